@@ -1,0 +1,23 @@
+/*
+ * Bump allocation for many small things that die together. A zeroed arena is empty. What it hands
+ * out is aligned to 8 bytes and never moves.
+ */
+#pragma once
+
+#include "base/memory.h"
+
+struct arena {
+	struct arena_block *blocks;
+	uint8_t *next;
+	size_t room;
+	size_t size; /* bytes taken from malloc so far */
+};
+
+NEVER_NULL void *arena_alloc(struct arena *arena, size_t size);
+NEVER_NULL void *arena_zeroed(struct arena *arena, size_t size);
+/* The copy has a NUL after it, so it serves as a string too. */
+NEVER_NULL void *arena_copy(struct arena *arena, struct span bytes);
+/* Leaves the arena empty and usable. */
+void arena_free(struct arena *arena);
+
+#define arena_new(arena, type) ((type *)arena_zeroed(arena, sizeof(type)))

@@ -1,0 +1,23 @@
+/*
+ * Allocation that cannot fail: when memory runs out the command says so and exits with 1, which
+ * leaves its output stream unsealed. Sizes taken from input must be bounded before they get here.
+ * Release everything with free().
+ */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/common.h"
+
+#define NEVER_NULL __attribute__((returns_nonnull, warn_unused_result))
+
+_Noreturn void memory_exhausted(void);
+NEVER_NULL void *memory_alloc(size_t size);
+NEVER_NULL void *memory_zeroed(size_t count, size_t size);
+NEVER_NULL void *memory_resize(void *old, size_t count, size_t size);
+/* The copy has a NUL after it, so it serves as a string too. */
+NEVER_NULL void *memory_copy(struct span bytes);
+NEVER_NULL char *string_copy(const char *text);
+NEVER_NULL char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
+
+#define memory_new(type) ((type *)memory_zeroed(1, sizeof(type)))

@@ -1,0 +1,190 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/io.h"
+#include "base/memory.h"
+
+void output_fail(struct output *output)
+{
+	if (!output->failed)
+		diag_fail("%s: cannot write: %s%s", output->name, strerror(errno),
+			  errno == ENOSPC || errno == EDQUOT ? "; free some space and run again"
+							     : "");
+	output->failed = true;
+}
+
+/* Such a path stands for a descriptor that someone else opened; renaming would bypass it. */
+static bool names_a_descriptor(const char *path)
+{
+	return !strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8) ||
+	       !strncmp(path, "/proc/", 6);
+}
+
+static int open_draft(struct output *output, mode_t mode)
+{
+	char *copy = string_copy(output->replaces);
+	int fd = -1;
+
+	/* An unnamed file gets its name through /proc. */
+	if (access("/proc/self/fd", X_OK) == 0)
+		fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	free(copy);
+	if (fd < 0) {
+		output->draft = string_format("%s.XXXXXX", output->replaces);
+		fd = mkostemp(output->draft, O_CLOEXEC);
+	}
+	if (fd >= 0)
+		(void)fchmod(fd, mode); /* some file systems have no modes */
+	return fd;
+}
+
+static int open_path(struct output *output, const char *path, enum output_kind kind)
+{
+	mode_t mode = kind == OUTPUT_STREAM ? 0600 : 0666;
+	struct stat older;
+
+	if (stat(path, &older) != 0) {
+		output->created = true;
+		return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
+	}
+	if (!S_ISREG(older.st_mode) || names_a_descriptor(path))
+		return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+	output->replaces = realpath(path, NULL);
+	if (!output->replaces)
+		return -1;
+	return open_draft(output, kind == OUTPUT_STREAM ? mode : older.st_mode & 0777);
+}
+
+static void release(struct output *output)
+{
+	buffer_free(&output->buffer);
+	free(output->replaces);
+	free(output->draft);
+	output->replaces = output->draft = NULL;
+	output->fd = -1;
+}
+
+bool output_open(struct output *output, const char *path, enum output_kind kind)
+{
+	bool standard = !path || !strcmp(path, "-");
+
+	*output = (struct output){.name = standard ? "standard output" : path};
+	output->fd = standard ? STDOUT_FILENO : open_path(output, path, kind);
+	if (output->fd < 0) {
+		output_fail(output);
+	} else if (kind != OUTPUT_TEXT && isatty(output->fd)) {
+		diag_fail("binary output is not written to a terminal; "
+			  "pipe it into another command, such as pdump, or give -o FILE");
+		output->failed = true;
+	}
+	if (output->failed)
+		release(output);
+	else
+		pipe_enlarge(output->fd);
+	return !output->failed;
+}
+
+static void write_through(struct output *output, struct span bytes)
+{
+	if (output->failed)
+		return;
+	if (write_all(output->fd, bytes))
+		output->written += bytes.size;
+	else
+		output_fail(output);
+}
+
+void output_flush(struct output *output)
+{
+	write_through(output, buffer_span(&output->buffer));
+	output->buffer.size = 0;
+}
+
+void output_write(struct output *output, struct span bytes)
+{
+	output_flush(output);
+	write_through(output, bytes);
+}
+
+static bool name_draft(struct output *output)
+{
+	char *self = string_format("/proc/self/fd/%d", output->fd);
+
+	output->draft =
+		string_format("%s.%llx", output->replaces, (unsigned long long)monotonic_ns());
+
+	bool linked = linkat(AT_FDCWD, self, AT_FDCWD, output->draft, AT_SYMLINK_FOLLOW) == 0;
+
+	free(self);
+	return linked;
+}
+
+static bool set_older_aside(const char *path)
+{
+	char *aside = string_format("%s.old", path);
+	bool moved = rename(path, aside) == 0 || errno == ENOENT;
+
+	free(aside);
+	return moved;
+}
+
+static void publish(struct output *output, bool keep_older)
+{
+	if ((!output->draft && !name_draft(output)) ||
+	    (keep_older && !set_older_aside(output->replaces)) ||
+	    rename(output->draft, output->replaces) != 0) {
+		output_fail(output);
+		return;
+	}
+	free(output->replaces);
+	free(output->draft);
+	output->replaces = output->draft = NULL;
+}
+
+void output_publish_early(struct output *output)
+{
+	if (output->replaces && !output->failed)
+		publish(output, true);
+}
+
+/* Some file systems report a failed write only on close, and that must precede the rename. */
+static void check_close(struct output *output)
+{
+	int twin = dup(output->fd);
+
+	if (twin < 0 || close(twin) != 0)
+		output_fail(output);
+}
+
+void output_close(struct output *output)
+{
+	if (output->fd < 0)
+		return;
+	output_flush(output);
+	check_close(output);
+
+	bool failed = output->failed || diag_status() == STATUS_FAILED;
+
+	if (output->replaces && !failed) {
+		bool damaged = diag_status() == STATUS_DAMAGED;
+
+		publish(output, damaged);
+		if (damaged && !output->failed)
+			diag_warn("%s: the older file is kept as %s.old", output->name,
+				  output->name);
+	}
+	if (output->draft)
+		(void)unlink(output->draft);
+	if (output->created && failed && lseek(output->fd, 0, SEEK_END) == 0)
+		(void)unlink(output->name);
+	if (output->fd != STDOUT_FILENO && close(output->fd) != 0)
+		output_fail(output);
+	release(output);
+}

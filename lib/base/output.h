@@ -1,0 +1,51 @@
+/*
+ * Where a command's result goes: standard output or the file named by -o.
+ *
+ * Append to `buffer`, then call output_flush_if_full(). The first failed write is reported, sets
+ * `failed` and turns later writes into no-ops, so loops need test only that flag.
+ *
+ * A failed run never destroys an older file. A new name is written in place, so that what a
+ * killed run wrote is there to read. A name in use is written beside it, unnamed, and replaces it
+ * only when the output is published.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+enum output_kind {
+	OUTPUT_TEXT,
+	OUTPUT_BINARY, /* refused on a terminal */
+	OUTPUT_STREAM, /* likewise, and a file gets mode 0600 */
+};
+
+struct output {
+	struct buffer buffer;
+	int fd;
+	const char *name; /* for messages */
+	uint64_t written;
+	bool failed;
+	bool created;   /* this run made the file */
+	char *replaces; /* the older file that publishing will replace */
+	char *draft;    /* the draft's name, on file systems without unnamed files */
+};
+
+/* NULL or "-" is standard output. `path` must outlive the output. Reports its own failure. */
+bool output_open(struct output *output, const char *path, enum output_kind kind);
+void output_flush(struct output *output);
+/* Writes past the buffer, after flushing it. */
+void output_write(struct output *output, struct span bytes);
+/* Reports errno as this output's failure, for callers that use `fd` themselves. */
+void output_fail(struct output *output);
+/* Gives the output its name now. An older file is kept as NAME.old. */
+void output_publish_early(struct output *output);
+/*
+ * Flushes, closes and, unless the command has failed, publishes. If the input was damaged, an
+ * older file is kept as NAME.old.
+ */
+void output_close(struct output *output);
+
+static inline void output_flush_if_full(struct output *output)
+{
+	if (unlikely(output->buffer.size >= 128 * KIB))
+		output_flush(output);
+}

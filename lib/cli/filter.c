@@ -1,0 +1,30 @@
+#include "cli/filter.h"
+
+struct reader *cli_open_reader(const struct cli_arguments *arguments)
+{
+	return reader_create(arguments->operands.items, arguments->operands.count);
+}
+
+void cli_open_output(struct output *output, const struct cli_arguments *arguments,
+		     enum output_kind kind)
+{
+	if (!output_open(output, arguments->output, kind))
+		exit(cli_finish());
+}
+
+void filter_open(struct filter *filter, const struct cli_arguments *arguments,
+		 struct packer *packer)
+{
+	cli_open_output(&filter->output, arguments, OUTPUT_STREAM);
+	filter->writer = writer_create(&filter->output, packer);
+	filter->reader = cli_open_reader(arguments);
+	reader_on_idle(filter->reader, writer_flush_on_idle, filter->writer);
+}
+
+int filter_close(struct filter *filter)
+{
+	reader_destroy(filter->reader);
+	writer_destroy(filter->writer);
+	output_close(&filter->output);
+	return cli_finish();
+}

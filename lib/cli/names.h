@@ -1,0 +1,11 @@
+/*
+ * The options that say where names come from, the same in every command that resolves them.
+ */
+#pragma once
+
+#include "cli/options.h"
+#include "sym/resolver.h"
+
+/* A table for cli_command.more_options that fills in `options`. There is one such table at a time.
+ */
+const struct cli_option *cli_name_options(struct resolver_options *options);

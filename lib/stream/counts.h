@@ -1,0 +1,35 @@
+/*
+ * The counter readings of a `perf stat record` or `pcap-record --stat` stream.
+ *
+ * STAT records give each counter's running totals by position in the stream's CPU and thread maps,
+ * and a STAT_ROUND closes each interval. This turns them into what each counter added in the
+ * interval. A zeroed structure is empty.
+ */
+#pragma once
+
+#include "stream/header.h"
+
+struct count {
+	const struct event *event;
+	int32_t cpu, tid;                           /* -1: any */
+	uint64_t value, time_enabled, time_running; /* in this interval, unscaled */
+};
+
+struct counts {
+	/* After a STAT_ROUND: its readings, by event, then thread, then CPU. */
+	VECTOR(struct count) round;
+	uint64_t time; /* nanoseconds since counting began */
+	bool final;
+
+	VECTOR(int32_t) cpus;
+	VECTOR(int32_t) threads;
+	struct map totals;
+};
+
+/* Takes any record. True for a STAT_ROUND, whose results are then in `round`. */
+bool counts_apply(struct counts *counts, const struct stream_header *header,
+		  const struct record *record);
+void counts_free(struct counts *counts);
+
+/* The value that the counter would have reached had it not shared the hardware. */
+uint64_t count_scaled(const struct count *count);

@@ -1,0 +1,28 @@
+/*
+ * The decoder of the dense encoding, which perfpipe-stream(5) specifies.
+ *
+ * A block of records travels as one or more RECORD_DENSE records. Blocks describe themselves: the
+ * decoder needs nothing from the stream's header, and yields the original bytes of whole records.
+ */
+#pragma once
+
+#include "base/common.h"
+
+enum dense_result {
+	DENSE_MORE, /* nothing to deliver until another record comes */
+	DENSE_RECORDS,
+	DENSE_DAMAGED,
+	DENSE_TOO_NEW, /* a later version of the encoding */
+};
+
+struct dense_decoder;
+
+struct dense_decoder *dense_decoder_create(void);
+void dense_decoder_destroy(struct dense_decoder *decoder);
+/* Takes the body of one RECORD_DENSE. `records` lasts until the next call. */
+enum dense_result dense_decode(struct dense_decoder *decoder, struct span body,
+			       struct span *records);
+/* After a gap in the input: passes over records until one from which decoding can start afresh. */
+void dense_decoder_reset(struct dense_decoder *decoder);
+/* Whether it holds part of a block. */
+bool dense_decoder_is_mid_block(const struct dense_decoder *decoder);

@@ -1,0 +1,43 @@
+/*
+ * An event: one attr, the ids that stand for it, and its name.
+ *
+ * Where each field lies in its samples is worked out once, when the attr arrives. An event never
+ * moves and lives as long as its stream's header. Its name starts as one derived from the attr
+ * and improves as the preamble goes by; by the first sample it is normally final.
+ */
+#pragma once
+
+#include "base/vector.h"
+#include "stream/wire.h"
+
+/* Byte offsets from the start of a sample record. Zero marks an absent field. */
+struct sample_layout {
+	uint8_t id, ip, tid, time, addr, stream_id, cpu, period;
+	uint8_t fixed_size;   /* header and the fields above */
+	uint64_t variable;    /* the sample_type bits of the fields after them */
+	uint8_t trailer_size; /* on other kernel records; 0 without sample_id_all */
+	uint8_t trailer_time; /* distance of the time from the record's end, or 0 */
+};
+
+struct event {
+	struct sample_layout layout;
+	uint32_t index;              /* position among its stream's events */
+	struct perf_event_attr attr; /* cut or zero-extended to the size that we know */
+	struct span attr_bytes;      /* the attr whole, as it came */
+	VECTOR(uint64_t) ids;
+	char *name;           /* never NULL; untrusted text */
+	bool name_is_derived; /* the recording gave none */
+	char *unit;           /* or NULL */
+	double scale;
+	const struct event *leader; /* of its group, which may be itself; NULL outside a group */
+	bool branch_counters;       /* its branch stacks are followed by counter words */
+};
+
+struct event *event_create(struct span attr, uint32_t index);
+void event_destroy(struct event *event);
+void event_rename(struct event *event, struct span name);
+
+static inline bool event_has(const struct event *event, uint64_t sample_type_bits)
+{
+	return event->attr.sample_type & sample_type_bits;
+}

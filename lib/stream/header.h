@@ -1,0 +1,56 @@
+/*
+ * What a stream has said about itself so far: its events, features and tracing data, and the
+ * commands that wrote it.
+ *
+ * The reader keeps one for the current stream and updates it before it delivers each record. It
+ * owns copies of everything, which last until the next stream begins.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "stream/event.h"
+#include "stream/record.h"
+
+struct stream_header {
+	const char *input; /* the input's name, for messages */
+	VECTOR(struct event *) events;
+	struct map events_by_id;
+	uint8_t sample_id_offset;  /* where every sample has its id, or 0 */
+	uint8_t trailer_id_offset; /* the same for trailers, back from the record's end */
+	bool last_attr_was_full;   /* so an equal ATTR continues it */
+
+	struct span features[FEATURE_COUNT]; /* `data` is NULL for an absent one */
+	struct span tracing_data;
+	/* From the features, or NULL. */
+	char *hostname, *os_release, *arch, *boot_id;
+
+	bool sealed, dense, foreign_byte_order, file_mode;
+	VECTOR(char *) writers;                /* from the seal, oldest first: "pz 0.1.0" */
+	uint64_t packed_bytes, unpacked_bytes; /* of its compressed records so far */
+};
+
+enum header_result {
+	HEADER_OK,
+	HEADER_MALFORMED,
+	HEADER_TOO_MANY_EVENTS,
+	HEADER_TOO_MANY_IDS
+};
+
+/* A zeroed header is empty; header_free() leaves it so. */
+void header_free(struct stream_header *header);
+/* Learns from ATTR, EVENT_TYPE, EVENT_UPDATE, FEATURE and TRACING_DATA, and ignores the rest. */
+enum header_result header_apply(struct stream_header *header, const struct record *record);
+
+/* NULL for an id that no ATTR has declared. Id 0, or any id if there is one event, is the first. */
+static inline const struct event *header_event_by_id(const struct stream_header *header,
+						     uint64_t id)
+{
+	if (header->events.count == 1 || (id == 0 && header->events.count))
+		return header->events.items[0];
+	return map_get(&header->events_by_id, id);
+}
+
+/* The event of a kernel record, or NULL. */
+const struct event *header_event_of(const struct stream_header *header,
+				    const struct record *record);

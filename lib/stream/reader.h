@@ -1,0 +1,50 @@
+/*
+ * The one reader. Whatever form an input has, it comes out as pipe-mode streams of plain records:
+ *
+ *	while (reader_next_stream(reader))
+ *		while (reader_next(reader, &record))
+ *			...
+ *
+ * Each input gives one stream, or several if they were concatenated. Within a stream:
+ * - records are expanded, in the host's byte order and checked (see stream/record.h);
+ * - ATTRs come first, and a file's features follow as FEATURE, TRACING_DATA and BUILD_ID records;
+ * - deferred call chains are joined to their samples, and carried records are unwrapped;
+ * - seal records, compressed records and the feature that announces them never appear.
+ *
+ * The reader reports faults itself, through base/diag.h, and then delivers whatever else it can.
+ */
+#pragma once
+
+#include "stream/header.h"
+
+struct reader;
+
+/* "-" is standard input, as is an empty list. Files are opened in turn; the names must last. */
+struct reader *reader_create(char *const *paths, size_t count);
+/* Reads from a descriptor, which stays the caller's. */
+struct reader *reader_create_from_fd(int fd, const char *name);
+void reader_destroy(struct reader *reader);
+
+/* Moves to the next stream, reading through what is left of this one. */
+bool reader_next_stream(struct reader *reader);
+/* False at the end of the current stream. */
+bool reader_next(struct reader *reader, struct record *record);
+/* The same address for the reader's whole life. */
+const struct stream_header *reader_header(const struct reader *reader);
+/* False if part of the current stream is missing or damaged, here or in an earlier stage. */
+bool reader_stream_is_whole(const struct reader *reader);
+/* Ends all reading without complaint. It may be called from the idle hook. */
+void reader_stop(struct reader *reader);
+
+/*
+ * `idle` runs inside a read when the input has run dry: the moment to flush. It returns the
+ * milliseconds after which it wants to run again if nothing comes, or -1. It also runs when a
+ * signal interrupts the wait.
+ */
+void reader_on_idle(struct reader *reader, int (*idle)(void *context), void *context);
+
+/*
+ * For filters that only pass samples on: lets consecutive samples come as one record of type
+ * RECORD_SAMPLE_RUN, whose bytes are theirs, back to back. The writer accepts such a record.
+ */
+void reader_allow_runs(struct reader *reader);

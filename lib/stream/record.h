@@ -1,0 +1,64 @@
+/*
+ * One record, as a view into memory that someone else owns.
+ *
+ * A record from the reader is whole, in the host's byte order and well formed: a sample holds
+ * every field of its event, and any other known type its fixed part and its trailer. The view
+ * lasts until the next record is asked for.
+ */
+#pragma once
+
+#include "base/cursor.h"
+#include "stream/wire.h"
+
+struct event;
+
+struct record {
+	const uint8_t *data; /* starts with the 8-byte header */
+	uint32_t size;       /* a feature or a sample run can be larger than a header can state */
+	uint32_t type;
+	uint16_t misc;
+	bool payload_is_mapped;    /* too large to buffer: walk it with record_payload_each() */
+	const struct event *event; /* for kernel types; NULL for the others */
+	struct span payload;       /* what follows TRACING_DATA and AUXTRACE */
+	uint64_t offset; /* of the record, or of the one it was packed in, within its input */
+};
+
+/* A view of the whole record in `bytes`, which this program built. */
+static inline struct record record_view(struct span bytes)
+{
+	return (struct record){.data = bytes.data,
+			       .size = (uint32_t)bytes.size,
+			       .type = load_u32(bytes.data),
+			       .misc = load_u16(bytes.data + 4)};
+}
+
+static inline struct span record_bytes(const struct record *record)
+{
+	return span_of(record->data, record->size);
+}
+
+static inline struct cursor record_body(const struct record *record)
+{
+	return cursor_over(
+		span_of(record->data + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE));
+}
+
+static inline unsigned record_cpumode(const struct record *record)
+{
+	return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+static inline bool record_is_from_kernel(const struct record *record)
+{
+	return record->type < RECORD_FIRST_USER_TYPE;
+}
+
+/* perf's name without its PERF_RECORD_ prefix, or NULL for an unknown type. */
+const char *record_type_name(uint32_t type);
+
+/* Hands over the payload piece by piece, in bounded memory however large it is. */
+void record_payload_each(const struct record *record,
+			 void (*visit)(void *context, struct span piece), void *context);
+
+/* Whether the record is one of perfpipe's notes of this kind, and if so its contents. */
+bool record_note(const struct record *record, uint64_t kind, struct span *contents);

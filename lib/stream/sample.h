@@ -1,0 +1,97 @@
+/*
+ * The fields of a sample, and of the trailer that other kernel records carry.
+ *
+ * Parsing copies only the scalars; everything else is a view into the record. An absent field is
+ * zero or empty, except that pid, tid and cpu are then -1 and the period is the event's fixed one.
+ */
+#pragma once
+
+#include "stream/event.h"
+#include "stream/record.h"
+
+/* 64-bit words at any alignment. */
+struct words {
+	const uint8_t *data;
+	size_t count;
+};
+
+static inline uint64_t words_at(struct words words, size_t index)
+{
+	return load_u64(words.data + index * sizeof(uint64_t));
+}
+
+struct sample_regs {
+	uint64_t abi; /* 0: none were taken */
+	uint64_t mask;
+	struct words values; /* one for each bit of the mask */
+};
+
+/* Fields that few recordings have; valid only if `sample.has_extras`, and else untouched. */
+struct sample_extras {
+	struct span read;      /* see read_values_parse() */
+	struct words branches; /* from, to and flags of each entry in turn */
+	struct words branch_counters;
+	uint64_t branch_hw_index;
+	struct sample_regs user_regs, intr_regs;
+	struct span stack;       /* the valid part of the user stack dump */
+	uint64_t stack_capacity; /* the size that was dumped */
+	struct span user_state;  /* the bytes that hold user_regs and stack, for cutting them out */
+	uint64_t weight; /* with WEIGHT_STRUCT: bits 0-31, 32-47 and 48-63 are three weights */
+	uint64_t data_src, transaction, phys_addr, cgroup, data_page_size, code_page_size;
+	struct span aux;
+};
+
+struct sample {
+	uint64_t ip, time, addr, id, stream_id, period;
+	int32_t pid, tid, cpu;
+	uint8_t cpumode;
+	bool has_extras; /* the event has a field beyond the scalars, the call chain and RAW */
+	struct words callchain; /* context markers included; `data` is its place even if absent */
+	struct span raw;
+	struct sample_extras extras;
+};
+
+static inline bool callchain_is_marker(uint64_t entry)
+{
+	return entry >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+/* For a sample. False if it is malformed, which a record from the reader never is. */
+bool sample_parse(const struct record *record, struct sample *sample);
+/* For any other record: fills in pid, tid, time, id, stream_id and cpu from its trailer. */
+void trailer_parse(const struct record *record, struct sample *sample);
+
+/* 0 if the record has no time, and so no place in time order. */
+static inline uint64_t record_time(const struct record *record)
+{
+	uint64_t time = 0;
+
+	if (!record->event)
+		return 0;
+
+	const struct sample_layout *layout = &record->event->layout;
+
+	if (likely(record->type == PERF_RECORD_SAMPLE)) {
+		if (layout->time)
+			time = load_u64(record->data + layout->time);
+	} else if (layout->trailer_time) {
+		time = load_u64(record->data + record->size - layout->trailer_time);
+	}
+	return time == UINT64_MAX ? 0 : time;
+}
+
+/* The counter values of a sample or a READ record: one, or one for each member of a group. */
+struct read_values {
+	uint64_t time_enabled, time_running;
+	size_t count;
+	uint64_t format;
+	struct words words;
+};
+
+struct read_value {
+	uint64_t value, id, lost; /* running totals */
+};
+
+/* Reads one block of the given read_format; a short one fails the cursor. */
+struct read_values read_values_parse(struct cursor *cursor, uint64_t format);
+struct read_value read_values_at(const struct read_values *values, size_t index);

@@ -1,0 +1,87 @@
+/*
+ * The records that describe tasks, mappings and files, as structures.
+ *
+ * Strings are untrusted views into the record, NUL-terminated. Each parser returns false for a
+ * malformed record, which one from the reader never is. stream/build.h goes the other way.
+ */
+#pragma once
+
+#include "stream/record.h"
+
+struct build_id {
+	uint8_t size;                /* 0: unknown */
+	uint8_t bytes[BUILD_ID_MAX]; /* zero beyond `size` */
+};
+
+#define BUILD_ID_TEXT_SIZE (2 * BUILD_ID_MAX + 1)
+
+/* Keeps the first BUILD_ID_MAX bytes, as perf does. */
+struct build_id build_id_of(struct span bytes);
+/* Old recordings pad a short id with zeros, so the sizes are not compared. Unknown equals nothing.
+ */
+bool build_id_equal(const struct build_id *a, const struct build_id *b);
+const char *build_id_text(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE]);
+
+/* MMAP or MMAP2. The latter has either a build id or the device and inode. */
+struct mmap_record {
+	int32_t pid, tid;
+	uint64_t start, length, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	struct build_id build_id;
+	uint32_t protection, flags; /* made up from the header for an MMAP */
+	uint8_t cpumode;
+	const char *path;
+};
+
+struct comm_record {
+	int32_t pid, tid;
+	bool exec;
+	const char *name;
+};
+
+/* FORK or EXIT. */
+struct task_record {
+	int32_t pid, parent_pid, tid, parent_tid;
+	uint64_t time;
+	bool synthesized; /* a FORK for a task that existed already: it inherits no mappings */
+};
+
+struct build_id_record {
+	int32_t pid; /* -1 for the host */
+	uint8_t cpumode;
+	struct build_id id;
+	const char *path;
+};
+
+struct ksymbol_record {
+	uint64_t address;
+	uint32_t length;
+	uint16_t kind, flags;
+	const char *name;
+};
+
+/* THROTTLE or UNTHROTTLE. */
+struct throttle_record {
+	uint64_t time, id, stream_id;
+};
+
+/* LOST (records that a full ring dropped) or LOST_SAMPLES, whose id comes from its trailer. */
+struct lost_record {
+	uint64_t id, count;
+};
+
+struct stat_record {
+	uint64_t id;
+	uint32_t cpu_index, thread_index; /* into the CPU_MAP and the THREAD_MAP */
+	uint64_t value, time_enabled, time_running;
+};
+
+bool mmap_parse(const struct record *record, struct mmap_record *mmap);
+bool comm_parse(const struct record *record, struct comm_record *comm);
+bool task_parse(const struct record *record, struct task_record *task);
+bool build_id_parse(const struct record *record, struct build_id_record *entry);
+bool ksymbol_parse(const struct record *record, struct ksymbol_record *ksymbol);
+bool throttle_parse(const struct record *record, struct throttle_record *throttle);
+bool lost_parse(const struct record *record, struct lost_record *lost);
+bool stat_parse(const struct record *record, struct stat_record *stat);

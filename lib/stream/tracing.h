@@ -1,0 +1,35 @@
+/*
+ * The tracing-data blob that describes a stream's tracepoints, cut into its sections.
+ *
+ * All spans are views into the blob, or into the caller's memory when one is being made. The
+ * texts are not interpreted here beyond each format's name and id; that is the job of trace/.
+ * Tracepoint payloads stay in the byte order that the blob states, whatever the stream's own.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+struct tracing_format {
+	struct span system; /* "ftrace" for that section's formats */
+	struct span text;   /* the event's `format` file */
+	struct span name;   /* from the text; empty if it has none */
+	uint64_t id;        /* from the text: the attr's config */
+};
+
+struct tracing_data {
+	bool big_endian;
+	uint8_t long_size;
+	uint32_t page_size;
+	bool has_command_lines; /* version 0.6 added them */
+	struct span header_page, header_event;
+	VECTOR(struct tracing_format) formats;
+	struct span kallsyms, printk_formats, command_lines;
+	size_t parsed_size; /* of the blob, without padding */
+};
+
+/* Call tracing_free() whatever the result. */
+bool tracing_parse(struct span blob, struct tracing_data *tracing);
+void tracing_free(struct tracing_data *tracing);
+/* Appends the blob, unpadded, and without kallsyms, which stock perf cannot take from a pipe. */
+void tracing_serialize(const struct tracing_data *tracing, struct buffer *out);

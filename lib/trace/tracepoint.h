@@ -1,0 +1,60 @@
+/*
+ * Tracepoint payloads as typed fields and as the text that the kernel would print.
+ *
+ * Formats and payloads are both untrusted: every offset and length is checked here, before
+ * libtraceevent sees it. Tracepoints and their strings last as long as their catalog.
+ */
+#pragma once
+
+#include "base/buffer.h"
+
+enum field_kind {
+	FIELD_SIGNED,
+	FIELD_UNSIGNED,
+	FIELD_POINTER,
+	FIELD_STRING,
+	FIELD_ARRAY, /* of integers, `element_size` bytes each */
+};
+
+struct trace_field {
+	const char *name;
+	enum field_kind kind;
+	bool is_common; /* common_type, common_pid and the like */
+	bool is_signed;
+	uint8_t element_size;
+	uint8_t storage; /* inline, or found through an offset and a length */
+	uint32_t offset, size;
+};
+
+struct tracepoint {
+	const char *system, *name;
+	const struct trace_field *fields;
+	size_t field_count;
+	bool swap; /* payloads are in the other byte order */
+};
+
+struct trace_value {
+	uint64_t number;   /* sign-extended if signed */
+	struct span bytes; /* a string without its NUL, or an array */
+};
+
+/* Names a kernel address for %pS and the like; NULL if it cannot. */
+typedef const char *kernel_namer(void *context, uint64_t address, uint64_t *offset);
+
+struct trace_catalog;
+
+/* Copies what it needs. Formats are parsed on first use. NULL if the blob is malformed. */
+struct trace_catalog *trace_catalog_create(struct span tracing_data, kernel_namer *namer,
+					   void *context);
+void trace_catalog_destroy(struct trace_catalog *catalog);
+/* By an attr's config; NULL if there is no usable format. */
+const struct tracepoint *trace_catalog_find(struct trace_catalog *catalog, uint64_t id);
+
+const struct trace_field *tracepoint_field(const struct tracepoint *tracepoint, const char *name);
+/* False if the field does not lie within `raw`. */
+bool tracepoint_value(const struct tracepoint *tracepoint, const struct trace_field *field,
+		      struct span raw, struct trace_value *value);
+uint64_t tracepoint_element(const struct tracepoint *tracepoint, const struct trace_field *field,
+			    struct span array, size_t index);
+/* Appends what perf script prints after the event's name, escaped, with no newline. */
+void tracepoint_print(const struct tracepoint *tracepoint, struct span raw, struct buffer *out);

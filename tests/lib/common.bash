@@ -1,0 +1,97 @@
+# shellcheck shell=bash
+# Loaded by every bats file. Puts the commands under test first on PATH and runs each test in its
+# own empty directory, with a HOME of its own so that no build-id cache is shared or left behind.
+
+bats_require_minimum_version 1.5.0
+
+ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+SHARED=${PERFPIPE_SHARED:-$ROOT/../shared}
+FIXTURES=$ROOT/tests/fixtures
+PATH=${PERFPIPE_BIN:-$ROOT/bin}:$ROOT/bin:$PATH
+export ROOT SHARED FIXTURES PATH
+export PYTHONPATH=$ROOT/tests/lib PYTHONDONTWRITEBYTECODE=1 PERF_PAGER=cat LC_ALL=C
+unset DEBUGINFOD_URLS
+
+# A file that defines its own setup calls this first.
+common_setup() {
+	set -o pipefail
+	export HOME=$BATS_TEST_TMPDIR
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+setup() {
+	common_setup
+}
+
+fail() {
+	echo "$*" >&2
+	return 1
+}
+
+need() {
+	local program
+	for program; do
+		command -v "$program" >/dev/null || skip "$program is not installed"
+	done
+}
+
+need_root() {
+	[ "$(id -u)" = 0 ] || skip "needs root"
+}
+
+need_shared() {
+	[ -d "$SHARED/corpus" ] || skip "no shared corpus at $SHARED"
+}
+
+# For tests of memory use, and others that a sanitizer's runtime defeats.
+need_plain_build() {
+	[ -z "${PERFPIPE_SANITIZED:-}" ] || skip "not meaningful under sanitizers"
+}
+
+need_recording() {
+	need perf
+	perf stat -e cpu-clock -o /dev/null true 2>/dev/null || skip "perf_event_open is forbidden"
+}
+
+need_tracepoints() {
+	need_recording
+	[ -r /sys/kernel/tracing/events/raw_syscalls/sys_enter/id ] || skip "tracefs is not readable"
+}
+
+# program NAME [FLAG...]: prints the path of tests/programs/NAME.c or .cpp, built once per run.
+program() {
+	local name=$1 compiler=cc source=$ROOT/tests/programs/$1.c directory
+	shift
+	[ -e "$source" ] || compiler=c++ source=${source}pp
+	directory=$BATS_RUN_TMPDIR/programs/$(cksum <<<"$*" | cut -d' ' -f1)
+	if [ ! -x "$directory/$name" ]; then
+		mkdir -p "$directory"
+		"$compiler" -D_GNU_SOURCE -O2 -g -fno-omit-frame-pointer -pthread "$source" "$@" \
+			-o "$directory/$name.$BASHPID" || return
+		mv "$directory/$name.$BASHPID" "$directory/$name"
+	fi
+	echo "$directory/$name"
+}
+
+# Stock perf's recorder, writing a pipe-mode stream to standard output.
+perf_record() {
+	perf record -q --no-bpf-event -o - "$@"
+}
+
+# Folds runs of white space and drops empty lines, for comparing with stock perf.
+squeeze() {
+	awk 'NF { $1 = $1; print }'
+}
+
+# between LOW VALUE HIGH
+between() {
+	awk -v low="$1" -v value="$2" -v high="$3" \
+		'BEGIN { exit !(value != "" && low <= value + 0 && value + 0 <= high) }' ||
+		fail "$2 is not between $1 and $3"
+}
+
+# peak_kib COMMAND...: runs it with output discarded and prints its peak resident size.
+peak_kib() {
+	/usr/bin/time -f %M -o "$BATS_TEST_TMPDIR/peak" "$@" >/dev/null || return
+	tail -n 1 "$BATS_TEST_TMPDIR/peak"
+}

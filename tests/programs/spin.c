@@ -1,0 +1,44 @@
+/* Spends 75% of its CPU time in hot_a and the rest in hot_b. Usage: spin [SECONDS [PERCENT_IN_B]]
+ */
+#include <stdint.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define STEPS_PER_PERCENT 10000
+
+static volatile uint64_t sink;
+
+/* Dependent multiplications run at an even pace, unlike a loop on a volatile counter. */
+static inline __attribute__((always_inline)) uint64_t multiply(uint64_t value, long steps)
+{
+	for (long i = 0; i < steps; i++)
+		value = value * value + 1;
+	return value;
+}
+
+/* The calls to clock() give each function a frame, so frame-pointer stacks include main. */
+static __attribute__((noinline)) clock_t hot_a(long percent)
+{
+	clock_t start = clock();
+
+	sink = multiply(sink + 1, percent * STEPS_PER_PERCENT);
+	return clock() - start;
+}
+
+static __attribute__((noinline)) clock_t hot_b(long percent)
+{
+	clock_t start = clock();
+
+	sink = multiply(sink + 2, percent * STEPS_PER_PERCENT);
+	return clock() - start;
+}
+
+int main(int argc, char **argv)
+{
+	double seconds = argc > 1 ? strtod(argv[1], NULL) : 1;
+	long percent_in_b = argc > 2 ? strtol(argv[2], NULL, 10) : 25;
+
+	for (clock_t used = 0; (double)used < seconds * CLOCKS_PER_SEC;)
+		used += hot_a(100 - percent_in_b) + hot_b(percent_in_b);
+	return 0;
+}
