@@ -16,7 +16,7 @@
 	}
 
 #define vector_for_each(item, vector)                                                              \
-	for (__typeof__((vector)->items) item = (vector)->items;                                   \
+	for (__typeof__((vector)->items + 0) item = (vector)->items;                               \
 	     item && item < (vector)->items + (vector)->count; item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
