@@ -1,0 +1,388 @@
+#include "stream/dense/expand.h"
+
+#include <endian.h>
+
+#define CHAIN_MAX (UINT16_MAX / 8)
+/* Sizes are checked once a record is built, so there is room for one with every part at its most.
+ */
+#define RECORD_ROOM (DENSE_HEAD_MAX + 4 * (UINT16_MAX + (size_t)16))
+#define HOT static inline __attribute__((always_inline))
+
+struct expansion {
+	struct dense_tables *tables;
+	struct cursor columns[COLUMN_COUNT];
+	size_t bit, bit_count;
+	bool swap, failed;
+};
+
+HOT uint64_t in_record_order(const struct expansion *state, uint64_t word)
+{
+	return unlikely(state->swap) ? __builtin_bswap64(word) : word;
+}
+
+HOT uint64_t read_bits(struct expansion *state, unsigned count)
+{
+	uint64_t word = le64toh(load_u64(state->columns[COLUMN_BITS].at + state->bit / 8));
+
+	word >>= state->bit % 8;
+	state->bit += count;
+	if (unlikely(state->bit > state->bit_count)) {
+		state->bit = 0;
+		state->failed = true;
+	}
+	return word & ((1ULL << count) - 1);
+}
+
+static uint64_t read_wide(struct expansion *state, unsigned symbol)
+{
+	uint64_t low = read_bits(state, 32);
+
+	state->failed |= symbol != SYMBOL_WIDE;
+	return low | read_bits(state, 32) << 32;
+}
+
+HOT uint64_t read_number(struct expansion *state, enum dense_column column)
+{
+	unsigned byte = cursor_u8(&state->columns[column]);
+	unsigned symbol = byte % SYMBOL_NEGATIVE, low_bits = symbol_low_bits(symbol);
+	uint64_t magnitude;
+
+	if (unlikely(symbol >= SYMBOL_WIDE))
+		magnitude = read_wide(state, symbol);
+	else
+		magnitude =
+			(uint64_t)(symbol - 4 * low_bits) << low_bits | read_bits(state, low_bits);
+	return magnitude ^ -(uint64_t)(byte / SYMBOL_NEGATIVE);
+}
+
+/* Whether `index` names an entry of a table that has `count`; the block fails if not. */
+HOT bool exists(struct expansion *state, uint64_t index, size_t count)
+{
+	if (likely(index < count && index < DENSE_TABLE_MAX))
+		return true;
+	state->failed = true;
+	return false;
+}
+
+static size_t read_length(struct expansion *state, size_t limit)
+{
+	uint64_t length = cursor_varint(&state->columns[COLUMN_LENGTH]);
+
+	state->failed |= length > limit;
+	return state->failed ? 0 : length;
+}
+
+static bool hole_fits(const struct dense_form *form, unsigned offset)
+{
+	return !offset || (offset >= RECORD_HEADER_SIZE && offset + 8 <= form->head_size);
+}
+
+static bool form_is_valid(const struct dense_form *form)
+{
+	return form->head_size >= RECORD_HEADER_SIZE && form->head_size <= DENSE_HEAD_MAX &&
+	       form->parts <= PART_ALL && hole_fits(form, form->time_at) &&
+	       hole_fits(form, form->period_at) && hole_fits(form, form->addr_at) &&
+	       hole_fits(form, form->ip_at);
+}
+
+/* Each define_ function returns the index of the entry that it added, or one that is no index. */
+static uint64_t define_shape(struct expansion *state)
+{
+	struct dense_tables *tables = state->tables;
+	struct cursor *column = &state->columns[COLUMN_NEW_SHAPES];
+	struct span prefix = cursor_bytes(column, DENSE_FORM_PREFIX_SIZE);
+	struct dense_shape shape = {0};
+
+	memcpy(&shape.form, prefix.data, prefix.size);
+	if (!form_is_valid(&shape.form))
+		return REFERENCE_NEW;
+
+	struct span head = cursor_bytes(column, shape.form.head_size);
+
+	memcpy(shape.form.head, head.data, head.size);
+	shape.step = cursor_varint(column);
+
+	uint64_t age = cursor_varint(column);
+
+	if (column->failed || age > tables->clocks.count)
+		return REFERENCE_NEW;
+	shape.clock = tables->clocks.count - age;
+	vector_extend(&tables->clocks, shape.clock + 1);
+	vector_push(&tables->shapes, shape);
+	return tables->shapes.count - 1;
+}
+
+static uint64_t define_address(struct expansion *state)
+{
+	struct dense_tables *tables = state->tables;
+	uint64_t page = read_number(state, COLUMN_PAGE);
+
+	if (page == REFERENCE_NEW) {
+		page = tables->pages.count;
+		vector_push(&tables->pages, cursor_varint(&state->columns[COLUMN_NEW_PAGES]));
+	}
+	if (!exists(state, page, tables->pages.count))
+		return REFERENCE_NEW;
+	vector_push(&tables->addresses,
+		    (struct dense_address){.value = tables->pages.items[page] << DENSE_PAGE_BITS |
+						    read_bits(state, DENSE_PAGE_BITS)});
+	return tables->addresses.count - 1;
+}
+
+/* `callee` is the sample's ip as an address entry, which guesses the third frame. */
+static uint64_t define_chain(struct expansion *state, uint32_t callee)
+{
+	struct dense_tables *tables = state->tables;
+	size_t count = read_length(state, CHAIN_MAX);
+	struct dense_string chain = {.offset = tables->strings.size, .size = 8 + 8 * count};
+	uint32_t previous = 0;
+
+	buffer_put_u64(&tables->strings, in_record_order(state, count));
+	for (size_t i = 0; i < count; i++) {
+		uint64_t frame = read_number(state, COLUMN_FRAME);
+
+		if (i == 2)
+			previous = callee;
+		if (frame == REFERENCE_NEW)
+			frame = define_address(state);
+		else if (frame == REFERENCE_GUESSED && previous < tables->addresses.count)
+			frame = tables->addresses.items[previous].caller;
+		if (!exists(state, frame, tables->addresses.count))
+			return REFERENCE_NEW;
+		tables->addresses.items[previous].caller = frame;
+		previous = frame;
+		buffer_put_u64(&tables->strings,
+			       in_record_order(state, tables->addresses.items[frame].value));
+	}
+	vector_push(&tables->chains, chain);
+	return tables->chains.count - 1;
+}
+
+static struct span read_bytes(struct expansion *state)
+{
+	return cursor_bytes(&state->columns[COLUMN_BYTES], read_length(state, UINT16_MAX));
+}
+
+static uint64_t define_payload(struct expansion *state)
+{
+	struct dense_tables *tables = state->tables;
+	struct span bytes = read_bytes(state);
+	struct dense_string payload = {.offset = tables->strings.size, .size = 4 + bytes.size};
+
+	buffer_put_u32(&tables->strings, state->swap ? __builtin_bswap32(bytes.size) : bytes.size);
+	buffer_put_span(&tables->strings, bytes);
+	vector_push(&tables->payloads, payload);
+	return tables->payloads.count - 1;
+}
+
+HOT struct dense_shape *read_shape(struct expansion *state, unsigned control)
+{
+	struct dense_tables *tables = state->tables;
+	uint64_t index;
+
+	if (control & CONTROL_OTHER_SHAPE) {
+		index = read_number(state, COLUMN_SHAPE);
+		if (index == REFERENCE_NEW)
+			index = define_shape(state);
+		if (!exists(state, index, tables->shapes.count))
+			return NULL;
+		tables->shapes.items[tables->shape].next_shape = index;
+	} else {
+		if (!exists(state, tables->shape, tables->shapes.count))
+			return NULL;
+		index = tables->shapes.items[tables->shape].next_shape;
+	}
+	tables->shape = index;
+	return &tables->shapes.items[index];
+}
+
+HOT uint64_t read_time(struct expansion *state, const struct dense_shape *shape, unsigned control)
+{
+	struct dense_tables *tables = state->tables;
+	uint64_t *clock = &tables->clocks.items[shape->clock];
+	uint64_t base = control & CONTROL_TIME_FROM_PREVIOUS ? tables->time : *clock + shape->step;
+
+	return tables->time = *clock = base + read_number(state, COLUMN_TIME);
+}
+
+HOT uint64_t read_ip(struct expansion *state, struct dense_shape *shape, unsigned control)
+{
+	struct dense_tables *tables = state->tables;
+	uint64_t index = shape->ip;
+
+	if (control & CONTROL_OTHER_IP) {
+		index = read_number(state, COLUMN_IP);
+		if (index == REFERENCE_NEW)
+			index = define_address(state);
+	}
+	if (!exists(state, index, tables->addresses.count))
+		return 0;
+	shape->ip = index;
+	return tables->addresses.items[index].value;
+}
+
+HOT uint8_t *copy_span(uint8_t *to, struct span bytes)
+{
+	return mempcpy(to, bytes.data, bytes.size);
+}
+
+HOT uint8_t *copy_string(uint8_t *to, const struct dense_tables *tables, struct dense_string string)
+{
+	return mempcpy(to, tables->strings.data + string.offset, string.size);
+}
+
+/* `ip` is in the record's byte order. */
+HOT uint8_t *write_chain(struct expansion *state, const struct dense_shape *shape, unsigned control,
+			 uint64_t ip, uint8_t *to)
+{
+	struct dense_tables *tables = state->tables;
+	uint64_t index = 0;
+
+	if (control & CONTROL_OTHER_CHAIN) {
+		index = read_number(state, COLUMN_CHAIN);
+		if (index == REFERENCE_NEW)
+			index = define_chain(state, shape->ip);
+	} else if (tables->addresses.count) {
+		index = tables->addresses.items[shape->ip].chain;
+	}
+	if (!exists(state, index, tables->chains.count))
+		return to;
+	if (tables->addresses.count)
+		tables->addresses.items[shape->ip].chain = index;
+
+	struct dense_string chain = tables->chains.items[index];
+	uint8_t *end = copy_string(to, tables, chain);
+
+	if (chain.size > 16)
+		store_u64(to + 16, load_u64(tables->strings.data + chain.offset + 16) ^ ip);
+	return end;
+}
+
+HOT uint8_t *write_payload(struct expansion *state, struct dense_shape *shape, unsigned control,
+			   uint8_t *to)
+{
+	struct dense_tables *tables = state->tables;
+	uint64_t index;
+
+	if (control & CONTROL_OTHER_PAYLOAD) {
+		index = read_number(state, COLUMN_PAYLOAD);
+		if (index == REFERENCE_NEW)
+			index = define_payload(state);
+		if (!exists(state, index, tables->payloads.count))
+			return to;
+		tables->payloads.items[shape->payload].next = index;
+	} else {
+		if (!exists(state, shape->payload, tables->payloads.count))
+			return to;
+		index = tables->payloads.items[shape->payload].next;
+	}
+	shape->payload = index;
+	return copy_string(to, tables, tables->payloads.items[index]);
+}
+
+HOT uint8_t *write_shaped(struct expansion *state, unsigned control, uint8_t *record)
+{
+	struct dense_shape *shape = read_shape(state, control);
+
+	if (unlikely(!shape))
+		return record;
+
+	const struct dense_form *form = &shape->form;
+	uint8_t *at = record + form->head_size;
+	uint64_t ip = 0;
+
+	memcpy(record, form->head, DENSE_HEAD_MAX);
+	if (form->time_at)
+		store_u64(record + form->time_at,
+			  in_record_order(state, read_time(state, shape, control)));
+	if (form->period_at) {
+		shape->period += read_number(state, COLUMN_PERIOD);
+		store_u64(record + form->period_at, in_record_order(state, shape->period));
+	}
+	if (form->addr_at) {
+		shape->addr += read_number(state, COLUMN_ADDR);
+		store_u64(record + form->addr_at, in_record_order(state, shape->addr));
+	}
+	if (form->ip_at) {
+		ip = in_record_order(state, read_ip(state, shape, control));
+		store_u64(record + form->ip_at, ip);
+	}
+	if (form->parts & PART_COUNTERS)
+		at = copy_span(at, read_bytes(state));
+	if (form->parts & PART_CHAIN)
+		at = write_chain(state, shape, control, ip, at);
+	if (form->parts & PART_PAYLOAD)
+		at = write_payload(state, shape, control, at);
+	if (form->parts & PART_TAIL)
+		at = copy_span(at, read_bytes(state));
+
+	size_t size = at - record;
+
+	if (unlikely(size > UINT16_MAX))
+		state->failed = true;
+	store_u16(record + 6, unlikely(state->swap) ? __builtin_bswap16(size) : size);
+	return at;
+}
+
+static uint8_t *write_verbatim(struct expansion *state, unsigned control, uint8_t *record)
+{
+	struct cursor *column = &state->columns[COLUMN_VERBATIM];
+	struct cursor header = *column;
+
+	cursor_skip(&header, 6);
+
+	struct span bytes = cursor_bytes(column, cursor_u16(&header));
+
+	state->failed |= control != CONTROL_VERBATIM || bytes.size < RECORD_HEADER_SIZE;
+	return copy_span(record, bytes);
+}
+
+static bool columns_are_used_up(const struct expansion *state)
+{
+	for (unsigned i = COLUMN_SHAPE; i < COLUMN_COUNT; i++) {
+		if (state->columns[i].failed || cursor_left(&state->columns[i]))
+			return false;
+	}
+	return state->bit_count - state->bit < 8;
+}
+
+bool dense_expand(struct dense_tables *tables, const struct span columns[COLUMN_COUNT], bool swap,
+		  size_t size, struct buffer *out)
+{
+	struct expansion state = {
+		.tables = tables, .bit_count = 8 * columns[COLUMN_BITS].size, .swap = swap};
+	struct span controls = columns[COLUMN_CONTROL];
+	uint8_t *at = buffer_reserve(out, size + RECORD_ROOM), *end = at + size;
+
+	for (unsigned i = 0; i < COLUMN_COUNT; i++)
+		state.columns[i] = cursor_swapped(columns[i], swap);
+	for (size_t i = 0; i < controls.size; i++) {
+		if (likely(controls.data[i] < CONTROL_VERBATIM))
+			at = write_shaped(&state, controls.data[i], at);
+		else
+			at = write_verbatim(&state, controls.data[i], at);
+		if (unlikely(state.failed || at > end))
+			return false;
+	}
+	out->size = size;
+	return at == end && columns_are_used_up(&state);
+}
+
+void dense_tables_clear(struct dense_tables *tables)
+{
+	tables->shapes.count = tables->clocks.count = tables->pages.count = 0;
+	tables->addresses.count = tables->chains.count = tables->payloads.count = 0;
+	tables->strings.size = 0;
+	tables->time = tables->shape = 0;
+}
+
+void dense_tables_free(struct dense_tables *tables)
+{
+	vector_free(&tables->shapes);
+	vector_free(&tables->clocks);
+	vector_free(&tables->pages);
+	vector_free(&tables->addresses);
+	vector_free(&tables->chains);
+	vector_free(&tables->payloads);
+	buffer_free(&tables->strings);
+}
