@@ -2,7 +2,9 @@
  * Tracepoint payloads as typed fields and as the text that the kernel would print.
  *
  * Formats and payloads are both untrusted: every offset and length is checked here, before
- * libtraceevent sees it. Tracepoints and their strings last as long as their catalog.
+ * libtraceevent sees it. A field that lies outside its payload is reported as damage, once for each
+ * tracepoint. Names of systems, events and fields are untrusted text. Tracepoints and their strings
+ * last as long as their catalog.
  */
 #pragma once
 
@@ -16,13 +18,21 @@ enum field_kind {
 	FIELD_ARRAY, /* of integers, `element_size` bytes each */
 };
 
+enum field_storage {
+	STORED_INLINE,
+	STORED_AT_END,   /* of size 0: it runs to the end of the payload */
+	STORED_DATA_LOC, /* the field holds a length and an offset from the payload's start */
+	STORED_REL_LOC,  /* the same, with the offset counted from the field's end */
+};
+
 struct trace_field {
 	const char *name;
+	const char *type; /* as declared, without brackets, __data_loc or __rel_loc */
 	enum field_kind kind;
 	bool is_common; /* common_type, common_pid and the like */
 	bool is_signed;
 	uint8_t element_size;
-	uint8_t storage; /* inline, or found through an offset and a length */
+	uint8_t storage; /* an enum field_storage */
 	uint32_t offset, size;
 };
 
@@ -56,5 +66,25 @@ bool tracepoint_value(const struct tracepoint *tracepoint, const struct trace_fi
 		      struct span raw, struct trace_value *value);
 uint64_t tracepoint_element(const struct tracepoint *tracepoint, const struct trace_field *field,
 			    struct span array, size_t index);
+/* All of a field's bytes: for a string, its NUL and whatever follows too. */
+bool tracepoint_bytes(const struct tracepoint *tracepoint, const struct trace_field *field,
+		      struct span raw, struct span *bytes);
+/* Whether perf shows the field as text when it looks like text: any array of char, u8 or s8. */
+bool trace_field_may_be_text(const struct trace_field *field);
+
+/* The names that a print format gives to the values, or to the bits, of one field. */
+struct trace_labels {
+	const struct trace_field *field;
+	const char *delimiter; /* between the names of bits; NULL if whole values are named */
+	const struct trace_label {
+		uint64_t value;
+		struct span name;
+	} * items;
+	size_t count;
+	const struct trace_labels *next;
+};
+
+const struct trace_labels *tracepoint_labels(const struct tracepoint *tracepoint);
+
 /* Appends what perf script prints after the event's name, escaped, with no newline. */
 void tracepoint_print(const struct tracepoint *tracepoint, struct span raw, struct buffer *out);
