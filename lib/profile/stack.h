@@ -18,10 +18,15 @@ struct stack_builder;
 
 /* The ELF machine of user code is taken from the stream's header, as are register numbers. */
 struct stack_builder *stack_builder_create(struct resolver *resolver);
-/* Reports the share of stacks that were cut, with the flag that helps. */
+/* Reports the share of stacks that were cut, with the flag that helps. Comes before the resolver's.
+ */
 void stack_builder_destroy(struct stack_builder *builder);
 void stack_builder_begin_stream(struct stack_builder *builder, const struct stream_header *header,
 				const struct machine *machine);
+/* Takes every record but samples, for the unwind rules that a stream may carry. */
+void stack_builder_apply(struct stack_builder *builder, const struct record *record);
+/* Its layer below, for those who want addresses without names. See profile/chain.h. */
+struct chain_builder *stack_builder_chains(struct stack_builder *builder);
 
 /* Whether the event's samples have more of a stack than their ip. */
 bool event_has_stacks(const struct event *event);

@@ -100,6 +100,7 @@ enum event_update {
 #define NOTE_KIND(number) (0x7065726670690000ULL + (number))
 #define NOTE_CARRIED NOTE_KIND(1) /* a piece of a record that perf 6.1 would refuse */
 #define NOTE_SYMBOLS NOTE_KIND(2) /* names embedded by pinject --symbols */
+#define NOTE_UNWIND NOTE_KIND(3)  /* unwind rules embedded by pinject --symbols */
 
 #define MISC_BUILD_ID_SIZE (1 << 15)
 #define MISC_LOST_SAMPLES_BPF (1 << 15)
