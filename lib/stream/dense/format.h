@@ -100,7 +100,6 @@ struct dense_shape {
  * symbol holds the sign and the magnitude's top three bits with their position.
  */
 #define SYMBOL_NEGATIVE 128 /* the number is the complement of the magnitude */
-#define SYMBOL_EXACT 8      /* below this, the symbol is the magnitude */
 #define SYMBOL_WIDE 124     /* the magnitude is 64 low bits */
 
 static inline unsigned symbol_low_bits(unsigned symbol)
