@@ -85,7 +85,7 @@ static bool is_switch(const struct record *record)
 	return (record->type == PERF_RECORD_SWITCH ||
 		record->type == PERF_RECORD_SWITCH_CPU_WIDE) &&
 	       record->size <= DENSE_HEAD_MAX && record->event->layout.trailer_time &&
-	       record->size >= RECORD_HEADER_SIZE + record->event->layout.trailer_size;
+	       record->event->layout.trailer_size <= record->size - RECORD_HEADER_SIZE;
 }
 
 HOT bool dissect(const struct record *record, struct dissection *parts)
