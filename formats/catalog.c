@@ -2,6 +2,12 @@
 
 static const struct format_entry catalog[] = {
 	{.name = "json", .create = json_format_create, .output_kind = OUTPUT_TEXT},
+	{.name = "folded", .create = folded_format_create, .output_kind = OUTPUT_TEXT},
+	{.name = "flame", .create = flame_format_create, .output_kind = OUTPUT_TEXT},
+	{.name = "pprof",
+	 .create = pprof_format_create,
+	 .output_kind = OUTPUT_BINARY,
+	 .wants_lines = true},
 };
 
 const struct format_entry *format_find(const char *name)

@@ -8,6 +8,7 @@
 #include "formats/json/fields.h"
 #include "formats/json/records.h"
 #include "report/choice.h"
+#include "report/locations.h"
 
 #define THREAD_SLOTS 256
 
@@ -26,7 +27,7 @@ struct json {
 	struct counts counts;
 	VECTOR(struct buffer) openings; /* by event index; empty until rendered */
 	struct thread_text threads[THREAD_SLOTS];
-	/* By place id: for each inline frame and then the function, all that follows "ip". */
+	/* By place id, all that follows "ip": for the place as one frame, then for each level. */
 	VECTOR(struct span *) places;
 	struct arena storage;
 	struct buffer scratch;
@@ -57,52 +58,54 @@ static struct span keep_frame_text(struct json *json, const struct place *place,
 
 static struct span *render_place(struct json *json, const struct place *place)
 {
-	struct span *texts =
-		arena_alloc(&json->storage, (place->inline_count + 1) * sizeof(*texts));
+	uint32_t count = place->inline_count;
+	struct span *texts = arena_alloc(&json->storage, (count + 2) * sizeof(*texts));
 
-	for (uint32_t i = 0; i < place->inline_count; i++)
-		texts[i] = keep_frame_text(json, place, place->inlines[i].function,
-					   place->inlines[i].source, true);
-	texts[place->inline_count] =
-		keep_frame_text(json, place, place->symbol, place->source, false);
+	texts[0] = keep_frame_text(json, place, place->symbol, place_innermost_line(place), false);
+	for (uint32_t i = 0; i < count; i++)
+		texts[i + 1] = keep_frame_text(json, place, place->inlines[i].function,
+					       place->inlines[i].source, true);
+	texts[count + 1] = count ? keep_frame_text(json, place, place->symbol, place->source, false)
+				 : texts[0];
 	return texts;
 }
 
-/* Appends an object and a comma for each of the frame's functions from the `first` innermost. */
-static void put_frame(struct json *json, const struct frame *frame, uint32_t first)
+/* Appends an object and a comma for the frame's function, after any for those inlined into it. */
+static void put_frame(struct json *json, const struct frame *frame, bool expand_inlines)
 {
 	const struct place *place = frame->place;
 
 	vector_extend(&json->places, (size_t)place->id + 1);
 	if (unlikely(!json->places.items[place->id]))
 		json->places.items[place->id] = render_place(json, place);
-	for (uint32_t i = first; i <= place->inline_count; i++) {
+
+	const struct span *texts = json->places.items[place->id] + expand_inlines;
+
+	for (uint32_t i = 0; i <= (expand_inlines ? place->inline_count : 0); i++) {
 		buffer_put_string(json->out, "{\"ip\":\"0x");
 		text_hex(json->out, frame->ip, 0);
-		buffer_put_span(json->out, json->places.items[place->id][i]);
+		buffer_put_span(json->out, texts[i]);
 	}
 }
 
-static void put_stack(struct json *json)
+static void put_stack(struct json *json, const struct event *event)
 {
+	struct stack stack = {0};
+
 	buffer_put_string(json->out, ",\"frames\":[");
-	if (json->options.hide_call_graph) {
+	if (!json->options.hide_call_graph && event_has_stacks(event))
+		stack = *session_stack(json->session);
+	if (json->options.max_stack)
+		stack.count = min_u64(stack.count, json->options.max_stack);
+	for (size_t i = 0; i < stack.count; i++)
+		put_frame(json, &stack.frames[i], true);
+	if (!stack.count) {
 		struct frame frame = session_ip_frame(json->session);
 
-		put_frame(json, &frame, 0);
-		json_close(json->out, ']');
-		return;
+		put_frame(json, &frame, false);
 	}
-
-	const struct stack *stack = session_stack(json->session);
-	size_t count = stack->count;
-
-	if (json->options.max_stack)
-		count = min_u64(count, json->options.max_stack);
-	for (size_t i = 0; i < count; i++)
-		put_frame(json, &stack->frames[i], 0);
 	json_close(json->out, ']');
-	if (stack->cut)
+	if (stack.cut)
 		json_bool(json->out, "cut", true);
 }
 
@@ -110,7 +113,7 @@ static void put_branch_end(struct json *json, uint64_t address)
 {
 	struct frame frame = session_frame_at(json->session, address);
 
-	put_frame(json, &frame, frame.place->inline_count);
+	put_frame(json, &frame, false);
 }
 
 static void put_branches(struct json *json, struct words branches)
@@ -219,7 +222,7 @@ static void put_sample(struct json *json, const struct step *step)
 	json_unsigned(out, "period", sample->period);
 	if (event_has(step->event, PERF_SAMPLE_ADDR))
 		json_address(out, "addr", sample->addr);
-	put_stack(json);
+	put_stack(json, step->event);
 	if (sample->has_extras)
 		put_extras(json, step->event, &sample->extras);
 	if (event_has(step->event, PERF_SAMPLE_RAW))

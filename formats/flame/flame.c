@@ -1,0 +1,133 @@
+/*
+ * A flame graph as one HTML file: page.html, the profile as JSON, and graph.js, which draws it.
+ * Text from the recording appears only inside the JSON.
+ */
+#include "base/embed.h"
+#include "base/json.h"
+#include "formats/aggregate.h"
+#include "report/paths.h"
+
+EMBED_FILE(flame_page, "formats/flame/page.html");
+EMBED_FILE(flame_script, "formats/flame/graph.js");
+
+static void put_item(struct buffer *out, uint64_t number)
+{
+	text_decimal(out, number, 0);
+	buffer_put_byte(out, ',');
+}
+
+/* The page shows names as the other formats print them, so they are escaped twice. */
+static void put_visible(struct buffer *out, const char *text, struct buffer *scratch)
+{
+	scratch->size = 0;
+	text_escaped(scratch, span_of_string(text));
+	text_json(out, buffer_span(scratch));
+}
+
+static void put_labels(struct output *output, const struct labels *labels, struct buffer *scratch)
+{
+	struct buffer *out = &output->buffer;
+
+	buffer_put_string(out, ",\"labels\":[");
+	vector_for_each(label, &labels->table) {
+		buffer_put_byte(out, '[');
+		put_item(out, label->kind);
+		put_visible(out, label->name, scratch);
+		buffer_put_byte(out, ',');
+		put_visible(out, label->dso, scratch);
+		buffer_put_string(out, "],");
+		output_flush_if_full(output);
+	}
+	json_close(out, ']');
+}
+
+/*
+ * One flat list. Each path is: how many labels it shares with the one before, how many follow,
+ * those labels, its samples, its period and its period in the baseline.
+ */
+static void put_paths(struct output *output, const struct paths *paths)
+{
+	struct buffer *out = &output->buffer;
+
+	json_unsigned(out, "count", paths->list.count);
+	buffer_put_string(out, ",\"paths\":[");
+	vector_for_each(path, &paths->list) {
+		uint32_t shared = path == paths->list.items ? 0 : paths_shared(path - 1, path);
+
+		output_flush_if_full(output);
+		put_item(out, shared);
+		put_item(out, path->depth - shared);
+		for (uint32_t i = shared; i < path->depth; i++)
+			put_item(out, path->labels[i]);
+		put_item(out, path->samples);
+		put_item(out, path->period);
+		put_item(out, path->baseline_period);
+	}
+	json_close(out, ']');
+}
+
+static bool share_a_thread_name(const struct tally_event *a, const struct tally_event *b)
+{
+	struct map contexts = {0};
+	bool shared = false;
+
+	for (size_t i = 0; i < a->weights.count; i++)
+		map_put_number(&contexts, stack_at(a, i)->context, true);
+	for (size_t i = 0; !shared && i < b->weights.count; i++)
+		shared = map_get_number(&contexts, stack_at(b, i)->context);
+	map_free(&contexts);
+	return shared;
+}
+
+static void put_event(struct output *output, const struct tally *tally, const struct labels *labels,
+		      const struct tally_event *event, struct buffer *scratch)
+{
+	const struct tally_event *baseline = tally_baseline_of(tally, event);
+	/* Under a renamed program, every frame would be new. */
+	struct paths paths = {.without_threads = baseline && !share_a_thread_name(event, baseline)};
+	struct buffer *out = &output->buffer;
+
+	buffer_put_string(out, "{\"name\":");
+	put_visible(out, event->name, scratch);
+	json_bool(out, "time", event->in_nanoseconds);
+	json_bool(out, "compared", baseline);
+	scratch->size = 0;
+	tally_put_caveats(scratch, event);
+	json_string(out, "caveats", buffer_string(scratch));
+	paths_build(&paths, tally, labels, event, baseline);
+	put_paths(output, &paths);
+	paths_free(&paths);
+	buffer_put_string(out, "},");
+}
+
+static void write_flame(struct output *output, const struct tally *tally,
+			const struct format_options *options)
+{
+	struct buffer *out = &output->buffer, scratch = {0};
+	struct labels labels;
+
+	labels_build(&labels, tally, options->baseline);
+	buffer_put_string(out, flame_page);
+	buffer_put_string(out, "<script type=\"application/json\" id=\"profile\">{\"title\":");
+	put_visible(out, options->title ? options->title : "Flame graph", &scratch);
+	put_labels(output, &labels, &scratch);
+	buffer_put_string(out, ",\"events\":[");
+	vector_for_each(event, &tally->events) {
+		if ((*event)->sum.samples || !(*event)->has_readings)
+			put_event(output, tally, &labels, *event, &scratch);
+	}
+	json_close(out, ']');
+	buffer_put_string(out, "}</script>\n<script>\n");
+	buffer_put_string(out, flame_script);
+	buffer_put_string(out, "</script>\n</body>\n</html>\n");
+	buffer_free(&scratch);
+	labels_free(&labels);
+}
+
+struct format *flame_format_create(struct session *session, struct output *output,
+				   const struct format_options *options)
+{
+	struct tally_options detail = {.locations.join_clones = options->baseline};
+
+	return aggregate_create(session, output, options, detail, write_flame);
+}

@@ -1,0 +1,361 @@
+/*
+ * pprof's profile.proto, gzipped.
+ *
+ * Processes map one object at different addresses, so locations are given by file offset and each
+ * object has one mapping that starts at its own offset. Every event has two sample types, its
+ * samples and its period; a sample is zero in those of the other events.
+ */
+#define ZLIB_CONST
+#include <inttypes.h>
+#include <zlib.h>
+
+#include "base/text.h"
+#include "formats/aggregate.h"
+
+#define PAGE_MASK ((uint64_t)4095)
+#define GZIP_WINDOW_BITS (15 + 16)
+
+/* Field numbers. */
+enum {
+	PROFILE_SAMPLE_TYPE = 1,
+	PROFILE_SAMPLE,
+	PROFILE_MAPPING,
+	PROFILE_LOCATION,
+	PROFILE_FUNCTION,
+	PROFILE_STRING_TABLE,
+	PROFILE_DURATION_NANOS = 10,
+	PROFILE_PERIOD_TYPE,
+	PROFILE_PERIOD,
+	PROFILE_COMMENT,
+	PROFILE_DEFAULT_SAMPLE_TYPE,
+
+	VALUE_TYPE_TYPE = 1,
+	VALUE_TYPE_UNIT,
+
+	SAMPLE_LOCATION_ID = 1,
+	SAMPLE_VALUE,
+	SAMPLE_LABEL,
+
+	LABEL_KEY = 1,
+	LABEL_STR,
+
+	MAPPING_ID = 1,
+	MAPPING_MEMORY_START,
+	MAPPING_MEMORY_LIMIT,
+	MAPPING_FILE_OFFSET,
+	MAPPING_FILENAME,
+	MAPPING_BUILD_ID,
+	MAPPING_HAS_FUNCTIONS,
+	MAPPING_HAS_FILENAMES,
+	MAPPING_HAS_LINE_NUMBERS,
+	MAPPING_HAS_INLINE_FRAMES,
+
+	LOCATION_ID = 1,
+	LOCATION_MAPPING_ID,
+	LOCATION_ADDRESS,
+	LOCATION_LINE,
+
+	LINE_FUNCTION_ID = 1,
+	LINE_LINE,
+
+	FUNCTION_ID = 1,
+	FUNCTION_NAME,
+	FUNCTION_FILENAME = 4,
+};
+
+struct extent {
+	uint64_t lowest, highest;
+	bool has_lines, has_inlines;
+};
+
+struct pprof {
+	struct output *output;
+	const struct tally *tally;
+	const struct locations *locations;
+	z_stream gzip;
+	struct buffer profile, message, part; /* three depths of nesting */
+	struct buffer text;
+	struct intern strings;
+	struct map functions; /* ids, by name and file */
+	VECTOR(const struct tally_event *) sampled;
+	VECTOR(struct extent) extents; /* by dso */
+};
+
+static void put_number(struct buffer *out, unsigned field, uint64_t value)
+{
+	if (!value)
+		return;
+	buffer_put_varint(out, field << 3);
+	buffer_put_varint(out, value);
+}
+
+static void put_bytes(struct buffer *out, unsigned field, struct span bytes)
+{
+	buffer_put_varint(out, field << 3 | 2);
+	buffer_put_varint(out, bytes.size);
+	buffer_put_span(out, bytes);
+}
+
+/* Moves a finished message or packed list into the one that holds it. */
+static void nest(struct buffer *out, unsigned field, struct buffer *inner)
+{
+	put_bytes(out, field, buffer_span(inner));
+	inner->size = 0;
+}
+
+static void compress_profile(struct pprof *pprof, int flush)
+{
+	struct buffer *out = &pprof->output->buffer;
+
+	pprof->gzip.next_in = pprof->profile.data;
+	pprof->gzip.avail_in = (uInt)pprof->profile.size;
+	do {
+		pprof->gzip.avail_out = 64 * KIB;
+		pprof->gzip.next_out = buffer_extend(out, pprof->gzip.avail_out);
+		(void)deflate(&pprof->gzip, flush); /* it fails only if misused */
+		out->size -= pprof->gzip.avail_out;
+		output_flush_if_full(pprof->output);
+	} while (!pprof->gzip.avail_out);
+	pprof->profile.size = 0;
+}
+
+static void finish_message(struct pprof *pprof, unsigned field)
+{
+	nest(&pprof->profile, field, &pprof->message);
+	if (pprof->profile.size >= 64 * KIB)
+		compress_profile(pprof, Z_NO_FLUSH);
+}
+
+/* The schema wants UTF-8, and pprof prints names as they are. New text joins the table at once. */
+static uint32_t string_index(struct pprof *pprof, const char *text)
+{
+	size_t known = pprof->strings.keys.count;
+	uint32_t index = intern_add(&pprof->strings, span_of_string(text));
+
+	if (index == known) {
+		text_escaped(&pprof->text, span_of_string(text));
+		nest(&pprof->profile, PROFILE_STRING_TABLE, &pprof->text);
+	}
+	return index;
+}
+
+static void put_string(struct pprof *pprof, struct buffer *out, unsigned field, const char *text)
+{
+	put_number(out, field, string_index(pprof, text));
+}
+
+static void put_value_type(struct pprof *pprof, unsigned field, const char *type, bool is_time)
+{
+	put_string(pprof, &pprof->message, VALUE_TYPE_TYPE, type);
+	put_string(pprof, &pprof->message, VALUE_TYPE_UNIT, is_time ? "nanoseconds" : "count");
+	finish_message(pprof, field);
+}
+
+static void put_sample_types(struct pprof *pprof)
+{
+	if (!pprof->sampled.count) {
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, "samples", false);
+		return;
+	}
+	vector_for_each(entry, &pprof->sampled) {
+		const struct tally_event *event = *entry;
+		char *samples = pprof->sampled.count == 1
+					? string_copy("samples")
+					: string_format("%s_samples", event->name);
+
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, samples, false);
+		put_value_type(pprof, PROFILE_SAMPLE_TYPE, event->name, event->in_nanoseconds);
+		free(samples);
+	}
+
+	const struct tally_event *first = pprof->sampled.items[0];
+
+	put_value_type(pprof, PROFILE_PERIOD_TYPE, first->name, first->in_nanoseconds);
+	put_number(&pprof->profile, PROFILE_PERIOD, first->sum.period / first->sum.samples);
+	put_string(pprof, &pprof->profile, PROFILE_DEFAULT_SAMPLE_TYPE, first->name);
+}
+
+static uint64_t cut_location_id(const struct pprof *pprof)
+{
+	return pprof->locations->table.keys.count + 1;
+}
+
+static void put_samples(struct pprof *pprof, size_t position)
+{
+	const struct tally_event *event = pprof->sampled.items[position];
+	struct buffer *part = &pprof->part;
+
+	for (size_t number = 0; number < event->weights.count; number++) {
+		const struct tally_stack *stack = stack_at(event, number);
+		uint32_t comm = context_at(pprof->tally, stack->context)->comm;
+
+		for (size_t i = 0, depth = stack_depth(event, number); i < depth; i++)
+			buffer_put_varint(part, stack->locations[i] + 1ULL);
+		if (stack->cut)
+			buffer_put_varint(part, cut_location_id(pprof));
+		nest(&pprof->message, SAMPLE_LOCATION_ID, part);
+
+		buffer_fill(part, 0, 2 * position);
+		buffer_put_varint(part, event->weights.items[number].samples);
+		buffer_put_varint(part, event->weights.items[number].period);
+		buffer_fill(part, 0, 2 * (pprof->sampled.count - 1 - position));
+		nest(&pprof->message, SAMPLE_VALUE, part);
+
+		put_string(pprof, part, LABEL_KEY, "comm");
+		put_string(pprof, part, LABEL_STR, string_at(pprof->locations, comm));
+		nest(&pprof->message, SAMPLE_LABEL, part);
+		finish_message(pprof, PROFILE_SAMPLE);
+	}
+}
+
+/* pprof's functions have a file, so one function whose lines lie in two files becomes two. */
+static uint64_t function_id(struct pprof *pprof, const char *name, const char *file)
+{
+	uint64_t name_index = string_index(pprof, name), file_index = string_index(pprof, file);
+	uint64_t key = name_index << 32 | file_index, id = map_get_number(&pprof->functions, key);
+
+	if (id)
+		return id;
+	id = pprof->functions.count + 1;
+	map_put_number(&pprof->functions, key, id);
+	/* There is no system name: given an equal one, pprof would strip template arguments. */
+	put_number(&pprof->part, FUNCTION_ID, id);
+	put_number(&pprof->part, FUNCTION_NAME, name_index);
+	put_number(&pprof->part, FUNCTION_FILENAME, file_index);
+	nest(&pprof->profile, PROFILE_FUNCTION, &pprof->part);
+	return id;
+}
+
+static void put_line(struct pprof *pprof, const char *name, const char *file, uint32_t line)
+{
+	uint64_t function = function_id(pprof, name, file);
+
+	put_number(&pprof->part, LINE_FUNCTION_ID, function);
+	put_number(&pprof->part, LINE_LINE, line);
+	nest(&pprof->message, LOCATION_LINE, &pprof->part);
+}
+
+static void put_location(struct pprof *pprof, uint32_t number)
+{
+	const struct locations *locations = pprof->locations;
+	const struct location *location = location_at(locations, number);
+	struct extent *extent = &pprof->extents.items[location->dso];
+
+	put_number(&pprof->message, LOCATION_ID, number + 1ULL);
+	put_number(&pprof->message, LOCATION_MAPPING_ID, location->dso + 1ULL);
+	put_number(&pprof->message, LOCATION_ADDRESS, location->address);
+	for (uint32_t i = 0; i < location->level_count; i++) {
+		const struct level *level = &location->levels[i];
+		uint32_t name = function_at(locations, level->function)->name;
+
+		/* pprof shows a location without lines under its object's name. */
+		if (name != STRING_UNKNOWN || level->file || location->level_count > 1)
+			put_line(pprof, string_at(locations, name),
+				 level->file ? string_at(locations, level->file) : "", level->line);
+		extent->has_lines |= level->file != STRING_UNKNOWN;
+	}
+	finish_message(pprof, PROFILE_LOCATION);
+	extent->has_inlines |= location->level_count > 1;
+	if (location->address && (!extent->highest || location->address < extent->lowest))
+		extent->lowest = location->address;
+	extent->highest = max_u64(extent->highest, location->address);
+}
+
+static void put_cut_location(struct pprof *pprof)
+{
+	put_number(&pprof->message, LOCATION_ID, cut_location_id(pprof));
+	put_line(pprof, CUT_FRAME_NAME, "", 0);
+	finish_message(pprof, PROFILE_LOCATION);
+}
+
+static void put_mapping(struct pprof *pprof, uint32_t number)
+{
+	const struct dso *dso = dso_at(pprof->locations, number);
+	const struct extent *extent = &pprof->extents.items[number];
+	uint64_t start = extent->lowest & ~PAGE_MASK, last = extent->highest | PAGE_MASK;
+	struct buffer *out = &pprof->message;
+	char id[BUILD_ID_TEXT_SIZE];
+
+	put_number(out, MAPPING_ID, number + 1ULL);
+	put_number(out, MAPPING_MEMORY_START, start);
+	put_number(out, MAPPING_MEMORY_LIMIT, last + (last != UINT64_MAX));
+	put_number(out, MAPPING_FILE_OFFSET, dso->in_kernel ? 0 : start);
+	put_string(pprof, out, MAPPING_FILENAME, string_at(pprof->locations, dso->path));
+	if (dso->build_id.size)
+		put_string(pprof, out, MAPPING_BUILD_ID, build_id_text(&dso->build_id, id));
+	/* Even with no names, or pprof would take them from whatever file has that path now. */
+	put_number(out, MAPPING_HAS_FUNCTIONS, true);
+	put_number(out, MAPPING_HAS_FILENAMES, extent->has_lines);
+	put_number(out, MAPPING_HAS_LINE_NUMBERS, extent->has_lines);
+	put_number(out, MAPPING_HAS_INLINE_FRAMES, extent->has_inlines);
+	finish_message(pprof, PROFILE_MAPPING);
+}
+
+static void put_comment(struct pprof *pprof, const struct tally_event *event)
+{
+	struct buffer comment = {0};
+
+	text_format(&comment, "%s: %" PRIu64 " samples", event->name, event->sum.samples);
+	if (event->has_readings)
+		text_format(&comment, "; counted %.15g%s%s", event->reading, event->unit ? " " : "",
+			    event->unit ? event->unit : "");
+	tally_put_caveats(&comment, event);
+	put_string(pprof, &pprof->profile, PROFILE_COMMENT, buffer_string(&comment));
+	buffer_free(&comment);
+}
+
+static void put_profile(struct pprof *pprof)
+{
+	const struct locations *locations = pprof->locations;
+	bool any_cut = false;
+
+	string_index(pprof, "");
+	vector_for_each(event, &pprof->tally->events) {
+		if ((*event)->sum.samples)
+			vector_push(&pprof->sampled, *event);
+		any_cut |= (*event)->cut_samples > 0;
+		put_comment(pprof, *event);
+	}
+	put_sample_types(pprof);
+	put_number(&pprof->profile, PROFILE_DURATION_NANOS, pprof->tally->duration_ns);
+	for (size_t i = 0; i < pprof->sampled.count; i++)
+		put_samples(pprof, i);
+	vector_extend(&pprof->extents, locations->dsos.keys.count);
+	for (uint32_t i = 0; i < locations->table.keys.count; i++)
+		put_location(pprof, i);
+	if (any_cut)
+		put_cut_location(pprof);
+	for (uint32_t i = 0; i < locations->dsos.keys.count; i++)
+		put_mapping(pprof, i);
+}
+
+static void write_pprof(struct output *output, const struct tally *tally,
+			const struct format_options *options)
+{
+	struct pprof pprof = {.output = output, .tally = tally, .locations = &tally->locations};
+
+	(void)options;
+	if (deflateInit2(&pprof.gzip, 3, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) !=
+	    Z_OK)
+		memory_exhausted();
+	put_profile(&pprof);
+	compress_profile(&pprof, Z_FINISH);
+	(void)deflateEnd(&pprof.gzip);
+	buffer_free(&pprof.profile);
+	buffer_free(&pprof.message);
+	buffer_free(&pprof.part);
+	buffer_free(&pprof.text);
+	intern_free(&pprof.strings);
+	map_free(&pprof.functions);
+	vector_free(&pprof.sampled);
+	vector_free(&pprof.extents);
+}
+
+struct format *pprof_format_create(struct session *session, struct output *output,
+				   const struct format_options *options)
+{
+	struct tally_options detail = {.locations = {.lines = true, .addresses = true},
+				       .always_inlines = true};
+
+	return aggregate_create(session, output, options, detail, write_pprof);
+}

@@ -1,0 +1,26 @@
+/*
+ * Feeds one session's steps into a tally. It remembers the location of each place and the context
+ * of recent threads, so a sample costs one lookup for each frame and one for the stack.
+ */
+#pragma once
+
+#include "profile/session.h"
+#include "report/tally.h"
+
+struct collector;
+
+/* `events` is the tally's own or its baseline. */
+struct collector *collector_create(struct tally *tally, tally_events *events,
+				   struct session *session);
+/* Reports a choice of events that matched nothing. */
+void collector_destroy(struct collector *collector);
+void collector_step(struct collector *collector, const struct step *step);
+/* Brings the tally's counts of lost samples and throttling up to date. */
+void collector_settle(struct collector *collector);
+void collector_end_stream(struct collector *collector);
+
+/* Reads a whole recording as the tally's baseline, through a session of its own. */
+void collect_baseline(struct tally *tally, const char *path, const struct session_options *options);
+
+/* Whether the event's periods are nanoseconds. */
+bool event_counts_time(const struct event *event);

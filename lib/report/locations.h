@@ -1,0 +1,82 @@
+/*
+ * The places that a profile mentions, numbered and owned here, so that they outlive the sessions
+ * that named them and are equal across inputs whenever their names are.
+ *
+ * A location is a place reduced to what an output tells apart: without lines and addresses, all of
+ * a function is one location. Everything is numbered from 0 and never moves. String 0 is
+ * "[unknown]". All strings are untrusted text.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "sym/resolver.h"
+
+#define STRING_UNKNOWN 0
+
+struct location_options {
+	bool lines;       /* tell source lines apart */
+	bool addresses;   /* tell addresses apart */
+	bool join_clones; /* take f.cold, f.isra.0 and the like for f, as builds differ in them */
+};
+
+/* `path` and `name` are strings. */
+struct dso {
+	uint32_t path, name;
+	struct build_id build_id;
+	bool in_kernel;
+};
+
+struct function {
+	uint32_t name, dso;
+	uint32_t inlined; /* a flag, as wide as the rest so that the key has no padding */
+};
+
+/* One function's part in a location. `file` and `file_name`, its last part, are strings. */
+struct level {
+	uint32_t function, file, file_name, line;
+};
+
+struct location {
+	uint64_t address; /* as in struct frame; 0 unless addresses are told apart */
+	uint32_t dso, level_count;
+	struct level levels[]; /* innermost first; all but the last are inlined */
+};
+
+struct locations {
+	struct location_options options;
+	struct intern strings, dsos, functions, table;
+	struct buffer scratch;
+};
+
+void locations_init(struct locations *locations, struct location_options options);
+void locations_free(struct locations *locations);
+/* Without `expand_inlines` there is one level: the place's symbol, at the innermost line. */
+uint32_t locations_add(struct locations *locations, const struct place *place, uint64_t address,
+		       bool expand_inlines);
+uint32_t locations_add_string(struct locations *locations, const char *text);
+
+static inline const char *string_at(const struct locations *locations, uint32_t number)
+{
+	return intern_text(&locations->strings, number);
+}
+
+static inline const struct dso *dso_at(const struct locations *locations, uint32_t number)
+{
+	return (const struct dso *)locations->dsos.keys.items[number].data;
+}
+
+static inline const struct function *function_at(const struct locations *locations, uint32_t number)
+{
+	return (const struct function *)locations->functions.keys.items[number].data;
+}
+
+static inline const struct location *location_at(const struct locations *locations, uint32_t number)
+{
+	return (const struct location *)locations->table.keys.items[number].data;
+}
+
+/* The line of the instruction itself, in whichever function was inlined there. */
+static inline struct source_line place_innermost_line(const struct place *place)
+{
+	return place->inline_count ? place->inlines[0].source : place->source;
+}
