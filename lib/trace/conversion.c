@@ -9,6 +9,19 @@ struct scanner {
 	size_t argument_count;
 };
 
+/* Moves `*at` from a backslash to the last byte of its escape. */
+static uint8_t unescape(struct span text, size_t *at)
+{
+	uint8_t byte = 0, digits = 0;
+
+	for (; digits < 3 && *at + 1 < text.size && (text.data[*at + 1] & ~7) == '0'; digits++)
+		byte = (uint8_t)(byte << 3 | (text.data[++*at] & 7));
+	if (digits)
+		return byte;
+	byte = text.data[++*at];
+	return byte == 'n' || byte == 't' || byte == 'r' ? ' ' : byte;
+}
+
 /* The line breaks and tabs that lay a format out become spaces: a sample keeps to one line. */
 struct span literal_create(struct trace_catalog *catalog, struct span quoted)
 {
@@ -17,11 +30,8 @@ struct span literal_create(struct trace_catalog *catalog, struct span quoted)
 	for (size_t i = 0; i < quoted.size; i++) {
 		uint8_t byte = quoted.data[i];
 
-		if (byte == '\\' && i + 1 < quoted.size) {
-			byte = quoted.data[++i];
-			if (byte == 'n' || byte == 't' || byte == 'r')
-				byte = ' ';
-		}
+		if (byte == '\\' && i + 1 < quoted.size)
+			byte = unescape(quoted, &i);
 		buffer_put_byte(&plain, byte == '\n' || byte == '\t' ? ' ' : byte);
 	}
 	text_escaped(&escaped, buffer_span(&plain));
@@ -50,8 +60,9 @@ static struct span scan_literal(struct scanner *scanner)
 	while (*scanner->at && strcmp(scanner->at, "\\n") != 0) {
 		if (*scanner->at == '%' && scanner->at[1] != '%')
 			break;
-		if (*scanner->at == '%' || (*scanner->at == '\\' && scanner->at[1]))
-			buffer_put_byte(&quoted, (scanner->at++, '\\'));
+		/* A doubled percent sign becomes an escaped one. */
+		if (skip_letter(scanner, '%') || (scanner->at[1] && skip_letter(scanner, '\\')))
+			buffer_put_byte(&quoted, '\\');
 		buffer_put_byte(&quoted, (uint8_t)*scanner->at++);
 	}
 

@@ -36,7 +36,7 @@ struct parser {
 
 static struct token quoted_token(const uint8_t *start, const uint8_t *end)
 {
-	for (const uint8_t *at = start + 1; at < end && *at && *at != 0xff; at++) {
+	for (const uint8_t *at = start + 1; at < end && *at; at++) {
 		if (*at == *start)
 			return (struct token){*start == '"' ? TOKEN_STRING : TOKEN_CHARACTER,
 					      span_of(start, (size_t)(at + 1 - start))};
@@ -119,6 +119,22 @@ static bool put_number(struct parser *parser, uint64_t value)
 	return true;
 }
 
+/* libtraceevent takes only printable ASCII, so the rest goes through it as octal escapes. */
+static void put_string_contents(struct buffer *out, struct span quoted)
+{
+	for (size_t i = 1; i + 1 < quoted.size; i++) {
+		bool escaped = quoted.data[i] == '\\';
+		uint8_t byte = quoted.data[i += escaped];
+
+		if (byte == '\n')
+			buffer_put_string(out, "\\n");
+		else if (byte < ' ' || byte >= 0x7f)
+			text_format(out, "\\%03o", byte);
+		else
+			buffer_put(out, quoted.data + i - escaped, 1 + escaped);
+	}
+}
+
 /* Adjacent strings become one. */
 static bool parse_string(struct parser *parser)
 {
@@ -126,7 +142,7 @@ static bool parse_string(struct parser *parser)
 		return false;
 	buffer_put_string(parser->out, " \"");
 	for (; parser->token.kind == TOKEN_STRING; skip(parser))
-		buffer_put(parser->out, parser->token.text.data + 1, parser->token.text.size - 2);
+		put_string_contents(parser->out, parser->token.text);
 	buffer_put_byte(parser->out, '"');
 	return true;
 }
@@ -276,17 +292,32 @@ static bool parse_call(struct parser *parser)
 	return false;
 }
 
+static bool parse_member(struct parser *parser)
+{
+	return !parser->in_label && accept(parser, "->") && next_field(parser) && take(parser);
+}
+
+/* At the opening parenthesis of (REC), which macros leave. */
+static bool at_enclosed_record(const struct parser *parser)
+{
+	struct token inside = token_after(parser, parser->token);
+
+	return token_is(inside, "REC") && token_is(token_after(parser, inside), ")");
+}
+
 static bool parse_primary(struct parser *parser)
 {
 	if (parser->token.kind == TOKEN_STRING)
 		return parse_string(parser);
 	if (parser->token.kind == TOKEN_CHARACTER)
 		return parse_character(parser);
+	if (accept(parser, "REC"))
+		return parse_member(parser);
+	if (token_is(parser->token, "(") && at_enclosed_record(parser))
+		return drop(parser, "(") && take(parser) && drop(parser, ")") &&
+		       parse_member(parser);
 	if (accept(parser, "("))
 		return parse_expression(parser) && accept(parser, ")");
-	if (accept(parser, "REC"))
-		return !parser->in_label && accept(parser, "->") && next_field(parser) &&
-		       take(parser);
 	if (drop(parser, "sizeof"))
 		return parse_sizeof(parser);
 	if (parser->token.kind != TOKEN_WORD)
