@@ -62,6 +62,13 @@ const struct map_slot *map_next(const struct map *map, const struct map_slot *sl
 	return NULL;
 }
 
+void map_clear(struct map *map)
+{
+	if (map->count)
+		memset(map->slots, 0, map->capacity * sizeof(*map->slots));
+	map->count = 0;
+}
+
 void map_free(struct map *map)
 {
 	free(map->slots);

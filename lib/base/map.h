@@ -64,6 +64,8 @@ const struct map_slot *map_next(const struct map *map, const struct map_slot *sl
 	for (const struct map_slot *(slot) = map_next(map, NULL); (slot);                          \
 	     (slot) = map_next(map, slot))
 
+/* Empties the map and keeps its memory. */
+void map_clear(struct map *map);
 /* Both leave the map empty and usable; the second also calls free() on each pointer. */
 void map_free(struct map *map);
 void map_free_with_values(struct map *map);

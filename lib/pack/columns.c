@@ -382,6 +382,19 @@ void columns_start_segment(struct columns *columns)
 	intern_free(&tables->forms);
 	intern_free(&tables->chains);
 	intern_free(&tables->payloads);
+	map_clear(&tables->clocks);
+	map_clear(&tables->pages);
+	map_clear(&tables->addresses);
+	tables->shapes.count = tables->clock_times.count = 0;
+	tables->address_guesses.count = tables->next_payloads.count = 0;
+	tables->time = tables->shape = 0;
+}
+
+void columns_free(struct columns *columns)
+{
+	struct column_tables *tables = &columns->tables;
+
+	columns_start_segment(columns);
 	map_free(&tables->clocks);
 	map_free(&tables->pages);
 	map_free(&tables->addresses);
@@ -389,12 +402,6 @@ void columns_start_segment(struct columns *columns)
 	vector_free(&tables->clock_times);
 	vector_free(&tables->address_guesses);
 	vector_free(&tables->next_payloads);
-	tables->time = tables->shape = 0;
-}
-
-void columns_free(struct columns *columns)
-{
-	columns_start_segment(columns);
 	for (unsigned i = 0; i < COLUMN_COUNT; i++)
 		buffer_free(&columns->buffers[i]);
 	buffer_free(&columns->chain);

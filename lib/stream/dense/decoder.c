@@ -66,7 +66,7 @@ static void start_segment(struct dense_decoder *decoder, bool big_endian)
 }
 
 /* The spare byte of room shows data that inflates to more than it should. */
-static struct span inflate(struct dense_decoder *decoder, struct span packed, size_t size)
+static struct span inflate_columns(struct dense_decoder *decoder, struct span packed, size_t size)
 {
 	ZSTD_inBuffer in = {packed.data, packed.size, 0};
 	ZSTD_outBuffer out = {buffer_reserve(&decoder->inflated, size + 1), size + 1, 0};
@@ -97,8 +97,8 @@ static bool decode_block(struct dense_decoder *decoder)
 	    total > DENSE_COLUMNS_MAX || size > DENSE_SEGMENT_MAX - decoder->segment_size)
 		return false;
 	if (method == METHOD_ZSTD)
-		block = cursor_over(
-			inflate(decoder, cursor_rest(&block), total - columns[COLUMN_BITS].size));
+		block = cursor_over(inflate_columns(decoder, cursor_rest(&block),
+						    total - columns[COLUMN_BITS].size));
 	for (unsigned i = COLUMN_CONTROL; i < COLUMN_COUNT; i++)
 		columns[i] = cursor_bytes(&block, columns[i].size);
 	if (block.failed || cursor_left(&block))
