@@ -126,8 +126,11 @@ enum dense_result dense_decode(struct dense_decoder *decoder, struct span body,
 		return give_up_segment(decoder, DENSE_TOO_NEW);
 	if (piece.failed || !version || flags > PIECE_FLAGS)
 		return give_up_segment(decoder, DENSE_DAMAGED);
-	if ((flags & PIECE_STARTS_SEGMENT) && !decoder->mid_block)
+	if (flags & PIECE_STARTS_SEGMENT) {
+		if (decoder->mid_block)
+			return give_up_segment(decoder, DENSE_DAMAGED);
 		start_segment(decoder, flags & PIECE_BIG_ENDIAN);
+	}
 	if (decoder->position == AFTER_GAP)
 		return DENSE_MORE;
 	if (!decoder->mid_block)
