@@ -1,7 +1,8 @@
 /*
  * The gate in front of libtraceevent's parser. A print format passes if it is a string and a list
  * of C expressions, of bounded size and depth, over the event's own fields and the kernel's helper
- * macros. Each token is written out again as it is accepted, so both parsers see the same ones.
+ * macros. Each token is written out again as it is accepted, so both parsers see the same ones,
+ * with parentheses added wherever libtraceevent would stumble.
  */
 #include "base/text.h"
 #include "trace/program.h"
@@ -112,6 +113,12 @@ static bool drop(struct parser *parser, const char *text)
 	return true;
 }
 
+static bool put(struct parser *parser, const char *text)
+{
+	buffer_put_string(parser->out, text);
+	return true;
+}
+
 static bool put_number(struct parser *parser, uint64_t value)
 {
 	buffer_put_byte(parser->out, ' ');
@@ -219,6 +226,25 @@ static bool parse_sizeof(struct parser *parser)
 
 static bool parse_expression(struct parser *parser);
 
+/* Parentheses around it keep libtraceevent from regrouping it, or failing on it. */
+static bool parse_enclosed(struct parser *parser)
+{
+	return put(parser, " (") && parse_expression(parser) && put(parser, " )");
+}
+
+/* A list may end with a null name, in some spelling of 0. */
+static bool parse_label_name(struct parser *parser)
+{
+	size_t start = parser->out->size;
+
+	if (parser->token.kind == TOKEN_STRING)
+		return parse_string(parser);
+	if (!parse_expression(parser))
+		return false;
+	parser->out->size = start;
+	return put_number(parser, 0);
+}
+
 /* One or more of: , { CONSTANT, NAME } */
 static bool parse_labels(struct parser *parser)
 {
@@ -229,7 +255,7 @@ static bool parse_labels(struct parser *parser)
 	do {
 		parser->operators = operators;
 		ok = accept(parser, ",") && accept(parser, "{") && parse_expression(parser) &&
-		     accept(parser, ",") && parse_expression(parser) && accept(parser, "}");
+		     accept(parser, ",") && parse_label_name(parser) && accept(parser, "}");
 	} while (ok && token_is(parser->token, ","));
 	parser->in_label = false;
 	return ok;
@@ -241,13 +267,11 @@ static bool parse_parameter(struct parser *parser, char letter)
 
 	switch (letter) {
 	case 'e':
-		return parse_expression(parser);
+		return parse_enclosed(parser);
 	case 's':
 		return parse_string(parser);
 	case 'f':
 		return field && field->storage >= STORED_DATA_LOC && take(parser);
-	case 'n':
-		return parser->token.kind == TOKEN_WORD && take(parser);
 	case 'l':
 		return parse_labels(parser);
 	default:
@@ -257,7 +281,7 @@ static bool parse_parameter(struct parser *parser, char letter)
 
 static bool parse_call(struct parser *parser)
 {
-	/* Parameters: an expression, a string, a dynamic field, a number, a list of labels. */
+	/* Parameters: an expression, a string, a dynamic field, a list of labels. */
 	static const struct {
 		const char *name, *parameters;
 	} helpers[] = {
@@ -276,7 +300,6 @@ static bool parse_call(struct parser *parser)
 		{"__get_rel_dynamic_array", "f"},
 		{"__get_dynamic_array_len", "f"},
 		{"__get_rel_dynamic_array_len", "f"},
-		{"__builtin_expect", "e,n"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(helpers) && !parser->in_label; i++) {
@@ -318,6 +341,9 @@ static bool parse_primary(struct parser *parser)
 		       parse_member(parser);
 	if (accept(parser, "("))
 		return parse_expression(parser) && accept(parser, ")");
+	if (drop(parser, "__builtin_expect"))
+		return accept(parser, "(") && parse_expression(parser) && drop(parser, ",") &&
+		       (drop(parser, "0") || drop(parser, "1")) && accept(parser, ")");
 	if (drop(parser, "sizeof"))
 		return parse_sizeof(parser);
 	if (parser->token.kind != TOKEN_WORD)
@@ -326,39 +352,75 @@ static bool parse_primary(struct parser *parser)
 								 : take(parser);
 }
 
+static bool parse_operand(struct parser *parser);
+
+/* libtraceevent works out a label's value as it parses, and fails or divides by zero on these. */
+static bool take_operator(struct parser *parser)
+{
+	static const char *const not_in_labels[] = {"!", "^", "*", "/", "%", NULL};
+
+	return !(parser->in_label && token_is_among(parser->token, not_in_labels)) && take(parser);
+}
+
+/* libtraceevent fails on a second star, and on a prefix operator straight after a cast. */
+static bool parse_cast(struct parser *parser)
+{
+	while (!token_is(parser->token, "*") && !token_is(parser->token, ")"))
+		take(parser);
+	accept(parser, "*");
+	while (!accept(parser, ")"))
+		skip(parser);
+	return put(parser, " (") && parse_operand(parser) && put(parser, " )");
+}
+
+/* It takes an index only as a single operand, and drops one that follows a call. */
+static bool parse_indexed(struct parser *parser)
+{
+	bool indexable = token_is(parser->token, "REC") || token_is(parser->token, "(");
+
+	if (!parse_primary(parser))
+		return false;
+	if (!accept(parser, "["))
+		return true;
+	return indexable && !parser->in_label && parse_enclosed(parser) && accept(parser, "]");
+}
+
 static bool parse_operand(struct parser *parser)
 {
 	static const char *const prefixes[] = {"-", "+", "!", "~", NULL};
 
-	for (;;) {
-		if (++parser->operators > MOST_OPERATORS)
-			return false;
-		if (token_is_among(parser->token, prefixes)) {
-			take(parser);
-		} else if (token_is(parser->token, "(") && at_cast(parser)) {
-			while (!accept(parser, ")"))
-				take(parser);
-		} else {
-			break;
-		}
-	}
-	if (!parse_primary(parser))
+	if (++parser->operators > MOST_OPERATORS)
 		return false;
-	return !accept(parser, "[") ||
-	       (!parser->in_label && parse_expression(parser) && accept(parser, "]"));
+	if (token_is_among(parser->token, prefixes))
+		return take_operator(parser) && parse_operand(parser);
+	if (token_is(parser->token, "(") && at_cast(parser))
+		return parse_cast(parser);
+	return parse_indexed(parser);
+}
+
+/* It divides constants as it parses, by zero too, unless a cast hides them. */
+static bool parse_divisor(struct parser *parser)
+{
+	return put(parser, " (u64) (") && parse_operand(parser) && put(parser, " )");
 }
 
 static bool parse_expression(struct parser *parser)
 {
-	static const char *const infixes[] = {
-		"+",  "-",  "*",  "/",  "%", "<<", ">>", "&",  "|", "^",
-		"&&", "||", "==", "!=", "<", "<=", ">",  ">=", NULL};
+	static const char *const infixes[] = {"+",  "-",  "*",  "<<", ">>", "&", "|",  "^", "&&",
+					      "||", "==", "!=", "<",  "<=", ">", ">=", NULL};
 	bool ok = ++parser->depth <= DEEPEST_NESTING && parse_operand(parser);
 
-	while (ok && token_is_among(parser->token, infixes))
-		ok = take(parser) && parse_operand(parser);
+	while (ok) {
+		if (token_is(parser->token, "/") || token_is(parser->token, "%"))
+			ok = take_operator(parser) && parse_divisor(parser);
+		else if (token_is_among(parser->token, infixes))
+			ok = take_operator(parser) && parse_operand(parser);
+		else
+			break;
+	}
 	if (ok && accept(parser, "?"))
-		ok = parse_expression(parser) && accept(parser, ":") && parse_expression(parser);
+		ok = !parser->in_label && parse_enclosed(parser) && accept(parser, ":") &&
+		     parse_enclosed(parser);
 	parser->depth--;
 	return ok;
 }
