@@ -8,6 +8,7 @@ static const struct format_entry catalog[] = {
 	 .create = pprof_format_create,
 	 .output_kind = OUTPUT_BINARY,
 	 .wants_lines = true},
+	{.name = "trace", .create = trace_format_create, .output_kind = OUTPUT_TEXT},
 };
 
 const struct format_entry *format_find(const char *name)

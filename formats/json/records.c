@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/json.h"
+#include "report/meaning.h"
 #include "stream/feature.h"
 
 /* What a writer of a record's own members works on. */
@@ -276,8 +277,7 @@ static bool is_left_out(const struct record *record)
 
 static void put_type(struct buffer *out, const struct record *record, const char *type)
 {
-	/* perf's closing count repeats earlier LOST records, so it must not be added to them. */
-	if (record->type == PERF_RECORD_LOST_SAMPLES && !record_time(record))
+	if (record_is_closing_total(record))
 		type = "lost_total";
 	if (!type)
 		type = record_type_name(record->type);

@@ -1,11 +1,10 @@
 #include "report/collector.h"
 
 #include "report/choice.h"
+#include "report/meaning.h"
 #include "stream/counts.h"
 
 #define CONTEXT_SLOTS 256
-/* perf gives its off-CPU totals invented times from here on. */
-#define FIRST_INVENTED_TIME 0xffffffff00000000ULL
 
 /* What is known of one of the current stream's events. */
 struct source {
@@ -35,14 +34,6 @@ struct collector {
 	struct buffer key;
 	uint64_t first_time, last_time;
 };
-
-bool event_counts_time(const struct event *event)
-{
-	return (event->attr.type == PERF_TYPE_SOFTWARE &&
-		(event->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-		 event->attr.config == PERF_COUNT_SW_TASK_CLOCK)) ||
-	       !strncmp(event->name, "offcpu-time", strlen("offcpu-time"));
-}
 
 struct collector *collector_create(struct tally *tally, tally_events *events,
 				   struct session *session)
@@ -91,7 +82,7 @@ static void bind_source(struct collector *collector, struct source *source,
 	source->use_stacks = !options->ip_only && event_has_stacks(event);
 	source->expand_inlines = source->use_stacks || options->always_inlines;
 	source->target->has_call_chains |= source->use_stacks;
-	source->target->in_nanoseconds = event_counts_time(event);
+	source->target->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
 	free(name);
 }
 

@@ -21,6 +21,3 @@ void collector_end_stream(struct collector *collector);
 
 /* Reads a whole recording as the tally's baseline, through a session of its own. */
 void collect_baseline(struct tally *tally, const char *path, const struct session_options *options);
-
-/* Whether the event's periods are nanoseconds. */
-bool event_counts_time(const struct event *event);

@@ -1,0 +1,53 @@
+#include "report/noise.h"
+
+#include <math.h>
+
+/* Bonferroni's split of the risk, and the normal quantile for it by bisection. */
+double noise_critical_value(size_t tests)
+{
+	double tail = NOISE_RISK / (double)max_u64(tests, 1), low = 0, high = 16;
+
+	while (high - low > 1e-9) {
+		double middle = (low + high) / 2;
+
+		if (erfc(middle / M_SQRT2) / 2 > tail)
+			low = middle;
+		else
+			high = middle;
+	}
+	return high;
+}
+
+/* Kish's effective sample size; the number of samples if their periods are equal. */
+static double draws_of(struct weight weight)
+{
+	return (double)weight.period * (double)weight.period / weight.period_squares;
+}
+
+static double fraction_of(struct share share)
+{
+	return (double)share.part.period / (double)share.whole.period;
+}
+
+/* The variance of a ratio of sums, which is the larger where the part has the heavy samples. */
+static double ratio_variance(struct share share)
+{
+	double p = fraction_of(share), whole = (double)share.whole.period;
+	double inside = share.part.period_squares, outside = share.whole.period_squares - inside;
+
+	return (inside * (1 - p) * (1 - p) + outside * p * p) / (whole * whole);
+}
+
+double noise_bound(struct share a, struct share b, double critical_value)
+{
+	if (!a.whole.period || !b.whole.period)
+		return 100;
+
+	double draws_a = draws_of(a.whole), draws_b = draws_of(b.whole);
+	double pooled = (fraction_of(a) * draws_a + fraction_of(b) * draws_b) / (draws_a + draws_b);
+	double step = 1 / draws_a + 1 / draws_b;
+	double variance = fmax(pooled * (1 - pooled) * step, ratio_variance(a) + ratio_variance(b));
+
+	/* Half a step is Yates's correction: a share moves by whole samples. */
+	return 100 * (critical_value * sqrt(fmax(variance, 0)) + step / 2);
+}
