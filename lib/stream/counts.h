@@ -24,6 +24,7 @@ struct counts {
 	VECTOR(int32_t) cpus;
 	VECTOR(int32_t) threads;
 	struct map totals;
+	VECTOR(struct counter *) fresh; /* read since the last round */
 };
 
 /* Takes any record. True for a STAT_ROUND, whose results are then in `round`. */

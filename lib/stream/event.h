@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/vector.h"
 #include "stream/wire.h"
 
@@ -36,6 +37,8 @@ struct event {
 struct event *event_create(struct span attr, uint32_t index);
 void event_destroy(struct event *event);
 void event_rename(struct event *event, struct span name);
+/* Appends the attr, cut or zero-extended to `size`. */
+void event_put_attr(struct buffer *out, const struct event *event, uint32_t size);
 
 static inline bool event_has(const struct event *event, uint64_t sample_type_bits)
 {

@@ -16,12 +16,14 @@ struct stream_header {
 	const char *input; /* the input's name, for messages */
 	VECTOR(struct event *) events;
 	struct map events_by_id;
+	size_t id_count;
 	uint8_t sample_id_offset;  /* where every sample has its id, or 0 */
 	uint8_t trailer_id_offset; /* the same for trailers, back from the record's end */
 	bool last_attr_was_full;   /* so an equal ATTR continues it */
 
 	struct span features[FEATURE_COUNT]; /* `data` is NULL for an absent one */
-	struct span tracing_data;
+	struct span tracing_data;            /* empty unless it is well formed */
+	uint32_t tracing_data_version;       /* grows whenever it is replaced */
 	/* From the features, or NULL. */
 	char *hostname, *os_release, *arch, *boot_id;
 
@@ -54,3 +56,5 @@ static inline const struct event *header_event_by_id(const struct stream_header 
 /* The event of a kernel record, or NULL. */
 const struct event *header_event_of(const struct stream_header *header,
 				    const struct record *record);
+/* Where a kernel record has its id; 0 if it has none. */
+uint32_t header_id_offset(const struct stream_header *header, const struct record *record);

@@ -56,7 +56,7 @@ static inline bool record_is_from_kernel(const struct record *record)
 /* perf's name without its PERF_RECORD_ prefix, or NULL for an unknown type. */
 const char *record_type_name(uint32_t type);
 
-/* Hands over the payload piece by piece, in bounded memory however large it is. */
+/* Hands over the payload in pieces of 1 MiB, in bounded memory however large it is. */
 void record_payload_each(const struct record *record,
 			 void (*visit)(void *context, struct span piece), void *context);
 

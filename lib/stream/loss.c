@@ -1,0 +1,147 @@
+#include "stream/loss.h"
+
+#include "base/diag.h"
+#include "stream/sample.h"
+#include "stream/sideband.h"
+
+/* Far more than can be throttled at once; a damaged stream must not grow the map without end. */
+#define MOST_OPEN_THROTTLES 65536
+
+static struct event_loss *loss_by_id(struct loss *loss, const struct stream_header *header,
+				     const struct record *record, uint64_t id)
+{
+	const struct event *event = header_event_by_id(header, id);
+
+	return loss_of(loss, event ? event : record->event);
+}
+
+static void apply_lost(struct loss *loss, const struct stream_header *header,
+		       const struct record *record)
+{
+	struct lost_record lost;
+
+	if (!lost_parse(record, &lost))
+		return;
+
+	struct event_loss *tally = loss_by_id(loss, header, record, lost.id);
+
+	if (record->type == PERF_RECORD_LOST)
+		tally->ring_drops += lost.count;
+	else if (record->misc & MISC_LOST_SAMPLES_BPF)
+		return; /* the user's own filter rejected them */
+	else if (record_time(record))
+		tally->hardware_drops += lost.count;
+	else
+		tally->closing_total += lost.count;
+}
+
+static void apply_throttle(struct loss *loss, const struct stream_header *header,
+			   const struct record *record)
+{
+	struct throttle_record throttle;
+
+	if (!throttle_parse(record, &throttle))
+		return;
+
+	struct event_loss *tally = loss_by_id(loss, header, record, throttle.id);
+	uint64_t since = map_get_number(&loss->throttled_since, throttle.stream_id);
+
+	if (record->type == PERF_RECORD_THROTTLE) {
+		tally->throttles++;
+		if (loss->throttled_since.count == MOST_OPEN_THROTTLES)
+			map_free(&loss->throttled_since);
+		map_put_number(&loss->throttled_since, throttle.stream_id, throttle.time);
+		return;
+	}
+	tally->unthrottles++;
+	if (since && throttle.time > since)
+		tally->throttled_ns += throttle.time - since;
+	map_remove(&loss->throttled_since, throttle.stream_id);
+}
+
+void loss_apply(struct loss *loss, const struct stream_header *header, const struct record *record)
+{
+	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES) {
+		apply_lost(loss, header, record);
+	} else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
+		apply_throttle(loss, header, record);
+	} else if (record->type == PERF_RECORD_AUX) {
+		struct cursor body = record_body(record);
+
+		cursor_skip(&body, 2 * sizeof(uint64_t));
+		loss->truncated_aux += !!(cursor_u64(&body) & PERF_AUX_FLAG_TRUNCATED);
+	}
+}
+
+/*
+ * Events share rings, and a LOST record bears the id of whichever wrote next. Closing totals are
+ * exact for each event, so they are used for all events once they account for as much.
+ */
+static bool closing_totals_suffice(const struct loss *loss)
+{
+	uint64_t as_it_happened = 0, at_the_end = 0;
+
+	vector_for_each(tally, &loss->events) {
+		as_it_happened += tally->ring_drops;
+		at_the_end += tally->closing_total;
+	}
+	return at_the_end >= as_it_happened;
+}
+
+static uint64_t lost_samples(const struct event_loss *tally, bool by_closing_totals)
+{
+	return tally->hardware_drops +
+	       (by_closing_totals ? tally->closing_total : tally->ring_drops);
+}
+
+uint64_t loss_of_event(const struct loss *loss, const struct event *event)
+{
+	if (event->index >= loss->events.count)
+		return 0;
+	return lost_samples(&loss->events.items[event->index], closing_totals_suffice(loss));
+}
+
+uint64_t loss_total(const struct loss *loss)
+{
+	bool by_closing_totals = closing_totals_suffice(loss);
+	uint64_t total = 0;
+
+	vector_for_each(tally, &loss->events)
+		total += lost_samples(tally, by_closing_totals);
+	return total;
+}
+
+void loss_report(const struct loss *loss, const struct stream_header *header)
+{
+	unsigned long long lost = loss_total(loss), kept = 0, throttles = 0, unthrottles = 0,
+			   throttled_ns = 0;
+
+	vector_for_each(tally, &loss->events) {
+		kept += tally->samples;
+		throttles += tally->throttles;
+		unthrottles += tally->unthrottles;
+		throttled_ns += tally->throttled_ns;
+	}
+	if (lost)
+		diag_alert("%s: %llu samples were lost while recording (%.2f%%); "
+			   "record with larger buffers (-m, --buffer) or a lower rate",
+			   header->input, lost,
+			   100.0 * (double)lost / ((double)lost + (double)kept));
+	if (throttles || unthrottles)
+		diag_alert(
+			"%s: the kernel throttled sampling (%llu throttle and %llu unthrottle records, "
+			"%.3f s in all); record at a lower rate",
+			header->input, throttles, unthrottles,
+			(double)throttled_ns / NS_PER_SECOND);
+	if (loss->truncated_aux)
+		diag_alert(
+			"%s: hardware trace was lost %llu times; record with a larger AUX buffer",
+			header->input, (unsigned long long)loss->truncated_aux);
+}
+
+void loss_free(struct loss *loss)
+{
+	vector_free(&loss->events);
+	map_free(&loss->throttled_since);
+	loss->truncated_aux = 0;
+}

@@ -1,0 +1,213 @@
+#include "stream/sample.h"
+
+#define FORMAT_LOST (1U << 4)
+#define COMMON_VARIABLE_FIELDS ((uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW))
+
+static inline struct words read_words(struct cursor *cursor, uint64_t count, unsigned words_each)
+{
+	struct span bytes = cursor_array(cursor, count, words_each * sizeof(uint64_t));
+
+	return (struct words){bytes.data, bytes.size / sizeof(uint64_t)};
+}
+
+static inline uint64_t read_if(struct cursor *cursor, bool present)
+{
+	return present ? cursor_u64(cursor) : 0;
+}
+
+static unsigned words_per_value(uint64_t format)
+{
+	return 1 + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST);
+}
+
+/* A lone value has the two times between itself and its id; a group has them in front. */
+struct read_values read_values_parse(struct cursor *cursor, uint64_t format)
+{
+	struct read_values values = {.format = format};
+	const uint8_t *start = cursor->at;
+	uint64_t first = cursor_u64(cursor);
+
+	values.time_enabled = read_if(cursor, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
+	values.time_running = read_if(cursor, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
+	if (format & PERF_FORMAT_GROUP) {
+		values.words = read_words(cursor, first, words_per_value(format));
+		values.count = values.words.count / words_per_value(format);
+	} else {
+		cursor_array(cursor, words_per_value(format) - 1, sizeof(uint64_t));
+		values.words =
+			(struct words){start, (size_t)(cursor->at - start) / sizeof(uint64_t)};
+		values.count = !cursor->failed;
+	}
+	return values;
+}
+
+struct read_value read_values_at(const struct read_values *values, size_t index)
+{
+	size_t width = words_per_value(values->format);
+	size_t next = values->format & PERF_FORMAT_GROUP ? index * width + 1
+							 : values->words.count - width + 1;
+	struct read_value value = {.value = words_at(values->words, index * width)};
+
+	if (values->format & PERF_FORMAT_ID)
+		value.id = words_at(values->words, next++);
+	if (values->format & FORMAT_LOST)
+		value.lost = words_at(values->words, next);
+	return value;
+}
+
+static void parse_regs(struct cursor *cursor, uint64_t mask, struct sample_regs *regs)
+{
+	regs->abi = cursor_u64(cursor);
+	if (!regs->abi)
+		return;
+	regs->mask = mask;
+	regs->values = read_words(cursor, __builtin_popcountll(mask), 1);
+	if (regs->abi & REGS_ABI_SIMD) {
+		uint64_t vectors = cursor_u64(cursor), vector_words = cursor_u64(cursor);
+		uint64_t predicates = cursor_u64(cursor), predicate_words = cursor_u64(cursor);
+
+		cursor_array(cursor, vectors, vector_words * sizeof(uint64_t));
+		cursor_array(cursor, predicates, predicate_words * sizeof(uint64_t));
+	}
+}
+
+static void parse_branches(struct cursor *cursor, const struct event *event, bool has_index,
+			   struct sample_extras *extras)
+{
+	uint64_t count = cursor_u64(cursor);
+
+	extras->branch_hw_index = read_if(cursor, has_index);
+	extras->branches = read_words(cursor, count, 3);
+	if (event->branch_counters)
+		extras->branch_counters = read_words(cursor, count, 1);
+}
+
+static void parse_stack(struct cursor *cursor, struct sample_extras *extras)
+{
+	extras->stack_capacity = cursor_u64(cursor);
+	if (!extras->stack_capacity)
+		return;
+	extras->stack = cursor_bytes(cursor, extras->stack_capacity);
+
+	uint64_t valid = cursor_u64(cursor);
+
+	if (valid > extras->stack.size)
+		cursor_fail(cursor);
+	else
+		extras->stack.size = valid;
+}
+
+static bool parse_tail(struct cursor cursor, const struct event *event, bool has_branch_index,
+		       struct sample_extras *extras)
+{
+	uint64_t type = event->attr.sample_type;
+
+	*extras = (struct sample_extras){.read = extras->read};
+	if (type & PERF_SAMPLE_BRANCH_STACK)
+		parse_branches(&cursor, event, has_branch_index, extras);
+	extras->user_state.data = cursor.at;
+	if (type & PERF_SAMPLE_REGS_USER)
+		parse_regs(&cursor, event->attr.sample_regs_user, &extras->user_regs);
+	if (type & PERF_SAMPLE_STACK_USER)
+		parse_stack(&cursor, extras);
+	extras->user_state.size = (size_t)(cursor.at - extras->user_state.data);
+	extras->weight = read_if(&cursor, type & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT));
+	extras->data_src = read_if(&cursor, type & PERF_SAMPLE_DATA_SRC);
+	extras->transaction = read_if(&cursor, type & PERF_SAMPLE_TRANSACTION);
+	if (type & PERF_SAMPLE_REGS_INTR)
+		parse_regs(&cursor, event->attr.sample_regs_intr, &extras->intr_regs);
+	extras->phys_addr = read_if(&cursor, type & PERF_SAMPLE_PHYS_ADDR);
+	extras->cgroup = read_if(&cursor, type & PERF_SAMPLE_CGROUP);
+	extras->data_page_size = read_if(&cursor, type & PERF_SAMPLE_DATA_PAGE_SIZE);
+	extras->code_page_size = read_if(&cursor, type & PERF_SAMPLE_CODE_PAGE_SIZE);
+	if (type & PERF_SAMPLE_AUX)
+		extras->aux = cursor_bytes(&cursor, cursor_u64(&cursor));
+	return !cursor.failed;
+}
+
+static inline void parse_common(struct cursor *cursor, uint64_t fields, struct sample *sample)
+{
+	sample->callchain = (struct words){cursor->at, 0};
+	sample->raw = span_of(NULL, 0);
+	if (fields & PERF_SAMPLE_CALLCHAIN)
+		sample->callchain = read_words(cursor, cursor_u64(cursor), 1);
+	if (fields & PERF_SAMPLE_RAW)
+		sample->raw = cursor_bytes(cursor, cursor_u32(cursor));
+}
+
+static __attribute__((noinline)) bool
+parse_with_extras(struct cursor cursor, const struct event *event, struct sample *sample)
+{
+	bool has_index = event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX;
+	const uint8_t *start = cursor.at;
+
+	if (event_has(event, PERF_SAMPLE_READ))
+		(void)read_values_parse(&cursor, event->attr.read_format);
+	sample->extras.read = span_of(start, (size_t)(cursor.at - start));
+	parse_common(&cursor, event->layout.variable, sample);
+	if (parse_tail(cursor, event, has_index, &sample->extras))
+		return true;
+
+	/* With no branch data at all, the kernel writes a count of 0 and leaves the index out. */
+	struct cursor ahead = cursor;
+
+	return has_index && cursor_u64(&ahead) == 0 &&
+	       parse_tail(cursor, event, false, &sample->extras);
+}
+
+static inline uint64_t fixed_field(const struct record *record, uint8_t offset, uint64_t absent)
+{
+	return offset ? load_u64(record->data + offset) : absent;
+}
+
+bool sample_parse(const struct record *record, struct sample *sample)
+{
+	const struct event *event = record->event;
+	const struct sample_layout layout = event->layout;
+	struct cursor cursor = cursor_over(record_bytes(record));
+
+	cursor_skip(&cursor, layout.fixed_size);
+	if (unlikely(cursor.failed))
+		return false;
+	sample->ip = fixed_field(record, layout.ip, 0);
+	sample->time = fixed_field(record, layout.time, 0);
+	sample->addr = fixed_field(record, layout.addr, 0);
+	sample->id = fixed_field(record, layout.id, 0);
+	sample->stream_id = fixed_field(record, layout.stream_id, 0);
+	sample->period = fixed_field(record, layout.period, event->attr.sample_period);
+	sample->pid = layout.tid ? (int32_t)load_u32(record->data + layout.tid) : -1;
+	sample->tid = layout.tid ? (int32_t)load_u32(record->data + layout.tid + 4) : -1;
+	sample->cpu = layout.cpu ? (int32_t)load_u32(record->data + layout.cpu) : -1;
+	sample->cpumode = record_cpumode(record);
+	sample->has_extras = layout.variable & ~COMMON_VARIABLE_FIELDS;
+	if (unlikely(sample->has_extras))
+		return parse_with_extras(cursor, event, sample);
+	parse_common(&cursor, layout.variable, sample);
+	return !cursor.failed;
+}
+
+void trailer_parse(const struct record *record, struct sample *sample)
+{
+	const struct event *event = record->event;
+	struct cursor cursor = cursor_over(record_bytes(record));
+
+	memset(sample, 0, offsetof(struct sample, extras));
+	sample->pid = sample->tid = sample->cpu = -1;
+	sample->cpumode = record_cpumode(record);
+	if (!event || !event->layout.trailer_size)
+		return;
+	cursor_skip(&cursor, (uint64_t)record->size - event->layout.trailer_size);
+	if (event_has(event, PERF_SAMPLE_TID)) {
+		sample->pid = (int32_t)cursor_u32(&cursor);
+		sample->tid = (int32_t)cursor_u32(&cursor);
+	}
+	sample->time = read_if(&cursor, event_has(event, PERF_SAMPLE_TIME));
+	sample->id = read_if(&cursor, event_has(event, PERF_SAMPLE_ID));
+	sample->stream_id = read_if(&cursor, event_has(event, PERF_SAMPLE_STREAM_ID));
+	if (event_has(event, PERF_SAMPLE_CPU)) {
+		sample->cpu = (int32_t)cursor_u32(&cursor);
+		cursor_skip(&cursor, sizeof(uint32_t));
+	}
+	if (event_has(event, PERF_SAMPLE_IDENTIFIER))
+		sample->id = cursor_u64(&cursor);
+}

@@ -1,0 +1,165 @@
+#include "stream/sideband.h"
+
+#include <sys/mman.h>
+
+#include "stream/sample.h"
+
+struct build_id build_id_of(struct span bytes)
+{
+	struct build_id id = {.size = (uint8_t)min_u64(bytes.size, BUILD_ID_MAX)};
+
+	if (id.size)
+		memcpy(id.bytes, bytes.data, id.size);
+	return id;
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->size && b->size && memcmp(a->bytes, b->bytes, BUILD_ID_MAX) == 0;
+}
+
+const char *build_id_text(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE])
+{
+	for (size_t i = 0; i < id->size; i++) {
+		text[2 * i] = "0123456789abcdef"[id->bytes[i] >> 4];
+		text[2 * i + 1] = "0123456789abcdef"[id->bytes[i] & 15];
+	}
+	text[2 * id->size] = '\0';
+	return text;
+}
+
+/* An id of nothing but zeros is how some writers say that they had none. */
+static struct build_id recorded_build_id(struct span field, size_t size)
+{
+	static const uint8_t zeros[BUILD_ID_MAX];
+	struct build_id id = build_id_of(span_of(field.data, min_u64(size, field.size)));
+
+	if (memcmp(id.bytes, zeros, BUILD_ID_MAX) == 0)
+		id.size = 0;
+	return id;
+}
+
+static void parse_file_identity(struct cursor *body, uint16_t misc, struct mmap_record *mmap)
+{
+	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		uint8_t size = cursor_u8(body);
+
+		cursor_skip(body, 3);
+		mmap->build_id = recorded_build_id(cursor_bytes(body, BUILD_ID_MAX), size);
+	} else {
+		mmap->major = cursor_u32(body);
+		mmap->minor = cursor_u32(body);
+		mmap->inode = cursor_u64(body);
+		mmap->generation = cursor_u64(body);
+	}
+}
+
+bool mmap_parse(const struct record *record, struct mmap_record *mmap)
+{
+	struct cursor body = record_body(record);
+
+	*mmap = (struct mmap_record){.cpumode = record_cpumode(record)};
+	mmap->pid = (int32_t)cursor_u32(&body);
+	mmap->tid = (int32_t)cursor_u32(&body);
+	mmap->start = cursor_u64(&body);
+	mmap->length = cursor_u64(&body);
+	mmap->offset = cursor_u64(&body);
+	if (record->type == PERF_RECORD_MMAP2) {
+		parse_file_identity(&body, record->misc, mmap);
+		mmap->protection = cursor_u32(&body);
+		mmap->flags = cursor_u32(&body);
+	} else {
+		mmap->protection =
+			PROT_READ | (record->misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC);
+		mmap->flags = MAP_PRIVATE;
+	}
+	mmap->path = cursor_string(&body);
+	return !body.failed;
+}
+
+bool comm_parse(const struct record *record, struct comm_record *comm)
+{
+	struct cursor body = record_body(record);
+
+	comm->pid = (int32_t)cursor_u32(&body);
+	comm->tid = (int32_t)cursor_u32(&body);
+	comm->exec = record->misc & PERF_RECORD_MISC_COMM_EXEC;
+	comm->name = cursor_string(&body);
+	return !body.failed;
+}
+
+bool task_parse(const struct record *record, struct task_record *task)
+{
+	struct cursor body = record_body(record);
+
+	task->pid = (int32_t)cursor_u32(&body);
+	task->parent_pid = (int32_t)cursor_u32(&body);
+	task->tid = (int32_t)cursor_u32(&body);
+	task->parent_tid = (int32_t)cursor_u32(&body);
+	task->time = cursor_u64(&body);
+	task->synthesized = record->misc & PERF_RECORD_MISC_FORK_EXEC;
+	return !body.failed;
+}
+
+bool build_id_parse(const struct record *record, struct build_id_record *entry)
+{
+	struct cursor body = record_body(record);
+
+	entry->pid = (int32_t)cursor_u32(&body);
+	entry->cpumode = record_cpumode(record);
+
+	struct span field = cursor_bytes(&body, BUILD_ID_MAX);
+	uint8_t size = cursor_u8(&body);
+
+	entry->id =
+		recorded_build_id(field, record->misc & MISC_BUILD_ID_SIZE ? size : BUILD_ID_MAX);
+	cursor_skip(&body, 3);
+	entry->path = cursor_string(&body);
+	return !body.failed;
+}
+
+bool ksymbol_parse(const struct record *record, struct ksymbol_record *ksymbol)
+{
+	struct cursor body = record_body(record);
+
+	ksymbol->address = cursor_u64(&body);
+	ksymbol->length = cursor_u32(&body);
+	ksymbol->kind = cursor_u16(&body);
+	ksymbol->flags = cursor_u16(&body);
+	ksymbol->name = cursor_string(&body);
+	return !body.failed;
+}
+
+bool throttle_parse(const struct record *record, struct throttle_record *throttle)
+{
+	struct cursor body = record_body(record);
+
+	throttle->time = cursor_u64(&body);
+	throttle->id = cursor_u64(&body);
+	throttle->stream_id = cursor_u64(&body);
+	return !body.failed;
+}
+
+bool lost_parse(const struct record *record, struct lost_record *lost)
+{
+	struct cursor body = record_body(record);
+	struct sample trailer;
+
+	trailer_parse(record, &trailer);
+	lost->id = record->type == PERF_RECORD_LOST ? cursor_u64(&body) : trailer.id;
+	lost->count = cursor_u64(&body);
+	return !body.failed;
+}
+
+bool stat_parse(const struct record *record, struct stat_record *stat)
+{
+	struct cursor body = record_body(record);
+
+	stat->id = cursor_u64(&body);
+	stat->cpu_index = cursor_u32(&body);
+	stat->thread_index = cursor_u32(&body);
+	stat->value = cursor_u64(&body);
+	stat->time_enabled = cursor_u64(&body);
+	stat->time_running = cursor_u64(&body);
+	return !body.failed;
+}
