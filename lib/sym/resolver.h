@@ -49,6 +49,8 @@ struct place {
 	const struct module *module; /* never NULL */
 	const char *symbol; /* demangled, or NULL; one pointer for all places in the function */
 	uint64_t symbol_offset;
+	uint64_t symbol_size;   /* 0 if there is no symbol */
+	uint8_t symbol_binding; /* STB_LOCAL, STB_GLOBAL or STB_WEAK */
 	const struct inline_frame
 		*inlines; /* inlined into `symbol` at this address, innermost first */
 	struct source_line
@@ -56,8 +58,8 @@ struct place {
 };
 
 /*
- * Addresses that have no name and no bound on their number (outside any mapping, or in anonymous
- * memory) share one place for each module. So a place's id fixes its names, not the address.
+ * Addresses of which nothing is known share one place for each module. So a place's id fixes its
+ * names, not the address.
  */
 struct frame {
 	uint64_t ip;      /* in the process */
@@ -69,6 +71,8 @@ struct resolver;
 
 struct resolver *resolver_create(const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
+/* Changes the options of those names for the frames to come. Embedding always takes both. */
+void resolver_want(struct resolver *resolver, bool inlines, bool lines);
 /* Both must last until resolver_end_stream(). The resolver takes the machine's forget hook. */
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
 			   struct machine *machine);

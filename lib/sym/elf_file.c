@@ -1,0 +1,234 @@
+#include "sym/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/memory.h"
+
+int open_regular_file(const char *path, struct stat *status)
+{
+	if (stat(path, status) != 0)
+		return -1;
+	if (S_ISREG(status->st_mode)) {
+		int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+		if (fd < 0 || (fstat(fd, status) == 0 && S_ISREG(status->st_mode)))
+			return fd;
+		(void)close(fd);
+	}
+	errno = ENOTSUP;
+	return -1;
+}
+
+const char *open_error_text(int error)
+{
+	switch (error) {
+	case ENOTSUP:
+		return "not a regular file";
+	case ENOEXEC:
+		return "not an ELF file, or a damaged one";
+	default:
+		return strerror(error);
+	}
+}
+
+static bool is_packed(int fd, const char *path)
+{
+	char magic[SELFMAG];
+	const char *name = strrchr(path, '/');
+
+	/* Only kernels and modules come packed; unpacking any file that is named could fill memory.
+	 */
+	if (name && !strstr(name, ".ko") && !strstr(name, "vmlinu"))
+		return false;
+	return read_all_at(fd, magic, sizeof(magic), 0) && memcmp(magic, ELFMAG, SELFMAG) != 0;
+}
+
+static void read_headers(struct elf_file *file)
+{
+	const void *id;
+	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+	size_t sections = 0;
+
+	if (id_size > 0)
+		file->id = build_id_of(span_of(id, (size_t)id_size));
+	file->damaged =
+		file->header.e_shoff && (elf_getshdrnum(file->elf, &sections) != 0 || !sections);
+}
+
+/* Closes `fd`. The mapping is private so that section headers can be edited in memory. */
+static struct elf_file *adopt(int fd, const char *path, const struct stat *status)
+{
+	struct elf_file *file = memory_new(struct elf_file);
+	struct statfs system;
+	long generation = 0;
+
+	(void)elf_version(EV_CURRENT);
+	file->path = string_copy(path);
+	file->status = *status;
+	/* Files in /proc claim to be empty, and reading some of them blocks. */
+	if (status->st_size >= (off_t)sizeof(Elf32_Ehdr))
+		file->elf = is_packed(fd, path) ? dwelf_elf_begin(fd)
+						: elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+
+	bool valid = file->elf && gelf_getehdr(file->elf, &file->header) &&
+		     elf_cntl(file->elf, ELF_C_FDREAD) == 0;
+	void *image = mmap(NULL, (size_t)status->st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (image != MAP_FAILED)
+		file->image = span_of(image, (size_t)status->st_size);
+	if (valid && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
+		file->generation = load_u32(&generation);
+	file->renumbered =
+		fstatfs(fd, &system) == 0 && ((uint32_t)system.f_type == OVERLAYFS_SUPER_MAGIC ||
+					      (uint32_t)system.f_type == BTRFS_SUPER_MAGIC);
+	(void)close(fd);
+	if (!valid || !file->image.size) {
+		elf_file_close(file);
+		errno = ENOEXEC;
+		return NULL;
+	}
+	read_headers(file);
+	return file;
+}
+
+struct elf_file *elf_file_open(const char *path)
+{
+	struct stat status;
+	int fd = open_regular_file(path, &status);
+
+	return fd < 0 ? NULL : adopt(fd, path, &status);
+}
+
+struct elf_file *elf_file_from_bytes(struct span bytes, const char *name)
+{
+	int fd = memfd_create("elf", MFD_CLOEXEC);
+	struct stat status;
+
+	if (fd < 0)
+		return NULL;
+	if (write_all(fd, bytes) && fstat(fd, &status) == 0)
+		return adopt(fd, name, &status);
+	(void)close(fd);
+	return NULL;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+	if (!file)
+		return;
+	(void)elf_end(file->elf);
+	if (file->image.size)
+		(void)munmap((void *)file->image.data, file->image.size);
+	free(file->path);
+	free(file);
+}
+
+bool elf_file_is_unchanged(const struct elf_file *file)
+{
+	const struct stat *then = &file->status;
+	struct stat now;
+
+	if (stat(file->path, &now) != 0 || now.st_dev != then->st_dev || now.st_ino != then->st_ino)
+		return true;
+	return now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
+const char *elf_section_name(Elf *elf, const GElf_Shdr *header)
+{
+	size_t names;
+	const char *name = elf_getshdrstrndx(elf, &names) == 0
+				   ? elf_strptr(elf, names, header->sh_name)
+				   : NULL;
+
+	return name ? name : "";
+}
+
+Elf_Scn *elf_section_named(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type != SHT_NOBITS &&
+		    strcmp(elf_section_name(elf, &header), name) == 0)
+			return section;
+	}
+	return NULL;
+}
+
+Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == type)
+			return section;
+	}
+	return NULL;
+}
+
+struct span elf_section_bytes(Elf_Scn *section)
+{
+	const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+	return data && data->d_buf ? span_of(data->d_buf, data->d_size) : span_of(NULL, 0);
+}
+
+bool elf_file_has_symtab(const struct elf_file *file)
+{
+	return file && elf_section_of_type(file->elf, SHT_SYMTAB);
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	return file && (elf_section_named(file->elf, ".debug_info") ||
+			elf_section_named(file->elf, ".zdebug_info"));
+}
+
+unsigned elf_file_richness(const struct elf_file *file)
+{
+	return 2 * elf_file_has_dwarf(file) + elf_file_has_symtab(file);
+}
+
+bool elf_file_has_code(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR) &&
+		    header.sh_size)
+			return header.sh_type != SHT_NOBITS;
+	}
+	return true;
+}
+
+struct build_id build_id_in_notes_file(const char *path)
+{
+	struct buffer notes = {0};
+	struct build_id id = {0};
+
+	(void)read_file(path, &notes);
+	for (struct cursor cursor = cursor_over(buffer_span(&notes)); cursor_left(&cursor);) {
+		uint64_t owner_size = cursor_u32(&cursor), size = cursor_u32(&cursor);
+		uint32_t type = cursor_u32(&cursor);
+		struct span owner = cursor_text(&cursor, (owner_size + 3) & ~3ULL);
+		struct span contents = cursor_bytes(&cursor, size);
+
+		if (type == NT_GNU_BUILD_ID && span_equal(owner, span_of_string("GNU"))) {
+			id = build_id_of(contents);
+			break;
+		}
+		cursor_skip(&cursor, -size % 4);
+	}
+	buffer_free(&notes);
+	return id;
+}

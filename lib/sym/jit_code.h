@@ -1,0 +1,51 @@
+/*
+ * The functions that a JIT compiler has announced, and the two file formats that announce them.
+ *
+ * Addresses are reused, so nothing is ever removed: a look-up takes the newest announcement that
+ * covers the address and is not after the sample. A map file has no times, which makes them all 0.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+
+/* The parsers make progress on any window at least this large. */
+#define JIT_WINDOW (256 * KIB)
+
+struct jit_function {
+	uint64_t start, size, time;
+	uint64_t serial;  /* its place in the file */
+	const char *name; /* NULL marks the range that a function moved out of */
+};
+
+/* A zeroed one is empty. */
+struct jit_code {
+	struct arena storage;
+	struct map buckets;
+	struct map by_index; /* a jitdump's number for a function to its newest announcement */
+	uint32_t used_levels;
+	uint64_t count;
+	uint64_t malformed; /* lines or records */
+	/* Of a jitdump. */
+	bool has_header, swapped, counts_cycles, broken;
+	uint64_t header_time, first_time;
+};
+
+struct jit_match {
+	const struct jit_function *function; /* or NULL */
+	bool contested;                      /* within the slack, another function also lay there */
+};
+
+void jit_code_free(struct jit_code *code);
+/* `slack` is how far the sample's clock may be from the file's, either way. */
+struct jit_match jit_code_find(const struct jit_code *code, uint64_t address, uint64_t time,
+			       uint64_t slack);
+
+/*
+ * Each takes the next bytes of its file and returns how far to advance, which may be past them.
+ * An unfinished line or record is left for the next call.
+ */
+uint64_t jit_parse_map(struct jit_code *code, struct span bytes);
+uint64_t jit_parse_dump(struct jit_code *code, struct span bytes);
+/* One line of a map file, without its line feed. */
+void jit_parse_map_line(struct jit_code *code, struct span line);

@@ -1,0 +1,309 @@
+#include "sym/lines.h"
+
+#include <dwarf.h>
+
+#include "base/arena.h"
+#include "base/intern.h"
+#include "sym/ranges.h"
+
+#define DEEPEST_NESTING 1024
+
+struct unit {
+	Dwarf_Die die;  /* owns the line table */
+	Dwarf_Die tree; /* owns the functions: another DIE if the unit is split off */
+	bool indexed;
+	struct ranges functions;
+};
+
+struct call {
+	Dwarf_Die die;
+	struct call *caller;       /* NULL if it is inlined right into the function */
+	struct inline_frame frame; /* with the source of the call itself */
+	bool has_source;
+};
+
+struct function {
+	Dwarf_Die die;
+	bool indexed;
+	struct ranges calls;
+};
+
+struct lines {
+	struct ranges units;
+	VECTOR(struct ranges *) indexes; /* to free */
+	struct arena storage;
+	struct intern text; /* copies, which stay sound if the file is overwritten */
+	struct map copies;  /* into `text`, by libdw's pointer */
+	struct inline_frame frames[DEEPEST_INLINING];
+};
+
+/* Linkers leave the ranges of discarded code at 0 or 1, or at the top of memory. */
+static bool next_range(Dwarf_Die *die, ptrdiff_t *position, Dwarf_Addr *base, struct range *range)
+{
+	Dwarf_Addr start, end;
+
+	while ((*position = dwarf_ranges(die, *position, base, &start, &end)) > 0) {
+		if (start > 1 && start < end) {
+			*range = (struct range){.start = start, .end = end};
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Adds the DIE's code under a new zeroed item that starts with the DIE. NULL if it has no code. */
+static void *add_item(struct lines *lines, struct ranges *index, Dwarf_Die *die, size_t size)
+{
+	Dwarf_Die *item = NULL;
+	Dwarf_Addr base = 0;
+	struct range range;
+
+	for (ptrdiff_t position = 0; next_range(die, &position, &base, &range);) {
+		if (!item) {
+			item = arena_zeroed(&lines->storage, size);
+			*item = *die;
+		}
+		ranges_add(index, range.start, range.end, item, 0);
+	}
+	return item;
+}
+
+static void finish_index(struct lines *lines, struct ranges *index)
+{
+	ranges_sort(index);
+	ranges_link(index);
+	vector_push(&lines->indexes, index);
+}
+
+/* Linkers point the copies of a function that they merge at the first, which is the one kept. */
+static void *find_first(const struct ranges *index, uint64_t address)
+{
+	struct range *found = ranges_find(index, address);
+
+	if (!found)
+		return NULL;
+	for (found = ranges_first_alias(index, found); address >= found->end;)
+		found++;
+	return (void *)found->value;
+}
+
+struct lines *lines_create(Dwarf *dwarf)
+{
+	struct lines *lines = memory_new(struct lines);
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+
+	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
+		if (type == DW_UT_compile || type == DW_UT_skeleton)
+			(void)add_item(lines, &lines->units, &die, sizeof(struct unit));
+	}
+	finish_index(lines, &lines->units);
+	return lines;
+}
+
+void lines_destroy(struct lines *lines)
+{
+	if (!lines)
+		return;
+	vector_for_each(index, &lines->indexes)
+		ranges_free(*index);
+	vector_free(&lines->indexes);
+	arena_free(&lines->storage);
+	intern_free(&lines->text);
+	map_free(&lines->copies);
+	free(lines);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
+static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent,
+			    unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth > DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_subprogram:
+			if (dwarf_hasattr(&die, DW_AT_declaration))
+				break;
+			(void)add_item(lines, &unit->functions, &die, sizeof(struct function));
+			/* Lambdas and nested functions lie inside the function that defines them.
+			 */
+			index_functions(lines, unit, &die, depth + 1);
+			break;
+		case DW_TAG_namespace:
+		case DW_TAG_module:
+		case DW_TAG_class_type:
+		case DW_TAG_structure_type:
+		case DW_TAG_union_type:
+		case DW_TAG_enumeration_type:
+		case DW_TAG_lexical_block:
+			index_functions(lines, unit, &die, depth + 1);
+			break;
+		default:
+			break;
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static void index_unit(struct lines *lines, struct unit *unit)
+{
+	uint8_t type = 0;
+	Dwarf_Die split = {0};
+
+	unit->indexed = true;
+	unit->tree = unit->die;
+	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
+	    type == DW_UT_skeleton && split.addr)
+		unit->tree = split;
+	index_functions(lines, unit, &unit->tree, 0);
+	finish_index(lines, &unit->functions);
+}
+
+/* A caller is added before its callees, so of ranges with one start the last is the innermost. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
+static void index_calls(struct lines *lines, struct function *function, Dwarf_Die *parent,
+			struct call *caller, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth >= DEEPEST_INLINING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine) {
+			struct call *call = add_item(lines, &function->calls, &die, sizeof(*call));
+
+			if (!call) {
+				call = arena_new(&lines->storage, struct call);
+				call->die = die;
+			}
+			call->caller = caller;
+			index_calls(lines, function, &die, call, depth + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
+			index_calls(lines, function, &die, caller, depth + 1);
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static struct call *innermost_call(struct lines *lines, struct unit *unit, uint64_t address)
+{
+	if (!unit->indexed)
+		index_unit(lines, unit);
+
+	struct function *function = find_first(&unit->functions, address);
+
+	if (!function)
+		return NULL;
+	if (!function->indexed) {
+		function->indexed = true;
+		index_calls(lines, function, &function->die, NULL, 0);
+		finish_index(lines, &function->calls);
+	}
+
+	const struct range *found = ranges_find(&function->calls, address);
+
+	return found ? (struct call *)found->value : NULL;
+}
+
+static const char *keep(struct lines *lines, const char *directory, const char *text)
+{
+	const char *copy = map_get(&lines->copies, (uintptr_t)text);
+
+	if (copy)
+		return copy;
+
+	char *joined = directory ? string_format("%s/%s", directory, text) : NULL;
+
+	copy = intern_text(&lines->text,
+			   intern_add(&lines->text, name_span(joined ? joined : text)));
+	map_put(&lines->copies, (uintptr_t)text, copy);
+	free(joined);
+	return copy;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static const char *function_name(struct lines *lines, Dwarf_Die *die)
+{
+	const char *name = string_attribute(die, DW_AT_linkage_name);
+
+	if (!name)
+		name = string_attribute(die, DW_AT_MIPS_linkage_name);
+	if (!name)
+		name = string_attribute(die, DW_AT_name);
+	return name && *name ? keep(lines, NULL, name) : "[unknown]";
+}
+
+static struct source_line source_at(struct lines *lines, struct unit *unit, const char *file,
+				    uint64_t line)
+{
+	if (!file || !*file)
+		return (struct source_line){0};
+
+	const char *directory = *file == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
+
+	/* libdw has already put a relative directory of compilation before the files in it. */
+	if (directory && (!*directory || strncmp(file, directory, strlen(directory)) == 0) &&
+	    *directory != '/')
+		directory = NULL;
+	return (struct source_line){keep(lines, directory, file), (uint32_t)line};
+}
+
+static struct source_line source_of_call(struct lines *lines, struct unit *unit, Dwarf_Die *call)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line = 0;
+	Dwarf_Files *files;
+
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
+	    dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+		return (struct source_line){0};
+	(void)dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
+	return source_at(lines, unit, dwarf_filesrc(files, file, NULL, NULL), line);
+}
+
+static struct source_line source_of_address(struct lines *lines, struct unit *unit,
+					    uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	int line = 0;
+
+	if (!row || dwarf_lineno(row, &line) != 0)
+		return (struct source_line){0};
+	return source_at(lines, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
+}
+
+void lines_find(struct lines *lines, uint64_t address, struct detail detail, struct names *names)
+{
+	struct unit *unit = find_first(&lines->units, address);
+
+	if (!unit)
+		return;
+	if (detail.lines)
+		names->source = source_of_address(lines, unit, address);
+	if (!detail.inlines)
+		return;
+	names->inlines = lines->frames;
+	for (struct call *call = innermost_call(lines, unit, address); call; call = call->caller) {
+		if (!call->frame.function)
+			call->frame.function = function_name(lines, &call->die);
+		if (detail.lines && !call->has_source) {
+			call->frame.source = source_of_call(lines, unit, &call->die);
+			call->has_source = true;
+		}
+		lines->frames[names->inline_count++] =
+			(struct inline_frame){call->frame.function, names->source};
+		if (detail.lines)
+			names->source = call->frame.source;
+	}
+}

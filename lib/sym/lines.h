@@ -1,0 +1,19 @@
+/*
+ * Inline frames and source lines, from DWARF.
+ *
+ * Each level is indexed when it is first hit: the units of the file, the functions of a unit, the
+ * inlined calls of a function. A unit's line table is read only if lines are asked for.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "sym/names.h"
+
+struct lines;
+
+/* `dwarf` stays the caller's. */
+struct lines *lines_create(Dwarf *dwarf);
+void lines_destroy(struct lines *lines);
+/* Fills in the inline frames and the source of a link-time address, as far as `detail` asks. */
+void lines_find(struct lines *lines, uint64_t address, struct detail detail, struct names *names);

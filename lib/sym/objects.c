@@ -1,0 +1,294 @@
+#include "sym/objects.h"
+
+#include <elfutils/libdwelf.h>
+
+#include "base/diag.h"
+#include "base/hash.h"
+
+/*
+ * objcopy leaves a debug file's segments empty and at other offsets. Linkers put each segment at
+ * the first offset that agrees with its address, which gives the offsets back.
+ */
+static uint64_t rebuilt_offset(const GElf_Phdr *header, uint64_t previous_end)
+{
+	uint64_t alignment = max_u64(header->p_align, 1);
+
+	return previous_end + (header->p_vaddr - previous_end) % alignment;
+}
+
+static void read_segments(struct object *object)
+{
+	Elf *elf = object->main->elf;
+	bool hollow = false;
+	size_t count = 0;
+	uint64_t end = 0;
+	GElf_Phdr header;
+
+	(void)elf_getphdrnum(elf, &count);
+	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++)
+		hollow |= !object->has_code && header.p_type == PT_LOAD &&
+			  (header.p_flags & PF_X) && header.p_filesz < header.p_memsz;
+	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++) {
+		struct segment segment = {header.p_offset, header.p_filesz, header.p_vaddr};
+
+		if (header.p_type != PT_LOAD)
+			continue;
+		if (hollow)
+			segment = (struct segment){rebuilt_offset(&header, end), header.p_memsz,
+						   header.p_vaddr};
+		vector_push(&object->segments, segment);
+		end = segment.offset + segment.size;
+		/* How much of a writable segment was in the file is lost. */
+		if (hollow && (header.p_flags & PF_W))
+			break;
+	}
+}
+
+static uint64_t key_of(const struct elf_file *file)
+{
+	if (file->id.size)
+		return hash_bytes(span_of(file->id.bytes, file->id.size));
+	return file->status.st_ino;
+}
+
+static bool is_same_file(const struct elf_file *a, const struct elf_file *b)
+{
+	return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino;
+}
+
+/* Files with one id can differ: one may be stripped, or patched so that its segments moved. */
+static bool can_stand_for(const struct object *old, const struct object *new)
+{
+	if (old->overwritten || !elf_file_is_unchanged(old->main))
+		return false;
+	if (!is_same_file(old->main, new->main) && !build_id_equal(&old->main->id, &new->main->id))
+		return false;
+	if (!span_equal(span_of(old->segments.items, old->segments.count * sizeof(struct segment)),
+			span_of(new->segments.items, new->segments.count * sizeof(struct segment))))
+		return false;
+	return old->has_code >= new->has_code && old->richness >= new->richness;
+}
+
+static void destroy(struct object *object)
+{
+	lines_destroy(object->lines);
+	(void)dwarf_end(object->dwarf);
+	(void)dwarf_end(object->shared_dwarf);
+	symtab_free(&object->symbols);
+	vector_free(&object->segments);
+	elf_file_close(object->main);
+	elf_file_close(object->debug);
+	elf_file_close(object->shared);
+	free(object);
+}
+
+struct object *objects_adopt(struct objects *objects, struct locator *locator,
+			     struct elf_file *file, const char *path, const struct process *process)
+{
+	struct object *object = memory_new(struct object);
+
+	object->locator = locator;
+	object->main = file;
+	object->has_code = elf_file_has_code(file);
+	object->debug = locate_debug_file(locator, file, path, process);
+	object->richness = elf_file_richness(object->debug ? object->debug : file);
+	object->same_key = map_get(&objects->by_key, key_of(file));
+	read_segments(object);
+	for (struct object *old = object->same_key; old; old = old->same_key) {
+		if (can_stand_for(old, object)) {
+			destroy(object);
+			return old;
+		}
+	}
+	object->index = (uint32_t)objects->all.count;
+	vector_push(&objects->all, object);
+	map_put(&objects->by_key, key_of(file), object);
+	return object;
+}
+
+void objects_free(struct objects *objects)
+{
+	vector_for_each(object, &objects->all)
+		destroy(*object);
+	vector_free(&objects->all);
+	map_free(&objects->by_key);
+}
+
+uint32_t object_index(const struct object *object)
+{
+	return object->index;
+}
+
+static bool is_readable(struct object *object, const struct elf_file *file)
+{
+	if (!object->overwritten && file && !elf_file_is_unchanged(file)) {
+		diag_warn("%s: overwritten while in use; nothing more is read from it", file->path);
+		object->overwritten = true;
+	}
+	return !object->overwritten;
+}
+
+Elf *object_elf(struct object *object)
+{
+	return object->has_code && is_readable(object, object->main) ? object->main->elf : NULL;
+}
+
+bool object_link_address(const struct object *object, uint64_t file_offset, uint64_t *address)
+{
+	vector_for_each(segment, &object->segments) {
+		if (file_offset - segment->offset < segment->size) {
+			*address = file_offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void ask_servers(struct object *object)
+{
+	if (object->asked_servers)
+		return;
+	object->asked_servers = true;
+
+	struct elf_file *file =
+		debuginfod_fetch(object->locator->servers, FETCH_DEBUG_FILE, &object->main->id);
+
+	if (file) {
+		elf_file_close(object->debug);
+		object->debug = file;
+	}
+}
+
+/* MiniDebugInfo: a packed ELF file with the function symbols that .dynsym lacks. */
+static void add_mini_debug_info(struct object *object)
+{
+	struct span packed =
+		elf_section_bytes(elf_section_named(object->main->elf, ".gnu_debugdata"));
+	struct elf_file *file = packed.size ? elf_file_from_bytes(packed, ".gnu_debugdata") : NULL;
+
+	object->symbols.damaged |= packed.size && !file;
+	symtab_add_table(&object->symbols, file, SHT_SYMTAB);
+	elf_file_close(file);
+}
+
+struct symtab *object_symbols(struct object *object)
+{
+	struct symtab *table = &object->symbols;
+
+	if (object->loaded_symbols)
+		return table;
+	object->loaded_symbols = true;
+	if (!is_readable(object, object->main) || !is_readable(object, object->debug))
+		return table;
+	if (!elf_file_has_symtab(object->main) && !elf_file_has_symtab(object->debug))
+		ask_servers(object);
+	symtab_add_table(table, object->debug, SHT_SYMTAB);
+	if (!table->complete)
+		symtab_add_table(table, object->main, SHT_SYMTAB);
+	if (!table->complete)
+		add_mini_debug_info(object);
+	symtab_add_table(table, object->main, SHT_DYNSYM);
+	symtab_add_plt(table, object->main);
+	symtab_finish(table);
+	table->damaged |= object->main->damaged;
+	diag_verbose("%s: loaded %zu symbols%s%s", object->main->path, table->symbols.all.count,
+		     object->debug ? ", with " : "", object->debug ? object->debug->path : "");
+	return table;
+}
+
+/* libdw inflates every debug section that it knows, and these large ones are never needed. */
+static void hide_unused_sections(Elf *elf)
+{
+	static const char *const unused[] = {".debug_loc",   ".debug_loclists", ".debug_macinfo",
+					     ".debug_macro", ".debug_pubnames", ".debug_aranges"};
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
+		Elf_Scn *section = elf_section_named(elf, unused[i]);
+
+		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_COMPRESSED)) {
+			header.sh_type = SHT_NOBITS;
+			(void)gelf_update_shdr(section, &header);
+		}
+	}
+}
+
+static Dwarf *begin_dwarf(const struct elf_file *file)
+{
+	hide_unused_sections(file->elf);
+	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+}
+
+/* Left to itself, libdw would take whatever file has the name, without a look at its id. */
+static bool attach_shared_dwarf(struct object *object)
+{
+	const char *name;
+	const void *bytes;
+	ssize_t size = dwelf_dwarf_gnu_debugaltlink(object->dwarf, &name, &bytes);
+
+	if (size <= 0)
+		return size == 0;
+
+	struct build_id id = build_id_of(span_of(bytes, (size_t)size));
+
+	object->shared = locate_shared_dwarf(object->locator, object->dwarf_file, name, &id);
+	object->shared_dwarf = object->shared ? begin_dwarf(object->shared) : NULL;
+	if (object->shared_dwarf)
+		dwarf_setalt(object->dwarf, object->shared_dwarf);
+	return object->shared_dwarf;
+}
+
+static void load_dwarf(struct object *object)
+{
+	object->loaded_dwarf = true;
+	/* A module's DWARF means nothing until it is relocated. */
+	if (object->main->header.e_type == ET_REL || !is_readable(object, object->main) ||
+	    !is_readable(object, object->debug))
+		return;
+	if (!elf_file_has_dwarf(object->main) && !elf_file_has_dwarf(object->debug))
+		ask_servers(object);
+	object->dwarf_file = elf_file_has_dwarf(object->debug) ? object->debug : object->main;
+	object->dwarf = begin_dwarf(object->dwarf_file);
+	if (!elf_file_has_dwarf(object->dwarf_file))
+		return;
+	if (!object->dwarf)
+		diag_warn("%s: no inline frames or lines: %s", object->dwarf_file->path,
+			  dwarf_errmsg(-1));
+	else if (!attach_shared_dwarf(object))
+		diag_warn(
+			"%s: no inline frames or lines: the file in its .gnu_debugaltlink is missing",
+			object->dwarf_file->path);
+	else
+		object->has_lines = true;
+}
+
+Dwarf *object_dwarf(struct object *object)
+{
+	if (!object->loaded_dwarf)
+		load_dwarf(object);
+	return object->dwarf && is_readable(object, object->dwarf_file) ? object->dwarf : NULL;
+}
+
+static const char *reason_for_no_symbol(const struct object *object)
+{
+	if (object->overwritten)
+		return "the file was overwritten while in use";
+	if (object->symbols.damaged)
+		return FILE_IS_DAMAGED;
+	if (!object->symbols.complete)
+		return "the file is stripped; install its debug symbols or use --debuginfod";
+	return NO_SYMBOL_THERE;
+}
+
+void object_find(struct object *object, uint64_t address, bool is_return, struct detail detail,
+		 struct names *names)
+{
+	symtab_find(object_symbols(object), address, is_return, names);
+	if (!names->symbol)
+		names->reason = reason_for_no_symbol(object);
+	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)
+		return;
+	if (!object->lines)
+		object->lines = lines_create(object->dwarf);
+	lines_find(object->lines, address - is_return, detail, names);
+}

@@ -1,0 +1,164 @@
+#include "sym/places.h"
+
+#include "base/diag.h"
+#include "sym/demangle.h"
+
+void places_init(struct places *places, bool no_demangle)
+{
+	*places = (struct places){.no_demangle = no_demangle};
+	(void)places_module(places,
+			    &(struct module){.path = "[unknown]", .short_name = "[unknown]"});
+}
+
+void places_free(struct places *places)
+{
+	vector_for_each(module, &places->modules) {
+		map_free(&(*module)->earlier.by_address[0]);
+		map_free(&(*module)->earlier.by_address[1]);
+	}
+	vector_free(&places->modules);
+	intern_free(&places->module_keys);
+	intern_free(&places->text);
+	map_free(&places->readable);
+	arena_free(&places->storage);
+	buffer_free(&places->scratch);
+}
+
+const char *places_keep(struct places *places, const char *text)
+{
+	uint32_t number = intern_add(&places->text, name_span(text));
+
+	return intern_text(&places->text, number);
+}
+
+struct module_state *places_module(struct places *places, const struct module *wanted)
+{
+	struct buffer *key = &places->scratch;
+
+	key->size = 0;
+	buffer_put(key, &wanted->build_id, sizeof(wanted->build_id));
+	buffer_put_byte(key, wanted->in_kernel);
+	buffer_put_string(key, wanted->path);
+
+	uint32_t number = intern_add(&places->module_keys, buffer_span(key));
+
+	if (number < places->modules.count)
+		return places->modules.items[number];
+
+	struct module_state *state = arena_new(&places->storage, struct module_state);
+
+	state->module = *wanted;
+	state->module.id = number;
+	state->module.path = places_keep(places, wanted->path);
+	state->module.short_name = places_keep(places, wanted->short_name);
+	state->nameless = arena_new(&places->storage, struct place);
+	*state->nameless = (struct place){.id = places->count++, .module = &state->module};
+	vector_push(&places->modules, state);
+	return state;
+}
+
+static const char *readable(struct places *places, const char *name)
+{
+	const char *text = map_get(&places->readable, (uintptr_t)name);
+
+	if (!text) {
+		bool is_cut = strnlen(name, LONGEST_NAME) == LONGEST_NAME;
+
+		text = places_keep(places, places->no_demangle || is_cut
+						   ? name
+						   : demangle(name, &places->scratch));
+		map_put(&places->readable, (uintptr_t)name, text);
+	}
+	return text;
+}
+
+static bool same_source(struct source_line a, struct source_line b)
+{
+	return a.line == b.line &&
+	       (a.file == b.file || (a.file && b.file && strcmp(a.file, b.file) == 0));
+}
+
+static bool same_place(const struct place *a, const struct place *b)
+{
+	if (a->symbol != b->symbol || a->symbol_offset != b->symbol_offset ||
+	    a->symbol_size != b->symbol_size || a->inline_count != b->inline_count ||
+	    !same_source(a->source, b->source))
+		return false;
+	for (uint32_t i = 0; i < a->inline_count; i++) {
+		if (a->inlines[i].function != b->inlines[i].function ||
+		    !same_source(a->inlines[i].source, b->inlines[i].source))
+			return false;
+	}
+	return true;
+}
+
+static void add_detail(struct places *places, struct place *place, const struct names *names,
+		       struct detail detail)
+{
+	/* With inline frames left out, the line is that of the instruction itself. */
+	if (detail.lines)
+		place->source = names->inline_count && !detail.inlines ? names->inlines->source
+								       : names->source;
+	if (!detail.inlines || !names->inline_count)
+		return;
+
+	struct inline_frame *frames = places->frames;
+
+	for (uint32_t i = 0; i < names->inline_count; i++) {
+		frames[i] = (struct inline_frame){
+			.function = readable(places, names->inlines[i].function)};
+		if (detail.lines)
+			frames[i].source = names->inlines[i].source;
+	}
+	place->inlines = frames;
+	place->inline_count = names->inline_count;
+}
+
+const struct place *places_make(struct places *places, struct module_state *module,
+				const struct names *names, struct detail detail,
+				const struct place *like)
+{
+	struct place place = {.module = &module->module};
+
+	if (names->symbol) {
+		place.symbol = readable(places, names->symbol);
+		place.symbol_offset = names->offset;
+		place.symbol_size = names->size;
+		place.symbol_binding = names->binding;
+	}
+	add_detail(places, &place, names, detail);
+	if (same_place(&place, module->nameless))
+		return module->nameless;
+	if (like && same_place(&place, like))
+		return like;
+	place.id = places->count++;
+	if (place.inline_count)
+		place.inlines = arena_copy(
+			&places->storage,
+			span_of(place.inlines, place.inline_count * sizeof(*place.inlines)));
+	return memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
+}
+
+void places_retire(struct module_state *module, struct place_map *map)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(map->by_address); i++) {
+		struct map *from = &map->by_address[i], *to = &module->earlier.by_address[i];
+
+		if (!to->slots) {
+			*to = *from;
+			*from = (struct map){0};
+		}
+		map_for_each(slot, from)
+			map_put_number(to, slot->key, slot->value);
+		map_free(from);
+	}
+}
+
+void places_report(const struct places *places)
+{
+	vector_for_each(module, &places->modules) {
+		if ((*module)->reason)
+			diag_warn("%s: frames stay unknown: %s", (*module)->module.path,
+				  (*module)->reason);
+	}
+}

@@ -1,0 +1,51 @@
+/*
+ * The modules and places that a resolver has handed out, and the text that they point to.
+ *
+ * They outlive the streams. A later stream may name an address differently, so each stream starts
+ * with no places; but a look-up that gives the same names as before gets the same place back, and
+ * memory does not grow with the number of streams.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "sym/names.h"
+
+/* Places by address. */
+struct place_map {
+	struct map by_address[2]; /* indexed by is_return */
+};
+
+struct module_state {
+	struct module module;
+	struct place *nameless;
+	struct place_map earlier;
+	const char *reason; /* why frames stayed unknown, if any did */
+};
+
+struct places {
+	bool no_demangle;
+	uint32_t count;
+	struct arena storage;
+	struct intern text;
+	struct map readable; /* a source's name to its demangled copy in `text`, by pointer */
+	struct intern module_keys;
+	VECTOR(struct module_state *) modules;
+	struct buffer scratch;
+	struct inline_frame frames[DEEPEST_INLINING];
+};
+
+/* Makes module 0. */
+void places_init(struct places *places, bool no_demangle);
+void places_free(struct places *places);
+/* A copy that lasts. Equal texts give one pointer. */
+const char *places_keep(struct places *places, const char *text);
+/* The one module with these members; `id` is ignored and the strings are copied. */
+struct module_state *places_module(struct places *places, const struct module *wanted);
+/* The place for these names, as far as `detail` asks: `like` if that is it, else a new one. */
+const struct place *places_make(struct places *places, struct module_state *module,
+				const struct names *names, struct detail detail,
+				const struct place *like);
+/* Moves a stream's places to the module, for later look-ups to reuse. */
+void places_retire(struct module_state *module, struct place_map *map);
+/* Says for each module why frames stayed unknown. */
+void places_report(const struct places *places);

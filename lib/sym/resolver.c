@@ -1,0 +1,319 @@
+#include <sys/mman.h>
+
+#include "sym/state.h"
+
+struct resolver *resolver_create(const struct resolver_options *options)
+{
+	struct resolver *resolver = memory_new(struct resolver);
+
+	resolver->detail = (struct detail){options->inlines, options->lines};
+	places_init(&resolver->places, options->no_demangle);
+	locator_init(&resolver->locator, options);
+	resolver->kernels =
+		(struct kernels){.locator = &resolver->locator, .objects = &resolver->objects};
+	return resolver;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+	if (!resolver)
+		return;
+	resolver_end_stream(resolver);
+	places_report(&resolver->places);
+	notes_writer_destroy(resolver->embedding);
+	kernels_free(&resolver->kernels);
+	objects_free(&resolver->objects);
+	locator_free(&resolver->locator);
+	places_free(&resolver->places);
+	free(resolver);
+}
+
+void resolver_forget_recent(struct resolver *resolver)
+{
+	if (resolver->has_recent)
+		memset(resolver->recent, 0, sizeof(resolver->recent));
+	resolver->has_recent = false;
+}
+
+void resolver_want(struct resolver *resolver, bool inlines, bool lines)
+{
+	if (resolver->detail.inlines != inlines || resolver->detail.lines != lines)
+		targets_retire(resolver);
+	resolver->detail = (struct detail){inlines, lines};
+}
+
+static void forget_process(void *context, const struct process *process)
+{
+	struct resolver *resolver = context;
+
+	generated_forget(resolver, process->serial);
+	if (resolver->embedded)
+		notes_forget_process(resolver->embedded, process->pid, resolver->now);
+}
+
+void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
+			   struct machine *machine)
+{
+	resolver->locator.origin.header = header;
+	resolver->machine = machine;
+	machine->forget_process = forget_process;
+	machine->forget_context = resolver;
+}
+
+void resolver_end_stream(struct resolver *resolver)
+{
+	if (!resolver->machine)
+		return;
+	targets_free(resolver);
+	generated_free(resolver);
+	notes_reader_destroy(resolver->embedded);
+	resolver->embedded = NULL;
+	resolver->machine->forget_process = NULL;
+	resolver->machine = NULL;
+	resolver->now = 0;
+}
+
+/* In a merged stream, an address may have been looked up before another input's note came. */
+static void forget_address(void *context, const char *path, uint64_t address, bool is_return)
+{
+	struct resolver *resolver = context;
+	struct target *target = map_get(&resolver->targets_by_path, (uintptr_t)path);
+
+	for (; target; target = target->same_path) {
+		if (map_get(&target->places.by_address[is_return], address)) {
+			map_remove(&target->places.by_address[is_return], address);
+			resolver_forget_recent(resolver);
+		}
+	}
+}
+
+/*
+ * A file that was deleted, or that lies in a container, can be reached only while its process
+ * lives. So it is opened when it is mapped, not when it is first hit.
+ */
+static void apply_mapping(struct resolver *resolver, const struct record *record)
+{
+	struct mmap_record mmap;
+
+	if (!mmap_parse(record, &mmap) || mmap.cpumode != PERF_RECORD_MISC_USER)
+		return;
+
+	const struct process *process = map_get(&resolver->machine->processes, (uint32_t)mmap.pid);
+
+	if (process && jit_is_dump_path(mmap.path)) {
+		generated_saw_dump(resolver, process, record_time(record));
+		return;
+	}
+
+	const struct mapping *mapping = process && (mmap.protection & PROT_EXEC)
+						? address_space_find(&process->space, mmap.start)
+						: NULL;
+
+	if (!mapping || mapping->binary->kind != BINARY_FILE)
+		return;
+
+	struct target *target = target_of(resolver, mapping->binary);
+
+	if (!target->seen_mapped &&
+	    locate_is_fleeting(&resolver->locator, mapping->binary, process))
+		target_pin(resolver, target, process);
+	target->seen_mapped = true;
+}
+
+void resolver_apply(struct resolver *resolver, const struct record *record)
+{
+	struct span contents;
+
+	resolver->now = max_u64(resolver->now, record_time(record));
+	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
+		apply_mapping(resolver, record);
+	} else if (record->type == RECORD_BUILD_ID) {
+		resolver_forget_recent(resolver);
+	} else if (record->type == RECORD_EVENT_UPDATE &&
+		   record_note(record, NOTE_SYMBOLS, &contents)) {
+		if (!resolver->embedded)
+			resolver->embedded = notes_reader_create(&resolver->places.text,
+								 forget_address, resolver);
+		notes_read(resolver->embedded, contents, resolver->locator.origin.header->input);
+	}
+}
+
+static void embed(struct resolver *resolver, struct target *target, const struct note_key *key,
+		  const struct names *names, bool is_settled)
+{
+	if (!names->symbol && !target->has_embedded_reason) {
+		notes_put_reason(resolver->embedding, key, names->reason);
+		target->has_embedded_reason = true;
+	}
+	if (is_settled)
+		notes_put_names(resolver->embedding, key, names);
+}
+
+/* Only in code is there a bound on the addresses without a name, and a reason to explain them. */
+static const struct place *look_up(struct resolver *resolver, struct target *target,
+				   const struct process *process, const struct mapping *mapping,
+				   const struct note_key *key, bool is_code)
+{
+	struct module_state *module = target->module;
+	struct names names = {0};
+	bool had_source = true;
+
+	if (target->binary->kind == BINARY_KSYMBOL)
+		names = (struct names){.symbol = target->path,
+				       .offset = key->address,
+				       .size = mapping->end - mapping->start,
+				       .binding = STB_GLOBAL};
+	else
+		had_source = target_find(resolver, target, process, mapping, key, &names);
+
+	const struct place *place =
+		places_make(&resolver->places, module, &names, resolver->detail,
+			    map_get(&module->earlier.by_address[key->is_return], key->address));
+	bool is_kept = is_code || !names_are_empty(&names);
+
+	if (is_kept)
+		map_put(&target->places.by_address[key->is_return], key->address, place);
+	if (is_code && !names.symbol && !module->reason)
+		module->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
+	if (resolver->embedding && target->binary->kind != BINARY_KSYMBOL)
+		embed(resolver, target, key, &names, had_source && is_kept);
+	return place;
+}
+
+static const struct place *nowhere(const struct resolver *resolver)
+{
+	return resolver->places.modules.items[0]->nameless;
+}
+
+/* The kernel's mapping leaves out its start-up code and its data, which have names all the same. */
+static const struct place *beside_kernel(struct resolver *resolver, uint64_t ip, bool is_return)
+{
+	const struct mapping *kernel = resolver_kernel_mapping(resolver);
+
+	if (!kernel || ip - kernel->start > LARGEST_KERNEL)
+		return nowhere(resolver);
+
+	struct target *target = target_of(resolver, kernel->binary);
+	struct note_key key = {.binary = kernel->binary, .address = ip, .is_return = is_return};
+	const struct place *place = map_get(&target->places.by_address[is_return], ip);
+
+	if (!place)
+		place = look_up(resolver, target, NULL, kernel, &key, false);
+	return place->symbol ? place : nowhere(resolver);
+}
+
+static bool holds_generated_code(struct resolver *resolver, struct target *target,
+				 const struct process *process)
+{
+	struct note_key key = {.binary = target->binary};
+	struct names ignored = {0};
+
+	if (target->binary->kind == BINARY_ANONYMOUS)
+		return true;
+	if (resolver->embedded && notes_find(resolver->embedded, &key, &ignored) != NOT_EMBEDDED)
+		return false;
+	return !target_object(resolver, target, process);
+}
+
+/* False if the answer may change while the mappings stay as they are. */
+static bool resolve_in(struct resolver *resolver, const struct site *site,
+		       const struct mapping *mapping, bool is_return, struct frame *frame)
+{
+	struct target *target = target_of(resolver, mapping->binary);
+	enum binary_kind kind = mapping->binary->kind;
+	bool in_kernel = target->module->module.in_kernel;
+	bool is_code = in_kernel || (mapping->protection & PROT_EXEC);
+	uint64_t address = frame->ip - mapping->start;
+
+	if (unlikely(target->may_be_generated) &&
+	    holds_generated_code(resolver, target, site->process)) {
+		frame->place = is_code && site->process
+				       ? generated_place(resolver, site, frame->ip, is_return)
+				       : target->module->nameless;
+		return !is_code;
+	}
+	if (kind == BINARY_KERNEL)
+		address = frame->ip;
+	else if (kind == BINARY_FILE || kind == BINARY_MODULE)
+		address += mapping->offset;
+	if (!in_kernel)
+		frame->address = address;
+	if (unlikely(kind == BINARY_VDSO && is_compat_vdso(resolver, mapping))) {
+		frame->place = target->module->nameless;
+		if (!target->module->reason)
+			target->module->reason = "the vDSO of a 32-bit process cannot be read";
+		return true;
+	}
+	if (unlikely(target->searched && !target->object && kind == BINARY_FILE))
+		(void)target_object(resolver, target, site->process);
+	frame->place = map_get(&target->places.by_address[is_return], address);
+	if (!frame->place) {
+		struct note_key key = {
+			.binary = mapping->binary, .address = address, .is_return = is_return};
+
+		frame->place = look_up(resolver, target, site->process, mapping, &key, is_code);
+	}
+	return true;
+}
+
+static __attribute__((noinline)) void resolve(struct resolver *resolver, const struct site *site,
+					      bool is_return, struct frame *frame,
+					      struct recent *slot, uint64_t tag)
+{
+	const struct mapping *mapping =
+		machine_mapping(resolver->machine, site->process, site->cpumode, frame->ip);
+
+	frame->address = frame->ip;
+	if (mapping && !resolve_in(resolver, site, mapping, is_return, frame))
+		return;
+	if (!mapping)
+		frame->place = site->cpumode == PERF_RECORD_MISC_KERNEL
+				       ? beside_kernel(resolver, frame->ip, is_return)
+				       : nowhere(resolver);
+	if (tag) {
+		*slot = (struct recent){frame->ip, tag, frame->address, frame->place};
+		resolver->has_recent = true;
+	}
+}
+
+/* The version of the mappings that decide the address, or 0 if no one version does. */
+static inline uint64_t version_at(const struct resolver *resolver, const struct site *site)
+{
+	const struct process *process = site->process;
+
+	if (likely(site->cpumode == PERF_RECORD_MISC_USER))
+		return likely(process && !process->before_exec.mappings.count)
+			       ? process->space.version
+			       : 0;
+	return site->cpumode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel.version : 0;
+}
+
+void resolver_frame(struct resolver *resolver, const struct site *site, uint64_t ip, bool is_return,
+		    struct frame *frame)
+{
+	uint64_t version = version_at(resolver, site), tag = version ? version << 1 | is_return : 0;
+	struct recent *slot = &resolver->recent[(ip * 2 + is_return) * 0x9e3779b97f4a7c15ULL >>
+						(64 - RECENT_BITS)];
+
+	frame->ip = ip;
+	if (likely(slot->ip == ip && slot->tag == tag && tag)) {
+		frame->address = slot->address;
+		frame->place = slot->place;
+	} else {
+		resolve(resolver, site, is_return, frame, slot, tag);
+	}
+}
+
+void resolver_embed_into(struct resolver *resolver, struct buffer *notes)
+{
+	notes_writer_destroy(resolver->embedding);
+	resolver->embedding = notes_writer_create(notes);
+	targets_retire(resolver);
+	generated_restart(resolver);
+}
+
+void resolver_embed_flush(struct resolver *resolver)
+{
+	if (resolver->embedding)
+		notes_flush(resolver->embedding);
+}
