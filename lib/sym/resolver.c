@@ -1,5 +1,6 @@
 #include <sys/mman.h>
 
+#include "stream/sample.h"
 #include "sym/state.h"
 
 struct resolver *resolver_create(const struct resolver_options *options)
