@@ -2,7 +2,8 @@
  * The events to record: from the user's words to attrs that the kernel has accepted.
  *
  * Add each -e in turn, configure once, then open each request on each CPU and thread. Every
- * function reports its own failure. Probes that a name creates exist until the list is freed.
+ * function reports its own failure. A request keeps its index: configuring only appends. Probes
+ * exist from configuring until the list is freed, which must come after every event is closed.
  */
 #pragma once
 
@@ -24,6 +25,9 @@ struct sampling {
 	uint32_t stack_size, max_stack;
 	uint64_t branch_filter;                   /* -b, -j: a branch_sample_type */
 	bool data_addresses, weights, sample_cpu; /* -d, -W, --sample-cpu */
+	bool all_user, all_kernel;                /* for events without :u or :k */
+	bool raw_samples, sample_period;          /* -R, -P */
+	bool physical_addresses, data_page_size, code_page_size, sample_identifier;
 	bool use_clock;
 	int clock; /* -k */
 	bool switch_events, namespaces, cgroups, overwrite, no_inherit;
@@ -77,7 +81,10 @@ int event_open(struct event_list *list, size_t index, int pid, int cpu, int grou
 /* --list: appends what this machine offers, or a binary's markers for "sdt:PATH". May be NULL. */
 bool events_describe(const char *pattern, struct buffer *out);
 
-/* Option parsers in the shape of cli_parser; the target is a struct sampling. */
+/*
+ * Option parsers in the shape of cli_parser; the target is a struct sampling. Without an argument,
+ * the second is -g and the third is -b.
+ */
 const char *sampling_parse_frequency(void *sampling, const char *argument);
 const char *sampling_parse_call_graph(void *sampling, const char *argument);
 const char *sampling_parse_branch_filter(void *sampling, const char *argument);
