@@ -42,6 +42,16 @@ static void bind(struct resolver *resolver, struct target *target, const struct 
 	};
 }
 
+/*
+ * A BUILD_ID record names only a path, and overtakes the mappings. So a second id for a binary
+ * that is in use belongs to the file that is about to replace it.
+ */
+static bool has_new_id(const struct target *target)
+{
+	return memcmp(&target->id, &target->binary->build_id, sizeof(target->id)) != 0 &&
+	       !(target->id.size && target->object);
+}
+
 struct target *target_of(struct resolver *resolver, const struct binary *binary)
 {
 	vector_extend(&resolver->targets, (size_t)binary->index + 1);
@@ -54,7 +64,7 @@ struct target *target_of(struct resolver *resolver, const struct binary *binary)
 		target->same_path = map_get(&resolver->targets_by_path, (uintptr_t)target->path);
 		map_put(&resolver->targets_by_path, (uintptr_t)target->path, target);
 		bind(resolver, target, binary);
-	} else if (unlikely(memcmp(&target->id, &binary->build_id, sizeof(target->id)) != 0)) {
+	} else if (unlikely(has_new_id(target))) {
 		bind(resolver, target, binary);
 	}
 	return target;

@@ -1,0 +1,57 @@
+/* Notes of embedded names, each after a byte that gives its size in words. */
+#include "base/diag.h"
+#include "sym/notes.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void ignore(void *context, const char *path, uint64_t address, bool is_return)
+{
+	(void)context;
+	(void)address;
+	(void)is_return;
+	if (!path)
+		abort();
+}
+
+/* Whatever the reader accepts, the writer must be able to embed again. */
+static void look_up(struct notes_reader *reader, struct notes_writer *writer,
+		    const struct binary *binary)
+{
+	for (uint64_t address = 0; address < 128; address++) {
+		struct note_key key = {binary, 7, address % 32, address / 2, address % 2};
+		struct names names = {0};
+
+		if (notes_find(reader, &key, &names) == ADDRESS_EMBEDDED)
+			notes_put_names(writer, &key, &names);
+		for (uint32_t i = 0; i < names.inline_count; i++) {
+			if (!names.inlines[i].function)
+				abort();
+		}
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct intern strings = {0};
+	struct buffer out = {0};
+	struct notes_reader *reader = notes_reader_create(&strings, ignore, NULL);
+	struct notes_writer *writer = notes_writer_create(&out);
+
+	diag_init("fuzz", VERBOSITY_SILENT);
+	for (struct cursor input = cursor_over(span_of(data, size)); cursor_left(&input);) {
+		uint64_t wanted = cursor_u8(&input) * 8ULL;
+
+		notes_read(reader, cursor_bytes(&input, min_u64(wanted, cursor_left(&input))),
+			   "fuzz");
+	}
+	look_up(reader, writer, &(struct binary){.path = "/a"});
+	look_up(reader, writer, NULL);
+	notes_forget_process(reader, 7, 10);
+	look_up(reader, writer, NULL);
+	notes_flush(writer);
+	notes_writer_destroy(writer);
+	notes_reader_destroy(reader);
+	buffer_free(&out);
+	intern_free(&strings);
+	return 0;
+}
