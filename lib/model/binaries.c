@@ -110,11 +110,24 @@ void binary_table_announce(struct binary_table *table, const struct build_id_rec
 	uint32_t path = add_path(table, is_kernel ? KERNEL_NAME : entry->path);
 	struct known_path *known = &table->by_path.items[path];
 
+	if (known->ids_by_inode)
+		return;
 	known->announced = entry->id;
 	for (struct binary *binary = known->newest; binary; binary = binary->same_path) {
 		if (!binary->id_from_mapping && (binary == known->newest || !binary->build_id.size))
 			binary->build_id = entry->id;
 	}
+}
+
+void binary_table_identify(struct binary_table *table, struct machine *machine,
+			   struct mmap_record file)
+{
+	struct build_id id = file.build_id;
+	uint32_t path = add_path(table, file.path);
+
+	table->by_path.items[path].ids_by_inode = true;
+	file.build_id = (struct build_id){0};
+	binary_table_get(table, machine, BINARY_FILE, &file)->build_id = id;
 }
 
 void binary_table_free(struct binary_table *table)

@@ -9,6 +9,7 @@
 struct known_path {
 	struct binary *newest;     /* the head of the `same_path` chain */
 	struct build_id announced; /* by the latest BUILD_ID record */
+	bool ids_by_inode; /* so its BUILD_ID records, which cannot tell files apart, are ignored */
 };
 
 struct binary_table {
@@ -23,4 +24,7 @@ struct binary *binary_table_get(struct binary_table *table, struct machine *mach
 				enum binary_kind kind, const struct mmap_record *mmap);
 enum binary_kind binary_kind_of(const struct mmap_record *mmap);
 void binary_table_announce(struct binary_table *table, const struct build_id_record *entry);
+/* Gives the id to the one binary of that path and inode. */
+void binary_table_identify(struct binary_table *table, struct machine *machine,
+			   struct mmap_record file);
 void binary_table_free(struct binary_table *table);

@@ -298,6 +298,10 @@ void machine_apply(struct machine *machine, const struct record *record)
 		if (ksymbol_parse(record, &parsed.ksymbol))
 			apply_ksymbol(machine, &parsed.ksymbol);
 		break;
+	case RECORD_EVENT_UPDATE:
+		if (file_id_parse(record, &parsed.mmap))
+			binary_table_identify(&machine->private->binaries, machine, parsed.mmap);
+		break;
 	case RECORD_BUILD_ID:
 		if (build_id_parse(record, &parsed.build_id) && parsed.build_id.id.size &&
 		    parsed.build_id.cpumode < PERF_RECORD_MISC_GUEST_KERNEL)

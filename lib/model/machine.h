@@ -85,7 +85,7 @@ struct machine {
 
 struct machine *machine_create(void);
 void machine_destroy(struct machine *machine);
-/* Learns from MMAP, MMAP2, COMM, FORK, EXIT, KSYMBOL and BUILD_ID, and ignores the rest. */
+/* Learns from MMAP, MMAP2, COMM, FORK, EXIT, KSYMBOL, BUILD_ID and NOTE_FILE_ID alone. */
 void machine_apply(struct machine *machine, const struct record *record);
 /* Makes the thread if it is not known yet. */
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);

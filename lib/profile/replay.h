@@ -19,7 +19,6 @@ struct replay {
 	struct session session;
 	struct session_options options;
 	struct order *order;
-	struct stack_builder *stacks;
 	struct session_tracepoints tracepoints;
 
 	struct step step;

@@ -8,7 +8,7 @@ struct session *session_create(struct reader *reader, const struct session_optio
 	replay->session.reader = reader;
 	replay->session.header = reader_header(reader);
 	replay->session.resolver = resolver_create(&replay->options.names);
-	replay->stacks = stack_builder_create(replay->session.resolver);
+	replay->session.stacks = stack_builder_create(replay->session.resolver);
 	return &replay->session;
 }
 
@@ -38,7 +38,7 @@ void session_destroy(struct session *session)
 	struct replay *replay = replay_of(session);
 
 	end_stream(replay);
-	stack_builder_destroy(replay->stacks);
+	stack_builder_destroy(replay->session.stacks);
 	resolver_destroy(session->resolver);
 	free(replay);
 }
@@ -53,7 +53,7 @@ bool session_next_stream(struct session *session)
 	session->stream_number++;
 	session->machine = machine_create();
 	resolver_begin_stream(session->resolver, session->header, session->machine);
-	stack_builder_begin_stream(replay->stacks, session->header, session->machine);
+	stack_builder_begin_stream(replay->session.stacks, session->header, session->machine);
 	if (!replay->options.unordered)
 		replay->order = order_create(&replay->options.order, session->header,
 					     order_read_reader, session->reader);
@@ -124,6 +124,7 @@ static void enter_other(struct replay *replay)
 	trailer_parse(&step->record, &step->sample);
 	machine_apply(session->machine, &step->record);
 	resolver_apply(session->resolver, &step->record);
+	stack_builder_apply(session->stacks, &step->record);
 	loss_apply(&session->loss, session->header, &step->record);
 	step->thread =
 		step->event ? machine_thread(session->machine, step->sample.pid, step->sample.tid)
@@ -150,14 +151,32 @@ const struct step *session_next(struct session *session)
 	return NULL;
 }
 
+void session_drain(struct session *session, void (*visit)(void *context, const struct step *step),
+		   void *context)
+{
+	struct replay *replay = replay_of(session);
+	struct step *step = &replay->step;
+	const struct record being_read = step->record;
+
+	while (replay->order && order_drain(replay->order, &step->record)) {
+		step->event = step->record.event;
+		if (step->record.type == PERF_RECORD_SAMPLE)
+			(void)enter_sample(replay);
+		else
+			enter_other(replay);
+		visit(context, step);
+	}
+	step->record = being_read;
+}
+
 const struct stack *session_stack(struct session *session)
 {
 	struct replay *replay = replay_of(session);
 	const struct step *step = &replay->step;
 
 	if (!replay->stack)
-		replay->stack = stack_build(replay->stacks, step->record.event, &step->sample,
-					    step->thread->process);
+		replay->stack = stack_build(replay->session.stacks, step->record.event,
+					    &step->sample, step->thread->process);
 	return replay->stack;
 }
 

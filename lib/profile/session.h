@@ -43,6 +43,7 @@ struct session {
 	const struct stream_header *header;
 	struct machine *machine;
 	struct resolver *resolver;
+	struct stack_builder *stacks;
 	struct loss loss;
 	uint32_t stream_number; /* from 1 */
 };
@@ -53,6 +54,9 @@ bool session_next_stream(struct session *session);
 /* NULL at the end of the current stream. Round marks come too, as stream/order.h describes. */
 const struct step *session_next(struct session *session);
 bool session_stream_is_whole(const struct session *session);
+/* For the reader's idle hook of a filter: visits the steps that time ordering still holds. */
+void session_drain(struct session *session, void (*visit)(void *context, const struct step *step),
+		   void *context);
 
 /* For the current step, which must be a sample: its stack, and the frame of its ip alone. */
 const struct stack *session_stack(struct session *session);

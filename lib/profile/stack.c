@@ -80,10 +80,9 @@ static bool is_user_marker(struct words chain, size_t at)
 	return at < chain.count && words_at(chain, at) == (uint64_t)PERF_CONTEXT_USER;
 }
 
-const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
-				const struct sample *sample, const struct process *process)
+const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
+				   const struct sample *sample, const struct process *process)
 {
-	struct words chain = chain_build(&builder->chains, event, sample, process);
 	struct site site = {process, sample->time, sample->cpumode};
 	struct stack *stack = &builder->stack;
 
@@ -106,4 +105,11 @@ const struct stack *stack_build(struct stack_builder *builder, const struct even
 		stack->kernel_count = site.cpumode != PERF_RECORD_MISC_USER;
 	}
 	return stack;
+}
+
+const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
+				const struct sample *sample, const struct process *process)
+{
+	return stack_of_chain(builder, chain_build(&builder->chains, event, sample, process),
+			      sample, process);
 }

@@ -33,3 +33,6 @@ bool event_has_stacks(const struct event *event);
 /* Just the ip's frame if that is all the sample has. Valid until the next call. */
 const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
 				const struct sample *sample, const struct process *process);
+/* The second half of that, for a caller who has the chain already. */
+const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
+				   const struct sample *sample, const struct process *process);

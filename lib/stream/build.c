@@ -196,6 +196,21 @@ void build_build_id(struct buffer *out, const struct build_id_record *entry)
 	build_end(out, start);
 }
 
+void build_file_id(struct buffer *out, const struct mmap_record *file)
+{
+	struct buffer contents = {0};
+
+	buffer_put_varint(&contents, file->major);
+	buffer_put_varint(&contents, file->minor);
+	buffer_put_varint(&contents, file->inode);
+	buffer_put_varint(&contents, file->generation);
+	buffer_put_byte(&contents, file->build_id.size);
+	buffer_put(&contents, file->build_id.bytes, file->build_id.size);
+	build_string(&contents, file->path);
+	build_note(out, NOTE_FILE_ID, buffer_span(&contents));
+	buffer_free(&contents);
+}
+
 void build_mark(struct buffer *out, uint32_t type)
 {
 	build_end(out, build_begin(out, type, 0));

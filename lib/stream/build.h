@@ -38,6 +38,8 @@ void build_task(struct buffer *out, const struct event *first, uint32_t type,
 void build_ksymbol(struct buffer *out, const struct event *first,
 		   const struct ksymbol_record *ksymbol);
 void build_build_id(struct buffer *out, const struct build_id_record *entry);
+/* A NOTE_FILE_ID, from the path, device, inode, generation and build id of `file`. */
+void build_file_id(struct buffer *out, const struct mmap_record *file);
 /* A record with no body, such as FINISHED_ROUND. */
 void build_mark(struct buffer *out, uint32_t type);
 

@@ -44,3 +44,13 @@ static inline bool event_has(const struct event *event, uint64_t sample_type_bit
 {
 	return event->attr.sample_type & sample_type_bits;
 }
+
+/* Whether perf names the `addr` of the event's samples, as it does for page faults. */
+static inline bool event_addr_has_symbol(const struct event *event)
+{
+	uint64_t config = event->attr.config;
+
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+		config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}

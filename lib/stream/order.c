@@ -127,3 +127,11 @@ bool order_next(struct order *order, struct record *record)
 		}
 	}
 }
+
+bool order_drain(struct order *order, struct record *record)
+{
+	order->release_limit = UINT64_MAX;
+	if (!order->marks_owed && release(order, record))
+		return true;
+	return order->marks_owed && order_next(order, record);
+}

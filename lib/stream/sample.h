@@ -56,6 +56,17 @@ static inline bool callchain_is_marker(uint64_t entry)
 	return entry >= (uint64_t)PERF_CONTEXT_MAX;
 }
 
+/* The addresses in a sample's branch stack: the source, then the target of each branch. */
+static inline size_t sample_branch_end_count(const struct sample *sample)
+{
+	return sample->has_extras ? sample->extras.branches.count / 3 * 2 : 0;
+}
+
+static inline uint64_t sample_branch_end(const struct sample *sample, size_t index)
+{
+	return words_at(sample->extras.branches, index / 2 * 3 + index % 2);
+}
+
 /* For a sample. False if it is malformed, which a record from the reader never is. */
 bool sample_parse(const struct record *record, struct sample *sample);
 /* For any other record: fills in pid, tid, time, id, stream_id and cpu from its trailer. */

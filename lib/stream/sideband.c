@@ -118,6 +118,25 @@ bool build_id_parse(const struct record *record, struct build_id_record *entry)
 	return !body.failed;
 }
 
+bool file_id_parse(const struct record *record, struct mmap_record *file)
+{
+	struct span contents;
+
+	if (!record_note(record, NOTE_FILE_ID, &contents))
+		return false;
+
+	struct cursor body = cursor_over(contents);
+
+	*file = (struct mmap_record){.cpumode = PERF_RECORD_MISC_USER};
+	file->major = (uint32_t)cursor_varint(&body);
+	file->minor = (uint32_t)cursor_varint(&body);
+	file->inode = cursor_varint(&body);
+	file->generation = cursor_varint(&body);
+	file->build_id = build_id_of(cursor_bytes(&body, cursor_u8(&body)));
+	file->path = cursor_string(&body);
+	return !body.failed;
+}
+
 bool ksymbol_parse(const struct record *record, struct ksymbol_record *ksymbol)
 {
 	struct cursor body = record_body(record);

@@ -81,6 +81,8 @@ bool mmap_parse(const struct record *record, struct mmap_record *mmap);
 bool comm_parse(const struct record *record, struct comm_record *comm);
 bool task_parse(const struct record *record, struct task_record *task);
 bool build_id_parse(const struct record *record, struct build_id_record *entry);
+/* For any record. A NOTE_FILE_ID fills in both the inode and the build id. */
+bool file_id_parse(const struct record *record, struct mmap_record *file);
 bool ksymbol_parse(const struct record *record, struct ksymbol_record *ksymbol);
 bool throttle_parse(const struct record *record, struct throttle_record *throttle);
 bool lost_parse(const struct record *record, struct lost_record *lost);

@@ -293,3 +293,15 @@ void tracepoint_print(const struct tracepoint *tracepoint, struct span raw, stru
 	buffer_put_string(out, payload.misfit ? "[BAD PAYLOAD]" : "[FAILED TO PARSE]");
 	print_raw_fields(tracepoint, raw, out);
 }
+
+bool tracepoint_prints_functions(const struct tracepoint *tracepoint)
+{
+	const struct conversion *conversion = format_of(tracepoint)->conversions;
+
+	for (; conversion && conversion->kind != CONVERT_NOTHING; conversion++) {
+		if (conversion->kind == CONVERT_FUNCTION ||
+		    conversion->kind == CONVERT_FUNCTION_OFFSET)
+			return true;
+	}
+	return false;
+}

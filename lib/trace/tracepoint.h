@@ -88,3 +88,5 @@ const struct trace_labels *tracepoint_labels(const struct tracepoint *tracepoint
 
 /* Appends what perf script prints after the event's name, escaped, with no newline. */
 void tracepoint_print(const struct tracepoint *tracepoint, struct span raw, struct buffer *out);
+/* Whether printing may ask the namer for a name. */
+bool tracepoint_prints_functions(const struct tracepoint *tracepoint);

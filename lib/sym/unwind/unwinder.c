@@ -36,22 +36,21 @@ void unwinder_begin_stream(struct unwinder *unwinder, const struct stream_header
 	rulebook_begin_stream(unwinder->rules);
 }
 
-static const struct arch *recorded_arch(const struct stream_header *header, uint64_t mask)
+static const struct arch *recorded_arch(const char *name, uint64_t mask)
 {
 	/* Old streams do not say, but the set of registers that perf asks for tells. */
-	if (!header->arch)
+	if (!name)
 		return mask == 0xff0fff ? &arch_x86_64 : mask == 0x1ffffffff ? &arch_arm64 : NULL;
-	if (!strcmp(header->arch, "x86_64"))
+	if (!strcmp(name, "x86_64"))
 		return &arch_x86_64;
-	if (!strcmp(header->arch, "aarch64") || !strcmp(header->arch, "arm64"))
+	if (!strcmp(name, "aarch64") || !strcmp(name, "arm64"))
 		return &arch_arm64;
 	return NULL;
 }
 
-const struct arch *unwinder_arch(const struct stream_header *header, const struct event *event)
+const struct arch *unwinder_arch(const char *name, uint64_t mask)
 {
-	uint64_t mask = event->attr.sample_regs_user;
-	const struct arch *arch = recorded_arch(header, mask);
+	const struct arch *arch = recorded_arch(name, mask);
 
 	if (!arch || !(mask >> arch->perf_pc_bit & 1) || !(mask >> arch->perf_bits[arch->sp] & 1))
 		return NULL;
@@ -250,7 +249,8 @@ enum unwind_end unwind(struct unwinder *unwinder, const struct event *event,
 		       const struct sample *sample, const struct process *process)
 {
 	const struct sample_regs *registers = &sample->extras.user_regs;
-	const struct arch *arch = unwinder_arch(unwinder->header, event);
+	const struct arch *arch =
+		unwinder_arch(unwinder->header->arch, event->attr.sample_regs_user);
 	struct span dump = sample->extras.stack;
 	struct raw_frame first = {.interrupted = true};
 	size_t limit = dump.size / 8 + 2;
@@ -282,7 +282,8 @@ uint64_t unwind_link_register(struct unwinder *unwinder, const struct event *eve
 			      uint64_t pc)
 {
 	const struct sample_regs *registers = &sample->extras.user_regs;
-	const struct arch *arch = recorded_arch(unwinder->header, event->attr.sample_regs_user);
+	const struct arch *arch =
+		recorded_arch(unwinder->header->arch, event->attr.sample_regs_user);
 	struct walk walk = {.frames.arch = arch, .unwinder = unwinder, .process = process};
 	uint64_t link;
 

@@ -35,8 +35,8 @@ void unwinder_free(struct unwinder *unwinder);
 void unwinder_begin_stream(struct unwinder *unwinder, const struct stream_header *header,
 			   const struct machine *machine);
 
-/* NULL if the event's samples lack the registers, or are from a processor that is not supported. */
-const struct arch *unwinder_arch(const struct stream_header *header, const struct event *event);
+/* By the stream's name for it, or NULL. NULL if it is not supported, or a register is lacking. */
+const struct arch *unwinder_arch(const char *name, uint64_t register_mask);
 /* For a sample that has user registers. Yields at most two addresses more than the dump has words.
  */
 enum unwind_end unwind(struct unwinder *unwinder, const struct event *event,

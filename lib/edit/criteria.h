@@ -1,0 +1,52 @@
+/*
+ * The lists by which pfilter chooses samples, in perf's spelling. Each parser adds to its list and
+ * has the shape of a command-line parser: it returns NULL, or what is wrong with the text. An empty
+ * list was not given, and a zeroed one is empty.
+ */
+#pragma once
+
+#include "base/intern.h"
+
+struct range {
+	uint64_t first, last;
+};
+
+typedef VECTOR(struct range) range_list;
+
+/* "1,4-7" */
+const char *ranges_parse_numbers(void *list, const char *text);
+/* "START,STOP" in seconds, either of which may be empty; spaces part several. */
+const char *ranges_parse_times(void *list, const char *text);
+
+static inline bool ranges_hold(const range_list *list, uint64_t value)
+{
+	vector_for_each(range, list) {
+		if (value >= range->first && value <= range->last)
+			return true;
+	}
+	return false;
+}
+
+struct name_list {
+	struct intern names;
+	VECTOR(char *) patterns; /* the names that have * or ?, as fnmatch() takes them */
+};
+
+/* "a,b*,file://PATH", where the file has a name on each line. */
+const char *names_parse(void *list, const char *text);
+/* `name` is untrusted text. */
+bool names_hold(const struct name_list *list, struct span name);
+void names_free(struct name_list *list);
+
+static inline bool names_given(const struct name_list *list)
+{
+	return list->names.keys.count;
+}
+
+struct criteria {
+	range_list pids, tids, cpus, times;
+	struct name_list comms, events, dsos, symbols;
+	bool invert;
+};
+
+void criteria_free(struct criteria *criteria);
