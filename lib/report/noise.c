@@ -18,10 +18,11 @@ double noise_critical_value(size_t tests)
 	return high;
 }
 
-/* Kish's effective sample size; the number of samples if their periods are equal. */
-static double draws_of(struct weight weight)
+/* The draws that a sample is worth, by Kish's effective sample size: 1 if periods are equal. */
+static double evenness_of(struct weight weight)
 {
-	return (double)weight.period * (double)weight.period / weight.period_squares;
+	return (double)weight.period * (double)weight.period /
+	       (weight.period_squares * (double)weight.samples);
 }
 
 static double fraction_of(struct share share)
@@ -43,7 +44,10 @@ double noise_bound(struct share a, struct share b, double critical_value)
 	if (!a.whole.period || !b.whole.period)
 		return 100;
 
-	double draws_a = draws_of(a.whole), draws_b = draws_of(b.whole);
+	/* If the two are alike, the more even one has only happened to miss the heavy samples. */
+	double evenness = fmin(evenness_of(a.whole), evenness_of(b.whole));
+	double draws_a = evenness * (double)a.whole.samples;
+	double draws_b = evenness * (double)b.whole.samples;
 	double pooled = (fraction_of(a) * draws_a + fraction_of(b) * draws_b) / (draws_a + draws_b);
 	double step = 1 / draws_a + 1 / draws_b;
 	double variance = fmax(pooled * (1 - pooled) * step, ratio_variance(a) + ratio_variance(b));
