@@ -13,7 +13,7 @@
 
 void output_fail(struct output *output)
 {
-	if (!output->failed)
+	if (!output->failed && !(errno == EPIPE && output->reader_may_leave))
 		diag_fail("%s: cannot write: %s%s", output->name, strerror(errno),
 			  errno == ENOSPC || errno == EDQUOT ? "; free some space and run again"
 							     : "");

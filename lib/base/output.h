@@ -24,9 +24,10 @@ struct output {
 	const char *name; /* for messages */
 	uint64_t written;
 	bool failed;
-	bool created;   /* this run made the file */
-	char *replaces; /* the older file that publishing will replace */
-	char *draft;    /* the draft's name, on file systems without unnamed files */
+	bool reader_may_leave; /* set by a caller that handles EPIPE, which is then not reported */
+	bool created;          /* this run made the file */
+	char *replaces;        /* the older file that publishing will replace */
+	char *draft;           /* the draft's name, on file systems without unnamed files */
 };
 
 /* NULL or "-" is standard output. `path` must outlive the output. Reports its own failure. */

@@ -1,0 +1,160 @@
+/* pcap-record: records perf events from the kernel as a pipe-mode stream. */
+#include "base/output.h"
+#include "capture/recorder.h"
+#include "capture/workload.h"
+#include "cli/options.h"
+
+static struct settings settings = {.buffer_size = DEFAULT_BUFFER_SIZE};
+static bool listing;
+static const char *list_pattern;
+
+static const char *ask_for_list(void *target, const char *argument)
+{
+	(void)target;
+	listing = true;
+	list_pattern = argument;
+	return NULL;
+}
+
+static const char *parse_period(void *target, const char *argument)
+{
+	const char *problem = cli_number(target, argument);
+
+	return problem || *(uint64_t *)target ? problem : "the period must be at least 1";
+}
+
+static const char *parse_duration(void *target, const char *argument)
+{
+	const char *problem = cli_duration(target, argument);
+
+	return problem || *(uint64_t *)target ? problem : "the duration must be more than 0";
+}
+
+static const char *want_inheritance(void *target, const char *argument)
+{
+	settings.inherit_chosen = true;
+	return cli_clear(target, argument);
+}
+
+static const char *already_so(void *target, const char *argument)
+{
+	(void)target, (void)argument;
+	return NULL;
+}
+
+#define SAMPLING (&settings.sampling)
+#define FLAG(field) NULL, cli_flag, &settings.sampling.field
+
+/* clang-format off */
+static const struct cli_option options[] = {
+	{'e', "event", "EVENT", settings_parse_events, &settings,
+	 "record EVENT (default: cycles, or else cpu-clock)"},
+	{0, "filter", "FILTER", settings_parse_filter, &settings,
+	 "keep only the hits of the last -e that match"},
+	{0, "list", "[PATTERN]", ask_for_list, NULL, "show the events that this machine offers"},
+	{'F', "freq", "HZ", sampling_parse_frequency, SAMPLING,
+	 "take HZ samples a second, or 'max' (default: 4000)"},
+	{'c', "count", "PERIOD", parse_period, &settings.sampling.period,
+	 "take one sample in PERIOD events"},
+	{0, "all-user", FLAG(all_user), "record only in user mode"},
+	{0, "all-kernel", FLAG(all_kernel), "record only in kernel mode"},
+	{0, "off-cpu", NULL, cli_flag, &settings.off_cpu, "also record blocked time, by stack"},
+	{0, "stat", FLAG(counting), "count the events, and take no samples"},
+	{'I', "interval-print", "MS", settings_parse_interval, &settings,
+	 "with --stat, write counts every MS milliseconds"},
+
+	{'p', "pid", "PID,...", settings_parse_pids, &settings, "attach to these processes"},
+	{'t', "tid", "TID,...", settings_parse_tids, &settings, "attach to these threads"},
+	{'a', "all-cpus", NULL, cli_flag, &settings.all_cpus, "record the whole machine"},
+	{'C', "cpu", "LIST", settings_parse_cpus, &settings, "record these CPUs, such as 0,2-3"},
+	{'G', "cgroup", "NAME,...", settings_parse_cgroups, &settings,
+	 "record the tasks in these cgroups"},
+	{'i', "no-inherit", FLAG(no_inherit), "leave out new threads and children"},
+	{0, "inherit", NULL, want_inheritance, &settings.sampling.no_inherit,
+	 "follow them, even with -t"},
+	{0, "duration", "TIME", parse_duration, &settings.duration, "stop after TIME, such as 30s"},
+	{'D', "delay", "MS", settings_parse_delay, &settings,
+	 "start after MS; -1: start disabled; or FROM-TO,..."},
+
+	{'g', NULL, NULL, sampling_parse_call_graph, SAMPLING,
+	 "record call chains by frame pointers"},
+	{0, "call-graph", "MODE", sampling_parse_call_graph, SAMPLING,
+	 "record them by fp[,DEPTH], dwarf[,SIZE] or lbr"},
+	{'d', "data", FLAG(data_addresses), "record data addresses"},
+	{'W', "weight", FLAG(weights), "record each sample's weight"},
+	{'b', "branch-any", NULL, sampling_parse_branch_filter, SAMPLING,
+	 "record the last taken branches"},
+	{'j', "branch-filter", "KIND,...", sampling_parse_branch_filter, SAMPLING,
+	 "record the last branches of these kinds"},
+	{0, "sample-cpu", FLAG(sample_cpu), "record each sample's CPU"},
+	{0, "sample-identifier", FLAG(sample_identifier), "put the event's id first in each sample"},
+	{'T', "timestamp", NULL, already_so, NULL, "record each sample's time (always so)"},
+	{'P', "period", FLAG(sample_period), "record each sample's period"},
+	{'R', "raw-samples", FLAG(raw_samples), "record every event's raw data"},
+	{0, "phys-data", FLAG(physical_addresses), "record physical data addresses"},
+	{0, "data-page-size", FLAG(data_page_size), "record the page size of the data"},
+	{0, "code-page-size", FLAG(code_page_size), "record the page size of the code"},
+	{'k', "clockid", "CLOCK", sampling_parse_clock, SAMPLING,
+	 "take times from CLOCK, such as monotonic"},
+	{0, "switch-events", FLAG(switch_events), "record context switches"},
+	{0, "namespaces", FLAG(namespaces), "record each task's namespaces"},
+	{0, "all-cgroups", FLAG(cgroups), "record each sample's cgroup"},
+	{0, "no-bpf-event", NULL, cli_flag, &settings.no_bpf_events, "do not describe BPF programs"},
+	{0, "buildid-mmap", NULL, already_so, NULL, "record build ids in mappings (always so)"},
+	{'N', "no-buildid-cache", NULL, already_so, NULL, "fill no build-id cache (always so)"},
+
+	{'m', "mmap-pages", "PAGES", settings_parse_ring_size, &settings,
+	 "size of each CPU's ring, in pages or as 8M"},
+	{0, "buffer", "SIZE", cli_size, &settings.buffer_size,
+	 "hold SIZE while the reader stalls (default: 64M)"},
+	{0, "overwrite", FLAG(overwrite), "keep the newest events; write on SIGUSR2 and at exit"},
+	{0, "control", "fifo:CTL[,ACK]", cli_string, &settings.control,
+	 "take enable, disable, snapshot, ping and stop"},
+	{0},
+};
+/* clang-format on */
+
+static const struct cli_command command = {
+	.name = "pcap-record",
+	.operands = "[--] [COMMAND [ARGUMENT...]]",
+	.summary = "Record perf events from a command, running tasks or CPUs, as a stream.",
+	.options = options,
+	.writes_output = true,
+	.runs_command = true,
+};
+
+static struct outcome list_events(const char *path)
+{
+	struct output output;
+
+	if (output_open(&output, path, OUTPUT_TEXT)) {
+		(void)events_describe(list_pattern, &output.buffer);
+		output_close(&output);
+	}
+	return (struct outcome){.status = diag_status() ? STATUS_RECORDER_FAILED : 0};
+}
+
+static struct outcome record(const struct cli_arguments *arguments, char **argv)
+{
+	settings.command = arguments->operands.count ? arguments->operands.items : NULL;
+	settings.output = arguments->output;
+	settings.command_line = argv;
+
+	const char *problem = settings_complete(&settings);
+
+	if (problem)
+		cli_usage_error("%s", problem);
+	return recorder_run(&settings);
+}
+
+int main(int argc, char **argv)
+{
+	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
+	struct outcome outcome = listing ? list_events(arguments->output) : record(arguments, argv);
+
+	settings_free(&settings);
+	(void)cli_finish();
+	if (outcome.signal)
+		signals_die(outcome.signal);
+	return outcome.status;
+}

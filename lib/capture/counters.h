@@ -1,0 +1,39 @@
+/*
+ * The open descriptors of a plan: one for each source, thread and CPU. All start disabled, and
+ * none moves once counters_open() has returned.
+ */
+#pragma once
+
+#include "capture/plan.h"
+
+struct counter {
+	int fd, cpu, tid; /* -1: any */
+	uint64_t id;
+	const struct source *source;
+	uint64_t lost; /* as much as is in the stream already */
+};
+
+struct counters {
+	VECTOR(struct counter) all;
+	number_set tids; /* with at least one counter; just -1 for whole CPUs */
+	/* Some threads began during the attach, and may have inherited events as well. */
+	bool has_twins;
+};
+
+/* Running totals, those of the tasks that inherited the counter included. */
+struct reading {
+	uint64_t value, time_enabled, time_running, lost;
+};
+
+/* The threads that -p and -t name at this moment. */
+void counters_target_threads(const struct settings *settings, number_set *tids);
+/* Reports its own failure. Call counters_close() whatever the result. */
+bool counters_open(struct counters *counters, const struct plan *plan,
+		   const struct settings *settings, int workload_pid);
+void counters_close(struct counters *counters);
+
+void counters_switch_trackers(const struct counters *counters, bool on);
+/* Switches the event called `name`, or for NULL all but trackers. False if there is none. */
+bool counters_switch(const struct counters *counters, const char *name, bool on);
+/* False if the kernel has no reading, as for a pinned event that lost its place. */
+bool counter_read(const struct counter *counter, struct reading *reading);

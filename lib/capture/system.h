@@ -1,0 +1,39 @@
+/*
+ * Small facts from /proc and /sys: CPUs, tasks and cgroups. Tasks come and go while they are read,
+ * so nothing here reports a failure.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vector.h"
+
+/* CPU numbers or task ids, sorted and distinct once number_set_sort() has run. */
+typedef VECTOR(int) number_set;
+
+void number_set_sort(number_set *set);
+/* The position of `number`, or -1. */
+int number_set_find(const number_set *set, int number);
+/* Adds a list such as "0-3,8". */
+bool number_set_parse(number_set *set, const char *text, bool allow_ranges);
+/* Adds a list that has one number on each line. */
+void number_set_read(number_set *set, const char *path);
+
+/* Replaces `text` by a file's contents without the last newline. NULL if it cannot be read. */
+const char *system_read(struct buffer *text, const char *path_format, ...) PRINTF_LIKE(2, 3);
+/* The number after `label`, which starts a line of /proc/meminfo or the like, or else 0. */
+uint64_t system_labelled_number(const char *text, const char *label);
+
+void system_online_cpus(number_set *cpus);
+void system_processes(number_set *pids);
+void system_threads(int pid, number_set *tids);
+/* 0 if there is no such task. */
+int system_process_of(int tid);
+int system_parent_of(int pid);
+/* False for a zombie too. */
+bool system_thread_is_alive(int tid);
+
+/* Where the hierarchy that perf events follow is mounted, or NULL. The caller frees it. */
+char *system_cgroup_root(void);
+/* Visits a cgroup's directory and every one below it. */
+void system_walk_cgroups(const char *directory, void (*visit)(void *context, const char *directory),
+			 void *context);
