@@ -23,7 +23,7 @@ struct ring_state {
 };
 
 struct drain {
-	const struct preamble *preamble;
+	const struct prologue *prologue;
 	const struct stream_header *header;
 	const ring_set *rings;
 	struct ring_state *states; /* by ring */
@@ -47,23 +47,23 @@ struct drain {
 };
 
 struct drain *drain_create(const struct plan *plan, const struct counters *counters,
-			   const struct preamble *preamble, const ring_set *rings)
+			   const struct prologue *prologue, const ring_set *rings)
 {
 	struct drain *drain = memory_new(struct drain);
 	bool streams = false;
 
-	drain->preamble = preamble;
-	drain->header = &preamble->header;
+	drain->prologue = prologue;
+	drain->header = &prologue->header;
 	drain->rings = rings;
 	drain->states = memory_zeroed(rings->count, sizeof(*drain->states));
-	roster_init(&drain->roster, plan, preamble->settings);
+	roster_init(&drain->roster, plan, prologue->settings);
 	vector_for_each(ring, rings) {
 		drain->overwrites = drain->overwrites || ring->kind == RING_BACKWARD;
 		streams = streams || ring->kind == RING_SAMPLES;
 	}
 	if (!streams)
 		drain->flight =
-			flight_create(drain->header, rings, preamble->settings->buffer_size);
+			flight_create(drain->header, rings, prologue->settings->buffer_size);
 	if (counters->has_twins)
 		drain->twins = twins_create(counters);
 	if (plan->off_cpu >= 0)
@@ -174,8 +174,8 @@ static bool sift_record(struct drain *drain, const struct ring *ring, struct rec
 {
 	if (unlikely(drain->twins) && twins_is_copy(drain->twins, record))
 		return false;
-	if (unlikely(drain->preamble->folds_ids))
-		preamble_fold_ids(record, data);
+	if (unlikely(drain->prologue->folds_ids))
+		prologue_fold_ids(record, data);
 	if (unlikely(drain->roster.watches))
 		roster_watch(&drain->roster, record, &drain->made);
 	if (record->type == PERF_RECORD_LOST && !note_overflow(drain, ring, record))

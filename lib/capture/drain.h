@@ -8,14 +8,14 @@
  */
 #pragma once
 
-#include "capture/preamble.h"
+#include "capture/prologue.h"
 #include "capture/queue.h"
 #include "capture/ring.h"
 
 struct drain;
 
 struct drain *drain_create(const struct plan *plan, const struct counters *counters,
-			   const struct preamble *preamble, const ring_set *rings);
+			   const struct prologue *prologue, const ring_set *rings);
 void drain_destroy(struct drain *drain);
 /* Describes the target's tasks. The trackers must be on already, so that nothing falls between. */
 void drain_describe_tasks(struct drain *drain, int workload_pid);

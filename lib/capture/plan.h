@@ -20,7 +20,7 @@ struct source {
 	char *cgroup;    /* a directory, or NULL */
 	int cgroup_fd;
 	bool tracks_only;
-	const struct event *event; /* in the stream; set by the preamble */
+	const struct event *event; /* in the stream; set by the prologue */
 };
 
 struct plan {

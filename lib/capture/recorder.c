@@ -40,7 +40,7 @@ struct recorder {
 	struct workload workload;
 	struct plan plan;
 	struct counters counters;
-	struct preamble preamble;
+	struct prologue prologue;
 	ring_set rings;
 	struct drain *drain; /* NULL when counting */
 	struct queue *queue;
@@ -104,13 +104,13 @@ static bool prepare(struct recorder *recorder)
 		return false;
 	if (!counters_open(&recorder->counters, &recorder->plan, settings,
 			   recorder->workload.pid) ||
-	    !preamble_prepare(&recorder->preamble, &recorder->plan, &recorder->counters, settings))
+	    !prologue_prepare(&recorder->prologue, &recorder->plan, &recorder->counters, settings))
 		return false;
 	if (settings->sampling.counting)
 		return true;
 	if (!rings_map(&recorder->rings, &recorder->counters, settings->ring_pages))
 		return false;
-	recorder->drain = drain_create(&recorder->plan, &recorder->counters, &recorder->preamble,
+	recorder->drain = drain_create(&recorder->plan, &recorder->counters, &recorder->prologue,
 				       &recorder->rings);
 	return true;
 }
@@ -151,8 +151,8 @@ static int start(struct recorder *recorder)
 	if (failure)
 		return failure;
 	output_publish_early(&recorder->output);
-	recorder->queue = queue_create(&recorder->output, &recorder->preamble.header,
-				       settings->buffer_size, preamble_write, &recorder->preamble);
+	recorder->queue = queue_create(&recorder->output, &recorder->prologue.header,
+				       settings->buffer_size, prologue_write, &recorder->prologue);
 	if (!recorder->queue)
 		return STATUS_RECORDER_FAILED;
 	if (recorder->drain) {
@@ -176,7 +176,7 @@ static void take_reading(struct recorder *recorder, bool final)
 {
 	struct buffer records = {0};
 
-	tally_round(&recorder->plan, &recorder->counters, recorder->preamble.folds_ids, final,
+	tally_round(&recorder->plan, &recorder->counters, recorder->prologue.folds_ids, final,
 		    elapsed(recorder), &records);
 	queue_push_whole(recorder->queue, &records);
 	buffer_free(&records);
@@ -439,7 +439,7 @@ struct outcome recorder_run(const struct settings *settings)
 	if (on_standard_output)
 		(void)close(STDOUT_FILENO);
 	release_events(&recorder);
-	preamble_free(&recorder.preamble);
+	prologue_free(&recorder.prologue);
 	control_close(&recorder.control);
 	if (recorder.signals.fd >= 0)
 		(void)close(recorder.signals.fd);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "capture/preamble.h"
+#include "capture/prologue.h"
 
 /* Appends the maps of threads and CPUs, and the configuration. `interval` is 0 without -I. */
 void tally_describe(const struct plan *plan, const struct counters *counters, uint64_t interval,

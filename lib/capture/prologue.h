@@ -11,19 +11,19 @@
 #include "capture/counters.h"
 #include "stream/writer.h"
 
-struct preamble {
+struct prologue {
 	struct stream_header header; /* knows every id, folded or not */
 	bool folds_ids;
 	struct buffer tracing_data;
 	const struct settings *settings;
 };
 
-/* Also gives each source its event. Reports its own failure; call preamble_free() either way. */
-bool preamble_prepare(struct preamble *preamble, struct plan *plan, const struct counters *counters,
+/* Also gives each source its event. Reports its own failure; call prologue_free() either way. */
+bool prologue_prepare(struct prologue *prologue, struct plan *plan, const struct counters *counters,
 		      const struct settings *settings);
 /* Has the shape of queue_opening, and changes nothing, so it may run beside the recording. */
-void preamble_write(void *preamble, struct writer *writer);
-void preamble_free(struct preamble *preamble);
+void prologue_write(void *prologue, struct writer *writer);
+void prologue_free(struct prologue *prologue);
 
 /* Rewrites the record, whose bytes are at `data`, to carry its event's first id. */
-void preamble_fold_ids(const struct record *record, uint8_t *data);
+void prologue_fold_ids(const struct record *record, uint8_t *data);

@@ -1,4 +1,4 @@
-#include "capture/preamble.h"
+#include "capture/prologue.h"
 
 #include <dirent.h>
 #include <stdio.h>
@@ -14,13 +14,13 @@
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
 #define LONGEST_COMMAND_LINE (32 * KIB)
 
-static void add_event(struct preamble *preamble, struct plan *plan, size_t index,
+static void add_event(struct prologue *prologue, struct plan *plan, size_t index,
 		      const struct counters *counters)
 {
 	struct source *source = &plan->sources.items[index];
 	const struct event_request *request = source_request(source);
 	struct perf_event_attr attr = plan_visible_attr(plan, index);
-	struct stream_header *header = &preamble->header;
+	struct stream_header *header = &prologue->header;
 	VECTOR(uint64_t) ids = {0};
 	struct buffer records = {0};
 	struct record record;
@@ -37,7 +37,7 @@ static void add_event(struct preamble *preamble, struct plan *plan, size_t index
 	if (!attr.size || attr.size > sizeof(attr))
 		attr.size = sizeof(attr);
 	if (build_attr(&records, span_of(&attr, attr.size), ids.items, ids.count) < ids.count)
-		preamble->folds_ids = true;
+		prologue->folds_ids = true;
 	header->last_attr_was_full = false;
 	for (struct span rest = buffer_span(&records); batch_next(&rest, NULL, &record);) {
 		if (header_apply(header, &record) != HEADER_OK)
@@ -60,29 +60,29 @@ static void add_event(struct preamble *preamble, struct plan *plan, size_t index
 	source->event = event;
 }
 
-bool preamble_prepare(struct preamble *preamble, struct plan *plan, const struct counters *counters,
+bool prologue_prepare(struct prologue *prologue, struct plan *plan, const struct counters *counters,
 		      const struct settings *settings)
 {
-	preamble->settings = settings;
+	prologue->settings = settings;
 	for (size_t i = 0; i < plan->visible_count; i++) {
-		add_event(preamble, plan, i, counters);
+		add_event(prologue, plan, i, counters);
 		if (diag_status() == STATUS_FAILED)
 			return false;
 	}
 	for (size_t i = plan->visible_count; i < plan->sources.count; i++)
 		plan->sources.items[i].event = plan->sources.items[plan->carrier].event;
 	/* Readers subtract the running totals in such samples id by id. */
-	vector_for_each(event, &preamble->header.events) {
+	vector_for_each(event, &prologue->header.events) {
 		if (event_has(*event, PERF_SAMPLE_READ))
-			preamble->folds_ids = false;
+			prologue->folds_ids = false;
 	}
-	return event_list_tracing_data(&plan->events, &preamble->tracing_data);
+	return event_list_tracing_data(&plan->events, &prologue->tracing_data);
 }
 
-void preamble_free(struct preamble *preamble)
+void prologue_free(struct prologue *prologue)
 {
-	header_free(&preamble->header);
-	buffer_free(&preamble->tracing_data);
+	header_free(&prologue->header);
+	buffer_free(&prologue->tracing_data);
 }
 
 static size_t size_of_fields(const struct event *event, uint64_t fields)
@@ -90,7 +90,7 @@ static size_t size_of_fields(const struct event *event, uint64_t fields)
 	return sizeof(uint64_t) * (size_t)__builtin_popcountll(event->attr.sample_type & fields);
 }
 
-void preamble_fold_ids(const struct record *record, uint8_t *data)
+void prologue_fold_ids(const struct record *record, uint8_t *data)
 {
 	const struct event *event = record->event;
 	uint64_t id = event->ids.items[0];
@@ -122,15 +122,15 @@ void preamble_fold_ids(const struct record *record, uint8_t *data)
 }
 
 /* Returns whether each event took one ATTR, so that stock perf numbers the events as we do. */
-static bool write_attrs(const struct preamble *preamble, struct writer *writer)
+static bool write_attrs(const struct prologue *prologue, struct writer *writer)
 {
 	struct buffer records = {0}, updates = {0};
 	bool one_each = true;
 
-	vector_for_each(item, &preamble->header.events) {
+	vector_for_each(item, &prologue->header.events) {
 		const struct event *event = *item;
 		size_t count =
-			preamble->folds_ids ? min_u64(event->ids.count, 1) : event->ids.count;
+			prologue->folds_ids ? min_u64(event->ids.count, 1) : event->ids.count;
 		size_t each = build_attr(&records, event->attr_bytes, event->ids.items, count);
 
 		one_each = one_each && each >= count;
@@ -272,17 +272,17 @@ static void put_clock(struct features *features, clockid_t clock)
 	put_feature(features, FEATURE_CLOCK_DATA);
 }
 
-static void write_features(const struct preamble *preamble, struct writer *writer, bool one_each)
+static void write_features(const struct prologue *prologue, struct writer *writer, bool one_each)
 {
-	const struct sampling *sampling = &preamble->settings->sampling;
-	struct event *const *events = preamble->header.events.items;
-	size_t count = preamble->header.events.count;
+	const struct sampling *sampling = &prologue->settings->sampling;
+	struct event *const *events = prologue->header.events.items;
+	size_t count = prologue->header.events.count;
 	struct features features = {.writer = writer};
 
 	put_machine(&features);
-	put_command_line(&features, preamble->settings->command_line);
+	put_command_line(&features, prologue->settings->command_line);
 	put_pmus(&features);
-	if (one_each && !preamble->folds_ids) {
+	if (one_each && !prologue->folds_ids) {
 		feature_put_event_desc(&features.contents, events, count);
 		put_feature(&features, FEATURE_EVENT_DESC);
 	}
@@ -296,9 +296,9 @@ static void write_features(const struct preamble *preamble, struct writer *write
 		put_feature(&features, FEATURE_STAT);
 	if (sampling->use_clock)
 		put_clock(&features, sampling->clock);
-	if (preamble->tracing_data.size) {
+	if (prologue->tracing_data.size) {
 		struct record record =
-			build_tracing_data(&features.storage, buffer_span(&preamble->tracing_data));
+			build_tracing_data(&features.storage, buffer_span(&prologue->tracing_data));
 
 		writer_put(writer, &record);
 	}
@@ -307,31 +307,31 @@ static void write_features(const struct preamble *preamble, struct writer *write
 	buffer_free(&features.text);
 }
 
-static void write_code(const struct preamble *preamble, struct writer *writer)
+static void write_code(const struct prologue *prologue, struct writer *writer)
 {
-	const struct event *first = preamble->header.events.items[0];
+	const struct event *first = prologue->header.events.items[0];
 	struct buffer records = {0};
 	bool samples_kernel = false;
 
-	vector_for_each(event, &preamble->header.events)
+	vector_for_each(event, &prologue->header.events)
 		samples_kernel = samples_kernel || !(*event)->attr.exclude_kernel;
 	if (!existing_kernel(first, &records) && samples_kernel)
 		diag_warn("the kernel hides its addresses, so its frames will have no names; "
 			  "lower kernel.kptr_restrict or grant CAP_SYSLOG");
-	if (samples_kernel && !preamble->settings->no_bpf_events)
+	if (samples_kernel && !prologue->settings->no_bpf_events)
 		existing_bpf_programs(first, &records);
 	existing_vdso(&records);
-	if (preamble->settings->sampling.cgroups)
+	if (prologue->settings->sampling.cgroups)
 		existing_cgroups(first, &records);
 	writer_put_built(writer, &records);
 	buffer_free(&records);
 }
 
-void preamble_write(void *context, struct writer *writer)
+void prologue_write(void *context, struct writer *writer)
 {
-	const struct preamble *preamble = context;
+	const struct prologue *prologue = context;
 
-	write_features(preamble, writer, write_attrs(preamble, writer));
-	if (!preamble->settings->sampling.counting)
-		write_code(preamble, writer);
+	write_features(prologue, writer, write_attrs(prologue, writer));
+	if (!prologue->settings->sampling.counting)
+		write_code(prologue, writer);
 }
