@@ -95,6 +95,9 @@ static void apply_stat(struct counts *counts, const struct stream_header *header
 							  : -1,
 		stat.value,
 		stat.time_enabled,
+		stat.time_running,
+		stat.value,
+		stat.time_enabled,
 		stat.time_running};
 }
 

@@ -11,8 +11,9 @@
 
 struct count {
 	const struct event *event;
-	int32_t cpu, tid;                           /* -1: any */
-	uint64_t value, time_enabled, time_running; /* in this interval, unscaled */
+	int32_t cpu, tid;                                   /* -1: any */
+	uint64_t value, time_enabled, time_running;         /* in this interval, unscaled */
+	uint64_t total_value, total_enabled, total_running; /* since counting began */
 };
 
 struct counts {
