@@ -1,0 +1,271 @@
+#include "formats/text/fields.h"
+
+#include <stdio.h>
+
+#define LOCATION (TEXT_IP | TEXT_SYM | TEXT_SYMOFF | TEXT_DSO)
+#define COMMON_DEFAULTS (TEXT_COMM | TEXT_TID | TEXT_CPU | TEXT_TIME | TEXT_EVENT)
+#define MEMORY_DEFAULTS                                                                            \
+	(TEXT_ADDR | TEXT_DATA_SRC | TEXT_WEIGHT | TEXT_INS_LAT | TEXT_PHYS_ADDR |                 \
+	 TEXT_PAGE_SIZE_DATA | TEXT_PAGE_SIZE_CODE)
+#define DECODED "needs an instruction decoder, which pdump does not have; use perf script"
+
+static const struct field {
+	const char *name;
+	uint64_t bit;     /* 0: refused */
+	uint64_t needs;   /* any of these sample_type bits, if not 0 */
+	const char *hint; /* how to record it, or why it is refused */
+} known_fields[] = {
+	{"comm", TEXT_COMM, 0, NULL},
+	{"pid", TEXT_PID, PERF_SAMPLE_TID, "thread ids"},
+	{"tid", TEXT_TID, PERF_SAMPLE_TID, "thread ids"},
+	{"cpu", TEXT_CPU, PERF_SAMPLE_CPU, "--sample-cpu"},
+	{"misc", TEXT_MISC, 0, NULL},
+	{"tod", TEXT_TOD, PERF_SAMPLE_TIME, "-k monotonic"},
+	{"time", TEXT_TIME, PERF_SAMPLE_TIME, "time stamps"},
+	{"period", TEXT_PERIOD, 0, NULL},
+	{"event", TEXT_EVENT, 0, NULL},
+	{"flags", TEXT_FLAGS, 0, NULL},
+	{"trace", TEXT_TRACE, 0, NULL},
+	{"addr", TEXT_ADDR, PERF_SAMPLE_ADDR, "-d"},
+	{"data_src", TEXT_DATA_SRC, PERF_SAMPLE_DATA_SRC, "-d"},
+	{"weight", TEXT_WEIGHT, PERF_SAMPLE_WEIGHT_TYPE, "-W"},
+	{"ins_lat", TEXT_INS_LAT, PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+	{"retire_lat", TEXT_RETIRE_LAT, PERF_SAMPLE_WEIGHT_STRUCT, "-W"},
+	{"cgroup", TEXT_CGROUP, PERF_SAMPLE_CGROUP, "--all-cgroups"},
+	{"ip", TEXT_IP, PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN, "instruction pointers"},
+	{"sym", TEXT_SYM, 0, NULL},
+	{"symoff", TEXT_SYMOFF, 0, NULL},
+	{"dso", TEXT_DSO, 0, NULL},
+	{"dsoff", TEXT_DSOFF, 0, NULL},
+	{"srcline", TEXT_SRCLINE, 0, NULL},
+	{"srccode", TEXT_SRCCODE, 0, NULL},
+	{"iregs", TEXT_IREGS, PERF_SAMPLE_REGS_INTR, "--intr-regs"},
+	{"uregs", TEXT_UREGS, PERF_SAMPLE_REGS_USER, "--user-regs"},
+	{"brstack", TEXT_BRSTACK, 0, NULL},
+	{"brstacksym", TEXT_BRSTACKSYM, 0, NULL},
+	{"brstackoff", TEXT_BRSTACKOFF, 0, NULL},
+	{"bpf-output", TEXT_BPF_OUTPUT, 0, NULL},
+	{"phys_addr", TEXT_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR, "--phys-data"},
+	{"data_page_size", TEXT_PAGE_SIZE_DATA, PERF_SAMPLE_DATA_PAGE_SIZE, "--data-page-size"},
+	{"code_page_size", TEXT_PAGE_SIZE_CODE, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size"},
+	{"callindent", TEXT_BLANK, 0, NULL},
+	{"ipc", TEXT_BLANK, 0, NULL},
+	{"synth", TEXT_BLANK, 0, NULL},
+	{"machine_pid", TEXT_BLANK, 0, NULL},
+	{"vcpu", TEXT_BLANK, 0, NULL},
+	{"insn", 0, 0, DECODED},
+	{"insnlen", 0, 0, DECODED},
+	{"disasm", 0, 0, DECODED},
+	{"brstackinsn", 0, 0, DECODED},
+	{"brstackinsnlen", 0, 0, DECODED},
+	{"brstackdisasm", 0, 0, DECODED},
+	{"brcntr", 0, 0, DECODED},
+	{"metric", 0, 0, "needs perf's metric tables, which pdump does not have; use perf script"},
+};
+
+static const char *const class_names[CLASS_OTHER] = {
+	[CLASS_HARDWARE] = "hw", [CLASS_SOFTWARE] = "sw",      [CLASS_TRACEPOINT] = "trace",
+	[CLASS_RAW] = "raw",     [CLASS_BREAKPOINT] = "break", [CLASS_SYNTHESIZED] = "synth",
+};
+
+static const struct field *field_by_name(struct span name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(known_fields); i++) {
+		if (span_equal(name, span_of_string(known_fields[i].name)))
+			return &known_fields[i];
+	}
+	return NULL;
+}
+
+static const struct field *first_field(uint64_t fields)
+{
+	const struct field *field = known_fields;
+
+	while (!(field->bit & fields))
+		field++;
+	return field;
+}
+
+const char *field_name(uint64_t fields)
+{
+	return first_field(fields)->name;
+}
+
+const char *field_remedy(uint64_t fields)
+{
+	return first_field(fields)->hint;
+}
+
+static const char *complain(struct span name, const char *problem)
+{
+	static char message[256];
+
+	(void)snprintf(message, sizeof(message), "'%.*s' %s", (int)min_u64(name.size, 64),
+		       name.data, problem);
+	return message;
+}
+
+static const char *check_complete_list(uint64_t fields)
+{
+	if ((fields & TEXT_SYMOFF) && !(fields & TEXT_SYM))
+		return "symoff needs sym";
+	if ((fields & TEXT_SRCLINE) && !(fields & TEXT_IP))
+		return "srcline needs ip";
+	return NULL;
+}
+
+static const char *parse_list(const char *list, struct field_request *request)
+{
+	bool adjusts = false, replaces = false;
+
+	for (size_t length; *list; list += length + (list[length] == ',')) {
+		length = strcspn(list, ",");
+		if (!length)
+			continue;
+
+		bool is_signed = *list == '+' || *list == '-';
+		struct span name = span_of(list + is_signed, length - is_signed);
+		const struct field *field = field_by_name(name);
+
+		if (!field)
+			return complain(name, "is not a field; pdump(1) lists them");
+		if (!field->bit && *list != '-')
+			return complain(name, field->hint);
+		adjusts |= is_signed;
+		replaces |= !is_signed;
+		request->wanted &= ~field->bit;
+		request->unwanted &= ~field->bit;
+		*(*list == '-' ? &request->unwanted : &request->wanted) |= field->bit;
+	}
+	if (adjusts && replaces)
+		return "+FIELD and -FIELD cannot be mixed with plain names";
+	request->replaces_defaults = !adjusts;
+	return adjusts ? NULL : check_complete_list(request->wanted);
+}
+
+static void merge_request(struct field_request *into, const struct field_request *request)
+{
+	if (request->replaces_defaults) {
+		*into = *request;
+		return;
+	}
+	into->wanted = (into->wanted | request->wanted) & ~request->unwanted;
+	into->unwanted = (into->unwanted | request->unwanted) & ~request->wanted;
+}
+
+static const char *parse_for_class(struct field_selection *selection, struct span type,
+				   const char *list)
+{
+	struct field_request request = {0};
+	size_t class = 0;
+
+	while (class < CLASS_OTHER && !span_equal(type, span_of_string(class_names[class])))
+		class ++;
+	if (class == CLASS_OTHER)
+		return complain(type, "is not one of hw, sw, trace, raw, break and synth");
+
+	const char *problem = parse_list(list, &request);
+
+	if (problem)
+		return problem;
+	if ((request.wanted & TEXT_TRACE) && class != CLASS_TRACEPOINT)
+		return "only tracepoints have the field trace";
+	merge_request(&selection->classes[class], &request);
+	return NULL;
+}
+
+const char *fields_parse(void *target, const char *argument)
+{
+	struct field_selection *selection = target;
+	struct field_request request = {0};
+	const char *colon = strchr(argument, ':');
+
+	if (colon)
+		return parse_for_class(selection, span_of(argument, colon - argument), colon + 1);
+
+	const char *problem = parse_list(argument, &request);
+
+	if (problem)
+		return problem;
+	if (request.replaces_defaults && !request.wanted)
+		return "no field is named";
+	for (size_t i = 0; i < CLASS_COUNT; i++)
+		merge_request(&selection->classes[i], &request);
+	return NULL;
+}
+
+bool fields_requested(const struct field_selection *selection, uint64_t fields)
+{
+	for (size_t i = 0; i < CLASS_COUNT; i++) {
+		if (selection->classes[i].wanted & fields)
+			return true;
+	}
+	return false;
+}
+
+static enum event_class class_of(const struct event *event)
+{
+	switch (event->attr.type) {
+	case PERF_TYPE_HARDWARE:
+		return CLASS_HARDWARE;
+	case PERF_TYPE_SOFTWARE:
+		return CLASS_SOFTWARE;
+	case PERF_TYPE_TRACEPOINT:
+		return CLASS_TRACEPOINT;
+	case PERF_TYPE_RAW:
+		return CLASS_RAW;
+	case PERF_TYPE_BREAKPOINT:
+		return CLASS_BREAKPOINT;
+	default:
+		return CLASS_OTHER;
+	}
+}
+
+static uint64_t default_fields(enum event_class class, bool shows_stacks)
+{
+	if (class == CLASS_TRACEPOINT)
+		return COMMON_DEFAULTS | TEXT_TRACE | (shows_stacks ? LOCATION : 0);
+	return COMMON_DEFAULTS | TEXT_PERIOD | TEXT_BPF_OUTPUT | LOCATION |
+	       (class == CLASS_RAW ? MEMORY_DEFAULTS : 0);
+}
+
+static uint64_t unrecorded_fields(const struct event *event)
+{
+	uint64_t fields = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(known_fields); i++) {
+		if (known_fields[i].needs && !event_has(event, known_fields[i].needs))
+			fields |= known_fields[i].bit;
+	}
+	return fields;
+}
+
+/* The fields that are left out without complaint, because they belong to another kind of event. */
+static uint64_t foreign_fields(const struct event *event)
+{
+	uint64_t fields = 0;
+
+	if (class_of(event) != CLASS_TRACEPOINT || !event_has(event, PERF_SAMPLE_RAW))
+		fields |= TEXT_TRACE;
+	/* perf's off-CPU event is a BPF output event too, but its payload is not for reading. */
+	if (class_of(event) != CLASS_SOFTWARE || event->attr.config != PERF_COUNT_SW_BPF_OUTPUT ||
+	    !event_has(event, PERF_SAMPLE_RAW) || !strcmp(event->name, "offcpu-time"))
+		fields |= TEXT_BPF_OUTPUT;
+	if (!event_has(event, PERF_SAMPLE_BRANCH_STACK))
+		fields |= TEXT_BRSTACK | TEXT_BRSTACKSYM | TEXT_BRSTACKOFF;
+	return fields;
+}
+
+uint64_t fields_of_event(const struct field_selection *selection, const struct event *event,
+			 bool shows_stacks, uint64_t *missing)
+{
+	const struct field_request *request = &selection->classes[class_of(event)];
+	uint64_t unrecorded = unrecorded_fields(event);
+	uint64_t fields = request->wanted;
+
+	if (!request->replaces_defaults)
+		fields |= default_fields(class_of(event), shows_stacks) & ~request->unwanted;
+	*missing = request->wanted & unrecorded;
+	/* A line stays, empty, when all its fields go: only an empty list hides an event. */
+	return fields ? (fields & ~unrecorded & ~foreign_fields(event)) | TEXT_BLANK : 0;
+}

@@ -1,0 +1,232 @@
+#include "formats/text/frames.h"
+
+#include "base/arena.h"
+#include "base/text.h"
+#include "formats/text/digits.h"
+#include "formats/text/fields.h"
+#include "report/tally.h"
+
+#define CACHE_LIMIT (12 * MIB)
+#define STYLE_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE)
+#define NUMBERS_ROOM 64 /* for the addresses, offsets and punctuation around two names */
+
+/* Followed by enough bytes for put_padded_text(). */
+struct cached_text {
+	uint32_t size;
+	uint8_t bytes[];
+};
+
+struct cached_frame {
+	uint64_t address;
+	uint64_t style;
+	struct span text;
+};
+
+struct frame_printer {
+	bool full_source_path;
+	struct map names;                   /* by the address of the resolver's string */
+	VECTOR(struct cached_frame) frames; /* by place id */
+	struct arena storage;
+	struct buffer scratch;
+};
+
+struct frame_printer *frame_printer_create(bool full_source_path)
+{
+	struct frame_printer *printer = memory_new(struct frame_printer);
+
+	printer->full_source_path = full_source_path;
+	return printer;
+}
+
+static void empty_cache(struct frame_printer *printer)
+{
+	map_free(&printer->names);
+	vector_free(&printer->frames);
+	arena_free(&printer->storage);
+}
+
+void frame_printer_destroy(struct frame_printer *printer)
+{
+	empty_cache(printer);
+	buffer_free(&printer->scratch);
+	free(printer);
+}
+
+/* Called only between frames, when nothing points into the cache. */
+static inline void bound_cache(struct frame_printer *printer)
+{
+	if (unlikely(printer->storage.size > CACHE_LIMIT))
+		empty_cache(printer);
+}
+
+static const struct cached_text *remember_name(struct frame_printer *printer, const char *name)
+{
+	struct buffer *escaped = &printer->scratch;
+
+	escaped->size = 0;
+	text_escaped(escaped, span_of_string(name));
+
+	struct cached_text *text =
+		arena_zeroed(&printer->storage, sizeof(*text) + max_u64(escaped->size, TEXT_SLACK));
+
+	text->size = (uint32_t)escaped->size;
+	if (escaped->size)
+		memcpy(text->bytes, escaped->data, escaped->size);
+	map_put(&printer->names, (uintptr_t)name, text);
+	return text;
+}
+
+static inline struct span escaped_name(struct frame_printer *printer, const char *name)
+{
+	const struct cached_text *text = map_get(&printer->names, (uintptr_t)name);
+
+	if (unlikely(!text))
+		text = remember_name(printer, name);
+	return span_of(text->bytes, text->size);
+}
+
+static inline uint8_t *put_offset(uint8_t *at, uint64_t offset)
+{
+	memcpy(at, "+0x", 4);
+	return put_hex(at + 3, offset);
+}
+
+static inline void print_names(struct frame_printer *printer, uint64_t fields, const char *function,
+			       const struct frame *frame, struct buffer *out)
+{
+	const struct place *place = frame->place;
+	struct span name = escaped_name(printer, function ? function : "[unknown]");
+	struct span module = escaped_name(printer, place->module->path);
+	uint8_t *at = text_open(out, name.size + module.size + NUMBERS_ROOM);
+
+	if (fields & TEXT_SYM) {
+		*at++ = ' ';
+		at = put_padded_text(at, name);
+		if ((fields & TEXT_SYMOFF) && function && place->symbol)
+			at = put_offset(at, place->symbol_offset);
+	}
+	if (fields & (TEXT_DSO | TEXT_DSOFF)) {
+		*at++ = ' ';
+		*at++ = '(';
+		at = put_padded_text(at, module);
+		if (unlikely(fields & TEXT_DSOFF) && place->module->id && !place->module->in_kernel)
+			at = put_offset(at, frame->address);
+		*at++ = ')';
+	}
+	text_close(out, at);
+}
+
+static inline void print_address(char lead, uint64_t address, struct buffer *out)
+{
+	uint8_t *at = text_open(out, NUMBERS_ROOM);
+
+	*at++ = lead;
+	text_close(out, put_address(at, address));
+}
+
+/* Where there is no line, perf gives the module and address, from which to look it up later. */
+static void print_source_line(struct frame_printer *printer, struct source_line source,
+			      const struct frame *frame, struct buffer *out)
+{
+	const struct module *module = frame->place->module;
+
+	if (!source.file && !module->id)
+		return;
+	buffer_put_string(out, "\n  ");
+	if (source.file) {
+		const char *slash = printer->full_source_path ? NULL : strrchr(source.file, '/');
+
+		buffer_put_span(out, escaped_name(printer, slash ? slash + 1 : source.file));
+		buffer_put_byte(out, ':');
+		text_decimal(out, source.line, 0);
+	} else {
+		buffer_put_span(out, escaped_name(printer, module->short_name));
+		buffer_put_byte(out, '[');
+		text_hex(out, frame->address, 0);
+		buffer_put_byte(out, ']');
+	}
+}
+
+void frame_print_names(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
+		       struct buffer *out)
+{
+	bound_cache(printer);
+	print_names(printer, fields, frame->place->symbol, frame, out);
+}
+
+void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
+		    struct buffer *out)
+{
+	bound_cache(printer);
+	print_address(' ', frame->ip, out);
+	print_names(printer, fields, frame->place->symbol, frame, out);
+	if (unlikely(fields & TEXT_SRCLINE))
+		print_source_line(printer, place_innermost_line(frame->place), frame, out);
+}
+
+static void render_frame(struct frame_printer *printer, uint64_t style, const struct frame *frame,
+			 struct buffer *out)
+{
+	const struct place *place = frame->place;
+
+	for (uint32_t i = 0; i < place->inline_count; i++) {
+		print_address('\t', frame->address, out);
+		print_names(printer, style & ~(TEXT_DSO | TEXT_DSOFF), place->inlines[i].function,
+			    frame, out);
+		if (style & TEXT_SRCLINE)
+			print_source_line(printer, place->inlines[i].source, frame, out);
+		buffer_put_string(out, " (inlined)\n");
+	}
+	print_address('\t', frame->address, out);
+	print_names(printer, style, place->symbol, frame, out);
+	if (style & TEXT_SRCLINE)
+		print_source_line(printer, place->source, frame, out);
+	buffer_put_byte(out, '\n');
+}
+
+/* A place keeps its first rendering. Those that many addresses share are cheap to redo. */
+static void render_and_remember(struct frame_printer *printer, uint64_t style,
+				const struct frame *frame, struct buffer *out)
+{
+	size_t start = out->size;
+
+	bound_cache(printer);
+	render_frame(printer, style, frame, out);
+	vector_extend(&printer->frames, (size_t)frame->place->id + 1);
+
+	struct cached_frame *cached = &printer->frames.items[frame->place->id];
+	struct span text = span_of(out->data + start, out->size - start);
+
+	if (!cached->text.data)
+		*cached = (struct cached_frame){
+			frame->address, style,
+			span_of(arena_copy(&printer->storage, text), text.size)};
+}
+
+/* The mark has the shape of a frame, so flame graph tools gather cut stacks under one root. */
+static void print_cut_mark(uint64_t fields, struct buffer *out)
+{
+	print_address('\t', 0, out);
+	buffer_put_string(out, " " CUT_FRAME_NAME);
+	buffer_put_string(out, fields & (TEXT_DSO | TEXT_DSOFF) ? " ([unknown])\n" : "\n");
+}
+
+void frame_print_stack(struct frame_printer *printer, uint64_t fields, const struct stack *stack,
+		       uint64_t most, struct buffer *out)
+{
+	uint64_t style = (fields & STYLE_FIELDS) | TEXT_IP;
+	const struct frame *end = stack->frames + min_u64(stack->count, most);
+
+	for (const struct frame *frame = stack->frames; frame < end; frame++) {
+		uint32_t id = frame->place->id;
+		const struct cached_frame *cached =
+			id < printer->frames.count ? &printer->frames.items[id] : NULL;
+
+		if (likely(cached && cached->address == frame->address && cached->style == style))
+			buffer_put_span(out, cached->text);
+		else
+			render_and_remember(printer, style, frame, out);
+	}
+	if (unlikely(stack->cut) && stack->count <= most)
+		print_cut_mark(fields, out);
+}

@@ -1,0 +1,66 @@
+#include "base/text.h"
+#include "formats/text/printer.h"
+#include "trace/tracepoint.h"
+
+#define PERIOD_WIDTH 10
+#define FLAGS_WIDTH 24
+
+static void render_label(struct plan *plan, uint64_t period)
+{
+	struct buffer *label = &plan->label;
+
+	label->size = 0;
+	if (plan->fields & TEXT_PERIOD) {
+		text_decimal(label, period, PERIOD_WIDTH);
+		buffer_put_byte(label, ' ');
+	}
+	if (plan->fields & TEXT_EVENT)
+		buffer_put_span(label, buffer_span(&plan->name));
+	/* Only a decoded hardware trace has flags, but their column is always there. */
+	if (plan->fields & TEXT_FLAGS)
+		buffer_fill(label, ' ', FLAGS_WIDTH);
+	(void)buffer_reserve(label, TEXT_SLACK);
+	plan->label_period = period;
+}
+
+static inline void print_label(struct plan *plan, uint64_t period, struct buffer *out)
+{
+	if (unlikely(period != plan->label_period || !plan->label.data))
+		render_label(plan, period);
+	text_close(out,
+		   put_padded_text(text_open(out, plan->label.size), buffer_span(&plan->label)));
+}
+
+static inline void print_location(struct text_printer *printer, const struct plan *plan)
+{
+	if (plan->shows_stack) {
+		buffer_put_byte(printer->out, '\n');
+		frame_print_stack(printer->frames, plan->fields, session_stack(printer->session),
+				  printer->options->max_stack, printer->out);
+	} else {
+		struct frame frame = session_ip_frame(printer->session);
+
+		frame_print_ip(printer->frames, plan->fields, &frame, printer->out);
+	}
+}
+
+void text_print_sample(struct text_printer *printer, struct plan *plan, const struct step *step)
+{
+	struct buffer *out = printer->out;
+	uint64_t fields = plan->fields;
+
+	prefix_print(&printer->prefix, fields, plan->shows_stack, step->thread, &step->sample,
+		     &step->record, out);
+	print_label(plan, step->sample.period, out);
+	if (plan->tracepoint)
+		tracepoint_print(plan->tracepoint, step->sample.raw, out);
+	if (unlikely(fields & TEXT_LEADING_EXTRAS))
+		text_print_leading_extras(printer, fields, step);
+	if (fields & TEXT_IP)
+		print_location(printer, plan);
+	if (unlikely(fields & TEXT_TRAILING_EXTRAS))
+		text_print_trailing_extras(printer, fields, step);
+	buffer_put_byte(out, '\n');
+	if (unlikely(fields & TEXT_SRCCODE))
+		text_print_source_code(printer, step);
+}
