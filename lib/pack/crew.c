@@ -209,6 +209,18 @@ static void deliver_oldest(struct crew *crew)
 	deliver(crew, &slot->batch.output);
 }
 
+static bool oldest_is_due(struct crew *crew)
+{
+	uint64_t waiting = crew->submitted - crew->delivered;
+
+	pthread_mutex_lock(&crew->lock);
+
+	bool is_done = waiting && slot_at(crew, crew->delivered)->is_done;
+
+	pthread_mutex_unlock(&crew->lock);
+	return is_done || waiting == crew->slot_count;
+}
+
 void crew_submit(struct crew *crew)
 {
 	current_batch(crew)->is_complete = true;
@@ -217,7 +229,7 @@ void crew_submit(struct crew *crew)
 		crew->submitted++;
 		pthread_cond_signal(&crew->work_came);
 		pthread_mutex_unlock(&crew->lock);
-		if (crew->submitted - crew->delivered == crew->slot_count)
+		while (oldest_is_due(crew))
 			deliver_oldest(crew);
 	} else {
 		crew_flush(crew);

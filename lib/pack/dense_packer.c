@@ -195,6 +195,7 @@ struct packer *dense_packer_create(const struct pack_options *options)
 				       .begin = begin,
 				       .put = put,
 				       .flush = flush,
+				       .end = flush,
 				       .destroy = destroy};
 	self->crew = crew_create(options, pack_batch);
 	return &self->packer;

@@ -220,6 +220,13 @@ static void flush(struct packer *packer)
 	crew_flush(self_of(packer)->crew);
 }
 
+/* Right after a flush there is no data to end the frame with; it stays open, as perf's own do. */
+static void end(struct packer *packer)
+{
+	crew_submit(self_of(packer)->crew);
+	flush(packer);
+}
+
 static void destroy(struct packer *packer)
 {
 	crew_destroy(self_of(packer)->crew);
@@ -234,6 +241,7 @@ struct packer *zstd_packer_create(const struct pack_options *options)
 				       .begin = begin,
 				       .put = put,
 				       .flush = flush,
+				       .end = end,
 				       .destroy = destroy};
 	self->crew = crew_create(options, pack_batch);
 	self->level = options->level;

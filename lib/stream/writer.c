@@ -138,7 +138,7 @@ int writer_flush_on_idle(void *writer)
 void writer_end(struct writer *writer, bool whole)
 {
 	if (writer->packer)
-		writer->packer->flush(writer->packer);
+		writer->packer->end(writer->packer);
 	sealer_end(writer->sealer, whole);
 	writer->in_stream = false;
 }

@@ -14,8 +14,9 @@ struct packer {
 	uint64_t magic; /* of the streams that it makes */
 	void (*begin)(struct packer *packer, struct sealer *sealer);
 	void (*put)(struct packer *packer, const struct record *record);
-	/* Hands everything that it holds to the sealer. Also called before a stream ends. */
+	/* These two hand everything that it holds to the sealer; the second as a stream ends. */
 	void (*flush)(struct packer *packer);
+	void (*end)(struct packer *packer);
 	void (*destroy)(struct packer *packer);
 };
 
