@@ -1,0 +1,241 @@
+#include "stream/read/framer.h"
+
+#include "base/hash.h"
+#include "stream/read/start.h"
+
+#define LARGEST_BUFFERED_PAYLOAD (4 * MIB)
+#define TRACING_DATA_LEAST_SIZE 12
+#define AUXTRACE_LEAST_SIZE 48
+
+enum cut {
+	CUT_RECORD,
+	CUT_NOTHING_LEFT,
+	CUT_INCOMPLETE,
+	CUT_GARBAGE
+};
+
+static void restart(struct framer *framer, struct source *source, bool swap, uint64_t limit)
+{
+	framer_free(framer);
+	*framer = (struct framer){.source = source, .swap = swap, .limit = limit};
+}
+
+void framer_start_bare(struct framer *framer, struct source *source, bool swap, uint64_t end)
+{
+	restart(framer, source, swap, end);
+	framer->in_file = true;
+}
+
+static void enter_seal(struct framer *framer)
+{
+	framer->sealed = framer->header->sealed = true;
+	framer->limit = source_offset(framer->source);
+}
+
+void framer_start_pipe(struct framer *framer, struct source *source, struct stream_header *header,
+		       bool swap)
+{
+	restart(framer, source, swap, UINT64_MAX);
+	framer->header = header;
+	framer->stream_start = source_offset(source);
+	framer->previous = hash_bytes(span_of(source->at, PIPE_HEADER_SIZE));
+	framer->chain_is_known = true;
+	source->at += PIPE_HEADER_SIZE;
+	if (!unseal_recognizes(framer))
+		return;
+	enter_seal(framer);
+	/* Now, so that the caller knows the stream's writers before it begins its own output. */
+	framer->ended = !unseal_advance(framer);
+}
+
+void framer_free(struct framer *framer)
+{
+	vector_free(&framer->stretches);
+	mapped_bytes_release(&framer->mapped);
+}
+
+bool record_from_header(const uint8_t *bytes, bool swap, struct record *record)
+{
+	struct cursor cursor = cursor_swapped(span_of(bytes, RECORD_HEADER_SIZE), swap);
+
+	*record = (struct record){.data = bytes};
+	record->type = cursor_u32(&cursor);
+	record->misc = cursor_u16(&cursor);
+	record->size = cursor_u16(&cursor);
+	if (record->type == RECORD_TRACING_DATA)
+		return record->size >= TRACING_DATA_LEAST_SIZE;
+	if (record->type == RECORD_AUXTRACE)
+		return record->size >= AUXTRACE_LEAST_SIZE;
+	return record->type && record->type <= RECORD_LARGEST_TYPE &&
+	       record->size >= RECORD_HEADER_SIZE;
+}
+
+static uint64_t payload_size(const struct record *record, bool swap)
+{
+	struct cursor body = record_body(record);
+
+	body.swap = swap;
+	if (record->type == RECORD_TRACING_DATA)
+		return round_up_8(cursor_u32(&body));
+	return record->type == RECORD_AUXTRACE ? cursor_u64(&body) : 0;
+}
+
+static enum cut cut_record(struct framer *framer, uint64_t limit, struct record *record)
+{
+	struct source *source = framer->source;
+	uint64_t offset = source_offset(source), room = limit > offset ? limit - offset : 0;
+
+	if (!room || !source_need(source, 1))
+		return CUT_NOTHING_LEFT;
+	if (room < RECORD_HEADER_SIZE || !source_need(source, RECORD_HEADER_SIZE))
+		return CUT_INCOMPLETE;
+	if (!record_from_header(source->at, framer->swap, record))
+		return CUT_GARBAGE;
+	if (room < record->size || !source_need(source, record->size))
+		return CUT_INCOMPLETE;
+	record->data = source->at;
+	record->offset = offset;
+
+	uint64_t payload = payload_size(record, framer->swap);
+
+	if (payload > room - record->size || payload > INT64_MAX / 2)
+		return CUT_GARBAGE;
+	if (payload > LARGEST_BUFFERED_PAYLOAD) {
+		if (!source_map(source, record->size + payload, &framer->mapped))
+			return CUT_INCOMPLETE;
+		record->data = framer->mapped.bytes.data;
+		record->payload_is_mapped = true;
+	} else {
+		if (!source_need(source, record->size + payload))
+			return CUT_INCOMPLETE;
+		record->data = source->at;
+		source->at += record->size + payload;
+	}
+	record->payload = span_of(record->data + record->size, payload);
+	return CUT_RECORD;
+}
+
+static bool next_bulk(struct framer *framer, struct record *record)
+{
+	uint64_t start = source_offset(framer->source);
+	enum cut cut = cut_record(framer, start + framer->bulk_size, record);
+
+	framer->bulk_follows = false;
+	framer->limit = source_offset(framer->source);
+	if (cut == CUT_RECORD && seal_bulk_checksum(record) == framer->bulk_checksum)
+		return true;
+	/* In the other cases nothing was consumed, and the search for the next seal reports it. */
+	if (cut == CUT_RECORD)
+		source_damaged(
+			framer->source,
+			"checksum mismatch; skipped bytes %llu to %llu, a record and its payload",
+			(unsigned long long)start, (unsigned long long)framer->limit - 1);
+	framer->gap = true;
+	return false;
+}
+
+static bool next_sealed(struct framer *framer, struct record *record)
+{
+	struct source *source = framer->source;
+
+	for (;;) {
+		if (framer->bulk_follows && next_bulk(framer, record))
+			return true;
+
+		enum cut cut = cut_record(framer, framer->limit, record);
+
+		if (cut == CUT_RECORD)
+			return true;
+		if (cut != CUT_NOTHING_LEFT && !framer->is_cut) {
+			source_damaged(source,
+				       "its writer sealed a malformed record (at byte %llu)",
+				       (unsigned long long)source_offset(source));
+			framer->gap = true;
+		}
+		if (framer->limit > source_offset(source))
+			source->at += min_u64(framer->limit - source_offset(source),
+					      source_available(source));
+		if (!unseal_advance(framer))
+			return false;
+	}
+}
+
+static void end_file_records(struct framer *framer, enum cut cut, unsigned long long offset)
+{
+	struct source *source = framer->source;
+
+	if (cut == CUT_NOTHING_LEFT && (framer->limit == UINT64_MAX || offset >= framer->limit))
+		return;
+	if (cut != CUT_GARBAGE && source->ended)
+		source_damaged(source,
+			       "cut short (at byte %llu); every whole record before that was read",
+			       offset);
+	else
+		source_damaged(
+			source,
+			"not a record (at byte %llu); the records from there on cannot be read",
+			offset);
+}
+
+static void end_unsealed(struct framer *framer, enum cut cut, unsigned long long offset)
+{
+	struct source *source = framer->source;
+
+	if (cut == CUT_NOTHING_LEFT || (cut == CUT_GARBAGE && start_is_next(source)))
+		return;
+	/* The search for the next recording warns of the text. A lone byte is more likely a cut. */
+	if (source_available(source) > 1 &&
+	    is_text(span_of(source->at, min_u64(source_available(source), START_SIZE))))
+		return;
+	if (cut == CUT_INCOMPLETE) {
+		source_damaged(
+			source,
+			"cut short inside a record (at byte %llu); every whole record before it was read",
+			offset);
+		start_skip_to_next(source);
+		return;
+	}
+	source_damaged(
+		source,
+		"not a record (at byte %llu); without a seal the rest of the stream cannot be read",
+		offset);
+	start_skip_to_next(source);
+}
+
+static bool is_seal(const struct record *record, bool swap)
+{
+	struct seal seal;
+
+	return seal_parse(record_bytes(record), swap, &seal);
+}
+
+static bool next_unsealed(struct framer *framer, struct record *record)
+{
+	for (;;) {
+		uint64_t offset = source_offset(framer->source);
+		enum cut cut = cut_record(framer, framer->limit, record);
+
+		if (cut != CUT_RECORD) {
+			(framer->in_file ? end_file_records : end_unsealed)(framer, cut, offset);
+			return false;
+		}
+		if (record->type != RECORD_EVENT_TYPE || !is_seal(record, framer->swap))
+			return true;
+		if (framer->in_file)
+			continue; /* some tool copied it there; it no longer describes anything */
+		/* The opening record is missing, which the seal's own checks go on to report. */
+		framer->source->at -= record->size;
+		enter_seal(framer);
+		return next_sealed(framer, record);
+	}
+}
+
+bool framer_next(struct framer *framer, struct record *record)
+{
+	if (framer->mapped.base)
+		mapped_bytes_release(&framer->mapped);
+	if (!framer->ended)
+		framer->ended = source_given_up(framer->source) ||
+				!(framer->sealed ? next_sealed : next_unsealed)(framer, record);
+	return !framer->ended;
+}

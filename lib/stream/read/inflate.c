@@ -1,0 +1,168 @@
+#include "stream/read/inflate.h"
+
+#include "stream/bounds.h"
+#include "stream/dense.h"
+#include "stream/read/framer.h"
+#include "stream/read/unwrap.h"
+
+/* Room for a partial record and two of zstd's largest blocks. */
+#define BUFFER_SIZE (320 * KIB)
+
+void inflater_skip_gap(struct inflater *inflater)
+{
+	inflater->at = inflater->end = inflater->buffer;
+	inflater->input = (ZSTD_inBuffer){0};
+	inflater->may_hold_output = false;
+	inflater->awaits_frame = true;
+	if (inflater->zstd)
+		(void)ZSTD_DCtx_reset(inflater->zstd, ZSTD_reset_session_only);
+	if (inflater->dense)
+		dense_decoder_reset(inflater->dense);
+}
+
+static void fail(struct inflater *inflater, const struct inflation *job, const char *problem)
+{
+	source_damaged(job->source,
+		       "damaged compressed data (at byte %llu): %s; "
+		       "what was compressed with it is skipped",
+		       (unsigned long long)inflater->offset, problem);
+	inflater_skip_gap(inflater);
+}
+
+static void feed_dense(struct inflater *inflater, const struct inflation *job, struct span body)
+{
+	struct span records;
+
+	if (!inflater->dense) {
+		inflater->dense = dense_decoder_create();
+		if (inflater->awaits_frame)
+			dense_decoder_reset(inflater->dense);
+	}
+	switch (dense_decode(inflater->dense, body, &records)) {
+	case DENSE_MORE:
+		break;
+	case DENSE_RECORDS:
+		inflater->at = records.data;
+		inflater->end = records.data + records.size;
+		job->header->unpacked_bytes += records.size;
+		break;
+	case DENSE_DAMAGED:
+		fail(inflater, job, "a dense block does not decode");
+		break;
+	case DENSE_TOO_NEW:
+		source_refuse(job->source,
+			      "a later perfpipe wrote its dense encoding; upgrade to read it");
+		break;
+	}
+}
+
+void inflater_feed(struct inflater *inflater, const struct inflation *job,
+		   const struct record *outer)
+{
+	struct cursor body = record_body(outer);
+
+	body.swap = job->swap;
+	inflater->offset = outer->offset;
+	job->header->packed_bytes += outer->size;
+	if (outer->type == RECORD_DENSE) {
+		if (inflater->at != inflater->end)
+			fail(inflater, job, "it ends inside a record");
+		inflater->at = inflater->end = inflater->buffer;
+		feed_dense(inflater, job, cursor_rest(&body));
+		return;
+	}
+
+	struct span data = outer->type == RECORD_COMPRESSED2
+				   ? cursor_bytes(&body, cursor_u64(&body))
+				   : cursor_rest(&body);
+
+	if (body.failed) {
+		fail(inflater, job, "its length exceeds its record");
+		return;
+	}
+	if (inflater->awaits_frame && !zstd_frame_starts(data))
+		return;
+	if (!inflater->zstd) {
+		inflater->zstd = zstd_decoder_create();
+		inflater->at = inflater->end = inflater->buffer = memory_alloc(BUFFER_SIZE);
+	}
+	inflater->awaits_frame = false;
+	inflater->input = (ZSTD_inBuffer){data.data, data.size, 0};
+	inflater->inflated = 0;
+}
+
+static void expand(struct inflater *inflater, const struct inflation *job)
+{
+	size_t kept = (size_t)(inflater->end - inflater->at);
+	ZSTD_outBuffer output = {inflater->buffer, BUFFER_SIZE, kept};
+
+	memmove(inflater->buffer, inflater->at, kept);
+
+	size_t result = ZSTD_decompressStream(inflater->zstd, &output, &inflater->input);
+
+	inflater->at = inflater->buffer;
+	inflater->end = inflater->buffer + output.pos;
+	inflater->may_hold_output = output.pos == output.size;
+	inflater->inflated += output.pos - kept;
+	job->header->unpacked_bytes += output.pos - kept;
+	if (inflater->inflated > LIMIT_INFLATED_SIZE)
+		source_refuse(
+			job->source,
+			"one compressed record inflates past the limit of %zu MiB (at byte %llu)",
+			LIMIT_INFLATED_SIZE / MIB, (unsigned long long)inflater->offset);
+	else if (ZSTD_isError(result))
+		(void)zstd_refused(job->source, result);
+	if (ZSTD_isError(result) || source_given_up(job->source))
+		fail(inflater, job, ZSTD_getErrorName(result));
+}
+
+static bool may_be_inside(struct inflater *inflater, const struct inflation *job,
+			  const struct record *record)
+{
+	if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2 ||
+	    (record->type == RECORD_DENSE && job->header->dense))
+		source_refuse(
+			job->source,
+			"compressed records are nested, past the limit of one level (at byte %llu)",
+			(unsigned long long)inflater->offset);
+	return !source_given_up(job->source) && record->type != RECORD_TRACING_DATA &&
+	       record->type != RECORD_AUXTRACE;
+}
+
+bool inflater_next(struct inflater *inflater, const struct inflation *job, struct record *record)
+{
+	for (;;) {
+		size_t available = (size_t)(inflater->end - inflater->at);
+
+		if (available >= RECORD_HEADER_SIZE) {
+			if (!record_from_header(inflater->at, job->swap, record) ||
+			    !may_be_inside(inflater, job, record)) {
+				fail(inflater, job, "it holds something that is not a record");
+				return false;
+			}
+			if (record->size <= available) {
+				record->offset = inflater->offset;
+				inflater->at += record->size;
+				return true;
+			}
+		}
+		if (!inflater_is_busy(inflater))
+			return false;
+		expand(inflater, job);
+	}
+}
+
+bool inflater_has_remainder(const struct inflater *inflater)
+{
+	return inflater->at != inflater->end ||
+	       (inflater->dense && dense_decoder_is_mid_block(inflater->dense));
+}
+
+void inflater_free(struct inflater *inflater)
+{
+	ZSTD_freeDCtx(inflater->zstd);
+	if (inflater->dense)
+		dense_decoder_destroy(inflater->dense);
+	free(inflater->buffer);
+	*inflater = (struct inflater){0};
+}

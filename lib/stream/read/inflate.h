@@ -1,0 +1,49 @@
+/*
+ * The records inside COMPRESSED, COMPRESSED2 and DENSE records.
+ *
+ * perf writes one zstd frame that never ends, and inner records straddle outer ones, so both the
+ * decoder and any partial record are kept from one to the next. Output is produced a buffer at a
+ * time, however far a record inflates. A zeroed inflater is ready for use.
+ */
+#pragma once
+
+#include <zstd.h>
+
+#include "stream/header.h"
+#include "stream/read/source.h"
+
+struct inflater {
+	const uint8_t *at, *end; /* expanded, and not yet consumed */
+	uint64_t offset;         /* of the outer record */
+
+	ZSTD_DCtx *zstd;
+	ZSTD_inBuffer input; /* a view of the outer record */
+	uint8_t *buffer;
+	uint64_t inflated; /* from this outer record */
+	bool may_hold_output, awaits_frame;
+	struct dense_decoder *dense;
+};
+
+/* What the inflater works for. */
+struct inflation {
+	struct source *source;
+	struct stream_header *header;
+	bool swap;
+};
+
+/* Takes an outer record, which must stay in place until inflater_next() returns false. */
+void inflater_feed(struct inflater *inflater, const struct inflation *job,
+		   const struct record *outer);
+/* False when the next outer record is needed. */
+bool inflater_next(struct inflater *inflater, const struct inflation *job, struct record *record);
+/* Drops what is pending, and passes over outer records until one starts afresh. */
+void inflater_skip_gap(struct inflater *inflater);
+/* Whether part of a record or block is left over. */
+bool inflater_has_remainder(const struct inflater *inflater);
+/* Leaves it zeroed. */
+void inflater_free(struct inflater *inflater);
+
+static inline bool inflater_is_busy(const struct inflater *inflater)
+{
+	return inflater->input.pos < inflater->input.size || inflater->may_hold_output;
+}

@@ -1,0 +1,274 @@
+#include "stream/read/inputs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "stream/bounds.h"
+#include "stream/read/start.h"
+
+static void close_input(struct inputs *inputs)
+{
+	if (inputs->sibling)
+		source_close(inputs->sibling);
+	inputs->sibling = NULL;
+	while (inputs->source)
+		inputs->source = source_close(inputs->source);
+	vector_for_each(path, &inputs->siblings)
+		free(*path);
+	vector_free(&inputs->siblings);
+	inputs->next_sibling = 0;
+}
+
+static int is_ring_file(const struct dirent *entry)
+{
+	const char *number = entry->d_name + strlen("data.");
+
+	return strncmp(entry->d_name, "data.", strlen("data.")) == 0 && *number &&
+	       !number[strspn(number, "0123456789")];
+}
+
+static void list_siblings(struct inputs *inputs, const char *directory)
+{
+	struct dirent **entries;
+	int count = scandir(directory, &entries, is_ring_file, versionsort);
+
+	for (int i = 0; i < count; i++) {
+		vector_push(&inputs->siblings,
+			    string_format("%s/%s", directory, entries[i]->d_name));
+		free(entries[i]);
+	}
+	if (count >= 0)
+		free(entries);
+}
+
+/* Reports its own failure. */
+static int open_path(struct inputs *inputs, const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	struct stat status;
+
+	if (fd < 0) {
+		diag_fail("%s: cannot open: %s", path, strerror(errno));
+		return -1;
+	}
+	if (fstat(fd, &status) != 0 || !S_ISDIR(status.st_mode))
+		return fd;
+
+	int data = openat(fd, "data", O_RDONLY | O_CLOEXEC);
+
+	if (data < 0)
+		diag_fail("%s: a directory, but not a recording: cannot open its data file: %s",
+			  path, strerror(errno));
+	else
+		list_siblings(inputs, path);
+	(void)close(fd);
+	return data;
+}
+
+static void open_next_input(struct inputs *inputs)
+{
+	const char *path = inputs->paths[inputs->next_path++];
+	bool is_given = inputs->given_fd >= 0, is_standard = !is_given && strcmp(path, "-") == 0;
+	int fd = is_given ? inputs->given_fd : is_standard ? STDIN_FILENO : open_path(inputs, path);
+
+	inputs->context.name = is_standard ? "standard input" : path;
+	inputs->context.abandoned = false;
+	inputs->context.complaints = 0;
+	inputs->wrapper_depth = 0;
+	inputs->source_is_fresh = true;
+	if (is_standard && isatty(fd))
+		diag_fail(
+			"standard input is a terminal; name a recording, or pipe one in from pcap-record");
+	else if (fd >= 0)
+		inputs->source = source_open(&inputs->context, fd, !is_given && !is_standard);
+}
+
+static bool begin_stream(struct inputs *inputs, struct start start)
+{
+	struct stream_header *header = inputs->header;
+
+	inputs->swap = header->foreign_byte_order = start.swap;
+	header->input = inputs->context.name;
+	header->dense = start.dense;
+	header->file_mode = start.form == START_FILE;
+	inputs->file = (struct file_layout){0};
+	inputs->last_was_packed = false;
+	spool_free(&inputs->preamble);
+	if (start.form == START_PIPE) {
+		framer_start_pipe(&inputs->framer, inputs->source, header, start.swap);
+		return true;
+	}
+	if (!file_read_preamble(inputs->source, start.swap, &inputs->file, &inputs->preamble))
+		return false;
+	inputs->context.harmed |= inputs->preamble.failed;
+	if (inputs->file.has_siblings && !inputs->siblings.count)
+		source_damaged(
+			inputs->source,
+			"this is only the index of a --threads recording, "
+			"whose samples are in data.N files; give the directory that holds them all");
+	/* A killed recorder wrote no features, so nothing says that the other files belong. */
+	inputs->file.has_siblings |= inputs->file.data_end == UINT64_MAX && inputs->siblings.count;
+	framer_start_bare(&inputs->framer, inputs->source, start.swap, inputs->file.data_end);
+	return true;
+}
+
+static void enter_wrapper(struct inputs *inputs, enum wrapper wrapper)
+{
+	if (inputs->wrapper_depth++ == LIMIT_WRAPPERS)
+		source_refuse(inputs->source,
+			      "gzip or zstd wrappers are nested past the limit of %d",
+			      LIMIT_WRAPPERS);
+	inputs->source = source_unwrap(inputs->source, wrapper);
+	inputs->source_is_fresh = true;
+}
+
+bool inputs_next_stream(struct inputs *inputs)
+{
+	inputs->context.harmed = false;
+	while (!inputs->context.stopped) {
+		if (!inputs->source) {
+			close_input(inputs);
+			if (inputs->next_path == inputs->path_count)
+				return false;
+			open_next_input(inputs);
+			continue;
+		}
+
+		struct start start = start_find(inputs->source, inputs->source_is_fresh);
+
+		inputs->source_is_fresh = false;
+		if (start.form == START_WRAPPER) {
+			enter_wrapper(inputs, start.wrapper);
+		} else if (start.form == START_NONE) {
+			inputs->source = source_close(inputs->source);
+			inputs->wrapper_depth--;
+		} else if (begin_stream(inputs, start)) {
+			inputs->in_stream = true;
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * perf can fail to flush its compressor at the end of a recording that is otherwise whole. That is
+ * told from a cut by whether anything follows the last compressed record.
+ */
+static void end_compressed_data(struct inputs *inputs)
+{
+	bool finished =
+		inputs->header->file_mode || (!inputs->last_was_packed && !inputs->header->sealed);
+
+	if (inflater_has_remainder(&inputs->inflater) && !inputs->context.harmed &&
+	    !source_given_up(inputs->source)) {
+		if (finished)
+			diag_warn("%s: its recorder left the last compressed record unfinished, "
+				  "so the last few samples are missing",
+				  inputs->context.name);
+		else
+			source_damaged(inputs->source,
+				       "cut short inside compressed data (at byte %llu); "
+				       "every whole record before that was read",
+				       (unsigned long long)source_offset(inputs->source));
+	}
+	inflater_free(&inputs->inflater);
+}
+
+static bool open_next_sibling(struct inputs *inputs)
+{
+	if (inputs->sibling)
+		source_close(inputs->sibling);
+	inputs->sibling = NULL;
+	inputs->context.name = inputs->header->input;
+	while (inputs->file.has_siblings && inputs->next_sibling < inputs->siblings.count &&
+	       !source_given_up(inputs->source)) {
+		const char *path = inputs->siblings.items[inputs->next_sibling++];
+		int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+		if (fd < 0) {
+			source_damaged(inputs->source,
+				       "cannot open %s: %s; its records are missing", path,
+				       strerror(errno));
+			continue;
+		}
+		inputs->context.name = path;
+		inputs->sibling = source_open(&inputs->context, fd, true);
+		framer_start_bare(&inputs->framer, inputs->sibling, inputs->swap, UINT64_MAX);
+		return true;
+	}
+	return false;
+}
+
+static bool is_packed(const struct inputs *inputs, const struct record *record)
+{
+	return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2 ||
+	       (record->type == RECORD_DENSE && inputs->header->dense);
+}
+
+static bool next_expanded(struct inputs *inputs, struct record *record)
+{
+	const struct inflation job = {inputs->framer.source, inputs->header, inputs->swap};
+
+	while (!inflater_next(&inputs->inflater, &job, record)) {
+		if (!framer_next(&inputs->framer, record))
+			return false;
+		if (inputs->framer.gap)
+			inflater_skip_gap(&inputs->inflater);
+		inputs->framer.gap = false;
+		inputs->last_was_packed = is_packed(inputs, record);
+		if (!inputs->last_was_packed)
+			break;
+		inflater_feed(&inputs->inflater, &job, record);
+	}
+	return true;
+}
+
+bool inputs_next(struct inputs *inputs, struct record *record)
+{
+	if (inputs->in_stream && spool_pop(&inputs->preamble, record))
+		return true;
+	while (inputs->in_stream) {
+		if (next_expanded(inputs, record)) {
+			/* The rings' files are read one after another, so no round is over until
+			 * the end. */
+			if (record->type != RECORD_FINISHED_ROUND || !inputs->file.has_siblings)
+				return true;
+			continue;
+		}
+		end_compressed_data(inputs);
+		inputs->in_stream = open_next_sibling(inputs);
+		if (!inputs->in_stream && inputs->header->file_mode)
+			source_seek(inputs->source, inputs->file.end);
+	}
+	return false;
+}
+
+bool inputs_window(struct inputs *inputs, struct window *window)
+{
+	struct inflater *inflater = &inputs->inflater;
+
+	if (!inputs->in_stream || inputs->swap || inputs->preamble.count)
+		return false;
+	if (inputs->last_was_packed) {
+		*window = (struct window){&inflater->at, inflater->end, inflater->offset, 0};
+		return true;
+	}
+
+	struct source *source = inputs->framer.source;
+
+	*window = (struct window){&source->at, source->at + framer_window(&inputs->framer).size,
+				  source_offset(source) - (uintptr_t)source->at, UINT64_MAX};
+	return true;
+}
+
+void inputs_free(struct inputs *inputs)
+{
+	close_input(inputs);
+	spool_free(&inputs->preamble);
+	framer_free(&inputs->framer);
+	inflater_free(&inputs->inflater);
+}

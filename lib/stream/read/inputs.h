@@ -1,0 +1,49 @@
+/*
+ * The reader's lower half: walks the inputs, finds each stream in them and yields its plain
+ * records, expanded but otherwise as they were written.
+ */
+#pragma once
+
+#include "stream/read/file.h"
+#include "stream/read/framer.h"
+#include "stream/read/inflate.h"
+
+struct inputs {
+	struct source_context context;
+	struct stream_header *header; /* the caller's */
+	char *const *paths;
+	size_t path_count, next_path;
+	int given_fd; /* read in place of the one path, or -1 */
+
+	struct source *source;
+	unsigned wrapper_depth;
+	bool source_is_fresh;
+	VECTOR(char *) siblings; /* a directory's data.N files */
+	size_t next_sibling;
+	struct source *sibling;
+
+	/* The current stream. */
+	bool in_stream, swap;
+	struct file_layout file;
+	struct spool preamble;
+	struct framer framer;
+	struct inflater inflater;
+	bool last_was_packed;
+};
+
+/* Call it only when the current stream has ended. It fills in the header's facts about the input.
+ */
+bool inputs_next_stream(struct inputs *inputs);
+bool inputs_next(struct inputs *inputs, struct record *record);
+void inputs_free(struct inputs *inputs);
+
+/* Bytes from which the next records may be cut directly, by moving `*at` on. */
+struct window {
+	const uint8_t **at;
+	const uint8_t *end;
+	/* A record's offset is `offset_base` plus its address masked by `offset_mask`. */
+	uint64_t offset_base, offset_mask;
+};
+
+/* False if the next record must come through inputs_next(). The window lasts until then. */
+bool inputs_window(struct inputs *inputs, struct window *window);

@@ -1,0 +1,320 @@
+#include "stream/read/source.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/io.h"
+#include "base/memory.h"
+#include "stream/read/unwrap.h"
+
+/* Small enough that the bytes are still in the CPU's cache when they are parsed. */
+#define READ_SIZE (256 * KIB)
+#define MOST_COMPLAINTS 20
+
+/*
+ * A busy producer leaves short gaps all the time. Flushing at each would cut the output into small
+ * blocks, so the idle hook waits for one real pause, or for the gaps to add up.
+ */
+#define PAUSE_MS 10
+#define MOST_WAITING_NS (40 * NS_PER_MS)
+
+static struct source *create(struct source_context *context)
+{
+	struct source *source = memory_new(struct source);
+
+	source->context = context;
+	source->capacity = 2 * READ_SIZE;
+	source->at = source->end = source->buffer = memory_alloc(source->capacity);
+	source->fd = -1;
+	return source;
+}
+
+struct source *source_open(struct source_context *context, int fd, bool owns_fd)
+{
+	struct source *source = create(context);
+	struct stat status;
+
+	source->fd = fd;
+	source->owns_fd = owns_fd;
+	if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
+		source->fd_origin = lseek(fd, 0, SEEK_CUR);
+		source->seekable = source->fd_origin >= 0 && source->fd_origin <= status.st_size;
+		source->size = (uint64_t)(status.st_size - source->fd_origin);
+	} else {
+		pipe_enlarge(fd);
+	}
+	return source;
+}
+
+struct source *source_unwrap(struct source *beneath, enum wrapper wrapper)
+{
+	struct source *source = create(beneath->context);
+
+	source->beneath = beneath;
+	source->unwrapper = unwrapper_create(wrapper);
+	return source;
+}
+
+struct source *source_close(struct source *source)
+{
+	struct source *beneath = source->beneath;
+
+	if (source->owns_fd)
+		(void)close(source->fd);
+	unwrapper_destroy(source->unwrapper);
+	free(source->buffer);
+	free(source);
+	return beneath;
+}
+
+/* Binary data is full of lone line feeds. If there are none, a terminal has been at it. */
+static bool went_through_terminal(const struct source *source)
+{
+	size_t pairs = 0;
+
+	while (source->beneath)
+		source = source->beneath;
+	for (const uint8_t *byte = source->buffer + 1; byte < source->end; byte++) {
+		if (*byte == '\n' && byte[-1] != '\r')
+			return false;
+		pairs += *byte == '\n';
+	}
+	return pairs > 0;
+}
+
+static void complain(struct source *source, bool refuse, const char *format, va_list arguments)
+	PRINTF_LIKE(3, 0);
+
+static void complain(struct source *source, bool refuse, const char *format, va_list arguments)
+{
+	struct source_context *context = source->context;
+	char message[1024];
+
+	if (source_given_up(source))
+		return;
+	context->harmed = true;
+	context->abandoned = refuse;
+	if (!refuse && ++context->complaints > MOST_COMPLAINTS) {
+		if (context->complaints == MOST_COMPLAINTS + 1)
+			diag_damage("%s: further damage is not listed", context->name);
+		return;
+	}
+	(void)vsnprintf(message, sizeof(message), format, arguments);
+	(refuse ? diag_fail : diag_damage)("%s: %s", context->name, message);
+	if (context->complaints <= 1 && went_through_terminal(source))
+		diag_alert(
+			"%s: every LF in it follows a CR, as when a terminal turns LF into CRLF; "
+			"if it came through ssh -t or docker -t, run that without -t",
+			context->name);
+}
+
+void source_damaged(struct source *source, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	complain(source, false, format, arguments);
+	va_end(arguments);
+}
+
+void source_refuse(struct source *source, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	complain(source, true, format, arguments);
+	va_end(arguments);
+}
+
+static void wait_for_input(struct source *source)
+{
+	struct source_context *context = source->context;
+	struct pollfd input = {.fd = source->fd, .events = POLLIN};
+
+	if (poll(&input, 1, 0) > 0)
+		return;
+
+	uint64_t start = monotonic_ns();
+
+	if (context->waited_ns < MOST_WAITING_NS && poll(&input, 1, PAUSE_MS) > 0) {
+		context->waited_ns += monotonic_ns() - start;
+		return;
+	}
+	for (context->waited_ns = 0; !context->stopped;) {
+		int timeout = context->idle ? context->idle(context->idle_context) : -1;
+		int ready = context->stopped ? 1 : poll(&input, 1, timeout);
+
+		if (ready > 0 || (ready < 0 && errno != EINTR))
+			return;
+	}
+}
+
+static size_t read_descriptor(struct source *source, uint8_t *to, size_t room)
+{
+	if (source->seekable)
+		diag_progress(source->context->name, source->end_offset, source->size);
+	for (;;) {
+		if (!source->seekable)
+			wait_for_input(source);
+		if (source_given_up(source))
+			return 0;
+
+		ssize_t got = read(source->fd, to, room);
+
+		if (got >= 0)
+			return (size_t)got;
+		if (errno != EINTR && errno != EAGAIN)
+			source_refuse(source, "cannot read (at byte %llu): %s",
+				      (unsigned long long)source->end_offset, strerror(errno));
+	}
+}
+
+static void make_room(struct source *source, size_t size)
+{
+	size_t kept = source_available(source);
+
+	if (source->at + max_u64(size, kept + READ_SIZE) <= source->buffer + source->capacity &&
+	    kept)
+		return;
+	memmove(source->buffer, source->at, kept);
+	if (size + READ_SIZE > source->capacity) {
+		source->capacity = size + 2 * READ_SIZE;
+		source->buffer = memory_resize(source->buffer, source->capacity, 1);
+	}
+	source->at = source->buffer;
+	source->end = source->buffer + kept;
+}
+
+bool source_need(struct source *source, size_t size)
+{
+	while (source_available(source) < size) {
+		if (source->ended || source_given_up(source))
+			return false;
+		make_room(source, size);
+
+		uint8_t *to = (uint8_t *)source->end;
+		size_t room = min_u64(READ_SIZE, (size_t)(source->buffer + source->capacity - to));
+		size_t got = source->unwrapper
+				     ? unwrapper_read(source->unwrapper, source->beneath, to, room)
+				     : read_descriptor(source, to, room);
+
+		source->end += got;
+		source->end_offset += got;
+		source->ended = !got;
+	}
+	return true;
+}
+
+/* Consumes up to `size` bytes into a temporary file, which it returns, or -1. */
+static int copy_to_temp(struct source *source, uint64_t size)
+{
+	int fd = temp_open();
+
+	while (fd >= 0 && size && source_need(source, 1)) {
+		size_t piece = min_u64(size, source_available(source));
+
+		if (!write_all(fd, span_of(source->at, piece))) {
+			temp_report_failure();
+			(void)close(fd);
+			fd = -1;
+		}
+		source->at += piece;
+		size -= piece;
+	}
+	if (fd < 0)
+		source->context->harmed = source->context->abandoned = true;
+	return fd;
+}
+
+bool source_make_seekable(struct source *source)
+{
+	if (source->seekable)
+		return true;
+
+	uint64_t start = source_offset(source);
+	int fd = copy_to_temp(source, UINT64_MAX);
+
+	if (fd < 0)
+		return false;
+	if (source->owns_fd)
+		(void)close(source->fd);
+	unwrapper_destroy(source->unwrapper);
+	source->unwrapper = NULL;
+	source->fd = fd;
+	source->owns_fd = source->seekable = true;
+	source->fd_origin = -(int64_t)start;
+	source->first_offset = start;
+	source->size = source->end_offset;
+	source_seek(source, start);
+	return true;
+}
+
+void source_seek(struct source *source, uint64_t offset)
+{
+	offset = min_u64(max_u64(offset, source->first_offset), source->size);
+	source->at = source->end = source->buffer;
+	source->end_offset = offset;
+	source->ended = false;
+	if (lseek(source->fd, source->fd_origin + (int64_t)offset, SEEK_SET) < 0)
+		source_refuse(source, "cannot seek: %s", strerror(errno));
+}
+
+bool source_read_at(struct source *source, uint64_t offset, void *to, size_t size)
+{
+	return offset >= source->first_offset && offset <= source->size &&
+	       size <= source->size - offset &&
+	       read_all_at(source->fd, to, size, (uint64_t)(source->fd_origin + (int64_t)offset));
+}
+
+static bool map_range(struct source *source, int fd, uint64_t offset, uint64_t size,
+		      struct mapped_bytes *mapped)
+{
+	size_t slack = offset % (size_t)getpagesize();
+	void *base = size > SIZE_MAX - slack ? MAP_FAILED
+					     : mmap(NULL, size + slack, PROT_READ, MAP_PRIVATE, fd,
+						    (off_t)(offset - slack));
+
+	if (base == MAP_FAILED) {
+		source_refuse(source, "cannot map a payload of %llu bytes: %s",
+			      (unsigned long long)size, strerror(errno));
+		return false;
+	}
+	*mapped = (struct mapped_bytes){span_of((uint8_t *)base + slack, size), base, size + slack};
+	return true;
+}
+
+bool source_map(struct source *source, uint64_t size, struct mapped_bytes *mapped)
+{
+	uint64_t start = source_offset(source);
+
+	mapped_bytes_release(mapped);
+	if (source->seekable) {
+		bool whole = start <= source->size && size <= source->size - start;
+
+		source_seek(source, whole ? start + size : source->size);
+		return whole &&
+		       map_range(source, source->fd, (uint64_t)(source->fd_origin + (int64_t)start),
+				 size, mapped);
+	}
+
+	int fd = copy_to_temp(source, size);
+	bool done = fd >= 0 && source_offset(source) - start == size &&
+		    map_range(source, fd, 0, size, mapped);
+
+	if (fd >= 0)
+		(void)close(fd);
+	return done;
+}
+
+void mapped_bytes_release(struct mapped_bytes *mapped)
+{
+	if (mapped->base)
+		(void)munmap(mapped->base, mapped->length);
+	*mapped = (struct mapped_bytes){0};
+}

@@ -1,0 +1,96 @@
+/*
+ * The bytes of one input, through a buffer.
+ *
+ * `at` to `end` is what has been read and not yet consumed. Views of it last until the next call
+ * that reads. A gzip or zstd wrapper is a source stacked on another: it ends where the wrapped
+ * data does, and the one beneath may go on. A fault is reported once and then looks like the end.
+ */
+#pragma once
+
+#include "base/cursor.h"
+
+/* What all the sources of one reader share. */
+struct source_context {
+	const char *name;
+	int (*idle)(void *context);
+	void *idle_context;
+	bool stopped;       /* no more reading, and no complaint about it */
+	bool abandoned;     /* the same for the current input alone */
+	bool harmed;        /* the current stream is missing something */
+	uint64_t waited_ns; /* since the idle hook last ran */
+	unsigned complaints;
+};
+
+enum wrapper {
+	WRAPPER_NONE,
+	WRAPPER_GZIP,
+	WRAPPER_ZSTD
+};
+
+struct source {
+	const uint8_t *at, *end;
+	uint64_t end_offset; /* of `end`, within this source */
+	struct source_context *context;
+	struct source *beneath;
+	bool ended;
+
+	uint8_t *buffer;
+	size_t capacity;
+	struct unwrapper *unwrapper;
+	int fd;
+	bool owns_fd, seekable;
+	int64_t fd_origin; /* when seekable: the descriptor's offset of this source's offset 0 */
+	uint64_t size;     /* when seekable */
+	uint64_t first_offset; /* when seekable: the earliest that can still be read */
+};
+
+struct source *source_open(struct source_context *context, int fd, bool owns_fd);
+struct source *source_unwrap(struct source *beneath, enum wrapper wrapper);
+/* Frees the source and returns the one beneath it, if any. */
+struct source *source_close(struct source *source);
+
+static inline size_t source_available(const struct source *source)
+{
+	return (size_t)(source->end - source->at);
+}
+
+static inline uint64_t source_offset(const struct source *source)
+{
+	return source->end_offset - source_available(source);
+}
+
+static inline struct span source_view(const struct source *source)
+{
+	return span_of(source->at, source_available(source));
+}
+
+/* Reads until `size` bytes are available; false if the source ends first. */
+bool source_need(struct source *source, size_t size);
+
+/* Makes all from the current offset on readable in any order, through a temporary file if need be.
+ */
+bool source_make_seekable(struct source *source);
+void source_seek(struct source *source, uint64_t offset);
+/* For a seekable source. False if those bytes are not all there. */
+bool source_read_at(struct source *source, uint64_t offset, void *to, size_t size);
+
+/* Bytes too many to buffer, mapped from the input or from a temporary copy. A zeroed one is empty.
+ */
+struct mapped_bytes {
+	struct span bytes;
+	void *base;
+	size_t length;
+};
+
+/* Consumes `size` bytes into `mapped`; false if the source ends first. */
+bool source_map(struct source *source, uint64_t size, struct mapped_bytes *mapped);
+void mapped_bytes_release(struct mapped_bytes *mapped);
+
+/* Report a fault of the input, with its name in front. After a refusal no more of it is read. */
+void source_damaged(struct source *source, const char *format, ...) PRINTF_LIKE(2, 3);
+void source_refuse(struct source *source, const char *format, ...) PRINTF_LIKE(2, 3);
+
+static inline bool source_given_up(const struct source *source)
+{
+	return source->context->stopped || source->context->abandoned;
+}

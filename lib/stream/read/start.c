@@ -1,0 +1,206 @@
+#include "stream/read/start.h"
+
+#include "base/diag.h"
+#include "stream/bounds.h"
+#include "stream/read/unwrap.h"
+#include "stream/seal.h"
+
+#define V1_MAGIC "PERFFILE"
+#define OLD_FILE_HEADER_SIZE 72
+#define EXCERPT_SIZE 60
+
+/* What had to be skipped. */
+struct litter {
+	uint64_t size;
+	bool is_binary;
+	char excerpt[EXCERPT_SIZE + 1]; /* its first line */
+};
+
+static bool is_file_header_size(uint64_t size)
+{
+	return size == FILE_HEADER_SIZE || size == OLD_FILE_HEADER_SIZE;
+}
+
+struct start start_at(struct span bytes)
+{
+	for (int swap = 0; swap <= 1 && bytes.size >= START_SIZE; swap++) {
+		struct cursor cursor = cursor_swapped(bytes, swap);
+		uint64_t magic = cursor_u64(&cursor), size = cursor_u64(&cursor);
+		/* Version 1 wrote its magic as text, so only the size tells its byte order. */
+		bool is_perf =
+			magic == PERF_MAGIC || memcmp(bytes.data, V1_MAGIC, strlen(V1_MAGIC)) == 0;
+
+		if ((is_perf || magic == DENSE_MAGIC) && size == PIPE_HEADER_SIZE)
+			return (struct start){START_PIPE, swap, !is_perf, WRAPPER_NONE};
+		if (is_perf && is_file_header_size(size))
+			return (struct start){START_FILE, swap, false, WRAPPER_NONE};
+	}
+	return (struct start){0};
+}
+
+static struct start start_or_wrapper_at(struct span bytes)
+{
+	enum wrapper wrapper = wrapper_at(bytes);
+
+	return wrapper ? (struct start){.form = START_WRAPPER, .wrapper = wrapper}
+		       : start_at(bytes);
+}
+
+bool start_is_next(struct source *source)
+{
+	(void)source_need(source, START_SIZE);
+	return start_or_wrapper_at(source_view(source)).form;
+}
+
+void start_skip_to_next(struct source *source)
+{
+	while (source_need(source, START_SIZE)) {
+		/* The magics begin with one of these, in one byte order or the other. */
+		if (strchr("P2S", *source->at) && start_at(source_view(source)).form)
+			return;
+		source->at++;
+	}
+	source->at = source->end;
+}
+
+bool is_text(struct span bytes)
+{
+	for (size_t i = 0; i < bytes.size; i++) {
+		uint8_t byte = bytes.data[i];
+
+		if (byte < ' ' ? !(byte >= '\a' && byte <= '\r') && byte != '\033' : byte == 0xff)
+			return false;
+	}
+	return true;
+}
+
+static bool is_cut_header(struct span bytes)
+{
+	const uint64_t magics[] = {PERF_MAGIC, __builtin_bswap64(PERF_MAGIC), DENSE_MAGIC,
+				   __builtin_bswap64(DENSE_MAGIC)};
+
+	for (size_t i = 0; i < ARRAY_SIZE(magics) && bytes.size && bytes.size < START_SIZE; i++) {
+		if (memcmp(bytes.data, &magics[i], min_u64(bytes.size, sizeof(magics[i]))) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A sealed stream can be read even if its pipe header is damaged. */
+static struct start start_of_headless_stream(struct source *source)
+{
+	const size_t magic_offset = PIPE_HEADER_SIZE + RECORD_HEADER_SIZE;
+
+	if (!source_need(source, magic_offset + SEAL_MAGIC_SIZE) ||
+	    memcmp(source->at + magic_offset, SEAL_MAGIC, SEAL_MAGIC_SIZE) != 0)
+		return (struct start){0};
+	/* Reading the opening record reports the damage: it holds the header's checksum. */
+	return (struct start){.form = START_PIPE,
+			      .dense = true,
+			      .swap = load_u32(source->at + PIPE_HEADER_SIZE) != RECORD_EVENT_TYPE};
+}
+
+static void skip_litter(struct source *source, struct litter *litter)
+{
+	uint8_t byte = *source->at++;
+	size_t length = strlen(litter->excerpt);
+
+	litter->is_binary |= !is_text(span_of(&byte, 1));
+	if (length < EXCERPT_SIZE && litter->size < 2 * EXCERPT_SIZE && (length || byte > ' '))
+		litter->excerpt[length] = (char)(byte == '\r' ? '\n' : byte);
+	litter->size++;
+}
+
+static const char *first_line(struct litter *litter)
+{
+	litter->excerpt[strcspn(litter->excerpt, "\n")] = '\0';
+	return litter->excerpt;
+}
+
+static void explain_no_recording(struct source *source, struct litter *litter)
+{
+	static const struct {
+		const char *prefix, *what;
+	} known[] = {
+		{"\177ELF", "an ELF file, not a perf recording; record a program with pcap-record"},
+		{"\3757zXZ", "compressed with xz; pipe it through xz -d"},
+		{"BZh", "compressed with bzip2; pipe it through bzip2 -d"},
+		{"PERFILE2",
+		 "its header has a size that no perf writes (at byte 8); the file is damaged"},
+	};
+
+	if (!litter->size) {
+		source_refuse(
+			source,
+			"the input is empty; check that the command before this one succeeded");
+		return;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
+		if (strncmp(litter->excerpt, known[i].prefix, strlen(known[i].prefix)) == 0) {
+			source_refuse(source, "%s", known[i].what);
+			return;
+		}
+	}
+	if (litter->is_binary)
+		source_refuse(
+			source,
+			"not a perf recording: it has no PERFILE2 magic (at byte 0); "
+			"give a perf.data file or the output of pcap-record or perf record -o -");
+	else
+		source_refuse(source,
+			      "this is text (\"%s\"), not a perf recording; "
+			      "give the binary stream, not what pdump or perf script prints",
+			      first_line(litter));
+}
+
+static void report_litter(struct source *source, struct litter *litter, bool precedes_recording)
+{
+	unsigned long long size = litter->size, start = source_offset(source) - size;
+
+	if (litter->is_binary)
+		source_damaged(source,
+			       "skipped %llu bytes that belong to no recording (at byte %llu)",
+			       size, start);
+	else if (size && precedes_recording)
+		diag_warn(
+			"%s: skipped %llu bytes of text before the recording (\"%s\"), such as a login banner",
+			source->context->name, size, first_line(litter));
+	else if (size)
+		diag_warn("%s: ignored %llu bytes of trailing text (at byte %llu): \"%s\"; "
+			  "keep standard error out of the stream",
+			  source->context->name, size, start, first_line(litter));
+}
+
+struct start start_find(struct source *source, bool is_first)
+{
+	struct litter litter = {0};
+	struct start start = {0};
+
+	while (!is_first || litter.size < LIMIT_BANNER_SIZE) {
+		(void)source_need(source, START_SIZE);
+		if (!source_available(source) || source_given_up(source))
+			break;
+		/* A wrapper's signature is too short to trust amid binary data. */
+		start = (litter.is_binary ? start_at : start_or_wrapper_at)(source_view(source));
+		if (!start.form && !litter.size)
+			start = start_of_headless_stream(source);
+		if (start.form)
+			break;
+		if (!litter.size && is_cut_header(source_view(source))) {
+			source_damaged(
+				source,
+				"cut short inside the header (at byte %llu); nothing can be read",
+				(unsigned long long)source->end_offset);
+			source->at = source->end;
+			return start;
+		}
+		skip_litter(source, &litter);
+	}
+	if (source_given_up(source))
+		return (struct start){0};
+	if (is_first && !start.form)
+		explain_no_recording(source, &litter);
+	else
+		report_litter(source, &litter, start.form);
+	return start;
+}

@@ -1,0 +1,35 @@
+/*
+ * Finds where a recording starts, and says what an input is when it holds none.
+ *
+ * Text around a recording, such as a login banner or perf's closing messages, is skipped with a
+ * warning. Anything else that has to be skipped is damage.
+ */
+#pragma once
+
+#include "stream/read/source.h"
+
+#define START_SIZE 16 /* the magic and the header size */
+
+enum start_form {
+	START_NONE,
+	START_PIPE,
+	START_FILE,
+	START_WRAPPER
+};
+
+struct start {
+	enum start_form form;
+	bool swap, dense;
+	enum wrapper wrapper;
+};
+
+/* What starts at `bytes`, wrappers aside. */
+struct start start_at(struct span bytes);
+/* Whether a recording or a wrapper starts where the source stands. */
+bool start_is_next(struct source *source);
+/* Leaves the source at the next start, if it has one. `is_first` if nothing came before. */
+struct start start_find(struct source *source, bool is_first);
+/* Consumes everything before the next start, silently. */
+void start_skip_to_next(struct source *source);
+
+bool is_text(struct span bytes);
