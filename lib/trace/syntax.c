@@ -296,6 +296,7 @@ static bool parse_call(struct parser *parser)
 		{"__get_rel_bitmask", "f"},
 		{"__get_cpumask", "f"},
 		{"__get_rel_cpumask", "f"},
+		{"__get_sockaddr", "f"},
 		{"__get_dynamic_array", "f"},
 		{"__get_rel_dynamic_array", "f"},
 		{"__get_dynamic_array_len", "f"},
