@@ -78,7 +78,7 @@ static const struct cli_option options[] = {
 
 	{'g', NULL, NULL, sampling_parse_call_graph, SAMPLING,
 	 "record call chains by frame pointers"},
-	{0, "call-graph", "MODE", sampling_parse_call_graph, SAMPLING,
+	{0, "call-graph", "MODE", settings_parse_call_graph, &settings,
 	 "record them by fp[,DEPTH], dwarf[,SIZE] or lbr"},
 	{'d', "data", FLAG(data_addresses), "record data addresses"},
 	{'W', "weight", FLAG(weights), "record each sample's weight"},

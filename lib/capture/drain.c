@@ -56,7 +56,7 @@ struct drain *drain_create(const struct plan *plan, const struct counters *count
 	drain->header = &prologue->header;
 	drain->rings = rings;
 	drain->states = memory_zeroed(rings->count, sizeof(*drain->states));
-	roster_init(&drain->roster, plan, prologue->settings);
+	roster_init(&drain->roster, plan, prologue->settings, drain->header->events.items[0]);
 	vector_for_each(ring, rings) {
 		drain->overwrites = drain->overwrites || ring->kind == RING_BACKWARD;
 		streams = streams || ring->kind == RING_SAMPLES;

@@ -153,8 +153,9 @@ static struct source *add_own_source(struct plan *plan, struct event_list *list,
 	return add_source(plan, list, 0);
 }
 
-static bool add_off_cpu(struct plan *plan, const struct sampling *chosen)
+static bool add_off_cpu(struct plan *plan, const struct settings *settings)
 {
+	const struct sampling *chosen = &settings->sampling;
 	struct sampling sampling = common_sampling(chosen);
 
 	sampling.starts_disabled = chosen->starts_disabled;
@@ -164,7 +165,7 @@ static bool add_off_cpu(struct plan *plan, const struct sampling *chosen)
 		chosen->call_graph == CALL_GRAPH_DWARF ? CALL_GRAPH_DWARF : CALL_GRAPH_FP;
 #if defined(__x86_64__) || defined(__aarch64__)
 	/* Frame pointers skip the function that called libc to block: the one that is wanted. */
-	if (chosen->call_graph == CALL_GRAPH_NONE) {
+	if (!settings->call_graph_named) {
 		sampling.call_graph = CALL_GRAPH_DWARF;
 		sampling.stack_size = OFF_CPU_STACK_SIZE;
 	}
@@ -179,6 +180,10 @@ static bool add_off_cpu(struct plan *plan, const struct sampling *chosen)
 	struct event_request *request = source_request(source);
 
 	copy_side_band_flags(&request->attr, &(struct perf_event_attr){0});
+	/* Stock perf looks for unwind tables in the data mappings. */
+	vector_for_each(other, &plan->events.requests)
+		other->attr.mmap_data |=
+			other->attr.mmap && sampling.call_graph == CALL_GRAPH_DWARF;
 	request->attr.context_switch = 1;
 	request->attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_TIME | PERF_SAMPLE_TID;
 	if (chosen->cgroups)
@@ -339,7 +344,7 @@ bool plan_make(struct plan *plan, const struct settings *settings, size_t thread
 	number_set online = {0};
 
 	*plan = (struct plan){.off_cpu = -1};
-	if (!select_events(plan, settings) || (settings->off_cpu && !add_off_cpu(plan, sampling)))
+	if (!select_events(plan, settings) || (settings->off_cpu && !add_off_cpu(plan, settings)))
 		return false;
 	plan->visible_count = plan->sources.count;
 	if (!sampling->counting) {

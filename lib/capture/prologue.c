@@ -24,6 +24,7 @@ static void add_event(struct prologue *prologue, struct plan *plan, size_t index
 	VECTOR(uint64_t) ids = {0};
 	struct buffer records = {0};
 	struct record record;
+	size_t place = header->events.count;
 
 	vector_for_each(counter, &counters->all) {
 		if (counter->source == source)
@@ -34,6 +35,8 @@ static void add_event(struct prologue *prologue, struct plan *plan, size_t index
 		    counter->source == plan->sources.items + plan->visible_count)
 			vector_push(&ids, counter->id);
 	}
+	if (prologue->settings->sampling.counting)
+		attr.sample_type = 0; /* or perf script would expect samples */
 	if (!attr.size || attr.size > sizeof(attr))
 		attr.size = sizeof(attr);
 	if (build_attr(&records, span_of(&attr, attr.size), ids.items, ids.count) < ids.count)
@@ -46,26 +49,30 @@ static void add_event(struct prologue *prologue, struct plan *plan, size_t index
 	}
 	vector_free(&ids);
 	buffer_free(&records);
-	if (header->events.count != index + 1)
+	if (header->events.count != place + 1)
 		return;
 
-	struct event *event = header->events.items[index];
+	struct event *event = header->events.items[place];
 
 	event_rename(event, span_of_string(request->name));
 	if (request->unit)
 		event->unit = string_copy(request->unit);
 	event->scale = request->scale;
-	if (request->leader >= 0)
-		event->leader = header->events.items[request->leader];
 	source->event = event;
+	if (request->leader >= 0)
+		event->leader = plan->sources.items[request->leader].event;
 }
 
 bool prologue_prepare(struct prologue *prologue, struct plan *plan, const struct counters *counters,
 		      const struct settings *settings)
 {
 	prologue->settings = settings;
+	/* In a pipe, stock perf unwinds stack dumps only if the first event has them. */
+	if (plan->off_cpu >= 0)
+		add_event(prologue, plan, (size_t)plan->off_cpu, counters);
 	for (size_t i = 0; i < plan->visible_count; i++) {
-		add_event(prologue, plan, i, counters);
+		if ((int)i != plan->off_cpu)
+			add_event(prologue, plan, i, counters);
 		if (diag_status() == STATUS_FAILED)
 			return false;
 	}
@@ -76,7 +83,9 @@ bool prologue_prepare(struct prologue *prologue, struct plan *plan, const struct
 		if (event_has(*event, PERF_SAMPLE_READ))
 			prologue->folds_ids = false;
 	}
-	return event_list_tracing_data(&plan->events, &prologue->tracing_data);
+	/* Counts have no payload to decode, and perf stat report stumbles over the blob. */
+	return settings->sampling.counting ||
+	       event_list_tracing_data(&plan->events, &prologue->tracing_data);
 }
 
 void prologue_free(struct prologue *prologue)

@@ -2,13 +2,14 @@
 
 #include "base/diag.h"
 
-void roster_init(struct roster *roster, const struct plan *plan, const struct settings *settings)
+void roster_init(struct roster *roster, const struct plan *plan, const struct settings *settings,
+		 const struct event *first)
 {
 	struct perf_event_attr carrier = plan_visible_attr(plan, plan->carrier);
 
 	*roster = (struct roster){.plan = plan,
 				  .settings = settings,
-				  .scan = {.first = plan->sources.items[0].event,
+				  .scan = {.first = first,
 					   .data_mappings = carrier.mmap_data,
 					   .namespaces = carrier.namespaces},
 				  .watches = plan->only_cgroup};

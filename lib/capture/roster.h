@@ -15,8 +15,9 @@ struct roster {
 	struct map known; /* by pid, if it watches */
 };
 
-/* The plan's sources must have their events. */
-void roster_init(struct roster *roster, const struct plan *plan, const struct settings *settings);
+/* `first` is the stream's first event. */
+void roster_init(struct roster *roster, const struct plan *plan, const struct settings *settings,
+		 const struct event *first);
 void roster_free(struct roster *roster);
 /* Lists the processes to describe. A workload that is yet to exec needs only a name, in `out`. */
 void roster_list(struct roster *roster, int workload_pid, number_set *pids, struct buffer *out);

@@ -35,6 +35,14 @@ const char *settings_parse_cgroups(void *target, const char *argument)
 	return NULL;
 }
 
+const char *settings_parse_call_graph(void *target, const char *argument)
+{
+	struct settings *settings = target;
+
+	settings->call_graph_named = true;
+	return sampling_parse_call_graph(&settings->sampling, argument);
+}
+
 static const char *parse_tasks(number_set *tasks, const char *argument)
 {
 	return number_set_parse(tasks, argument, false) && number_set_find(tasks, 0) < 0

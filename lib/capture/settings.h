@@ -25,6 +25,7 @@ struct selection {
 struct settings {
 	VECTOR(struct selection) selections;
 	struct sampling sampling;
+	bool call_graph_named; /* by --call-graph, as opposed to -g */
 	bool off_cpu, no_bpf_events;
 
 	char *const *command; /* or NULL */
@@ -49,6 +50,7 @@ void settings_free(struct settings *settings);
 const char *settings_parse_events(void *settings, const char *argument);
 const char *settings_parse_filter(void *settings, const char *argument);
 const char *settings_parse_cgroups(void *settings, const char *argument);
+const char *settings_parse_call_graph(void *settings, const char *argument);
 const char *settings_parse_pids(void *settings, const char *argument);
 const char *settings_parse_tids(void *settings, const char *argument);
 const char *settings_parse_cpus(void *settings, const char *argument);

@@ -104,7 +104,8 @@ void tally_round(const struct plan *plan, const struct counters *counters, bool 
 		}
 		if (!stat->id)
 			stat->id = folds_ids ? counter->source->event->ids.items[0] : counter->id;
-		stat->cpu_index = cpu;
+		/* Since Linux 5.17, perf takes this field for the CPU's number. */
+		stat->cpu_index = (uint32_t)counter->cpu;
 		stat->thread_index = thread;
 		stat->value += reading.value;
 		stat->time_enabled += reading.time_enabled;
