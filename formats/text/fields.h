@@ -47,6 +47,7 @@ enum text_field {
 #define TEXT_BLANK (1ULL << 31)
 #define TEXT_DSOFF (1ULL << 32)
 #define TEXT_SRCCODE (1ULL << 33)
+#define TEXT_SOURCE_FIELDS (TEXT_SRCLINE | TEXT_SRCCODE)
 
 enum event_class {
 	CLASS_HARDWARE,

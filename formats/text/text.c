@@ -42,6 +42,18 @@ static void drop_plans(struct text_printer *printer)
 	event_choice_forget(&printer->switch_off);
 }
 
+/* Only stacks show inline frames, and finding them means reading debug information. */
+static void choose_detail(struct text_printer *printer)
+{
+	const struct text_options *options = printer->options;
+	bool any_stack = false;
+
+	vector_for_each(plan, &printer->plans)
+		any_stack |= plan->shows_stack && plan->selected;
+	resolver_want(printer->session->resolver, options->inlines && any_stack,
+		      fields_requested(&options->fields, TEXT_SOURCE_FIELDS));
+}
+
 /* Makes the plans of the events that have none yet. */
 static void make_plans(struct text_printer *printer)
 {
@@ -51,6 +63,7 @@ static void make_plans(struct text_printer *printer)
 	vector_extend(&printer->plans, header->events.count);
 	for (size_t i = first; i < header->events.count; i++)
 		make_plan(printer, header->events.items[i], name_width);
+	choose_detail(printer);
 	if (fields_requested(&printer->options->fields, TEXT_IREGS | TEXT_UREGS))
 		decode_register_names(header->arch, &printer->registers);
 	(void)prefix_learn_wall_clock(&printer->prefix, header);

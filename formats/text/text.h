@@ -18,7 +18,7 @@ struct text_options {
 	struct field_selection fields;
 	struct time_style time;
 	struct shown_records show;
-	bool hide_call_graph, full_source_path;
+	bool hide_call_graph, inlines, full_source_path;
 	bool header, header_only, full_header;
 	uint64_t max_stack;
 	const char *event;                  /* only this event's samples, or NULL */
