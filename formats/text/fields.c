@@ -174,7 +174,7 @@ static const char *parse_for_class(struct field_selection *selection, struct spa
 	return NULL;
 }
 
-const char *fields_parse(void *target, const char *argument)
+const char *fields_select(void *target, const char *argument)
 {
 	struct field_selection *selection = target;
 	struct field_request request = {0};

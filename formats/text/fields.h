@@ -68,7 +68,7 @@ struct field_selection {
 };
 
 /* Applies one -F. Returns NULL, or what is wrong with it; a parser for cli/options.h. */
-const char *fields_parse(void *selection, const char *argument);
+const char *fields_select(void *selection, const char *argument);
 /* Whether any of `fields` was asked for by name. */
 bool fields_requested(const struct field_selection *selection, uint64_t fields);
 /* What the event prints. `missing` gets the fields that were asked for but not recorded. */
