@@ -164,7 +164,7 @@ static void configure_counter(struct event_request *request)
 {
 	struct perf_event_attr *attr = &request->attr;
 
-	attr->sample_type = PERF_SAMPLE_IDENTIFIER;
+	/* sample_type stays 0: otherwise perf script wants samples, and refuses the stream. */
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (request->leader >= 0)
 		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_GROUP;
@@ -258,7 +258,8 @@ static void add_side_band(struct event_list *list, const struct sampling *sampli
 					       : &list->requests.items[0].attr;
 
 	attr->mmap = attr->mmap2 = attr->build_id = 1;
-	attr->comm = attr->comm_exec = attr->task = attr->ksymbol = 1;
+	attr->comm = attr->comm_exec = attr->task = 1;
+	attr->ksymbol = attr->bpf_event = 1;
 	attr->context_switch = sampling->switch_events;
 	attr->namespaces = sampling->namespaces;
 	attr->cgroup = sampling->cgroups;

@@ -51,7 +51,7 @@ static const struct kernel_feature features[] = {
 	{"data page sizes", "5.11", false, {.sample_type = PERF_SAMPLE_DATA_PAGE_SIZE}},
 	{"cgroups in samples", "5.7", false, {.sample_type = PERF_SAMPLE_CGROUP}},
 	{"branch indexes", "5.7", true, {.branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX}},
-	{"records of new kernel symbols", "5.1", true, {.ksymbol = 1}},
+	{"records of new kernel symbols", "5.1", true, {.ksymbol = 1, .bpf_event = 1}},
 	{"physical addresses", "4.14", false, {.sample_type = PERF_SAMPLE_PHYS_ADDR}},
 	{"namespace records", "4.12", false, {.namespaces = 1}},
 	{"rings that overwrite", "4.7", false, {.write_backward = 1}},

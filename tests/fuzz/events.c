@@ -1,0 +1,35 @@
+/* Event spellings, and the operands of SDT notes. Nothing is configured, so no probe is made. */
+#include "capture/events.h"
+#include "base/diag.h"
+#include "capture/events/fetch.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void translate_operands(struct event_list *list, const char *text, unsigned machine)
+{
+	struct probed_file file = {.machine = machine};
+	fetch_list fetches = {0};
+
+	vector_push(&file.symbols, (struct probed_symbol){.name = "count", .name_size = 5});
+	fetch_from_marker(event_list_sources(list), &file, &(struct marker){.arguments = text}, 0,
+			  &fetches);
+	vector_free(&fetches);
+	vector_free(&file.symbols);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct event_list list = {0};
+	char *text = memory_copy(span_of(data, size));
+
+	diag_init("fuzz", VERBOSITY_SILENT);
+	event_list_sources(&list)->tracefs = (struct tracefs){.tried = true, .root = -1};
+	/* These would open whatever file the input names. */
+	if (!strstr(text, "sdt:") && !strstr(text, "uprobe:") && !strstr(text, "uretprobe:"))
+		(void)event_list_add(&list, text);
+	translate_operands(&list, text, EM_X86_64);
+	translate_operands(&list, text, EM_AARCH64);
+	event_list_free(&list);
+	free(text);
+	return 0;
+}

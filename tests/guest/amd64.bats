@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# What needs a machine of its own: recording system-wide, kprobes and changed sysctls.
+
+load ../lib/common
+load guest
+
+setup_file() {
+	[ "$(uname -m)" = x86_64 ] || export MISSING="the host's build does not run on amd64"
+	have qemu-system-x86_64 || return 0
+	boot amd64 "$(command -v pcap-record)" "$(program spin)" "$(program markers)"
+}
+
+@test "-a samples every CPU" {
+	ended all 0
+	between 70 "$(grep -F '[000]' all.txt | share hot_a)" 100
+	between 70 "$(grep -F '[001]' all.txt | share hot_b)" 100
+	[ "$(pdump -F cpu all.pipe 2>/dev/null | wc -l)" = "$(wc -l <all.txt)" ]
+	same_attrs all
+}
+
+@test "-C samples only its CPU" {
+	ended cpu1 0
+	between 70 "$(share hot_b <cpu1.txt)" 100
+	run ! grep -vF '[001]' cpu1.txt
+	same_attrs cpu1
+}
+
+@test "kprobes fetch strings and results" {
+	ended kprobe 0
+	grep -A1 'file="/script" at=-100' kprobe.txt | grep 'retval=3'
+	grep -A1 'file="/no/such/file"' kprobe.txt | grep 'retval=-2'
+	pdump kprobe.pipe | grep 'kprobe:do_sys_openat2: .* file="/script" at=-100'
+}
+
+@test "a kprobe that cannot be made is explained" {
+	ended misspelt 125 'did you mean do_sys_openat2'
+	ended forbidden 125 'does not allow a probe there'
+}
+
+@test "R9: a marker behind a semaphore, on Debian's kernel" {
+	ended marker 0
+	[ "$(grep -c arg1= marker.txt)" = 1000 ]
+}
+
+@test "neither probes nor mounts are left, and others' probes stay" {
+	grep -q sysfs mounts
+	run ! grep 'tracefs\|debugfs' mounts
+	diff probes.after-exit /dev/null
+	grep perfpipe_ probes.after-kill
+	[ "$(cat probes.after-next)" = 'p:other/probe vfs_read' ]
+}
+
+@test "each paranoid level is explained" {
+	ended paranoid3 125 'paranoid is 3, which forbids all use*set it to 2'
+	ended paranoid2 125 'paranoid is 2, which forbids recording whole CPUs*set it to 0'
+	[ "$(cat paranoid0.status)" = 0 ] || fail "$(cat paranoid0.err)"
+}
+
+@test "R7: the default rate is lowered to the kernel's maximum" {
+	ended slow 0 'sampling at 1000 Hz'
+}

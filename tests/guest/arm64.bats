@@ -1,0 +1,72 @@
+#!/usr/bin/env bats
+# A cross-built recorder on an emulated PMU, whose counters overflow for real.
+
+load ../lib/common
+load guest
+
+CROSS=aarch64-linux-gnu-gcc
+
+setup_file() {
+	local sysroot name
+	have qemu-system-aarch64 $CROSS || return 0
+	sysroot=$("$ROOT/tests/guest/run-guest" arm64 --sysroot)
+	# shellcheck disable=SC2016 # make expands it
+	make -s -C "$ROOT" VARIANT=arm64 CC=$CROSS AR=aarch64-linux-gnu-ar \
+		LIB_SOURCES='$(wildcard $(foreach d,base stream pack model cli capture,lib/$d/*.c lib/$d/*/*.c))' \
+		LDFLAGS="-static -L$sysroot/usr/lib/aarch64-linux-gnu" LIBS='-lelf -lzstd -lz -liberty -lm' \
+		.build/arm64/bin/pcap-record
+	cd "$BATS_FILE_TMPDIR" || return
+	for name in spin markers; do
+		$CROSS -O2 -fno-omit-frame-pointer -static "$ROOT/tests/programs/$name.c" -o $name
+	done
+	boot arm64 "$ROOT/.build/arm64/bin/pcap-record" spin markers
+	mkdir "$OUT/bin"
+	cp spin "$OUT/bin"
+}
+
+@test "cycles gives the 75:25 profile" {
+	ended default 0
+	run ! grep -v '^ *cycles:' default.txt
+	between 70 "$(share hot_a <default.txt)" 80
+	between 20 "$(share hot_b <default.txt)" 30
+	between 70 "$(pdump --symfs . default.pipe 2>/dev/null | share hot_a)" 80
+}
+
+@test "so does an alias from sysfs" {
+	ended alias 0
+	between 70 "$(share hot_a <alias.txt)" 80
+	between 20 "$(share hot_b <alias.txt)" 30
+}
+
+@test "the attrs match perf's" {
+	same_attrs default
+	same_attrs events
+}
+
+# The emulated CPU runs one instruction a cycle, and one a nanosecond.
+@test "a leader samples its group, and --stat counts" {
+	ended group 0
+	between 90e6 "$(awk '/instructions/ { sum += $1 } END { print sum }' group.txt)" 130e6
+	ended counted 0
+	between 90e6 "$(awk '$NF == "cycles" { sum += $3 } END { print sum }' counted.txt)" 130e6
+}
+
+@test "events that the PMU lacks are neither listed nor swapped" {
+	grep '^cycles ' list.pipe
+	run ! grep cache-misses list.pipe
+	ended absent 125 'PMU has no such event'
+}
+
+@test "probes fetch from arm64's registers and stack" {
+	ended probes 0
+	grep 'arg1=-3 arg2="hello" arg3=-5 arg4=-77 arg5=253' probes.txt
+	grep 'arg1=-1 arg2="hello" arg9=9' probes.txt
+	grep 'file="/script"' probes.txt
+}
+
+@test "R6: an unprivileged -g gives user-space stacks of cycles and one notice" {
+	ended unprivileged 0 'user space only'
+	[ "$(wc -l <unprivileged.err)" = 1 ]
+	grep -q '^ *cycles:u:' unprivileged.txt
+	grep -A1 -m1 hot_a unprivileged.txt | grep main
+}
