@@ -1,0 +1,139 @@
+#include <unistd.h>
+
+#include "cli/filter.h"
+#include "cli/names.h"
+#include "script/script.h"
+
+static struct session_options session_options;
+static const char *script_path;
+static cli_list inputs;
+static bool generate, no_inline;
+
+static bool is_python(const char *language)
+{
+	return strcasecmp(language, "python") == 0 || strcasecmp(language, "py") == 0;
+}
+
+/* The word after -g is perf's choice of language, or else an input. */
+static const char *parse_language(void *target, const char *word)
+{
+	*(bool *)target = true;
+	if (!word || is_python(word))
+		return NULL;
+	if (strcasecmp(word, "perl") == 0 || strcasecmp(word, "pl") == 0)
+		return "the only language is python; others can read pdump --format json";
+	return cli_append(&inputs, word);
+}
+
+/* perf takes LANGUAGE:PATH too. */
+static const char *parse_script(void *target, const char *path)
+{
+	const char *colon = strchr(path, ':');
+	char *language = memory_copy(span_of(path, colon ? (size_t)(colon - path) : 0));
+
+	*(const char **)target = colon && is_python(language) ? colon + 1 : path;
+	free(language);
+	return NULL;
+}
+
+/* The common -i counts as an operand, and so could be taken for the script. */
+static const struct cli_option options[] = {
+	{'s', "script", "SCRIPT", parse_script, &script_path,
+	 "the script; every operand is then a FILE"},
+	{'g', "gen-script", "[python]", parse_language, &generate,
+	 "write a starter script for the input's events"},
+	{0, "no-inline", NULL, cli_flag, &no_inline, "leave inline frames out of unwound stacks"},
+	{'i', "input", "FILE", cli_append, &inputs, "read FILE, before any that are operands"},
+	{0},
+};
+
+/* Cuts the script's own arguments, those after "--", off the command line. */
+static char **split_arguments(int *argc, char **argv)
+{
+	for (int i = 1; i < *argc; i++) {
+		if (strcmp(argv[i], "--") == 0) {
+			*argc = i;
+			argv[i] = NULL;
+			return argv + i + 1;
+		}
+	}
+	return argv + *argc;
+}
+
+static void take_operands(char *const *operands)
+{
+	if (generate && script_path)
+		cli_usage_error("-g writes a script and -s runs one: give only one of them");
+	if (!generate && !script_path && !(script_path = *operands++))
+		cli_usage_error("no script given");
+	for (; *operands; operands++)
+		vector_push(&inputs, *operands);
+}
+
+static void write_starter(struct reader *reader, struct output *output)
+{
+	session_options.unordered = session_options.as_filter = true;
+
+	struct session *session = session_create(reader, &session_options);
+
+	starter_write(session, &output->buffer);
+	session_destroy(session);
+}
+
+/* Returns the status that the script exited with, or 0. */
+static int run_script(struct reader *reader, struct output *output, char **script_arguments)
+{
+	if (output->fd != STDOUT_FILENO && dup2(output->fd, STDOUT_FILENO) < 0) {
+		output_fail(output);
+		return 0;
+	}
+
+	struct script *script = script_load(script_path, script_arguments);
+
+	if (script_is_running(script)) {
+		struct session *session = session_create(reader, &session_options);
+
+		script_run(script, session, !no_inline);
+		session_destroy(session);
+	}
+
+	int status = script_close(script);
+
+	/* It may have exited so after a whole report, or before any: keep both files. */
+	if (status && diag_status() != STATUS_FAILED)
+		output_publish_early(output);
+	return status;
+}
+
+int main(int argc, char **argv)
+{
+	const struct cli_command command = {
+		.name = "pscript",
+		.operands = "SCRIPT [FILE...] [-- ARGUMENT...]",
+		.summary = "Run a perf Python script on recordings.",
+		.options = options,
+		.more_options = cli_name_options(&session_options.names),
+		.writes_output = true,
+	};
+	char **script_arguments = split_arguments(&argc, argv);
+	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
+	struct output output;
+	int script_status = 0;
+
+	take_operands(arguments->operands.items);
+	cli_open_output(&output, arguments, OUTPUT_TEXT);
+
+	struct reader *reader = cli_open_reader(&(struct cli_arguments){.operands = inputs});
+
+	if (generate)
+		write_starter(reader, &output);
+	else
+		script_status = run_script(reader, &output, script_arguments);
+	reader_destroy(reader);
+	output_close(&output);
+	vector_free(&inputs);
+
+	int status = cli_finish();
+
+	return script_status && status != STATUS_FAILED ? script_status : status;
+}

@@ -1,0 +1,30 @@
+#include "script/names.h"
+
+static bool is_digit(char byte)
+{
+	return byte >= '0' && byte <= '9';
+}
+
+void name_put_identifier(struct buffer *out, const char *text)
+{
+	for (; *text; text++) {
+		bool is_letter = (*text >= 'a' && *text <= 'z') || (*text >= 'A' && *text <= 'Z');
+
+		buffer_put_byte(out, is_letter || is_digit(*text) ? *text : '_');
+	}
+}
+
+void name_put_tracepoint_handler(struct buffer *out, const struct tracepoint *tracepoint)
+{
+	if (is_digit(*tracepoint->system)) /* 9p */
+		buffer_put_byte(out, '_');
+	name_put_identifier(out, tracepoint->system);
+	buffer_put_string(out, "__");
+	name_put_identifier(out, tracepoint->name);
+}
+
+void name_put_count_handler(struct buffer *out, const struct event *event)
+{
+	buffer_put_string(out, "stat__");
+	name_put_identifier(out, event->name);
+}
