@@ -8,3 +8,6 @@
 
 uint64_t hash_bytes(struct span bytes);
 uint64_t hash_seeded(struct span bytes, uint64_t seed);
+
+/* Between hash.c and hash_avx2.c. */
+uint64_t hash_bytes_avx2(struct span bytes);
