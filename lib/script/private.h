@@ -46,7 +46,7 @@ struct script {
 	bool counts_apart; /* the recording keeps each CPU and thread apart */
 	bool counts_unscaled;
 
-	struct map strings; /* by the address of a string that lasts as long as the session */
+	struct map strings; /* by the address of a name or id that lasts as long as the session */
 	struct {
 		uint64_t version;
 		PyObject *name;

@@ -2,6 +2,7 @@
 #include "script/private.h"
 
 #include "base/text.h"
+#include "sym/object.h"
 
 #define DATA_SRC_NONE 0x5080021 /* "not available" in each of its first five parts */
 #define REGISTER_NAME_WIDTH 5
@@ -87,6 +88,26 @@ PyObject *callchain_value(struct script *script)
 	return list;
 }
 
+/* Empty unless the recording has it or the file can be shown to be the mapped one. */
+static PyObject *build_id_value(struct script *script, const struct module *module,
+				const struct mapping *mapping)
+{
+	PyObject *value = map_get(&script->strings, (uintptr_t)&module->build_id);
+
+	if (unlikely(!value)) {
+		struct build_id id = module->build_id;
+		char text[BUILD_ID_TEXT_SIZE];
+
+		if (!id.size && mapping)
+			id = resolver_build_id(script->session->resolver,
+					       script->sample_step->thread->process,
+					       mapping->binary);
+		value = must(PyUnicode_FromString(build_id_text(&id, text)));
+		map_put(&script->strings, (uintptr_t)&module->build_id, value);
+	}
+	return share(value);
+}
+
 static void put_names(struct script *script, PyObject *dict, const struct name_keys *keys,
 		      struct frame frame)
 {
@@ -94,12 +115,10 @@ static void put_names(struct script *script, PyObject *dict, const struct name_k
 	const struct mapping *mapping = machine_mapping(
 		script->session->machine, script->sample_step->thread->process,
 		module->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, frame.ip);
-	char build_id[BUILD_ID_TEXT_SIZE];
 
 	if (module->id) {
 		dict_put(dict, keys->dso, lasting_text_value(script, module->path));
-		dict_put(dict, keys->build_id,
-			 must(PyUnicode_FromString(build_id_text(&module->build_id, build_id))));
+		dict_put(dict, keys->build_id, build_id_value(script, module, mapping));
 		dict_put(dict, keys->map_start, unsigned_value(mapping ? mapping->start : 0));
 		dict_put(dict, keys->map_end, unsigned_value(mapping ? mapping->end : 0));
 	}
@@ -115,7 +134,7 @@ static PyObject *counter_value(struct read_value counter)
 				  unsigned_value(counter.lost)));
 }
 
-/* perf gives these for any event with a read format, as zeros if its samples read nothing. */
+/* perf gives these for every event, as zeros if its samples read nothing. */
 static void put_counters(PyObject *dict, const struct event *event, struct span bytes)
 {
 	uint64_t format = event->attr.read_format;
@@ -123,8 +142,6 @@ static void put_counters(PyObject *dict, const struct event *event, struct span 
 	struct read_values values =
 		bytes.size ? read_values_parse(&cursor, format) : (struct read_values){0};
 
-	if (!format)
-		return;
 	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED)
 		dict_put(dict, KEY("time_enabled"), unsigned_value(values.time_enabled));
 	if (format & PERF_FORMAT_TOTAL_TIME_RUNNING)

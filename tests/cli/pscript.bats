@@ -328,7 +328,7 @@ wait_for_line() {
 	grep -q '^def _9p__a__b(' starter.py
 	run -0 pscript -q starter.py trace.pipe in.pipe
 	[[ ${lines[1]} == *"from=one, show=2, context=3, p=0xff" ]]
-	[[ ${lines[2]} == "cpu-clock "*"ip=0x1000"* ]]
+	[[ ${lines[2]} == cpu-clock*"ip=0x1000"* ]]
 }
 
 @test "a starter script prints the same under perf" {

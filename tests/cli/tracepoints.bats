@@ -8,7 +8,7 @@ load ../lib/common
 same_text() {
 	perf script -F event,trace -i "$2" 2>/dev/null | squeeze >theirs
 	pdump -F event,trace "$2" | squeeze >ours
-	diff theirs ours | head -n 20
+	cmp -s theirs ours || fail "$(diff theirs ours | head -n 20)"
 	[ "$(wc -l <ours)" -ge "$1" ]
 }
 
@@ -27,10 +27,11 @@ same_text() {
 
 @test "real system calls and scheduling print as in perf" {
 	need_tracepoints
-	perf_record -e 'raw_syscalls:*,sched:sched_switch,sched:sched_process_exec,kmem:kmalloc' \
+	# perf names the addresses of %pS only in a file.
+	perf record -q --no-bpf-event -B -N -o in.data -e 'raw_syscalls:*,sched:sched_switch,sched:sched_process_exec,kmem:kmalloc' \
 		-e syscalls:sys_enter_openat,syscalls:sys_enter_write,syscalls:sys_enter_execve \
-		-- sh -c 'sleep 0.01; echo done >/dev/null' >in.pipe
-	same_text 100 in.pipe
+		-- sh -c 'sleep 0.01; printf done >/dev/null'
+	same_text 100 in.data
 	grep -q 'call_site=[a-z_]*+0x' ours
 }
 

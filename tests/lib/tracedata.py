@@ -73,6 +73,7 @@ def seeded_payloads(text, count=4):
     fields = [(declaration, int(offset), int(size))
               for declaration, offset, size in FIELD.findall(text)[len(COMMON):]]
     careful = re.search(r"__print_hex|__print_array|%\.\*s| / | % ", text)
+    widest = 31 if "%z" in text else 64  # stock perf cuts a size_t to 32 bits
 
     def word(size):
         return bytes(chance.choices(b"abcdefgh", k=size - 1)) + b"\0"
@@ -87,7 +88,7 @@ def seeded_payloads(text, count=4):
             elif "[" in declaration or size > 8:
                 data[offset:offset + size] = word(size or 8)
             else:
-                value = chance.getrandbits(chance.choice([2, 4, 8 * size]))
+                value = chance.getrandbits(chance.choice([2, 4, min(8 * size, widest)]))
                 data[offset:offset + size] = (1 + value % 4 if careful else value).to_bytes(
                     size, "little")
         yield bytes(data[8:])
