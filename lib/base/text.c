@@ -5,8 +5,6 @@
 
 #define LONGEST_NUMBER 24
 
-static const char hex_digits[] = "0123456789abcdef";
-
 static unsigned decimal_length(uint64_t value)
 {
 	static const uint64_t powers[] = {0,
@@ -85,13 +83,30 @@ void text_signed(struct buffer *out, int64_t value, unsigned width)
 	write_decimal(end, magnitude);
 }
 
+/* Eight digits at once, a nibble to each byte: a loop's length would be mispredicted. */
+static inline void write_hex_word(uint8_t *to, uint32_t word)
+{
+	uint64_t digits = word;
+
+	digits = (digits | digits << 16) & 0x0000ffff0000ffff;
+	digits = (digits | digits << 8) & 0x00ff00ff00ff00ff;
+	digits = (digits | digits << 4) & 0x0f0f0f0f0f0f0f0f;
+
+	uint64_t letters = (digits + 0x0606060606060606) >> 4 & 0x0101010101010101;
+
+	digits += 0x3030303030303030 + letters * ('a' - '9' - 1);
+	store_u64(to, HOST_IS_BIG_ENDIAN ? digits : __builtin_bswap64(digits));
+}
+
 static inline void put_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
 {
 	unsigned length = (67 - __builtin_clzll(value | 1)) / 4;
-	uint8_t *end = open_field(out, length, width, pad);
+	uint8_t *start = open_field(out, length, width, pad) - length;
 
-	for (; length; length--, value >>= 4)
-		*--end = hex_digits[value & 15];
+	value <<= 64 - 4 * length; /* the spare digits land in the room behind the field */
+	write_hex_word(start, (uint32_t)(value >> 32));
+	if (length > 8)
+		write_hex_word(start + 8, (uint32_t)value);
 }
 
 void text_hex(struct buffer *out, uint64_t value, unsigned width)
