@@ -17,7 +17,8 @@ setup_file() {
 		.build/arm64/bin/pcap-record
 	cd "$BATS_FILE_TMPDIR" || return
 	for name in spin markers; do
-		$CROSS -O2 -fno-omit-frame-pointer -static "$ROOT/tests/programs/$name.c" -o $name
+		$CROSS -O2 -fno-omit-frame-pointer -static -idirafter "/usr/include/$(cc -print-multiarch)" \
+			"$ROOT/tests/programs/$name.c" -o $name
 	done
 	boot arm64 "$ROOT/.build/arm64/bin/pcap-record" spin markers
 	mkdir "$OUT/bin"
