@@ -110,6 +110,8 @@ setup() {
 	grep -q '^ *cpu-clock:u:' samples
 	grep -A1 -m1 hot_a samples | grep main
 	run ! grep '^\s*ffff' samples
+	record_as_nobody -g true 2>notices >/dev/null
+	[ "$(wc -l <notices)" = 1 ]
 }
 
 @test "R7: without a PMU the default falls back, with a notice" {

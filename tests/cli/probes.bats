@@ -26,7 +26,7 @@ probes_left() {
 
 # Prints the fields of each sample, without the probe's address.
 fields() {
-	perf script -i - -F trace | sed 's/([0-9a-f <-]*)//' | squeeze
+	perf script -i - -F trace:trace | sed 's/([0-9a-f <-]*)//' | squeeze
 }
 
 # Sums the STAT records for each event.
@@ -59,6 +59,15 @@ start_recorder() {
 		[ "$(attrs <stream | wc -l)" = 1 ]
 		[ "$(fields <stream | xargs)" = 'arg1=0 arg1=1099511627776 arg1=1099511627777' ]
 	done
+}
+
+@test "a semaphore that the kernel would miss gets a notice, whose remedy works" {
+	need ld.lld
+	cp "$(program markers -fuse-ld=lld -Wl,-z,noseparate-code)" "$markers"
+	pcap-record -q -e sdt:markers:demo:guarded -- "$markers" 5 2>&1 >/dev/null | grep 'page twice'
+	cp "$(program markers -fuse-ld=lld -Wl,-z,separate-loadable-segments)" "$markers"
+	[ "$(pcap-record -e sdt:markers:demo:guarded -- "$markers" 5 2>notices | fields | wc -l)" = 5 ]
+	[ ! -s notices ]
 }
 
 @test "counting a marker that fires 3 times gives 3" {

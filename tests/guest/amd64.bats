@@ -10,17 +10,21 @@ setup_file() {
 	boot amd64 "$(command -v pcap-record)" "$(program spin)" "$(program markers)"
 }
 
+# The CPUs and functions of spin that have more than a stray sample.
+hot_spots() {
+	awk '/hot_/ && ++count[$1 " " $3] == 20 { print $1, $3 }' | sort | xargs
+}
+
 @test "-a samples every CPU" {
 	ended all 0
-	between 70 "$(grep -F '[000]' all.txt | share hot_a)" 100
-	between 70 "$(grep -F '[001]' all.txt | share hot_b)" 100
+	[ "$(hot_spots <all.txt)" = '[000] hot_a [001] hot_b' ]
 	[ "$(pdump -F cpu all.pipe 2>/dev/null | wc -l)" = "$(wc -l <all.txt)" ]
 	same_attrs all
 }
 
 @test "-C samples only its CPU" {
 	ended cpu1 0
-	between 70 "$(share hot_b <cpu1.txt)" 100
+	[ "$(hot_spots <cpu1.txt)" = '[001] hot_b' ]
 	run ! grep -vF '[001]' cpu1.txt
 	same_attrs cpu1
 }

@@ -1,6 +1,6 @@
 #!/bin/sh
 # shellcheck disable=SC2016 # $arg2 is the recorder's
-two_spins='taskset 1 spin 0.5 0 & taskset 2 spin 0.5 100; wait'
+two_spins='taskset 1 spin 1 0 & taskset 2 spin 1 100; wait'
 opens='cat /script /no/such/file >/dev/null 2>&1; true'
 
 step all pcap-record -a -e cpu-clock -F 999 -- sh -c "$two_spins"
@@ -29,8 +29,8 @@ step paranoid0 as_nobody pcap-record -a -e cpu-clock true
 
 show all cpu,ip,sym
 show cpu1 cpu,ip,sym
-show kprobe trace
-show marker trace
+show kprobe trace:trace
+show marker trace:trace
 both all -a -e cpu-clock
 both cpu1 -C 1 -e cpu-clock -c 100000
 

@@ -15,7 +15,7 @@ step unprivileged as_nobody pcap-record -g -- spin 0.1
 show default event,ip,sym
 show alias ip,sym
 show group event,period
-show probes trace
+show probes trace:trace
 show unprivileged event,ip,sym
 perf script -i - <counted.pipe >counted.txt
 both default

@@ -37,8 +37,9 @@ share() {
 	awk -v name="$1" 'index($0, name) { hits++ } END { if (NR > 200) print 100 * hits / NR }'
 }
 
-# same_attrs STEP: beside those of stock perf in the guest, but for build_id.
+# same_attrs STEP: beside those of stock perf in the guest, but for build_id and the dummy event.
 same_attrs() {
+	local dummy='/^type: 1, .* config: 0x9,/d'
 	[ -s "$1.theirs" ]
-	diff "$1.theirs" <(sed 's/, build_id: 1//' "$1.ours")
+	diff <(sed "$dummy" "$1.theirs") <(sed "$dummy; s/, build_id: 1//" "$1.ours")
 }

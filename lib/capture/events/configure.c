@@ -11,6 +11,7 @@
 
 #define DEFAULT_FREQUENCY 4000
 #define DEFAULT_STACK_SIZE 8192
+#define ARM64_LINK_REGISTER 30
 
 /* The registers that an unwinder may need. The kernel refuses x86-64's data segment registers. */
 #if defined(__x86_64__)
@@ -138,7 +139,14 @@ static bool set_call_graph(struct event_request *request, const struct sampling 
 	}
 	if (mode == CALL_GRAPH_DWARF)
 		return set_stack_dump(request, sampling);
-	return mode == CALL_GRAPH_FP || set_branch_call_stack(request);
+	if (mode == CALL_GRAPH_LBR)
+		return set_branch_call_stack(request);
+#ifdef __aarch64__
+	/* A leaf function makes no frame, so only the link register knows its caller. */
+	request->attr.sample_type |= PERF_SAMPLE_REGS_USER;
+	request->attr.sample_regs_user = 1ULL << ARM64_LINK_REGISTER;
+#endif
+	return true;
 }
 
 static bool configure_sampler(struct event_request *request, const struct sampling *sampling)
@@ -377,7 +385,7 @@ static bool options_agree(const struct sampling *sampling)
 bool event_list_configure(struct event_list *list, const struct sampling *sampling)
 {
 	if (!options_agree(sampling) || (!list->requests.count && !add_default(list, sampling)) ||
-	    !probes_install(list, sampling->counting))
+	    !probes_install(list, sampling))
 		return false;
 	dissolve_groups(list);
 	for (size_t i = 0; i < list->requests.count; i++) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/text.h"
 #include "capture/events/refusal.h"
 #include "capture/events/show.h"
 
@@ -185,23 +186,33 @@ static void add_user_modifier(struct event_sources *sources, struct event_reques
 	request_rename(request, sources_format(sources, joins ? "%su" : "%s:u", name));
 }
 
+static void tell_of_fallbacks(struct event_sources *sources, const struct event_wishes *wishes)
+{
+	struct buffer notice = {0};
+
+	if (wishes->fell_back_to_clock && !sources->told_clock)
+		text_format(&notice, "%s, so sampling cpu-clock instead",
+			    pmus_have_core(&sources->pmus)
+				    ? "this machine's PMU cannot sample cycles"
+				    : "no PMU here to count cycles");
+	if (wishes->fell_back_to_user && !sources->told_user_only)
+		text_format(&notice,
+			    "%srecording user space only, as kernel.perf_event_paranoid is %d; "
+			    "for the kernel too, set it to 1 or run with CAP_PERFMON",
+			    notice.size ? "; " : "", kernel_paranoia());
+	if (notice.size)
+		diag_warn("%s", buffer_string(&notice));
+	sources->told_clock |= wishes->fell_back_to_clock;
+	sources->told_user_only |= wishes->fell_back_to_user;
+	buffer_free(&notice);
+}
+
 /* Only now are the fallbacks known to have helped. */
 static void announce(struct event_sources *sources, struct event_request *request)
 {
 	struct event_wishes *wishes = request->wishes;
 
-	if (wishes->fell_back_to_clock && !sources->told_clock) {
-		diag_warn("%s; sampling cpu-clock instead",
-			  pmus_have_core(&sources->pmus) ? "this machine's PMU cannot sample cycles"
-							 : "no PMU here to count cycles");
-		sources->told_clock = true;
-	}
-	if (wishes->fell_back_to_user && !sources->told_user_only) {
-		diag_warn("recording user space only, as kernel.perf_event_paranoid is %d; "
-			  "for the kernel too, set it to 1 or run with CAP_PERFMON",
-			  kernel_paranoia());
-		sources->told_user_only = true;
-	}
+	tell_of_fallbacks(sources, wishes);
 	if (wishes->fell_back_to_user && !wishes->chose_name && !wishes->system)
 		add_user_modifier(sources, request);
 	wishes->opened = true;

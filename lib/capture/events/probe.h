@@ -17,6 +17,7 @@ struct probe_site {
 struct probe {
 	const char *path; /* NULL in the kernel */
 	bool on_return;
+	bool semaphore_has_alias;
 	const char *event; /* a name that tracefs will take */
 	VECTOR(struct probe_site) sites;
 };
@@ -28,5 +29,5 @@ bool probe_resolve(struct event_list *list, const char **at, struct spelling *sp
 bool probe_describe(struct event_sources *sources, const char *pattern, struct buffer *out);
 
 /* Gives each probe's request its config. Also removes what killed recorders left. */
-bool probes_install(struct event_list *list, bool counting);
+bool probes_install(struct event_list *list, const struct sampling *sampling);
 void probes_free(struct event_sources *sources);

@@ -277,15 +277,23 @@ static bool share_event(struct event_list *list, size_t index)
 	return false;
 }
 
-static bool install(struct event_list *list, size_t index, bool counting)
+static bool install(struct event_list *list, size_t index, const struct sampling *sampling)
 {
 	const struct event_request *request = &list->requests.items[index];
 	struct probe *probe = request->wishes->probe;
 
-	if (!counting)
+	/* The kernel writes to the first writable mapping; the loader protects the alias only
+	 * later. */
+	if (probe->semaphore_has_alias && !sampling->attaches)
+		diag_alert(
+			"%s: the kernel misses this semaphore in processes that start from now on, as the "
+			"file's layout maps its page twice; attach with -p once the program runs, or "
+			"link it with -z separate-loadable-segments",
+			request->name);
+	if (!sampling->counting)
 		warn_of_unreachable(request);
 	unify_constants(probe);
-	if (counting || request->leader >= 0)
+	if (sampling->counting || request->leader >= 0)
 		keep_common_fields(probe);
 	if (!install_event(list, index))
 		return false;
@@ -297,7 +305,7 @@ static bool install(struct event_list *list, size_t index, bool counting)
 	return true;
 }
 
-bool probes_install(struct event_list *list, bool counting)
+bool probes_install(struct event_list *list, const struct sampling *sampling)
 {
 	static bool swept;
 	struct event_sources *sources = event_list_sources(list);
@@ -311,7 +319,7 @@ bool probes_install(struct event_list *list, bool counting)
 	}
 	for (size_t i = 0; i < named; i++) {
 		if (list->requests.items[i].wishes->probe && !share_event(list, i) &&
-		    !install(list, i, counting))
+		    !install(list, i, sampling))
 			return false;
 	}
 	return true;

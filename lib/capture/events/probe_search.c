@@ -108,6 +108,7 @@ static bool add_marker_site(struct probe_search *search, struct probe *probe,
 			search->spelling->text);
 		return false;
 	}
+	probe->semaphore_has_alias |= semaphore && probed_file_has_alias(&search->file, semaphore);
 	fetch_from_marker(sources, &search->file, marker, offset, &own);
 	vector_for_each(fetch, &own)
 		vector_push(&fetches, *fetch);

@@ -182,6 +182,21 @@ bool probed_file_offset(const struct probed_file *file, uint64_t address, unsign
 	return false;
 }
 
+bool probed_file_has_alias(const struct probed_file *file, uint64_t offset)
+{
+	uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
+		uint64_t end = segment.p_offset + segment.p_filesz;
+
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) && segment.p_filesz &&
+		    end <= offset && (end - 1) / page_size == offset / page_size)
+			return true;
+	}
+	return false;
+}
+
 bool probed_file_is_go(const struct probed_file *file)
 {
 	GElf_Shdr header;

@@ -24,9 +24,11 @@ static const char *blocked_call(const struct refusal *refusal)
 
 static const char *too_paranoid(const struct refusal *refusal, const char *deed, int level)
 {
+	/* The levels above 2 are Debian's and Ubuntu's, and predate CAP_PERFMON. */
 	return SAY("kernel.perf_event_paranoid is %d, which forbids %s; set it to %d with sysctl, "
-		   "or run as root or with CAP_PERFMON%s",
+		   "or run as root or with %s%s",
 		   kernel_paranoia(), deed, level,
+		   kernel_paranoia() > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON",
 		   kernel_in_user_namespace() ? " outside this user namespace" : "");
 }
 
