@@ -1,6 +1,7 @@
 #include "capture/recorder.h"
 
 #include <poll.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 
 #define TICK (50 * NS_PER_MS)
 #define SNAPSHOT_PATIENCE (250 * NS_PER_MS)
+#define RECORDER_NICENESS (-19)
 #define NEVER UINT64_MAX
 
 enum ending {
@@ -89,6 +91,16 @@ static bool make_plan(struct recorder *recorder)
 	return made;
 }
 
+/*
+ * Among many busy tasks, a fair share of the CPU comes too seldom to keep the rings from
+ * overflowing. This needs privilege, and a priority that the user chose is left alone.
+ */
+static void ask_for_priority(void)
+{
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		(void)setpriority(PRIO_PROCESS, 0, RECORDER_NICENESS);
+}
+
 static bool prepare(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
@@ -144,6 +156,7 @@ static int start(struct recorder *recorder)
 	const struct settings *settings = recorder->settings;
 
 	enable_and_describe(recorder);
+	ask_for_priority();
 	recorder->started_at = monotonic_ns();
 
 	int failure = settings->command ? workload_start(&recorder->workload) : 0;

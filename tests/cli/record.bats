@@ -145,8 +145,8 @@ load ../lib/recording
 	[[ $output == *"No space left"* ]]
 }
 
-@test "the workload gets the signal mask, limits and descriptors that it would get alone" {
-	local show='grep -E "^Sig(Blk|Ign)" /proc/self/status; ulimit -n; ls /proc/self/fd'
+@test "the workload gets the signals, limits, priority and descriptors that it would get alone" {
+	local show='grep -E "^Sig(Blk|Ign)" /proc/self/status; ulimit -n; nice; ls /proc/self/fd'
 	ulimit -S -n 500
 	sh -c "$show" >alone
 	pcap-record -e cpu-clock -o a.pipe -- sh -c "$show" >recorded
