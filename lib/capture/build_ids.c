@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <gelf.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -127,9 +128,8 @@ struct build_id build_id_of_mapping(const struct mmap_record *mapping)
 	struct build_id id = {0};
 
 	/* This way always leads to the file, but it takes CAP_SYS_ADMIN. */
-	(void)snprintf(path, sizeof(path), "/proc/%d/map_files/%llx-%llx", mapping->tid,
-		       (unsigned long long)mapping->start,
-		       (unsigned long long)(mapping->start + mapping->length));
+	(void)snprintf(path, sizeof(path), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
+		       mapping->start, mapping->start + mapping->length);
 
 	int fd = open_if_mapped(path, mapping, false);
 

@@ -38,18 +38,18 @@ stop_recorder() {
 @test "--stat counts exactly, for stock perf and for pdump" {
 	need_getppid
 	pcap-record --stat -e "$GETPPID,task-clock" -o a.pipe -- "$(program getppid)" 1234
-	perf stat report -i - <a.pipe 2>report
-	grep -E "^ +1234 +$GETPPID" report
-	grep -E '^ +[0-9.]+ msec task-clock' report
+	perf stat report -i - <a.pipe 2>counts
+	grep -E "^ +1234 +$GETPPID" counts
+	grep -E '^ +[0-9.]+ msec task-clock' counts
 	diff <(script a.pipe | squeeze) <(pdump a.pipe | squeeze)
 }
 
 @test "--stat -I writes intervals that add up to the total" {
 	need_getppid
 	pcap-record --stat -I 20 -e "{$GETPPID,cs}" -o a.pipe -- "$(program getppid)" 10 20
-	perf stat report -i - <a.pipe 2>report
-	(($(grep -c "$GETPPID" report) >= 3))
-	[ "$(awk -v name="$GETPPID" '$3 == name { n += $2 } END { print n }' report)" = 10 ]
+	perf stat report -i - <a.pipe 2>counts
+	(($(grep -c "$GETPPID" counts) >= 3))
+	[ "$(awk -v name="$GETPPID" '$3 == name { n += $2 } END { print n }' counts)" = 10 ]
 }
 
 @test "--stat -p counts each thread, and ends with the process" {

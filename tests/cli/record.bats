@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # pcap-record with a launched command: the stream, the workload and the exit status.
-# shellcheck disable=SC2016,SC2154
+# shellcheck disable=SC2016,SC2154,SC2030,SC2031
 
 load ../lib/common
 load ../lib/recording
@@ -10,10 +10,10 @@ load ../lib/recording
 	[ "$status" = 0 ]
 	[ -z "$output$stderr" ]
 	[ "$(stat -c %a a.pipe)" = 600 ]
-	perf report -i - --stdio -g none <a.pipe >report 2>errors
+	perf report -i - --stdio -g none <a.pipe >table 2>errors
 	[ ! -s errors ]
-	between 70 "$(awk '$NF == "hot_a" { print $1 + 0 }' report)" 80
-	between 20 "$(awk '$NF == "hot_b" { print $1 + 0 }' report)" 30
+	between 70 "$(awk '$NF == "hot_a" { print $1 + 0 }' table)" 80
+	between 20 "$(awk '$NF == "hot_b" { print $1 + 0 }' table)" 30
 	between 95 "$(script a.pipe -F ip,sym |
 		awk -v RS= '/ main/ { n++ } END { print 100 * n / NR }')" 100
 }
