@@ -105,9 +105,10 @@ static bool prepare(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
 
+	/* The output comes before the signals are held back, since opening a FIFO can block. */
 	if (!control_open(&recorder->control, settings->control) ||
-	    !signals_catch(&recorder->signals) || !make_plan(recorder) ||
-	    !output_open(&recorder->output, settings->output, OUTPUT_STREAM))
+	    !output_open(&recorder->output, settings->output, OUTPUT_STREAM) ||
+	    !signals_catch(&recorder->signals) || !make_plan(recorder))
 		return false;
 	recorder->output.reader_may_leave = true;
 	if (settings->command &&
