@@ -150,6 +150,7 @@ static bool is_shown(const struct shown_records *show, uint32_t type)
 	case PERF_RECORD_UNTHROTTLE:
 		return show->throttle;
 	case PERF_RECORD_KSYMBOL:
+		return show->bpf || show->text_poke;
 	case PERF_RECORD_BPF_EVENT:
 		return show->bpf;
 	case PERF_RECORD_TEXT_POKE:
