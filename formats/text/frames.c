@@ -92,7 +92,7 @@ static inline uint8_t *put_offset(uint8_t *at, uint64_t offset)
 }
 
 static inline void print_names(struct frame_printer *printer, uint64_t fields, const char *function,
-			       const struct frame *frame, struct buffer *out)
+			       uint64_t offset, const struct frame *frame, struct buffer *out)
 {
 	const struct place *place = frame->place;
 	struct span name = escaped_name(printer, function ? function : "[unknown]");
@@ -103,7 +103,7 @@ static inline void print_names(struct frame_printer *printer, uint64_t fields, c
 		*at++ = ' ';
 		at = put_padded_text(at, name);
 		if ((fields & TEXT_SYMOFF) && function && place->symbol)
-			at = put_offset(at, place->symbol_offset);
+			at = put_offset(at, offset);
 	}
 	if (fields & (TEXT_DSO | TEXT_DSOFF)) {
 		*at++ = ' ';
@@ -151,15 +151,15 @@ void frame_print_names(struct frame_printer *printer, uint64_t fields, const str
 		       struct buffer *out)
 {
 	bound_cache(printer);
-	print_names(printer, fields, frame->place->symbol, frame, out);
+	print_names(printer, fields, frame->place->symbol, frame->place->symbol_offset, frame, out);
 }
 
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
-		    struct buffer *out)
+		    uint64_t offset, struct buffer *out)
 {
 	bound_cache(printer);
 	print_address(' ', frame->ip, out);
-	print_names(printer, fields, frame->place->symbol, frame, out);
+	print_names(printer, fields, frame->place->symbol, offset, frame, out);
 	if (unlikely(fields & TEXT_SRCLINE))
 		print_source_line(printer, place_innermost_line(frame->place), frame, out);
 }
@@ -172,13 +172,13 @@ static void render_frame(struct frame_printer *printer, uint64_t style, const st
 	for (uint32_t i = 0; i < place->inline_count; i++) {
 		print_address('\t', frame->address, out);
 		print_names(printer, style & ~(TEXT_DSO | TEXT_DSOFF), place->inlines[i].function,
-			    frame, out);
+			    place->symbol_offset, frame, out);
 		if (style & TEXT_SRCLINE)
 			print_source_line(printer, place->inlines[i].source, frame, out);
 		buffer_put_string(out, " (inlined)\n");
 	}
 	print_address('\t', frame->address, out);
-	print_names(printer, style, place->symbol, frame, out);
+	print_names(printer, style, place->symbol, place->symbol_offset, frame, out);
 	if (style & TEXT_SRCLINE)
 		print_source_line(printer, place->source, frame, out);
 	buffer_put_byte(out, '\n');

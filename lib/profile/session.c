@@ -198,6 +198,14 @@ struct frame session_ip_frame(struct session *session)
 	return frame_in_mode(session, sample->cpumode, sample->ip);
 }
 
+uint64_t session_ip_function(struct session *session, struct frame *frame)
+{
+	const struct step *step = &replay_of(session)->step;
+	const struct site site = {step->thread->process, step->sample.time, step->sample.cpumode};
+
+	return resolver_function(session->resolver, &site, step->sample.ip, frame);
+}
+
 /* Where the kernel's addresses begin depends on the architecture; the mappings tell. */
 struct frame session_frame_at(struct session *session, uint64_t address)
 {

@@ -167,6 +167,8 @@ void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t ad
 		return;
 	if (module && strcmp(intern_text(&table->module_names, module_of(symbol)), module) != 0)
 		return;
+	if (!module && !is_return)
+		names->same = ranges_extent(&table->core, address);
 	names->symbol = symbol->value;
 	names->offset = address - symbol->start;
 	names->size = symbol->end - symbol->start;

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "sym/ranges.h"
 #include "sym/resolver.h"
 
 #define DEEPEST_INLINING 512
@@ -25,6 +26,7 @@ struct names {
 	const struct inline_frame *inlines; /* innermost first */
 	struct source_line source;          /* the outermost call, if there are inlines */
 	const char *reason;                 /* why there is no symbol, or NULL */
+	struct extent same; /* the addresses with the same symbol; empty if the source cannot say */
 };
 
 /* How much to look up besides the symbol. */

@@ -72,6 +72,8 @@ static bool can_stand_for(const struct object *old, const struct object *new)
 static void destroy(struct object *object)
 {
 	lines_destroy(object->lines);
+	if (object->eh_frame)
+		(void)dwarf_cfi_end(object->eh_frame);
 	(void)dwarf_end(object->dwarf);
 	(void)dwarf_end(object->shared_dwarf);
 	symtab_free(&object->symbols);
@@ -280,10 +282,35 @@ static const char *reason_for_no_symbol(const struct object *object)
 	return NO_SYMBOL_THERE;
 }
 
+static bool has_unwind_rule(Dwarf_CFI *cfi, uint64_t address)
+{
+	Dwarf_Frame *rule = NULL;
+	bool found = dwarf_cfi_addrframe(cfi, address, &rule) == 0;
+
+	free(rule);
+	return found;
+}
+
+/* Even a stripped file's unwind tables tell padding from the end of a function without a name. */
+static bool follows_padding(struct object *object, uint64_t address)
+{
+	if (!object_elf(object))
+		return false;
+	if (!object->eh_frame)
+		object->eh_frame = dwarf_getcfi_elf(object_elf(object));
+	return object->eh_frame && has_unwind_rule(object->eh_frame, address) &&
+	       !has_unwind_rule(object->eh_frame, address - 1);
+}
+
 void object_find(struct object *object, uint64_t address, bool is_return, struct detail detail,
 		 struct names *names)
 {
 	symtab_find(object_symbols(object), address, is_return, names);
+	/* A walk through code without frame pointers takes function pointers for return addresses.
+	 */
+	if (!names->symbol && is_return && ranges_find(&object->symbols.symbols, address) &&
+	    follows_padding(object, address))
+		symtab_find(&object->symbols, address, false, names);
 	if (!names->symbol)
 		names->reason = reason_for_no_symbol(object);
 	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)

@@ -78,7 +78,7 @@ void ranges_link(struct ranges *ranges)
 	}
 }
 
-struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+static inline struct range *last_starting_by(const struct ranges *ranges, uint64_t address)
 {
 	struct range *found = ranges->all.items;
 	size_t count = ranges->all.count;
@@ -87,12 +87,32 @@ struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 		return NULL;
 	for (; count > 1; count -= count / 2)
 		found = found[count / 2].start <= address ? found + count / 2 : found;
-	while (address >= found->end) {
+	return found;
+}
+
+struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+{
+	struct range *found = last_starting_by(ranges, address);
+
+	while (found && address >= found->end) {
 		if (!found->outer)
 			return NULL;
 		found = &ranges->all.items[found->outer - 1];
 	}
 	return found;
+}
+
+struct extent ranges_extent(const struct ranges *ranges, uint64_t address)
+{
+	const struct range *range = last_starting_by(ranges, address);
+	size_t next = range ? (size_t)(range - ranges->all.items) + 1 : 0;
+	uint64_t start = range ? range->start : 0;
+	uint64_t end = next < ranges->all.count ? ranges->all.items[next].start : UINT64_MAX;
+
+	for (; range && address >= range->end;
+	     range = range->outer ? &ranges->all.items[range->outer - 1] : NULL)
+		start = max_u64(start, range->end);
+	return (struct extent){address - start, min_u64(end, range ? range->end : end) - address};
 }
 
 struct range *ranges_first_alias(const struct ranges *ranges, struct range *range)

@@ -30,6 +30,12 @@ void ranges_sort(struct ranges *ranges);
 void ranges_link(struct ranges *ranges);
 /* The last range in sorted order that holds the address, or NULL. */
 struct range *ranges_find(const struct ranges *ranges, uint64_t address);
+/* How many addresses below this one, and from it upwards, ranges_find() treats alike. */
+struct extent {
+	uint64_t before, after;
+};
+
+struct extent ranges_extent(const struct ranges *ranges, uint64_t address);
 /* The first of the ranges that start where `range` does. */
 struct range *ranges_first_alias(const struct ranges *ranges, struct range *range);
 void ranges_free(struct ranges *ranges);

@@ -26,6 +26,7 @@ void resolver_destroy(struct resolver *resolver)
 	objects_free(&resolver->objects);
 	locator_free(&resolver->locator);
 	places_free(&resolver->places);
+	free(resolver->stretches);
 	free(resolver);
 }
 
@@ -34,6 +35,7 @@ void resolver_forget_recent(struct resolver *resolver)
 	if (resolver->has_recent)
 		memset(resolver->recent, 0, sizeof(resolver->recent));
 	resolver->has_recent = false;
+	resolver->generation++;
 }
 
 void resolver_want(struct resolver *resolver, bool inlines, bool lines)

@@ -90,6 +90,12 @@ struct site {
 /* A return address is named after the call before it, but keeps its own address and offset. */
 void resolver_frame(struct resolver *resolver, const struct site *site, uint64_t ip, bool is_return,
 		    struct frame *frame);
+/*
+ * Much faster, for callers that need only the function and module: unless inline frames or lines
+ * are wanted, the place may be that of another address in the function. Returns the offset in it.
+ */
+uint64_t resolver_function(struct resolver *resolver, const struct site *site, uint64_t ip,
+			   struct frame *frame);
 
 /*
  * Embedding. From resolver_embed_into() on, each frame that is resolved appends to `notes` the
