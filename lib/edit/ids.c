@@ -12,6 +12,12 @@ bool announcer_learn(struct announcer *announcer, const struct build_id *id, con
 	return intern_add(&announcer->announced, buffer_span(&announcer->key)) == known;
 }
 
+void build_marks_before_vdso_id(struct buffer *out)
+{
+	build_mark(out, RECORD_FINISHED_ROUND);
+	build_mark(out, RECORD_FINISHED_ROUND);
+}
+
 void announcer_build(struct announcer *announcer, const struct binary *binary,
 		     const struct build_id *id, struct buffer *out)
 {
@@ -24,13 +30,15 @@ void announcer_build(struct announcer *announcer, const struct binary *binary,
 							 .generation = binary->generation,
 							 .build_id = *id,
 							 .path = binary->path});
-	if (announcer_learn(announcer, id, binary->path))
-		build_build_id(out, &(struct build_id_record){
-					    .pid = -1,
-					    .cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL
-								 : PERF_RECORD_MISC_USER,
-					    .id = *id,
-					    .path = binary->path});
+	if (!announcer_learn(announcer, id, binary->path))
+		return;
+	if (binary->kind == BINARY_VDSO)
+		build_marks_before_vdso_id(out);
+	build_build_id(out, &(struct build_id_record){.pid = -1,
+						      .cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL
+									   : PERF_RECORD_MISC_USER,
+						      .id = *id,
+						      .path = binary->path});
 }
 
 void announcer_free(struct announcer *announcer)

@@ -20,5 +20,10 @@ bool announcer_learn(struct announcer *announcer, const struct build_id *id, con
 /* Appends the records that give `binary` its id, if the stream lacks them. */
 void announcer_build(struct announcer *announcer, const struct binary *binary,
 		     const struct build_id *id, struct buffer *out);
+/*
+ * Stock perf names the vDSO's frames only if it has acted on a mapping of it before it sees the
+ * id. In a stream that is in time order, these two round marks make it do so.
+ */
+void build_marks_before_vdso_id(struct buffer *out);
 /* Leaves it empty and usable. */
 void announcer_free(struct announcer *announcer);

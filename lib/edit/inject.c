@@ -60,6 +60,7 @@ static void first_hit(void *context, const struct process *process, const struct
 		list(injector, &id, binary->path);
 		return;
 	}
+	embedder_flush(&injector->embedder);
 	injector->scratch.size = 0;
 	announcer_build(&injector->announcer, binary, &id, &injector->scratch);
 	writer_put_built(injector->writer, &injector->scratch);

@@ -1,9 +1,12 @@
 #include "edit/split/pieces.h"
 
 #include "base/diag.h"
+#include "edit/ids.h"
 #include "profile/chain.h"
+#include "stream/build.h"
 #include "stream/feature.h"
 
+#define VDSO_NAME "[vdso]"
 #define CLOSING_SIZE 256 /* the seal records that end a piece */
 
 void pieces_init(struct pieces *pieces, struct session *session, const char *pattern,
@@ -58,6 +61,8 @@ static bool open_piece(struct pieces *pieces)
 		embedder_start(&pieces->embedder, true);
 	tasks_new_piece(&pieces->tasks);
 	totals_restart(&pieces->totals);
+	pieces->vdso_id_owed = pieces->vdso_id.size;
+	pieces->space_without_vdso = 0;
 	pieces_flush(pieces);
 	return true;
 }
@@ -95,6 +100,7 @@ void pieces_begin_stream(struct pieces *pieces)
 {
 	pieces->embeds = pieces->stream_has_piece = false;
 	pieces->is_first = true;
+	pieces->vdso_id.size = 0;
 	(void)open_piece(pieces);
 }
 
@@ -169,6 +175,23 @@ static void introduce_tasks(struct pieces *pieces, const struct step *step)
 	writer_put_built(pieces->writer, &pieces->scratch);
 }
 
+static void identify_vdso(struct pieces *pieces, const struct address_space *space)
+{
+	if (space->version == pieces->space_without_vdso)
+		return;
+	vector_for_each(mapping, &space->mappings)
+		pieces->vdso_id_owed &= mapping->binary->kind != BINARY_VDSO;
+	if (pieces->vdso_id_owed) {
+		pieces->space_without_vdso = space->version;
+		return;
+	}
+	embedder_flush(&pieces->embedder);
+	build_marks_before_vdso_id(&pieces->scratch);
+	build_build_id(&pieces->scratch, &(struct build_id_record){-1, PERF_RECORD_MISC_USER,
+								   pieces->vdso_id, VDSO_NAME});
+	writer_put_built(pieces->writer, &pieces->scratch);
+}
+
 static bool keeps_all(void *context, const struct event *event)
 {
 	(void)context, (void)event;
@@ -180,6 +203,8 @@ static void put_sample(struct pieces *pieces, const struct step *step)
 	struct session *session = pieces->session;
 	struct record restated;
 
+	if (unlikely(pieces->vdso_id_owed))
+		identify_vdso(pieces, &step->thread->process->space);
 	if (pieces->embeds)
 		embedder_cover(&pieces->embedder, step,
 			       chain_build(stack_builder_chains(session->stacks), step->event,
@@ -205,6 +230,8 @@ static bool is_stale_feature(const struct record *record)
 /* False if the record goes no further. */
 static bool learn(struct pieces *pieces, const struct record *record)
 {
+	struct build_id_record entry;
+
 	if (record_is_embedded(record)) {
 		if (!pieces->embeds && is_open(pieces))
 			embedder_start(&pieces->embedder, true);
@@ -213,6 +240,13 @@ static bool learn(struct pieces *pieces, const struct record *record)
 	}
 	if (is_stale_feature(record))
 		return false;
+	if (record->type == RECORD_BUILD_ID && build_id_parse(record, &entry) &&
+	    !strcmp(entry.path, VDSO_NAME)) {
+		pieces->vdso_id = entry.id;
+		pieces->vdso_id_owed = entry.id.size;
+		pieces->space_without_vdso = 0;
+		return false;
+	}
 	preamble_learn(&pieces->preamble, record);
 	tasks_learn(&pieces->tasks, record);
 	return true;

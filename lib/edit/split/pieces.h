@@ -33,6 +33,9 @@ struct pieces {
 	bool is_first;   /* of its stream */
 	bool has_events; /* the open piece has more than the state of the machine */
 	bool embeds, stream_has_piece;
+	struct build_id vdso_id; /* not in the preamble: see build_marks_before_vdso_id() */
+	bool vdso_id_owed;
+	uint64_t space_without_vdso;      /* the version of the last one searched */
 	uint64_t flushed_size, put_since; /* bytes of the open piece: exact, and before packing */
 };
 

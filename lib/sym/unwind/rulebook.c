@@ -6,6 +6,7 @@
 #include "sym/unwind/cfi.h"
 
 #define NOTE_VERSION 1
+#define RECENT_BITS 11
 #define RULE_MAX_SIZE (8 * KIB) /* more than the longest that cfi_compile() makes */
 #define ENTRY_MAX_SIZE (RULE_MAX_SIZE + 32)
 
@@ -16,7 +17,14 @@ struct chapter {
 	struct map embedded; /* the offsets whose rules have gone out in notes */
 };
 
+struct recent_rule {
+	uint64_t address, space_version;
+	const struct rule *rule;
+};
+
 struct rulebook {
+	struct recent_rule recent[1 << RECENT_BITS];
+	bool has_recent;
 	struct resolver *resolver;
 	VECTOR(struct cfi) objects; /* by object index */
 	struct buffer scratch;
@@ -141,6 +149,28 @@ static void embed(struct rulebook *book, struct chapter *chapter, uint64_t offse
 	buffer_put_varint(note, offset);
 }
 
+static struct recent_rule *recent_slot(struct rulebook *book, uint64_t address)
+{
+	return &book->recent[address * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
+}
+
+static void forget_recent(struct rulebook *book)
+{
+	if (book->has_recent)
+		memset(book->recent, 0, sizeof(book->recent));
+	book->has_recent = false;
+}
+
+const struct rule *rulebook_recall(struct rulebook *book, const struct process *process,
+				   uint64_t address)
+{
+	const struct recent_rule *slot = recent_slot(book, address);
+
+	return slot->address == address && slot->space_version == process->space.version
+		       ? slot->rule
+		       : NULL;
+}
+
 const struct rule *rulebook_find(struct rulebook *book, const struct arch *arch,
 				 const struct process *process, const struct mapping *mapping,
 				 uint64_t address)
@@ -161,6 +191,8 @@ const struct rule *rulebook_find(struct rulebook *book, const struct arch *arch,
 	}
 	if (book->notes && !map_get_number(&chapter->embedded, offset))
 		embed(book, chapter, offset, rule);
+	*recent_slot(book, address) = (struct recent_rule){address, process->space.version, rule};
+	book->has_recent = true;
 	return rule;
 }
 
@@ -169,6 +201,7 @@ bool rulebook_learn(struct rulebook *book, struct span note)
 	struct cursor cursor = cursor_over(note);
 	uint64_t size;
 
+	forget_recent(book);
 	if (cursor_u8(&cursor) != NOTE_VERSION)
 		return false;
 	while (cursor_left(&cursor) && (size = cursor_varint(&cursor))) {
@@ -190,6 +223,7 @@ void rulebook_embed_into(struct rulebook *book, struct buffer *notes)
 
 		map_free(&chapter->embedded);
 	}
+	forget_recent(book);
 	book->open_note.size = 0;
 	book->notes = notes;
 }

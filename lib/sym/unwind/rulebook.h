@@ -18,6 +18,9 @@ struct rulebook *rulebook_create(struct resolver *resolver);
 void rulebook_destroy(struct rulebook *book);
 void rulebook_begin_stream(struct rulebook *book);
 
+/* What rulebook_find() lately gave for the address, if the mappings are still the same. Or NULL. */
+const struct rule *rulebook_recall(struct rulebook *book, const struct process *process,
+				   uint64_t address);
 /* NULL if there is no object to ask. */
 const struct rule *rulebook_find(struct rulebook *book, const struct arch *arch,
 				 const struct process *process, const struct mapping *mapping,

@@ -7,6 +7,8 @@
 #define FUEL_PER_FRAME 256
 /* A frame pointer further than this from the stack pointer is some other value. */
 #define LARGEST_FRAME MIB
+#define USUAL_DEPTH (2 * KIB)
+#define CACHE_LINE 64
 
 struct walk {
 	struct frames frames;
@@ -86,10 +88,15 @@ static uint64_t without_signature(struct walk *walk, uint64_t address)
 
 static const struct rule *rule_at(struct walk *walk, uint64_t address)
 {
+	struct rulebook *book = walk->unwinder->rules;
+	const struct rule *rule = rulebook_recall(book, walk->process, address);
+
+	if (likely(rule))
+		return rule;
+
 	const struct mapping *mapping = code_at(walk, address);
 
-	return mapping ? rulebook_find(walk->unwinder->rules, walk->frames.arch, walk->process,
-				       mapping, address)
+	return mapping ? rulebook_find(book, walk->frames.arch, walk->process, mapping, address)
 		       : NULL;
 }
 
@@ -97,6 +104,12 @@ static bool stop(struct walk *walk, enum unwind_end end)
 {
 	walk->end = end;
 	return false;
+}
+
+/* Once a frame record has led to code, the frame pointer is no longer just some register. */
+static bool follows_record(const struct walk *walk, size_t depth)
+{
+	return depth && walk->frames.items[depth - 1].rule == &walk->frames.arch->frame_record;
 }
 
 /* After a call, the link register leads into the function itself; before any, to its caller. */
@@ -154,7 +167,7 @@ static const struct rule *choose_rule(struct walk *walk, size_t depth)
 	if (rule && !(rule->flags & RULE_ABSENT) &&
 	    (frame->interrupted || !(rule->flags & RULE_AT_START)))
 		return rule;
-	return guess_rule(walk, depth, rule || (depth && frame[-1].rule == &arch->frame_record));
+	return guess_rule(walk, depth, rule || follows_record(walk, depth));
 }
 
 static bool find_cfa(struct frames *frames, size_t depth)
@@ -192,8 +205,14 @@ static bool find_caller(struct walk *walk, size_t depth)
 	if (!find_cfa(frames, depth))
 		return false;
 	*caller = (struct raw_frame){.sp = frame->cfa, .interrupted = rule->flags & RULE_SIGNAL};
-	if (!frames_evaluate(frames, depth, &rule->return_address, &caller->pc) ||
-	    (sp && !frames_evaluate(frames, depth, sp, &caller->sp)))
+
+	const struct location *slot = &rule->return_address;
+
+	if (likely(slot->kind == LOCATION_SAVED)
+		    ? !frames_load(frames, frame->cfa + (uint64_t)slot->offset, &caller->pc)
+		    : !frames_evaluate(frames, depth, slot, &caller->pc))
+		return false;
+	if (unlikely(sp) && !frames_evaluate(frames, depth, sp, &caller->sp))
 		return false;
 	caller->pc = without_signature(walk, caller->pc);
 	return true;
@@ -211,10 +230,13 @@ static bool step(struct walk *walk, size_t depth)
 		return stop(walk, UNWIND_COMPLETE);
 	if (!frame->rule || !find_caller(walk, depth))
 		return stop(walk, walk->frames.overran ? UNWIND_CUT : walk->end);
-	if (!caller->pc && !caller->interrupted)
-		return stop(walk, UNWIND_COMPLETE);
 
 	bool guessed = frame->rule == &arch->frame_record || frame->rule == &arch->function_entry;
+
+	if (!caller->pc && !caller->interrupted)
+		return stop(walk, !guessed || follows_record(walk, depth) ? UNWIND_COMPLETE
+									  : UNWIND_LOST);
+
 	/* A handler may run on a stack of its own, and a leaf may use none. */
 	bool advanced = caller->sp > frame->sp || caller->interrupted ||
 			(caller->sp == frame->sp && frame->interrupted);
@@ -224,6 +246,13 @@ static bool step(struct walk *walk, size_t depth)
 	if (!advanced || (int64_t)caller->pc < 0 || (guessed && !code_at(walk, caller->pc)))
 		return stop(walk, UNWIND_LOST);
 	return true;
+}
+
+/* The dump has long left the cache, and fetching it frame by frame would wait for each line. */
+static void prefetch(struct span dump)
+{
+	for (size_t at = 0; at < min_u64(dump.size, USUAL_DEPTH); at += CACHE_LINE)
+		__builtin_prefetch(dump.data + at);
 }
 
 static void walk_up(struct walk *walk, size_t limit)
@@ -265,6 +294,7 @@ enum unwind_end unwind(struct unwinder *unwinder, const struct event *event,
 		vector_push(&unwinder->addresses, first.pc);
 		return dump.size ? UNWIND_UNSUPPORTED : UNWIND_NO_DUMP;
 	}
+	prefetch(dump);
 	vector_reserve(&unwinder->frames, limit + 1);
 	unwinder->frames.items[0] = first;
 
