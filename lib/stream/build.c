@@ -60,9 +60,14 @@ static void end_untimed(struct buffer *out, size_t start, const struct event *fi
 	build_end(out, start);
 }
 
+static size_t ids_per_attr(size_t attr_size)
+{
+	return (RECORD_MAX_SIZE - RECORD_HEADER_SIZE - attr_size) / sizeof(uint64_t);
+}
+
 size_t build_attr(struct buffer *out, struct span attr, const uint64_t *ids, size_t id_count)
 {
-	size_t room = (RECORD_MAX_SIZE - RECORD_HEADER_SIZE - attr.size) / sizeof(*ids);
+	size_t room = ids_per_attr(attr.size);
 
 	for (size_t done = 0; done == 0 || done < id_count; done += room) {
 		size_t start = build_begin(out, RECORD_ATTR, 0);
@@ -94,6 +99,18 @@ void build_event_update(struct buffer *out, enum event_update kind, uint64_t id,
 {
 	value.size = min_u64(value.size, LONGEST_STRING);
 	put_update(out, kind, id, value, kind == UPDATE_NAME || kind == UPDATE_UNIT);
+}
+
+void build_event_names(struct buffer *out, struct event *const *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = events[i];
+
+		for (size_t at = 0; at < event->ids.count;
+		     at += ids_per_attr(event->attr_bytes.size))
+			build_event_update(out, UPDATE_NAME, event->ids.items[at],
+					   span_of_string(event->name));
+	}
 }
 
 void build_note(struct buffer *out, uint64_t kind, struct span contents)

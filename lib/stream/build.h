@@ -26,6 +26,8 @@ void build_trailer(struct buffer *out, const struct event *event, const struct s
  */
 size_t build_attr(struct buffer *out, struct span attr, const uint64_t *ids, size_t id_count);
 void build_event_update(struct buffer *out, enum event_update kind, uint64_t id, struct span value);
+/* Names events for stock perf when their EVENT_DESC is too large for it to see. */
+void build_event_names(struct buffer *out, struct event *const *events, size_t count);
 /* `contents` is at most NOTE_MAX_SIZE bytes, and reads back padded with zeros to 8. */
 void build_note(struct buffer *out, uint64_t kind, struct span contents);
 #define NOTE_MAX_SIZE (RECORD_MAX_SIZE - 24)

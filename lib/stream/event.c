@@ -17,7 +17,7 @@ static uint8_t place_field(struct sample_layout *layout, bool present)
 	return layout->fixed_size - sizeof(uint64_t);
 }
 
-static struct sample_layout layout_of(const struct perf_event_attr *attr)
+struct sample_layout sample_layout_of(const struct perf_event_attr *attr)
 {
 	uint64_t type = attr->sample_type;
 	struct sample_layout layout = {.fixed_size = RECORD_HEADER_SIZE,
@@ -51,7 +51,7 @@ struct event *event_create(struct span attr, uint32_t index)
 
 	memcpy(&event->attr, attr.data, min_u64(attr.size, sizeof(event->attr)));
 	event->attr_bytes = span_of(memory_copy(attr), attr.size);
-	event->layout = layout_of(&event->attr);
+	event->layout = sample_layout_of(&event->attr);
 	event->index = index;
 	event->name = event_name_from_attr(&event->attr);
 	event->name_is_derived = true;

@@ -34,6 +34,7 @@ struct event {
 	bool branch_counters;       /* its branch stacks are followed by counter words */
 };
 
+struct sample_layout sample_layout_of(const struct perf_event_attr *attr);
 struct event *event_create(struct span attr, uint32_t index);
 void event_destroy(struct event *event);
 void event_rename(struct event *event, struct span name);

@@ -134,6 +134,8 @@ static bool next_declared(struct reader *reader, struct record *record)
 
 static bool next_admitted(struct reader *reader, struct record *record)
 {
+	if (admit_next_added(&reader->admitter, record))
+		return true;
 	while (next_declared(reader, record)) {
 		enum admission admission = admit(&reader->admitter, reader->inputs.source, record);
 

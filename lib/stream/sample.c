@@ -41,12 +41,19 @@ struct read_values read_values_parse(struct cursor *cursor, uint64_t format)
 	return values;
 }
 
-struct read_value read_values_at(const struct read_values *values, size_t index)
+size_t read_values_id_index(const struct read_values *values, size_t index)
 {
 	size_t width = words_per_value(values->format);
-	size_t next = values->format & PERF_FORMAT_GROUP ? index * width + 1
-							 : values->words.count - width + 1;
-	struct read_value value = {.value = words_at(values->words, index * width)};
+
+	return values->format & PERF_FORMAT_GROUP ? index * width + 1
+						  : values->words.count - width + 1;
+}
+
+struct read_value read_values_at(const struct read_values *values, size_t index)
+{
+	size_t next = read_values_id_index(values, index);
+	struct read_value value = {
+		.value = words_at(values->words, index * words_per_value(values->format))};
 
 	if (values->format & PERF_FORMAT_ID)
 		value.id = words_at(values->words, next++);

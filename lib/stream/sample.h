@@ -106,3 +106,5 @@ struct read_value {
 /* Reads one block of the given read_format; a short one fails the cursor. */
 struct read_values read_values_parse(struct cursor *cursor, uint64_t format);
 struct read_value read_values_at(const struct read_values *values, size_t index);
+/* Which of the words holds the id of that value, if the format has ids. */
+size_t read_values_id_index(const struct read_values *values, size_t index);

@@ -98,10 +98,11 @@ enum event_update {
  * perf skips. perfpipe-stream(5) specifies each.
  */
 #define NOTE_KIND(number) (0x7065726670690000ULL + (number))
-#define NOTE_CARRIED NOTE_KIND(1) /* a piece of a record that perf 6.1 would refuse */
-#define NOTE_SYMBOLS NOTE_KIND(2) /* names embedded by pinject --symbols */
-#define NOTE_UNWIND NOTE_KIND(3)  /* unwind rules embedded by pinject --symbols */
-#define NOTE_FILE_ID NOTE_KIND(4) /* the build id of one inode, from pinject */
+#define NOTE_CARRIED NOTE_KIND(1)    /* a piece of a record that perf 6.1 would refuse */
+#define NOTE_SYMBOLS NOTE_KIND(2)    /* names embedded by pinject --symbols */
+#define NOTE_UNWIND NOTE_KIND(3)     /* unwind rules embedded by pinject --symbols */
+#define NOTE_FILE_ID NOTE_KIND(4)    /* the build id of one inode, from pinject */
+#define NOTE_INCOMPLETE NOTE_KIND(9) /* in a perf.data file: its source was not whole */
 
 #define MISC_BUILD_ID_SIZE (1 << 15)
 #define MISC_LOST_SAMPLES_BPF (1 << 15)

@@ -223,6 +223,30 @@ static void mend_tracing_data(struct admitter *admitter, struct source *source,
 	tracing_free(&tracing);
 }
 
+/* A file's EVENT_DESC can be too large for a pipe, where stock perf then misses the names. */
+static void add_event_names(struct admitter *admitter, const struct record *record)
+{
+	const struct stream_header *header = admitter->header;
+	struct cursor body = record_body(record);
+
+	if (header->file_mode && record->size > UINT16_MAX &&
+	    cursor_u64(&body) == FEATURE_EVENT_DESC)
+		build_event_names(&admitter->added, header->events.items, header->events.count);
+}
+
+bool admit_next_added(struct admitter *admitter, struct record *record)
+{
+	if (admitter->added_taken == admitter->added.size)
+		return false;
+
+	const uint8_t *data = admitter->added.data + admitter->added_taken;
+
+	*record = record_view(
+		span_of(data, load_u16(data + offsetof(struct perf_event_header, size))));
+	admitter->added_taken += record->size;
+	return true;
+}
+
 static enum admission reject(struct source *source, const struct record *record)
 {
 	const char *name = record_type_name(record->type);
@@ -237,6 +261,12 @@ static enum admission admit_from_perf(struct admitter *admitter, struct source *
 {
 	struct span carried;
 
+	if (record_note(record, NOTE_INCOMPLETE, &carried)) {
+		source_damaged(
+			source,
+			"it was converted from a stream that was cut short or damaged, so records are missing");
+		return ADMIT_DROP;
+	}
 	if (record_note(record, NOTE_CARRIED, &carried)) {
 		if (!unwrap_carried(admitter, source, carried, record))
 			return ADMIT_DROP;
@@ -255,6 +285,7 @@ static enum admission admit_from_perf(struct admitter *admitter, struct source *
 		return ADMIT_DROP;
 	switch (header_apply(admitter->header, record)) {
 	case HEADER_OK:
+		add_event_names(admitter, record);
 		return ADMIT_DELIVER;
 	case HEADER_TOO_MANY_EVENTS:
 		source_refuse(source, "it declares more events than the limit of %d", LIMIT_EVENTS);
@@ -307,5 +338,6 @@ void admit_end_stream(struct admitter *admitter, struct source *source)
 void admitter_free(struct admitter *admitter)
 {
 	buffer_free(&admitter->copy);
+	buffer_free(&admitter->added);
 	buffer_free(&admitter->carried);
 }

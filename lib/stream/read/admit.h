@@ -19,6 +19,8 @@ struct admitter {
 	struct buffer copy; /* holds the record once it had to be changed */
 	struct buffer carried;
 	uint32_t carried_size;
+	struct buffer added; /* records made to follow the last one */
+	size_t added_taken;
 	bool tracing_data_is_malformed;
 };
 
@@ -26,6 +28,8 @@ struct admitter {
 const struct event *admit_find_event(const struct stream_header *header,
 				     const struct record *record);
 enum admission admit(struct admitter *admitter, struct source *source, struct record *record);
+/* A record that must be delivered before the next is admitted. */
+bool admit_next_added(struct admitter *admitter, struct record *record);
 /* Reports what the end of the stream shows to be missing, and forgets the stream. */
 void admit_end_stream(struct admitter *admitter, struct source *source);
 void admitter_free(struct admitter *admitter);

@@ -1,0 +1,152 @@
+#include "formats/summary.h"
+
+#include "base/text.h"
+
+static double compression_ratio(const struct stream_header *header)
+{
+	return header->packed_bytes ? (double)header->unpacked_bytes / (double)header->packed_bytes
+				    : 1;
+}
+
+static void put_type_name(struct buffer *out, uint32_t type)
+{
+	if (record_type_name(type))
+		buffer_put_string(out, record_type_name(type));
+	else
+		text_format(out, "TYPE_%u", type);
+}
+
+static void put_seconds(struct buffer *out, uint64_t nanoseconds)
+{
+	text_decimal(out, nanoseconds / NS_PER_SECOND, 0);
+	buffer_put_byte(out, '.');
+	text_decimal_zeros(out, nanoseconds % NS_PER_SECOND / 1000, 6);
+}
+
+static void put_text_events(struct buffer *out, const struct summary *summary)
+{
+	struct loss *loss = &summary->census->loss;
+
+	vector_for_each(event, &summary->header->events) {
+		const struct event_loss *tally = loss_of(loss, *event);
+
+		buffer_put_string(out, "  event ");
+		text_escaped(out, span_of_string((*event)->name));
+		text_format(out, ": %llu samples, %llu lost, throttled %llu times for ",
+			    (unsigned long long)tally->samples,
+			    (unsigned long long)loss_of_event(loss, *event),
+			    (unsigned long long)tally->throttles);
+		put_seconds(out, tally->throttled_ns);
+		buffer_put_string(out, " s\n");
+	}
+}
+
+void summary_put_text(struct buffer *out, const struct summary *summary)
+{
+	const struct stream_header *header = summary->header;
+	const struct census *census = summary->census;
+
+	text_escaped(out, span_of_string(header->input));
+	text_format(out, ": %s, %s, %s mode\n", summary->whole ? "whole" : "cut short or damaged",
+		    header->sealed ? "sealed" : "not sealed", header->file_mode ? "file" : "pipe");
+	vector_for_each(writer, &header->writers) {
+		buffer_put_string(out, writer == header->writers.items ? "  written by: " : " | ");
+		text_escaped(out, span_of_string(*writer));
+	}
+	if (header->writers.count)
+		buffer_put_byte(out, '\n');
+	if (header->packed_bytes)
+		text_format(out, "  compression: %s, ratio %.2f\n",
+			    header->dense ? "dense" : "zstd", compression_ratio(header));
+	if (census->last_time) {
+		buffer_put_string(out, "  time span: ");
+		put_seconds(out, census->last_time - census->first_time);
+		buffer_put_string(out, " s, from ");
+		put_seconds(out, census->first_time);
+		buffer_put_byte(out, '\n');
+	}
+	text_format(out, "  samples: %llu, lost %llu (%.2f%%)\n",
+		    (unsigned long long)census_samples(census),
+		    (unsigned long long)loss_total(&census->loss), census_lost_percent(census));
+	put_text_events(out, summary);
+	buffer_put_string(out, "  records:\n");
+	for (uint32_t type = 0; type < census->by_type.count; type++) {
+		if (!census->by_type.items[type])
+			continue;
+		text_decimal(out, census->by_type.items[type], 14);
+		buffer_put_byte(out, ' ');
+		put_type_name(out, type);
+		buffer_put_byte(out, '\n');
+	}
+}
+
+static void put_member(struct buffer *out, const char *name, uint64_t value)
+{
+	text_format(out, ",\"%s\":%llu", name, (unsigned long long)value);
+}
+
+static void put_json_events(struct buffer *out, const struct summary *summary)
+{
+	struct loss *loss = &summary->census->loss;
+
+	buffer_put_string(out, ",\"events\":[");
+	vector_for_each(event, &summary->header->events) {
+		const struct event_loss *tally = loss_of(loss, *event);
+
+		buffer_put_string(out, (*event)->index ? ",{\"name\":" : "{\"name\":");
+		text_json(out, span_of_string((*event)->name));
+		put_member(out, "samples", tally->samples);
+		put_member(out, "lost", loss_of_event(loss, *event));
+		put_member(out, "throttles", tally->throttles);
+		put_member(out, "throttled_ns", tally->throttled_ns);
+		buffer_put_byte(out, '}');
+	}
+	buffer_put_byte(out, ']');
+}
+
+static void put_json_records(struct buffer *out, const struct census *census)
+{
+	const char *opening = "\"";
+
+	buffer_put_string(out, ",\"records\":{");
+	for (uint32_t type = 0; type < census->by_type.count; type++) {
+		if (!census->by_type.items[type])
+			continue;
+		buffer_put_string(out, opening);
+		put_type_name(out, type);
+		text_format(out, "\":%llu", (unsigned long long)census->by_type.items[type]);
+		opening = ",\"";
+	}
+	buffer_put_byte(out, '}');
+}
+
+void summary_put_json(struct buffer *out, const struct summary *summary)
+{
+	const struct stream_header *header = summary->header;
+	const struct census *census = summary->census;
+
+	buffer_put_string(out, "{\"input\":");
+	text_json(out, span_of_string(header->input));
+	text_format(out, ",\"whole\":%s,\"sealed\":%s,\"mode\":\"%s\",\"writers\":[",
+		    summary->whole ? "true" : "false", header->sealed ? "true" : "false",
+		    header->file_mode ? "file" : "pipe");
+	vector_for_each(writer, &header->writers) {
+		if (writer != header->writers.items)
+			buffer_put_byte(out, ',');
+		text_json(out, span_of_string(*writer));
+	}
+	text_format(out, "],\"compression\":\"%s\",\"compression_ratio\":%.3f",
+		    !header->packed_bytes ? "none"
+		    : header->dense       ? "dense"
+					  : "zstd",
+		    compression_ratio(header));
+	put_member(out, "first_time_ns", census->first_time);
+	put_member(out, "last_time_ns", census->last_time);
+	put_member(out, "duration_ns", census->last_time - census->first_time);
+	put_member(out, "samples", census_samples(census));
+	put_member(out, "lost", loss_total(&census->loss));
+	text_format(out, ",\"lost_percent\":%.4f", census_lost_percent(census));
+	put_json_events(out, summary);
+	put_json_records(out, census);
+	buffer_put_string(out, "}\n");
+}

@@ -1,0 +1,16 @@
+/*
+ * pcheck's account of one stream, for people and as one line of JSON. pcheck(1) has the schema.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "stream/census.h"
+
+struct summary {
+	const struct stream_header *header;
+	struct census *census;
+	bool whole;
+};
+
+void summary_put_text(struct buffer *out, const struct summary *summary);
+void summary_put_json(struct buffer *out, const struct summary *summary);

@@ -1,0 +1,19 @@
+/*
+ * Merges recordings from one boot into one stream in time order.
+ *
+ * Each input is ordered on its own and read only as far as the merge has come, so pipes stay live.
+ * What an input says about its start, such as the tasks that already ran, takes effect at the time
+ * of its first record.
+ */
+#pragma once
+
+#include "stream/order.h"
+#include "stream/reader.h"
+#include "stream/writer.h"
+
+/*
+ * Merges the current streams of the readers, which share the memory that `options` allows. False,
+ * with nothing written, if they cannot be merged; that is reported.
+ */
+bool merge_streams(struct reader *const *readers, size_t count, const struct order_options *options,
+		   struct writer *writer, const struct output *output);
