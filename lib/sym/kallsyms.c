@@ -56,6 +56,10 @@ static struct span read_word(char **at)
 static void add_line(struct kallsyms *table, char *line)
 {
 	uint64_t address;
+
+	if (line[0] == '\xef' && line[1] == '\xbb' && line[2] == '\xbf') /* a byte order mark */
+		line += 3;
+
 	char *start = skip_blanks(line), *at = read_hex(start, &address);
 	bool has_address = at > start && at - start <= 16 && (*at == ' ' || *at == '\t');
 	struct span type = read_word(&at), name = read_word(&at), module = read_word(&at);

@@ -1,0 +1,409 @@
+#!/usr/bin/env bats
+# Finding the right file for a mapping, and refusing the wrong one.
+
+load ../lib/common
+load ../lib/naming
+
+teardown() {
+	end_started
+}
+
+record_spin() {
+	pcap-record -q -e cpu-clock:u -F 2000 -o "$1" -- "${@:2}" 0.05
+}
+
+@test "N1: a rebuilt binary gives no names and says why, unless they were embedded" {
+	need_recording
+	cp "$(program spin)" spin
+	record_spin plain.pipe ./spin
+	pinject --symbols -o embedded.pipe plain.pipe
+	expect_spin plain.pipe
+	cp "$(impostor)" spin
+	[[ $(names plain.pipe) != *@(wrong|hot)_* ]]
+	said "/spin: frames stay unknown: build id mismatch"
+	expect_spin embedded.pipe
+}
+
+@test "N1: without build ids, a file is used with one warning until it is seen to have changed" {
+	need_recording
+	cp "$(program spin)" spin
+	perf_record -e cpu-clock:u -- ./spin 0.05 >plain.pipe
+	expect_spin plain.pipe
+	said "no build id was recorded"
+	mv spin original
+	cp "$(impostor)" spin
+	[[ $(names plain.pipe) != *wrong_* ]]
+	said "/spin: frames stay unknown: the file was changed or replaced"
+
+	# Overwritten in place, it keeps its inode.
+	mv original spin
+	expect_spin plain.pipe
+	cp "$(impostor)" spin
+	touch -d '1 minute' spin
+	[[ $(names plain.pipe) != *wrong_* ]]
+	cp "$(program spin)" spin
+	expect_spin --symfs / plain.pipe
+}
+
+@test "pinject embeds from an unproven file only if it is pointed to it" {
+	cp "$(program spin)" spin
+	PROBE_NO_ID=1 probe plain.pipe spin hot_a
+	expect_names hot_a plain.pipe
+	pinject --symbols -o strict.pipe plain.pipe
+	pinject --symbols --symfs / -o pointed.pipe plain.pipe
+	expect_names '[unknown]' strict.pipe
+	said "cannot be shown to be the mapped one"
+	rm spin
+	expect_names hot_a pointed.pipe
+}
+
+@test "without a build id, a file for another architecture is refused" {
+	generate "$(program spin)" <<-'END'
+		elf = Elf(sys.argv[1])
+		ps.write("a.pipe", FLAT.attr(), text_feature(ARCH, "s390x"), elf.mapping(with_id=False),
+		         samples([elf.ip(elf.symbols()["hot_a"])]))
+	END
+	expect_names '[unknown]' a.pipe
+	said "another architecture"
+}
+
+# Attaches to $started, ends it, and leaves only a stream with embedded names.
+attach_and_embed() {
+	pcap-record -q -e cpu-clock:u -F 2000 -p "$started" --duration 0.3 -o plain.pipe
+	expect_spin plain.pipe
+	pinject --symbols -o embedded.pipe plain.pipe
+	end_started
+	[[ $(names plain.pipe) != *@(wrong|hot)_* ]]
+	expect_spin embedded.pipe
+}
+
+runs_spin() {
+	[ "$(cat "/proc/$started/comm")" = spin ]
+}
+
+@test "N3: a binary in a private mount namespace is named, not the host's at that path" {
+	need_recording
+	need_namespaces
+	mkdir inside box
+	cp "$(program spin)" inside/spin
+	cp "$(impostor)" box/spin
+	unshare --mount sh -c 'mount --bind inside box && exec box/spin 60' 3>&- &
+	started=$!
+	await runs_spin
+	attach_and_embed
+}
+
+@test "N4: a binary that was replaced before the attach is named" {
+	need_recording
+	cp "$(program spin)" spin
+	cp "$(impostor)" next
+	./spin 60 3>&- &
+	started=$!
+	await runs_spin
+	mv next spin
+	attach_and_embed
+}
+
+@test "N4: a deleted binary is named from stock perf's recording, which has no build ids" {
+	need_recording
+	cp "$(program spin)" spin
+	./spin 60 3>&- &
+	started=$!
+	await runs_spin
+	rm spin
+	perf_record -e cpu-clock:u -p "$started" -- sleep 0.3 >plain.pipe
+	expect_spin plain.pipe
+}
+
+strip_spin() {
+	cp "$(program spin "$@")" spin
+	probe a.pipe spin hot_a hot_b+4
+	objcopy --only-keep-debug spin spin.dbg
+	strip spin
+	expect_names '[unknown] [unknown]' a.pipe
+	said "stripped"
+}
+
+@test "N5: a debuglink is followed, and checked by build id" {
+	strip_spin
+	objcopy --add-gnu-debuglink=spin.dbg spin
+	expect_names 'hot_a hot_b' a.pipe
+	silent
+	mkdir .debug
+	mv spin.dbg .debug
+	objcopy --only-keep-debug "$(impostor)" spin.dbg
+	expect_names 'hot_a hot_b' a.pipe
+	rm -r .debug
+	expect_names '[unknown] [unknown]' a.pipe
+}
+
+@test "N5: without a build id, a debuglink is checked by its checksum" {
+	strip_spin -Wl,--build-id=none
+	objcopy --add-gnu-debuglink=spin.dbg spin
+	touch a.pipe
+	expect_names 'hot_a hot_b' a.pipe
+	echo >>spin.dbg
+	expect_names '[unknown] [unknown]' a.pipe
+}
+
+@test "N5: a .build-id debug file is found, with or without the binary" {
+	strip_spin
+	install_by_id spin.dbg root/usr/lib/debug
+	expect_names 'hot_a hot_b' --symfs root a.pipe
+	install -D spin "root/$PWD/spin"
+	expect_names 'hot_a hot_b' --symfs root a.pipe
+	install_by_id spin.dbg store
+	expect_names 'hot_a hot_b' --buildid-dir store a.pipe
+}
+
+@test "N5: MiniDebugInfo" {
+	need xz
+	strip_spin
+	strip --strip-debug spin.dbg
+	xz spin.dbg
+	objcopy --add-section .gnu_debugdata=spin.dbg.xz spin
+	expect_names 'hot_a hot_b' a.pipe
+	silent
+}
+
+@test "N6: every linker and kind of executable gives the same names, from a debug file alone too" {
+	need ld.gold ld.lld mold
+	cc -O2 -g -fPIE -c "$ROOT/tests/programs/spin.c"
+	for linker in bfd gold lld mold; do
+		for kind in -pie -no-pie -static; do
+			echo "$linker $kind"
+			cc spin.o "-fuse-ld=$linker" "$kind" -Wl,--build-id -o spin
+			probe a.pipe spin hot_a hot_b+4 main+1
+			expect_names 'hot_a hot_b main' a.pipe
+			objcopy --only-keep-debug spin spin.dbg
+			install_by_id spin.dbg .debug
+			rm spin
+			expect_names 'hot_a hot_b main' a.pipe
+		done
+	done
+}
+
+@test "N6: every linker gives the same recorded stacks" {
+	need_recording
+	need ld.gold ld.lld mold
+	cc -O2 -g -fPIE -fno-omit-frame-pointer -c "$ROOT/tests/programs/spin.c"
+	for how in bfd:-static gold:-no-pie lld:-pie mold:-pie; do
+		cc spin.o "-fuse-ld=${how%:*}" "${how#*:}" -Wl,--build-id -o "spin-${how%:*}"
+	done
+	# shellcheck disable=SC2016
+	pcap-record -q -g -e cpu-clock:u -F 4000 -o a.pipe -- \
+		sh -c 'for spin in ./spin-*; do $spin 0.03; done'
+	pdump -q --format folded a.pipe >folded
+	for linker in bfd gold lld mold; do
+		grep -q "^spin-$linker;.*;main;hot_a;multiply.* " folded
+		grep -q "^spin-$linker;.*;main;hot_b;multiply.* " folded
+	done
+}
+
+# expect_stubs FILE OBJDUMP: each stub that a call goes through has the name of its target.
+expect_stubs() {
+	generate "$@" >expected <<-'END'
+		elf = Elf(sys.argv[1])
+		calls = re.findall(r"(?:call|bl)\s+(\w+) <(clock|strtod|strtol)[@$]plt>",
+		                   output(sys.argv[2], "-d", elf.path))
+		assert len(calls) >= 3, calls
+		ps.write("a.pipe", FLAT.attr(), elf.mapping(),
+		         samples(elf.ip(int(address, 16) + 4) for address, _ in calls))
+		print(*(name + "@plt" for _, name in calls))
+	END
+	expect_names "$(cat expected)" a.pipe
+}
+
+@test "PLT stubs are named as objdump names them" {
+	need ld.lld mold
+	[ "$(uname -m)" = x86_64 ] || skip "not x86-64"
+	cc -O2 -fcf-protection -c "$ROOT/tests/programs/spin.c"
+	for flag in -Wl,-z,lazy -Wl,-z,ibtplt -fuse-ld=lld -fuse-ld=mold; do
+		cc spin.o "$flag" -Wl,--build-id -o spin
+		expect_stubs spin objdump
+	done
+}
+
+@test "PLT stubs on arm64" {
+	need aarch64-linux-gnu-gcc
+	aarch64-linux-gnu-gcc -O2 "$ROOT/tests/programs/spin.c" -o spin
+	expect_stubs spin aarch64-linux-gnu-objdump
+}
+
+@test "aliases and mangled names are printed as perf script prints them" {
+	need perf
+	cat >aliases.s <<-'END'
+		.macro alias name, binding
+		\binding \name
+		.type \name, @function
+		.size \name, 4
+		\name:
+		.endm
+		.text
+		alias weak_and_longest, .weak; alias __strong, .globl; .long 0
+		alias local_and_longest, .local; alias global, .globl; .long 0
+		alias __hidden_and_longest, .globl; alias open, .globl; .long 0
+		alias brief, .globl; alias lengthy, .globl; .long 0
+		alias _ZN2ns3BoxIlE4areaEv.cold, .globl; .long 0
+		alias _ZN4core3fmt5write17h0123456789abcdefE, .globl; .long 0
+		alias _RNvCs1234_7mycrate4main, .globl; .long 0
+		alias camlList__map_12, .globl; .long 0
+		alias _Znot_mangled, .globl; .long 0
+		label: .long 0, 0
+		alias last, .globl; .long 0
+	END
+	cc -shared -nostdlib -Wl,--build-id aliases.s -o aliases.so
+	generate <<-'END'
+		elf = Elf("aliases.so")
+		start, size = elf.sections[".text"]
+		ps.write("a.pipe", FLAT.attr(), elf.mapping(),
+		         samples(map(elf.ip, range(start, start + size, 2))))
+	END
+	for flag in --no-inline --no-demangle; do
+		perf script "$flag" -F ip,sym,symoff,dso -i - <a.pipe | squeeze >theirs
+		pdump "$flag" -F ip,sym,symoff,dso a.pipe | squeeze >ours
+		diff theirs ours
+	done
+	expect_names 'ns::Box<long>::area' <(probe /dev/stdout aliases.so _ZN2ns3BoxIlE4areaEv.cold)
+}
+
+@test "a return address is named after the call before it" {
+	printf '%s\n' .text 'dies: .long 0' '.size dies, 4' 'next: .long 0' '.size next, 4' >a.s
+	cc -shared -nostdlib -Wl,--build-id a.s -o a.so
+	generate <<-'END'
+		elf = Elf("a.so")
+		ip = elf.ip(elf.symbols()["next"])
+		ps.write("a.pipe", CPU.attr(), elf.mapping(CPU), CPU.sample(pid=PID, chain=[ps.CONTEXT_USER, ip, ip]))
+	END
+	[ "$(pdump -F ip,sym,symoff a.pipe | awk 'NF { print $2 }' | xargs)" = 'next+0x0 dies+0x4' ]
+}
+
+@test "N10: many runs, copies and inputs of one binary load it once" {
+	cp "$(program spin)" spin
+	cp spin copy
+	generate <<-'END'
+		elf = Elf("spin")
+		ip = elf.ip(elf.symbols()["hot_a"])
+		ps.write("a.pipe", FLAT.attr(), *(
+		    elf.mapping(pid=pid, path=os.path.abspath(["spin", "copy"][pid % 2])) + samples([ip], pid=pid)
+		    for pid in range(PID, PID + 200)))
+	END
+	[ "$(names -v a.pipe a.pipe | grep -o hot_a | wc -l)" = 400 ]
+	said "loaded [0-9]* symbols"
+}
+
+@test "a FIFO, a device, a directory or a file in /proc that a recording names is not read" {
+	mkfifo fifo
+	for path in "$PWD/fifo" /dev/null "$PWD" /proc/self/status; do
+		PROBE_PATH=$path probe a.pipe "$(program spin)" hot_a
+		expect_names '[unknown]' a.pipe
+		said "frames stay unknown: not a"
+	done
+}
+
+@test "a damaged ELF file costs only its own names, with one message" {
+	generate "$(program spin)" "$(impostor)" <<-'END'
+		good, bad = Elf(sys.argv[1]), Elf(sys.argv[2])
+		ps.write("a.pipe", FLAT.attr(), good.mapping(), bad.mapping(pid=7, path=os.path.abspath("bad")),
+		         samples([bad.ip(bad.symbols()["wrong_a"])] * 2, pid=7),
+		         samples([good.ip(good.symbols()["hot_a"])], start=9))
+	END
+	for size in 0 20 100 1000 10000; do
+		head -c "$size" "$(impostor)" >bad
+		expect_names '[unknown] [unknown] hot_a' a.pipe
+		said .
+		said damaged
+	done
+}
+
+@test "a binary that is overwritten during a live run is not read any further" {
+	cp "$(program spin)" spin
+	probe a.pipe spin hot_a
+	generate <<-'END'
+		elf = Elf("spin")
+		with open("more", "wb") as out:
+		    out.write(samples([elf.ip(elf.symbols()["hot_b"])], start=9))
+		with open("a.pipe", "ab") as out:
+		    out.write(ps.ROUND * 2)
+	END
+	# shellcheck disable=SC2094
+	{ cat a.pipe && await grep -qs hot_a out && : >spin && cat more; } |
+		pdump -F ip,sym,srcline >out 2>messages
+	grep -q hot_b out
+	said "overwritten while in use"
+}
+
+@test "the cache serves stock perf and us once the binary is gone" {
+	need perf
+	cp "$(program spin)" spin
+	probe a.pipe spin hot_a
+	pinject --cache cache a.pipe >/dev/null
+	cmp spin "cache/$PWD/spin/$(build_id_of spin)/elf"
+	cp "$(impostor)" spin
+	expect_names hot_a --buildid-dir cache a.pipe
+	perf --buildid-dir "$PWD/cache" script -F ip,sym -i - <a.pipe | grep hot_a
+}
+
+@test "a recorded path cannot lead out of the cache" {
+	mkdir -p deep/er
+	cp "$(program spin)" spin
+	PROBE_PATH=/../..$PWD/spin probe a.pipe spin hot_a
+	pinject --cache deep/er/cache a.pipe >/dev/null
+	[ "$(find deep -name elf)" = "deep/er/cache$PWD/spin/$(build_id_of spin)/elf" ]
+}
+
+# Starts a server that accepts connections, counts them and never answers.
+start_mute_server() {
+	python3 -c '
+import socket
+server = socket.create_server(("127.0.0.1", 0))
+print(server.getsockname()[1], flush=True)
+held = []
+while True:
+    held.append(server.accept())
+    print("connection", flush=True)' >server.log 3>&- &
+	started=$!
+	await test -s server.log
+}
+
+@test "N9: a mute debuginfod server is not asked, or costs one time-out if it is" {
+	need debuginfod-find
+	generate <<-'END'
+		ps.write("a.pipe", FLAT.attr(), *(
+		    FLAT.mmap(PID, n << 20, 4096, f"/missing/{n}", build=f"{n:040}") + samples([n << 20])
+		    for n in range(1, 4)))
+	END
+	start_mute_server
+	DEBUGINFOD_URLS=http://127.0.0.1:$(head -n 1 server.log)
+	export DEBUGINFOD_URLS DEBUGINFOD_TIMEOUT=1 no_proxy=127.0.0.1
+	expect_names '[unknown] [unknown] [unknown]' a.pipe
+	[ "$(grep -c connection server.log)" = 0 ]
+	expect_names '[unknown] [unknown] [unknown]' --debuginfod a.pipe
+	said "debuginfod: no answer in time"
+	[ "$(grep -c connection server.log)" = 1 ]
+}
+
+@test "a real debuginfod server supplies a debug file" {
+	need debuginfod debuginfod-find ip
+	need_namespaces
+	strip_spin
+	mkdir served
+	mv spin.dbg served
+	# The server cannot be bound to one address, so it gets a network that has only loopback.
+	# shellcheck disable=SC2016
+	unshare --net sh -c 'ip link set lo up && exec debuginfod -F -p 8002 -d :memory: served' \
+		>server.log 2>&1 3>&- &
+	started=$!
+	await grep -q 'started http server' server.log
+	export DEBUGINFOD_URLS=http://127.0.0.1:8002 no_proxy=127.0.0.1
+	is_served() {
+		rm -rf probe
+		DEBUGINFOD_CACHE_PATH=$PWD/probe nsenter -n -t "$started" debuginfod-find debuginfo "$PWD/spin"
+	}
+	await is_served
+	export DEBUGINFOD_CACHE_PATH=$PWD/fetched
+	nsenter -n -t "$started" pdump -F ip,sym a.pipe | grep unknown
+	nsenter -n -t "$started" pdump --debuginfod -F ip,sym a.pipe | grep hot_a
+	rm -r spin fetched
+	nsenter -n -t "$started" pdump --debuginfod -F ip,sym a.pipe | grep hot_a
+}
