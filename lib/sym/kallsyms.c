@@ -161,12 +161,23 @@ void kallsyms_free(struct kallsyms *table)
 	arena_free(&table->text);
 }
 
+static bool is_padding(const char *name)
+{
+	return strncmp(name, "__pfx_", 6) == 0 || strncmp(name, "__cfi_", 6) == 0;
+}
+
+/*
+ * A function's first address in a call chain is where an interrupt came, far more often than it
+ * follows the last call of the function before. The padding ahead of a function never runs.
+ */
 void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t address,
 		   bool is_return, struct names *names)
 {
-	const struct range *symbol =
-		ranges_find(module ? &table->modules : &table->core, address - is_return);
+	const struct ranges *symbols = module ? &table->modules : &table->core;
+	const struct range *symbol = ranges_find(symbols, address);
 
+	if (is_return && (!symbol || is_padding(symbol->value)))
+		symbol = ranges_find(symbols, address - 1);
 	if (!symbol)
 		return;
 	if (module && strcmp(intern_text(&table->module_names, module_of(symbol)), module) != 0)

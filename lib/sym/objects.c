@@ -4,6 +4,7 @@
 
 #include "base/diag.h"
 #include "base/hash.h"
+#include "sym/calls.h"
 
 /*
  * objcopy leaves a debug file's segments empty and at other offsets. Linkers put each segment at
@@ -72,8 +73,6 @@ static bool can_stand_for(const struct object *old, const struct object *new)
 static void destroy(struct object *object)
 {
 	lines_destroy(object->lines);
-	if (object->eh_frame)
-		(void)dwarf_cfi_end(object->eh_frame);
 	(void)dwarf_end(object->dwarf);
 	(void)dwarf_end(object->shared_dwarf);
 	symtab_free(&object->symbols);
@@ -282,35 +281,48 @@ static const char *reason_for_no_symbol(const struct object *object)
 	return NO_SYMBOL_THERE;
 }
 
-static bool has_unwind_rule(Dwarf_CFI *cfi, uint64_t address)
+/* The bytes that end at a link-time address, or NULL. */
+static const uint8_t *code_before(struct object *object, uint64_t address, size_t size)
 {
-	Dwarf_Frame *rule = NULL;
-	bool found = dwarf_cfi_addrframe(cfi, address, &rule) == 0;
+	struct span image = object->main->image;
 
-	free(rule);
-	return found;
+	if (!object_elf(object) || memcmp(image.data, ELFMAG, SELFMAG) != 0)
+		return NULL;
+	vector_for_each(segment, &object->segments) {
+		uint64_t within = address - segment->address, end = segment->offset + within;
+
+		if (within >= size && within <= segment->size && end >= size && end <= image.size)
+			return image.data + end - size;
+	}
+	return NULL;
 }
 
-/* Even a stripped file's unwind tables tell padding from the end of a function without a name. */
-static bool follows_padding(struct object *object, uint64_t address)
+/*
+ * A call chain also holds addresses that no call pushed: a signal trampoline, an interrupted
+ * instruction, a function pointer on a stack without frame pointers. That changes the name only at
+ * the very start of a function.
+ */
+static bool is_entry_without_call(struct object *object, uint64_t address)
 {
-	if (!object_elf(object))
+	struct symtab *table = object_symbols(object);
+	const struct range *symbol = ranges_find(&table->symbols, address);
+	unsigned machine = object->main->header.e_machine;
+
+	if (!symbol || symbol->start != address)
 		return false;
-	if (!object->eh_frame)
-		object->eh_frame = dwarf_getcfi_elf(object_elf(object));
-	return object->eh_frame && has_unwind_rule(object->eh_frame, address) &&
-	       !has_unwind_rule(object->eh_frame, address - 1);
+
+	const uint8_t *code = code_before(object, address, LONGEST_CALL);
+
+	if (code && calls_are_known(machine))
+		return !ends_in_call(machine, code);
+	return table->complete && !ranges_find(&table->symbols, address - 1);
 }
 
 void object_find(struct object *object, uint64_t address, bool is_return, struct detail detail,
 		 struct names *names)
 {
+	is_return = is_return && !is_entry_without_call(object, address);
 	symtab_find(object_symbols(object), address, is_return, names);
-	/* A walk through code without frame pointers takes function pointers for return addresses.
-	 */
-	if (!names->symbol && is_return && ranges_find(&object->symbols.symbols, address) &&
-	    follows_padding(object, address))
-		symtab_find(&object->symbols, address, false, names);
 	if (!names->symbol)
 		names->reason = reason_for_no_symbol(object);
 	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)

@@ -28,7 +28,6 @@ struct object {
 	Dwarf *dwarf, *shared_dwarf;
 	const struct elf_file *dwarf_file;
 	struct lines *lines;
-	Dwarf_CFI *eh_frame;     /* read on first use */
 	struct object *same_key; /* an older object */
 };
 

@@ -107,7 +107,8 @@ bool origin_predates(const struct origin *origin, struct timespec time)
 	const char *input = origin->header->input;
 	struct stat status;
 
-	if ((!input || stat(input, &status) != 0) && fstat(STDIN_FILENO, &status) != 0)
+	if (!input ||
+	    (strcmp(input, "standard input") ? stat(input, &status) : fstat(STDIN_FILENO, &status)))
 		return false;
 	if (!S_ISREG(status.st_mode))
 		return false;

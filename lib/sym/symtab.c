@@ -235,9 +235,6 @@ void symtab_find(struct symtab *table, uint64_t address, bool is_return, struct 
 
 	if (!is_return)
 		names->same = ranges_extent(&table->symbols, address);
-	/* No call comes before a planted return address, such as a signal trampoline's. */
-	if (!symbol && is_return && table->complete)
-		symbol = ranges_find(&table->symbols, address);
 	if (!symbol)
 		return;
 	if (!(symbol->tag & IS_CHOSEN))

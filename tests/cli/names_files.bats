@@ -267,15 +267,17 @@ expect_stubs() {
 	expect_names 'ns::Box<long>::area' <(probe /dev/stdout aliases.so _ZN2ns3BoxIlE4areaEv.cold)
 }
 
-@test "a return address is named after the call before it" {
-	printf '%s\n' .text 'dies: .long 0' '.size dies, 4' 'next: .long 0' '.size next, 4' >a.s
+@test "a return address is named after the call before it, if there is one" {
+	[ "$(uname -m)" = x86_64 ] || skip "not x86-64"
+	printf '%s\n' .text 'dies: .long 0; call dies' 'next: .quad 0' 'handler: .long 0' >a.s
 	cc -shared -nostdlib -Wl,--build-id a.s -o a.so
 	generate <<-'END'
 		elf = Elf("a.so")
-		ip = elf.ip(elf.symbols()["next"])
-		ps.write("a.pipe", CPU.attr(), elf.mapping(CPU), CPU.sample(pid=PID, chain=[ps.CONTEXT_USER, ip, ip]))
+		ip, handler = (elf.ip(elf.symbols()[name]) for name in ("next", "handler"))
+		ps.write("a.pipe", CPU.attr(), elf.mapping(CPU),
+		         CPU.sample(pid=PID, chain=[ps.CONTEXT_USER, ip, ip, handler]))
 	END
-	[ "$(pdump -F ip,sym,symoff a.pipe | awk 'NF { print $2 }' | xargs)" = 'next+0x0 dies+0x4' ]
+	[ "$(pdump -F ip,sym,symoff a.pipe | awk 'NF { print $2 }' | xargs)" = 'next+0x0 dies+0x9 handler+0x0' ]
 }
 
 @test "N10: many runs, copies and inputs of one binary load it once" {

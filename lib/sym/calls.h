@@ -1,0 +1,12 @@
+/*
+ * Tells whether machine code may end in a call, and so whether the next address can be a return
+ * address. Instructions cannot be decoded backwards for certain: only "no" is sure.
+ */
+#pragma once
+
+#include "base/common.h"
+
+#define LONGEST_CALL 7
+
+bool calls_are_known(unsigned elf_machine);
+bool ends_in_call(unsigned elf_machine, const uint8_t code[LONGEST_CALL]);
