@@ -52,6 +52,20 @@ static bool is_packed(int fd, const char *path)
 	return read_all_at(fd, magic, sizeof(magic), 0) && memcmp(magic, ELFMAG, SELFMAG) != 0;
 }
 
+/* The result no longer needs `fd`. The mapping is private so that headers can be edited in memory. */
+static Elf *begin_elf(int fd, const char *path)
+{
+	if (is_packed(fd, path))
+		return dwelf_elf_begin(fd);
+
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+
+	if (elf_cntl(elf, ELF_C_FDREAD) == 0)
+		return elf;
+	(void)elf_end(elf);
+	return NULL;
+}
+
 static void read_headers(struct elf_file *file)
 {
 	const void *id;
@@ -64,7 +78,7 @@ static void read_headers(struct elf_file *file)
 		file->header.e_shoff && (elf_getshdrnum(file->elf, &sections) != 0 || !sections);
 }
 
-/* Closes `fd`. The mapping is private so that section headers can be edited in memory. */
+/* Closes `fd`. */
 static struct elf_file *adopt(int fd, const char *path, const struct stat *status)
 {
 	struct elf_file *file = memory_new(struct elf_file);
@@ -76,11 +90,9 @@ static struct elf_file *adopt(int fd, const char *path, const struct stat *statu
 	file->status = *status;
 	/* Files in /proc claim to be empty, and reading some of them blocks. */
 	if (status->st_size >= (off_t)sizeof(Elf32_Ehdr))
-		file->elf = is_packed(fd, path) ? dwelf_elf_begin(fd)
-						: elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+		file->elf = begin_elf(fd, path);
 
-	bool valid = file->elf && gelf_getehdr(file->elf, &file->header) &&
-		     elf_cntl(file->elf, ELF_C_FDREAD) == 0;
+	bool valid = file->elf && gelf_getehdr(file->elf, &file->header);
 	void *image = mmap(NULL, (size_t)status->st_size, PROT_READ, MAP_PRIVATE, fd, 0);
 
 	if (image != MAP_FAILED)

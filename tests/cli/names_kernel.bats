@@ -82,7 +82,7 @@ write_kallsyms() {
 	END
 	expect_names 'work [unknown] setup nat_out [unknown]' --kallsyms kallsyms same.pipe
 	expect_names 'work [unknown] setup [unknown] [unknown]' --kallsyms kallsyms kernel.pipe
-	expect_names 'work [unknown] setup [unknown] [unknown]' --kallsyms <(tac kallsyms) module.pipe
+	expect_names 'work [unknown] setup [unknown] [unknown]' --kallsyms <(sort -rs -k1,1 kallsyms) module.pipe
 	said "nf-nat.ko.xz: frames stay unknown"
 
 	sed 's/$/\r/; 1s/^/\xef\xbb\xbf/' kallsyms >windows
