@@ -4,7 +4,7 @@
 
 #include "profile/chain.h"
 
-#define PAGE_BITS 12
+#define REGION_BITS 20
 
 static void add_binary(struct hits *hits, const struct process *process,
 		       const struct binary *binary)
@@ -22,8 +22,8 @@ static inline void add_address(struct hits *hits, const struct machine *machine,
 {
 	uint64_t version =
 		cpumode == PERF_RECORD_MISC_USER ? process->space.version : machine->kernel.version;
-	struct recent_hit *recent =
-		&hits->recent[((address >> PAGE_BITS) + version) % ARRAY_SIZE(hits->recent)];
+	uint64_t hash = ((address >> REGION_BITS) + (version << 32)) * 0x9e3779b97f4a7c15ULL;
+	struct recent_hit *recent = &hits->recent[hash >> (64 - RECENT_HIT_BITS)];
 
 	if (likely(recent->version == version && address - recent->start < recent->length))
 		return;

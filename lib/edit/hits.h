@@ -6,15 +6,17 @@
 
 #include "profile/session.h"
 
+#define RECENT_HIT_BITS 8
+
 struct hits {
 	void (*first_hit)(void *context, const struct process *process,
 			  const struct binary *binary);
 	void *context;
 	VECTOR(bool) seen; /* by binary index */
-	/* Mappings that are known to be seen, by page: most addresses need no search. */
+	/* Mappings that are known to be seen, by megabyte: most addresses need no search. */
 	struct recent_hit {
 		uint64_t version, start, length;
-	} recent[256];
+	} recent[1 << RECENT_HIT_BITS];
 	uint64_t whole_space; /* the version of the last address space taken whole */
 };
 

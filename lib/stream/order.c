@@ -65,8 +65,8 @@ static inline bool release(struct order *order, struct record *record)
 	const struct run_entry *entry = runs_take(order->runs, order->release_limit);
 
 	if (likely(entry)) {
-		*record = record_view(span_of(entry + 1, entry->size));
-		record->event = order->header->events.items[entry->event_index];
+		record_point_at(record, (const uint8_t *)(entry + 1), entry->size,
+				order->header->events.items[entry->event_index]);
 		order->released = max_u64(order->released, entry->time);
 		order->unmarked_bytes += entry->size;
 	} else {

@@ -225,8 +225,7 @@ bool reader_next(struct reader *reader, struct record *record)
 
 	if (unlikely(!size))
 		return next_slowly(reader, record);
-	*record = record_view(span_of(at, size));
-	record->event = reader->cached_event;
+	record_point_at(record, at, size, reader->cached_event);
 	record->offset = window->offset_base + ((uintptr_t)at & window->offset_mask);
 	if (reader->run_size)
 		extend_to_run(reader, record);

@@ -32,6 +32,23 @@ static inline struct record record_view(struct span bytes)
 			       .misc = load_u16(bytes.data + 4)};
 }
 
+/*
+ * record_view() for the hottest loops. Returning the structure makes GCC assemble it on the stack
+ * and reload it in wider pieces, which stalls on store forwarding.
+ */
+static inline void record_point_at(struct record *record, const uint8_t *data, uint32_t size,
+				   const struct event *event)
+{
+	record->data = data;
+	record->size = size;
+	record->type = load_u32(data);
+	record->misc = load_u16(data + 4);
+	record->payload_is_mapped = false;
+	record->event = event;
+	record->payload = span_of(NULL, 0);
+	record->offset = 0;
+}
+
 static inline struct span record_bytes(const struct record *record)
 {
 	return span_of(record->data, record->size);

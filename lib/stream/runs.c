@@ -8,6 +8,7 @@
 #define CHUNK_SIZE (256 * KIB)
 #define FILE_BUFFER_SIZE (96 * KIB) /* holds the largest entry */
 #define FILES_PER_MERGE 128
+#define PREFETCH_DISTANCE 512
 
 struct chunk {
 	size_t users; /* its runs, and the queue while it appends here */
@@ -139,6 +140,8 @@ static inline void advance_top(struct runs *runs, heap *heads)
 	struct run *run = heads->items[0].run;
 
 	run->at += entry_size(((struct run_entry *)run->at)->size);
+	/* A round is larger than the cache, and the hardware follows few interleaved runs. */
+	__builtin_prefetch(run->at + PREFETCH_DISTANCE);
 	if (likely(holds_entry(run)) || (!run->chunk && refill(runs, run))) {
 		heads->items[0].time = ((struct run_entry *)run->at)->time;
 	} else {
