@@ -7,8 +7,9 @@ load ../lib/recording
 
 # blocked_ms FUNCTION FILE: the off-CPU time of the stacks that hold it, by stock perf.
 blocked_ms() {
-	script "$2" --no-inline -F period,event,ip,sym | awk -v RS= -v name="$1" \
-		'$2 == "offcpu-time:" && index($0, " " name) { sum += $1 } END { print sum / 1e6 }'
+	script "$2" --no-inline -F period,event,ip,sym | awk -v name="$1" '
+		$2 ~ /:$/ { period = $2 == "offcpu-time:" ? $1 : 0 } $2 == name { sum += period }
+		END { print sum / 1e6 }'
 }
 
 # Starts a recorder of a shell that runs what `perform` gives it. Its pid is $recorder.
@@ -159,6 +160,26 @@ stop_recorder() {
 	stop_recorder
 	[ "$(script a.pipe -F comm,ip,sym | grep -c ' syscall$')" = 7 ]
 	between 1 "$(count FORK a.pipe)" 10
+}
+
+@test "--overwrite gives up its oldest samples, and says so, when their history outgrows --buffer" {
+	need_getppid
+	record_shell --overwrite --buffer 512K -e "$GETPPID" --filter 'comm == "getppid"' -g
+	perform "$(program getppid)" 5
+	cat >churn.py <<-'PY'
+		import mmap, sys, time
+		with open(sys.executable, "rb") as file:
+		    for count in range(8000):
+		        mmap.mmap(file.fileno(), 4096, prot=mmap.PROT_READ | mmap.PROT_EXEC).close()
+		        if count % 200 == 0:
+		            time.sleep(0.005)
+	PY
+	perform python3 churn.py
+	perform "$(program getppid)" 2
+	tell stop
+	wait "$recorder"
+	grep 'leaves out its 5 oldest samples' errors
+	[ "$(script a.pipe -F comm,ip,sym | grep -c ' syscall$')" = 2 ]
 }
 
 @test "events that overwrite can be mixed with events that do not" {

@@ -39,6 +39,18 @@ load ../lib/recording
 	grep -Ex '[0-9a-f]{40} \[vdso\]' ids
 }
 
+@test "a mapping gets its build id even if the kernel could not read it" {
+	cp "$(program spin)" cold
+	pcap-record -e cpu-clock -o a.pipe -- python3 - <<-'PY'
+		import mmap, os
+		fd = os.open("cold", os.O_RDONLY)
+		os.fsync(fd)
+		os.posix_fadvise(fd, 0, 0, os.POSIX_FADV_DONTNEED)
+		mmap.mmap(fd, 0, prot=mmap.PROT_READ | mmap.PROT_EXEC)
+	PY
+	script a.pipe --show-mmap-events -F comm | grep "<$(build_id_of cold)>.*/cold$"
+}
+
 @test "the header describes the machine, the command and the clock" {
 	pcap-record -e cpu-clock -k monotonic -o a.pipe -- true
 	script a.pipe --header -F comm >text

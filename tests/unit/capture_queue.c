@@ -1,0 +1,169 @@
+/* The recorder's queue, with a writer that is held up for as long as a test likes. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <semaphore.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "capture/batch.h"
+#include "capture/queue.h"
+#include "stream/build.h"
+
+#define EVENT_COUNT 2
+#define LIMIT (256 * KIB)
+#define BATCH_RECORDS 512
+
+struct tally {
+	uint64_t samples[EVENT_COUNT], lost[EVENT_COUNT], names;
+};
+
+struct rig {
+	struct stream_header header;
+	struct output output;
+	sem_t resumed;
+	struct queue *queue;
+	struct tally pushed, written;
+};
+
+static void stall(void *rig, struct writer *writer)
+{
+	(void)writer;
+	while (sem_wait(&((struct rig *)rig)->resumed) != 0)
+		continue;
+}
+
+static void rig_start(struct rig *rig)
+{
+	struct perf_event_attr attr = {.sample_type = PERF_SAMPLE_IDENTIFIER, .sample_id_all = 1};
+	struct buffer bytes = {0};
+
+	*rig = (struct rig){.output = {.fd = memfd_create("stream", 0), .name = "stream"}};
+	for (uint64_t id = 1; id <= EVENT_COUNT; id++) {
+		bytes.size = 0;
+		(void)build_attr(&bytes, span_of(&attr, sizeof(attr)), &id, 1);
+
+		struct record record = record_view(buffer_span(&bytes));
+
+		assert_int_equal(header_apply(&rig->header, &record), HEADER_OK);
+	}
+	buffer_free(&bytes);
+	sem_init(&rig->resumed, 0, 0);
+	rig->queue = queue_create(&rig->output, &rig->header, LIMIT, stall, rig);
+}
+
+/* Pushes a batch of which about `percent` are samples, and the rest thread names. */
+static void push_batch(struct rig *rig, unsigned percent, unsigned *seed)
+{
+	struct buffer batch = {0};
+
+	for (int i = 0; i < BATCH_RECORDS; i++) {
+		uint64_t event = (uint64_t)rand_r(seed) % EVENT_COUNT;
+
+		if ((unsigned)rand_r(seed) % 100 < percent) {
+			size_t start = build_begin(&batch, PERF_RECORD_SAMPLE, 0);
+
+			buffer_put_u64(&batch, event + 1);
+			build_end(&batch, start);
+			rig->pushed.samples[event]++;
+		} else {
+			build_comm(&batch, rig->header.events.items[0],
+				   &(struct comm_record){.name = "name"});
+			rig->pushed.names++;
+		}
+	}
+	queue_push(rig->queue, &batch, 1);
+	buffer_free(&batch);
+}
+
+/* Checks that every name was written, and every sample either written or counted as lost. */
+static void rig_finish(struct rig *rig)
+{
+	uint64_t dropped = queue_dropped_samples(rig->queue);
+	struct tally *written = &rig->written;
+	struct lost_record lost;
+	struct record record;
+
+	sem_post(&rig->resumed);
+	queue_close(rig->queue, true);
+	queue_destroy(rig->queue);
+
+	size_t size = rig->output.written - PIPE_HEADER_SIZE;
+	uint8_t *stream = memory_alloc(size);
+
+	assert_true(read_all_at(rig->output.fd, stream, size, PIPE_HEADER_SIZE));
+	for (struct span rest = span_of(stream, size); batch_next(&rest, &rig->header, &record);) {
+		if (record.type == PERF_RECORD_SAMPLE)
+			written->samples[record.event->index]++;
+		if (record.type == PERF_RECORD_LOST && lost_parse(&record, &lost))
+			written->lost[lost.id - 1] += lost.count;
+		written->names += record.type == PERF_RECORD_COMM;
+	}
+	for (size_t i = 0; i < EVENT_COUNT; i++)
+		assert_int_equal(written->samples[i] + written->lost[i], rig->pushed.samples[i]);
+	assert_int_equal(written->lost[0] + written->lost[1], dropped);
+	assert_int_equal(written->names, rig->pushed.names);
+	free(stream);
+	output_close(&rig->output);
+	header_free(&rig->header);
+}
+
+static void keeps_all_that_fits(void **state)
+{
+	struct rig rig;
+	unsigned seed = 1;
+
+	(void)state;
+	rig_start(&rig);
+	while (!queue_is_full(rig.queue))
+		push_batch(&rig, 90, &seed);
+	assert_int_equal(queue_dropped_samples(rig.queue), 0);
+	rig_finish(&rig);
+}
+
+static void samples_make_way_before_it_jams(void **state)
+{
+	struct rig rig;
+	unsigned seed = 2;
+
+	(void)state;
+	rig_start(&rig);
+	for (int batches = 0; !queue_is_jammed(rig.queue); batches++) {
+		assert_in_range(batches, 0, 1000);
+		push_batch(&rig, 50, &seed);
+	}
+	rig_finish(&rig);
+	assert_int_equal(rig.written.samples[0] + rig.written.samples[1], 0);
+}
+
+static void accounts_for_everything_while_the_writer_races(void **state)
+{
+	(void)state;
+	for (unsigned round = 0; round < 10; round++) {
+		struct rig rig;
+		unsigned seed = round;
+
+		rig_start(&rig);
+		for (unsigned batch = 0; batch < 400; batch++) {
+			if (batch == 40 * round)
+				sem_post(&rig.resumed);
+			push_batch(&rig, (unsigned)rand_r(&seed) % 101, &seed);
+		}
+		rig_finish(&rig);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(keeps_all_that_fits),
+		cmocka_unit_test(samples_make_way_before_it_jams),
+		cmocka_unit_test(accounts_for_everything_while_the_writer_races),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
