@@ -102,13 +102,14 @@ static void settle_options(const struct format_entry *entry)
 {
 	reading.as_filter = format_is("raw");
 	reading.unordered = format_is("raw") || text.header_only;
-	reading.names.lines =
-		(entry && entry->wants_lines) || fields_requested(&text.fields, TEXT_SOURCE_FIELDS);
+	reading.names.lines = fields_requested(&text.fields, TEXT_SOURCE_FIELDS);
 	text.inlines = reading.names.inlines;
 	shared.hide_call_graph = text.hide_call_graph || !text.max_stack;
 	shared.max_stack = text.max_stack == NO_LIMIT ? 0 : text.max_stack;
 	shared.event = text.event;
 	shared.session = &reading;
+	if (entry)
+		format_tune_session(entry, &shared, &reading);
 }
 
 int main(int argc, char **argv)

@@ -92,6 +92,7 @@ static struct tally_options complete(struct settings *settings)
 
 	options.events = settings->event;
 	options.max_stack = settings->max_stack;
+	settings->session.names.whole_functions = true;
 	settings->session.names.lines = options.locations.lines;
 	return options;
 }

@@ -19,3 +19,15 @@ const struct format_entry *format_find(const char *name)
 	}
 	return NULL;
 }
+
+void format_tune_session(const struct format_entry *entry, const struct format_options *options,
+			 struct session_options *session)
+{
+	if (entry->wants_lines) {
+		session->names.lines = true;
+		return;
+	}
+	session->names.whole_functions = true;
+	session->names.inlines &= !options->hide_call_graph;
+	session->inlines_only_in_stacks = true;
+}

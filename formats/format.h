@@ -38,8 +38,12 @@ struct format_entry {
 	const char *name; /* as --format takes it */
 	format_constructor *create;
 	enum output_kind output_kind;
-	bool wants_lines; /* resolve source lines even if the user did not ask for them */
+	bool wants_lines; /* and each address and its inline frames, even outside stacks */
 };
+
+/* Adapts the user's options to what the format reads, sparing the work for what it does not. */
+void format_tune_session(const struct format_entry *entry, const struct format_options *options,
+			 struct session_options *session);
 
 /* One of the formats above by name, or NULL. */
 const struct format_entry *format_find(const char *name);

@@ -27,7 +27,8 @@ struct json {
 	struct counts counts;
 	VECTOR(struct buffer) openings; /* by event index; empty until rendered */
 	struct thread_text threads[THREAD_SLOTS];
-	/* By place id, all that follows "ip": for the place as one frame, then for each level. */
+	/* By place id, the members between "ip" and "offset": for the place as one frame, then for
+	 * each level. */
 	VECTOR(struct span *) places;
 	struct arena storage;
 	struct buffer scratch;
@@ -41,8 +42,6 @@ static struct span keep_frame_text(struct json *json, const struct place *place,
 	text->size = 0;
 	buffer_put_byte(text, '"');
 	json_string(text, "symbol", function ? function : "[unknown]");
-	if (function && !inlined)
-		json_address(text, "offset", place->symbol_offset);
 	json_string(text, "dso", place->module->path);
 	if (source.file) {
 		json_string(text, "file", source.file);
@@ -52,7 +51,6 @@ static struct span keep_frame_text(struct json *json, const struct place *place,
 		json_bool(text, "inlined", true);
 	if (place->module->in_kernel)
 		json_bool(text, "kernel", true);
-	buffer_put_string(text, "},");
 	return span_of(arena_copy(&json->storage, buffer_span(text)), text->size);
 }
 
@@ -81,10 +79,13 @@ static void put_frame(struct json *json, const struct frame *frame, bool expand_
 
 	const struct span *texts = json->places.items[place->id] + expand_inlines;
 
-	for (uint32_t i = 0; i <= (expand_inlines ? place->inline_count : 0); i++) {
+	for (uint32_t i = 0, last = expand_inlines ? place->inline_count : 0; i <= last; i++) {
 		buffer_put_string(json->out, "{\"ip\":\"0x");
 		text_hex(json->out, frame->ip, 0);
 		buffer_put_span(json->out, texts[i]);
+		if (i == last && place->symbol)
+			json_address(json->out, "offset", frame_offset(frame));
+		buffer_put_string(json->out, "},");
 	}
 }
 

@@ -114,7 +114,7 @@ static void print_branch_end(struct text_printer *printer, uint64_t fields, uint
 	} else if (frame.place->symbol) {
 		text_escaped(out, span_of_string(frame.place->symbol));
 		buffer_put_string(out, "+0x");
-		text_hex(out, frame.place->symbol_offset, 0);
+		text_hex(out, frame_offset(&frame), 0);
 	} else {
 		buffer_put_string(out, "[unknown]");
 	}

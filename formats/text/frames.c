@@ -151,15 +151,15 @@ void frame_print_names(struct frame_printer *printer, uint64_t fields, const str
 		       struct buffer *out)
 {
 	bound_cache(printer);
-	print_names(printer, fields, frame->place->symbol, frame->place->symbol_offset, frame, out);
+	print_names(printer, fields, frame->place->symbol, frame_offset(frame), frame, out);
 }
 
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
-		    uint64_t offset, struct buffer *out)
+		    struct buffer *out)
 {
 	bound_cache(printer);
 	print_address(' ', frame->ip, out);
-	print_names(printer, fields, frame->place->symbol, offset, frame, out);
+	print_names(printer, fields, frame->place->symbol, frame_offset(frame), frame, out);
 	if (unlikely(fields & TEXT_SRCLINE))
 		print_source_line(printer, place_innermost_line(frame->place), frame, out);
 }
@@ -172,13 +172,13 @@ static void render_frame(struct frame_printer *printer, uint64_t style, const st
 	for (uint32_t i = 0; i < place->inline_count; i++) {
 		print_address('\t', frame->address, out);
 		print_names(printer, style & ~(TEXT_DSO | TEXT_DSOFF), place->inlines[i].function,
-			    place->symbol_offset, frame, out);
+			    frame_offset(frame), frame, out);
 		if (style & TEXT_SRCLINE)
 			print_source_line(printer, place->inlines[i].source, frame, out);
 		buffer_put_string(out, " (inlined)\n");
 	}
 	print_address('\t', frame->address, out);
-	print_names(printer, style, place->symbol, place->symbol_offset, frame, out);
+	print_names(printer, style, place->symbol, frame_offset(frame), frame, out);
 	if (style & TEXT_SRCLINE)
 		print_source_line(printer, place->source, frame, out);
 	buffer_put_byte(out, '\n');

@@ -19,7 +19,7 @@ void frame_printer_destroy(struct frame_printer *printer);
 
 /* " ADDRESS SYMBOL+0xOFFSET (MODULE)", for a sample without a stack. */
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
-		    uint64_t offset, struct buffer *out);
+		    struct buffer *out);
 /* The same without the address and source line. */
 void frame_print_names(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		       struct buffer *out);

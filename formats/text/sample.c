@@ -38,10 +38,9 @@ static inline void print_location(struct text_printer *printer, const struct pla
 		frame_print_stack(printer->frames, plan->fields, session_stack(printer->session),
 				  printer->options->max_stack, printer->out);
 	} else {
-		struct frame frame;
-		uint64_t offset = session_ip_function(printer->session, &frame);
+		struct frame frame = session_ip_frame(printer->session);
 
-		frame_print_ip(printer->frames, plan->fields, &frame, offset, printer->out);
+		frame_print_ip(printer->frames, plan->fields, &frame, printer->out);
 	}
 }
 

@@ -50,6 +50,8 @@ static void choose_detail(struct text_printer *printer)
 
 	vector_for_each(plan, &printer->plans)
 		any_stack |= plan->shows_stack && plan->selected;
+	/* The text of a stack's frames is cached by place, so it needs one for each address. */
+	resolver_want_whole_functions(printer->session->resolver, !any_stack);
 	resolver_want(printer->session->resolver, options->inlines && any_stack,
 		      fields_requested(&options->fields, TEXT_SOURCE_FIELDS));
 }

@@ -116,11 +116,23 @@ static inline bool enter_sample(struct replay *replay)
 	return next_counter(replay);
 }
 
+static void choose_detail(struct replay *replay)
+{
+	const struct resolver_options *names = &replay->options.names;
+	bool any_stack = false;
+
+	vector_for_each(event, &replay->session.header->events)
+		any_stack |= event_has_stacks(*event);
+	resolver_want(replay->session.resolver, names->inlines && any_stack, names->lines);
+}
+
 static void enter_other(struct replay *replay)
 {
 	struct session *session = &replay->session;
 	struct step *step = &replay->step;
 
+	if (step->record.type == RECORD_ATTR && replay->options.inlines_only_in_stacks)
+		choose_detail(replay);
 	trailer_parse(&step->record, &step->sample);
 	machine_apply(session->machine, &step->record);
 	resolver_apply(session->resolver, &step->record);
@@ -196,14 +208,6 @@ struct frame session_ip_frame(struct session *session)
 	const struct sample *sample = &replay_of(session)->step.sample;
 
 	return frame_in_mode(session, sample->cpumode, sample->ip);
-}
-
-uint64_t session_ip_function(struct session *session, struct frame *frame)
-{
-	const struct step *step = &replay_of(session)->step;
-	const struct site site = {step->thread->process, step->sample.time, step->sample.cpumode};
-
-	return resolver_function(session->resolver, &site, step->sample.ip, frame);
 }
 
 /* Where the kernel's addresses begin depends on the architecture; the mappings tell. */

@@ -26,6 +26,8 @@ struct session_options {
 	 */
 	bool as_filter;
 	bool unordered; /* keep the input's order, for a raw dump */
+	/* Spare a stream without stacks the reading of debug information for inline frames. */
+	bool inlines_only_in_stacks;
 };
 
 /* Valid until the next session_next(). */
@@ -61,8 +63,6 @@ void session_drain(struct session *session, void (*visit)(void *context, const s
 /* For the current step, which must be a sample: its stack, and the frame of its ip alone. */
 const struct stack *session_stack(struct session *session);
 struct frame session_ip_frame(struct session *session);
-/* The same through resolver_function(), whose result it returns. */
-uint64_t session_ip_function(struct session *session, struct frame *frame);
 /* Another address of the current sample, such as a branch target, in user or kernel space. */
 struct frame session_frame_at(struct session *session, uint64_t address);
 

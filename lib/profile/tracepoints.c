@@ -11,7 +11,7 @@ static const char *name_kernel_address(void *context, uint64_t address, uint64_t
 	struct frame frame;
 
 	resolver_frame(session->resolver, &site, address, false, &frame);
-	*offset = frame.place->symbol_offset;
+	*offset = frame_offset(&frame);
 	return frame.place->symbol;
 }
 

@@ -5,11 +5,20 @@
 #include "stream/counts.h"
 
 #define CONTEXT_SLOTS 256
+#define RECENT_BITS 14
+#define FEW_STACKS 256 /* too few to be worth a cache */
+
+/* The number of a stack of one frame. */
+struct recent_ip {
+	const struct place *place;
+	uint32_t context, number;
+};
 
 /* What is known of one of the current stream's events. */
 struct source {
 	struct tally_event *target; /* NULL until it is needed */
 	bool use_stacks, expand_inlines;
+	struct recent_ip *recent;                       /* or NULL */
 	uint64_t lost_samples, throttles, throttled_ns; /* already in the tally */
 };
 
@@ -32,6 +41,7 @@ struct collector {
 	struct map whole_functions;    /* by symbol: module id, then location plus one */
 	struct context_slot contexts[CONTEXT_SLOTS];
 	struct buffer key;
+	uint64_t max_stack;
 	uint64_t first_time, last_time;
 };
 
@@ -44,6 +54,7 @@ struct collector *collector_create(struct tally *tally, tally_events *events,
 	collector->events = events;
 	collector->session = session;
 	collector->choice.wanted = tally->options.events;
+	collector->max_stack = tally->options.max_stack ? tally->options.max_stack : UINT64_MAX;
 	return collector;
 }
 
@@ -84,6 +95,16 @@ static void bind_source(struct collector *collector, struct source *source,
 	source->target->has_call_chains |= source->use_stacks;
 	source->target->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
 	free(name);
+}
+
+static void unbind_sources(struct collector *collector)
+{
+	event_choice_forget(&collector->choice);
+	vector_for_each(source, &collector->sources) {
+		free(source->recent);
+		source->recent = NULL;
+		source->target = NULL;
+	}
 }
 
 static inline struct source *source_of(struct collector *collector, const struct event *event)
@@ -159,40 +180,64 @@ static inline uint32_t location_of(struct collector *collector, const struct fra
 	return *known - 1;
 }
 
-static void add_sample(struct collector *collector, const struct step *step)
+static uint32_t number_of_stack(struct collector *collector, const struct source *source,
+				uint32_t context, const struct stack *stack)
 {
-	const struct source *source = source_of(collector, step->event);
-	struct tally_event *event = source->target;
-	uint64_t period = step->sample.period, max_stack = collector->tally->options.max_stack;
-	struct frame ip;
-	struct stack stack = {0};
-
-	if (source->use_stacks)
-		stack = *session_stack(collector->session);
-	if (!stack.count) {
-		ip = session_ip_frame(collector->session);
-		stack.frames = &ip;
-		stack.count = 1;
-	}
-	if (max_stack)
-		stack.count = min_u64(stack.count, max_stack);
-
-	size_t size = sizeof(struct tally_stack) + stack.count * sizeof(uint32_t);
+	size_t count = min_u64(stack->count, collector->max_stack);
+	size_t size = sizeof(struct tally_stack) + count * sizeof(uint32_t);
 	struct tally_stack *key = (struct tally_stack *)buffer_reserve(&collector->key, size);
 
-	key->context = context_of(collector, step);
-	key->cut = stack.cut;
-	for (size_t i = 0; i < stack.count; i++)
+	key->context = context;
+	key->cut = stack->cut;
+	for (size_t i = 0; i < count; i++)
 		key->locations[i] =
-			location_of(collector, &stack.frames[i], source->expand_inlines);
+			location_of(collector, &stack->frames[i], source->expand_inlines);
 
-	uint32_t number = intern_add(&event->stacks, span_of(key, size));
+	uint32_t number = intern_add(&source->target->stacks, span_of(key, size));
+
+	vector_extend(&source->target->weights, (size_t)number + 1);
+	return number;
+}
+
+/* Goes by the place's address, because reading the place itself would miss the CPU's cache. */
+static uint32_t number_of_ip(struct collector *collector, struct source *source, uint32_t context)
+{
+	struct frame frame = session_ip_frame(collector->session);
+	const struct stack stack = {.frames = &frame, .count = 1};
+
+	if (source->target->weights.count < FEW_STACKS ||
+	    collector->tally->options.locations.addresses)
+		return number_of_stack(collector, source, context, &stack);
+	if (unlikely(!source->recent))
+		source->recent = memory_zeroed(1 << RECENT_BITS, sizeof(*source->recent));
+
+	uint64_t hash = ((uintptr_t)frame.place + context) * 0x9e3779b97f4a7c15ULL;
+	struct recent_ip *slot = &source->recent[hash >> (64 - RECENT_BITS)];
+
+	if (unlikely(slot->place != frame.place || slot->context != context))
+		*slot = (struct recent_ip){frame.place, context,
+					   number_of_stack(collector, source, context, &stack)};
+	return slot->number;
+}
+
+static void add_sample(struct collector *collector, const struct step *step)
+{
+	struct source *source = source_of(collector, step->event);
+	struct tally_event *event = source->target;
+	uint64_t period = step->sample.period;
 	struct weight weight = {1, period, (double)period * (double)period};
+	uint32_t context = context_of(collector, step), number;
 
-	vector_extend(&event->weights, (size_t)number + 1);
+	if (source->use_stacks) {
+		const struct stack *stack = session_stack(collector->session);
+
+		number = number_of_stack(collector, source, context, stack);
+		event->cut_samples += stack->cut;
+	} else {
+		number = number_of_ip(collector, source, context);
+	}
 	weight_add(&event->weights.items[number], weight);
 	weight_add(&event->sum, weight);
-	event->cut_samples += stack.cut;
 }
 
 static void note_time(struct collector *collector, uint64_t time)
@@ -231,9 +276,7 @@ void collector_step(struct collector *collector, const struct step *step)
 	} else if (counts_apply(&collector->counts, collector->session->header, &step->record)) {
 		add_readings(collector);
 	} else if (record_may_rename_events(&step->record)) {
-		event_choice_forget(&collector->choice);
-		vector_for_each(source, &collector->sources)
-			source->target = NULL;
+		unbind_sources(collector);
 	}
 }
 
@@ -271,6 +314,7 @@ void collector_end_stream(struct collector *collector)
 	if (collector->events == &collector->tally->events)
 		collector->tally->duration_ns += collector->last_time - collector->first_time;
 	collector->first_time = collector->last_time = 0;
+	unbind_sources(collector);
 	collector->sources.count = 0;
 	counts_free(&collector->counts);
 	collector->counts = (struct counts){0};

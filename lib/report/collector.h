@@ -12,7 +12,7 @@ struct collector;
 /* `events` is the tally's own or its baseline. */
 struct collector *collector_create(struct tally *tally, tally_events *events,
 				   struct session *session);
-/* Reports a choice of events that matched nothing. */
+/* After the last stream has been ended. Reports a choice of events that matched nothing. */
 void collector_destroy(struct collector *collector);
 void collector_step(struct collector *collector, const struct step *step);
 /* Brings the tally's counts of lost samples and throttling up to date. */

@@ -174,16 +174,16 @@ void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t ad
 		   bool is_return, struct names *names)
 {
 	const struct ranges *symbols = module ? &table->modules : &table->core;
-	const struct range *symbol = ranges_find(symbols, address);
+	const struct range *symbol = ranges_find_reach(symbols, address, &names->reach);
 
-	if (is_return && (!symbol || is_padding(symbol->value)))
+	if (is_return && (!symbol || is_padding(symbol->value))) {
 		symbol = ranges_find(symbols, address - 1);
+		names->reach = (struct reach){0};
+	}
 	if (!symbol)
 		return;
 	if (module && strcmp(intern_text(&table->module_names, module_of(symbol)), module) != 0)
 		return;
-	if (!module && !is_return)
-		names->same = ranges_extent(&table->core, address);
 	names->symbol = symbol->value;
 	names->offset = address - symbol->start;
 	names->size = symbol->end - symbol->start;

@@ -26,7 +26,7 @@ struct names {
 	const struct inline_frame *inlines; /* innermost first */
 	struct source_line source;          /* the outermost call, if there are inlines */
 	const char *reason;                 /* why there is no symbol, or NULL */
-	struct extent same; /* the addresses with the same symbol; empty if the source cannot say */
+	struct reach reach;                 /* of all of the above but the offset */
 };
 
 /* How much to look up besides the symbol. */

@@ -321,12 +321,19 @@ static bool is_entry_without_call(struct object *object, uint64_t address)
 void object_find(struct object *object, uint64_t address, bool is_return, struct detail detail,
 		 struct names *names)
 {
-	is_return = is_return && !is_entry_without_call(object, address);
+	bool is_entry = is_return && is_entry_without_call(object, address);
+
+	is_return &= !is_entry;
 	symtab_find(object_symbols(object), address, is_return, names);
+	/* The last return address of a stretch is the first of the next, and may be such an entry.
+	 */
+	if (is_entry || (is_return && !--names->reach.onward))
+		names->reach = (struct reach){0};
 	if (!names->symbol)
 		names->reason = reason_for_no_symbol(object);
 	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)
 		return;
+	names->reach = (struct reach){0};
 	if (!object->lines)
 		object->lines = lines_create(object->dwarf);
 	lines_find(object->lines, address - is_return, detail, names);

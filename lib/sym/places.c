@@ -15,6 +15,7 @@ void places_free(struct places *places)
 	vector_for_each(module, &places->modules) {
 		map_free(&(*module)->earlier.by_address[0]);
 		map_free(&(*module)->earlier.by_address[1]);
+		map_free(&(*module)->functions);
 	}
 	vector_free(&places->modules);
 	intern_free(&places->module_keys);
@@ -139,6 +140,30 @@ const struct place *places_make(struct places *places, struct module_state *modu
 	return memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
 }
 
+const struct place *places_make_function(struct places *places, struct module_state *module,
+					 const struct names *names, uint64_t address)
+{
+	if (!names->symbol)
+		return module->nameless;
+
+	uint64_t start = address - names->offset;
+	const char *symbol = readable(places, names->symbol);
+	struct place *place = map_get(&module->functions, start);
+
+	if (place && place->symbol == symbol && place->symbol_size == names->size)
+		return place;
+	place = arena_alloc(&places->storage, sizeof(*place));
+	*place = (struct place){.id = places->count++,
+				.module = &module->module,
+				.symbol = symbol,
+				.symbol_start = start,
+				.symbol_size = names->size,
+				.symbol_binding = names->binding,
+				.is_whole_function = true};
+	map_put(&module->functions, start, place);
+	return place;
+}
+
 void places_retire(struct module_state *module, struct place_map *map)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(map->by_address); i++) {
@@ -151,6 +176,7 @@ void places_retire(struct module_state *module, struct place_map *map)
 		map_for_each(slot, from)
 			map_put_number(to, slot->key, slot->value);
 		map_free(from);
+		extents_free(&map->by_extent[i]);
 	}
 }
 

@@ -8,18 +8,21 @@
 #pragma once
 
 #include "base/intern.h"
+#include "sym/extents.h"
 #include "sym/names.h"
 
 /* Places by address. */
 struct place_map {
-	struct map by_address[2]; /* indexed by is_return */
+	struct map by_address[2];    /* indexed by is_return */
+	struct extents by_extent[2]; /* likewise; only with `whole_functions` */
 };
 
 struct module_state {
 	struct module module;
 	struct place *nameless;
 	struct place_map earlier;
-	const char *reason; /* why frames stayed unknown, if any did */
+	struct map functions; /* the places that stand for a whole function, by its start */
+	const char *reason;   /* why frames stayed unknown, if any did */
 };
 
 struct places {
@@ -45,6 +48,9 @@ struct module_state *places_module(struct places *places, const struct module *w
 const struct place *places_make(struct places *places, struct module_state *module,
 				const struct names *names, struct detail detail,
 				const struct place *like);
+/* The one place for all of the function that `names` puts `address` in. */
+const struct place *places_make_function(struct places *places, struct module_state *module,
+					 const struct names *names, uint64_t address);
 /* Moves a stream's places to the module, for later look-ups to reuse. */
 void places_retire(struct module_state *module, struct place_map *map);
 /* Says for each module why frames stayed unknown. */

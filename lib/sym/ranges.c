@@ -78,41 +78,37 @@ void ranges_link(struct ranges *ranges)
 	}
 }
 
-static inline struct range *last_starting_by(const struct ranges *ranges, uint64_t address)
+struct range *ranges_find_reach(const struct ranges *ranges, uint64_t address, struct reach *reach)
 {
 	struct range *found = ranges->all.items;
 	size_t count = ranges->all.count;
 
-	if (!count || address < found->start)
+	if (!count || address < found->start) {
+		*reach = (struct reach){address, (count ? found->start : UINT64_MAX) - address};
 		return NULL;
+	}
 	for (; count > 1; count -= count / 2)
 		found = found[count / 2].start <= address ? found + count / 2 : found;
+
+	bool is_last = found + 1 == ranges->all.items + ranges->all.count;
+
+	*reach = (struct reach){address - found->start,
+				(is_last ? UINT64_MAX : found[1].start) - address};
+	while (address >= found->end) {
+		reach->below = min_u64(reach->below, address - found->end);
+		if (!found->outer)
+			return NULL;
+		found = &ranges->all.items[found->outer - 1];
+	}
+	reach->onward = min_u64(reach->onward, found->end - address);
 	return found;
 }
 
 struct range *ranges_find(const struct ranges *ranges, uint64_t address)
 {
-	struct range *found = last_starting_by(ranges, address);
+	struct reach ignored;
 
-	while (found && address >= found->end) {
-		if (!found->outer)
-			return NULL;
-		found = &ranges->all.items[found->outer - 1];
-	}
-	return found;
-}
-
-struct extent ranges_extent(const struct ranges *ranges, uint64_t address)
-{
-	const struct range *range = last_starting_by(ranges, address);
-	size_t next = range ? (size_t)(range - ranges->all.items) + 1 : 0;
-	uint64_t start = range ? range->start : 0;
-	uint64_t end = next < ranges->all.count ? ranges->all.items[next].start : UINT64_MAX;
-
-	for (; range && address >= range->end;
-	     range = range->outer ? &ranges->all.items[range->outer - 1] : NULL)
-		start = max_u64(start, range->end);
-	return (struct extent){address - start, min_u64(end, range ? range->end : end) - address};
+	return ranges_find_reach(ranges, address, &ignored);
 }
 
 struct range *ranges_first_alias(const struct ranges *ranges, struct range *range)

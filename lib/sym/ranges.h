@@ -16,6 +16,11 @@ struct range {
 	uint32_t outer; /* 1 + the index of the nearest earlier range that reaches further, or 0 */
 };
 
+/* The addresses around one that have its answer: so many below it, and so many from it onward. */
+struct reach {
+	uint64_t below, onward; /* both 0 if nothing is known of its neighbours */
+};
+
 struct ranges {
 	VECTOR(struct range) all;
 };
@@ -30,12 +35,7 @@ void ranges_sort(struct ranges *ranges);
 void ranges_link(struct ranges *ranges);
 /* The last range in sorted order that holds the address, or NULL. */
 struct range *ranges_find(const struct ranges *ranges, uint64_t address);
-/* How many addresses below this one, and from it upwards, ranges_find() treats alike. */
-struct extent {
-	uint64_t before, after;
-};
-
-struct extent ranges_extent(const struct ranges *ranges, uint64_t address);
+struct range *ranges_find_reach(const struct ranges *ranges, uint64_t address, struct reach *reach);
 /* The first of the ranges that start where `range` does. */
 struct range *ranges_first_alias(const struct ranges *ranges, struct range *range);
 void ranges_free(struct ranges *ranges);

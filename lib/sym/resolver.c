@@ -26,7 +26,6 @@ void resolver_destroy(struct resolver *resolver)
 	objects_free(&resolver->objects);
 	locator_free(&resolver->locator);
 	places_free(&resolver->places);
-	free(resolver->stretches);
 	free(resolver);
 }
 
@@ -35,7 +34,6 @@ void resolver_forget_recent(struct resolver *resolver)
 	if (resolver->has_recent)
 		memset(resolver->recent, 0, sizeof(resolver->recent));
 	resolver->has_recent = false;
-	resolver->generation++;
 }
 
 void resolver_want(struct resolver *resolver, bool inlines, bool lines)
@@ -43,6 +41,13 @@ void resolver_want(struct resolver *resolver, bool inlines, bool lines)
 	if (resolver->detail.inlines != inlines || resolver->detail.lines != lines)
 		targets_retire(resolver);
 	resolver->detail = (struct detail){inlines, lines};
+}
+
+void resolver_want_whole_functions(struct resolver *resolver, bool wanted)
+{
+	if (resolver->locator.options.whole_functions != wanted)
+		targets_retire(resolver);
+	resolver->locator.options.whole_functions = wanted;
 }
 
 static void forget_process(void *context, const struct process *process)
@@ -134,9 +139,11 @@ void resolver_apply(struct resolver *resolver, const struct record *record)
 		resolver_forget_recent(resolver);
 	} else if (record->type == RECORD_EVENT_UPDATE &&
 		   record_note(record, NOTE_SYMBOLS, &contents)) {
-		if (!resolver->embedded)
+		if (!resolver->embedded) {
+			targets_retire(resolver);
 			resolver->embedded = notes_reader_create(&resolver->places.text,
 								 forget_address, resolver);
+		}
 		notes_read(resolver->embedded, contents, resolver->locator.origin.header->input);
 	}
 }
@@ -150,6 +157,13 @@ static void embed(struct resolver *resolver, struct target *target, const struct
 	}
 	if (is_settled)
 		notes_put_names(resolver->embedding, key, names);
+}
+
+/* Notes name single addresses, and a module's frames do not have the addresses of its file. */
+static bool uses_extents(const struct resolver *resolver, const struct target *target)
+{
+	return resolver->locator.options.whole_functions && !resolver->embedded &&
+	       !resolver->embedding && target->binary->kind != BINARY_MODULE;
 }
 
 /* Only in code is there a bound on the addresses without a name, and a reason to explain them. */
@@ -168,6 +182,16 @@ static const struct place *look_up(struct resolver *resolver, struct target *tar
 				       .binding = STB_GLOBAL};
 	else
 		had_source = target_find(resolver, target, process, mapping, key, &names);
+	if (is_code && !names.symbol && !module->reason)
+		module->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
+	if (is_code && names.reach.onward && uses_extents(resolver, target)) {
+		const struct place *function =
+			places_make_function(&resolver->places, module, &names, key->address);
+
+		extents_add(&target->places.by_extent[key->is_return], key->address, names.reach,
+			    function);
+		return function;
+	}
 
 	const struct place *place =
 		places_make(&resolver->places, module, &names, resolver->detail,
@@ -176,8 +200,6 @@ static const struct place *look_up(struct resolver *resolver, struct target *tar
 
 	if (is_kept)
 		map_put(&target->places.by_address[key->is_return], key->address, place);
-	if (is_code && !names.symbol && !module->reason)
-		module->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
 	if (resolver->embedding && target->binary->kind != BINARY_KSYMBOL)
 		embed(resolver, target, key, &names, had_source && is_kept);
 	return place;
@@ -249,7 +271,9 @@ static bool resolve_in(struct resolver *resolver, const struct site *site,
 	}
 	if (unlikely(target->searched && !target->object && kind == BINARY_FILE))
 		(void)target_object(resolver, target, site->process);
-	frame->place = map_get(&target->places.by_address[is_return], address);
+	frame->place = extents_find(&target->places.by_extent[is_return], address);
+	if (!frame->place)
+		frame->place = map_get(&target->places.by_address[is_return], address);
 	if (!frame->place) {
 		struct note_key key = {
 			.binary = mapping->binary, .address = address, .is_return = is_return};

@@ -21,6 +21,8 @@ struct resolver_options {
 	/* For what is written into a stream: use no file that cannot be shown to be the mapped one.
 	 */
 	bool proven_files_only;
+	/* Much faster: one place may serve all of a function. Take offsets from frame_offset(). */
+	bool whole_functions;
 };
 
 /* A binary as output names it. */
@@ -48,9 +50,13 @@ struct place {
 	uint32_t inline_count;
 	const struct module *module; /* never NULL */
 	const char *symbol; /* demangled, or NULL; one pointer for all places in the function */
-	uint64_t symbol_offset;
+	union {
+		uint64_t symbol_offset;
+		uint64_t symbol_start; /* as a frame's address, if `is_whole_function` */
+	};
 	uint64_t symbol_size;   /* 0 if there is no symbol */
 	uint8_t symbol_binding; /* STB_LOCAL, STB_GLOBAL or STB_WEAK */
+	bool is_whole_function;
 	const struct inline_frame
 		*inlines; /* inlined into `symbol` at this address, innermost first */
 	struct source_line
@@ -67,12 +73,23 @@ struct frame {
 	const struct place *place; /* never NULL */
 };
 
+/* The distance from the start of the frame's symbol. */
+static inline uint64_t frame_offset(const struct frame *frame)
+{
+	const struct place *place = frame->place;
+
+	return place->is_whole_function ? frame->address - place->symbol_start
+					: place->symbol_offset;
+}
+
 struct resolver;
 
 struct resolver *resolver_create(const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
 /* Changes the options of those names for the frames to come. Embedding always takes both. */
 void resolver_want(struct resolver *resolver, bool inlines, bool lines);
+/* Changes the option `whole_functions`, likewise. */
+void resolver_want_whole_functions(struct resolver *resolver, bool wanted);
 /* Both must last until resolver_end_stream(). The resolver takes the machine's forget hook. */
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
 			   struct machine *machine);
@@ -90,12 +107,6 @@ struct site {
 /* A return address is named after the call before it, but keeps its own address and offset. */
 void resolver_frame(struct resolver *resolver, const struct site *site, uint64_t ip, bool is_return,
 		    struct frame *frame);
-/*
- * Much faster, for callers that need only the function and module: unless inline frames or lines
- * are wanted, the place may be that of another address in the function. Returns the offset in it.
- */
-uint64_t resolver_function(struct resolver *resolver, const struct site *site, uint64_t ip,
-			   struct frame *frame);
 
 /*
  * Embedding. From resolver_embed_into() on, each frame that is resolved appends to `notes` the

@@ -43,8 +43,6 @@ struct recent {
 struct resolver {
 	struct recent recent[1 << RECENT_BITS];
 	bool has_recent;
-	uint8_t *stretches;  /* the cache of functions.c, or NULL */
-	uint32_t generation; /* changes when what was cached may have become wrong */
 	struct machine *machine;
 	VECTOR(struct target *) targets; /* by the binary's index */
 	struct map targets_by_path;

@@ -231,10 +231,9 @@ static uint8_t binding_of(const struct range *symbol)
 
 void symtab_find(struct symtab *table, uint64_t address, bool is_return, struct names *names)
 {
-	struct range *symbol = ranges_find(&table->symbols, address - is_return);
+	struct range *symbol =
+		ranges_find_reach(&table->symbols, address - is_return, &names->reach);
 
-	if (!is_return)
-		names->same = ranges_extent(&table->symbols, address);
 	if (!symbol)
 		return;
 	if (!(symbol->tag & IS_CHOSEN))

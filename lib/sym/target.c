@@ -228,6 +228,19 @@ static bool find_in_kernel(struct resolver *resolver, struct target *target,
 	return source->image || source->symbols;
 }
 
+/* A reach is in link-time addresses, and holds for file offsets only within one segment. */
+static void limit_reach(const struct object *object, const struct note_key *key,
+			struct reach *reach)
+{
+	uint64_t offset = key->address - key->is_return, first, last;
+
+	*reach = reach_within_page(key->address, *reach);
+	if (!reach->onward || !object_link_address(object, offset - reach->below, &first) ||
+	    !object_link_address(object, offset + reach->onward - 1, &last) ||
+	    last - first != reach->below + reach->onward - 1)
+		*reach = (struct reach){0};
+}
+
 /* False if there is no source to look in. */
 static bool find_in_sources(struct resolver *resolver, struct target *target,
 			    const struct process *process, const struct mapping *mapping,
@@ -248,6 +261,7 @@ static bool find_in_sources(struct resolver *resolver, struct target *target,
 			    names);
 	else
 		names->reason = target->object->main->damaged ? FILE_IS_DAMAGED : NO_SYMBOL_THERE;
+	limit_reach(target->object, key, &names->reach);
 	return true;
 }
 
