@@ -19,12 +19,12 @@ sample_everywhere() {
 	END
 }
 
-# expect_addr2line BINARY REFERENCE
+# expect_addr2line BINARY REFERENCE TOOL
 expect_addr2line() {
 	sample_everywhere "$1" a.pipe 7
-	pdump -q --format json --no-demangle --max-stack 1 a.pipe >ours
-	addr2line -aif -e "$2" <addresses >theirs
-	generate <<-'END'
+	pdump -q --format json -F +srcline --no-demangle --max-stack 1 a.pipe >ours
+	"$3" -aif -e "$2" <addresses >theirs
+	generate "$3" <<-'END'
 		import json
 		with open("ours") as lines:
 		    ours = [r["frames"] for r in map(json.loads, lines) if r["type"] == "sample"]
@@ -32,9 +32,11 @@ expect_addr2line() {
 		    theirs = [block.splitlines() for block in re.split(r"^0x\w+\n", text.read(), flags=re.M)[1:]]
 		assert len(ours) == len(theirs) == 1000
 		for frames, lines in zip(ours, theirs):
-		    places = [f"{f['file']}:{f['line']}" if "file" in f else None for f in frames]
-		    wanted = [None if line.endswith("?") or line.startswith("??") else line.split(" (")[0]
-		              for line in lines[1::2]]
+		    places = [f"{f['file']}:{f['line']}" if f.get("line") else None for f in frames]
+		    wanted = [None if line.endswith(("?", ":0")) else line.split(" (")[0] for line in lines[1::2]]
+		    if sys.argv[1] == "addr2line" and "inlined.cpp:" in lines[1] and places[0]:
+		        # With DWARF 5, binutils 2.40 starts each sequence of lines in the wrong file.
+		        places[0], wanted[0] = places[0].split(":")[1], wanted[0].split(":")[1]
 		    assert places == wanted, (frames, lines)
 		    assert [f["symbol"] for f in frames[1:-1]] == lines[2:-2:2], (frames, lines)
 		assert sum(len(frames) > 2 for frames in ours) > 300
@@ -42,12 +44,17 @@ expect_addr2line() {
 }
 
 @test "inline frames and lines agree with addr2line for DWARF 4" {
-	expect_addr2line "$(program inlined -gdwarf-4)" "$(program inlined -gdwarf-4)"
+	expect_addr2line "$(program inlined -gdwarf-4)" "$(program inlined -gdwarf-4)" addr2line
 }
 
 @test "inline frames and lines agree with addr2line for DWARF 5, compressed too" {
 	objcopy --compress-debug-sections "$(program inlined -gdwarf-5)" packed
-	expect_addr2line packed "$(program inlined -gdwarf-5)"
+	expect_addr2line packed "$(program inlined -gdwarf-5)" addr2line
+}
+
+@test "inline frames and lines agree with llvm-addr2line, files included" {
+	need llvm-addr2line
+	expect_addr2line "$(program inlined -gdwarf-5)" "$(program inlined -gdwarf-5)" llvm-addr2line
 }
 
 @test "DWARF that dwz shared is found, and checked by its build id" {
@@ -63,7 +70,7 @@ expect_addr2line() {
 	said "gnu_debugaltlink"
 }
 
-VIEWS=('-F +srcline' --no-inline '--no-inline -F +srcline' --no-demangle -G '--format json')
+VIEWS=('-F +srcline' --no-inline '--no-inline -F +srcline' --no-demangle -G '--format json -F +srcline')
 
 # views FILE...: the output under every option that shapes names.
 views() {

@@ -40,9 +40,9 @@ describe_kernels() {
 	expect_names schedule embedded.pipe
 }
 
-@test "N2: a recording from an arm64 guest gets no names from this kernel" {
+@test "N2: a recording from a guest gets no names from this kernel" {
 	need_shared
-	pdump -G -F ip,sym,dso "$SHARED/corpus/guest/arm64-cycles.pipe" 2>messages | grep kernel.kallsyms >frames
+	pdump -G -F ip,sym,dso "$SHARED/corpus/guest/threads.data" 2>messages | grep kernel.kallsyms >frames
 	[ "$(grep -cv unknown frames)" = 0 ]
 	said "another kernel"
 }
