@@ -99,7 +99,7 @@ same_events() {
 	diff theirs.txt ours.txt
 }
 
-core_formats=(format/event=config:0-7,32-35 format/umask=config:8-15 format/inv=config:23
+core_formats=('format/event=config:0-7,32-35' format/umask=config:8-15 format/inv=config:23
 	format/cmask=config:24-31 format/ldlat=config1:0-15 events/cpu-cycles=event=0x3c
 	'events/mem-loads=event=0xcd,umask=0x1,ldlat=3')
 

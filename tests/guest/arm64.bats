@@ -27,6 +27,7 @@ setup_file() {
 
 @test "cycles gives the 75:25 profile" {
 	ended default 0
+	echo "# hot_a $(share hot_a <default.txt)%, hot_b $(share hot_b <default.txt)%" >&3
 	run ! grep -v '^ *cycles:' default.txt
 	between 70 "$(share hot_a <default.txt)" 80
 	between 20 "$(share hot_b <default.txt)" 30
@@ -42,6 +43,7 @@ setup_file() {
 @test "the attrs match perf's" {
 	same_attrs default
 	same_attrs events
+	same_attrs dwarf
 }
 
 # The emulated CPU runs one instruction a cycle, and one a nanosecond.

@@ -1,7 +1,7 @@
 #!/bin/sh
 # shellcheck disable=SC2016 # $arg1 is the recorder's
 step default pcap-record -- spin 0.3
-step alias pcap-record -e armv8_pmuv3/inst_retired,period=500000/u -- spin 0.3
+step alias pcap-record -e armv8_pmuv3/cpu_cycles,period=500000/u -- spin 0.3
 step group pcap-record -e '{cycles,instructions}:S' -- spin 0.1
 step counted pcap-record --stat -- spin 0.1
 step list pcap-record --list hw
@@ -19,4 +19,5 @@ show probes trace:trace
 show unprivileged event,ip,sym
 perf script -i - <counted.pipe >counted.txt
 both default
+both dwarf --call-graph dwarf
 both events -e cycles:u,r11,armv8_pmuv3/event=8,long/ -g

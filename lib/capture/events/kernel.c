@@ -44,6 +44,7 @@ struct perf_event_attr kernel_plainest_event(void)
 }
 
 static const struct kernel_feature features[] = {
+	{"SVE vector widths", "6.1", true, {.sample_regs_user = SVE_WIDTH_REGISTER}},
 	{"counts of lost samples", "6.0", true, {.read_format = PERF_FORMAT_LOST}},
 	{"build ids in mappings", "5.12", true, {.build_id = 1}},
 	{"weights in parts", "5.12", true, {.sample_type = PERF_SAMPLE_WEIGHT_STRUCT}},
@@ -76,6 +77,8 @@ static bool lacks(const struct kernel_feature *feature)
 
 	for (size_t i = 0; i < sizeof(attr); i++)
 		((uint8_t *)&attr)[i] |= ((const uint8_t *)&plain)[i];
+	if (attr.sample_regs_user)
+		attr.sample_type |= PERF_SAMPLE_REGS_USER;
 	if (attr.branch_sample_type) {
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 		attr.branch_sample_type |= PERF_SAMPLE_BRANCH_ANY;

@@ -11,6 +11,9 @@ struct event_site {
 
 #define SITE_SELF ((struct event_site){.pid = 0, .cpu = -1, .group_fd = -1})
 
+/* In sample_regs_user on arm64: frames that hold SVE vectors cannot be unwound without it. */
+#define SVE_WIDTH_REGISTER (1ULL << 46)
+
 /* Returns -1 and errno. */
 int kernel_open(const struct perf_event_attr *attr, struct event_site site);
 /* Opens the event without letting it count, and closes it. Returns 0 or the errno. */

@@ -32,7 +32,7 @@ static bool keep_to_user_space(const struct refusal *refusal)
 	if (!refusal_is_about_permission(refusal))
 		return false;
 	if (!attr->exclude_kernel && !wishes->chose_privilege && !wishes->only_in_kernel &&
-	    !wishes->is_uncore && kernel_paranoia() > 1 && !kernel_trusts_us()) {
+	    !request_is_uncore(refusal->request) && kernel_paranoia() > 1 && !kernel_trusts_us()) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		changed = wishes->fell_back_to_user = true;
 	}

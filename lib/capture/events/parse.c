@@ -106,13 +106,13 @@ static bool parse_event(struct parser *parser)
 /* Appends a group of the members that suit one PMU: its own variants and every other event. */
 static void append_group_for(struct event_list *list, size_t first, size_t end, size_t variant)
 {
-	const char *pmu = list->requests.items[variant].wishes->pmu;
+	const struct pmu *pmu = list->requests.items[variant].wishes->pmu;
 	int leader = (int)list->requests.count;
 
 	for (size_t i = first; i < end; i++) {
 		const struct event_wishes *wishes = list->requests.items[i].wishes;
 
-		if (wishes->is_variant && strcmp(wishes->pmu, pmu))
+		if (wishes->is_variant && wishes->pmu != pmu)
 			continue;
 
 		struct event_request *member = request_duplicate(list, i);
@@ -129,7 +129,7 @@ static bool opens_group(const struct event_list *list, size_t first, size_t end,
 
 	for (size_t i = first; own->is_variant && i < end; i++) {
 		const struct event_request *other = &list->requests.items[i];
-		bool same_pmu = other->wishes->pmu && !strcmp(other->wishes->pmu, own->pmu);
+		bool same_pmu = other->wishes->pmu == own->pmu;
 
 		if (other->wishes->is_variant ? same_pmu && i < index : other->cpus && !same_pmu)
 			return false;

@@ -17,7 +17,8 @@ struct pmu {
 	char *path;
 	uint32_t type;
 	char *cpus; /* the CPUs to open its events on, or NULL for any */
-	bool is_core, is_uncore;
+	bool is_core;
+	bool is_uncore; /* counts for a whole package, not for a task */
 };
 
 typedef VECTOR(const struct pmu *) pmu_list;

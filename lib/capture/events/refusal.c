@@ -137,7 +137,7 @@ static const char *bad_site(const struct refusal *refusal)
 	if (refusal->site.group_fd >= 0 && !kernel_try(refusal->request->attr, alone))
 		return "it cannot join its group, which needs more counters than there are, spans PMUs "
 		       "or differs in its settings; split the group, or mark it :W";
-	if (refusal->request->wishes->is_uncore && refusal->site.pid >= 0)
+	if (request_is_uncore(refusal->request) && refusal->site.pid >= 0)
 		return "its PMU counts for a whole package, not for a task; use --stat -a";
 	return NULL;
 }

@@ -22,13 +22,12 @@ enum choice {
 
 struct event_wishes {
 	/* From the name. */
-	const char *pmu;           /* NULL for events that any group may hold */
+	const struct pmu *pmu;     /* NULL for events that any group may hold */
 	const char *system, *name; /* a tracepoint's directory in tracefs */
 	const char *shown_system;  /* the subsystem that the stream states, if it is another */
 	struct probe *probe;
 	bool is_default;     /* the user did not name it */
 	bool is_variant;     /* one of several PMUs' versions of one name */
-	bool is_uncore;      /* counts for a whole package, not for a task */
 	bool only_in_kernel; /* would count nothing if confined to user space */
 
 	/* From modifiers. */
@@ -93,6 +92,11 @@ static inline bool request_is_member(const struct event_list *list, size_t index
 	int leader = list->requests.items[index].leader;
 
 	return leader >= 0 && (size_t)leader != index;
+}
+
+static inline bool request_is_uncore(const struct event_request *request)
+{
+	return request->wishes->pmu && request->wishes->pmu->is_uncore;
 }
 
 static inline bool attr_is_software(const struct perf_event_attr *attr, uint64_t config)

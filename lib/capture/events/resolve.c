@@ -18,8 +18,7 @@
 
 void request_bind(struct event_request *request, const struct pmu *pmu)
 {
-	request->wishes->pmu = pmu->name;
-	request->wishes->is_uncore = pmu->is_uncore;
+	request->wishes->pmu = pmu;
 	request_limit_cpus(request, pmu->cpus);
 }
 
@@ -34,12 +33,12 @@ static void mark_variant(struct event_list *list, const struct spelling *spellin
 	if (wishes->chose_name)
 		return;
 	if (names_pmu)
-		name = sources_format(list->sources, "%s%s", wishes->pmu, after_name);
+		name = sources_format(list->sources, "%s%s", wishes->pmu->name, after_name);
 	else if (spelling->terms.count)
-		name = sources_format(list->sources, "%s/%s,%s", wishes->pmu, spelling->name,
+		name = sources_format(list->sources, "%s/%s,%s", wishes->pmu->name, spelling->name,
 				      after_name + 1);
 	else
-		name = sources_format(list->sources, "%s/%s/%s", wishes->pmu, spelling->name,
+		name = sources_format(list->sources, "%s/%s/%s", wishes->pmu->name, spelling->name,
 				      spelling->modifiers);
 	request_rename(request, name);
 }
