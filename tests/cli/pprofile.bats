@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+
+load ../lib/common
+
+# share NAME <FOLDED: the percentage of the weight whose stack holds NAME under main.
+share() {
+	awk -v name=";main;$1" '{ all += $NF } index($0, name) { some += $NF }
+		END { print 100 * some / all }'
+}
+
+@test "pprofile unwinds a program without frame pointers and draws it" {
+	need_recording
+	pprofile --save kept.pipe -o graph.html -- "$(program spin -fomit-frame-pointer)" 0.4
+	grep -qi '<html' graph.html
+	grep -q hot_a graph.html
+	[ "$(stat -c %a kept.pipe)" = 600 ]
+	between 65 "$(pdump --format folded kept.pipe | share hot_a)" 85
+}
+
+@test "the command keeps its input, output and status, and nothing is left behind" {
+	need_recording
+	mkdir scratch
+	TMPDIR=$PWD/scratch run -7 --separate-stderr pprofile -q -o graph.html sh -c 'cat; exit 7' <<<hello
+	[ "$output" = hello ]
+	[ -s graph.html ]
+	rmdir scratch
+	pprofile -q -- echo to-the-side >graph.html 2>messages
+	grep -x to-the-side messages
+	head -n 1 graph.html | grep -i doctype
+}
+
+@test "a failed run explains itself once and keeps the older graph" {
+	need_recording
+	echo older >graph.html
+	run -127 pprofile -q -o graph.html -- no-such-command
+	[ "${#lines[@]}" = 1 ]
+	run -125 pprofile -o graph.html -e no-such-event -- true
+	[ "$(cat graph.html)" = older ]
+	run -1 pprofile -o missing/graph.html -- touch ran
+	run -2 pprofile --format svg -- touch ran
+	[ ! -e ran ]
+	run -2 pprofile
+	run -2 pprofile --nonsense
+	[[ $output == "pprofile: "*"--nonsense"*"try 'pprofile --help'" ]]
+}
+
+@test "a signal ends the recording and still gives the profile" {
+	need_recording
+	pprofile -q --format folded -o stacks -- \
+		sh -c "'$(program spin)' 0.1; touch ready; exec sleep 100" 3>&- &
+	local script=$!
+	until [ -e ready ]; do sleep 0.02; done
+	kill -TERM "$script"
+	wait "$script" || true
+	grep -q hot_a stacks
+}
+
+@test "the scripts find their siblings under a packager's prefix" {
+	need_recording
+	mkdir bin
+	cp "$ROOT/bin/pprofile" bin/pp-pprofile
+	cp "$ROOT/bin/pfleet" bin/pp-pfleet
+	for command in pcap-record pinject pz pdump preport; do
+		ln -s "$(command -v "$command")" "bin/pp-$command"
+	done
+	ln -s bin/pp-pprofile alias
+	version=$(pdump --version | cut -d' ' -f2-)
+	[ "$(./alias --version)" = "pp-pprofile $version" ]
+	[ "$(bin/pp-pfleet --version)" = "pp-pfleet $version" ]
+	PATH=/usr/bin:/bin ./alias -q --format folded "$(program spin)" 0.05 | grep hot_a
+}
