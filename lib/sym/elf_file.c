@@ -52,7 +52,8 @@ static bool is_packed(int fd, const char *path)
 	return read_all_at(fd, magic, sizeof(magic), 0) && memcmp(magic, ELFMAG, SELFMAG) != 0;
 }
 
-/* The result no longer needs `fd`. The mapping is private so that headers can be edited in memory. */
+/* The result no longer needs `fd`. The mapping is private so that headers can be edited in memory.
+ */
 static Elf *begin_elf(int fd, const char *path)
 {
 	if (is_packed(fd, path))

@@ -302,7 +302,7 @@ static const uint8_t *code_before(struct object *object, uint64_t address, size_
  * instruction, a function pointer on a stack without frame pointers. That changes the name only at
  * the very start of a function.
  */
-static bool is_entry_without_call(struct object *object, uint64_t address)
+static bool stands_for_itself(struct object *object, uint64_t address)
 {
 	struct symtab *table = object_symbols(object);
 	const struct range *symbol = ranges_find(&table->symbols, address);
@@ -310,6 +310,8 @@ static bool is_entry_without_call(struct object *object, uint64_t address)
 
 	if (!symbol || symbol->start != address)
 		return false;
+	if (symtab_is_between_labels(table, address))
+		return true;
 
 	const uint8_t *code = code_before(object, address, LONGEST_CALL);
 
@@ -321,7 +323,7 @@ static bool is_entry_without_call(struct object *object, uint64_t address)
 void object_find(struct object *object, uint64_t address, bool is_return, struct detail detail,
 		 struct names *names)
 {
-	bool is_entry = is_return && is_entry_without_call(object, address);
+	bool is_entry = is_return && stands_for_itself(object, address);
 
 	is_return &= !is_entry;
 	symtab_find(object_symbols(object), address, is_return, names);

@@ -8,6 +8,7 @@ enum {
 	IS_WEAK = 2,
 	IS_SIZELESS = 4, /* until symtab_finish(), its range ends with its section */
 	IS_CHOSEN = 8,   /* it already has the best name of its aliases */
+	IS_LABEL = 16,   /* it has no type */
 };
 
 #define UNPLACED UINT64_MAX
@@ -102,6 +103,8 @@ static void add_symbol(struct symtab *table, const struct elf_file *file, const 
 	uint32_t tag = binding == STB_GLOBAL ? IS_GLOBAL : binding == STB_WEAK ? IS_WEAK : 0;
 	uint64_t start = symbol->st_value + section->base;
 
+	if (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE)
+		tag |= IS_LABEL;
 	if (file->header.e_machine == EM_ARM && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
 		start &= ~1ULL; /* the Thumb bit */
 	if (symbol->st_size)
@@ -244,6 +247,14 @@ void symtab_find(struct symtab *table, uint64_t address, bool is_return, struct 
 		names->size = symbol->end - symbol->start;
 		names->binding = binding_of(symbol);
 	}
+}
+
+bool symtab_is_between_labels(const struct symtab *table, uint64_t address)
+{
+	const struct range *before = ranges_find(&table->symbols, address - 1);
+	const struct range *after = ranges_find(&table->symbols, address);
+
+	return before && after && (before->tag & after->tag & IS_LABEL);
 }
 
 bool symtab_address_of(const struct symtab *table, const char *name, uint64_t *address)

@@ -30,5 +30,7 @@ void symtab_free(struct symtab *table);
 
 /* Sets the symbol and the offset, if there is a symbol. */
 void symtab_find(struct symtab *table, uint64_t address, bool is_return, struct names *names);
+/* Whether assembly code runs on from one label into the next here. */
+bool symtab_is_between_labels(const struct symtab *table, uint64_t address);
 /* By a linear search. */
 bool symtab_address_of(const struct symtab *table, const char *name, uint64_t *address);

@@ -269,15 +269,17 @@ expect_stubs() {
 
 @test "a return address is named after the call before it, if there is one" {
 	[ "$(uname -m)" = x86_64 ] || skip "not x86-64"
-	printf '%s\n' .text 'dies: .long 0; call dies' 'next: .quad 0' 'handler: .long 0' >a.s
+	printf '%s\n' .text '.type dies, @function' 'dies: .long 0; call dies' 'next: .quad 0' \
+		'handler: call dies' 'label: .long 0' >a.s
 	cc -shared -nostdlib -Wl,--build-id a.s -o a.so
 	generate <<-'END'
 		elf = Elf("a.so")
-		ip, handler = (elf.ip(elf.symbols()[name]) for name in ("next", "handler"))
+		chain = (elf.ip(elf.symbols()[name]) for name in ("next", "next", "handler", "label"))
 		ps.write("a.pipe", CPU.attr(), elf.mapping(CPU),
-		         CPU.sample(pid=PID, chain=[ps.CONTEXT_USER, ip, ip, handler]))
+		         CPU.sample(pid=PID, chain=[ps.CONTEXT_USER, *chain]))
 	END
-	[ "$(pdump -F ip,sym,symoff a.pipe | awk 'NF { print $2 }' | xargs)" = 'next+0x0 dies+0x9 handler+0x0' ]
+	[ "$(pdump -F ip,sym,symoff a.pipe | awk 'NF { print $2 }' | xargs)" = \
+		'next+0x0 dies+0x9 handler+0x0 label+0x0' ]
 }
 
 @test "N10: many runs, copies and inputs of one binary load it once" {
