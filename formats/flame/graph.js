@@ -177,10 +177,11 @@ function colourOf(node) {
 }
 
 function showLegend() {
-  const used = new Set(labels.map((label) => label.kind));
+  const used = [];
+  for (const label of stacks.frames) used[labels[label].kind] = true;
   const entries = event.compared
     ? [["shrank", changeColour(-1)], ["same", changeColour(0)], ["grew", changeColour(1)]]
-    : [USER, INLINED, KERNEL, UNKNOWN, CUT].filter((kind) => used.has(kind))
+    : [USER, INLINED, KERNEL, UNKNOWN, CUT].filter((kind) => used[kind])
       .map((kind) => [KINDS[kind].name, kindColour(kind, 0.4)]);
   $("legend").replaceChildren(...entries.flatMap(([name, colour]) => {
     const swatch = element("i");
