@@ -36,6 +36,8 @@ struct script {
 	PyThreadState *waiting; /* set while the script's other threads may run */
 
 	struct session *session;
+	uint64_t input_deadline; /* after an interrupt */
+	bool input_stopped;
 	const struct step *sample_step;        /* only while a sample's handler runs */
 	VECTOR(struct event_binding) bindings; /* by event index */
 	bool expands_inlines;

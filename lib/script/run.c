@@ -4,9 +4,13 @@
 #include <signal.h>
 
 #include "base/diag.h"
+#include "base/io.h"
 
 /* Python's signal handlers and the output of the script's threads wait no longer than this. */
 #define IDLE_INTERVAL_MS 200
+
+/* Control-C also reaches a recorder upstream, which then has its last records to hand over. */
+#define INTERRUPT_GRACE_NS (500 * NS_PER_MS)
 
 static volatile sig_atomic_t interrupted;
 
@@ -48,6 +52,16 @@ static inline void resume_python(struct script *script)
 	}
 }
 
+static void stop_input_if_due(struct script *script)
+{
+	if (interrupted && !script->input_deadline)
+		script->input_deadline = monotonic_ns() + INTERRUPT_GRACE_NS;
+	script->input_stopped =
+		script->ended || (interrupted && monotonic_ns() >= script->input_deadline);
+	if (script->input_stopped)
+		reader_stop(script->session->reader);
+}
+
 static int while_idle(void *context)
 {
 	struct script *script = context;
@@ -57,8 +71,7 @@ static int while_idle(void *context)
 		script_handle_exception(script);
 	if (!script->ended)
 		script_flush(script);
-	if (script->ended || interrupted)
-		reader_stop(script->session->reader);
+	stop_input_if_due(script);
 	script->waiting = PyEval_SaveThread();
 	return IDLE_INTERVAL_MS;
 }
@@ -75,7 +88,7 @@ static void run_stream(struct script *script)
 {
 	for (;;) {
 		if (unlikely(script->ended || interrupted))
-			reader_stop(script->session->reader);
+			stop_input_if_due(script);
 
 		const struct step *step = script->ended ? NULL : session_next(script->session);
 
@@ -106,7 +119,7 @@ void script_run(struct script *script, struct session *session, bool expand_inli
 		run_stream(script);
 	resume_python(script);
 	reader_stop(session->reader);
-	if (interrupted)
+	if (interrupted && script->input_stopped)
 		diag_warn("interrupted: the script has not seen the rest of the input");
 	/* An input that could not be read at all deserves no summary. */
 	if (session->stream_number || diag_status() != STATUS_FAILED)

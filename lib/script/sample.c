@@ -76,14 +76,13 @@ PyObject *callchain_value(struct script *script)
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct frame *frame = &stack->frames[i];
 		const struct place *place = frame->place;
-		size_t inline_count = expands && i >= stack->kernel_count ? place->inline_count : 0;
+		bool unwound = expands && i >= stack->kernel_count;
 
-		for (size_t j = 0; j < inline_count; j++)
+		for (size_t j = 0; unwound && j < place->inline_count; j++)
 			list_push(list, frame_value(script, frame, place->inlines[j].function,
 						    place->inlines[j].source));
-		list_push(list,
-			  frame_value(script, frame, place->symbol,
-				      inline_count ? place->source : (struct source_line){0}));
+		list_push(list, frame_value(script, frame, place->symbol,
+					    unwound ? place->source : (struct source_line){0}));
 	}
 	return list;
 }

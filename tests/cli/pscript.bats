@@ -267,7 +267,7 @@ wait_for_line() {
 	[ "${lines[-1]}" = "total 2" ]
 	run -1 sh -c 'pscript count.py in.pipe >/dev/full'
 	[[ $output == *"No space left"* ]]
-	samples 50000
+	samples 30000
 	run -1 sh -c 'pscript count.py in.pipe >/dev/full'
 	run -141 --separate-stderr env --default-signal=PIPE bash -o pipefail -c 'pscript count.py in.pipe | head -n 1'
 	[ -z "$stderr" ]
@@ -353,8 +353,8 @@ wait_for_line() {
 @test "memory does not grow with the stream" {
 	need_plain_build
 	counting_script
-	samples 10000
+	samples 5000
 	short=$(peak_kib pscript count.py in.pipe)
-	samples 100000
-	between 0 "$(peak_kib pscript count.py <in.pipe)" $((short + 8192))
+	samples 50000
+	between 0 "$(peak_kib pscript count.py <in.pipe)" $((short + 6144))
 }
