@@ -285,22 +285,14 @@ static bool parse_call(struct parser *parser)
 	static const struct {
 		const char *name, *parameters;
 	} helpers[] = {
-		{"__print_flags", "e,sl"},
-		{"__print_symbolic", "el"},
-		{"__print_hex", "e,e"},
-		{"__print_hex_str", "e,e"},
-		{"__print_array", "e,e,e"},
-		{"__get_str", "f"},
-		{"__get_rel_str", "f"},
-		{"__get_bitmask", "f"},
-		{"__get_rel_bitmask", "f"},
-		{"__get_cpumask", "f"},
-		{"__get_rel_cpumask", "f"},
-		{"__get_sockaddr", "f"},
-		{"__get_dynamic_array", "f"},
-		{"__get_rel_dynamic_array", "f"},
-		{"__get_dynamic_array_len", "f"},
-		{"__get_rel_dynamic_array_len", "f"},
+		{"__print_flags", "e,sl"},        {"__print_symbolic", "el"},
+		{"__print_hex", "e,e"},           {"__print_hex_str", "e,e"},
+		{"__print_array", "e,e,e"},       {"__get_str", "f"},
+		{"__get_rel_str", "f"},           {"__get_bitmask", "f"},
+		{"__get_rel_bitmask", "f"},       {"__get_cpumask", "f"},
+		{"__get_rel_cpumask", "f"},       {"__get_sockaddr", "f"},
+		{"__get_dynamic_array", "f"},     {"__get_rel_dynamic_array", "f"},
+		{"__get_dynamic_array_len", "f"}, {"__get_rel_dynamic_array_len", "f"},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(helpers) && !parser->in_label; i++) {
