@@ -11,6 +11,9 @@ FLAGS_sanitize := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fn
 FLAGS_fuzz := $(FLAGS_sanitize) -fsanitize=fuzzer-no-link
 ifeq ($(VARIANT),fuzz)
 CC := clang
+FUZZ_LINK := -fsanitize=fuzzer
+else
+FUZZ_DRIVER := $(BUILD)/tests/lib/replay.o
 endif
 
 PACKAGES := libzstd zlib libdw libelf libtraceevent
@@ -59,9 +62,8 @@ unit-tests: $(UNIT_TESTS)
 $(UNIT_TESTS): %: %.o $(ARCHIVE)
 	$(LINK) $^ $(LIBS) -lcmocka -o $@
 
-fuzzers: $(FUZZERS)
-$(FUZZERS): %: %.o $(ARCHIVE)
-	$(LINK) -fsanitize=fuzzer $^ $(LIBS) -o $@
+$(FUZZERS): %: %.o $(FUZZ_DRIVER) $(ARCHIVE)
+	$(LINK) $(FUZZ_LINK) $^ $(LIBS) -o $@
 
 print-includes:
 	@echo $(INCLUDES)

@@ -96,6 +96,12 @@ static void write_attrs(struct perf_data *file)
 				       (*event)->ids.count * sizeof(uint64_t)};
 		warn_if_attr_is_cut(*event);
 		event_put_attr(out, *event, ATTR_PORTABLE_SIZE);
+		/* In a file perf wants an id field even of events that only count. */
+		if (!(*event)->attr.sample_type && !(*event)->attr.sample_id_all &&
+		    !(*event)->attr.sample_period)
+			store_u64(out->data + out->size - ATTR_PORTABLE_SIZE +
+					  offsetof(struct perf_event_attr, sample_type),
+				  PERF_SAMPLE_IDENTIFIER);
 		buffer_put(out, &ids, sizeof(ids));
 	}
 	file->ids_written = file->stream->id_count;
@@ -281,6 +287,9 @@ static void write_end(struct perf_data *file, bool whole)
 		build_note(&output->buffer, NOTE_INCOMPLETE, span_of(NULL, 0));
 	if (position(file) == file->header.data.offset) /* a size of 0 would mean "killed" */
 		build_mark(&output->buffer, RECORD_FINISHED_ROUND);
+	output_flush(output);
+	if (output->failed)
+		return;
 	file->header.data.size = position(file) - file->header.data.offset;
 	write_features(file);
 	if (file->ids_written != file->stream->id_count ||
@@ -288,8 +297,7 @@ static void write_end(struct perf_data *file, bool whole)
 		write_attrs(file);
 	output_flush(output);
 	/* After a failure too, so that a reader does not take half the features for records. */
-	if (output->written >= file->header.data.offset + file->header.data.size &&
-	    !write_all_at(output->fd, span_of(&file->header, sizeof(file->header)), 0))
+	if (!write_all_at(output->fd, span_of(&file->header, sizeof(file->header)), 0))
 		output_fail(output);
 }
 

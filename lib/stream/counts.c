@@ -65,6 +65,18 @@ static void parse_thread_map(struct counts *counts, struct cursor body)
 	}
 }
 
+/* Since Linux 5.17 perf writes the CPU's number here; before, its position in the map. */
+static int32_t cpu_of(const struct counts *counts, uint32_t field)
+{
+	if (field < counts->cpus.count && counts->cpus.items[field] == (int32_t)field)
+		return (int32_t)field;
+	vector_for_each(cpu, &counts->cpus) {
+		if (*cpu == (int32_t)field)
+			return *cpu;
+	}
+	return field < counts->cpus.count ? counts->cpus.items[field] : -1;
+}
+
 static void apply_stat(struct counts *counts, const struct stream_header *header,
 		       const struct record *record)
 {
@@ -88,17 +100,17 @@ static void apply_stat(struct counts *counts, const struct stream_header *header
 	if (!counter->fresh)
 		vector_push(&counts->fresh, counter);
 	counter->fresh = true;
-	counter->latest = (struct count){
-		event,
-		stat.cpu_index < counts->cpus.count ? counts->cpus.items[stat.cpu_index] : -1,
-		stat.thread_index < counts->threads.count ? counts->threads.items[stat.thread_index]
-							  : -1,
-		stat.value,
-		stat.time_enabled,
-		stat.time_running,
-		stat.value,
-		stat.time_enabled,
-		stat.time_running};
+	counter->latest = (struct count){event,
+					 cpu_of(counts, stat.cpu_index),
+					 stat.thread_index < counts->threads.count
+						 ? counts->threads.items[stat.thread_index]
+						 : -1,
+					 stat.value,
+					 stat.time_enabled,
+					 stat.time_running,
+					 stat.value,
+					 stat.time_enabled,
+					 stat.time_running};
 }
 
 static int compare_counters(const void *left, const void *right)

@@ -73,7 +73,8 @@ struct lost_record {
 
 struct stat_record {
 	uint64_t id;
-	uint32_t cpu_index, thread_index; /* into the CPU_MAP and the THREAD_MAP */
+	uint32_t cpu_index;    /* the CPU, or from old perf its position in the CPU_MAP */
+	uint32_t thread_index; /* into the THREAD_MAP */
 	uint64_t value, time_enabled, time_running;
 };
 

@@ -138,6 +138,20 @@ static void clear_deferral(struct admitter *admitter, struct record *record, siz
 	}
 }
 
+/* A counting event has an id field in a file. In a pipe, perf script takes that for sampling and
+ * stops. */
+static void mend_counting_attr(struct admitter *admitter, struct record *record)
+{
+	struct perf_event_attr attr = {0};
+
+	memcpy(&attr, record->data + RECORD_HEADER_SIZE, PERF_ATTR_SIZE_VER0);
+	if (attr.sample_type == PERF_SAMPLE_IDENTIFIER && !attr.sample_period &&
+	    !attr.sample_id_all)
+		store_u64(make_writable(admitter, record) + RECORD_HEADER_SIZE +
+				  offsetof(struct perf_event_attr, sample_type),
+			  0);
+}
+
 static void mend_event_desc(struct admitter *admitter, struct record *record,
 			    struct cursor contents)
 {
@@ -279,6 +293,8 @@ static enum admission admit_from_perf(struct admitter *admitter, struct source *
 		return ADMIT_DROP;
 	if (record->type == RECORD_ATTR)
 		clear_deferral(admitter, record, RECORD_HEADER_SIZE);
+	if (record->type == RECORD_ATTR && admitter->header->file_mode)
+		mend_counting_attr(admitter, record);
 	if (record->type == RECORD_TRACING_DATA)
 		mend_tracing_data(admitter, source, record);
 	if (source_given_up(source))

@@ -227,6 +227,25 @@ static bool next_expanded(struct inputs *inputs, struct record *record)
 	return true;
 }
 
+/* Some writers leave a few bytes after the last feature that no section accounts for. */
+static void leave_file(struct inputs *inputs)
+{
+	struct source *source = inputs->source;
+
+	source_seek(source, inputs->file.end);
+	if (!source_need(source, 8)) {
+		source->at = source->end;
+		return;
+	}
+	(void)source_need(source, 8 + START_SIZE);
+	for (size_t slack = 1; slack < 8; slack++) {
+		if (start_at(span_of(source->at + slack, source_available(source) - slack)).form) {
+			source->at += slack;
+			return;
+		}
+	}
+}
+
 bool inputs_next(struct inputs *inputs, struct record *record)
 {
 	if (inputs->in_stream && spool_pop(&inputs->preamble, record))
@@ -242,7 +261,7 @@ bool inputs_next(struct inputs *inputs, struct record *record)
 		end_compressed_data(inputs);
 		inputs->in_stream = open_next_sibling(inputs);
 		if (!inputs->in_stream && inputs->header->file_mode)
-			source_seek(inputs->source, inputs->file.end);
+			leave_file(inputs);
 	}
 	return false;
 }

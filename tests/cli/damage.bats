@@ -1,0 +1,124 @@
+#!/usr/bin/env bats
+# Cuts, flipped bits and full disks never pass as success. tests/unit/seal.c tries every byte.
+# shellcheck disable=SC2154 # bats sets $stderr
+
+load ../lib/common
+load ../lib/streams
+
+@test "S4: a cut stream gives every whole record and exit 3, sealed or not" {
+	generate <<-'END'
+		plain = HEADER + b"".join(simple(200))
+		for data in plain, must("psort", plain):
+		    boundaries = {at for at, _, _ in split(plain)} if data is plain else set()
+		    for cut in set(range(1, len(data), 211)) - boundaries:
+		        status, output, message = run("pz -d", data[:cut])
+		        assert status == 3 and "at byte" in message, (cut, status, message)
+		        assert contents(output, SAMPLE) == contents(data[:cut], SAMPLE), cut
+	END
+}
+
+@test "a cut perf.data file gives its whole records and exit 3" {
+	generate <<-'END'
+		event, records = Event(), b"".join(simple(50)[1:])
+		data = perf_data([event], records, {3: feature_string("host")})
+		start = data.index(records)
+		for cut in range(1, len(data), 37):
+		    status, output, message = run("pz -d", data[:cut])
+		    assert status == 3, (cut, status, message)
+		    assert contents(output, SAMPLE) == contents(records[:max(cut - start, 0)], SAMPLE), cut
+	END
+}
+
+@test "S5: reading resumes after a flipped bit, and the message names the bytes" {
+	generate <<-'END'
+		import re
+		data = bytearray(must("psort", HEADER + b"".join(simple(20000))))
+		flipped = len(data) // 2
+		data[flipped] ^= 4
+		status, output, message = run("pz -d", bytes(data))
+		first, last = map(int, re.search(r"skipped bytes (\d+) to (\d+)", message).groups())
+		assert status == 3 and first <= flipped <= last < first + 8192, message
+		assert contents(output, SAMPLE) == [
+		    record for at, kind, record in split(bytes(data)) if kind == SAMPLE and not first <= at <= last]
+	END
+}
+
+@test "a block that is dropped, repeated or shortened is noticed, and the rest is read" {
+	generate <<-'END'
+		data = must("psort", HEADER + b"".join(simple(20000)))
+		_, _, second, third, *_ = [at for at, kind, _ in split(data) if kind == EVENT_TYPE]
+		last = contents(data, SAMPLE)[-1]
+		for harmed in (data[:second] + data[third:], data[:third] + data[second:],
+		               data[:second + 9000] + data[second + 9005:], data[:second + 9000] + data):
+		    status, output, _ = run("pz -d", harmed)
+		    assert status == 3 and contents(output, SAMPLE)[-1] == last
+	END
+}
+
+@test "the last stage exits 3 too, without pipefail" {
+	generate <<<'write("a.pipe", *simple(500))'
+	pz -d a.pipe | head -c 9000 >cut.pipe
+	run -3 --separate-stderr bash -c 'psort cut.pipe 2>/dev/null | pz 2>/dev/null | pdump -F tid'
+	[[ $stderr == *"an earlier stage"* ]]
+	[ "${#lines[@]}" -gt 150 ]
+	run -3 pconv cut.pipe -o cut.data
+	run -3 pcheck cut.data
+}
+
+@test "without a seal, garbage and malformed records are damage" {
+	generate <<-'END'
+		event = Event(IP | TID | TIME | CALLCHAIN)
+		good = simple(3, event)
+		overlong = event.sample(chain=[1])[:-16] + words(9, 1)
+		for bad, samples in (bytes(64), 3), (b"\xff" * 64, 3), (overlong, 6), (record(COMM, words(1)), 6):
+		    status, output, _ = run("pz -d", HEADER + b"".join([*good, bad, *good[2:]]))
+		    assert (status, len(contents(output, SAMPLE))) == (3, samples), bad
+	END
+}
+
+@test "S6: a failed write is exit 1 in every writer, and what was written is readable" {
+	generate <<<'write("a.pipe", *simple(60000))'
+	for command in psort pz "pz -d" pinject pconv pdump "pcheck -v"; do
+		run -1 bash -c "$command a.pipe >/dev/full"
+		[[ $output == *"No space left on device"* ]]
+	done
+	for command in psort pconv; do
+		run -1 bash -c "ulimit -f 512; $command a.pipe -o $command.out"
+		run -3 pcheck "$command.out"
+		between 10000 "$(summary .samples "$command.out")" 11000
+	done
+}
+
+@test "-o makes a private file, and a failed run keeps an older one" {
+	generate <<<'write("a.pipe", *simple(500))'
+	(umask 0 && psort a.pipe -o out)
+	[ "$(stat -c %a out)" = 600 ]
+	cp out before
+	run -1 psort -o out <<<"not a recording"
+	cmp out before
+	run -1 bash -c 'ulimit -f 1; pz -d a.pipe -o out'
+	cmp out before
+	head -c 9001 a.pipe >cut.pipe
+	run -3 psort cut.pipe -o out
+	cmp out.old before
+	pz before -o before
+	[ "$(summary '[.samples, .compression]' before)" = '[500,"zstd"]' ]
+	run -1 psort absent -o never
+	[ "$(echo *)" = "a.pipe before cut.pipe out out.old" ]
+}
+
+@test "a closed reader ends a command quietly by SIGPIPE, even where that was ignored" {
+	generate <<<'write("a.pipe", *simple(90000))'
+	# shellcheck disable=SC2016
+	run -0 bash -c 'trap "" PIPE; psort a.pipe | head -c 1 >/dev/null; echo "${PIPESTATUS[0]}"'
+	[ "$output" = 141 ]
+}
+
+@test "binary output to a terminal is refused with a hint" {
+	need script
+	generate <<<'write("a.pipe", *simple(1))'
+	for command in psort pz pinject pconv; do
+		run -1 script -qec "$command a.pipe" /dev/null </dev/null
+		[[ $output == *"not written to a terminal"* ]]
+	done
+}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bats
+# Runs the compiled tests: cmocka units, and each fuzz target on its seeds and past findings.
+
+load ../lib/common
+
+BUILT=${PERFPIPE_BUILD:-$ROOT/.build/release}/tests
+
+@test "the unit tests pass" {
+	for source in "$ROOT"/tests/unit/*.c; do
+		run -0 "$BUILT/unit/$(basename "$source" .c)"
+		grep -E '^\[ +SKIPPED' <<<"$output" | sed 's/^/# /' >&3 || true
+	done
+}
+
+@test "every fuzz target survives its seeds and findings" {
+	for source in "$ROOT"/tests/fuzz/*.c; do
+		target=$(basename "$source" .c)
+		"$BUILT/fuzz/$target" "$ROOT/tests/fuzz/findings/$target"/*
+	done
+}

@@ -1,0 +1,22 @@
+# shellcheck shell=bash
+# For the tests of reading, ordering and converting streams.
+
+# Runs the Python on standard input, with everything from perfstream and streamtools at hand.
+generate() {
+	python3 -c 'import sys
+from perfstream import *
+from streamtools import *
+exec(sys.stdin.read())' "$@"
+}
+
+# summary JQ_FILTER [FILE...]: picks from pcheck's JSON, whatever its verdict.
+summary() {
+	{ pcheck -q --json "${@:2}" 2>/dev/null || true; } | jq -rc "$1"
+}
+
+# Stock perf's view of a stream on standard input; a complaint fails.
+perf_script() {
+	local complaints=$BATS_TEST_TMPDIR/complaints.$BASHPID
+	perf script -i - "$@" 2>"$complaints" | squeeze || return
+	[ ! -s "$complaints" ] || fail "perf script complained: $(cat "$complaints")"
+}
