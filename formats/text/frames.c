@@ -7,6 +7,9 @@
 #include "report/tally.h"
 
 #define CACHE_LIMIT (12 * MIB)
+#define FUNCTION_SLOTS 16384
+#define CACHE_LINE 64
+#define USUAL_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO)
 #define STYLE_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE)
 #define NUMBERS_ROOM 64 /* for the addresses, offsets and punctuation around two names */
 
@@ -22,10 +25,27 @@ struct cached_frame {
 	struct span text;
 };
 
+/*
+ * All that a one-line sample needs of its place, in one cache line. A large program's profile has
+ * too many functions for the processor's caches, so each pointer followed is a likely miss.
+ */
+struct cached_function {
+	const struct place *place;
+	const struct cached_text *module;
+	uint64_t offset_base; /* an address's offset is this plus the address, if `moves` */
+	uint32_t name_size;
+	bool named, moves;
+	union {
+		uint8_t short_name[32];
+		const uint8_t *long_name;
+	};
+};
+
 struct frame_printer {
 	bool full_source_path;
 	struct map names;                   /* by the address of the resolver's string */
 	VECTOR(struct cached_frame) frames; /* by place id */
+	struct cached_function *functions;  /* FUNCTION_SLOTS of them, or NULL */
 	struct arena storage;
 	struct buffer scratch;
 };
@@ -43,6 +63,7 @@ static void empty_cache(struct frame_printer *printer)
 	map_free(&printer->names);
 	vector_free(&printer->frames);
 	arena_free(&printer->storage);
+	printer->functions = NULL;
 }
 
 void frame_printer_destroy(struct frame_printer *printer)
@@ -76,12 +97,17 @@ static const struct cached_text *remember_name(struct frame_printer *printer, co
 	return text;
 }
 
-static inline struct span escaped_name(struct frame_printer *printer, const char *name)
+static inline const struct cached_text *cached_name(struct frame_printer *printer, const char *name)
 {
 	const struct cached_text *text = map_get(&printer->names, (uintptr_t)name);
 
-	if (unlikely(!text))
-		text = remember_name(printer, name);
+	return likely(text) ? text : remember_name(printer, name);
+}
+
+static inline struct span escaped_name(struct frame_printer *printer, const char *name)
+{
+	const struct cached_text *text = cached_name(printer, name);
+
 	return span_of(text->bytes, text->size);
 }
 
@@ -154,9 +180,85 @@ void frame_print_names(struct frame_printer *printer, uint64_t fields, const str
 	print_names(printer, fields, frame->place->symbol, frame_offset(frame), frame, out);
 }
 
+/* Places are allocated in a row, so their addresses spread them evenly. */
+static inline struct cached_function *slot_of(struct frame_printer *printer,
+					      const struct place *place)
+{
+	if (unlikely(!printer->functions)) {
+		uint8_t *room =
+			arena_zeroed(&printer->storage,
+				     FUNCTION_SLOTS * sizeof(*printer->functions) + CACHE_LINE);
+
+		printer->functions = (void *)(room + -(uintptr_t)room % CACHE_LINE);
+	}
+	return &printer->functions[(uintptr_t)place / CACHE_LINE % FUNCTION_SLOTS];
+}
+
+static __attribute__((noinline)) const struct cached_function *
+remember_function(struct frame_printer *printer, const struct frame *frame)
+{
+	const struct place *place = frame->place;
+
+	bound_cache(printer);
+
+	struct cached_function *slot = slot_of(printer, place);
+	struct span name = escaped_name(printer, place->symbol ? place->symbol : "[unknown]");
+
+	slot->place = place;
+	slot->module = cached_name(printer, place->module->path);
+	slot->named = place->symbol;
+	slot->moves = place->is_whole_function;
+	slot->offset_base = frame_offset(frame) - (slot->moves ? frame->address : 0);
+	slot->name_size = (uint32_t)name.size;
+	if (name.size <= sizeof(slot->short_name))
+		memcpy(slot->short_name, name.data, name.size);
+	else
+		slot->long_name = name.data;
+	return slot;
+}
+
+static inline void print_usual_ip(struct frame_printer *printer, const struct frame *frame,
+				  struct buffer *out)
+{
+	const struct cached_function *slot = slot_of(printer, frame->place);
+
+	if (unlikely(slot->place != frame->place))
+		slot = remember_function(printer, frame);
+
+	uint8_t *at = text_open(out, (size_t)slot->name_size + slot->module->size + NUMBERS_ROOM);
+
+	*at++ = ' ';
+	at = put_address(at, frame->ip);
+	*at++ = ' ';
+	if (likely(slot->name_size <= sizeof(slot->short_name)))
+		memcpy(at, slot->short_name, sizeof(slot->short_name));
+	else
+		memcpy(at, slot->long_name, slot->name_size);
+	at += slot->name_size;
+
+	uint8_t *after_offset =
+		put_offset(at, slot->offset_base + (slot->moves ? frame->address : 0));
+
+	at = slot->named ? after_offset : at;
+	*at++ = ' ';
+	*at++ = '(';
+	at = put_padded_text(at, span_of(slot->module->bytes, slot->module->size));
+	*at++ = ')';
+	text_close(out, at);
+}
+
+void frame_prefetch(struct frame_printer *printer, const struct frame *frame)
+{
+	__builtin_prefetch(slot_of(printer, frame->place));
+}
+
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		    struct buffer *out)
 {
+	if (likely((fields & STYLE_FIELDS) == USUAL_FIELDS)) {
+		print_usual_ip(printer, frame, out);
+		return;
+	}
 	bound_cache(printer);
 	print_address(' ', frame->ip, out);
 	print_names(printer, fields, frame->place->symbol, frame_offset(frame), frame, out);

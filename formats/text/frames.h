@@ -20,6 +20,8 @@ void frame_printer_destroy(struct frame_printer *printer);
 /* " ADDRESS SYMBOL+0xOFFSET (MODULE)", for a sample without a stack. */
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		    struct buffer *out);
+/* Starts fetching what that will need. */
+void frame_prefetch(struct frame_printer *printer, const struct frame *frame);
 /* The same without the address and source line. */
 void frame_print_names(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		       struct buffer *out);

@@ -31,24 +31,26 @@ static inline void print_label(struct plan *plan, uint64_t period, struct buffer
 		   put_padded_text(text_open(out, plan->label.size), buffer_span(&plan->label)));
 }
 
-static inline void print_location(struct text_printer *printer, const struct plan *plan)
+static void print_stack(struct text_printer *printer, uint64_t fields)
 {
-	if (plan->shows_stack) {
-		buffer_put_byte(printer->out, '\n');
-		frame_print_stack(printer->frames, plan->fields, session_stack(printer->session),
-				  printer->options->max_stack, printer->out);
-	} else {
-		struct frame frame = session_ip_frame(printer->session);
-
-		frame_print_ip(printer->frames, plan->fields, &frame, printer->out);
-	}
+	buffer_put_byte(printer->out, '\n');
+	frame_print_stack(printer->frames, fields, session_stack(printer->session),
+			  printer->options->max_stack, printer->out);
 }
 
 void text_print_sample(struct text_printer *printer, struct plan *plan, const struct step *step)
 {
 	struct buffer *out = printer->out;
 	uint64_t fields = plan->fields;
+	bool shows_ip = (fields & TEXT_IP) && !plan->shows_stack;
+	struct frame frame;
 
+	/* Looked up first, so that the names arrive from memory while the line's start is written.
+	 */
+	if (shows_ip) {
+		frame = session_ip_frame(printer->session);
+		frame_prefetch(printer->frames, &frame);
+	}
 	prefix_print(&printer->prefix, fields, plan->shows_stack, step->thread, &step->sample,
 		     &step->record, out);
 	print_label(plan, step->sample.period, out);
@@ -56,8 +58,10 @@ void text_print_sample(struct text_printer *printer, struct plan *plan, const st
 		tracepoint_print(plan->tracepoint, step->sample.raw, out);
 	if (unlikely(fields & TEXT_LEADING_EXTRAS))
 		text_print_leading_extras(printer, fields, step);
-	if (fields & TEXT_IP)
-		print_location(printer, plan);
+	if (shows_ip)
+		frame_print_ip(printer->frames, fields, &frame, out);
+	else if (plan->shows_stack)
+		print_stack(printer, fields);
 	if (unlikely(fields & TEXT_TRAILING_EXTRAS))
 		text_print_trailing_extras(printer, fields, step);
 	buffer_put_byte(out, '\n');
