@@ -54,7 +54,7 @@ struct build_id build_id_from_notes_file(const char *path)
 	return id;
 }
 
-struct build_id build_id_of_vdso(void)
+static struct build_id read_from_own_vdso(void)
 {
 	const uint8_t *image = (const uint8_t *)getauxval(AT_SYSINFO_EHDR);
 	const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)image;
@@ -122,7 +122,7 @@ static int open_if_mapped(const char *path, const struct mmap_record *mapping, b
 	return -1;
 }
 
-struct build_id build_id_of_mapping(const struct mmap_record *mapping)
+static struct build_id read_from_mapped_file(const struct mmap_record *mapping)
 {
 	char path[PATH_MAX + 64];
 	struct build_id id = {0};
@@ -148,4 +148,15 @@ struct build_id build_id_of_mapping(const struct mmap_record *mapping)
 		(void)close(fd);
 	}
 	return id;
+}
+
+struct build_id build_id_of_mapping(const struct mmap_record *mapping)
+{
+	if (mapping->inode)
+		return read_from_mapped_file(mapping);
+	/* A process of another word size has another vDSO, and its address gives that away. */
+	if (!strcmp(mapping->path, "[vdso]") &&
+	    (mapping->start > UINT32_MAX) == (sizeof(void *) > sizeof(uint32_t)))
+		return read_from_own_vdso();
+	return (struct build_id){0};
 }

@@ -7,9 +7,8 @@
 
 /* A file of bare ELF notes, as /sys has for the kernel and its modules. */
 struct build_id build_id_from_notes_file(const char *path);
-struct build_id build_id_of_vdso(void);
 /*
- * The id of the file behind a mapping that gives its device and inode. It is taken only from that
- * very file, also if it was deleted or replaced, or lies in another mount namespace.
+ * The id of the vDSO, or of the file behind a mapping that gives its device and inode. It is taken
+ * only from that very file, also if it was deleted or replaced, or lies in another mount namespace.
  */
 struct build_id build_id_of_mapping(const struct mmap_record *mapping);

@@ -94,13 +94,16 @@ static void push(struct drain *drain, struct buffer *records)
 	queue_push(drain->queue, records, drain->newest);
 }
 
-/* The kernel gives no id before Linux 5.12, or when the file's first page is not in memory. */
+/*
+ * The kernel gives no id for the vDSO, for a file whose first page is not in memory, or before
+ * Linux 5.12. A BUILD_ID record would not do for the vDSO: stock perf then loses its names.
+ */
 static void complete_build_id(const struct record *record, uint8_t *data)
 {
 	struct mmap_record mapping;
 
 	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID || !mmap_parse(record, &mapping) ||
-	    !mapping.inode || !(mapping.protection & PROT_EXEC))
+	    !(mapping.protection & PROT_EXEC))
 		return;
 
 	struct build_id id = build_id_of_mapping(&mapping);

@@ -23,6 +23,5 @@ void task_scan_reset(struct task_scan *scan);
 
 /* The kernel and its modules, with build ids. False if the kernel hides their addresses. */
 bool existing_kernel(const struct event *first, struct buffer *out);
-void existing_vdso(struct buffer *out);
 void existing_bpf_programs(const struct event *first, struct buffer *out);
 void existing_cgroups(const struct event *first, struct buffer *out);

@@ -13,11 +13,13 @@
 #define MOST_BPF_FUNCTIONS 256
 #define LONGEST_SEARCH 20000 /* lines; older kernels list their per-CPU variables first */
 
-static void put_build_id(struct buffer *out, uint8_t cpumode, const char *path, struct build_id id)
+static void put_build_id(struct buffer *out, const char *path, struct build_id id)
 {
 	if (id.size)
-		build_build_id(out, &(struct build_id_record){
-					    .pid = -1, .cpumode = cpumode, .id = id, .path = path});
+		build_build_id(out, &(struct build_id_record){.pid = -1,
+							      .cpumode = PERF_RECORD_MISC_KERNEL,
+							      .id = id,
+							      .path = path});
 }
 
 static void put_mapping(struct buffer *out, const struct event *first, const char *path,
@@ -82,7 +84,7 @@ static void put_module(struct buffer *out, const struct event *first, char *line
 	char *name = string_format("[%s]", line);
 	char *notes = string_format("/sys/module/%s/notes/.note.gnu.build-id", line);
 
-	put_build_id(out, PERF_RECORD_MISC_KERNEL, name, build_id_from_notes_file(notes));
+	put_build_id(out, name, build_id_from_notes_file(notes));
 	put_mapping(out, first, name, start, strtoull(fields, NULL, 10), 0);
 	free(notes);
 	free(name);
@@ -121,8 +123,7 @@ bool existing_kernel(const struct event *first, struct buffer *out)
 	const char *symbol;
 	uint64_t start = find_text_start(&symbol);
 
-	put_build_id(out, PERF_RECORD_MISC_KERNEL, KERNEL_NAME,
-		     build_id_from_notes_file("/sys/kernel/notes"));
+	put_build_id(out, KERNEL_NAME, build_id_from_notes_file("/sys/kernel/notes"));
 	if (!start)
 		return false;
 
@@ -132,11 +133,6 @@ bool existing_kernel(const struct event *first, struct buffer *out)
 	put_modules(out, first);
 	free(name);
 	return true;
-}
-
-void existing_vdso(struct buffer *out)
-{
-	put_build_id(out, PERF_RECORD_MISC_USER, "[vdso]", build_id_of_vdso());
 }
 
 static int call_bpf(int command, union bpf_attr *attr)

@@ -116,8 +116,9 @@ static bool put_mappings(struct task_scan *scan, int pid, int tid, struct buffer
 
 		bool is_code = mapping.protection & PROT_EXEC;
 
-		if (is_code && mapping.inode)
-			mapping.build_id = find_build_id(scan, &mapping);
+		if (is_code)
+			mapping.build_id = mapping.inode ? find_build_id(scan, &mapping)
+							 : build_id_of_mapping(&mapping);
 		mapping.tid = pid;
 		if (is_code || scan->data_mappings)
 			build_mmap2(out, scan->first, &mapping);

@@ -329,7 +329,6 @@ static void write_code(const struct prologue *prologue, struct writer *writer)
 			  "lower kernel.kptr_restrict or grant CAP_SYSLOG");
 	if (samples_kernel && !prologue->settings->no_bpf_events)
 		existing_bpf_programs(first, &records);
-	existing_vdso(&records);
 	if (prologue->settings->sampling.cgroups)
 		existing_cgroups(first, &records);
 	writer_put_built(writer, &records);

@@ -29,14 +29,22 @@ load ../lib/recording
 
 @test "the stream has the build ids of the program, the kernel and the vDSO" {
 	pcap-record -e cpu-clock -o a.pipe -- "$(program spin)" 0.01
-	script a.pipe --show-mmap-events -F comm | grep "<$(build_id_of "$(program spin)")>.*/spin$"
+	script a.pipe --show-mmap-events -F comm >mappings
+	grep "<$(build_id_of "$(program spin)")>.*/spin$" mappings
+	grep -E '<[0-9a-f]{40}>.* \[vdso\]$' mappings
 	python3 - <<-'PY' >ids
 		import perfstream
 		for entry in perfstream.read("a.pipe", perfstream.BUILD_ID):
 		    print(entry[12:12 + entry[32]].hex(), entry[36:].rstrip(b"\0").decode())
 	PY
 	grep -Fx "$(perf buildid-list -k) [kernel.kallsyms]" ids
-	grep -Ex '[0-9a-f]{40} \[vdso\]' ids
+}
+
+@test "stock perf and pdump both name the vDSO's functions" {
+	pcap-record -e cpu-clock -o a.pipe -- python3 -c 'import time
+while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
+	script a.pipe -F ip,sym,dso | grep -c 'clock_gettime (\[vdso\])'
+	pdump -F ip,sym,dso a.pipe | grep -c 'clock_gettime (\[vdso\])'
 }
 
 @test "a mapping gets its build id even if the kernel could not read it" {
