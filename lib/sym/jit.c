@@ -8,7 +8,6 @@
 #include "base/diag.h"
 #include "base/io.h"
 
-/* In the samples' time. */
 #define SEARCH_INTERVAL (20 * NS_PER_MS)
 #define POLL_INTERVAL NS_PER_MS
 /* How far apart a runtime writes a jitdump's header and maps it. */
@@ -147,8 +146,12 @@ static bool is_due(uint64_t last, uint64_t now, uint64_t interval)
 
 static void poll_files(struct jit *jit, const struct locator *locator, const struct site *site)
 {
-	if (!jit->searched || is_due(jit->searched_at, site->time, SEARCH_INTERVAL)) {
+	/* Reading an old recording covers hours of samples in a moment, in which no file appears.
+	 */
+	if (!jit->searched || (is_due(jit->searched_at, site->time, SEARCH_INTERVAL) &&
+			       is_due(jit->searched_really_at, monotonic_ns(), SEARCH_INTERVAL))) {
 		jit->searched = true;
+		jit->searched_really_at = monotonic_ns();
 		jit->searched_at = site->time;
 		search_files(jit, locator, site->process);
 	}

@@ -21,8 +21,9 @@ struct jit_file {
 /* A zeroed one is ready for use. */
 struct jit {
 	struct jit_file map, dump;
-	uint64_t dump_mapped_at; /* in the samples' clock, or 0 */
-	uint64_t searched_at, polled_at;
+	uint64_t dump_mapped_at;         /* in the samples' clock, or 0 */
+	uint64_t searched_at, polled_at; /* likewise */
+	uint64_t searched_really_at;     /* in the reader's clock */
 	bool searched, guessed;
 };
 

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #define CHUNK_SIZE (64 * KIB)
-#define SMALLEST_PAGE 4096
 /* A symbol's tag is the number of its module, then its type letter. */
 #define TYPE_BITS 8
 

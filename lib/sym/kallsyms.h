@@ -12,6 +12,8 @@
 #include "sym/names.h"
 #include "sym/ranges.h"
 
+#define SMALLEST_PAGE 4096
+
 struct kallsyms {
 	struct ranges core, modules; /* each value is a name */
 	struct intern module_names;

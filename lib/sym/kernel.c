@@ -9,7 +9,6 @@
 #include "base/diag.h"
 #include "base/io.h"
 
-#define SMALLEST_PAGE 4096
 #define ADVICE "; run pinject --symbols where you record, or give --kallsyms or --vmlinux"
 
 struct kallsyms_file {
@@ -53,16 +52,6 @@ static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const 
 	return file;
 }
 
-static struct kernel_source no_source(const char *reason)
-{
-	return (struct kernel_source){.reason = reason};
-}
-
-static bool has_source(const struct kernel_source *source)
-{
-	return source->image || source->symbols;
-}
-
 static const char *anchor_of(const struct mapping *kernel)
 {
 	const char *anchor = kernel->binary->anchor_symbol;
@@ -70,7 +59,7 @@ static const char *anchor_of(const struct mapping *kernel)
 	return anchor && *anchor && kernel->binary->anchor_address ? anchor : NULL;
 }
 
-static struct kernel_source from_kallsyms(struct kernels *kernels, const struct mapping *kernel,
+struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct mapping *kernel,
 					  const char *path)
 {
 	struct locator *locator = kernels->locator;
@@ -105,7 +94,7 @@ static struct kernel_source from_kallsyms(struct kernels *kernels, const struct 
 				      .slide = kernel->binary->anchor_address - address};
 }
 
-static struct kernel_source from_cache(struct kernels *kernels, const struct mapping *kernel)
+struct kernel_source kernel_from_cache(struct kernels *kernels, const struct mapping *kernel)
 {
 	const struct build_id *id = &kernel->binary->build_id;
 
@@ -113,7 +102,7 @@ static struct kernel_source from_cache(struct kernels *kernels, const struct map
 		return no_source(NULL);
 
 	char *path = build_id_path(kernels->locator->cache, id, "/kallsyms");
-	struct kernel_source source = from_kallsyms(kernels, kernel, path);
+	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, path);
 
 	free(path);
 	return source;
@@ -214,20 +203,20 @@ static bool is_running(struct kernels *kernels, const struct mapping *kernel)
 	if (iomem_has_code_of_size(kernel->end - kernel->start))
 		return true;
 
-	struct kernel_source source = from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 	enum likeness size = source.symbols ? compare_sizes(&source, kernel) : DIFFERENT;
 
 	return size == SAME ||
 	       (size == NOT_RECORDED && !source.slide && origin_host(origin) == SAME);
 }
 
-static struct kernel_source from_running(struct kernels *kernels, const struct mapping *kernel)
+struct kernel_source kernel_from_running(struct kernels *kernels, const struct mapping *kernel)
 {
 	const struct origin *origin = &kernels->locator->origin;
 	char digits[BUILD_ID_TEXT_SIZE];
 
 	if (is_running(kernels, kernel))
-		return from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+		return kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 	if (kernel->binary->build_id.size)
 		return no_source(locator_text(kernels->locator,
 					      "recorded on another kernel, with build id %s" ADVICE,
@@ -237,12 +226,28 @@ static struct kernel_source from_running(struct kernels *kernels, const struct m
 					      "recorded on another kernel, %s" ADVICE,
 					      origin->header->os_release));
 	if (origin_release(origin) == SAME) {
-		struct kernel_source own = from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+		struct kernel_source own = kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 
 		if (!own.symbols)
 			return own;
 	}
 	return no_source("the recording does not show that it is from the running kernel" ADVICE);
+}
+
+/* A kallsyms file has no build id, and the user vouches for it; but a doubt is worth telling. */
+static struct kernel_source from_given_kallsyms(struct kernels *kernels,
+						const struct mapping *kernel)
+{
+	const struct locator *locator = kernels->locator;
+	struct kernel_source source =
+		kernel_from_kallsyms(kernels, kernel, locator->options.kallsyms);
+
+	if (source.symbols && locator->origin.header->os_release && anchor_of(kernel) &&
+	    compare_sizes(&source, kernel) == DIFFERENT)
+		diag_repeated(
+			"%s: its kernel is not the size of the recorded one, so its names may be wrong",
+			locator->options.kallsyms);
+	return source;
 }
 
 struct kernel_source kernel_source(struct kernels *kernels, const struct mapping *kernel)
@@ -254,109 +259,21 @@ struct kernel_source kernel_source(struct kernels *kernels, const struct mapping
 	if (locator->options.vmlinux)
 		source = from_given_image(kernels, kernel);
 	if (!has_source(&source) && locator->options.kallsyms)
-		source = from_kallsyms(kernels, kernel, locator->options.kallsyms);
+		source = from_given_kallsyms(kernels, kernel);
 	if (locator->options.vmlinux || locator->options.kallsyms)
 		return source;
 	if (id->size)
 		source = from_image(kernels, kernel, locate_vmlinux(locator, id));
 	if (!has_source(&source))
-		source = from_cache(kernels, kernel);
+		source = kernel_from_cache(kernels, kernel);
 	if (!has_source(&source))
-		source = from_running(kernels, kernel);
+		source = kernel_from_running(kernels, kernel);
 	if (!has_source(&source)) {
 		struct elf_file *fetched = debuginfod_fetch(locator->servers, FETCH_DEBUG_FILE, id);
 
 		if (fetched)
 			source = from_image(kernels, kernel, fetched);
 	}
-	return source;
-}
-
-const char *module_name(struct locator *locator, const char *path)
-{
-	const char *slash = strrchr(path, '/'), *start = slash ? slash + 1 : path + (*path == '[');
-	const char *extension = strstr(start, ".ko");
-	char *name = memory_copy(
-		span_of(start, extension ? (size_t)(extension - start) : strcspn(start, "]")));
-
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
-
-	const char *kept = locator_text(locator, "%s", name);
-
-	free(name);
-	return kept;
-}
-
-static struct build_id loaded_module_id(const char *name)
-{
-	char *path = string_format("/sys/module/%s/notes/.note.gnu.build-id", name);
-	struct build_id id = build_id_in_notes_file(path);
-
-	free(path);
-	return id;
-}
-
-static struct kernel_source with_module(struct kernel_source source, const struct mapping *module,
-					const char *name)
-{
-	if (!source.symbols || source.slide ||
-	    kallsyms_module_start(source.symbols, name) - module->start >= SMALLEST_PAGE)
-		return no_source(NULL);
-	source.module = name;
-	return source;
-}
-
-static struct kernel_source from_loaded_module(struct kernels *kernels,
-					       const struct mapping *kernel,
-					       const struct mapping *module, const char *name)
-{
-	const struct origin *origin = &kernels->locator->origin;
-	const struct build_id *recorded = &module->binary->build_id;
-	struct build_id loaded = loaded_module_id(name);
-	bool same = recorded->size && loaded.size
-			    ? build_id_equal(recorded, &loaded)
-			    : origin_boot(origin) != DIFFERENT && origin_host(origin) != DIFFERENT;
-
-	return same ? with_module(from_running(kernels, kernel), module, name) : no_source(NULL);
-}
-
-static struct kernel_source from_module_file(struct kernels *kernels, const struct mapping *module)
-{
-	const struct binary *binary = module->binary;
-	struct kernel_source source = {.slide = module->start - module->offset};
-
-	if (!binary->build_id.size && !kernels->locator->options.symfs)
-		return no_source(NULL);
-
-	struct located found = locate_binary(kernels->locator, binary, NULL);
-
-	if (found.file && found.proven && found.file->header.e_type == ET_REL)
-		source.image = objects_adopt(kernels->objects, kernels->locator, found.file,
-					     binary->path, NULL);
-	else
-		elf_file_close(found.file);
-	return source;
-}
-
-struct kernel_source module_source(struct kernels *kernels, const struct mapping *kernel,
-				   const struct mapping *module)
-{
-	const char *given = kernels->locator->options.kallsyms;
-	const char *name = module_name(kernels->locator, module->binary->path);
-	struct kernel_source source = {0};
-
-	if (kernel)
-		source = given ? with_module(from_kallsyms(kernels, kernel, given), module, name)
-			       : from_loaded_module(kernels, kernel, module, name);
-	if (!has_source(&source))
-		source = from_module_file(kernels, module);
-	if (!has_source(&source) && kernel && !given)
-		source = with_module(from_cache(kernels, kernel), module, name);
-	if (!has_source(&source))
-		source.reason =
-			"no kallsyms has the module at its recorded address, and no file has "
-			"its build id; run pinject --symbols where you record";
 	return source;
 }
 
@@ -377,14 +294,4 @@ void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is
 struct build_id kernel_running_id(struct kernels *kernels, const struct mapping *kernel)
 {
 	return is_running(kernels, kernel) ? own_id() : (struct build_id){0};
-}
-
-struct build_id module_running_id(struct kernels *kernels, const struct mapping *kernel,
-				  const struct mapping *module)
-{
-	const char *name = module_name(kernels->locator, module->binary->path);
-
-	if (kernel && from_loaded_module(kernels, kernel, module, name).symbols)
-		return loaded_module_id(name);
-	return (struct build_id){0};
 }

@@ -21,6 +21,16 @@ struct kernel_source {
 	const char *reason;             /* why there is neither */
 };
 
+static inline struct kernel_source no_source(const char *reason)
+{
+	return (struct kernel_source){.reason = reason};
+}
+
+static inline bool has_source(const struct kernel_source *source)
+{
+	return source->image || source->symbols;
+}
+
 struct kernels {
 	struct locator *locator;
 	struct objects *objects;
@@ -35,6 +45,12 @@ struct kernel_source module_source(struct kernels *kernels, const struct mapping
 				   const struct mapping *module);
 void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is_return,
 			struct detail detail, struct names *names);
+
+/* The kallsyms files that kernel_source() chooses among, which hold the modules too. */
+struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct mapping *kernel,
+					  const char *path);
+struct kernel_source kernel_from_cache(struct kernels *kernels, const struct mapping *kernel);
+struct kernel_source kernel_from_running(struct kernels *kernels, const struct mapping *kernel);
 
 /* The id of the running kernel or of a loaded module, if it is the recorded one. Else size 0. */
 struct build_id kernel_running_id(struct kernels *kernels, const struct mapping *kernel);

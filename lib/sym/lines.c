@@ -1,6 +1,7 @@
 #include "sym/lines.h"
 
 #include <dwarf.h>
+#include <sys/stat.h>
 
 #include "base/arena.h"
 #include "base/intern.h"
@@ -148,15 +149,42 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* libdw opens the file that a skeleton names without a look at what it is, and a FIFO would block.
+ */
+static bool has_split_file(Dwarf_Die *skeleton)
+{
+	const char *name = string_attribute(skeleton, DW_AT_dwo_name);
+	const char *directory = string_attribute(skeleton, DW_AT_comp_dir);
+	struct stat status;
+
+	if (!name)
+		name = string_attribute(skeleton, DW_AT_GNU_dwo_name);
+	if (!name)
+		return false;
+
+	char *path = string_format("%s/%s", directory && *name != '/' ? directory : "", name);
+	bool found = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+
+	free(path);
+	return found;
+}
+
 static void index_unit(struct lines *lines, struct unit *unit)
 {
-	uint8_t type = 0;
 	Dwarf_Die split = {0};
 
 	unit->indexed = true;
 	unit->tree = unit->die;
-	if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-	    type == DW_UT_skeleton && split.addr)
+	if (has_split_file(&unit->die) &&
+	    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+	    split.addr)
 		unit->tree = split;
 	index_functions(lines, unit, &unit->tree, 0);
 	finish_index(lines, &unit->functions);
@@ -224,13 +252,6 @@ static const char *keep(struct lines *lines, const char *directory, const char *
 	map_put(&lines->copies, (uintptr_t)text, copy);
 	free(joined);
 	return copy;
-}
-
-static const char *string_attribute(Dwarf_Die *die, unsigned name)
-{
-	Dwarf_Attribute attribute;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
 static const char *function_name(struct lines *lines, Dwarf_Die *die)

@@ -70,6 +70,16 @@ expect_addr2line() {
 	said "gnu_debugaltlink"
 }
 
+@test "split DWARF is followed, unless its file is a FIFO" {
+	cc -O2 -g -gsplit-dwarf -c "$ROOT/tests/programs/spin.c"
+	cc spin.o -o spin
+	sample_everywhere spin a.pipe 7
+	[ "$(pdump -q a.pipe | grep -c 'multiply.*(inlined)')" -gt 0 ]
+	rm spin.dwo
+	mkfifo spin.dwo
+	pdump -q a.pipe | cmp - <(pdump -q --no-inline a.pipe)
+}
+
 VIEWS=('-F +srcline' --no-inline '--no-inline -F +srcline' --no-demangle -G '--format json -F +srcline')
 
 # views FILE...: the output under every option that shapes names.

@@ -93,6 +93,31 @@ runs_spin() {
 	attach_and_embed
 }
 
+@test "N3: a live pipeline keeps a container's binary for samples that it reads after the exit" {
+	need_recording
+	need_namespaces
+	mkdir inside box
+	cp "$(program spin)" inside/spin
+	cp "$(impostor)" box/spin
+	unshare --mount sh -c 'mount --bind inside box && exec box/spin 60' 3>&- &
+	started=$!
+	await runs_spin
+	generate "$started" <<-'END'
+		elf, pid = Elf("inside/spin"), int(sys.argv[1])
+		ps.write("a.pipe", FLAT.attr(), elf.mapping(pid=pid, path=os.path.abspath("box/spin")),
+		         samples([0], pid=pid), ps.ROUND * 2)
+		with open("more", "wb") as out:
+		    out.write(samples([elf.ip(elf.symbols()["hot_a"])], pid=pid, start=9))
+	END
+	is_gone() {
+		[ ! -e "/proc/$started/exe" ]
+	}
+	# shellcheck disable=SC2094
+	{ cat a.pipe && await grep -qs unknown out && kill "$started" && await is_gone && cat more; } |
+		pdump -F ip,sym >out
+	grep hot_a out
+}
+
 @test "N4: a binary that was replaced before the attach is named" {
 	need_recording
 	cp "$(program spin)" spin

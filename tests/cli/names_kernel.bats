@@ -36,6 +36,8 @@ describe_kernels() {
 		expect_names '[unknown]' "$other.pipe"
 		said "kernel.kallsyms\]: frames stay unknown: .*kernel"
 	done
+	expect_names schedule --kallsyms /proc/kallsyms rebuilt.pipe
+	said "may be wrong"
 	pinject --symbols --kallsyms /proc/kallsyms -o embedded.pipe release.pipe
 	expect_names schedule embedded.pipe
 }
