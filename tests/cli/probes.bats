@@ -141,6 +141,7 @@ start_recorder() {
 	[ "$(probes_left)" = 2 ]
 	kill -KILL $recorder
 	wait $recorder || true
+	recorder=
 	exec 7>&-
 	pcap-record -e cpu-clock true >/dev/null
 	[ "$(probes_left)" = 1 ]
@@ -162,6 +163,7 @@ start_recorder() {
 	foreign=
 	exec 7>&-
 	wait $recorder
+	recorder=
 	[ "$(perf script -i - <stream | wc -l)" = 3 ]
 	[ "$(probes_left)" = 0 ]
 }
