@@ -2,23 +2,17 @@
 
 #include "report/choice.h"
 #include "report/meaning.h"
+#include "report/memo.h"
 #include "stream/counts.h"
 
 #define CONTEXT_SLOTS 256
-#define RECENT_BITS 14
-#define FEW_STACKS 256 /* too few to be worth a cache */
-
-/* The number of a stack of one frame. */
-struct recent_ip {
-	const struct place *place;
-	uint32_t context, number;
-};
+#define FEW_STACKS 256 /* too few to be worth a memo */
 
 /* What is known of one of the current stream's events. */
 struct source {
 	struct tally_event *target; /* NULL until it is needed */
 	bool use_stacks, expand_inlines;
-	struct recent_ip *recent;                       /* or NULL */
+	struct memo memo;
 	uint64_t lost_samples, throttles, throttled_ns; /* already in the tally */
 };
 
@@ -101,8 +95,7 @@ static void unbind_sources(struct collector *collector)
 {
 	event_choice_forget(&collector->choice);
 	vector_for_each(source, &collector->sources) {
-		free(source->recent);
-		source->recent = NULL;
+		memo_free(&source->memo);
 		source->target = NULL;
 	}
 }
@@ -123,13 +116,13 @@ static uint32_t context_of(struct collector *collector, const struct step *step)
 	struct tally *tally = collector->tally;
 	const struct sample *sample = &step->sample;
 	struct context_slot *slot = &collector->contexts[(uint32_t)sample->tid % CONTEXT_SLOTS];
-	struct context key = {.comm = slot->key.comm,
-			      .pid = tally->options.by_pid ? sample->pid : 0,
+	struct context key = {.pid = tally->options.by_pid ? sample->pid : 0,
 			      .tid = tally->options.by_tid ? sample->tid : 0,
 			      .cpu = tally->options.by_cpu ? sample->cpu : 0};
 
 	if (likely(slot->comm_version == step->thread->comm_version + 1 &&
-		   !memcmp(&key, &slot->key, sizeof(key))))
+		   key.pid == slot->key.pid && key.tid == slot->key.tid &&
+		   key.cpu == slot->key.cpu))
 		return slot->number;
 	key.comm = locations_add_string(&tally->locations, step->thread->comm);
 	*slot = (struct context_slot){step->thread->comm_version + 1, key,
@@ -180,8 +173,8 @@ static inline uint32_t location_of(struct collector *collector, const struct fra
 	return *known - 1;
 }
 
-static uint32_t number_of_stack(struct collector *collector, const struct source *source,
-				uint32_t context, const struct stack *stack)
+static uint32_t add_stack(struct collector *collector, const struct source *source,
+			  uint32_t context, const struct stack *stack)
 {
 	size_t count = min_u64(stack->count, collector->max_stack);
 	size_t size = sizeof(struct tally_stack) + count * sizeof(uint32_t);
@@ -199,25 +192,22 @@ static uint32_t number_of_stack(struct collector *collector, const struct source
 	return number;
 }
 
-/* Goes by the place's address, because reading the place itself would miss the CPU's cache. */
-static uint32_t number_of_ip(struct collector *collector, struct source *source, uint32_t context)
+static inline uint32_t find_stack(struct collector *collector, struct source *source,
+				  uint32_t context, const struct stack *stack)
 {
-	struct frame frame = session_ip_frame(collector->session);
-	const struct stack stack = {.frames = &frame, .count = 1};
-
+	/* One place can stand for many addresses, which the memo would not tell apart. */
 	if (source->target->weights.count < FEW_STACKS ||
 	    collector->tally->options.locations.addresses)
-		return number_of_stack(collector, source, context, &stack);
-	if (unlikely(!source->recent))
-		source->recent = memory_zeroed(1 << RECENT_BITS, sizeof(*source->recent));
+		return add_stack(collector, source, context, stack);
 
-	uint64_t hash = ((uintptr_t)frame.place + context) * 0x9e3779b97f4a7c15ULL;
-	struct recent_ip *slot = &source->recent[hash >> (64 - RECENT_BITS)];
+	struct memo_entry print = memo_fingerprint(context, stack);
+	const struct memo_entry *known = memo_find(&source->memo, print);
 
-	if (unlikely(slot->place != frame.place || slot->context != context))
-		*slot = (struct recent_ip){frame.place, context,
-					   number_of_stack(collector, source, context, &stack)};
-	return slot->number;
+	if (likely(known))
+		return known->number;
+	print.number = add_stack(collector, source, context, stack);
+	memo_add(&source->memo, print);
+	return print.number;
 }
 
 static void add_sample(struct collector *collector, const struct step *step)
@@ -231,10 +221,13 @@ static void add_sample(struct collector *collector, const struct step *step)
 	if (source->use_stacks) {
 		const struct stack *stack = session_stack(collector->session);
 
-		number = number_of_stack(collector, source, context, stack);
+		number = find_stack(collector, source, context, stack);
 		event->cut_samples += stack->cut;
 	} else {
-		number = number_of_ip(collector, source, context);
+		struct frame ip = session_ip_frame(collector->session);
+
+		number = find_stack(collector, source, context,
+				    &(struct stack){.frames = &ip, .count = 1});
 	}
 	weight_add(&event->weights.items[number], weight);
 	weight_add(&event->sum, weight);

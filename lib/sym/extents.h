@@ -13,6 +13,7 @@
 
 #define EXTENT_PAGE_BITS 10
 #define EXTENT_PAGE_SIZE (1U << EXTENT_PAGE_BITS)
+#define EXTENT_GROUP_PAGES 64
 
 struct extent_entry {
 	uint32_t first, count; /* within the page */
@@ -24,13 +25,20 @@ struct extent_page {
 	struct extent_entry entries[];
 };
 
+/* Neighbouring pages, so that the map is small. */
+struct extent_group {
+	struct extent_page *pages[EXTENT_GROUP_PAGES];
+};
+
 struct extents {
-	struct map pages;
+	struct map groups;
 };
 
 static inline const struct place *extents_find(const struct extents *extents, uint64_t address)
 {
-	const struct extent_page *page = map_get(&extents->pages, address >> EXTENT_PAGE_BITS);
+	uint64_t number = address >> EXTENT_PAGE_BITS;
+	const struct extent_group *group = map_get(&extents->groups, number / EXTENT_GROUP_PAGES);
+	const struct extent_page *page = group ? group->pages[number % EXTENT_GROUP_PAGES] : NULL;
 	uint32_t offset = address % EXTENT_PAGE_SIZE;
 
 	for (uint32_t i = 0; page && i < page->count; i++) {

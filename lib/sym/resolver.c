@@ -303,6 +303,12 @@ static __attribute__((noinline)) void resolve(struct resolver *resolver, const s
 	}
 }
 
+static inline bool prefers_extents(const struct resolver *resolver)
+{
+	return resolver->locator.options.whole_functions && !resolver->embedded &&
+	       !resolver->detail.inlines && !resolver->detail.lines;
+}
+
 /* The version of the mappings that decide the address, or 0 if no one version does. */
 static inline uint64_t version_at(const struct resolver *resolver, const struct site *site)
 {
@@ -319,8 +325,11 @@ void resolver_frame(struct resolver *resolver, const struct site *site, uint64_t
 		    struct frame *frame)
 {
 	uint64_t version = version_at(resolver, site), tag = version ? version << 1 | is_return : 0;
-	struct recent *slot = &resolver->recent[(ip * 2 + is_return) * 0x9e3779b97f4a7c15ULL >>
-						(64 - RECENT_BITS)];
+	/* Sampled addresses seldom recur, and would only push the extents out of the CPU's cache.
+	 */
+	unsigned bits = !is_return && prefers_extents(resolver) ? FEW_RECENT_BITS : RECENT_BITS;
+	struct recent *slot =
+		&resolver->recent[(ip * 2 + is_return) * 0x9e3779b97f4a7c15ULL >> (64 - bits)];
 
 	frame->ip = ip;
 	if (likely(slot->ip == ip && slot->tag == tag && tag)) {

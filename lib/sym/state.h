@@ -13,6 +13,7 @@
 #include "sym/places.h"
 
 #define RECENT_BITS 12
+#define FEW_RECENT_BITS 7
 #define LARGEST_KERNEL (1024 * MIB)
 
 /* One binary in the current stream. */
