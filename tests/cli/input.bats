@@ -84,7 +84,7 @@ load ../lib/streams
 	END
 	for file in *.pipe; do
 		[ "$(psort "$file" | perf_script -F tid | wc -l)" = 4 ]
-		psort "$file" | perf report --stdio -n -i - | grep ' 4 .*spin'
+		psort "$file" | perf report --stdio -n -s comm -i - | grep ' 4 .*spin'
 		pconv "$file" -o out.data
 		[ "$(perf script -i out.data -F tid | wc -l)" = 4 ]
 	done
@@ -145,7 +145,7 @@ load ../lib/streams
 		back = must("pconv", must("psort", must("pz", data)))
 		assert large in back and back.endswith(late)
 	END
-	psort new.data | perf report --stdio -n -i - | grep ' 4 .*spin'
+	psort new.data | perf report --stdio -n -s comm -i - | grep ' 4 .*spin'
 	[ "$(psort new.data | summary .records.SCHEDSTAT_CPU)" = 1 ]
 }
 
@@ -233,7 +233,7 @@ load ../lib/streams
 }
 
 @test "a big-endian recording reads as its own machine printed it" {
-	pdump -q -G -F comm,tid,cpu,time,event,trace "$FIXTURES/s390x-z.pipe" | squeeze >ours
+	pdump -q -G "$FIXTURES/s390x-z.pipe" | squeeze >ours
 	[ "$(wc -l <ours)" = 473 ]
 	grep -F sched: ours | cmp - "$FIXTURES/s390x-z.sched.txt"
 }
