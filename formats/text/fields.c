@@ -256,16 +256,20 @@ static uint64_t foreign_fields(const struct event *event)
 	return fields;
 }
 
+uint64_t fields_absent_from(const struct event *event)
+{
+	return unrecorded_fields(event) | foreign_fields(event);
+}
+
 uint64_t fields_of_event(const struct field_selection *selection, const struct event *event,
 			 bool shows_stacks, uint64_t *missing)
 {
 	const struct field_request *request = &selection->classes[class_of(event)];
-	uint64_t unrecorded = unrecorded_fields(event);
 	uint64_t fields = request->wanted;
 
 	if (!request->replaces_defaults)
 		fields |= default_fields(class_of(event), shows_stacks) & ~request->unwanted;
-	*missing = request->wanted & unrecorded;
+	*missing = request->wanted & unrecorded_fields(event);
 	/* A line stays, empty, when all its fields go: only an empty list hides an event. */
-	return fields ? (fields & ~unrecorded & ~foreign_fields(event)) | TEXT_BLANK : 0;
+	return fields ? (fields & ~fields_absent_from(event)) | TEXT_BLANK : 0;
 }

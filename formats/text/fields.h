@@ -74,6 +74,8 @@ bool fields_requested(const struct field_selection *selection, uint64_t fields);
 /* What the event prints. `missing` gets the fields that were asked for but not recorded. */
 uint64_t fields_of_event(const struct field_selection *selection, const struct event *event,
 			 bool shows_stacks, uint64_t *missing);
+/* The fields that cannot be printed from the event's samples. */
+uint64_t fields_absent_from(const struct event *event);
 /* The name of the first of `fields`, and the recorder's flag that would supply it. */
 const char *field_name(uint64_t fields);
 const char *field_remedy(uint64_t fields);

@@ -38,10 +38,21 @@ static void print_stack(struct text_printer *printer, uint64_t fields)
 			  printer->options->max_stack, printer->out);
 }
 
+/* A counter that is read in its leader's sample has only that sample's fields, and no payload. */
+static uint64_t borrowed_fields(const struct plan *plan, const struct step *step)
+{
+	uint64_t fields = plan->fields & ~(TEXT_TRACE | TEXT_BPF_OUTPUT);
+
+	if (step->event->attr.sample_type & ~step->record.event->attr.sample_type)
+		fields &= ~fields_absent_from(step->record.event);
+	return fields;
+}
+
 void text_print_sample(struct text_printer *printer, struct plan *plan, const struct step *step)
 {
 	struct buffer *out = printer->out;
-	uint64_t fields = plan->fields;
+	uint64_t fields = likely(step->event == step->record.event) ? plan->fields
+								    : borrowed_fields(plan, step);
 	bool shows_ip = (fields & TEXT_IP) && !plan->shows_stack;
 	struct frame frame;
 
@@ -54,7 +65,7 @@ void text_print_sample(struct text_printer *printer, struct plan *plan, const st
 	prefix_print(&printer->prefix, fields, plan->shows_stack, step->thread, &step->sample,
 		     &step->record, out);
 	print_label(plan, step->sample.period, out);
-	if (plan->tracepoint)
+	if ((fields & TEXT_TRACE) && plan->tracepoint)
 		tracepoint_print(plan->tracepoint, step->sample.raw, out);
 	if (unlikely(fields & TEXT_LEADING_EXTRAS))
 		text_print_leading_extras(printer, fields, step);

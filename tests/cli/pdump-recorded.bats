@@ -45,6 +45,14 @@ only_spin() {
 	like_perf tp.data -F sw: -F trace:+pid --show-task-events --ns
 }
 
+@test "counters read in their leader's samples print as events of their own" {
+	need_tracepoints
+	record group.data -e '{cpu-clock,page-faults,raw_syscalls:sys_enter}:S' -c 200000 -- \
+		"$(program spin)" 0.02
+	like_perf group.data -F comm,tid,time,period,event,ip
+	pdump group.data | grep -E 'raw_syscalls:sys_enter: $'
+}
+
 @test "the header has perf's lines about the recording" {
 	need_recording
 	record h.data -e '{cpu-clock,page-faults}' -k monotonic -- true
@@ -76,13 +84,13 @@ only_spin() {
 	done
 }
 
-@test "another machine's kernel frames keep their addresses and get no names" {
+@test "an arm64 recording keeps its samples and addresses, and gets no names from here" {
 	need_shared
 	local file=$SHARED/corpus/guest/arm64-cycles.pipe
 	pdump -q "$file" >ours
+	diff <(grep -A1 cycles: "$file.txt" | cut -c1-17) <(grep -A1 cycles: ours | cut -c1-17)
 	[ "$(grep -c cycles: ours)" = 240 ]
-	diff <(awk '/kernel.kallsyms/ { print $1 }' "$file.txt") <(awk '/kernel.kallsyms/ { print $1 }' ours)
-	[ "$(grep -F '[kernel.kallsyms]' ours | awk '{ print $2 }' | sort -u)" = "[unknown]" ]
+	[ "$(awk '/^\t/ { print $2 }' ours | sort -u)" = "[unknown]" ]
 }
 
 @test "counter readings print as in perf" {
