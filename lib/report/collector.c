@@ -6,6 +6,7 @@
 #include "stream/counts.h"
 
 #define CONTEXT_SLOTS 256
+#define BATCH_SIZE 32
 #define FEW_STACKS 256 /* too few to be worth a memo */
 
 /* What is known of one of the current stream's events. */
@@ -22,6 +23,14 @@ struct context_slot {
 	uint32_t number;
 };
 
+/* Samples are added in batches, so that their waits for memory overlap. */
+struct pending {
+	struct memo_entry entry;
+	uint64_t period;
+	uint32_t source, context, depth;
+	bool cut;
+};
+
 typedef VECTOR(uint32_t) place_cache; /* by place id: its location plus one */
 
 struct collector {
@@ -34,6 +43,9 @@ struct collector {
 	place_cache places[2];         /* without and with inline frames */
 	struct map whole_functions;    /* by symbol: module id, then location plus one */
 	struct context_slot contexts[CONTEXT_SLOTS];
+	struct pending pending[BATCH_SIZE];
+	size_t pending_count;
+	VECTOR(struct frame) pending_frames;
 	struct buffer key;
 	uint64_t max_stack;
 	uint64_t first_time, last_time;
@@ -60,6 +72,7 @@ void collector_destroy(struct collector *collector)
 	vector_free(&collector->places[0]);
 	vector_free(&collector->places[1]);
 	map_free(&collector->whole_functions);
+	vector_free(&collector->pending_frames);
 	buffer_free(&collector->key);
 	free(collector);
 }
@@ -89,15 +102,6 @@ static void bind_source(struct collector *collector, struct source *source,
 	source->target->has_call_chains |= source->use_stacks;
 	source->target->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
 	free(name);
-}
-
-static void unbind_sources(struct collector *collector)
-{
-	event_choice_forget(&collector->choice);
-	vector_for_each(source, &collector->sources) {
-		memo_free(&source->memo);
-		source->target = NULL;
-	}
 }
 
 static inline struct source *source_of(struct collector *collector, const struct event *event)
@@ -176,13 +180,12 @@ static inline uint32_t location_of(struct collector *collector, const struct fra
 static uint32_t add_stack(struct collector *collector, const struct source *source,
 			  uint32_t context, const struct stack *stack)
 {
-	size_t count = min_u64(stack->count, collector->max_stack);
-	size_t size = sizeof(struct tally_stack) + count * sizeof(uint32_t);
+	size_t size = sizeof(struct tally_stack) + stack->count * sizeof(uint32_t);
 	struct tally_stack *key = (struct tally_stack *)buffer_reserve(&collector->key, size);
 
 	key->context = context;
 	key->cut = stack->cut;
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < stack->count; i++)
 		key->locations[i] =
 			location_of(collector, &stack->frames[i], source->expand_inlines);
 
@@ -192,45 +195,85 @@ static uint32_t add_stack(struct collector *collector, const struct source *sour
 	return number;
 }
 
-static inline uint32_t find_stack(struct collector *collector, struct source *source,
-				  uint32_t context, const struct stack *stack)
+static void find_stack(struct collector *collector, struct pending *sample,
+		       const struct frame *frames)
 {
+	struct source *source = &collector->sources.items[sample->source];
+	const struct memo_entry *known = memo_find(&source->memo, sample->entry);
+	const struct stack stack = {.frames = frames, .count = sample->depth, .cut = sample->cut};
+
+	if (likely(known)) {
+		sample->entry.number = known->number;
+		return;
+	}
+	sample->entry.number = add_stack(collector, source, sample->context, &stack);
 	/* One place can stand for many addresses, which the memo would not tell apart. */
-	if (source->target->weights.count < FEW_STACKS ||
-	    collector->tally->options.locations.addresses)
-		return add_stack(collector, source, context, stack);
+	if (source->target->weights.count >= FEW_STACKS &&
+	    !collector->tally->options.locations.addresses)
+		memo_add(&source->memo, sample->entry);
+}
 
-	struct memo_entry print = memo_fingerprint(context, stack);
-	const struct memo_entry *known = memo_find(&source->memo, print);
+static void add_pending(struct collector *collector)
+{
+	struct pending *end = collector->pending + collector->pending_count;
+	const struct frame *frames = collector->pending_frames.items;
 
-	if (likely(known))
-		return known->number;
-	print.number = add_stack(collector, source, context, stack);
-	memo_add(&source->memo, print);
-	return print.number;
+	for (struct pending *sample = collector->pending; sample < end; sample++) {
+		find_stack(collector, sample, frames);
+		frames += sample->depth;
+	}
+	for (const struct pending *sample = collector->pending; sample < end; sample++) {
+		struct tally_event *event = collector->sources.items[sample->source].target;
+		double period = (double)sample->period;
+		struct weight weight = {1, sample->period, period * period};
+
+		weight_add(&event->weights.items[sample->entry.number], weight);
+		weight_add(&event->sum, weight);
+		event->cut_samples += sample->cut;
+	}
+	collector->pending_count = collector->pending_frames.count = 0;
+}
+
+static inline void queue_sample(struct collector *collector, const struct step *step,
+				const struct source *source, const struct stack *stack)
+{
+	uint32_t context = context_of(collector, step);
+	size_t depth = min_u64(stack->count, collector->max_stack),
+	       used = collector->pending_frames.count;
+	struct memo_entry entry = memo_fingerprint(context, stack);
+
+	memo_prefetch(&source->memo, entry);
+	vector_reserve(&collector->pending_frames, used + depth);
+	memcpy(collector->pending_frames.items + used, stack->frames, depth * sizeof(struct frame));
+	collector->pending_frames.count += depth;
+	collector->pending[collector->pending_count++] =
+		(struct pending){entry,   step->sample.period, step->event->index,
+				 context, (uint32_t)depth,     stack->cut};
+	if (collector->pending_count == BATCH_SIZE)
+		add_pending(collector);
 }
 
 static void add_sample(struct collector *collector, const struct step *step)
 {
-	struct source *source = source_of(collector, step->event);
-	struct tally_event *event = source->target;
-	uint64_t period = step->sample.period;
-	struct weight weight = {1, period, (double)period * (double)period};
-	uint32_t context = context_of(collector, step), number;
+	const struct source *source = source_of(collector, step->event);
 
 	if (source->use_stacks) {
-		const struct stack *stack = session_stack(collector->session);
-
-		number = find_stack(collector, source, context, stack);
-		event->cut_samples += stack->cut;
+		queue_sample(collector, step, source, session_stack(collector->session));
 	} else {
 		struct frame ip = session_ip_frame(collector->session);
 
-		number = find_stack(collector, source, context,
-				    &(struct stack){.frames = &ip, .count = 1});
+		queue_sample(collector, step, source, &(struct stack){.frames = &ip, .count = 1});
 	}
-	weight_add(&event->weights.items[number], weight);
-	weight_add(&event->sum, weight);
+}
+
+static void unbind_sources(struct collector *collector)
+{
+	add_pending(collector);
+	event_choice_forget(&collector->choice);
+	vector_for_each(source, &collector->sources) {
+		memo_free(&source->memo);
+		source->target = NULL;
+	}
 }
 
 static void note_time(struct collector *collector, uint64_t time)
@@ -283,6 +326,7 @@ void collector_settle(struct collector *collector)
 {
 	struct session *session = collector->session;
 
+	add_pending(collector);
 	vector_for_each(entry, &session->header->events) {
 		const struct event *event = *entry;
 		uint64_t lost = loss_of_event(&session->loss, event);

@@ -1,6 +1,6 @@
 /*
- * Feeds one session's steps into a tally. It remembers the location of each place and the context
- * of recent threads, so a sample costs one lookup for each frame and one for the stack.
+ * Feeds one session's steps into a tally. It remembers recent threads and stacks and the location
+ * of each place, so most samples touch no name at all.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct collector *collector_create(struct tally *tally, tally_events *events,
 /* After the last stream has been ended. Reports a choice of events that matched nothing. */
 void collector_destroy(struct collector *collector);
 void collector_step(struct collector *collector, const struct step *step);
-/* Brings the tally's counts of lost samples and throttling up to date. */
+/* Brings the tally up to date in mid-stream: the last few samples, loss and throttling. */
 void collector_settle(struct collector *collector);
 void collector_end_stream(struct collector *collector);
 

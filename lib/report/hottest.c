@@ -222,11 +222,12 @@ static void add_change(struct table *table, const struct ranking *ranking,
 /* A pass means little if the recordings are too short to show a growth of the limit's size. */
 static void warn_if_blind(const struct comparison *comparison, const struct ranking *ranking)
 {
+	double limit = comparison->options->fail_over;
+
 	vector_for_each(entry, &ranking->list) {
 		struct change change = change_of(comparison, entry->row);
 
-		if (change.points > 2 * comparison->options->fail_over && !change.over_limit &&
-		    comparison->options->fail_over > 0 && change.points > change.noise / 2) {
+		if (limit > 0 && change.points > limit && change.points <= change.noise) {
 			diag_warn("%s: a share grew by %.2f points, but with so few samples noise "
 				  "explains %.2f; record for longer",
 				  comparison->events[SIDE_INPUT]->name, change.points,

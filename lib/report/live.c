@@ -161,7 +161,7 @@ static int attend(void *context)
 		return -1;
 	}
 	if (now >= live->next_frame) {
-		if (live->session->stream_number)
+		if (live->session->machine)
 			collector_settle(live->collector);
 		draw_recent(live);
 		now = monotonic_ns();

@@ -44,6 +44,12 @@ static inline struct memo_entry *memo_entries(const struct memo *memo, struct me
 	return memo->buckets[print.high >> (64 - MEMO_BITS)].entries;
 }
 
+static inline void memo_prefetch(const struct memo *memo, struct memo_entry print)
+{
+	if (likely(memo->buckets))
+		__builtin_prefetch(memo_entries(memo, print));
+}
+
 static inline const struct memo_entry *memo_find(const struct memo *memo, struct memo_entry print)
 {
 	if (unlikely(!memo->buckets))

@@ -108,6 +108,36 @@ faults:u;other;main;a 12" "$(pdump --format folded two.pipe two.pipe)"
 	same "other;a 6" "$(pdump --format folded --event faults:u --max-stack 1 two.pipe)"
 }
 
+@test "folded: thousands of random stacks add up as they were drawn" {
+	generate <<-'END' >expected
+		import collections, random
+		random.seed(2)
+		events, sums = ["cpu-clock", "faults"], collections.Counter()
+		profile = Profile(events)
+		for _ in range(12000):
+		    stack = ";".join(random.choices("abcde", k=random.randint(1, 4)))
+		    event, comm, period = random.randrange(2), random.choice("xy"), random.randrange(1, 2**40)
+		    profile.add(stack, period=period, comm=comm, event=event)
+		    sums[f"{events[event]};{comm};{stack}"] += period
+		profile.write("random.pipe")
+		for stack, period in sorted(sums.items()):
+		    print(stack, period)
+	END
+	pdump --format folded random.pipe | diff expected -
+}
+
+@test "folded: a real recording has the stacks of the text, which names each address singly" {
+	need_recording
+	perf_record -e cpu-clock -F 10000 -g -- sh -c 'ls -lR /usr/include | sort | cksum' >real.pipe
+	pdump --no-inline -F comm,period,ip,sym real.pipe | awk '
+		/^\t/ { sub(/^\t *[0-9a-f]+ /, ""); stack = ";" $0 stack; next }
+		NF { comm = $1; period = $2; stack = ""; next }
+		{ sum[comm stack] += period }
+		END { for (line in sum) printf "%s %.0f\n", line, sum[line] }' | sort >expected
+	[ -s expected ]
+	pdump --no-inline --format folded real.pipe | sort | diff expected -
+}
+
 @test "two events of one name stay apart" {
 	generate <<<'Profile(["x", "x"]).add("f", period=3).add("f", period=4, event=1).write("x.pipe")'
 	same $'x;app;f 3\nx #2;app;f 4' "$(pdump --format folded x.pipe)"

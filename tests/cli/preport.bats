@@ -126,7 +126,7 @@ shares() {
 	run -0 preport --baseline old.pipe grown.pipe
 	[[ $output == *"shrank   a"* ]]
 	run -0 preport --baseline old.pipe --fail-over 5 few.pipe
-	[[ $output == *"noise    b"* ]]
+	[[ $output == *"noise    b"* && $output == *"record for longer"* ]]
 	run -4 preport --baseline old.pipe --fail-over 5 --json -o new.json new.pipe
 	jq -e '.events[0] | .baseline.samples == 2000 and
 		(.rows[0] | .sym == "c" and .baseline == 0 and .self == 10 and .verdict == "FAIL")' new.json
