@@ -17,6 +17,13 @@
 #include "stream/tracing.h"
 #include "trace/tracepoint.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#define LEAKS_ALLOWED(call) (__lsan_disable(), (call), __lsan_enable())
+#else
+#define LEAKS_ALLOWED(call) (call)
+#endif
+
 #define PAYLOAD_SIZE 2048
 #define PAYLOADS_PER_FORMAT 24
 
@@ -220,7 +227,8 @@ static void compare_format(const char *format, struct tally *tally)
 	tep_set_loglevel(TEP_LOG_NONE);
 	tep_set_long_size(library, sizeof(long));
 	tep_set_function_resolver(library, name_for_library, NULL);
-	tep_parse_format(library, &event, format, strlen(format), "test");
+	/* Given a format as it stands, libtraceevent leaks on some. */
+	LEAKS_ALLOWED(tep_parse_format(library, &event, format, strlen(format), "test"));
 	if (event && !library_is_wrong(event, format)) {
 		tally->compared++;
 		tally->different += !prints_alike(tracepoint, event, format);
