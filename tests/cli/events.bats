@@ -145,8 +145,7 @@ setup() {
 	as_kernel 5.4 pcap-record -W -e cpu-clock:u -- "$(program spin)" 0.05 2>notices >stream
 	attrs <stream | grep 'PERIOD|WEIGHT, read_format: ID,'
 	perf script -i - -F ip,sym <stream | grep -c hot_a
-	[ "$(wc -l <notices)" = 1 ]
-	grep 'no build ids.*pinject' notices
+	[ ! -s notices ]
 	refuses 'need Linux 5.7' as_kernel 5.4 pcap-record -q -e cs:u --all-cgroups true
 }
 

@@ -36,8 +36,8 @@ setup_file() {
 
 @test "so does an alias from sysfs" {
 	ended alias 0
-	between 70 "$(share hot_a <alias.txt)" 80
-	between 20 "$(share hot_b <alias.txt)" 30
+	between 70 "$(awk '/hot_a/ { print $1 + 0 }' alias.txt)" 80
+	between 20 "$(awk '/hot_b/ { print $1 + 0 }' alias.txt)" 30
 }
 
 @test "the attrs match perf's" {

@@ -13,7 +13,7 @@ sysctl -qw kernel.perf_event_paranoid=2
 step unprivileged as_nobody pcap-record -g -- spin 0.1
 
 show default event,ip,sym
-perf script -i - <alias.pipe >alias.txt
+perf report -i - --stdio --sort sym <alias.pipe >alias.txt
 show group event,period
 show probes trace:trace
 show unprivileged event,ip,sym

@@ -56,13 +56,7 @@ static bool drop_missing_feature(const struct refusal *refusal)
 		return false;
 	vector_for_each(request, &refusal->list->requests)
 		kernel_drop_feature(feature, &request->attr);
-	if (feature->bits.build_id)
-		diag_warn("this kernel gives no build ids with mappings (Linux %s does); "
-			  "pipe the stream through pinject to add them",
-			  feature->since);
-	else
-		diag_verbose("doing without %s, which came with Linux %s", feature->name,
-			     feature->since);
+	diag_verbose("doing without %s, which came with Linux %s", feature->name, feature->since);
 	return true;
 }
 
