@@ -65,6 +65,7 @@ enum {
 
 struct extent {
 	uint64_t lowest, highest;
+	uint64_t samples; /* that were taken in it */
 	bool has_lines, has_inlines;
 };
 
@@ -194,6 +195,8 @@ static void put_samples(struct pprof *pprof, size_t position)
 		if (stack->cut)
 			buffer_put_varint(part, cut_location_id(pprof));
 		nest(&pprof->message, SAMPLE_LOCATION_ID, part);
+		pprof->extents.items[location_at(pprof->locations, stack->locations[0])->dso]
+			.samples += event->weights.items[number].samples;
 
 		buffer_fill(part, 0, 2 * position);
 		buffer_put_varint(part, event->weights.items[number].samples);
@@ -291,6 +294,26 @@ static void put_mapping(struct pprof *pprof, uint32_t number)
 	finish_message(pprof, PROFILE_MAPPING);
 }
 
+/* pprof takes the first mapping for the program, so that is the busiest one that is no library. */
+static void put_mappings(struct pprof *pprof)
+{
+	uint32_t count = (uint32_t)pprof->extents.count, program = 0;
+	uint64_t most = 0;
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct dso *dso = dso_at(pprof->locations, i);
+		const char *name = string_at(pprof->locations, dso->name);
+
+		if (!dso->in_kernel && *name != '[' && !strstr(name, ".so") &&
+		    pprof->extents.items[i].samples >= most) {
+			most = pprof->extents.items[i].samples;
+			program = i;
+		}
+	}
+	for (uint32_t i = 0; i < count; i++)
+		put_mapping(pprof, (program + i) % count);
+}
+
 static void put_comment(struct pprof *pprof, const struct tally_event *event)
 {
 	struct buffer comment = {0};
@@ -310,6 +333,7 @@ static void put_profile(struct pprof *pprof)
 	bool any_cut = false;
 
 	string_index(pprof, "");
+	vector_extend(&pprof->extents, locations->dsos.keys.count);
 	vector_for_each(event, &pprof->tally->events) {
 		if ((*event)->sum.samples)
 			vector_push(&pprof->sampled, *event);
@@ -320,13 +344,11 @@ static void put_profile(struct pprof *pprof)
 	put_number(&pprof->profile, PROFILE_DURATION_NANOS, pprof->tally->duration_ns);
 	for (size_t i = 0; i < pprof->sampled.count; i++)
 		put_samples(pprof, i);
-	vector_extend(&pprof->extents, locations->dsos.keys.count);
 	for (uint32_t i = 0; i < locations->table.keys.count; i++)
 		put_location(pprof, i);
 	if (any_cut)
 		put_cut_location(pprof);
-	for (uint32_t i = 0; i < locations->dsos.keys.count; i++)
-		put_mapping(pprof, i);
+	put_mappings(pprof);
 }
 
 static void write_pprof(struct output *output, const struct tally *tally,

@@ -66,25 +66,27 @@ static void put_paths(struct output *output, const struct paths *paths)
 	json_close(out, ']');
 }
 
-static bool share_a_thread_name(const struct tally_event *a, const struct tally_event *b)
+/* If so, every frame under the thread's name would count as new. */
+static bool was_renamed(const struct tally_event *event, const struct tally_event *baseline)
 {
-	struct map contexts = {0};
-	bool shared = false;
+	struct map old_names = {0};
+	uint64_t period = 0;
 
-	for (size_t i = 0; i < a->weights.count; i++)
-		map_put_number(&contexts, stack_at(a, i)->context, true);
-	for (size_t i = 0; !shared && i < b->weights.count; i++)
-		shared = map_get_number(&contexts, stack_at(b, i)->context);
-	map_free(&contexts);
-	return shared;
+	for (size_t i = 0; i < baseline->weights.count; i++)
+		map_put_number(&old_names, stack_at(baseline, i)->context, true);
+	for (size_t i = 0; i < event->weights.count; i++) {
+		if (!map_get_number(&old_names, stack_at(event, i)->context))
+			period += event->weights.items[i].period;
+	}
+	map_free(&old_names);
+	return period > event->sum.period / 2;
 }
 
 static void put_event(struct output *output, const struct tally *tally, const struct labels *labels,
 		      const struct tally_event *event, struct buffer *scratch)
 {
 	const struct tally_event *baseline = tally_baseline_of(tally, event);
-	/* Under a renamed program, every frame would be new. */
-	struct paths paths = {.without_threads = baseline && !share_a_thread_name(event, baseline)};
+	struct paths paths = {.without_threads = baseline && was_renamed(event, baseline)};
 	struct buffer *out = &output->buffer;
 
 	buffer_put_string(out, "{\"name\":");

@@ -114,7 +114,7 @@ const grouped = (value) => value.toLocaleString("en-US");
 const sampleCount = (count) => `${grouped(count)} sample${count === 1 ? "" : "s"}`;
 
 function amount(period) {
-  if (!event.time) return grouped(period);
+  if (!event.time || !period) return grouped(period);
   const [unit, scale] = period >= 1e9 ? ["s", 1e9] : period >= 1e6 ? ["ms", 1e6] : ["µs", 1e3];
   return `${(period / scale).toFixed(2)} ${unit}`;
 }

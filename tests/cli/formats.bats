@@ -169,6 +169,7 @@ faults:u;other;main;a 12" "$(pdump --format folded two.pipe two.pipe)"
 	top() { pprof -top -sample_index samples "$@" spin.pb.gz | awk '$2 ~ /%$/ && $1 + 0 { print $1, $6 }' | head -n 2; }
 	same "$(preport --json -s sym --top 2 "$stream" | jq -r '.events[0].rows[] | "\(.samples) \(.sym)"')" \
 		"$(top -noinlines)"
+	pprof -top spin.pb.gz | grep -x 'File: spin'
 	[[ $(top) == [0-9]*" multiply"* ]]
 	pinject "$stream" | pdump --format pprof >ids.pb.gz
 	pprof -raw ids.pb.gz >raw

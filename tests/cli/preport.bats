@@ -164,9 +164,12 @@ shares() {
 @test "--fail-over 5 passes a real second run, and fails one whose function grew, under another name" {
 	need_recording
 	cp "$(program spin)" renamed
-	perf_record -e cpu-clock -F 4000 -- ./renamed 0.4 25 | preport --baseline "$(spin_stream)" --fail-over 5
-	perf_record -e cpu-clock -F 4000 -- ./renamed 0.4 40 >grown.pipe
-	run -4 preport --baseline "$(spin_stream)" --fail-over 5 grown.pipe
+	# The kernel's share depends on the machine's load.
+	record() { perf_record -e cpu-clock:u -F 5000 -- "$1" 0.3 "$2"; }
+	record "$(program spin)" 25 >old.pipe
+	record ./renamed 25 | preport --baseline old.pipe --fail-over 5
+	record ./renamed 40 >grown.pipe
+	run -4 preport --baseline old.pipe --fail-over 5 grown.pipe
 	[[ $output == *"hot_b grew from 2"* ]]
 }
 
