@@ -2,6 +2,7 @@
 #include "cli/filter.h"
 #include "cli/names.h"
 #include "formats/raw/raw.h"
+#include "formats/sifted.h"
 #include "formats/text/text.h"
 
 #define NO_LIMIT UINT64_MAX
@@ -9,6 +10,7 @@
 static struct text_options text = {.max_stack = NO_LIMIT};
 static struct format_options shared;
 static struct session_options reading = {.names.inlines = true};
+static struct criteria chosen;
 static const char *format_name = "text";
 static bool force;
 
@@ -31,6 +33,12 @@ static const struct cli_option options[] = {
 	{'D', "dump-raw-trace", NULL, choose_raw, &format_name,
 	 "dump every record, as --format raw"},
 	{'e', "event", "EVENTS", cli_string, &text.event, "print only these events"},
+	{0, "pid", "PIDS", ranges_parse_numbers, &chosen.pids, "print only these processes"},
+	{0, "tid", "TIDS", ranges_parse_numbers, &chosen.tids, "print only these threads"},
+	{'c', "comms", "NAMES", names_parse, &chosen.comms, "print only threads of these names"},
+	{'C', "cpu", "CPUS", ranges_parse_numbers, &chosen.cpus, "print only these CPUs"},
+	{0, "time", "START,STOP", ranges_parse_times, &chosen.times,
+	 "print only this span of time, in seconds"},
 	{'F', "fields", "LIST", fields_select, &text.fields,
 	 "fields as in perf script: [TYPE:]NAME,... or +NAME,-NAME"},
 	{'G', "hide-call-graph", NULL, cli_flag, &text.hide_call_graph,
@@ -84,6 +92,12 @@ static bool format_is(const char *name)
 	return !strcmp(format_name, name);
 }
 
+static bool chooses_samples(void)
+{
+	return chosen.pids.count || chosen.tids.count || chosen.cpus.count || chosen.times.count ||
+	       names_given(&chosen.comms);
+}
+
 static void check_usage(void)
 {
 	if (text.time.since_start && text.time.since_previous)
@@ -94,8 +108,11 @@ static void check_usage(void)
 	    !format_is("text"))
 		cli_usage_error(
 			"--header, --header-only, --switch-on and --switch-off go with --format text");
-	if (text.event && format_is("raw"))
-		cli_usage_error("the raw dump shows every record; put pfilter --event before it");
+	if (chooses_samples() && shared.baseline)
+		cli_usage_error(
+			"to compare some samples only, put both recordings through pfilter");
+	if ((text.event || chooses_samples()) && format_is("raw"))
+		cli_usage_error("the raw dump shows every record; put pfilter before it");
 }
 
 static void settle_options(const struct format_entry *entry)
@@ -110,6 +127,16 @@ static void settle_options(const struct format_entry *entry)
 	shared.session = &reading;
 	if (entry)
 		format_tune_session(entry, &shared, &reading);
+}
+
+static struct format *create_format(const struct format_entry *entry, struct session *session,
+				    struct output *output)
+{
+	struct format *format = entry              ? entry->create(session, output, &shared)
+				: format_is("raw") ? raw_format_create(session, output)
+						   : text_format_create(session, output, &text);
+
+	return chooses_samples() ? sifted_format_create(session, &chosen, format) : format;
 }
 
 int main(int argc, char **argv)
@@ -135,12 +162,10 @@ int main(int argc, char **argv)
 	struct reader *reader = cli_open_reader(arguments);
 	struct session *session = session_create(reader, &reading);
 
-	format_run(entry              ? entry->create(session, &output, &shared)
-		   : format_is("raw") ? raw_format_create(session, &output)
-				      : text_format_create(session, &output, &text),
-		   session, &output);
+	format_run(create_format(entry, session, &output), session, &output);
 	session_destroy(session);
 	reader_destroy(reader);
 	output_close(&output);
+	criteria_free(&chosen);
 	return cli_finish();
 }

@@ -256,3 +256,15 @@ const struct record *sieve_pass(struct sieve *sieve, const struct step *step)
 	sieve->kept += kept != NULL;
 	return kept;
 }
+
+bool sieve_matches(struct sieve *sieve, const struct step *step)
+{
+	if (unlikely(!sieve->fields_checked))
+		check_fields(sieve);
+
+	bool matches = sample_matches(sieve, step);
+
+	sieve->seen++;
+	sieve->kept += matches;
+	return matches;
+}

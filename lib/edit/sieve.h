@@ -19,3 +19,5 @@ bool sieve_end_stream(struct sieve *sieve);
 
 /* Takes every step. Returns the record to write, valid until the next call, or NULL. */
 const struct record *sieve_pass(struct sieve *sieve, const struct step *step);
+/* For readers that write no stream: whether a sample matches. Events and `invert` are ignored. */
+bool sieve_matches(struct sieve *sieve, const struct step *step);

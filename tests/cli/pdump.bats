@@ -104,6 +104,17 @@ load ../lib/text
 	[[ $output == *"cycles:u"* ]]
 }
 
+@test "samples are chosen by thread, CPU and time as in perf" {
+	need perf
+	made numbers
+	like_perf numbers.pipe --pid 2,3
+	like_perf numbers.pipe --tid 4 -c :4,:5
+	like_perf numbers.pipe --time 1.5,100
+	[ "$(pdump -C 1,3-4 -F cpu numbers.pipe | sort -u | xargs)" = "[001] [003] [004]" ]
+	[ "$(pdump -q --format json --pid 2 numbers.pipe | grep -c '"type":"sample"')" = \
+		"$(pdump -q --pid 2 numbers.pipe | wc -l)" ]
+}
+
 @test "a field that was not recorded is an error, not a missing column" {
 	made three_events
 	echo older >out
