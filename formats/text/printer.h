@@ -23,6 +23,7 @@ struct plan {
 	/* The period and the name together, since the period seldom changes. */
 	struct buffer label;
 	uint64_t label_period;
+	bool has_label;
 };
 
 struct text_printer {

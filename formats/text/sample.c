@@ -21,11 +21,12 @@ static void render_label(struct plan *plan, uint64_t period)
 		buffer_fill(label, ' ', FLAGS_WIDTH);
 	(void)buffer_reserve(label, TEXT_SLACK);
 	plan->label_period = period;
+	plan->has_label = true;
 }
 
 static inline void print_label(struct plan *plan, uint64_t period, struct buffer *out)
 {
-	if (unlikely(period != plan->label_period || !plan->label.data))
+	if (unlikely(period != plan->label_period || !plan->has_label))
 		render_label(plan, period);
 	text_close(out,
 		   put_padded_text(text_open(out, plan->label.size), buffer_span(&plan->label)));
