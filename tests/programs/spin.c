@@ -5,6 +5,10 @@
 #include <time.h>
 
 #define STEPS_PER_PERCENT 10000
+#ifndef SECONDS
+#define SECONDS 1
+#define PERCENT_IN_B 25
+#endif
 
 static volatile uint64_t sink;
 
@@ -35,8 +39,8 @@ static __attribute__((noinline)) clock_t hot_b(long percent)
 
 int main(int argc, char **argv)
 {
-	double seconds = argc > 1 ? strtod(argv[1], NULL) : 1;
-	long percent_in_b = argc > 2 ? strtol(argv[2], NULL, 10) : 25;
+	double seconds = argc > 1 ? strtod(argv[1], NULL) : SECONDS;
+	long percent_in_b = argc > 2 ? strtol(argv[2], NULL, 10) : PERCENT_IN_B;
 
 	for (clock_t used = 0; (double)used < seconds * CLOCKS_PER_SEC;)
 		used += hot_a(100 - percent_in_b) + hot_b(percent_in_b);

@@ -1,0 +1,108 @@
+#!/usr/bin/env bats
+# Runs the recipes of perfpipe(7), taken from the page itself.
+
+load ../lib/common
+load ../lib/sshd
+
+setup() {
+	common_setup
+	need_recording
+	make_server 25
+}
+
+teardown() {
+	stop_all_sshd
+	[ -z "${server:-}" ] || kill "$server" 2>/dev/null || true
+}
+
+# make_server PERCENT: a short run of spin that spends that share in hot_b.
+make_server() {
+	cp "$(program spin -DSECONDS=0.3 -DPERCENT_IN_B="$1")" server
+}
+
+start_server() {
+	./server 60 3>&- &
+	server=$!
+	echo "$server" >server.pid
+	until [ "$(cat "/proc/$server/comm")" = server ]; do sleep 0.01; done
+}
+
+recipe() {
+	sed -n "/^\.\\\\\" recipe: $1\$/,/^\.EE/p" "$ROOT/man/perfpipe.7" |
+		sed -e '/^\./d' -e "s/\\\\(aq/'/g; s/\\\\(ti/~/g; s/\\\\-/-/g; s/\\\\e/\\\\/g" \
+			-e "s|/run/server.pid|$PWD/server.pid|"
+}
+
+# Hosts on loopback, whose sessions start in the test's directory.
+start_hosts() {
+	local host
+	for host; do start_sshd "$host"; done
+	mkdir wrappers
+	# shellcheck disable=SC2016 # the wrapper expands these
+	printf '#!/bin/bash\nexec %q -F %q "${@:1:$#-1}" "cd %q; ${!#}"\n' \
+		"$(command -v ssh)" "$SSH_CONFIG" "$PWD" >wrappers/ssh
+	chmod +x wrappers/ssh
+	PATH=$PWD/wrappers:$PATH
+}
+
+@test "recipe: over ssh" {
+	start_hosts web1
+	run -0 bash -e <(recipe ssh)
+	[[ $output == *hot_a*hot_b* ]]
+	grep -q hot_a server.html
+}
+
+@test "recipe: a cron job is silent and keeps only its newest profiles" {
+	start_server
+	recipe cron | sed 's/60s/0.2s/; s/keep 48/keep 2/' >job
+	for _ in 1 2 3; do
+		run -0 bash job
+		[ -z "$output" ]
+	done
+	kill "$server"
+	rm server
+	profiles=(profiles/*)
+	[ ${#profiles[@]} = 2 ]
+	preport "${profiles[@]}" | grep hot_a
+}
+
+@test "recipe: the flight recorder's unit leaves a self-contained file when it is stopped" {
+	start_server
+	recipe systemd | sed -e ':join' -e '/\\$/ { N; s/\\\n//; b join }' -e 's/\$\$/$/g; s/%%/%/g' >unit
+	eval "$(sed -n 's/^ExecStart=/exec /p' unit)" 3>&- &
+	recorder=$!
+	until [ -s flight.pipe ]; do sleep 0.02; done
+	sleep 0.3
+	kill "$recorder"
+	wait "$recorder"
+	eval "$(sed -n 's/^ExecStopPost=//p' unit)"
+	kill "$server"
+	rm server
+	preport ./*.pz | grep hot_a
+}
+
+@test "recipe: the CI gate passes an unchanged program and fails a slower one" {
+	pcap-record -q -g -- ./server | pinject --symbols | pz -o baseline.pz
+	run -0 bash <(recipe gate)
+	make_server 50
+	run -4 bash <(recipe gate)
+	[[ $output == *hot_b* ]]
+}
+
+@test "recipe: a fleet" {
+	need parallel
+	start_hosts web1 web2
+	run -0 bash -e <(recipe fleet)
+	[[ $output == *hot_a* ]]
+	gzip -dc fleet.pb.gz | grep -a hot_a >/dev/null
+}
+
+@test "every command in the table from perf to perfpipe works" {
+	need_root
+	need_tracepoints
+	need pscript
+	recipe table >table
+	[ "$(grep -c '^p' table)" -ge 19 ]
+	run -0 bash -e -o pipefail table
+	perf report --stdio -i perf.data | grep hot_a
+}
