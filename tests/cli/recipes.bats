@@ -103,6 +103,6 @@ start_hosts() {
 	need pscript
 	recipe table >table
 	[ "$(grep -c '^p' table)" -ge 19 ]
-	run -0 bash -e -o pipefail table
+	bash -e -o pipefail table >/dev/null
 	perf report --stdio -i perf.data | grep hot_a
 }
