@@ -44,6 +44,13 @@ start_recorder() {
 	read -r -t 60 <>started
 }
 
+finish_recorder() {
+	local pid=$recorder
+	recorder=
+	exec 7>&-
+	wait "$pid"
+}
+
 @test "R9: a marker behind a semaphore gives 1,000 samples and leaves no probe" {
 	pcap-record -e "sdt:$markers:demo:guarded" -- "$markers" 1000 >stream
 	diff <(fields <stream) <(seq -f arg1=%g 0 999)
@@ -139,10 +146,8 @@ start_recorder() {
 	echo "p:$foreign $markers:0x1000" >>$CONTROL
 	start_recorder
 	[ "$(probes_left)" = 2 ]
-	kill -KILL $recorder
-	wait $recorder || true
-	recorder=
-	exec 7>&-
+	kill -KILL "$recorder"
+	finish_recorder || true
 	pcap-record -e cpu-clock true >/dev/null
 	[ "$(probes_left)" = 1 ]
 	grep "^p:$foreign " $CONTROL
@@ -161,9 +166,7 @@ start_recorder() {
 	[ "$(probes_left)" = 2 ]
 	echo "-:$foreign" >>$CONTROL
 	foreign=
-	exec 7>&-
-	wait $recorder
-	recorder=
+	finish_recorder
 	[ "$(perf script -i - <stream | wc -l)" = 3 ]
 	[ "$(probes_left)" = 0 ]
 }
