@@ -186,8 +186,8 @@ stop_recorder() {
 	need_getppid
 	pcap-record -e cpu-clock/overwrite/ -e "$GETPPID" -o a.pipe -- \
 		sh -c '"$0" 0.05; "$1" 9' "$(program spin)" "$(program getppid)"
-	pdump -F comm,event,ip,sym a.pipe >text 2>errors
-	[ ! -s errors ]
+	pdump -F comm,time,event,ip,sym a.pipe >text
+	sort -c -s -n -k2,2 text
 	[ "$(grep -c "getppid *$GETPPID" text)" = 9 ]
 	grep -q 'spin .*hot_a' text
 }
