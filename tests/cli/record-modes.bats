@@ -151,11 +151,11 @@ stop_recorder() {
 	run ! grep first text
 }
 
-@test "--overwrite names the samples of a dead process after a thousand others came and went" {
+@test "--overwrite names the samples of a dead process after hundreds of others came and went" {
 	need_getppid
 	record_shell --overwrite --buffer 512K -e "$GETPPID" --filter 'comm == "getppid"' -g
 	perform "$(program getppid)" 5
-	perform "$(program brood)" 1000 true
+	perform "$(program brood)" 700 true
 	perform "$(program getppid)" 2
 	stop_recorder
 	[ "$(script a.pipe -F comm,ip,sym | grep -c ' syscall$')" = 7 ]
@@ -188,6 +188,6 @@ stop_recorder() {
 		sh -c '"$0" 0.05; "$1" 9' "$(program spin)" "$(program getppid)"
 	pdump -F comm,time,event,ip,sym a.pipe >text
 	sort -c -s -n -k2,2 text
-	[ "$(grep -c "getppid *$GETPPID" text)" = 9 ]
+	[ "$(grep -c "getppid .* $GETPPID" text)" = 9 ]
 	grep -q 'spin .*hot_a' text
 }

@@ -230,7 +230,7 @@ record_for_stalled_reader() {
 @test "R4: while the reader stalls, 500,000 events are buffered" {
 	record_for_stalled_reader -m 32M
 	[ ! -s errors ]
-	[ "$(samples a.pipe)" = 500000 ]
+	[ "$(pdump -F tid a.pipe | wc -l)" = 500000 ]
 }
 
 @test "R4: past the buffer, kept and lost add up, the recorder says so, and no task is lost" {
