@@ -29,7 +29,7 @@ two_events() {
 	need go
 	stream=$(spin_stream)
 	total() { awk '{ n++; sum += $NF } END { printf "%d %.0f\n", n, sum }'; }
-	expected=$(perf script -i - -F period <"$stream" | total)
+	expected=$(perf script -i - -G -F period <"$stream" | total)
 	[ "${expected% *}" -gt 100 ]
 
 	same "$expected" "$(pdump -G -F period "$stream" | total)"
