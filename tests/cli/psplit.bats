@@ -146,6 +146,14 @@ perf_leaves() {
 	[ "$(seconds_in out/p_0001)/$(seconds_in out/p_0002)" = "1 2/1" ]
 }
 
+@test "a size that the opening records alone fill does not give each sample a piece" {
+	python3 -c 'from perfstream import *
+write("in.pipe", Event().attr(), feature(11, bytes(9000)), *(Event().sample(time=n) for n in range(1, 400)))'
+	run -0 psplit --size 8K -o out/p in.pipe
+	[[ $output == *"give a larger size"* ]]
+	has_files out 3
+}
+
 @test "counts start from zero in each piece" {
 	need_shared
 	psplit --size 1 -o out/stat "$SHARED/corpus/guest/stat.data"

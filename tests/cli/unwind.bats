@@ -46,7 +46,7 @@ all_kinds() {
 
 @test "wherever perf's stack reaches the entry, the addresses are the same" {
 	need_unwinding
-	record_dwarf run.pipe 8192 "$(without_frame_pointers)" 0.1 plain realigned plt
+	record_dwarf run.pipe 8192 "$(without_frame_pointers)" 0.1 plain realigned plt signal
 	pdump --no-inline -F comm,ip,sym run.pipe >ours
 	perf script --no-inline -F comm,ip,sym -i - <run.pipe >theirs
 	python3 - <<-'PY'

@@ -72,7 +72,7 @@ static void close_piece(struct pieces *pieces, bool wanted)
 	embedder_flush(&pieces->embedder);
 	pieces->embedder.started = false;
 	writer_end(pieces->writer, session_stream_is_whole(pieces->session));
-	pieces->is_first = pieces->has_events = false;
+	pieces->is_first = pieces->has_events = pieces->measured = false;
 	if (!wanted) {
 		piece_file_discard(&pieces->file);
 		return;
@@ -124,14 +124,30 @@ void pieces_flush(struct pieces *pieces)
 	pieces->put_since = 0;
 }
 
+/* Were the limit held to when the opening alone fills it, each sample would get a piece. */
+static void measure_opening(struct pieces *pieces, uint64_t limit)
+{
+	pieces_flush(pieces);
+	pieces->measured = true;
+	pieces->excess = pieces->flushed_size > limit - limit / 8 ? pieces->flushed_size : 0;
+	if (pieces->excess)
+		diag_repeated(
+			"%s: pieces pass --size, as the events and mappings that open them nearly fill it; give a larger size",
+			pieces->session->header->input);
+}
+
 /* The size is known only after a flush, which is put off until the piece could be full. */
 bool pieces_is_full(struct pieces *pieces, uint64_t more, uint64_t limit)
 {
+	if (unlikely(!pieces->measured))
+		measure_opening(pieces, limit);
+	limit += pieces->excess;
+
 	/* Checksums add less than a sixteenth. Names have no bound, so leave half for them. */
 	uint64_t most = pieces->put_since + (pieces->put_since >> (pieces->embeds ? 0 : 4)) + more +
 			pieces->embedder.notes.size + CLOSING_SIZE;
 
-	if (likely(pieces->flushed_size + most <= limit) || !is_open(pieces))
+	if (likely(pieces->flushed_size + most <= limit))
 		return false;
 	pieces_flush(pieces);
 	return pieces->flushed_size + max_u64(more + CLOSING_SIZE, limit / 32) > limit;

@@ -36,6 +36,8 @@ struct pieces {
 	struct build_id vdso_id; /* not in the preamble: see build_marks_before_vdso_id() */
 	bool vdso_id_owed;
 	uint64_t space_without_vdso;      /* the version of the last one searched */
+	bool measured;                    /* whether the next is known for the open piece */
+	uint64_t excess;                  /* by how much it may pass the limit on its size */
 	uint64_t flushed_size, put_since; /* bytes of the open piece: exact, and before packing */
 };
 
@@ -52,7 +54,7 @@ void pieces_put(struct pieces *pieces, const struct step *step);
 void pieces_cut(struct pieces *pieces);
 /* Gets everything so far into the draft. */
 void pieces_flush(struct pieces *pieces);
-/* Whether the open piece, with `more` bytes, might pass `limit`. */
+/* Whether the open piece, which has events, might pass `limit` with `more` bytes. */
 bool pieces_is_full(struct pieces *pieces, uint64_t more, uint64_t limit);
 /* To be called when a child has ended. */
 void pieces_poll_command(struct pieces *pieces);

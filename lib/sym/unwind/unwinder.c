@@ -264,13 +264,8 @@ static void walk_up(struct walk *walk, size_t limit)
 	while (step(walk, depth) && depth + 1 < limit)
 		depth++;
 	vector_reserve(&unwinder->addresses, depth + 1);
-	for (size_t i = 0; i <= depth; i++) {
-		/* No call led to a signal trampoline, so the byte before it is another's. */
-		bool exact = frames[i].interrupted ||
-			     (frames[i].rule && frames[i].rule->flags & RULE_SIGNAL);
-
-		unwinder->addresses.items[i] = frames[i].pc - !exact;
-	}
+	for (size_t i = 0; i <= depth; i++)
+		unwinder->addresses.items[i] = frames[i].pc - !frames[i].interrupted;
 	unwinder->addresses.count = depth + 1;
 }
 
