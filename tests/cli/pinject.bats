@@ -149,10 +149,10 @@ write("late.pipe", *(r for r in read("out.pipe") if r[0] not in (EVENT_TYPE, FIN
 	pinject -q --unwind in.pipe >out.pipe
 	perf_reads out.pipe -F comm,ip,sym | one_line_each 1 >theirs
 	pdump -q --no-inline -F comm,ip,sym in.pipe | one_line_each 1 | sed 's/ 0$//' | cmp - theirs
-	perf report --stdio --header --children --no-inline -i - <out.pipe >report 2>err
+	perf report --stdio --header --children --no-inline -i - <out.pipe >table 2>err
 	[ ! -s err ]
-	grep -w in_realigned report
-	perf evlist -v -i - <out.pipe | cat - report | grep sample_type >attrs
+	grep -w in_realigned table
+	perf evlist -v -i - <out.pipe | cat - table | grep sample_type >attrs
 	[ "$(grep -c CALLCHAIN attrs)" = 2 ]
 	run ! grep -i 'regs_user\|stack_user\|exclude_callchain_user' attrs
 }

@@ -15,6 +15,14 @@ ticks() {
 	PY
 }
 
+# Goes on from the third tick, in whole rounds, until it is stopped. Run it in the background.
+endless_ticks() {
+	exec python3 -c 'import itertools, os, time; from perfstream import *
+for n in itertools.count(4, 20):
+    os.write(1, b"".join(Event().sample(time=(n + i) * 10**9) for i in range(20)) + ROUND)
+    time.sleep(0.001)'
+}
+
 seconds_in() {
 	pdump -F comm,time "$@" | awk '$1 == "ticker" { print int($2) }' | xargs
 }
@@ -25,6 +33,10 @@ has_files() {
 
 has_begun() {
 	[ -n "$(ls -A out)" ]
+}
+
+draft_has_grown() {
+	[ -n "$(find out -type f -size +4k)" ]
 }
 
 # start ARGUMENT...: runs psplit on what is written to descriptor 7, and waits until it reads.
@@ -175,6 +187,19 @@ write("in.pipe", Event().attr(), feature(11, bytes(9000)), *(Event().sample(time
 	[ "$(seconds_in out/p_0001)" = 4 ]
 }
 
+@test "a signal cuts a stream that never pauses" {
+	start -o out/p
+	endless_ticks >&7 2>/dev/null 3>&- &
+	feeder=$!
+	eventually draft_has_grown
+	kill -USR2 "$splitter"
+	eventually has_files out 1
+	kill "$feeder"
+	wait "$feeder" || true
+	finish 0
+	[ "$(seconds_in out/*)" = "$(seq "$(seconds_in out/* | wc -w)" | xargs)" ]
+}
+
 @test "--time cuts while the input is idle" {
 	start --time 100ms -o out/p
 	eventually has_files out 3
@@ -193,9 +218,7 @@ write("in.pipe", Event().attr(), feature(11, bytes(9000)), *(Event().sample(time
 
 @test "after SIGKILL every named piece is whole, and a later run clears the draft away" {
 	start --size 8K -o out/p
-	python3 -c 'import sys; from perfstream import *
-for n in range(4, 10**9): sys.stdout.buffer.write(Event().sample(time=n * 10**9) + ROUND)' \
-		>&7 2>/dev/null 3>&- &
+	endless_ticks >&7 2>/dev/null 3>&- &
 	eventually test -e out/p_0004
 	kill -KILL "$splitter"
 	finish 137

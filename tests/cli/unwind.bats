@@ -37,6 +37,13 @@ all_kinds() {
 	run ! grep 'end early' err
 }
 
+@test "a stack is unwound from within clone, which has no CFI around its system call" {
+	need_unwinding
+	need_tracepoints
+	perf_record -e sched:sched_process_fork --call-graph dwarf "$(without_frame_pointers)" 0.01 thread >run.pipe
+	stacks run.pipe | every_stack_with in_thread is ".* in_thread $TO_ENTRY"
+}
+
 @test "a frame held in a register that an inner function saved is unwound" {
 	need_unwinding
 	[ "$(uname -m)" = x86_64 ] || skip "the workload does this only on x86-64"

@@ -25,6 +25,7 @@ struct splitter {
 	uint64_t steps;
 	/* By the clock, or 0: the start of the current period, and since when each has been due. */
 	uint64_t period_start, cut_due, stop_due;
+	bool cut_was_asked; /* by a signal, not by the clock */
 	bool stopped;
 };
 
@@ -59,6 +60,7 @@ static void cut(struct splitter *splitter)
 {
 	pieces_cut(&splitter->pieces);
 	splitter->piece_time = splitter->cut_due = 0;
+	splitter->cut_was_asked = false;
 	splitter->period_start = monotonic_ns();
 }
 
@@ -71,11 +73,13 @@ static uint64_t look_around(struct splitter *splitter, bool by_clock)
 		child_ended = false;
 		pieces_poll_command(&splitter->pieces);
 	}
-	if (!splitter->cut_due &&
-	    (cut_signalled || (by_clock && period && now - splitter->period_start >= period)))
-		splitter->cut_due = now;
-	if (splitter->cut_due)
+	if (cut_signalled) {
 		cut_signalled = false;
+		splitter->cut_was_asked = true;
+	}
+	if (!splitter->cut_due && (splitter->cut_was_asked ||
+				   (by_clock && period && now - splitter->period_start >= period)))
+		splitter->cut_due = now;
 	if (stop_signal && !splitter->stop_due)
 		splitter->stop_due = now;
 	if (splitter->stop_due && now - splitter->stop_due >= STOP_GRACE)
@@ -124,6 +128,7 @@ static void take(void *context, const struct step *step)
 	if (unlikely(!splitter->piece_time) && time) {
 		splitter->piece_time = time;
 		splitter->period_start = monotonic_ns();
+		splitter->cut_due = splitter->cut_was_asked ? splitter->cut_due : 0;
 	}
 	if (record->type == RECORD_STAT || record->type == RECORD_STAT_ROUND)
 		splitter->mid_round = record->type == RECORD_STAT;
@@ -143,6 +148,14 @@ static int on_idle(void *context)
 	return WAKE_MS;
 }
 
+/* A round mark ends what has been released, all of which came before the cut was due. */
+static bool is_time_to_cut(const struct splitter *splitter, const struct record *record)
+{
+	return splitter->pieces.has_events && !splitter->mid_round &&
+	       (record->type == RECORD_FINISHED_ROUND ||
+		monotonic_ns() - splitter->cut_due >= PATIENCE);
+}
+
 static void split_stream(struct splitter *splitter)
 {
 	struct pieces *pieces = &splitter->pieces;
@@ -156,9 +169,9 @@ static void split_stream(struct splitter *splitter)
 		if (unlikely(++splitter->steps % STEPS_BETWEEN_CLOCK_READINGS == 0 ||
 			     cut_signalled))
 			look_around(splitter, !splitter->piece_time);
-		if (unlikely(splitter->cut_due) && pieces->has_events && !splitter->mid_round)
-			cut(splitter);
 		take(splitter, step);
+		if (unlikely(splitter->cut_due) && is_time_to_cut(splitter, &step->record))
+			cut(splitter);
 	}
 	pieces_end_stream(pieces);
 }

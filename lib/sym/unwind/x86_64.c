@@ -1,3 +1,4 @@
+#include <dwarf.h>
 #include <elf.h>
 
 #include "base/cursor.h"
@@ -13,6 +14,7 @@ enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9, R10, R11, R12, R13, R14, 
 #define USER_CODE_SEGMENT 0x33
 
 #define PLT_SLOT_SIZE 16
+#define CLONE_GAP 7 /* syscall, test and a short jump */
 #define PUSH_RBP "\x55"
 #define PUSH_R11 "\x41\x53"
 #define PUSH_GOT "\xff\x35"
@@ -62,20 +64,45 @@ static unsigned plt_pushes(const struct code *code)
 	return pushes;
 }
 
+/* glibc leaves out the CFI from clone's system call to where parent and child part. */
+static bool is_within_clone(const struct code *code)
+{
+	static const char call_and_test[] = "\x0f\x05\x48\x85\xc0",
+			  branch_and_return[] = "\x74\x01\xc3";
+
+	for (size_t back = 0; back <= min_u64(code->at, CLONE_GAP); back++) {
+		if (code_has(code, code->at - back, call_and_test) &&
+		    code_has(code, code->at - back + CLONE_GAP, branch_and_return))
+			return true;
+	}
+	return false;
+}
+
+/* The child, in which %rax is zero, is on a new stack and returns nowhere. */
+static const struct operation clone_return_address[] = {
+	{DW_OP_breg0 + RAX, 0, 0}, {DW_OP_lit0, 0, 0},  {DW_OP_ne, 0, 0},
+	{DW_OP_breg0 + RSP, 0, 0}, {DW_OP_deref, 0, 0}, {DW_OP_mul, 0, 0},
+};
+
 /* Besides stubs, this knows the few instructions at which a frame pointer is the caller's. */
 static bool read_code(const struct code *code, struct rule *rule)
 {
 	static const char prologue[] = PUSH_RBP "\x48\x89\xe5", ret[] = "\xc3";
 	unsigned pushes = 0;
 
+	*rule = arch_x86_64.function_entry;
 	if (code->in_plt)
 		pushes = plt_pushes(code);
+	else if (is_within_clone(code))
+		rule->return_address =
+			(struct location){.kind = LOCATION_EXPRESSION,
+					  .operations = clone_return_address,
+					  .operation_count = ARRAY_SIZE(clone_return_address)};
 	else if (code->at > 0 && code_has(code, code->at - 1, prologue))
 		pushes = 1;
 	else if (!code_has(code, code->at, prologue) && !code_has(code, code->at, ret) &&
 		 !code_has(code, code->at, ENDBR64 PUSH_RBP))
 		return false;
-	*rule = arch_x86_64.function_entry;
 	rule->cfa.offset += (int32_t)(8 * pushes);
 	return true;
 }
