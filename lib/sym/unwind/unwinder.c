@@ -293,7 +293,10 @@ enum unwind_end unwind(struct unwinder *unwinder, const struct event *event,
 	vector_reserve(&unwinder->frames, limit + 1);
 	unwinder->frames.items[0] = first;
 
-	struct walk walk = {.frames = {arch, registers, dump, unwinder->frames.items},
+	struct walk walk = {.frames = {.arch = arch,
+				       .registers = registers,
+				       .dump = dump,
+				       .items = unwinder->frames.items},
 			    .unwinder = unwinder,
 			    .process = process,
 			    .end = UNWIND_LOST};
