@@ -62,7 +62,7 @@ bool totals_restate_sample(struct totals *totals, const struct stream_header *he
 	return values.count ? any_kept : keeps(context, step->event);
 }
 
-struct record totals_restate_stat(struct totals *totals, const struct record *record)
+static struct record restate_stat(struct totals *totals, const struct record *record)
 {
 	struct record copy = copy_of(totals, record);
 	struct cursor body = record_body(&copy);
@@ -74,14 +74,52 @@ struct record totals_restate_stat(struct totals *totals, const struct record *re
 	return copy;
 }
 
+static void add_to(struct map *map, uint64_t key, uint64_t amount)
+{
+	map_put_number(map, key, map_get_number(map, key) + amount);
+}
+
+static struct record restate_closing_loss(struct totals *totals, const struct record *record,
+					  uint64_t count)
+{
+	struct record copy = copy_of(totals, record);
+	uint64_t told =
+		min_u64(count, map_get_number(&totals->dropped_before, record->event->index));
+
+	add_to(&totals->dropped_before, record->event->index, -told);
+	store_u64(totals->copy.data + RECORD_HEADER_SIZE, count - told);
+	return copy;
+}
+
+struct record totals_restate_other(struct totals *totals, const struct stream_header *header,
+				   const struct record *record)
+{
+	struct lost_record lost;
+
+	if (record->type == RECORD_STAT)
+		return restate_stat(totals, record);
+	if (record->type == PERF_RECORD_LOST && lost_parse(record, &lost))
+		add_to(&totals->dropped,
+		       (header_event_by_id(header, lost.id) ?: record->event)->index, lost.count);
+	if (record->type == PERF_RECORD_LOST_SAMPLES && !record_time(record) &&
+	    !(record->misc & MISC_LOST_SAMPLES_BPF) && lost_parse(record, &lost))
+		return restate_closing_loss(totals, record, lost.count);
+	return *record;
+}
+
 void totals_restart(struct totals *totals)
 {
+	map_for_each(slot, &totals->dropped)
+		add_to(&totals->dropped_before, slot->key, slot->value);
+	map_free(&totals->dropped);
 	map_free(&totals->shown);
 }
 
 void totals_free(struct totals *totals)
 {
 	map_free(&totals->read);
+	map_free(&totals->dropped);
+	map_free(&totals->dropped_before);
 	map_free(&totals->shown);
 	buffer_free(&totals->copy);
 }

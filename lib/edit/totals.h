@@ -12,6 +12,8 @@
 
 struct totals {
 	struct map read, shown; /* by counter: the latest total that came in, and that went out */
+	/* By event index: the drops that LOST records gave since the restart, and before it. */
+	struct map dropped, dropped_before;
 	struct buffer copy;
 };
 
@@ -29,7 +31,9 @@ static inline bool event_reads_counters(const struct event *event)
 bool totals_restate_sample(struct totals *totals, const struct stream_header *header,
 			   const struct step *step, totals_chooser *keeps, void *context,
 			   struct record *restated);
-struct record totals_restate_stat(struct totals *totals, const struct record *record);
+/* For any other record: restates a STAT, and the total of lost samples that ends a recording. */
+struct record totals_restate_other(struct totals *totals, const struct stream_header *header,
+				   const struct record *record);
 /* The readings so far stay behind, as in another file. */
 void totals_restart(struct totals *totals);
 /* Leaves it empty and usable. */

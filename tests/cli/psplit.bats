@@ -166,6 +166,16 @@ write("in.pipe", Event().attr(), feature(11, bytes(9000)), *(Event().sample(time
 	has_files out 3
 }
 
+@test "lost samples are reported by the piece that they fell in, and not again by the last" {
+	python3 -c 'from perfstream import *
+e = Event()
+write("in.pipe", e.attr(), e.sample(time=1), e.sideband(LOST, words(1, 7), time=2), e.sample(time=20),
+      ROUND, ROUND, e.sideband(LOST_SAMPLES, words(9)))'
+	psplit --time 10ns -o out/p in.pipe
+	each_piece pdump 2>&1 >/dev/null | grep -o 'out/.*: [0-9]* samples were lost' >told
+	[ "$(xargs <told)" = "out/p: 7 samples were lost out/p_0001: 2 samples were lost" ]
+}
+
 @test "counts start from zero in each piece" {
 	need_shared
 	psplit --size 1 -o out/stat "$SHARED/corpus/guest/stat.data"

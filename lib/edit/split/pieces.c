@@ -283,11 +283,10 @@ void pieces_put(struct pieces *pieces, const struct step *step)
 		introduce_tasks(pieces, step);
 	if (likely(is_sample)) {
 		put_sample(pieces, step);
-	} else if (record->type == RECORD_STAT) {
-		struct record restated = totals_restate_stat(&pieces->totals, record);
+	} else {
+		struct record restated =
+			totals_restate_other(&pieces->totals, pieces->session->header, record);
 
 		put(pieces, &restated);
-	} else {
-		put(pieces, record);
 	}
 }
