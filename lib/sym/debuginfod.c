@@ -79,7 +79,7 @@ static void start(struct debuginfod *servers)
 	servers->end = dlsym(library, "debuginfod_end");
 	if (begin && watch && servers->find[0] && servers->find[1] && servers->end)
 		servers->client = begin();
-	if (!servers->client) {
+	if (!servers->client || !watch) {
 		give_up(servers, "cannot start its client");
 		return;
 	}

@@ -140,7 +140,8 @@ static enum likeness compare_inodes(const struct search *search, const struct el
 		return NOT_RECORDED;
 	if (same_inode && (has_generations || origin_host(origin) != DIFFERENT))
 		return origin_predates(origin, file->status.st_mtim) ? DIFFERENT : SAME;
-	if (origin_host(origin) == SAME && origin_release(origin) == SAME && !file->renumbered)
+	if (origin_host(origin) == SAME && origin_release(origin) == SAME &&
+	    (!file->renumbered || origin_predates(origin, file->status.st_mtim)))
 		return DIFFERENT;
 	return NOT_RECORDED;
 }

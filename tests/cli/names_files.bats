@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Finding the right file for a mapping, and refusing the wrong one.
+# shellcheck disable=SC2030,SC2031 # each test sets its own variables
 
 load ../lib/common
 load ../lib/naming
@@ -196,16 +197,23 @@ strip_spin() {
 	cc -O2 -g -fPIE -c "$ROOT/tests/programs/spin.c"
 	for linker in bfd gold lld mold; do
 		for kind in -pie -no-pie -static; do
-			echo "$linker $kind"
-			cc spin.o "-fuse-ld=$linker" "$kind" -Wl,--build-id -o spin
-			probe a.pipe spin hot_a hot_b+4 main+1
-			expect_names 'hot_a hot_b main' a.pipe
-			objcopy --only-keep-debug spin spin.dbg
-			install_by_id spin.dbg .debug
-			rm spin
-			expect_names 'hot_a hot_b main' a.pipe
+			cc spin.o "-fuse-ld=$linker" "$kind" -Wl,--build-id -o "spin-$linker$kind"
 		done
 	done
+	generate spin-* <<-'END'
+		with open("a.pipe", "wb") as out:
+		    out.write(ps.HEADER + FLAT.attr())
+		    for pid, elf in enumerate(map(Elf, sys.argv[1:]), PID):
+		        at = elf.symbols()
+		        ips = map(elf.ip, (at["hot_a"], at["hot_b"] + 4, at["main"] + 1))
+		        out.write(elf.mapping(pid=pid) + samples(ips, pid=pid, start=pid * 3))
+		        os.makedirs(f"store/.build-id/{elf.id[:2]}", exist_ok=True)
+		        output("objcopy", "--only-keep-debug", elf.path, f"store/.build-id/{elf.id[:2]}/{elf.id[2:]}.debug")
+	END
+	expected=$(printf 'hot_a hot_b main %.0s' spin-* | xargs)
+	expect_names "$expected" a.pipe
+	rm spin-*
+	expect_names "$expected" --buildid-dir store a.pipe
 }
 
 @test "N6: every linker gives the same recorded stacks" {
@@ -218,10 +226,10 @@ strip_spin() {
 	# shellcheck disable=SC2016
 	pcap-record -q -g -e cpu-clock:u -F 4000 -o a.pipe -- \
 		sh -c 'for spin in ./spin-*; do $spin 0.03; done'
-	pdump -q --format folded a.pipe >folded
+	pdump -q --format folded a.pipe >stacks
 	for linker in bfd gold lld mold; do
-		grep -q "^spin-$linker;.*;main;hot_a;multiply.* " folded
-		grep -q "^spin-$linker;.*;main;hot_b;multiply.* " folded
+		grep -q "^spin-$linker;.*;main;hot_a;multiply.* " stacks
+		grep -q "^spin-$linker;.*;main;hot_b;multiply.* " stacks
 	done
 }
 

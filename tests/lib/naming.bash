@@ -2,12 +2,12 @@
 # Helpers for the tests of names. See naming.py too.
 
 probe() {
-	python3 -m naming "$@"
+	python3 -S -m naming "$@"
 }
 
 # Runs the Python on standard input, with naming.py and perfstream.py at hand.
 generate() {
-	python3 -c "from naming import *
+	python3 -S -c "from naming import *
 $(cat)" "$@"
 }
 

@@ -92,7 +92,7 @@ def note(*parts, **options):
 
 
 def jitdump(*records, order="<"):
-    """Each record is ("load", time, index, start, size, name) or ("move", time, index, from, to, size)."""
+    """Takes ("load", time, index, start, size, name) and ("move", time, index, from, to, size)."""
     data = struct.pack(order + "6I2Q", 0x4a695444, 1, 40, 62, 0, PID, 0, 0)
     for kind, time, index, a, b, c in records:
         if kind == "load":
@@ -108,9 +108,8 @@ def main(out, path, *places):
     symbols = elf.symbols()
     addresses = (symbols[name] + int(offset or "0", 0)
                  for name, _, offset in (place.partition("+") for place in places))
-    ps.write(out, FLAT.attr(),
-             elf.mapping(path=os.environ.get("PROBE_PATH"), with_id="PROBE_NO_ID" not in os.environ),
-             samples(map(elf.ip, addresses)))
+    mapping = elf.mapping(path=os.getenv("PROBE_PATH"), with_id=not os.getenv("PROBE_NO_ID"))
+    ps.write(out, FLAT.attr(), mapping, samples(map(elf.ip, addresses)))
 
 
 if __name__ == "__main__":
