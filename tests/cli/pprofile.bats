@@ -44,15 +44,19 @@ share() {
 	[[ $output == "pprofile: "*"--nonsense"*"try 'pprofile --help'" ]]
 }
 
-@test "a signal ends the recording and still gives the profile" {
+@test "SIGTERM, or Ctrl-C for the whole group, ends the recording and still gives the profile" {
 	need_recording
-	pprofile -q --format folded -o stacks -- \
-		sh -c "'$(program spin)' 0.1; touch ready; exec sleep 100" 3>&- &
-	local script=$!
-	until [ -e ready ]; do sleep 0.02; done
-	kill -TERM "$script"
-	wait "$script" || true
-	grep -q hot_a stacks
+	local script group
+	for group in '' -; do
+		rm -f ready stacks
+		setsid env --default-signal=INT pprofile -q --format folded -o stacks -- \
+			sh -c "'$(program spin)' 0.05; touch ready; exec sleep 100" 3>&- &
+		script=$!
+		until [ -e ready ]; do sleep 0.02; done
+		kill -s "$([ -n "$group" ] && echo INT || echo TERM)" -- "$group$script"
+		wait "$script" || true
+		grep -q hot_a stacks
+	done
 }
 
 @test "the scripts find their siblings under a packager's prefix" {
