@@ -82,9 +82,28 @@ static void work_off(struct crew *crew, struct batch *batch)
 	batch->input.size = 0;
 }
 
+/*
+ * zstd's tables are large, so a worker lends its own, which are warm in its cache. Only a batch
+ * that a flush has started needs the ones that it started with.
+ */
+static void finish_batch(struct crew *crew, struct batch *batch, ZSTD_CCtx **own)
+{
+	ZSTD_CCtx *kept = batch->zstd;
+
+	if (batch->frame_is_open) {
+		work_off(crew, batch);
+		return;
+	}
+	batch->zstd = *own;
+	work_off(crew, batch);
+	*own = batch->zstd;
+	batch->zstd = kept;
+}
+
 static void *run_worker(void *context)
 {
 	struct crew *crew = context;
+	ZSTD_CCtx *zstd = NULL;
 
 	pthread_mutex_lock(&crew->lock);
 	while (!crew->stopping) {
@@ -96,12 +115,13 @@ static void *run_worker(void *context)
 		struct slot *slot = slot_at(crew, crew->taken++);
 
 		pthread_mutex_unlock(&crew->lock);
-		work_off(crew, &slot->batch);
+		finish_batch(crew, &slot->batch, &zstd);
 		pthread_mutex_lock(&crew->lock);
 		slot->is_done = true;
 		pthread_cond_signal(&crew->work_ended);
 	}
 	pthread_mutex_unlock(&crew->lock);
+	ZSTD_freeCCtx(zstd);
 	return NULL;
 }
 
