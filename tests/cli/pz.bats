@@ -31,6 +31,8 @@ perf_agrees() {
 	perf "${@:3}" -i - <"$1" >actual.txt 2>actual.err
 	grep -q '^[^#]' expected.txt
 	diff expected.err actual.err
+	# perf report ends with a tip that it picks by the clock.
+	sed -i '/^# (Tip: /d' expected.txt actual.txt
 	cmp expected.txt actual.txt
 }
 
