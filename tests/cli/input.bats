@@ -237,3 +237,24 @@ load ../lib/streams
 	[ "$(wc -l <ours)" = 473 ]
 	grep -F sched: ours | cmp - "$FIXTURES/s390x-z.sched.txt"
 }
+
+@test "every field of a big-endian pipe or file, 32-bit or 64, comes out as its little-endian twin" {
+	generate <<-'END'
+		from byteorder import Writer
+		for form in Writer.pipe, Writer.file:
+		    expected = contents(must("pz -d", form(Writer("<"))))
+		    assert len(contents(b"".join(expected), SAMPLE)) == 2
+		    for bits in 32, 64:
+		        converted = contents(must("pz -d", form(Writer(">", bits))))
+		        assert converted == expected, [pair for pair in zip(converted, expected) if len(set(pair)) > 1]
+	END
+}
+
+@test "an overwrite ring's tracepoints, declared after their samples, reach stock perf in order" {
+	need_tracepoints
+	perf_record --overwrite -e raw_syscalls:sys_enter -e cpu-clock -- "$(program spin)" 0.02 >late.pipe
+	psort late.pipe | perf_script -F trace:comm,time,event,trace -F sw:comm,time,event --ns >printed 2>/dev/null
+	[ "$(wc -l <printed)" = "$(summary .samples late.pipe)" ]
+	grep -q '^spin .*NR [0-9]' printed
+	cut -d' ' -f2 printed | sort -cn
+}
