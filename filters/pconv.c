@@ -18,7 +18,15 @@ static void convert(struct reader *reader, struct output *output)
 		return;
 	while (reader_next(reader, &record) && perf_data_put(file, &record))
 		continue;
-	perf_data_finish(file, reader_stream_is_whole(reader));
+
+	const char *second =
+		diag_status() != STATUS_FAILED ? reader_find_next_stream(reader) : NULL;
+
+	if (second)
+		diag_fail("%s: a perf.data file holds one stream, and this is a second; "
+			  "merge them first with psort --merge",
+			  second);
+	perf_data_finish(file, diag_status() == STATUS_OK);
 }
 
 int main(int argc, char **argv)
@@ -30,10 +38,6 @@ int main(int argc, char **argv)
 	cli_open_output(&output, arguments, OUTPUT_STREAM);
 	if (reader_next_stream(reader))
 		convert(reader, &output);
-	if (diag_status() != STATUS_FAILED && reader_next_stream(reader))
-		diag_fail("%s: a perf.data file holds one stream, and this is a second; "
-			  "merge them first with psort --merge",
-			  reader_header(reader)->input);
 	reader_destroy(reader);
 	output_close(&output);
 	return cli_finish();

@@ -17,6 +17,7 @@ void filter_open(struct filter *filter, const struct cli_arguments *arguments,
 {
 	cli_open_output(&filter->output, arguments, OUTPUT_STREAM);
 	filter->writer = writer_create(&filter->output, packer);
+	writer_pass_status_on(filter->writer);
 	filter->reader = cli_open_reader(arguments);
 	reader_on_idle(filter->reader, writer_flush_on_idle, filter->writer);
 }

@@ -20,21 +20,20 @@ static void sort_stream(struct reader *reader, const struct order_options *optio
 		order_create(options, reader_header(reader), order_read_reader, reader);
 	struct record record;
 
-	reader_on_idle(reader, writer_flush_on_idle, writer);
 	writer_begin(writer, reader_header(reader));
 	while (!output->failed && order_next(order, &record))
 		writer_put(writer, &record);
 	writer_end(writer, reader_stream_is_whole(reader) && !order_failed(order));
-	reader_on_idle(reader, NULL, NULL);
 	order_destroy(order);
 }
 
 /* Drops the readers that have no further stream. */
-static void next_streams(reader_list *readers)
+static void next_streams(reader_list *readers, struct writer *writer)
 {
 	size_t kept = 0;
 
 	vector_for_each(reader, readers) {
+		reader_on_idle(*reader, writer_flush_on_idle, writer);
 		if (reader_next_stream(*reader))
 			readers->items[kept++] = *reader;
 		else
@@ -48,8 +47,9 @@ static void sort_readers(reader_list *readers, const struct order_options *optio
 {
 	struct writer *writer = writer_create(output, NULL);
 
+	writer_pass_status_on(writer);
 	for (unsigned written = 0; !output->failed; written++) {
-		next_streams(readers);
+		next_streams(readers, writer);
 		if (!readers->count || (is_merge && diag_status() == STATUS_FAILED))
 			break;
 		if (is_merge && written == 1)

@@ -82,6 +82,11 @@ bool reader_next_stream(struct reader *reader)
 	return reader->in_stream;
 }
 
+const char *reader_find_next_stream(struct reader *reader)
+{
+	return inputs_find_stream(&reader->inputs) ? reader->inputs.context.name : NULL;
+}
+
 static void end_stream(struct reader *reader)
 {
 	struct source *source = reader->inputs.source;

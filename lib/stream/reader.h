@@ -27,6 +27,8 @@ void reader_destroy(struct reader *reader);
 
 /* Moves to the next stream, reading through what is left of this one. */
 bool reader_next_stream(struct reader *reader);
+/* At the end of a stream: the name of the input in which another starts, or NULL. */
+const char *reader_find_next_stream(struct reader *reader);
 /* False at the end of the current stream. */
 bool reader_next(struct reader *reader, struct record *record);
 /* The same address for the reader's whole life. */

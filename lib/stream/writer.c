@@ -1,5 +1,6 @@
 #include "stream/writer.h"
 
+#include "base/diag.h"
 #include "stream/build.h"
 #include "stream/feature.h"
 
@@ -10,6 +11,9 @@ struct writer {
 	struct packer *packer;
 	struct buffer scratch;
 	bool in_stream;
+
+	bool passes_status;
+	bool has_begun, owes_close, has_admitted_loss;
 };
 
 static bool must_be_carried(const struct record *record)
@@ -71,10 +75,38 @@ struct writer *writer_create(struct output *output, struct packer *packer)
 	return writer;
 }
 
+void writer_pass_status_on(struct writer *writer)
+{
+	writer->passes_status = true;
+}
+
+static void write_close(struct writer *writer, bool whole)
+{
+	sealer_end(writer->sealer, whole);
+	writer->owes_close = false;
+	writer->has_admitted_loss |= !whole;
+}
+
+/* A fault that no stream has owned up to goes into the last close, or else an empty stream. */
+static void close_with_status(struct writer *writer)
+{
+	/* A failure that wrote nothing is plain enough to the next stage. */
+	bool must_admit = !writer->has_admitted_loss &&
+			  (diag_status() == STATUS_DAMAGED ||
+			   (diag_status() == STATUS_FAILED && writer->has_begun));
+
+	if (must_admit && !writer->owes_close)
+		sealer_begin(writer->sealer, PERF_MAGIC, NULL);
+	if (must_admit || writer->owes_close)
+		write_close(writer, !must_admit);
+}
+
 void writer_destroy(struct writer *writer)
 {
 	if (!writer)
 		return;
+	if (writer->passes_status && !writer->in_stream)
+		close_with_status(writer);
 	if (writer->packer)
 		writer->packer->destroy(writer->packer);
 	sealer_destroy(writer->sealer);
@@ -84,10 +116,12 @@ void writer_destroy(struct writer *writer)
 
 void writer_begin(struct writer *writer, const struct stream_header *source)
 {
+	if (writer->owes_close)
+		write_close(writer, true);
 	sealer_begin(writer->sealer, writer->packer ? writer->packer->magic : PERF_MAGIC, source);
 	if (writer->packer)
 		writer->packer->begin(writer->packer, writer->sealer);
-	writer->in_stream = true;
+	writer->in_stream = writer->has_begun = true;
 }
 
 static void pass_on(void *context, const struct record *record)
@@ -122,6 +156,8 @@ void writer_put_built(struct writer *writer, struct buffer *records)
 
 void writer_flush(struct writer *writer)
 {
+	if (writer->owes_close)
+		write_close(writer, true);
 	if (!writer->in_stream)
 		return;
 	if (writer->packer)
@@ -139,8 +175,12 @@ void writer_end(struct writer *writer, bool whole)
 {
 	if (writer->packer)
 		writer->packer->end(writer->packer);
-	sealer_end(writer->sealer, whole);
 	writer->in_stream = false;
+	writer->owes_close = whole && writer->passes_status;
+	if (writer->owes_close)
+		sealer_flush(writer->sealer);
+	else
+		write_close(writer, whole);
 }
 
 uint64_t writer_size(const struct writer *writer)

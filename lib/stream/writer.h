@@ -25,6 +25,11 @@ struct writer;
 /* Takes over `packer`, which may be NULL. The output stays the caller's. */
 struct writer *writer_create(struct output *output, struct packer *packer);
 void writer_destroy(struct writer *writer);
+/*
+ * For a filter's one output: a fault between streams, such as an unreadable input, must reach the
+ * later stages too. So a whole stream's close waits for the next begin, flush or destroy.
+ */
+void writer_pass_status_on(struct writer *writer);
 
 /* `source` is the stream that this one is made from, or NULL. */
 void writer_begin(struct writer *writer, const struct stream_header *source);

@@ -122,3 +122,81 @@ load ../lib/streams
 		[[ $output == *"not written to a terminal"* ]]
 	done
 }
+
+@test "a fault outside any stream reaches the last stage too" {
+	generate <<-'END'
+		whole = must("psort", HEADER + b"".join(simple(50)))
+		open("whole", "wb").write(whole)
+		open("cut", "wb").write(perf_data([Event()], ROUND)[:150])
+		for command in "psort", "psort --merge", "pz", "pz --dense", "pinject", "pfilter --pid 7":
+		    status, output, _ = run(command, whole[:10])
+		    assert (status, run("pcheck", output)[0]) == (3, 3), command
+		for command in "psort", "pz", "pz --dense", "pinject", "pfilter --pid 7", "pconv":
+		    for data in whole + whole[:10], whole + bytes(64):
+		        status, output, _ = run(command, data)
+		        verdict, plain, _ = run("pz -d", output)
+		        assert (status, verdict) == (3, 3), command
+		        assert plain.count(HEADER) == 1 and len(contents(plain, SAMPLE)) == 50, command
+		for operands, expected in ("whole cut", 3), ("absent whole", 1), ("whole absent", 1):
+		    status, output, _ = run(f"pz {operands}")
+		    assert (status, run("pcheck", output)[0]) == (expected, 3), operands
+	END
+}
+
+@test "a stream is closed while its input stays open, and a later fault still gets through" {
+	generate <<-'END'
+		import subprocess
+		whole = must("psort", HEADER + b"".join(simple(5)))
+		def is_closed(data):
+		    return any(seal[18] == 3 for seal in contents(data, EVENT_TYPE))
+		for command in "psort", "pz", "pinject", "pfilter --pid 7":
+		    stage = subprocess.Popen(["timeout", "60", *command.split()], stdin=subprocess.PIPE,
+		                             stdout=subprocess.PIPE, bufsize=0)
+		    stage.stdin.write(whole)
+		    seen = b""
+		    while not is_closed(seen):
+		        more = stage.stdout.read(4096)
+		        assert more, command
+		        seen += more
+		    must("pcheck", seen)
+		    seen += stage.communicate(whole[:10])[0]
+		    assert (stage.returncode, run("pcheck", seen)[0]) == (3, 3), command
+	END
+}
+
+@test "a directory that lacks one ring's file is damaged, and the other rings are read" {
+	mkdir rings
+	generate <<-'END'
+		event = Event()
+		index = perf_data([event], event.comm(7, "spin"), {3: feature_string("h"), 24: words(1)})
+		open("rings/data", "wb").write(index)
+		for ring in range(12):
+		    open(f"rings/data.{ring}", "wb").write(event.sample(time=1 + ring))
+	END
+	pcheck rings
+	rm rings/data.10
+	run -3 pcheck rings
+	[[ $output == *"data.10 is missing"* ]]
+	[ "$(summary .samples rings)" = 11 ]
+}
+
+@test "the recordings that follow a killed recorder's file are read" {
+	generate <<-'END'
+		import gzip
+		whole = perf_data([Event()], b"".join(simple(4)[1:]))
+		killed = whole[:48] + words(0) + whole[56:]
+		for second in whole, HEADER + b"".join(simple(4)), gzip.compress(whole):
+		    status, output, message = run("pz -d", killed + second)
+		    assert status == 3 and message.count("\n") == 1 and "killed" in message, message
+		    assert len(contents(output, SAMPLE)) == 8
+	END
+}
+
+@test "a wrapper that is cut before its first byte of output is damaged, not empty" {
+	need zstd
+	generate <<-'END'
+		for wrapper in "gzip", "zstd -q":
+		    status, _, message = run("pcheck", must(wrapper, HEADER + b"".join(simple(500)))[:12])
+		    assert status == 3 and "cut short" in message and "empty" not in message, message
+	END
+}

@@ -166,6 +166,9 @@ static void end_file_records(struct framer *framer, enum cut cut, unsigned long 
 
 	if (cut == CUT_NOTHING_LEFT && (framer->limit == UINT64_MAX || offset >= framer->limit))
 		return;
+	/* A killed recorder's file, reported as such, may end where another recording starts. */
+	if (framer->limit == UINT64_MAX && source->context->harmed && start_is_next(source))
+		return;
 	if (cut != CUT_GARBAGE && source->ended)
 		source_damaged(source,
 			       "cut short (at byte %llu); every whole record before that was read",

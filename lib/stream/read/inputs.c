@@ -8,7 +8,6 @@
 
 #include "base/diag.h"
 #include "stream/bounds.h"
-#include "stream/read/start.h"
 
 static void close_input(struct inputs *inputs)
 {
@@ -87,6 +86,21 @@ static void open_next_input(struct inputs *inputs)
 		inputs->source = source_open(&inputs->context, fd, !is_given && !is_standard);
 }
 
+/* perf numbers the files from 0 and writes even the empty ones. */
+static void check_no_sibling_is_missing(struct inputs *inputs)
+{
+	for (size_t i = 0; i < inputs->siblings.count; i++) {
+		if (strtoull(strrchr(inputs->siblings.items[i], '.') + 1, NULL, 10) > i) {
+			source_damaged(
+				inputs->source,
+				"its file data.%zu is missing, and with it that ring's records; "
+				"copy the whole directory",
+				i);
+			return;
+		}
+	}
+}
+
 static bool begin_stream(struct inputs *inputs, struct start start)
 {
 	struct stream_header *header = inputs->header;
@@ -112,6 +126,8 @@ static bool begin_stream(struct inputs *inputs, struct start start)
 			"whose samples are in data.N files; give the directory that holds them all");
 	/* A killed recorder wrote no features, so nothing says that the other files belong. */
 	inputs->file.has_siblings |= inputs->file.data_end == UINT64_MAX && inputs->siblings.count;
+	if (inputs->file.has_siblings)
+		check_no_sibling_is_missing(inputs);
 	framer_start_bare(&inputs->framer, inputs->source, start.swap, inputs->file.data_end);
 	return true;
 }
@@ -126,10 +142,11 @@ static void enter_wrapper(struct inputs *inputs, enum wrapper wrapper)
 	inputs->source_is_fresh = true;
 }
 
-bool inputs_next_stream(struct inputs *inputs)
+bool inputs_find_stream(struct inputs *inputs)
 {
-	inputs->context.harmed = false;
 	while (!inputs->context.stopped) {
+		if (inputs->found.form)
+			return true;
 		if (!inputs->source) {
 			close_input(inputs);
 			if (inputs->next_path == inputs->path_count)
@@ -146,12 +163,21 @@ bool inputs_next_stream(struct inputs *inputs)
 		} else if (start.form == START_NONE) {
 			inputs->source = source_close(inputs->source);
 			inputs->wrapper_depth--;
-		} else if (begin_stream(inputs, start)) {
-			inputs->in_stream = true;
-			return true;
+		} else {
+			inputs->found = start;
 		}
 	}
 	return false;
+}
+
+bool inputs_next_stream(struct inputs *inputs)
+{
+	inputs->context.harmed = false;
+	while (!inputs->in_stream && inputs_find_stream(inputs)) {
+		inputs->in_stream = begin_stream(inputs, inputs->found);
+		inputs->found = (struct start){0};
+	}
+	return inputs->in_stream && !inputs->context.stopped;
 }
 
 /*
@@ -232,6 +258,11 @@ static void leave_file(struct inputs *inputs)
 {
 	struct source *source = inputs->source;
 
+	if (inputs->file.data_end == UINT64_MAX) { /* a killed recorder's file has no known end */
+		if (!start_is_next(source))
+			start_skip_to_next(source);
+		return;
+	}
 	source_seek(source, inputs->file.end);
 	if (!source_need(source, 8)) {
 		source->at = source->end;

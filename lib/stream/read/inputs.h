@@ -7,6 +7,7 @@
 #include "stream/read/file.h"
 #include "stream/read/framer.h"
 #include "stream/read/inflate.h"
+#include "stream/read/start.h"
 
 struct inputs {
 	struct source_context context;
@@ -21,6 +22,7 @@ struct inputs {
 	VECTOR(char *) siblings; /* a directory's data.N files */
 	size_t next_sibling;
 	struct source *sibling;
+	struct start found; /* of the next stream, which the source stands at */
 
 	/* The current stream. */
 	bool in_stream, swap;
@@ -31,8 +33,8 @@ struct inputs {
 	bool last_was_packed;
 };
 
-/* Call it only when the current stream has ended. It fills in the header's facts about the input.
- */
+/* These two only once the current stream has ended. The first leaves the header as it is. */
+bool inputs_find_stream(struct inputs *inputs);
 bool inputs_next_stream(struct inputs *inputs);
 bool inputs_next(struct inputs *inputs, struct record *record);
 void inputs_free(struct inputs *inputs);

@@ -198,6 +198,8 @@ struct start start_find(struct source *source, bool is_first)
 	}
 	if (source_given_up(source))
 		return (struct start){0};
+	if (is_first && !start.form && source->beneath && source->context->complaints)
+		return start; /* a damaged wrapper, which has been reported, explains it */
 	if (is_first && !start.form)
 		explain_no_recording(source, &litter);
 	else
