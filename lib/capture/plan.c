@@ -219,6 +219,16 @@ static bool overwrites(const struct plan *plan)
 	return false;
 }
 
+/* The tasks that any event follows need their names. */
+static bool any_inherits(const struct plan *plan)
+{
+	vector_for_each(source, &plan->sources) {
+		if (source_attr(source)->inherit && !source->tracks_only)
+			return true;
+	}
+	return false;
+}
+
 /* A tracker takes one more descriptor for each thread and CPU. */
 static bool tracker_is_affordable(const struct plan *plan, size_t thread_count)
 {
@@ -243,7 +253,7 @@ static bool add_hidden_tracker(struct plan *plan, const struct sampling *chosen)
 	tracker->tracks_only = true;
 	attr->sample_type = carrier->sample_type & TRAILER_FIELDS;
 	attr->sample_id_all = carrier->sample_id_all;
-	attr->inherit = carrier->inherit;
+	attr->inherit = any_inherits(plan);
 	copy_side_band_flags(attr, carrier);
 	copy_side_band_flags(carrier, &(struct perf_event_attr){0});
 	return true;
@@ -263,6 +273,7 @@ static bool arrange_tracker(struct plan *plan, const struct settings *settings, 
 	if (plan->carrier && is_dummy(attr) && source_request(carrier)->leader < 0) {
 		carrier->tracks_only = true;
 		attr->write_backward = 0;
+		attr->inherit = any_inherits(plan);
 		/* Switches are as many as samples, and should age as samples do. */
 		if (attr->context_switch && first->write_backward) {
 			attr->context_switch = 0;
@@ -270,7 +281,10 @@ static bool arrange_tracker(struct plan *plan, const struct settings *settings, 
 		}
 		return true;
 	}
-	if (!tracker_is_affordable(plan, thread_count) && !settings->control && !overwrites(plan))
+
+	bool needed = settings->control || overwrites(plan) || attr->inherit < any_inherits(plan);
+
+	if (!needed && !tracker_is_affordable(plan, thread_count))
 		return true;
 	return add_hidden_tracker(plan, &settings->sampling);
 }

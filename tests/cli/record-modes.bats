@@ -191,3 +191,9 @@ stop_recorder() {
 	[ "$(grep -c "getppid .* $GETPPID" text)" = 9 ]
 	grep -q 'spin .*hot_a' text
 }
+
+@test "--off-cpu names the children that the other events do not follow" {
+	need_root
+	pcap-record -e '{cpu-clock,cs}:S' --off-cpu -o a.pipe -- sh -c 'sleep 0.05; true'
+	script a.pipe -G -F comm,event | grep -E '^ *sleep +offcpu-time'
+}
