@@ -283,8 +283,10 @@ static bool arrange_tracker(struct plan *plan, const struct settings *settings, 
 	}
 
 	bool needed = settings->control || overwrites(plan) || attr->inherit < any_inherits(plan);
+	/* Without times, only a shared ring keeps mappings and samples in order. */
+	bool helps = attr->sample_type & PERF_SAMPLE_TIME;
 
-	if (!needed && !tracker_is_affordable(plan, thread_count))
+	if (!needed && !(helps && tracker_is_affordable(plan, thread_count)))
 		return true;
 	return add_hidden_tracker(plan, &settings->sampling);
 }

@@ -349,3 +349,14 @@ record_for_stalled_reader() {
 	script b.pipe --show-task-events -F comm,time >text
 	between 0.04 "$(awk '/exec/ { start = $2 + 0 } NF == 2 { print $2 - start; exit }' text)" 20
 }
+
+@test "samples without times have their names" {
+	local delay
+	for delay in 0 1; do
+		pcap-record -e cpu-clock/time=0/ -D "$delay" -o a.pipe -- "$(program spin)" 0.03
+		script a.pipe -F comm,ip,sym | grep -c 'spin .* hot_a'
+		pdump -F comm,ip,sym a.pipe | grep -c 'spin .* hot_a'
+	done
+	run -0 pcap-record -e cpu-clock,page-faults/time=0/ -o a.pipe -- true
+	[[ $output == *"time=0 cannot be ordered"* ]]
+}

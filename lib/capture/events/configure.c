@@ -224,12 +224,21 @@ static bool configure_request(struct event_list *list, size_t index,
 	return true;
 }
 
+static size_t count_timed(const struct event_list *list)
+{
+	size_t count = 0;
+
+	vector_for_each(request, &list->requests)
+		count += (request->attr.sample_type & PERF_SAMPLE_TIME) != 0;
+	return count;
+}
+
 static bool needs_dummy(const struct event_list *list, const struct sampling *sampling)
 {
 	const struct event_request *first = &list->requests.items[0];
 
 	if (sampling->per_cpu || sampling->starts_disabled || first->attr.write_backward ||
-	    !(first->attr.sample_type & PERF_SAMPLE_TIME))
+	    (!(first->attr.sample_type & PERF_SAMPLE_TIME) && count_timed(list)))
 		return true;
 	vector_for_each(request, &list->requests) {
 		if (request->attr.inherit > first->attr.inherit)
@@ -242,6 +251,7 @@ static bool needs_dummy(const struct event_list *list, const struct sampling *sa
 
 static struct event_request *add_dummy(struct event_list *list, const struct sampling *sampling)
 {
+	bool timed = count_timed(list);
 	struct event_request *dummy =
 		request_add(list, "dummy:HG", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	struct sampling plain = {
@@ -251,6 +261,8 @@ static struct event_request *add_dummy(struct event_list *list, const struct sam
 		.sample_cpu = sampling->sample_cpu || sampling->per_cpu,
 	};
 
+	/* Readers hold back a record with a time, and samples without one would overtake it. */
+	dummy->wishes->time = timed ? CHOICE_YES : CHOICE_NO;
 	(void)configure_sampler(dummy, &plain);
 	dummy->attr.exclude_guest = 0;
 	dummy->attr.disabled = 1;
@@ -314,6 +326,10 @@ bool event_list_configure(struct event_list *list, const struct sampling *sampli
 			return false;
 	}
 	if (!sampling->counting) {
+		if (count_timed(list) && count_timed(list) < list->requests.count)
+			diag_warn(
+				"samples with time=0 cannot be ordered among the other events, so "
+				"their names may be missing or out of date");
 		add_side_band(list, sampling);
 		add_ids(list, sampling);
 	}
