@@ -12,6 +12,7 @@
 #define SIDE_BAND_RING_SIZE (256 * KIB)
 #define BUSY_RING_SIZE (4 * MIB)
 #define BUSY_RINGS_TOTAL (64 * MIB)
+#define LEAST_STACK_DUMPS 4
 
 static size_t page_size(void)
 {
@@ -128,6 +129,21 @@ static size_t default_size(const struct counters *counters)
 	return size;
 }
 
+/* The kernel drops a record that is larger than its ring, and a backward ring does not tell. */
+static size_t least_size(const struct counters *counters)
+{
+	size_t size = page_size();
+
+	vector_for_each(counter, &counters->all) {
+		const struct perf_event_attr *attr = source_attr(counter->source);
+
+		while (attr->sample_type & PERF_SAMPLE_STACK_USER &&
+		       size < LEAST_STACK_DUMPS * attr->sample_stack_user)
+			size *= 2;
+	}
+	return size;
+}
+
 static char *explain_refusal(int cause)
 {
 	struct buffer text = {0};
@@ -171,9 +187,16 @@ bool rings_map(ring_set *rings, const struct counters *counters, uint64_t chosen
 {
 	size_t promised = chosen_pages ? chosen_pages * page_size() : USUAL_RING_SIZE;
 	size_t size = chosen_pages ? promised : default_size(counters);
+	size_t least = least_size(counters);
 	int cause = 0;
 
-	for (; size >= page_size(); size /= 2) {
+	if (size < least) {
+		diag_warn("-m: rings of %zu KiB are too small for these stack dumps, so they get "
+			  "%zu KiB",
+			  size / KIB, least / KIB);
+		promised = size = least;
+	}
+	for (; size >= least; size /= 2) {
 		if (try_size(rings, counters, size, false) ||
 		    (size <= promised && try_size(rings, counters, size, true)))
 			break;

@@ -360,3 +360,10 @@ record_for_stalled_reader() {
 	run -0 pcap-record -e cpu-clock,page-faults/time=0/ -o a.pipe -- true
 	[[ $output == *"time=0 cannot be ordered"* ]]
 }
+
+@test "a ring that could not hold one stack dump is enlarged, with a notice" {
+	run -0 pcap-record -e cpu-clock --overwrite -m 1 --call-graph dwarf -o a.pipe -- \
+		"$(program spin)" 0.02
+	[[ $output == *"too small for these stack dumps"* ]]
+	(($(samples a.pipe) > 0))
+}
