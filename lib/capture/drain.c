@@ -43,6 +43,8 @@ struct drain {
 	uint64_t marked_at, newest_at_mark, size_since_mark;
 
 	uint64_t samples, lost_samples, lost_side_band;
+	uint64_t
+		lost_with_switches; /* samples and switch records, which the kernel counts as one */
 	bool loss_is_uncertain;
 };
 
@@ -125,7 +127,12 @@ static struct ring_state *state_of(const struct drain *drain, const struct ring 
 
 static void count_loss(struct drain *drain, const struct counter *counter, uint64_t count)
 {
-	*(counter->source->tracks_only ? &drain->lost_side_band : &drain->lost_samples) += count;
+	if (counter->source->tracks_only)
+		drain->lost_side_band += count;
+	else if (source_attr(counter->source)->context_switch)
+		drain->lost_with_switches += count;
+	else
+		drain->lost_samples += count;
 }
 
 /*
@@ -390,13 +397,13 @@ void drain_finish(struct drain *drain)
 	empty_forward_rings(drain);
 	vector_for_each(ring, drain->rings) {
 		const struct ring_state *state = state_of(drain, ring);
-		uint64_t lost_before = drain->lost_samples;
+		uint64_t lost_before = drain->lost_with_switches;
 
 		if (counters_know_loss(ring))
 			collect_loss(drain, ring);
 		else if (ring->kind != RING_BACKWARD && state->nearly_full)
 			drain->loss_is_uncertain = true;
-		if (drain->off_cpu && drain->lost_samples != lost_before)
+		if (drain->off_cpu && drain->lost_with_switches != lost_before)
 			off_cpu_note_loss(drain->off_cpu, state->newest, UINT64_MAX);
 	}
 	push_made(drain);
@@ -432,6 +439,10 @@ void drain_report(const struct drain *drain)
 		report_lost_samples(drain->lost_samples, total,
 				    "the kernel's rings overflowed; raise -m, or sample less");
 	}
+	if (drain->lost_with_switches)
+		diag_alert("lost %llu samples and context switches together because the kernel's "
+			   "rings overflowed; raise -m, or sample less",
+			   (unsigned long long)drain->lost_with_switches);
 	if (drain->lost_side_band)
 		diag_alert("lost %llu records of tasks and mappings, so some names may be missing",
 			   (unsigned long long)drain->lost_side_band);

@@ -367,3 +367,10 @@ record_for_stalled_reader() {
 	[[ $output == *"too small for these stack dumps"* ]]
 	(($(samples a.pipe) > 0))
 }
+
+@test "lost context switches are not reported as lost samples" {
+	need_getppid
+	run -0 pcap-record --switch-events -e "$GETPPID" -m 1 -o a.pipe -- \
+		sh -c 'kill -STOP $PPID; "$0" 200 1; kill -CONT $PPID' "$(program getppid)"
+	[[ $output == *"samples and context switches together"* && $output != *%* ]]
+}
