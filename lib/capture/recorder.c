@@ -1,5 +1,6 @@
 #include "capture/recorder.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -79,6 +80,21 @@ static bool stream_is_on_standard_output(const struct output *output)
 	       (output->fd == STDOUT_FILENO || !S_ISCHR(stream.st_mode));
 }
 
+/* With -o >(COMMAND), a daemon that the workload left behind would keep that reader waiting. */
+static void keep_stream_from_workload(const char *path)
+{
+	static const char *const directories[] = {"/dev/fd/", "/proc/self/fd/"};
+
+	for (size_t i = 0; path && i < ARRAY_SIZE(directories); i++) {
+		size_t length = strlen(directories[i]);
+		long fd = strncmp(path, directories[i], length) ? -1
+								: strtol(path + length, NULL, 10);
+
+		if (fd > STDERR_FILENO && !strchr(path + length, '/'))
+			(void)fcntl((int)fd, F_SETFD, FD_CLOEXEC);
+	}
+}
+
 static bool make_plan(struct recorder *recorder)
 {
 	number_set tids = {0};
@@ -111,6 +127,7 @@ static bool prepare(struct recorder *recorder)
 	    !signals_catch(&recorder->signals) || !make_plan(recorder))
 		return false;
 	recorder->output.reader_may_leave = true;
+	keep_stream_from_workload(settings->output);
 	if (settings->command &&
 	    !workload_fork(&recorder->workload, settings->command, &recorder->signals,
 			   stream_is_on_standard_output(&recorder->output)))

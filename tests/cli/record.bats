@@ -374,3 +374,9 @@ record_for_stalled_reader() {
 		sh -c 'kill -STOP $PPID; "$0" 200 1; kill -CONT $PPID' "$(program getppid)"
 	[[ $output == *"samples and context switches together"* && $output != *%* ]]
 }
+
+@test "the workload does not inherit the stream's descriptor, so a daemon cannot hold the reader" {
+	pcap-record -e cpu-clock -o /dev/fd/8 -- sh -c 'test ! -e /dev/fd/8 -a -e /dev/fd/9' \
+		8>a.pipe 9>other
+	pcheck a.pipe
+}
