@@ -2,6 +2,9 @@
 
 #include "base/diag.h"
 
+/* A dead process's last samples may still be in another ring, so this many stay known. */
+#define DEPARTED_KEPT 1024
+
 void roster_init(struct roster *roster, const struct plan *plan, const struct settings *settings,
 		 const struct event *first)
 {
@@ -19,6 +22,7 @@ void roster_free(struct roster *roster)
 {
 	task_scan_reset(&roster->scan);
 	map_free(&roster->known);
+	vector_free(&roster->departed);
 }
 
 static void add_members(void *pids, const char *cgroup)
@@ -61,16 +65,39 @@ void roster_list(struct roster *roster, int workload_pid, number_set *pids, stru
 	}
 }
 
+/*
+ * Forgetting bounds the memory, and lets a later process with the same pid be described. One that
+ * took the pid over in the meantime is merely described again.
+ */
+static void see_off(struct roster *roster, uint32_t pid)
+{
+	vector_push(&roster->departed, pid);
+	if (roster->departed.count < 2 * DEPARTED_KEPT)
+		return;
+
+	uint32_t *pids = roster->departed.items;
+
+	for (size_t i = 0; i < DEPARTED_KEPT; i++) {
+		map_remove(&roster->known, pids[i]);
+		pids[i] = pids[DEPARTED_KEPT + i];
+	}
+	roster->departed.count = DEPARTED_KEPT;
+}
+
 void roster_describe(struct roster *roster, int pid, struct buffer *out)
 {
+	size_t size = out->size;
+
 	if (pid <= 0)
 		return;
 	existing_process(&roster->scan, pid, out);
-	if (roster->watches)
-		map_put_number(&roster->known, (uint32_t)pid, 1);
+	if (!roster->watches)
+		return;
+	map_put_number(&roster->known, (uint32_t)pid, 1);
+	if (out->size == size)
+		see_off(roster, (uint32_t)pid);
 }
 
-/* Dead processes stay known, for their last samples. There are no more of them than pids. */
 void roster_watch(struct roster *roster, const struct record *record, struct buffer *out)
 {
 	struct task_record task;
@@ -89,6 +116,9 @@ void roster_watch(struct roster *roster, const struct record *record, struct buf
 			task_scan_reset(&roster->scan);
 		}
 		map_put_number(&roster->known, (uint32_t)task.pid, 1);
+	} else if (record->type == PERF_RECORD_EXIT && task_parse(record, &task)) {
+		if (task.pid == task.tid)
+			see_off(roster, (uint32_t)task.pid);
 	} else if (record->type == PERF_RECORD_COMM && comm_parse(record, &comm) && comm.exec) {
 		map_put_number(&roster->known, (uint32_t)comm.pid, 1);
 	}

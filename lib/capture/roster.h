@@ -11,8 +11,9 @@ struct roster {
 	const struct plan *plan;
 	const struct settings *settings;
 	struct task_scan scan;
-	bool watches;     /* processes can join the target unannounced */
-	struct map known; /* by pid, if it watches */
+	bool watches;              /* processes can join the target unannounced */
+	struct map known;          /* by pid, if it watches */
+	VECTOR(uint32_t) departed; /* pids, oldest first */
 };
 
 /* `first` is the stream's first event. */
