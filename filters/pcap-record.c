@@ -65,6 +65,7 @@ static const struct cli_option options[] = {
 
 	{'p', "pid", "PID,...", settings_parse_pids, &settings, "attach to these processes"},
 	{'t', "tid", "TID,...", settings_parse_tids, &settings, "attach to these threads"},
+	{'u', "uid", "USER", settings_parse_user, &settings, "attach to this user's processes"},
 	{'a', "all-cpus", NULL, cli_flag, &settings.all_cpus, "record the whole machine"},
 	{'C', "cpu", "LIST", settings_parse_cpus, &settings, "record these CPUs, such as 0,2-3"},
 	{'G', "cgroup", "NAME,...", settings_parse_cgroups, &settings,

@@ -15,6 +15,13 @@
 
 void counters_target_threads(const struct settings *settings, number_set *tids)
 {
+	number_set owned = {0};
+
+	if (settings->user)
+		system_processes_of_user(settings->uid, &owned);
+	vector_for_each(pid, &owned)
+		system_threads(*pid, tids);
+	vector_free(&owned);
 	vector_for_each(pid, &settings->pids)
 		system_threads(*pid, tids);
 	vector_for_each(tid, &settings->tids)
@@ -186,7 +193,9 @@ bool counters_open(struct counters *counters, const struct plan *plan,
 			 open_thread(counters, plan,
 				     settings->sampling.launches ? workload_pid : -1);
 	number_set_sort(&counters->tids);
-	if (opened && !counters->all.count)
+	if (opened && !counters->all.count && settings->user)
+		diag_fail("-u %s: this user has no process to record", settings->user);
+	else if (opened && !counters->all.count)
 		diag_fail("the target exited before it could be recorded");
 	return opened && counters->all.count;
 }

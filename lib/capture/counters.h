@@ -25,7 +25,7 @@ struct reading {
 	uint64_t value, time_enabled, time_running, lost;
 };
 
-/* The threads that -p and -t name at this moment. */
+/* The threads that -p, -t and -u name at this moment. */
 void counters_target_threads(const struct settings *settings, number_set *tids);
 /* Reports its own failure. Call counters_close() whatever the result. */
 bool counters_open(struct counters *counters, const struct plan *plan,

@@ -35,7 +35,7 @@ struct sampling {
 
 	/* The target. */
 	bool launches;        /* a workload, enabled by its exec */
-	bool attaches;        /* -p, -t */
+	bool attaches;        /* -p, -t, -u */
 	bool per_cpu;         /* -a, -C, -G */
 	bool starts_disabled; /* -D */
 };

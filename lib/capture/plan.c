@@ -196,7 +196,8 @@ static bool add_off_cpu(struct plan *plan, const struct settings *settings)
 
 static void adjust_attrs(struct plan *plan, const struct settings *settings)
 {
-	bool may_have_twins = settings->pids.count && !settings->sampling.no_inherit;
+	bool may_have_twins =
+		(settings->pids.count || settings->user) && !settings->sampling.no_inherit;
 
 	vector_for_each(source, &plan->sources) {
 		struct perf_event_attr *attr = source_attr(source);

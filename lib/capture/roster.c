@@ -55,6 +55,8 @@ void roster_list(struct roster *roster, int workload_pid, number_set *pids, stru
 		if (roster->scan.namespaces)
 			vector_push(pids, workload_pid);
 	} else if (settings->sampling.attaches) {
+		if (settings->user)
+			system_processes_of_user(settings->uid, pids);
 		add_processes_of(&settings->pids, pids);
 		add_processes_of(&settings->tids, pids);
 		number_set_sort(pids);

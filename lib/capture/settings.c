@@ -60,6 +60,16 @@ const char *settings_parse_tids(void *target, const char *argument)
 	return parse_tasks(&((struct settings *)target)->tids, argument);
 }
 
+const char *settings_parse_user(void *target, const char *argument)
+{
+	struct settings *settings = target;
+
+	settings->user = argument;
+	return system_find_user(argument, &settings->uid)
+		       ? NULL
+		       : "/etc/passwd has no such user; give the number that id -u prints";
+}
+
 const char *settings_parse_cpus(void *target, const char *argument)
 {
 	return number_set_parse(&((struct settings *)target)->cpus, argument, true)
@@ -145,9 +155,11 @@ static const char *find_conflict(const struct settings *settings)
 	const struct sampling *sampling = &settings->sampling;
 
 	if (!settings->command && !sampling->attaches && !sampling->per_cpu)
-		return "nothing to record: give a command, or -p, -t, -a, -C or -G";
+		return "nothing to record: give a command, or -p, -t, -u, -a, -C or -G";
 	if (sampling->attaches && settings->has_cgroups)
-		return "-G cannot be combined with -p or -t";
+		return "-G cannot be combined with -p, -t or -u";
+	if (settings->user && (settings->pids.count || settings->tids.count))
+		return "-u cannot be combined with -p or -t";
 	if (settings->interval && !sampling->counting)
 		return "-I sets the interval of --stat, which was not given";
 	if (sampling->counting && (settings->off_cpu || sampling->overwrite))
@@ -165,14 +177,14 @@ const char *settings_complete(struct settings *settings)
 {
 	struct sampling *sampling = &settings->sampling;
 
-	sampling->attaches = settings->pids.count || settings->tids.count;
+	sampling->attaches = settings->pids.count || settings->tids.count || settings->user;
 	sampling->per_cpu = !sampling->attaches &&
 			    (settings->all_cpus || settings->cpus.count || settings->has_cgroups);
 	sampling->launches = settings->command && !sampling->attaches && !sampling->per_cpu;
 	if (settings->tids.count && !settings->pids.count && !settings->inherit_chosen)
 		sampling->no_inherit = true;
 	if (sampling->attaches && settings->all_cpus)
-		diag_warn("-a is ignored, because -p or -t chooses the tasks");
+		diag_warn("-a is ignored, because -p, -t or -u chooses the tasks");
 	if (settings->off_cpu && settings->cpus.count)
 		diag_warn("with -C, --off-cpu counts time on the other CPUs as blocked");
 	return find_conflict(settings);

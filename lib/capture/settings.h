@@ -30,6 +30,8 @@ struct settings {
 
 	char *const *command; /* or NULL */
 	number_set pids, tids, cpus;
+	const char *user; /* as -u spelled it, or NULL */
+	uid_t uid;
 	bool all_cpus, has_cgroups, inherit_chosen;
 
 	/* Nanoseconds. Events that start disabled are switched on and off in turn at `toggles`. */
@@ -53,6 +55,7 @@ const char *settings_parse_cgroups(void *settings, const char *argument);
 const char *settings_parse_call_graph(void *settings, const char *argument);
 const char *settings_parse_pids(void *settings, const char *argument);
 const char *settings_parse_tids(void *settings, const char *argument);
+const char *settings_parse_user(void *settings, const char *argument);
 const char *settings_parse_cpus(void *settings, const char *argument);
 const char *settings_parse_delay(void *settings, const char *argument);
 const char *settings_parse_interval(void *settings, const char *argument);

@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <mntent.h>
+#include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -144,6 +146,33 @@ void system_processes(number_set *pids)
 	add_numbered_entries("/proc", pids);
 }
 
+/* As ssh-agent does, for one. */
+static bool forbids_inspection(int pid)
+{
+	char path[32], target;
+
+	(void)snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+	return readlink(path, &target, 1) < 0 && errno == EACCES;
+}
+
+void system_processes_of_user(uid_t user, number_set *pids)
+{
+	number_set all = {0};
+	struct buffer text = {0};
+
+	system_processes(&all);
+	vector_for_each(pid, &all) {
+		const char *status = system_read(&text, "/proc/%d/status", *pid);
+
+		if (status && system_labelled_number(status, "Uid:") == user && *pid != getpid() &&
+		    !(user == geteuid() && forbids_inspection(*pid)))
+			vector_push(pids, *pid);
+	}
+	number_set_sort(pids);
+	vector_free(&all);
+	buffer_free(&text);
+}
+
 void system_threads(int pid, number_set *tids)
 {
 	char path[32];
@@ -186,6 +215,24 @@ bool system_thread_is_alive(int tid)
 
 	buffer_free(&text);
 	return state != 'Z' && state != 'X';
+}
+
+/* getpwnam() would load the name service's libraries, which a static build cannot rely on. */
+bool system_find_user(const char *name, uid_t *user)
+{
+	char *end;
+	unsigned long long number = strtoull(name, &end, 10);
+	bool found = isdigit((unsigned char)*name) && !*end && number < (uid_t)-1;
+	FILE *users = found ? NULL : fopen("/etc/passwd", "re");
+
+	*user = (uid_t)number;
+	for (const struct passwd *entry; users && !found && (entry = fgetpwent(users));) {
+		found = !strcmp(entry->pw_name, name);
+		*user = entry->pw_uid;
+	}
+	if (users)
+		(void)fclose(users);
+	return found;
 }
 
 char *system_cgroup_root(void)

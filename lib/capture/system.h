@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/buffer.h"
 #include "base/vector.h"
 
@@ -25,12 +27,17 @@ uint64_t system_labelled_number(const char *text, const char *label);
 
 void system_online_cpus(number_set *cpus);
 void system_processes(number_set *pids);
+/* Those with this real user id, but not the caller, nor its own user's that it may not inspect. */
+void system_processes_of_user(uid_t user, number_set *pids);
 void system_threads(int pid, number_set *tids);
 /* 0 if there is no such task. */
 int system_process_of(int tid);
 int system_parent_of(int pid);
 /* False for a zombie too. */
 bool system_thread_is_alive(int tid);
+
+/* By name or number. */
+bool system_find_user(const char *name, uid_t *user);
 
 /* Where the hierarchy that perf events follow is mounted, or NULL. The caller frees it. */
 char *system_cgroup_root(void);

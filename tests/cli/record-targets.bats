@@ -161,3 +161,24 @@ record_crowd() {
 	run -125 pcap-record -e cpu-clock -G "${cgroup##*/}" -C 60000 -o a.pipe -- true
 	[[ $output == *"CPU 60000 is not online"* ]]
 }
+
+@test "-u records that user's processes, and ends with them" {
+	prepare_for_nobody
+	local user=$((3000000 + BASHPID)) name targets=()
+	run -125 pcap-record -e cpu-clock -u "$user" -o a.pipe
+	[[ $output == *"has no process"* ]]
+	for name in first second; do
+		cp spin "$name"
+		spawn setpriv --reuid "$user" "./$name" 100
+		targets+=($!)
+		eventually grep -qx "$name" "/proc/$!/comm"
+	done
+	start_spin ./spin
+	spawn pcap-record -e cpu-clock -u "$user" -o a.pipe
+	eventually test -s a.pipe
+	let_run "${targets[0]}"
+	let_run "${targets[1]}"
+	kill "${targets[@]}"
+	expect_exit 0 $!
+	[ "$(script a.pipe -F comm,ip,sym | awk '$3 == "hot_a" { print $1 }' | sort -u | xargs)" = "first second" ]
+}

@@ -153,6 +153,8 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 		-p $$,x|expected ids
 		-C 3-1 true|list of CPUs
 		-p $$ -G x|-G cannot be combined
+		-u no-such-user|no such user
+		-u root -p $$|-u cannot be combined
 		--stat --off-cpu true|takes no samples
 		--duration 0 true|more than 0
 		--control tcp:1 true|expected fifo:
