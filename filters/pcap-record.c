@@ -42,6 +42,13 @@ static const char *already_so(void *target, const char *argument)
 	return NULL;
 }
 
+static const char *refer_to_stage(void *stage, const char *argument)
+{
+	(void)argument;
+	cli_usage_error("the recorder writes one plain stream; pipe it into %s",
+			(const char *)stage);
+}
+
 #define SAMPLING (&settings.sampling)
 #define FLAG(field) NULL, cli_flag, &settings.sampling.field
 
@@ -81,6 +88,8 @@ static const struct cli_option options[] = {
 	 "record call chains by frame pointers"},
 	{0, "call-graph", "MODE", settings_parse_call_graph, &settings,
 	 "record them by fp[,DEPTH], dwarf[,SIZE] or lbr"},
+	{0, "user-callchains", FLAG(user_callchains), "keep only the user part of call chains"},
+	{0, "kernel-callchains", FLAG(kernel_callchains), "keep only the kernel part"},
 	{'d', "data", FLAG(data_addresses), "record data addresses"},
 	{'W', "weight", FLAG(weights), "record each sample's weight"},
 	{'b', "branch-any", NULL, sampling_parse_branch_filter, SAMPLING,
@@ -102,6 +111,7 @@ static const struct cli_option options[] = {
 	{0, "all-cgroups", FLAG(cgroups), "record each sample's cgroup"},
 	{0, "no-bpf-event", NULL, cli_flag, &settings.no_bpf_events, "do not describe BPF programs"},
 	{0, "buildid-mmap", NULL, already_so, NULL, "record build ids in mappings (always so)"},
+	{'B', "no-buildid", NULL, already_so, NULL, "make no build-id pass at exit (always so)"},
 	{'N', "no-buildid-cache", NULL, already_so, NULL, "fill no build-id cache (always so)"},
 
 	{'m', "mmap-pages", "PAGES", settings_parse_ring_size, &settings,
@@ -111,6 +121,10 @@ static const struct cli_option options[] = {
 	{0, "overwrite", FLAG(overwrite), "keep the newest events; write on SIGUSR2 and at exit"},
 	{0, "control", "fifo:CTL[,ACK]", cli_string, &settings.control,
 	 "take enable, disable, snapshot, ping and stop"},
+	{'z', "compression-level", "[LEVEL]", refer_to_stage, "pz, which compresses",
+	 "refused: pipe the stream into pz"},
+	{0, "switch-output", "[WHEN]", refer_to_stage, "psplit, which rotates by time, size or signal",
+	 "refused: pipe the stream into psplit"},
 	{0},
 };
 /* clang-format on */

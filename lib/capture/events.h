@@ -26,6 +26,7 @@ struct sampling {
 	uint64_t branch_filter;                   /* -b, -j: a branch_sample_type */
 	bool data_addresses, weights, sample_cpu; /* -d, -W, --sample-cpu */
 	bool all_user, all_kernel;                /* for events without :u or :k */
+	bool user_callchains, kernel_callchains;  /* keep only that part of a call chain */
 	bool raw_samples, sample_period;          /* -R, -P */
 	bool physical_addresses, data_page_size, code_page_size, sample_identifier;
 	bool use_clock;

@@ -159,13 +159,15 @@ static bool add_off_cpu(struct plan *plan, const struct settings *settings)
 	struct sampling sampling = common_sampling(chosen);
 
 	sampling.starts_disabled = chosen->starts_disabled;
+	sampling.user_callchains = chosen->user_callchains;
+	sampling.kernel_callchains = chosen->kernel_callchains;
 	sampling.max_stack = chosen->max_stack;
 	sampling.stack_size = chosen->stack_size;
 	sampling.call_graph =
 		chosen->call_graph == CALL_GRAPH_DWARF ? CALL_GRAPH_DWARF : CALL_GRAPH_FP;
 #if defined(__x86_64__) || defined(__aarch64__)
 	/* Frame pointers skip the function that called libc to block: the one that is wanted. */
-	if (!settings->call_graph_named) {
+	if (!settings->call_graph_named && !chosen->kernel_callchains) {
 		sampling.call_graph = CALL_GRAPH_DWARF;
 		sampling.stack_size = OFF_CPU_STACK_SIZE;
 	}

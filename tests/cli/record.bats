@@ -155,6 +155,10 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 		-p $$ -G x|-G cannot be combined
 		-u no-such-user|no such user
 		-u root -p $$|-u cannot be combined
+		-z true|into pz
+		--compression-level=3 true|into pz
+		--switch-output=1m true|into psplit
+		--user-callchains --kernel-callchains true|exclude each other
 		--stat --off-cpu true|takes no samples
 		--duration 0 true|more than 0
 		--control tcp:1 true|expected fifo:
@@ -381,4 +385,17 @@ record_for_stalled_reader() {
 	pcap-record -e cpu-clock -o /dev/fd/8 -- sh -c 'test ! -e /dev/fd/8 -a -e /dev/fd/9' \
 		8>a.pipe 9>other
 	pcheck a.pipe
+}
+
+@test "--user-callchains and --kernel-callchains keep one part of each stack" {
+	need_root
+	local part
+	for part in user kernel; do
+		pcap-record -B -e cs -c 1 -g "--$part-callchains" -o a.pipe -- sleep 0.01
+		script a.pipe -F ip,dso | grep . >"$part"
+	done
+	grep -q kernel.kallsyms kernel
+	grep -q libc user
+	run ! grep kernel.kallsyms user
+	run ! grep libc kernel
 }

@@ -132,6 +132,8 @@ static bool set_call_graph(struct event_request *request, const struct sampling 
 		return true;
 	request->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 	request->attr.sample_max_stack = (uint16_t)(wishes->own.max_stack ?: sampling->max_stack);
+	request->attr.exclude_callchain_kernel = sampling->user_callchains;
+	request->attr.exclude_callchain_user = sampling->kernel_callchains;
 	/* The function tracer may not touch user memory. */
 	if (wishes->system && !strcmp(wishes->system, "ftrace") &&
 	    !strcmp(wishes->name, "function")) {
@@ -307,6 +309,9 @@ static bool options_agree(const struct sampling *sampling)
 		diag_fail("-F and -c both set how often to sample; give only one");
 	else if (sampling->all_user && sampling->all_kernel)
 		diag_fail("--all-user and --all-kernel exclude each other; give only one");
+	else if (sampling->user_callchains && sampling->kernel_callchains)
+		diag_fail(
+			"--user-callchains and --kernel-callchains exclude each other; give only one");
 	else if (sampling->period > INT64_MAX)
 		diag_fail("-c: the period is too large; the most is %" PRId64, INT64_MAX);
 	else
