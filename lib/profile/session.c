@@ -8,6 +8,7 @@ struct session *session_create(struct reader *reader, const struct session_optio
 	replay->session.reader = reader;
 	replay->session.header = reader_header(reader);
 	replay->session.resolver = resolver_create(&replay->options.names);
+	resolver_follow_time(replay->session.resolver, &replay->step.sample.time);
 	replay->session.stacks = stack_builder_create(replay->session.resolver);
 	return &replay->session;
 }

@@ -9,6 +9,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "sym/age.h"
+
 #define DELETED " (deleted)"
 
 /* How much a reason explains. Of all the candidates' reasons, the weightiest is told. */
@@ -139,9 +141,9 @@ static enum likeness compare_inodes(const struct search *search, const struct el
 	if (!binary->inode)
 		return NOT_RECORDED;
 	if (same_inode && (has_generations || origin_host(origin) != DIFFERENT))
-		return origin_predates(origin, file->status.st_mtim) ? DIFFERENT : SAME;
+		return is_newer_than_recording(origin, &file->status) ? DIFFERENT : SAME;
 	if (origin_host(origin) == SAME && origin_release(origin) == SAME &&
-	    (!file->renumbered || origin_predates(origin, file->status.st_mtim)))
+	    (!file->renumbered || is_newer_than_recording(origin, &file->status)))
 		return DIFFERENT;
 	return NOT_RECORDED;
 }

@@ -2,9 +2,7 @@
 
 #include <elf.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/io.h"
 
@@ -100,21 +98,6 @@ bool origin_is_64_bit(const struct origin *origin)
 	const struct architecture *recorded = find_architecture(origin->header->arch);
 
 	return recorded ? recorded->is_64_bit : sizeof(void *) == 8;
-}
-
-bool origin_predates(const struct origin *origin, struct timespec time)
-{
-	const char *input = origin->header->input;
-	struct stat status;
-
-	if (!input ||
-	    (strcmp(input, "standard input") ? stat(input, &status) : fstat(STDIN_FILENO, &status)))
-		return false;
-	if (!S_ISREG(status.st_mode))
-		return false;
-	if (status.st_mtim.tv_sec != time.tv_sec)
-		return status.st_mtim.tv_sec < time.tv_sec;
-	return status.st_mtim.tv_nsec < time.tv_nsec;
 }
 
 bool origin_clock_is_monotonic(const struct origin *origin)

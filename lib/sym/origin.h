@@ -15,6 +15,7 @@ enum likeness {
 
 struct origin {
 	const struct stream_header *header; /* it fills up as the stream goes by */
+	const uint64_t *record_time;        /* of the record being read; or NULL */
 	struct utsname here;
 	char boot_id[40];
 };
@@ -28,7 +29,5 @@ enum likeness origin_release(const struct origin *origin);
 /* Whether the recorded machine could run code for this ELF machine. */
 bool origin_runs(const struct origin *origin, unsigned elf_machine);
 bool origin_is_64_bit(const struct origin *origin);
-/* Whether the input is a file that was last written before `time`. */
-bool origin_predates(const struct origin *origin, struct timespec time);
 /* Whether the samples' times are those of CLOCK_MONOTONIC. */
 bool origin_clock_is_monotonic(const struct origin *origin);

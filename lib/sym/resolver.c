@@ -50,6 +50,11 @@ void resolver_want_whole_functions(struct resolver *resolver, bool wanted)
 	resolver->locator.options.whole_functions = wanted;
 }
 
+void resolver_follow_time(struct resolver *resolver, const uint64_t *record_time)
+{
+	resolver->locator.origin.record_time = record_time;
+}
+
 static void forget_process(void *context, const struct process *process)
 {
 	struct resolver *resolver = context;
@@ -122,6 +127,7 @@ static void apply_mapping(struct resolver *resolver, const struct record *record
 
 	struct target *target = target_of(resolver, mapping->binary);
 
+	target_recheck(resolver, target);
 	if (!target->seen_mapped &&
 	    locate_is_fleeting(&resolver->locator, mapping->binary, process))
 		target_pin(resolver, target, process);

@@ -94,6 +94,8 @@ void resolver_want_whole_functions(struct resolver *resolver, bool wanted);
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
 			   struct machine *machine);
 void resolver_end_stream(struct resolver *resolver);
+/* Where the caller keeps the time of the record that it is reading, to hold files' ages against. */
+void resolver_follow_time(struct resolver *resolver, const uint64_t *record_time);
 /* Takes every record but samples, after the machine has seen it. */
 void resolver_apply(struct resolver *resolver, const struct record *record);
 

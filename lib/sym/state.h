@@ -67,6 +67,8 @@ struct object *target_object(struct resolver *resolver, struct target *target,
 			     const struct process *process);
 /* Opens the file through the process, if it can, and looks nowhere else. */
 void target_pin(struct resolver *resolver, struct target *target, const struct process *process);
+/* For a new mapping: gives up a file without a recorded id if it was overwritten in place. */
+void target_recheck(struct resolver *resolver, struct target *target);
 /* The first mapping of the kernel's own code, or NULL. */
 const struct mapping *resolver_kernel_mapping(const struct resolver *resolver);
 /* A 32-bit process has a vDSO of its own, which recordings do not tell from the usual one. */

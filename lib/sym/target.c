@@ -110,6 +110,23 @@ void target_pin(struct resolver *resolver, struct target *target, const struct p
 		      locate_in_process(&resolver->locator, target->binary, process), process);
 }
 
+void target_recheck(struct resolver *resolver, struct target *target)
+{
+	if (!target->object || target->id.size || elf_file_is_unchanged(target->object->main))
+		return;
+	if (resolver->locator.options.proven_files_only)
+		diag_warn(
+			"%s: overwritten during the recording, so its later runs may get the first "
+			"build's names; record with pcap-record or perf record --buildid-mmap",
+			target->path);
+	target->object = NULL;
+	target->reason = "the file was overwritten during the recording, which has no build id";
+	target->searched = true;
+	target->tried_serial = UINT64_MAX;
+	places_retire(target->module, &target->places);
+	resolver_forget_recent(resolver);
+}
+
 /* A file that only its processes can reach gets another try with each new one. */
 struct object *target_object(struct resolver *resolver, struct target *target,
 			     const struct process *process)

@@ -46,6 +46,46 @@ record_spin() {
 	expect_spin --symfs / plain.pipe
 }
 
+@test "N1: a binary overwritten in place is refused in a piped recording without build ids" {
+	need_recording
+	for clock in '' --clockid=monotonic; do
+		cp "$(program spin)" spin
+		perf_record -e cpu-clock:u $clock -- ./spin 0.05 >plain.pipe
+		expect_spin <(pinject --symbols <(cat plain.pipe))
+		cp "$(impostor)" spin
+		[[ $(names <(cat plain.pipe)) != *wrong_* ]]
+		said "/spin: frames stay unknown: the file was changed or replaced"
+		[[ $(names <(pinject --symbols <(cat plain.pipe))) != *wrong_* ]]
+		said "/spin: frames stay unknown: the file was changed or replaced"
+	done
+}
+
+@test "a binary that is dated in the future is not taken for a newer one" {
+	need_recording
+	cp "$(program spin)" spin
+	touch -d tomorrow spin
+	perf_record -e cpu-clock:u -- ./spin 0.05 >plain.pipe
+	expect_spin plain.pipe
+}
+
+@test "without build ids, a binary overwritten between two runs does not lend its old names" {
+	cp "$(program spin)" spin
+	generate <<-'END'
+		elf = Elf("spin")
+		def run(pid):
+		    return (elf.mapping(pid=pid, with_id=False) + ps.ROUND * 2 +
+		            samples([elf.ip(elf.symbols()["hot_a"])], pid=pid, start=pid) + ps.ROUND * 2)
+		ps.write("a.pipe", FLAT.attr(), run(PID))
+		with open("more", "wb") as out:
+		    out.write(run(PID + 1))
+	END
+	# shellcheck disable=SC2094
+	{ cat a.pipe && await grep -qs hot_a out && cp "$(impostor)" spin && cat more; } |
+		pdump -F ip,sym >out 2>messages
+	[ "$(awk '{ print $2 }' out | xargs)" = 'hot_a [unknown]' ]
+	said "overwritten during the recording"
+}
+
 @test "pinject embeds from an unproven file only if it is pointed to it" {
 	cp "$(program spin)" spin
 	PROBE_NO_ID=1 probe plain.pipe spin hot_a
