@@ -143,7 +143,7 @@ static const char *keep_name(struct jit_code *code, struct span name)
 	return arena_copy(&code->storage, span_of(name.data, min_u64(name.size, LONGEST_NAME)));
 }
 
-void jit_parse_map_line(struct jit_code *code, struct span text)
+static void parse_entry(struct jit_code *code, struct span text)
 {
 	while (text.size && isspace(text.data[text.size - 1]))
 		text.size--;
@@ -165,6 +165,30 @@ void jit_parse_map_line(struct jit_code *code, struct span text)
 		(void)add(code, (struct jit_function){.start = start,
 						      .size = size,
 						      .name = keep_name(code, name)});
+}
+
+static bool starts_entry(struct cursor text)
+{
+	(void)read_hex(&text);
+	(void)read_hex(&text);
+	return !text.failed;
+}
+
+/* A carriage return ends an entry if another follows, and is otherwise part of the name. */
+void jit_parse_map_line(struct jit_code *code, struct span line)
+{
+	struct cursor rest = cursor_over(line);
+	const uint8_t *start = line.data;
+
+	for (const uint8_t *end;
+	     cursor_left(&rest) && (end = memchr(rest.at, '\r', cursor_left(&rest)));) {
+		rest.at = end + 1;
+		if (starts_entry(rest)) {
+			parse_entry(code, span_of(start, (size_t)(end - start)));
+			start = rest.at;
+		}
+	}
+	parse_entry(code, span_of(start, line.size - (size_t)(start - line.data)));
 }
 
 uint64_t jit_parse_map(struct jit_code *code, struct span bytes)

@@ -34,6 +34,13 @@ sample_jit() {
 	said "frames stay unknown"
 }
 
+@test "a map file's entries may end in a bare carriage return" {
+	sample_jit a.pipe 1000 2000 3000
+	printf '1000 20 one\r2000 10 two\r3000 8 three\r' >$MAP
+	expect_names 'one two three' --symfs root a.pipe
+	silent
+}
+
 @test "an address that a map file gives twice takes the last name, with a warning" {
 	sample_jit a.pipe 1000 1400
 	printf '1000 800 old\n1000 10 new\n' >$MAP
