@@ -10,8 +10,12 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/io.h"
 #include "base/memory.h"
+
+/* Enough for the headers and the build id. */
+#define HEAD_SIZE (4 * KIB)
 
 int open_regular_file(const char *path, struct stat *status)
 {
@@ -67,16 +71,37 @@ static Elf *begin_elf(int fd, const char *path)
 	return NULL;
 }
 
+static uint64_t hash_head(const struct elf_file *file)
+{
+	return hash_bytes(span_of(file->image.data, min_u64(file->image.size, HEAD_SIZE)));
+}
+
+static void guard_mappings(struct elf_file *file)
+{
+	size_t size = 0;
+	const char *view = elf_rawfile(file->elf, &size);
+
+	guard_add(&file->view_guard, span_of(view, size));
+	guard_add(&file->image_guard, file->image);
+	file->head_hash = hash_head(file);
+}
+
+static bool has_sound_sections(Elf *elf)
+{
+	size_t count, names;
+
+	return elf_getshdrnum(elf, &count) == 0 && count && elf_getshdrstrndx(elf, &names) == 0 &&
+	       (names == SHN_UNDEF || elf_string_table(elf, names).size);
+}
+
 static void read_headers(struct elf_file *file)
 {
 	const void *id;
 	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
-	size_t sections = 0;
 
 	if (id_size > 0)
 		file->id = build_id_of(span_of(id, (size_t)id_size));
-	file->damaged =
-		file->header.e_shoff && (elf_getshdrnum(file->elf, &sections) != 0 || !sections);
+	file->damaged = file->header.e_shoff && !has_sound_sections(file->elf);
 }
 
 /* Closes `fd`. */
@@ -109,6 +134,7 @@ static struct elf_file *adopt(int fd, const char *path, const struct stat *statu
 		errno = ENOEXEC;
 		return NULL;
 	}
+	guard_mappings(file);
 	read_headers(file);
 	return file;
 }
@@ -138,6 +164,8 @@ void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
+	guard_remove(&file->view_guard);
+	guard_remove(&file->image_guard);
 	(void)elf_end(file->elf);
 	if (file->image.size)
 		(void)munmap((void *)file->image.data, file->image.size);
@@ -150,8 +178,11 @@ bool elf_file_is_unchanged(const struct elf_file *file)
 	const struct stat *then = &file->status;
 	struct stat now;
 
+	if (file->image_guard.tripped || file->view_guard.tripped)
+		return false;
+	/* A path through /proc ends with its process, but the file may live on. */
 	if (stat(file->path, &now) != 0 || now.st_dev != then->st_dev || now.st_ino != then->st_ino)
-		return true;
+		return hash_head(file) == file->head_hash;
 	return now.st_size == then->st_size && now.st_mtim.tv_sec == then->st_mtim.tv_sec &&
 	       now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
 }
@@ -194,6 +225,15 @@ struct span elf_section_bytes(Elf_Scn *section)
 	const Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
 
 	return data && data->d_buf ? span_of(data->d_buf, data->d_size) : span_of(NULL, 0);
+}
+
+struct span elf_string_table(Elf *elf, size_t index)
+{
+	struct span text = elf_section_bytes(elf_getscn(elf, index));
+	bool sound = text.size && !text.data[0] && !text.data[text.size - 1] &&
+		     (text.size < 3 || memcmp(text.data, text.data + 1, text.size - 1) != 0);
+
+	return sound ? text : span_of(NULL, 0);
 }
 
 bool elf_file_has_symtab(const struct elf_file *file)

@@ -10,11 +10,14 @@
 #include <sys/stat.h>
 
 #include "stream/sideband.h"
+#include "sym/guard.h"
 
 struct elf_file {
 	Elf *elf;
 	char *path;
 	struct span image; /* the file as it is on disk; libelf edits its own view */
+	struct guard image_guard, view_guard;
+	uint64_t head_hash; /* of the start of the image, when it was opened */
 	GElf_Ehdr header;
 	struct build_id id;
 	struct stat status;
@@ -35,7 +38,7 @@ struct elf_file *elf_file_open(const char *path);
 struct elf_file *elf_file_from_bytes(struct span bytes, const char *name);
 void elf_file_close(struct elf_file *file);
 
-/* False if it was overwritten in place since it was opened: its mapping is then unsafe to read. */
+/* False if it was overwritten in place since it was opened: its mapping then holds other bytes. */
 bool elf_file_is_unchanged(const struct elf_file *file);
 /* Never NULL. */
 const char *elf_section_name(Elf *elf, const GElf_Shdr *header);
@@ -44,6 +47,8 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name);
 Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type);
 /* Empty for NULL or on failure. */
 struct span elf_section_bytes(Elf_Scn *section);
+/* Empty unless the section starts and ends with a NUL, and is not all NULs. */
+struct span elf_string_table(Elf *elf, size_t index);
 
 bool elf_file_has_symtab(const struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);

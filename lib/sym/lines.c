@@ -36,6 +36,7 @@ struct lines {
 	struct intern text; /* copies, which stay sound if the file is overwritten */
 	struct map copies;  /* into `text`, by libdw's pointer */
 	struct inline_frame frames[DEEPEST_INLINING];
+	bool damaged;
 };
 
 /* Linkers leave the ranges of discarded code at 0 or 1, or at the top of memory. */
@@ -58,14 +59,16 @@ static void *add_item(struct lines *lines, struct ranges *index, Dwarf_Die *die,
 	Dwarf_Die *item = NULL;
 	Dwarf_Addr base = 0;
 	struct range range;
+	ptrdiff_t position = 0;
 
-	for (ptrdiff_t position = 0; next_range(die, &position, &base, &range);) {
+	while (next_range(die, &position, &base, &range)) {
 		if (!item) {
 			item = arena_zeroed(&lines->storage, size);
 			*item = *die;
 		}
 		ranges_add(index, range.start, range.end, item, 0);
 	}
+	lines->damaged |= position < 0;
 	return item;
 }
 
@@ -94,13 +97,22 @@ struct lines *lines_create(Dwarf *dwarf)
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;
+	int result;
 
-	while (dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL) == 0) {
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
+	while ((result = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL)) == 0) {
+		if (!dwarf_tag(&die))
+			lines->damaged = true;
+		else if (type == DW_UT_compile || type == DW_UT_skeleton)
 			(void)add_item(lines, &lines->units, &die, sizeof(struct unit));
 	}
+	lines->damaged |= result < 0;
 	finish_index(lines, &lines->units);
 	return lines;
+}
+
+bool lines_saw_damage(const struct lines *lines)
+{
+	return lines && lines->damaged;
 }
 
 void lines_destroy(struct lines *lines)
@@ -297,8 +309,12 @@ static struct source_line source_of_address(struct lines *lines, struct unit *un
 					    uint64_t address)
 {
 	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	Dwarf_Lines *table;
+	size_t count;
 	int line = 0;
 
+	if (!row && dwarf_hasattr(&unit->die, DW_AT_stmt_list))
+		lines->damaged |= dwarf_getsrclines(&unit->die, &table, &count) != 0;
 	if (!row || dwarf_lineno(row, &line) != 0)
 		return (struct source_line){0};
 	return source_at(lines, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);

@@ -107,10 +107,24 @@ struct object *objects_adopt(struct objects *objects, struct locator *locator,
 	return object;
 }
 
+/* A file whose symbols are damaged too has had its message. */
+static void report_damaged_dwarf(const struct object *object)
+{
+	const struct elf_file *file = object->dwarf_file;
+
+	if (!file || !object->symbols.complete || object->overwritten)
+		return;
+	if (file->damaged || (lines_saw_damage(object->lines) && !object->symbols.damaged))
+		diag_warn("%s: inline frames or lines may be missing: " FILE_IS_DAMAGED,
+			  file->path);
+}
+
 void objects_free(struct objects *objects)
 {
-	vector_for_each(object, &objects->all)
+	vector_for_each(object, &objects->all) {
+		report_damaged_dwarf(*object);
 		destroy(*object);
+	}
 	vector_free(&objects->all);
 	map_free(&objects->by_key);
 }

@@ -12,6 +12,8 @@ enum {
 };
 
 #define UNPLACED UINT64_MAX
+#define TRIED_SYMBOLS 256
+#define MOST_STRAYS 4
 
 struct section {
 	uint64_t base; /* to add to a symbol's value; UNPLACED if its symbols are of no use */
@@ -113,6 +115,17 @@ static void add_symbol(struct symtab *table, const struct elf_file *file, const 
 		ranges_add(&table->symbols, start, section->end, name, tag | IS_SIZELESS);
 }
 
+/* If many of its first names lie outside the strings, those inside are not its names either. */
+static bool fits_strings(Elf_Data *symbols, size_t size)
+{
+	GElf_Sym symbol;
+	int strays = 0;
+
+	for (int i = 1; i < TRIED_SYMBOLS && gelf_getsym(symbols, i, &symbol); i++)
+		strays += symbol.st_name >= size;
+	return strays <= MOST_STRAYS;
+}
+
 void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_t type)
 {
 	Elf_Scn *section = file ? elf_section_of_type(file->elf, type) : NULL;
@@ -123,12 +136,12 @@ void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_
 		return;
 
 	Elf_Data *symbols = elf_getdata(section, NULL);
-	struct span strings = elf_section_bytes(elf_getscn(file->elf, header.sh_link));
+	struct span strings = elf_string_table(file->elf, header.sh_link);
 	Elf_Scn *long_indexes = elf_section_of_type(file->elf, SHT_SYMTAB_SHNDX);
 	Elf_Data *indexes =
 		long_indexes && type == SHT_SYMTAB ? elf_getdata(long_indexes, NULL) : NULL;
 
-	if (!symbols || !strings.size) {
+	if (!symbols || !strings.size || !fits_strings(symbols, strings.size)) {
 		table->damaged = true;
 		return;
 	}

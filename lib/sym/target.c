@@ -277,7 +277,9 @@ static bool find_in_sources(struct resolver *resolver, struct target *target,
 		object_find(target->object, address + key->is_return, key->is_return, detail,
 			    names);
 	else
-		names->reason = target->object->main->damaged ? FILE_IS_DAMAGED : NO_SYMBOL_THERE;
+		names->reason = target->object->main->damaged || !target->object->segments.count
+					? FILE_IS_DAMAGED
+					: NO_SYMBOL_THERE;
 	limit_reach(target->object, key, &names->reach);
 	return true;
 }

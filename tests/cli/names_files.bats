@@ -393,6 +393,41 @@ expect_stubs() {
 	done
 }
 
+@test "a garbled section gives no garbled names, and one message" {
+	cp "$(program spin)" good
+	PROBE_PATH=$PWD/spin probe a.pipe good hot_a
+	for section in .strtab .debug_info .debug_abbrev .debug_line; do
+		read -r offset size < <(readelf -SW good | sed 's/.*]//' |
+			awk -v name=$section '$1 == name { print $4, $5 }')
+		cp good spin
+		head -c $((0x$size)) /dev/zero | tr '\0' y |
+			dd of=spin seek=$((0x$offset)) oflag=seek_bytes conv=notrunc status=none
+		pdump -F ip,sym,srcline a.pipe >out 2>messages
+		said .
+		said damaged
+		grep "$([ $section = .strtab ] && echo unknown || echo hot_a)" out
+	done
+}
+
+@test "a file that is truncated or overwritten where its path no longer leads is not read" {
+	for next in /dev/null "$(impostor)"; do
+		rm -f out moved
+		cp "$(program spin)" spin
+		generate <<-'END'
+			elf = Elf("spin")
+			at = elf.symbols()
+			ps.write("a.pipe", FLAT.attr(), elf.mapping(), samples([elf.ip(at["hot_a"])]), ps.ROUND * 2)
+			with open("more", "wb") as out:
+			    out.write(samples([elf.ip(at["hot_b"])], start=9))
+		END
+		# shellcheck disable=SC2094
+		{ cat a.pipe && await grep -qs hot_a out && mv spin moved && cat "$next" >moved && cat more; } |
+			pdump -F ip,sym,srcline >out 2>messages
+		grep -q hot_b out
+		said "overwritten while in use"
+	done
+}
+
 @test "a binary that is overwritten during a live run is not read any further" {
 	cp "$(program spin)" spin
 	probe a.pipe spin hot_a
