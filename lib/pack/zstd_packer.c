@@ -156,17 +156,11 @@ static void begin(struct packer *packer, struct sealer *sealer)
 	buffer_free(&storage);
 }
 
+/* The tasks that already ran can be most of a short recording, so they are compressed too. */
 static bool ends_preamble(const struct record *record)
 {
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-	case RECORD_SAMPLE_RUN:
-	case RECORD_FINISHED_ROUND:
-	case RECORD_STAT:
-		return true;
-	default:
-		return record_time(record);
-	}
+	return record_is_from_kernel(record) || record->type == RECORD_SAMPLE_RUN ||
+	       record->type == RECORD_FINISHED_ROUND || record->type == RECORD_STAT;
 }
 
 static bool stays_plain(uint32_t type)
