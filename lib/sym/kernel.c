@@ -8,6 +8,7 @@
 
 #include "base/diag.h"
 #include "base/io.h"
+#include "sym/kallsyms_copy.h"
 
 #define ADVICE "; run pinject --symbols where you record, or give --kallsyms or --vmlinux"
 
@@ -27,7 +28,9 @@ void kernels_free(struct kernels *kernels)
 static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const char *path)
 {
 	const char *given = kernels->locator->options.kallsyms;
-	uintptr_t key = (uintptr_t)locator_text(kernels->locator, "%s", path);
+	bool may_use_copy =
+		path != given && !kernels->needs_modules && strcmp(path, RUNNING_KALLSYMS) == 0;
+	uintptr_t key = may_use_copy ? 0 : (uintptr_t)locator_text(kernels->locator, "%s", path);
 	struct kallsyms_file *file = map_get(&kernels->tables, key);
 	struct stat status;
 
@@ -36,9 +39,11 @@ static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const 
 	file = memory_new(struct kallsyms_file);
 	map_put(&kernels->tables, key, file);
 
-	int fd =
-		path == given ? open(path, O_RDONLY | O_CLOEXEC) : open_regular_file(path, &status);
+	int fd = may_use_copy ? kallsyms_copy_open() : -1;
 
+	if (fd < 0)
+		fd = path == given ? open(path, O_RDONLY | O_CLOEXEC)
+				   : open_regular_file(path, &status);
 	if (fd < 0 || !kallsyms_read(&file->table, fd))
 		file->error = errno;
 	if (fd >= 0)

@@ -34,7 +34,8 @@ static inline bool has_source(const struct kernel_source *source)
 struct kernels {
 	struct locator *locator;
 	struct objects *objects;
-	struct map tables; /* kallsyms files that were read, by the locator's copy of their path */
+	struct map tables;  /* kallsyms files that were read, by the locator's copy of their path */
+	bool needs_modules; /* else the copy of sym/kallsyms_copy.h will do; its key is 0 */
 };
 
 void kernels_free(struct kernels *kernels);

@@ -49,6 +49,7 @@ static struct kernel_source from_loaded_module(struct kernels *kernels,
 			    ? build_id_equal(recorded, &loaded)
 			    : origin_boot(origin) != DIFFERENT && origin_host(origin) != DIFFERENT;
 
+	kernels->needs_modules |= same;
 	return same ? with_module(kernel_from_running(kernels, kernel), module, name)
 		    : no_source(NULL);
 }
