@@ -175,7 +175,8 @@ static void list_mapping(struct perf_data *file, const struct record *record)
 {
 	struct mmap_record mmap;
 
-	if (!mmap_parse(record, &mmap) || !mmap.build_id.size)
+	/* perf looks for a listed vDSO only in its cache; an unlisted one it takes from itself. */
+	if (!mmap_parse(record, &mmap) || !mmap.build_id.size || strcmp(mmap.path, "[vdso]") == 0)
 		return;
 	if (strncmp(mmap.path, KERNEL_NAME, strlen(KERNEL_NAME)) == 0)
 		mmap.path = KERNEL_NAME;

@@ -61,3 +61,14 @@ lossy_stream() {
 	run -1 pconv a.pipe a.pipe -o out
 	[[ $output == *"psort --merge"* ]]
 }
+
+@test "pconv leaves the vDSO's id in its mapping, where stock perf still finds its names" {
+	generate <<-'END'
+		event = Event()
+		write("a.pipe", event.attr(), event.mmap(1, 0x1000, 0x1000, "[vdso]", build="11" * 20),
+		      event.mmap(1, 0x3000, 0x1000, "/lib", build="22" * 20), event.sample(), event.sample(ip=0x3000))
+		data = must("pz -d", must("pconv a.pipe"))
+		assert [entry[36:].rstrip(b"\0") for entry in contents(data, BUILD_ID)] == [b"/lib"]
+		assert contents(data, MMAP2) == read("a.pipe", MMAP2)
+	END
+}
