@@ -200,3 +200,36 @@ load ../lib/streams
 		    assert status == 3 and "cut short" in message and "empty" not in message, message
 	END
 }
+
+@test "a stream that is cut inside a record does not swallow the one that follows" {
+	generate <<-'END'
+		first, second = HEADER + b"".join(simple(9)[:-1]), HEADER + b"".join(simple(5, Event(config=2)))
+		for following in second, must("psort", second):
+		    for missing in range(1, 41):
+		        status, output, _ = run("pz -d", first[:-missing] + following)
+		        after = output.rsplit(HEADER, 1)[1]
+		        assert status == 3 and contents(after) == contents(second), missing
+		        assert contents(output, SAMPLE)[:8] == contents(first, SAMPLE)[:8], missing
+	END
+}
+
+@test "stock perf reads the tracepoints of a file that lost its tracing data" {
+	need perf
+	generate <<-'END'
+		attr, _, *samples = tracepoint_stream(500, "lost", "x", [1, 2])
+		event = Event()
+		event.bytes = attr[8:136]
+		data = perf_data([event], b"".join(samples), {1: tracing_blob(500, "lost", "x")})
+		open("cut", "wb").write(data[:-9])
+		open("killed", "wb").write(data[:48] + words(0) + data[56:data.index(samples[1]) + len(samples[1])])
+	END
+	expected="7 unknown:tracepoint_500:,7 unknown:tracepoint_500:"
+	for file in cut killed; do
+		run -3 psort "$file" -o "$file.pipe"
+		run -3 pconv "$file" -o "$file.data"
+		[ "$(perf_script -F trace:tid,event,trace <"$file.pipe" | paste -sd,)" = "$expected" ]
+		[ "$(perf script -F trace:tid,event,trace -i "$file.data" | squeeze | paste -sd,)" = "$expected" ]
+		run -3 --separate-stderr pdump -F tid,event,trace "$file"
+		[ "$(squeeze <<<"$output" | paste -sd,)" = "$expected" ]
+	done
+}

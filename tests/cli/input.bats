@@ -58,11 +58,14 @@ load ../lib/streams
 @test "S8: CRLF, text, an empty input and a missing file are each named" {
 	generate <<-'END'
 		stream = HEADER + b"".join(simple(300))
-		for name, data in ("plain", stream), ("sealed", must("psort", stream)):
+		file = perf_data([Event()], stream[16:], {3: feature_string("h")})
+		for name, data in ("plain", stream), ("sealed", must("psort", stream)), ("file", file):
 		    open(name, "wb").write(data.replace(b"\n", b"\r\n"))
 	END
-	for file in plain sealed; do
+	for file in plain sealed file; do
 		run ! pcheck "$file"
+		[[ $output == *"ssh -t"* ]]
+		run ! pcheck <(cat "$file")
 		[[ $output == *"ssh -t"* ]]
 	done
 	run -1 pcheck <<<"spin 12 1.000000: cpu-clock:"
@@ -253,7 +256,7 @@ load ../lib/streams
 @test "an overwrite ring's tracepoints, declared after their samples, reach stock perf in order" {
 	need_tracepoints
 	perf_record --overwrite -e raw_syscalls:sys_enter -e cpu-clock -- "$(program spin)" 0.02 >late.pipe
-	psort late.pipe | perf_script -F trace:comm,time,event,trace -F sw:comm,time,event --ns >printed 2>/dev/null
+	psort late.pipe | perf_script -F trace:comm,time,event,trace -F sw:comm,time,event --ns >printed
 	[ "$(wc -l <printed)" = "$(summary .samples late.pipe)" ]
 	grep -q '^spin .*NR [0-9]' printed
 	cut -d' ' -f2 printed | sort -cn

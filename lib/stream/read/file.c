@@ -4,6 +4,7 @@
 #include "stream/bounds.h"
 #include "stream/feature.h"
 #include "stream/read/framer.h"
+#include "stream/read/stand_in.h"
 
 #define SECTION_SIZE 16
 #define EVENT_TYPE_ENTRY_SIZE 72
@@ -21,6 +22,7 @@ struct file {
 	struct spool *preamble;
 	struct buffer contents, record;
 	uint64_t bytes_loaded;
+	struct map undescribed; /* the numbers of its tracepoints, until tracing data is read */
 };
 
 static struct section read_section(struct cursor *cursor)
@@ -81,12 +83,23 @@ static void push_record(struct file *file, struct span payload)
 	spool_push(file->preamble, &record);
 }
 
+static void note_tracepoint(struct file *file, struct span attr)
+{
+	struct cursor fields = cursor_swapped(attr, file->swap);
+	uint32_t type = cursor_u32(&fields);
+
+	cursor_skip(&fields, sizeof(uint32_t));
+	if (type == PERF_TYPE_TRACEPOINT)
+		map_put_number(&file->undescribed, cursor_u64(&fields), 1);
+}
+
 static void push_attr(struct file *file, struct span attr, struct cursor ids)
 {
 	size_t room = (RECORD_MAX_SIZE - RECORD_HEADER_SIZE - attr.size) / 8 * 8;
 	struct cursor fields = cursor_over(attr);
 	struct span type = cursor_bytes(&fields, sizeof(uint32_t));
 
+	note_tracepoint(file, attr);
 	cursor_skip(&fields, sizeof(uint32_t));
 	do {
 		struct span some = cursor_bytes(&ids, min_u64(room, cursor_left(&ids) / 8 * 8));
@@ -178,6 +191,17 @@ static bool push_build_ids(struct file *file, struct cursor entries)
 	return true;
 }
 
+/* The blob is in `contents`. */
+static void push_tracing_data(struct file *file)
+{
+	buffer_fill(&file->contents, 0, -file->contents.size % 8);
+	begin_record(file, RECORD_TRACING_DATA, 0, 8);
+	put_number(file, file->contents.size, 4);
+	put_number(file, 0, 4);
+	push_record(file, buffer_span(&file->contents));
+	map_free(&file->undescribed);
+}
+
 static bool read_feature(struct file *file, unsigned id, struct section section)
 {
 	size_t limit = id == FEATURE_TRACING_DATA ? LIMIT_TRACING_DATA_SIZE : LIMIT_FEATURE_SIZE;
@@ -197,11 +221,7 @@ static bool read_feature(struct file *file, unsigned id, struct section section)
 	if (id == FEATURE_DIR_FORMAT) {
 		file->layout->has_siblings = cursor_u64(&contents) != 0;
 	} else if (id == FEATURE_TRACING_DATA) {
-		buffer_fill(&file->contents, 0, -section.size % 8);
-		begin_record(file, RECORD_TRACING_DATA, 0, 8);
-		put_number(file, file->contents.size, 4);
-		put_number(file, 0, 4);
-		push_record(file, buffer_span(&file->contents));
+		push_tracing_data(file);
 	} else {
 		begin_record(file, RECORD_FEATURE, 0, sizeof(uint64_t) + section.size);
 		put_number(file, id, 8);
@@ -278,8 +298,14 @@ static bool read_sections(struct file *file, struct cursor header)
 		source_damaged(
 			file->source,
 			"its recorder was killed before it finished the file (data size 0 at byte %llu); "
-			"every whole record is read, but event names and build ids are missing",
+			"every whole record is read, but event names, build ids and tracepoint formats are missing",
 			(unsigned long long)file->start + 48);
+	if (file->undescribed.count && file->source->context->harmed) {
+		file->contents.size = 0;
+		stand_in_tracing_data(&file->undescribed, file->swap != HOST_IS_BIG_ENDIAN,
+				      &file->contents);
+		push_tracing_data(file);
+	}
 	return !source_given_up(file->source);
 }
 
@@ -316,6 +342,7 @@ bool file_read_preamble(struct source *source, bool swap, struct file_layout *la
 	buffer_free(&header_bytes);
 	buffer_free(&file.contents);
 	buffer_free(&file.record);
+	map_free(&file.undescribed);
 	source_seek(source, usable ? layout->data_start : UINT64_MAX);
 	return usable;
 }

@@ -180,6 +180,45 @@ static void end_file_records(struct framer *framer, enum cut cut, unsigned long 
 			offset);
 }
 
+/*
+ * When a stream is cut inside a record and another follows, that record swallows the other's
+ * header. This goes back to such a header, at most `reach` bytes and only as far as they are still
+ * buffered.
+ */
+static bool return_to_swallowed_start(struct framer *framer, size_t reach)
+{
+	struct source *source = framer->source;
+
+	reach = min_u64(reach, source_offset(source) - framer->stream_start - PIPE_HEADER_SIZE);
+	reach = min_u64(reach, (size_t)(source->at - source->buffer));
+	for (size_t back = 1; back <= reach; back++) {
+		if (!start_at(span_of(source->at - back, source_available(source) + back)).form)
+			continue;
+		source->at -= back;
+		source_damaged(
+			source,
+			"cut short inside a record (at byte %llu), where another recording starts; "
+			"that record is garbled, and every one before it was read",
+			(unsigned long long)source_offset(source));
+		return true;
+	}
+	return false;
+}
+
+/* Whether the record just cut is the first of another stream, whose header fitted the gap exactly.
+ */
+static bool opens_swallowed_stream(struct framer *framer, const struct record *record)
+{
+	if (framer->in_file || (record->type != RECORD_ATTR && record->type != RECORD_FEATURE &&
+				record->type != RECORD_EVENT_TYPE))
+		return false;
+	framer->source->at -= record->size;
+	if (return_to_swallowed_start(framer, PIPE_HEADER_SIZE))
+		return true;
+	framer->source->at += record->size;
+	return false;
+}
+
 static void end_unsealed(struct framer *framer, enum cut cut, unsigned long long offset)
 {
 	struct source *source = framer->source;
@@ -189,6 +228,8 @@ static void end_unsealed(struct framer *framer, enum cut cut, unsigned long long
 	/* The search for the next recording warns of the text. A lone byte is more likely a cut. */
 	if (source_available(source) > 1 &&
 	    is_text(span_of(source->at, min_u64(source_available(source), START_SIZE))))
+		return;
+	if (return_to_swallowed_start(framer, UINT16_MAX))
 		return;
 	if (cut == CUT_INCOMPLETE) {
 		source_damaged(
@@ -222,6 +263,8 @@ static bool next_unsealed(struct framer *framer, struct record *record)
 			(framer->in_file ? end_file_records : end_unsealed)(framer, cut, offset);
 			return false;
 		}
+		if (opens_swallowed_stream(framer, record))
+			return false;
 		if (record->type != RECORD_EVENT_TYPE || !is_seal(record, framer->swap))
 			return true;
 		if (framer->in_file)

@@ -74,18 +74,34 @@ struct source *source_close(struct source *source)
 }
 
 /* Binary data is full of lone line feeds. If there are none, a terminal has been at it. */
-static bool went_through_terminal(const struct source *source)
+static bool has_only_crlf(struct span bytes)
 {
 	size_t pairs = 0;
 
-	while (source->beneath)
-		source = source->beneath;
-	for (const uint8_t *byte = source->buffer + 1; byte < source->end; byte++) {
-		if (*byte == '\n' && byte[-1] != '\r')
+	for (size_t i = 1; i < bytes.size; i++) {
+		if (bytes.data[i] == '\n' && bytes.data[i - 1] != '\r')
 			return false;
-		pairs += *byte == '\n';
+		pairs += bytes.data[i] == '\n';
 	}
 	return pairs > 0;
+}
+
+static bool went_through_terminal(struct source *source)
+{
+	while (source->beneath)
+		source = source->beneath;
+	if (!source->seekable)
+		return has_only_crlf(
+			span_of(source->buffer, (size_t)(source->end - source->buffer)));
+
+	/* A seek may have emptied the buffer. */
+	size_t size = min_u64(READ_SIZE, source->size - source->first_offset);
+	uint8_t *start = memory_alloc(READ_SIZE);
+	bool did = source_read_at(source, source->first_offset, start, size) &&
+		   has_only_crlf(span_of(start, size));
+
+	free(start);
+	return did;
 }
 
 static void complain(struct source *source, bool refuse, const char *format, va_list arguments)
