@@ -238,6 +238,31 @@ static bool links_to(const char *link, const char *path)
 	return path_length_undeleted(target) == length && memcmp(target, path, length) == 0;
 }
 
+static void try_root_of(struct search *search, int32_t pid)
+{
+	const char *path = search->binary->path;
+
+	try_quietly(search,
+		    string_format("/proc/%d/root%.*s", pid, path_length_undeleted(path), path),
+		    false);
+}
+
+/* The process may have been in any of them or in none, so only a proven file counts. */
+static void try_containers(struct search *search)
+{
+	const struct containers *containers = &search->locator->containers;
+
+	for (size_t i = 0; i < containers->count && !is_over(search); i++) {
+		struct search inside = {.locator = search->locator, .binary = search->binary};
+
+		try_root_of(&inside, containers->items[i].pid);
+		if (inside.best.proven)
+			offer(search, inside.best.file, true);
+		else
+			elf_file_close(inside.best.file);
+	}
+}
+
 static void try_process(struct search *search, const struct process *process)
 {
 	const struct binary *binary = search->binary;
@@ -258,10 +283,7 @@ static void try_process(struct search *search, const struct process *process)
 		try_quietly(search, link, vouched);
 	}
 	/* Only a privileged reader may open map_files. */
-	try_quietly(search,
-		    string_format("/proc/%d/root%.*s", process->pid,
-				  path_length_undeleted(binary->path), binary->path),
-		    false);
+	try_root_of(search, process->pid);
 
 	char *program = string_format("/proc/%d/exe", process->pid);
 
@@ -343,6 +365,7 @@ struct located locate_binary(struct locator *locator, const struct binary *binar
 	} else {
 		try_recorded_path(&search);
 		try_process(&search, process);
+		try_containers(&search);
 	}
 	try_servers(&search);
 	return search.best;
@@ -360,19 +383,10 @@ struct located locate_in_process(struct locator *locator, const struct binary *b
 	return (struct located){0};
 }
 
-bool locate_is_fleeting(const struct locator *locator, const struct binary *binary,
+bool locate_is_fleeting(struct locator *locator, const struct binary *binary,
 			const struct process *process)
 {
-	if (!locator_sees_processes(locator))
-		return false;
-	if (binary->path[path_length_undeleted(binary->path)])
-		return true;
-
-	char *path = string_format("/proc/%d/ns/mnt", process->pid);
-	struct stat its, ours;
-	bool contained = stat(path, &its) == 0 && stat("/proc/self/ns/mnt", &ours) == 0 &&
-			 its.st_ino != ours.st_ino;
-
-	free(path);
-	return contained;
+	return locator_sees_processes(locator) &&
+	       (containers_meet(&locator->containers, process->pid) ||
+		binary->path[path_length_undeleted(binary->path)]);
 }

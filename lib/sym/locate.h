@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "sym/containers.h"
 #include "sym/debuginfod.h"
 #include "sym/origin.h"
 #include "sym/resolver.h"
@@ -20,6 +21,7 @@ struct locator {
 	const char *root; /* of the recorded machine's files: "" without --symfs */
 	char *cache;      /* perf's build-id cache, or NULL */
 	struct debuginfod *servers;
+	struct containers containers;
 	struct intern text;
 };
 
@@ -37,7 +39,7 @@ const char *locator_text(struct locator *locator, const char *format, ...) PRINT
 bool locator_sees_processes(const struct locator *locator);
 
 /* Whether the file may go out of reach with the process: it is deleted, or in a container. */
-bool locate_is_fleeting(const struct locator *locator, const struct binary *binary,
+bool locate_is_fleeting(struct locator *locator, const struct binary *binary,
 			const struct process *process);
 /* `process` may be NULL. */
 struct located locate_binary(struct locator *locator, const struct binary *binary,

@@ -159,6 +159,24 @@ runs_spin() {
 	grep hot_a out
 }
 
+@test "N3: the binary of a process that has ended is reached through a neighbour in its container" {
+	need_namespaces
+	mkdir inside box
+	cp "$(program spin)" inside/spin
+	cp "$(impostor)" box/spin
+	unshare --mount sh -c 'mount --bind inside box && touch mounted && exec sleep 60' 3>&- &
+	started=$!
+	await test -e mounted
+	generate "$started" <<-'END'
+		elf = Elf("inside/spin")
+		ps.write("a.pipe", FLAT.attr(), FLAT.mmap(int(sys.argv[1]), BASE, 4096, "/bin/sleep"),
+		         elf.mapping(path=os.path.abspath("box/spin")), samples([elf.ip(elf.symbols()["hot_a"])]))
+	END
+	expect_names hot_a a.pipe
+	end_started
+	expect_names '[unknown]' a.pipe
+}
+
 @test "N4: a binary that was replaced before the attach is named" {
 	need_recording
 	cp "$(program spin)" spin
