@@ -2,22 +2,15 @@
 
 #include <math.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "report/screen.h"
 
 #define STEPS_BETWEEN_LOOKS 256
 #define HALF_LIFE_NS (5 * NS_PER_SECOND)
-#define DEFAULT_HEIGHT 24
 #define HEADING_LINES 4 /* at most, with the gap after a table */
 #define DEFAULT_ROWS 20
-
-#define CURSOR_HOME "\033[H"
-#define ERASE_LINE "\033[2K"
-#define ERASE_BELOW "\033[J"
-#define WRAP_OFF "\033[?7l"
-#define WRAP_ON "\033[?7h"
 
 struct faded {
 	uint64_t seen; /* the stack's period at the last frame */
@@ -87,43 +80,17 @@ static struct tally_event *faded_copy(struct live *live, const struct tally_even
 	return copy;
 }
 
-static size_t window_height(const struct live *live)
-{
-	struct winsize window;
-
-	if (ioctl(live->output->fd, TIOCGWINSZ, &window) != 0 || !window.ws_row)
-		return DEFAULT_HEIGHT;
-	return window.ws_row;
-}
-
-/* The last line stays empty, since a line feed there would scroll. */
-static void paint(struct live *live, size_t height)
-{
-	struct buffer *out = &live->output->buffer;
-	const char *line = buffer_string(&live->frame);
-
-	buffer_put_string(out, CURSOR_HOME WRAP_OFF);
-	for (size_t row = 1; row < height && *line; row++) {
-		size_t length = strcspn(line, "\n") + 1;
-
-		buffer_put_string(out, ERASE_LINE);
-		buffer_put(out, line, length);
-		line += length;
-	}
-	buffer_put_string(out, ERASE_BELOW WRAP_ON);
-}
-
-static void put_frame(struct live *live, const struct tally *tally, struct report_options options)
+static void put_frame(struct live *live, const struct tally *tally, struct report_options options,
+		      bool is_last)
 {
 	live->frame.size = 0;
 	if (live->on_terminal) {
-		size_t height = window_height(live);
-		size_t each = height / max_u64(tally->events.count, 1);
+		size_t each = (screen_height(live->output) + 1) / max_u64(tally->events.count, 1);
 		size_t rows = max_u64(each, HEADING_LINES + 1) - HEADING_LINES;
 
 		options.top = options.top ? min_u64(options.top, rows) : rows;
 		report_put(&live->frame, tally, &options);
-		paint(live, height);
+		screen_paint(live->output, buffer_string(&live->frame), is_last);
 	} else {
 		report_put(&live->output->buffer, tally, &options);
 	}
@@ -139,7 +106,7 @@ static void draw_recent(struct live *live)
 	recent.events = (tally_events){0};
 	vector_for_each(event, &live->tally->events)
 		vector_push(&recent.events, faded_copy(live, *event));
-	put_frame(live, &recent, options);
+	put_frame(live, &recent, options, false);
 	if (!live->on_terminal && options.style != REPORT_JSON)
 		buffer_put_byte(&live->output->buffer, '\n');
 	output_flush(live->output);
@@ -201,11 +168,12 @@ void live_tick(struct live *live)
 
 void live_put_final(struct live *live)
 {
-	put_frame(live, live->tally, live->options);
+	put_frame(live, live->tally, live->options, true);
 }
 
 void live_destroy(struct live *live)
 {
+	screen_release_messages();
 	map_for_each(slot, &live->histories)
 		vector_free(&((struct history *)map_slot_pointer(slot))->stacks);
 	map_free_with_values(&live->histories);

@@ -1,10 +1,9 @@
 /*
  * A report that is drawn again and again while its input arrives.
  *
- * On a terminal each frame overwrites the last, cut to the window; no mode outlasts a frame, so
- * there is nothing to restore however the command ends. Elsewhere frames follow each other. Shares
- * favour recent samples. SIGINT and SIGTERM stop the reading, so that the last frame is still
- * drawn.
+ * On a terminal each frame overwrites the last (see screen.h). Elsewhere frames follow each other.
+ * Shares favour recent samples. SIGINT and SIGTERM stop the reading, so that the last frame is
+ * still drawn.
  */
 #pragma once
 

@@ -226,17 +226,29 @@ shares() {
 	wait $!
 }
 
-@test "--live on a terminal overwrites the screen and fits the window" {
-	shares many.pipe f{1..40}=1
+@test "--live on a terminal overwrites the screen, fits the window and erases no message" {
+	shares many.pipe a_long_name_that_passes_the_edge=5 f{1..40}=1
 	python3 - <<-'END'
 		import os, pty, subprocess, termios
 		ours, theirs = pty.openpty()
-		termios.tcsetwinsize(theirs, (10, 80))
-		subprocess.run(["preport", "--live", "many.pipe"], stdout=theirs, check=True)
+		termios.tcsetwinsize(theirs, (10, 40))
+		live = subprocess.Popen(["preport", "--live", "-s", "sym", "-d", "20ms"],
+		                        stdin=subprocess.PIPE, stdout=theirs, stderr=theirs, bufsize=0)
+		live.stdin.write(open("many.pipe", "rb").read() + bytes([9, 0, 0]))
 		screen = b""
-		while not screen.endswith(b"\x1b[J\x1b[?7h"):
+		while b"\x1b[H" not in screen:
 		    screen += os.read(ours, 4096)
-		frame = screen.split(b"\x1b[H")[-1]
-		assert b"40 samples" in frame and 5 < frame.count(b"\n") < 10, frame
+		live.stdin.close()
+		os.close(theirs)
+		try:
+		    while more := os.read(ours, 4096):
+		        screen += more
+		except OSError:
+		    pass
+		assert live.wait() == 3
+		frame, messages = screen.split(b"\x1b[H")[-1].split(b"\x1b[J")
+		assert b"45 samples" in frame and 5 < frame.count(b"\n") < 10, frame
+		assert b"  a_long_name_+\r\n" in frame, frame
+		assert b"preport: standard input: " in messages, screen
 	END
 }
