@@ -281,6 +281,21 @@ write("in.pipe", e.attr(), e.sample(time=1), e.sideband(LOST, words(1, 7), time=
 	[ "$(awk '{ print int($1) }' log | xargs)" = "1 2 3 1 2 3 1 2 3" ]
 }
 
+@test "{} is the whole path inside quotes too" {
+	local command
+	ticks 1 1 >in.pipe
+	while read -r command; do
+		rm -rf out
+		[ "$(psplit --exec "printf %s $command" -o 'out/a  *' in.pipe)" = "<out/a  *>" ]
+	done <<-'END'
+		'<{}>'
+		"<{}>"
+		\<'{}'\>
+		"<$(dirname {})/$(basename "{}")>"
+		"$(: "'" \")<{}>"
+	END
+}
+
 @test "a command that fails is reported, and the splitting goes on" {
 	ticks 1 3 >in.pipe
 	run -1 psplit --time 1 --exec false -o out/p in.pipe

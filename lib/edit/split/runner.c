@@ -8,34 +8,47 @@
 
 #include "base/buffer.h"
 #include "base/diag.h"
+#include "base/text.h"
 
 /* Past this the splitting waits, or a command that hangs would let the pieces fill the disk. */
 #define LONGEST_QUEUE 256
 #define PATH_WORD "\"$1\""
 
-static size_t placeholder_length(const char *text)
+/* Copies a command with PATH_WORD for each {}, stepping out of any quotes around it. */
+static void substitute_path(struct buffer *script, const char *command)
 {
-	if (!strncmp(text, "'{}'", 4) || !strncmp(text, "\"{}\"", 4))
-		return 4;
-	return strncmp(text, "{}", 2) ? 0 : 2;
+	struct buffer closers = {0}; /* of the quotes and parentheses that are open */
+
+	for (const char *at = command; *at; at++) {
+		int closer = closers.size ? closers.data[closers.size - 1] : '\0';
+		const char *quote = closer == '"' ? "\"" : closer == '\'' ? "'" : "";
+
+		if (!strncmp(at, "{}", 2)) {
+			text_format(script, "%s" PATH_WORD "%s", quote, quote);
+			at++;
+			continue;
+		}
+		if (*at == closer)
+			closers.size--;
+		else if (*at == '\\' && closer != '\'' && at[1])
+			buffer_put_byte(script, (uint8_t)*at++);
+		else if (*at == '(' && (!*quote || (closer == '"' && at[-1] == '$')))
+			buffer_put_byte(&closers, ')');
+		else if ((*at == '\'' || *at == '"') && !*quote)
+			buffer_put_byte(&closers, (uint8_t)*at);
+		buffer_put_byte(script, (uint8_t)*at);
+	}
+	buffer_free(&closers);
 }
 
-/* The path is never part of the script, so no character in it can mean anything to the shell. */
+/* The path is never part of the script, so no character in it means anything to this shell. */
 void runner_init(struct runner *runner, const char *command)
 {
 	static const char *const uses[] = {"$1", "${1", "$@", "$*"};
 	struct buffer script = {0};
 	bool has_path = false;
 
-	for (const char *at = command; *at;) {
-		size_t length = placeholder_length(at);
-
-		if (length)
-			buffer_put_string(&script, PATH_WORD);
-		else
-			buffer_put_byte(&script, (uint8_t)*at);
-		at += length ? length : 1;
-	}
+	substitute_path(&script, command);
 	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
 		has_path |= strstr(buffer_string(&script), uses[i]) != NULL;
 	if (!has_path)
