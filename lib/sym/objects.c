@@ -57,12 +57,23 @@ static bool is_same_file(const struct elf_file *a, const struct elf_file *b)
 	return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino;
 }
 
+/* GNU ld leaves the symbol table out of the id, so twins may differ in their local names. */
+static bool have_other_names(const struct elf_file *a, const struct elf_file *b)
+{
+	struct span ours = elf_section_bytes(elf_section_named(a->elf, ".strtab"));
+	struct span theirs = elf_section_bytes(elf_section_named(b->elf, ".strtab"));
+
+	return ours.size && theirs.size && !span_equal(ours, theirs);
+}
+
 /* Files with one id can differ: one may be stripped, or patched so that its segments moved. */
 static bool can_stand_for(const struct object *old, const struct object *new)
 {
 	if (old->overwritten || !elf_file_is_unchanged(old->main))
 		return false;
-	if (!is_same_file(old->main, new->main) && !build_id_equal(&old->main->id, &new->main->id))
+	if (!is_same_file(old->main, new->main) &&
+	    (!build_id_equal(&old->main->id, &new->main->id) ||
+	     have_other_names(old->main, new->main)))
 		return false;
 	if (!span_equal(span_of(old->segments.items, old->segments.count * sizeof(struct segment)),
 			span_of(new->segments.items, new->segments.count * sizeof(struct segment))))

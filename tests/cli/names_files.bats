@@ -387,6 +387,19 @@ expect_stubs() {
 	said "loaded [0-9]* symbols"
 }
 
+@test "two files with one build id keep their own names" {
+	for name in one two; do
+		printf '%s\n' .text "$name: .long 0" >a.s
+		cc -shared -nostdlib -Wl,--build-id=0x0123456789abcdef a.s -o $name.so
+	done
+	generate <<-'END'
+		ps.write("a.pipe", FLAT.attr(), *(
+		    elf.mapping(pid=pid) + samples([elf.ip(elf.sections[".text"][0])], pid=pid, start=pid)
+		    for pid, elf in enumerate(map(Elf, ["one.so", "two.so"]), PID)))
+	END
+	expect_names 'one two' a.pipe
+}
+
 @test "a FIFO, a device, a directory or a file in /proc that a recording names is not read" {
 	mkfifo fifo
 	for path in "$PWD/fifo" /dev/null "$PWD" /proc/self/status; do
