@@ -262,6 +262,18 @@ write("in.pipe", e.attr(), e.sample(time=1), e.sideband(LOST, words(1, 7), time=
 	[ "$(seconds_in "${kept[@]}")" = "4 5" ]
 }
 
+@test "--keep takes a day, month or zone for one, and no other word" {
+	local conversion
+	ticks 1 3 >in.pipe
+	for conversion in %a %A %b %^B %p %Z; do
+		rm -rf out
+		psplit -o out/incident.pipe in.pipe
+		TZ=CET-1CEST psplit --time 1 --keep 1 -o "out/$conversion.pipe" in.pipe
+		[ -e out/incident.pipe ]
+		has_files out 2
+	done
+}
+
 @test "--keep-size keeps the newest pieces that fit, and always the last" {
 	ticks 1 9 | psplit --time 1 -o all/p
 	ticks 1 9 | psplit --time 1 --keep-size $(($(stat -c %s all/p_0008) * 7 / 2)) -o out/p

@@ -10,6 +10,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#define WORD_CONVERSIONS "aAbBhpPZ"
+
 /* One set of names in two forms: the glob finds candidates, and the expression is exact. */
 struct matcher {
 	struct buffer glob, expression;
@@ -93,6 +95,25 @@ static void match_varying(struct matcher *matcher, const char *expression)
 	buffer_put_string(&matcher->expression, expression);
 }
 
+/* Twelve times give every name of a day, month, half of a day or zone, and no other word. */
+static void match_words(struct matcher *matcher, const char *conversion)
+{
+	struct matcher words = {0};
+	char word[PATH_MAX];
+
+	for (int i = 0; i < 12; i++) {
+		struct tm time = {
+			.tm_hour = 2 * i, .tm_mon = i, .tm_wday = i % 7, .tm_isdst = i % 2};
+
+		buffer_put_byte(&words.expression, i ? '|' : '(');
+		match_literal(&words, word, expand(conversion, &time, word));
+	}
+	buffer_put_byte(&words.expression, ')');
+	match_varying(matcher, buffer_string(&words.expression));
+	buffer_free(&words.glob);
+	buffer_free(&words.expression);
+}
+
 /* What a conversion gives for a time whose every field is at its widest shows its shape. */
 static void match_conversion(struct matcher *matcher, const char *conversion)
 {
@@ -107,8 +128,8 @@ static void match_conversion(struct matcher *matcher, const char *conversion)
 	char example[PATH_MAX];
 	bool unpadded = strpbrk(conversion, "-_eklsc");
 
-	if (conversion[strlen(conversion) - 1] == 'Z') {
-		match_varying(matcher, "[-+[:alnum:]]+");
+	if (strchr(WORD_CONVERSIONS, conversion[strlen(conversion) - 1])) {
+		match_words(matcher, conversion);
 		return;
 	}
 	expand(conversion, &widest, example);
