@@ -62,7 +62,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
 # Building
 
-all: $(COMMANDS:%=$(BIN)/%)
+all: $(COMMANDS:%=$(BIN)/%) $(SCRIPTS:%=$(BIN)/%)
 ifeq ($(PYTHON_LIBS),)
 	@echo "pscript is left out: Python's headers (python3-dev) are missing"
 endif
@@ -86,6 +86,10 @@ $(BIN)/pscript: LIBS += $(PYTHON_LIBS)
 $(COMMANDS:%=$(BIN)/%): $(BIN)/%: $(BUILD)/filters/%.o $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(call show,LD,$@) $(LINK) $^ $(LIBS) -o $@
+
+# The scripts run the commands that lie beside them.
+$(SCRIPTS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: bin/%
+	@install -D $< $@
 
 $(STATIC_COMMANDS:%=$(BIN)/static/%): $(BIN)/static/%: $(BUILD)/filters/%.o $(ARCHIVE)
 	@mkdir -p $(@D)

@@ -45,8 +45,8 @@ static bool can_rewrite_start(int fd)
 {
 	struct stat status;
 
-	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && lseek(fd, 0, SEEK_CUR) == 0 &&
-	       !(fcntl(fd, F_GETFL) & O_APPEND);
+	return fstat(fd, &status) == 0 && (S_ISREG(status.st_mode) || S_ISCHR(status.st_mode)) &&
+	       lseek(fd, 0, SEEK_CUR) == 0 && !(fcntl(fd, F_GETFL) & O_APPEND);
 }
 
 struct perf_data *perf_data_create(struct output *output, const struct stream_header *header)
