@@ -37,6 +37,7 @@ share() {
 	run -125 pprofile -o graph.html -e no-such-event -- true
 	[ "$(cat graph.html)" = older ]
 	run -1 pprofile -o missing/graph.html -- touch ran
+	run -1 pprofile --baseline graph.html -- touch ran
 	run -2 pprofile --format svg -- touch ran
 	[ ! -e ran ]
 	run -2 pprofile

@@ -80,7 +80,8 @@ start_fleet() {
 }
 
 @test "pfleet refuses wrong usage before it connects" {
-	for options in '' '--jobs x a' '--sort nonsense a' '--format svg a' '--nonsense a' '-H -'; do
+	for options in '' '--jobs x a' '--sort nonsense a' '--format svg a' '--nonsense a' '-H -' \
+		'-F x a' '--duration x a' '--call-graph x a'; do
 		read -ra words <<<"$options"
 		run -2 pfleet --ssh false "${words[@]}" <<<-oProxyCommand=x
 	done
