@@ -57,7 +57,8 @@ load ../lib/streams
 
 @test "the last stage exits 3 too, without pipefail" {
 	generate <<<'write("a.pipe", *simple(500))'
-	pz -d a.pipe | head -c 9000 >cut.pipe
+	pz -d a.pipe >cut.pipe
+	truncate -s 9000 cut.pipe
 	run -3 --separate-stderr bash -c 'psort cut.pipe 2>/dev/null | pz 2>/dev/null | pdump -F tid'
 	[[ $stderr == *"an earlier stage"* ]]
 	[ "${#lines[@]}" -gt 150 ]

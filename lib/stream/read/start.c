@@ -102,13 +102,15 @@ static struct start start_of_headless_stream(struct source *source)
 
 static void skip_litter(struct source *source, struct litter *litter)
 {
-	uint8_t byte = *source->at++;
+	struct cursor rest = cursor_over(source_view(source));
+	uint8_t byte = cursor_u8(&rest);
 	size_t length = strlen(litter->excerpt);
 
 	litter->is_binary |= !is_text(span_of(&byte, 1));
 	if (length < EXCERPT_SIZE && litter->size < 2 * EXCERPT_SIZE && (length || byte > ' '))
 		litter->excerpt[length] = (char)(byte == '\r' ? '\n' : byte);
 	litter->size++;
+	source->at++;
 }
 
 static const char *first_line(struct litter *litter)
