@@ -179,7 +179,7 @@ static bool draft_rule(struct draft *draft, struct cfi *cfi, struct object *obje
 	if (!cfi->opened && elf)
 		cfi->eh_frame = dwarf_getcfi_elf(elf);
 	cfi->opened = true;
-	if (from_table(draft, cfi->eh_frame, arch, address))
+	if (elf && from_table(draft, cfi->eh_frame, arch, address))
 		return true;
 
 	bool has_code = elf && find_code(elf, offset, &code);
