@@ -120,11 +120,6 @@ static void start_data(struct perf_data *file)
 	memcpy(out->data, &file->header, sizeof(file->header));
 }
 
-static void write_piece(void *output, struct span piece)
-{
-	output_write(output, piece);
-}
-
 /* Adds to a feature that is a count of `count_size` bytes and that many entries. */
 static void add_entries(struct buffer *feature, size_t count_size, uint64_t count,
 			struct span entries)
@@ -150,7 +145,7 @@ static void write_record(void *context, const struct record *record)
 			    span_of(&entry, sizeof(entry)));
 	}
 	buffer_put_span(&file->output->buffer, record_bytes(record));
-	record_payload_each(record, write_piece, file->output);
+	record_write_payload(record, file->output);
 	output_flush_if_full(file->output);
 }
 

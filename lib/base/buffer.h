@@ -74,6 +74,14 @@ static inline void buffer_put_u64(struct buffer *buffer, uint64_t value)
 	buffer_put(buffer, &value, sizeof(value));
 }
 
+/* The low `size` bytes of `value`, in the given byte order. */
+static inline void buffer_put_ordered(struct buffer *buffer, uint64_t value, unsigned size,
+				      bool big_endian)
+{
+	for (unsigned i = 0; i < size; i++)
+		buffer_put_byte(buffer, (uint8_t)(value >> 8 * (big_endian ? size - 1 - i : i)));
+}
+
 /* Unsigned LEB128. */
 static inline void buffer_put_varint(struct buffer *buffer, uint64_t value)
 {

@@ -13,7 +13,7 @@ static inline bool batch_next(struct span *batch, const struct stream_header *he
 	if (!batch->size)
 		return false;
 
-	size_t size = load_u16(batch->data + offsetof(struct perf_event_header, size));
+	size_t size = record_size_at(batch->data);
 
 	*record = record_view(span_of(batch->data, size));
 	if (header && record_is_from_kernel(record))

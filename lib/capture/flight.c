@@ -199,30 +199,6 @@ void flight_add(struct flight *flight, const struct record *record)
 		flight->given_up += record->type == PERF_RECORD_SAMPLE;
 }
 
-static void put_mappings(const struct flight *flight, const struct process *process,
-			 struct buffer *out)
-{
-	vector_for_each(mapping, &process->space.mappings) {
-		const struct binary *binary = mapping->binary;
-
-		build_mmap2(out, flight->header->events.items[0],
-			    &(struct mmap_record){.pid = process->pid,
-						  .tid = process->pid,
-						  .start = mapping->start,
-						  .length = mapping->end - mapping->start,
-						  .offset = mapping->offset,
-						  .major = binary->major,
-						  .minor = binary->minor,
-						  .inode = binary->inode,
-						  .generation = binary->generation,
-						  .build_id = binary->build_id,
-						  .protection = mapping->protection,
-						  .flags = mapping->flags,
-						  .cpumode = PERF_RECORD_MISC_USER,
-						  .path = binary->path});
-	}
-}
-
 static void put_model(const struct flight *flight, const struct map *pids, struct buffer *out)
 {
 	const struct event *first = flight->header->events.items[0];
@@ -240,7 +216,7 @@ static void put_model(const struct flight *flight, const struct map *pids, struc
 							 .tid = process->pid,
 							 .exec = true,
 							 .name = leader->comm});
-		put_mappings(flight, process, out);
+		address_space_describe(&process->space, process->pid, first, out);
 	}
 	map_for_each(slot, &flight->model->threads) {
 		const struct thread *thread = map_slot_pointer(slot);

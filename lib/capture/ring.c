@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "stream/record.h"
 
 #define USUAL_RING_SIZE (512 * KIB) /* what kernel.perf_event_mlock_kb allows by default */
 #define SIDE_BAND_RING_SIZE (256 * KIB)
@@ -282,7 +283,7 @@ void ring_peek(struct ring *ring, struct buffer *out)
 		(void)ioctl(fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
 	}
 	for (size_t at = 0, size; at + RECORD_HEADER_SIZE <= copy.size; at += size) {
-		size = load_u16(copy.data + at + offsetof(struct perf_event_header, size));
+		size = record_size_at(copy.data + at);
 		largest = max_u64(largest, size);
 		/* Two records, one interrupting the other, may be written but not yet in `moved`.
 		 */

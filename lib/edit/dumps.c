@@ -95,7 +95,6 @@ struct record dumps_replace_in_sample(const struct record *record, const struct 
 	buffer_put(storage, chain.data, count * word);
 	put_between(storage, old_end, state.data);
 	put_between(storage, state.data + state.size, record->data + record->size);
-	store_u16(storage->data + offsetof(struct perf_event_header, size),
-		  (uint16_t)storage->size);
+	record_set_size(storage->data, (uint16_t)storage->size);
 	return record_view(buffer_span(storage));
 }

@@ -152,7 +152,7 @@ bool merge_plan_translate(struct merge_plan *plan, size_t input_index, struct re
 		rewrite_sideband(&rewrite, out, record, merged);
 	else
 		rewrite_own_type(&rewrite, out, record);
-	store_u16(out->data + offsetof(struct perf_event_header, size), (uint16_t)out->size);
+	record_set_size(out->data, (uint16_t)out->size);
 	record->data = out->data;
 	record->size = (uint32_t)out->size;
 	record->event = record->event ? merged : NULL;

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/map.h"
 #include "base/vector.h"
 #include "stream/sideband.h"
@@ -92,6 +93,9 @@ struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
 /* Tells the model that the process was seen running in user mode. */
 void process_left_exec(struct process *process);
 
+/* Appends an untimed MMAP2 record for each mapping of a user process; see stream/build.h. */
+void address_space_describe(const struct address_space *space, int32_t pid,
+			    const struct event *first, struct buffer *out);
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
 /* The mapping of an address in the given cpumode, or NULL. Guest addresses have none. */
 const struct mapping *machine_mapping(const struct machine *machine, const struct process *process,

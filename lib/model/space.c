@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "stream/build.h"
+
 uint64_t model_unique_number(void)
 {
 	static _Atomic uint64_t last;
@@ -77,4 +79,29 @@ void address_space_clear(struct address_space *space)
 {
 	vector_free(&space->mappings);
 	space->version = model_unique_number();
+}
+
+void address_space_describe(const struct address_space *space, int32_t pid,
+			    const struct event *first, struct buffer *out)
+{
+	vector_for_each(mapping, &space->mappings) {
+		const struct binary *binary = mapping->binary;
+		struct mmap_record mmap = {.pid = pid,
+					   .tid = pid,
+					   .start = mapping->start,
+					   .length = mapping->end - mapping->start,
+					   .offset = mapping->offset,
+					   .major = binary->major,
+					   .minor = binary->minor,
+					   .inode = binary->inode,
+					   .generation = binary->generation,
+					   .protection = mapping->protection,
+					   .flags = mapping->flags,
+					   .cpumode = PERF_RECORD_MISC_USER,
+					   .path = binary->path};
+
+		if (binary->id_from_mapping)
+			mmap.build_id = binary->build_id;
+		build_mmap2(out, first, &mmap);
+	}
 }

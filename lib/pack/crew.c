@@ -209,7 +209,7 @@ static void deliver(struct crew *crew, struct buffer *output)
 {
 	for (size_t at = 0; at < output->size;) {
 		const uint8_t *data = output->data + at;
-		struct record record = record_view(span_of(data, load_u16(data + 6)));
+		struct record record = record_view(span_of(data, record_size_at(data)));
 
 		sealer_put(crew->sealer, &record);
 		at += record.size;

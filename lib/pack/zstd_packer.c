@@ -177,7 +177,7 @@ static size_t records_filling(struct span records, size_t room)
 	if (records.size <= room)
 		return records.size;
 	while (size < room)
-		size += load_u16(records.data + size + 6);
+		size += record_size_at(records.data + size);
 	return size;
 }
 

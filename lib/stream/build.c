@@ -17,7 +17,7 @@ void build_end(struct buffer *out, size_t start)
 {
 	if (load_u32(out->data + start) != RECORD_FEATURE)
 		buffer_fill(out, 0, -(out->size - start) % 8);
-	store_u16(out->data + start + 6, (uint16_t)(out->size - start));
+	record_set_size(out->data + start, (uint16_t)(out->size - start));
 }
 
 void build_string(struct buffer *out, const char *text)

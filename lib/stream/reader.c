@@ -191,7 +191,7 @@ static inline uint32_t plain_sample_at(struct reader *reader, const uint8_t *at,
 	if (unlikely(end - at < RECORD_HEADER_SIZE || load_u32(at) != PERF_RECORD_SAMPLE))
 		return 0;
 
-	uint32_t size = load_u16(at + offsetof(struct perf_event_header, size));
+	uint32_t size = record_size_at(at);
 	uint32_t id_offset = reader->header.sample_id_offset;
 
 	if (unlikely(size > (size_t)(end - at) || size < id_offset + sizeof(uint64_t)))

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/output.h"
+
 const char *record_type_name(uint32_t type)
 {
 	static const char *const kernel[] = {NULL,
@@ -59,6 +61,16 @@ void record_payload_each(const struct record *record,
 				      MADV_DONTNEED);
 		}
 	}
+}
+
+static void write_piece(void *output, struct span piece)
+{
+	output_write(output, piece);
+}
+
+void record_write_payload(const struct record *record, struct output *output)
+{
+	record_payload_each(record, write_piece, output);
 }
 
 bool record_note(const struct record *record, uint64_t kind, struct span *contents)

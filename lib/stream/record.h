@@ -23,6 +23,17 @@ struct record {
 	uint64_t offset; /* of the record, or of the one it was packed in, within its input */
 };
 
+/* The size that the header at `data` states. */
+static inline uint16_t record_size_at(const uint8_t *data)
+{
+	return load_u16(data + offsetof(struct perf_event_header, size));
+}
+
+static inline void record_set_size(uint8_t *data, uint16_t size)
+{
+	store_u16(data + offsetof(struct perf_event_header, size), size);
+}
+
 /* A view of the whole record in `bytes`, which this program built. */
 static inline struct record record_view(struct span bytes)
 {
@@ -76,6 +87,9 @@ const char *record_type_name(uint32_t type);
 /* Hands over the payload in pieces of 1 MiB, in bounded memory however large it is. */
 void record_payload_each(const struct record *record,
 			 void (*visit)(void *context, struct span piece), void *context);
+
+struct output;
+void record_write_payload(const struct record *record, struct output *output);
 
 /* Whether the record is one of perfpipe's notes of this kind, and if so its contents. */
 bool record_note(const struct record *record, uint64_t kind, struct span *contents);

@@ -127,11 +127,6 @@ void sealer_begin(struct sealer *sealer, uint64_t magic, const struct stream_hea
 	open_stretch(sealer);
 }
 
-static void write_piece(void *output, struct span piece)
-{
-	output_write(output, piece);
-}
-
 /* No seal record can go inside a payload, so a long one is checked as a whole. */
 static void put_bulk(struct sealer *sealer, const struct record *record)
 {
@@ -141,7 +136,7 @@ static void put_bulk(struct sealer *sealer, const struct record *record)
 	buffer_put_span(&sealer->output->buffer,
 			make_seal(sealer, SEAL_BULK, 0, span_of(body, sizeof(body)), body[0]));
 	buffer_put_span(&sealer->output->buffer, record_bytes(record));
-	record_payload_each(record, write_piece, sealer->output);
+	record_write_payload(record, sealer->output);
 }
 
 void sealer_put(struct sealer *sealer, const struct record *record)

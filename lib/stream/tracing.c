@@ -82,8 +82,7 @@ struct serializer {
 
 static void put_number(const struct serializer *to, uint64_t value, unsigned size)
 {
-	for (unsigned i = 0; i < size; i++)
-		buffer_put_byte(to->out, value >> 8 * (to->tracing->big_endian ? size - 1 - i : i));
+	buffer_put_ordered(to->out, value, size, to->tracing->big_endian);
 }
 
 static void put_sized(const struct serializer *to, struct span text, unsigned length_size)

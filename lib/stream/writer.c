@@ -146,7 +146,7 @@ void writer_put_built(struct writer *writer, struct buffer *records)
 {
 	for (size_t at = 0; at < records->size;) {
 		const uint8_t *data = records->data + at;
-		struct record record = record_view(span_of(data, load_u16(data + 6)));
+		struct record record = record_view(span_of(data, record_size_at(data)));
 
 		writer_put(writer, &record);
 		at += record.size;

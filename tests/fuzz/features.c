@@ -8,29 +8,23 @@
 #include "merge/plan.h"
 #include "tests/fuzz/input.h"
 
-static void put_number(struct buffer *out, uint64_t value, unsigned size, bool big_endian)
-{
-	for (unsigned i = 0; i < size; i++)
-		buffer_put_byte(out, value >> 8 * (big_endian ? size - 1 - i : i));
-}
-
 static void put_header(struct buffer *out, uint32_t type, size_t body_size, bool big_endian)
 {
-	put_number(out, type, 4, big_endian);
-	put_number(out, 0, 2, big_endian);
-	put_number(out, RECORD_HEADER_SIZE + body_size, 2, big_endian);
+	buffer_put_ordered(out, type, 4, big_endian);
+	buffer_put_ordered(out, 0, 2, big_endian);
+	buffer_put_ordered(out, RECORD_HEADER_SIZE + body_size, 2, big_endian);
 }
 
 static void make_stream(struct cursor input, struct buffer *out)
 {
 	bool big_endian = cursor_u8(&input) & 1;
 
-	put_number(out, PERF_MAGIC, 8, big_endian);
-	put_number(out, PIPE_HEADER_SIZE, 8, big_endian);
+	buffer_put_ordered(out, PERF_MAGIC, 8, big_endian);
+	buffer_put_ordered(out, PIPE_HEADER_SIZE, 8, big_endian);
 	for (uint64_t id = 1; id <= 3; id++) {
 		put_header(out, RECORD_ATTR, PERF_ATTR_SIZE_VER0 + sizeof(id), big_endian);
 		buffer_fill(out, 0, PERF_ATTR_SIZE_VER0);
-		put_number(out, id, sizeof(id), big_endian);
+		buffer_put_ordered(out, id, sizeof(id), big_endian);
 	}
 	while (cursor_left(&input)) {
 		uint8_t id = cursor_u8(&input);
@@ -38,7 +32,7 @@ static void make_stream(struct cursor input, struct buffer *out)
 		struct span contents = cursor_bytes(&input, min_u64(size, cursor_left(&input)));
 
 		put_header(out, RECORD_FEATURE, sizeof(uint64_t) + contents.size, big_endian);
-		put_number(out, id, sizeof(uint64_t), big_endian);
+		buffer_put_ordered(out, id, sizeof(uint64_t), big_endian);
 		buffer_put_span(out, contents);
 	}
 }

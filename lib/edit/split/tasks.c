@@ -41,31 +41,6 @@ static bool is_new(struct map *known, int32_t id)
 	return true;
 }
 
-static void describe_space(const struct introduction *to, int32_t pid,
-			   const struct address_space *space)
-{
-	vector_for_each(mapping, &space->mappings) {
-		const struct binary *binary = mapping->binary;
-		struct mmap_record mmap = {.pid = pid,
-					   .tid = pid,
-					   .start = mapping->start,
-					   .length = mapping->end - mapping->start,
-					   .offset = mapping->offset,
-					   .major = binary->major,
-					   .minor = binary->minor,
-					   .inode = binary->inode,
-					   .generation = binary->generation,
-					   .protection = mapping->protection,
-					   .flags = mapping->flags,
-					   .cpumode = PERF_RECORD_MISC_USER,
-					   .path = binary->path};
-
-		if (binary->id_from_mapping)
-			mmap.build_id = binary->build_id;
-		build_mmap2(to->out, to->first, &mmap);
-	}
-}
-
 static void describe_thread(const struct introduction *to, int32_t tid)
 {
 	const struct thread *thread = map_get(&to->machine->threads, (uint32_t)tid);
@@ -77,8 +52,7 @@ static void describe_thread(const struct introduction *to, int32_t tid)
 		build_comm(to->out, to->first,
 			   &(struct comm_record){thread->pid, tid, false, thread->comm});
 	if (namespaces)
-		buffer_put(to->out, namespaces,
-			   load_u16(namespaces + offsetof(struct perf_event_header, size)));
+		buffer_put(to->out, namespaces, record_size_at(namespaces));
 }
 
 /* The model has already taken the step, so at an exec the image to describe is the former one. */
@@ -90,10 +64,10 @@ static void describe_process(const struct introduction *to, int32_t pid, bool at
 	if (!is_new(&to->tasks->processes, pid) || !process)
 		return;
 	describe_thread(to, pid);
-	describe_space(to, pid, &process->before_exec);
+	address_space_describe(&process->before_exec, pid, to->first, to->out);
 	if (!at_exec && process->before_exec.mappings.count && leader)
 		build_comm(to->out, to->first, &(struct comm_record){pid, pid, true, leader->comm});
-	describe_space(to, pid, &process->space);
+	address_space_describe(&process->space, pid, to->first, to->out);
 }
 
 static void describe(const struct introduction *to, int32_t pid, int32_t tid, bool at_exec)

@@ -29,8 +29,7 @@ static void resize(struct admitter *admitter, struct record *record, uint32_t si
 	make_writable(admitter, record);
 	if (size > record->size)
 		buffer_fill(&admitter->copy, 0, size - record->size);
-	store_u16(admitter->copy.data + offsetof(struct perf_event_header, size),
-		  size <= UINT16_MAX ? size : 0);
+	record_set_size(admitter->copy.data, size <= UINT16_MAX ? size : 0);
 	record->data = admitter->copy.data;
 	record->size = admitter->copy.size = size;
 }
@@ -255,8 +254,7 @@ bool admit_next_added(struct admitter *admitter, struct record *record)
 
 	const uint8_t *data = admitter->added.data + admitter->added_taken;
 
-	*record = record_view(
-		span_of(data, load_u16(data + offsetof(struct perf_event_header, size))));
+	*record = record_view(span_of(data, record_size_at(data)));
 	admitter->added_taken += record->size;
 	return true;
 }

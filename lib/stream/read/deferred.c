@@ -105,7 +105,7 @@ static void splice(struct buffer *out, struct record *record, struct span frames
 	store_u64(out->data + chain_start - sizeof(uint64_t),
 		  (out->size - chain_start) / sizeof(uint64_t));
 	buffer_put(out, record->data + chain_end, record->size - chain_end);
-	store_u16(out->data + offsetof(struct perf_event_header, size), (uint16_t)out->size);
+	record_set_size(out->data, (uint16_t)out->size);
 	record->data = out->data;
 	record->size = (uint32_t)out->size;
 }

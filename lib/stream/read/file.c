@@ -56,10 +56,7 @@ static struct cursor load(struct file *file, struct section section, struct buff
 
 static void put_number(struct file *file, uint64_t value, unsigned size)
 {
-	bool big_endian = file->swap != HOST_IS_BIG_ENDIAN;
-
-	for (unsigned i = 0; i < size; i++)
-		buffer_put_byte(&file->record, value >> 8 * (big_endian ? size - 1 - i : i));
+	buffer_put_ordered(&file->record, value, size, file->swap != HOST_IS_BIG_ENDIAN);
 }
 
 static void begin_record(struct file *file, uint32_t type, uint16_t misc, size_t body_size)
