@@ -5,6 +5,7 @@
 #include "stream/feature.h"
 #include "stream/read/framer.h"
 #include "stream/read/stand_in.h"
+#include "stream/read/start.h"
 
 #define SECTION_SIZE 16
 #define EVENT_TYPE_ENTRY_SIZE 72
@@ -281,6 +282,13 @@ static bool read_sections(struct file *file, struct cursor header)
 	struct section event_types = read_section(&header);
 	struct file_layout *layout = file->layout;
 
+	if (data.offset < OLD_FILE_HEADER_SIZE) {
+		source_refuse(
+			file->source,
+			"its header puts its records inside itself (at byte %llu); the file is damaged",
+			(unsigned long long)file->start + 40);
+		return false;
+	}
 	if (!read_attrs(file, attrs, entry_size))
 		return false;
 	read_event_types(file, event_types);

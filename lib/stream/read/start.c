@@ -6,7 +6,6 @@
 #include "stream/seal.h"
 
 #define V1_MAGIC "PERFFILE"
-#define OLD_FILE_HEADER_SIZE 72
 #define EXCERPT_SIZE 60
 
 /* What had to be skipped. */

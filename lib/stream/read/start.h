@@ -8,7 +8,8 @@
 
 #include "stream/read/source.h"
 
-#define START_SIZE 16 /* the magic and the header size */
+#define OLD_FILE_HEADER_SIZE 72 /* without the bitmap of features */
+#define START_SIZE 16           /* the magic and the header size */
 
 enum start_form {
 	START_NONE,
