@@ -157,6 +157,7 @@ int main(int argc, char **argv)
 
 	check_usage();
 	settle_options(entry);
+	memory_prefer_huge_pages();
 	cli_open_output(&output, arguments, entry ? entry->output_kind : OUTPUT_TEXT);
 
 	struct reader *reader = cli_open_reader(arguments);

@@ -182,6 +182,7 @@ int main(int argc, char **argv)
 	struct tally tally;
 
 	check_usage(&settings, arguments);
+	memory_prefer_huge_pages();
 	cli_open_output(&output, arguments, OUTPUT_TEXT);
 
 	struct tally_options tally_options = complete(&settings);

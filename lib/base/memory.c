@@ -1,10 +1,15 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/diag.h"
+
+#define HUGE_PAGE_SIZE (2 * MIB)
+#define HUGE_HEAP_SIZE (30 * MIB) /* glibc serves at most 32 MiB at once from the heap */
 
 void memory_exhausted(void)
 {
@@ -59,4 +64,23 @@ char *string_format(const char *format, ...)
 		memory_exhausted();
 	va_end(arguments);
 	return text;
+}
+
+void memory_prefer_huge_pages(void)
+{
+#ifdef M_MMAP_THRESHOLD
+	/* Grows the heap by a block that is never touched, and keeps the room when that is freed.
+	 */
+	if (!mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE + MIB) ||
+	    !mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE))
+		return;
+
+	uint8_t *block = malloc(HUGE_HEAP_SIZE);
+
+	if (block)
+		(void)madvise(block + -(uintptr_t)block % HUGE_PAGE_SIZE,
+			      HUGE_HEAP_SIZE - HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+	free(block);
+	(void)mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE / 4);
+#endif
 }

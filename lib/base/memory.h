@@ -20,4 +20,10 @@ NEVER_NULL void *memory_copy(struct span bytes);
 NEVER_NULL char *string_copy(const char *text);
 NEVER_NULL char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/*
+ * For a command that will follow pointers all over some tens of megabytes: puts the start of the
+ * heap on huge pages, where the system offers them, which saves page faults and TLB misses.
+ */
+void memory_prefer_huge_pages(void);
+
 #define memory_new(type) ((type *)memory_zeroed(1, sizeof(type)))

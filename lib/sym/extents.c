@@ -1,43 +1,58 @@
 #include "sym/extents.h"
 
-static struct extent_page **page_slot(struct extents *extents, uint64_t number)
+static struct extent_group *new_group(struct extents *extents)
+{
+	const size_t alignment = _Alignof(struct extent_group);
+	uint8_t *room = arena_zeroed(&extents->storage, sizeof(struct extent_group) + alignment);
+
+	return (struct extent_group *)(room + -(uintptr_t)room % alignment);
+}
+
+static struct extent_page *spare_page(struct extents *extents)
+{
+	if (!extents->spare_count) {
+		extents->spare = new_group(extents)->pages;
+		extents->spare_count = EXTENT_GROUP_PAGES;
+	}
+	return &extents->spare[--extents->spare_count];
+}
+
+/* The page, or its continuation, that has a free entry. */
+static struct extent_page *page_with_room(struct extents *extents, uint64_t number)
 {
 	struct extent_group *group = map_get(&extents->groups, number / EXTENT_GROUP_PAGES);
 
 	if (!group) {
-		group = memory_new(struct extent_group);
+		group = new_group(extents);
 		map_put(&extents->groups, number / EXTENT_GROUP_PAGES, group);
 	}
-	return &group->pages[number % EXTENT_GROUP_PAGES];
+
+	struct extent_page *page = &group->pages[number % EXTENT_GROUP_PAGES];
+
+	for (; page->count[EXTENTS_PER_LINE - 1]; page = page->more) {
+		if (!page->more)
+			page->more = spare_page(extents);
+	}
+	return page;
 }
 
 void extents_add(struct extents *extents, uint64_t address, struct reach reach,
 		 const struct place *place)
 {
-	struct extent_page **slot = page_slot(extents, address >> EXTENT_PAGE_BITS), *page = *slot;
-	uint32_t count = page ? page->count : 0;
+	struct extent_page *page = page_with_room(extents, address >> EXTENT_PAGE_BITS);
+	unsigned unused = 0;
 
-	if (!page || count == page->capacity) {
-		uint32_t capacity = 2 * count + 3;
-
-		page = memory_resize(page, 1, sizeof(*page) + capacity * sizeof(*page->entries));
-		page->capacity = capacity;
-		*slot = page;
-	}
+	while (page->count[unused])
+		unused++;
 	reach = reach_within_page(address, reach);
-	page->entries[count] =
-		(struct extent_entry){(uint32_t)(address % EXTENT_PAGE_SIZE - reach.below),
-				      (uint32_t)(reach.below + reach.onward), place};
-	page->count = count + 1;
+	page->first[unused] = (uint16_t)(address % EXTENT_PAGE_SIZE - reach.below);
+	page->count[unused] = (uint16_t)(reach.below + reach.onward);
+	page->places[unused] = place;
 }
 
 void extents_free(struct extents *extents)
 {
-	map_for_each(slot, &extents->groups) {
-		struct extent_group *group = map_slot_pointer(slot);
-
-		for (size_t i = 0; i < EXTENT_GROUP_PAGES; i++)
-			free(group->pages[i]);
-	}
-	map_free_with_values(&extents->groups);
+	map_free(&extents->groups);
+	arena_free(&extents->storage);
+	*extents = (struct extents){0};
 }

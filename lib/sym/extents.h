@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/arena.h"
 #include "base/map.h"
 #include "sym/ranges.h"
 #include "sym/resolver.h"
@@ -14,36 +15,43 @@
 #define EXTENT_PAGE_BITS 10
 #define EXTENT_PAGE_SIZE (1U << EXTENT_PAGE_BITS)
 #define EXTENT_GROUP_PAGES 64
+#define EXTENTS_PER_LINE 4
 
-struct extent_entry {
-	uint32_t first, count; /* within the page */
-	const struct place *place;
-};
-
+/* One cache line. Unused entries have a count of 0. */
 struct extent_page {
-	uint32_t count, capacity;
-	struct extent_entry entries[];
-};
+	uint16_t first[EXTENTS_PER_LINE], count[EXTENTS_PER_LINE]; /* within the page */
+	const struct place *places[EXTENTS_PER_LINE];
+	struct extent_page *more;
+} __attribute__((aligned(64)));
 
 /* Neighbouring pages, so that the map is small. */
 struct extent_group {
-	struct extent_page *pages[EXTENT_GROUP_PAGES];
+	struct extent_page pages[EXTENT_GROUP_PAGES];
 };
 
 struct extents {
 	struct map groups;
+	struct arena storage;
+	struct extent_page *spare;
+	size_t spare_count;
 };
 
 static inline const struct place *extents_find(const struct extents *extents, uint64_t address)
 {
 	uint64_t number = address >> EXTENT_PAGE_BITS;
 	const struct extent_group *group = map_get(&extents->groups, number / EXTENT_GROUP_PAGES);
-	const struct extent_page *page = group ? group->pages[number % EXTENT_GROUP_PAGES] : NULL;
+	const struct extent_page *page = group ? &group->pages[number % EXTENT_GROUP_PAGES] : NULL;
 	uint32_t offset = address % EXTENT_PAGE_SIZE;
 
-	for (uint32_t i = 0; page && i < page->count; i++) {
-		if (offset - page->entries[i].first < page->entries[i].count)
-			return page->entries[i].place;
+	for (; page; page = page->more) {
+		unsigned hits = 0;
+
+		/* Without a branch for each entry: which one holds it cannot be predicted. */
+#pragma GCC unroll 4
+		for (unsigned i = 0; i < EXTENTS_PER_LINE; i++)
+			hits |= (unsigned)(offset - page->first[i] < page->count[i]) << i;
+		if (hits)
+			return page->places[__builtin_ctz(hits)];
 	}
 	return NULL;
 }

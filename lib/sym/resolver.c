@@ -31,8 +31,10 @@ void resolver_destroy(struct resolver *resolver)
 
 void resolver_forget_recent(struct resolver *resolver)
 {
-	if (resolver->has_recent)
+	if (resolver->has_recent) {
 		memset(resolver->recent, 0, sizeof(resolver->recent));
+		memset(resolver->sampled, 0, sizeof(resolver->sampled));
+	}
 	resolver->has_recent = false;
 }
 
@@ -289,6 +291,28 @@ static bool resolve_in(struct resolver *resolver, const struct site *site,
 	return true;
 }
 
+static inline struct sampled_mapping *sampled_slot(struct resolver *resolver, uint64_t version,
+						   uint64_t ip)
+{
+	uint64_t key = version << 40 ^ ip >> SAMPLED_REGION_BITS;
+
+	return &resolver->sampled[key * 0x9e3779b97f4a7c15ULL >> (64 - SAMPLED_BITS)];
+}
+
+/* Only where a frame's address is the one that the extents go by, and the source is settled. */
+static void remember_sampled(struct resolver *resolver, uint64_t version,
+			     const struct mapping *mapping, const struct frame *frame)
+{
+	const struct target *target = resolver->targets.items[mapping->binary->index];
+	enum binary_kind kind = mapping->binary->kind;
+
+	if (frame->place->is_whole_function &&
+	    (kind == BINARY_KERNEL || (kind == BINARY_FILE && target->object)))
+		*sampled_slot(resolver, version, frame->ip) = (struct sampled_mapping){
+			version, mapping->start, mapping->end - mapping->start,
+			frame->address - frame->ip, &target->places.by_extent[false]};
+}
+
 static __attribute__((noinline)) void resolve(struct resolver *resolver, const struct site *site,
 					      bool is_return, struct frame *frame,
 					      struct recent *slot, uint64_t tag)
@@ -306,13 +330,9 @@ static __attribute__((noinline)) void resolve(struct resolver *resolver, const s
 	if (tag) {
 		*slot = (struct recent){frame->ip, tag, frame->address, frame->place};
 		resolver->has_recent = true;
+		if (mapping && !is_return)
+			remember_sampled(resolver, tag >> 1, mapping, frame);
 	}
-}
-
-static inline bool prefers_extents(const struct resolver *resolver)
-{
-	return resolver->locator.options.whole_functions && !resolver->embedded &&
-	       !resolver->detail.inlines && !resolver->detail.lines;
 }
 
 /* The version of the mappings that decide the address, or 0 if no one version does. */
@@ -327,17 +347,29 @@ static inline uint64_t version_at(const struct resolver *resolver, const struct 
 	return site->cpumode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel.version : 0;
 }
 
+static inline bool find_sampled(struct resolver *resolver, uint64_t version, struct frame *frame)
+{
+	const struct sampled_mapping *known = sampled_slot(resolver, version, frame->ip);
+
+	if (known->version != version || frame->ip - known->start >= known->size)
+		return false;
+	frame->address = frame->ip + known->to_address;
+	frame->place = extents_find(known->extents, frame->address);
+	return frame->place;
+}
+
 void resolver_frame(struct resolver *resolver, const struct site *site, uint64_t ip, bool is_return,
 		    struct frame *frame)
 {
 	uint64_t version = version_at(resolver, site), tag = version ? version << 1 | is_return : 0;
-	/* Sampled addresses seldom recur, and would only push the extents out of the CPU's cache.
-	 */
-	unsigned bits = !is_return && prefers_extents(resolver) ? FEW_RECENT_BITS : RECENT_BITS;
-	struct recent *slot =
-		&resolver->recent[(ip * 2 + is_return) * 0x9e3779b97f4a7c15ULL >> (64 - bits)];
 
 	frame->ip = ip;
+	if (!is_return && find_sampled(resolver, version, frame))
+		return;
+
+	struct recent *slot = &resolver->recent[(ip * 2 + is_return) * 0x9e3779b97f4a7c15ULL >>
+						(64 - RECENT_BITS)];
+
 	if (likely(slot->ip == ip && slot->tag == tag && tag)) {
 		frame->address = slot->address;
 		frame->place = slot->place;

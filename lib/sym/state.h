@@ -1,7 +1,7 @@
 /*
  * The resolver's insides, shared by the files that make it up.
  *
- * A frame is looked for in a small cache by process and ip, then among the places that its binary
+ * A frame is looked for in small caches by process and ip, then among the places that its binary
  * has in this stream, and only then in the sources of names. Only that last step embeds, so
  * starting to embed empties the other two. Generated code moves, so it always takes the last step.
  */
@@ -13,7 +13,8 @@
 #include "sym/places.h"
 
 #define RECENT_BITS 12
-#define FEW_RECENT_BITS 7
+#define SAMPLED_BITS 8
+#define SAMPLED_REGION_BITS 20
 #define LARGEST_KERNEL (1024 * MIB)
 
 /* One binary in the current stream. */
@@ -41,7 +42,16 @@ struct recent {
 	const struct place *place;
 };
 
+/* Sampled addresses seldom recur, but their mappings do. */
+struct sampled_mapping {
+	uint64_t version; /* of the address space; 0 for none */
+	uint64_t start, size;
+	uint64_t to_address; /* added to an ip */
+	const struct extents *extents;
+};
+
 struct resolver {
+	struct sampled_mapping sampled[1 << SAMPLED_BITS];
 	struct recent recent[1 << RECENT_BITS];
 	bool has_recent;
 	struct machine *machine;
