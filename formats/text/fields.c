@@ -270,6 +270,9 @@ uint64_t fields_of_event(const struct field_selection *selection, const struct e
 	if (!request->replaces_defaults)
 		fields |= default_fields(class_of(event), shows_stacks) & ~request->unwanted;
 	*missing = request->wanted & unrecorded_fields(event);
+	/* As in perf, -F trace leaves the other types an empty list. */
+	if (class_of(event) != CLASS_TRACEPOINT)
+		fields &= ~(uint64_t)TEXT_TRACE;
 	/* A line stays, empty, when all its fields go: only an empty list hides an event. */
 	return fields ? (fields & ~fields_absent_from(event)) | TEXT_BLANK : 0;
 }

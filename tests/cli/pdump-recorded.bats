@@ -42,6 +42,7 @@ only_spin() {
 	record tp.data -e raw_syscalls:sys_enter,raw_syscalls:sys_exit,sched:sched_process_exec \
 		-e page-faults -- sh -c 'sleep 0.01; true'
 	like_perf tp.data -F sw:comm,tid,period,event,ip
+	like_perf tp.data -F trace
 	like_perf tp.data -F sw: -F trace:+pid --show-task-events --ns
 }
 
