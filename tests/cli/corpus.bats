@@ -4,11 +4,11 @@
 load ../lib/common
 load ../lib/streams
 
-# each_recording CHECK: calls it with $file, $samples, $digest and the expected exit $code set.
+# each_recording CHECK: calls it with $file, its row of expected.tsv and its exit $code set.
 each_recording() {
-	local name file samples digest code
+	local name file samples digest perf_reads_it code
 	need_shared
-	while read -r name samples digest _; do
+	while read -r name samples digest perf_reads_it; do
 		file=$SHARED/corpus/$name code=0
 		[ "$name" != guest/killed.data ] || code=3
 		echo "$name"
@@ -55,6 +55,36 @@ check_stock_perf() {
 @test "stock perf reads what psort and pconv make of each recording" {
 	need perf
 	each_recording check_stock_perf
+}
+
+# perf misreads a pipe-mode stream's hardware trace unless it comes through a real pipe.
+stock_perf_script() {
+	# shellcheck disable=SC2002
+	case $name in
+	*.piped.*) cat "$file" | perf script "$@" -i - ;;
+	*) perf script "$@" -i "$file" ;;
+	esac
+}
+
+check_text() {
+	run -"$code" --separate-stderr pdump "$file" -o text
+	# shellcheck disable=SC2154 # run sets it
+	case $name in
+	*/killed.data) [[ $stderr == *"was killed"* ]] ;;
+	*/sleep.compressed2.pipe.data) [[ $stderr == *"trailing text"*"perf record"* ]] ;;
+	esac
+	run -"$code" pdump -G -F comm,tid,time,ip "$file" -o ours
+	[ "$samples" = 0 ] || [ "$(wc -l <ours)" = "$samples" ]
+	if [ "$perf_reads_it" = yes ]; then
+		# This decodes only a hardware trace's errors; --no-itrace fails on a pipe.
+		stock_perf_script --itrace=e -G -F comm,tid,time,ip 2>/dev/null |
+			grep -v 'instruction trace error' | diff - ours
+	fi
+}
+
+@test "pdump prints every recording's samples, and as stock perf does where that reads it" {
+	need perf
+	each_recording check_text
 }
 
 @test "every byte of hardware trace survives each filter" {
