@@ -3,6 +3,7 @@
 #include "trace/tracepoint.h"
 
 #define PERIOD_WIDTH 10
+#define IP_WIDTH 17
 #define FLAGS_WIDTH 24
 
 static void render_label(struct plan *plan, uint64_t period)
@@ -55,11 +56,12 @@ void text_print_sample(struct text_printer *printer, struct plan *plan, const st
 	uint64_t fields = likely(step->event == step->record.event) ? plan->fields
 								    : borrowed_fields(plan, step);
 	bool shows_ip = (fields & TEXT_IP) && !plan->shows_stack;
+	bool names_ip = shows_ip && (fields & (TEXT_SYM | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE));
 	struct frame frame;
 
 	/* Looked up first, so that the names arrive from memory while the line's start is written.
 	 */
-	if (shows_ip) {
+	if (names_ip) {
 		frame = session_ip_frame(printer->session);
 		frame_prefetch(printer->frames, &frame);
 	}
@@ -70,8 +72,10 @@ void text_print_sample(struct text_printer *printer, struct plan *plan, const st
 		tracepoint_print(plan->tracepoint, step->sample.raw, out);
 	if (unlikely(fields & TEXT_LEADING_EXTRAS))
 		text_print_leading_extras(printer, fields, step);
-	if (shows_ip)
+	if (names_ip)
 		frame_print_ip(printer->frames, fields, &frame, out);
+	else if (shows_ip)
+		text_hex(out, step->sample.ip, IP_WIDTH);
 	else if (plan->shows_stack)
 		print_stack(printer, fields);
 	if (unlikely(fields & TEXT_TRAILING_EXTRAS))

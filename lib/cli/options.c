@@ -190,6 +190,10 @@ static void apply(int code, int argc, char **argv)
 	if (code >= '0' && code <= '9') {
 		(void)snprintf(number, sizeof(number), "%c%s", code, argument ? argument : "");
 		argument = number;
+		if (number[strspn(number, "0123456789")])
+			cli_usage_error(
+				"-%s: a number must end its word; give the other options apart",
+				number);
 	} else if (!argument && argument_is_optional(option) && optind < argc &&
 		   argv[optind][0] != '-') {
 		argument = argv[optind++];

@@ -185,3 +185,11 @@ load ../lib/text
 	END
 	[ "$(pdump -G -F retire_lat,cgroup everything.pipe | xargs)" = "0 /a/b" ]
 }
+
+@test "an address alone is not looked up, so nothing is said about its name" {
+	python3 -c 'from perfstream import *
+e = Event()
+write("a.pipe", e.attr(), e.mmap(1, 0x1000, 0x1000, "/absent"), e.sample(ip=0x1234))'
+	run -0 pdump -F ip a.pipe
+	[ "$output" = "             1234" ]
+}
