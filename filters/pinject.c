@@ -1,5 +1,4 @@
-/* pinject: adds build ids, call chains and names to a stream, so that it reads the same anywhere.
- */
+/* pinject: adds build ids, call chains and names to a stream, so it reads the same anywhere. */
 #include "cli/filter.h"
 #include "cli/names.h"
 #include "edit/inject.h"

@@ -149,8 +149,7 @@ static void write_record(void *context, const struct record *record)
 	output_flush_if_full(file->output);
 }
 
-/* The feature can hold one id for a path. False for a different one, which must stay in its place.
- */
+/* The feature can hold one id for a path. False for a different one, which must stay in place. */
 static bool list_build_id(struct perf_data *file, const struct build_id_record *entry)
 {
 	uint32_t number = intern_add(&file->id_paths, span_of_string(entry->path));

@@ -31,8 +31,7 @@ void diag_init(const char *command, int verbosity);
 const char *diag_command(void);
 int diag_verbosity(void);
 
-/* These three set the status, and -q does not hide them. Failure outranks damage, damage a limit.
- */
+/* These three set the status, and show despite -q. Failure outranks damage, damage a limit. */
 void diag_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 void diag_damage(const char *format, ...) PRINTF_LIKE(1, 2);
 void diag_over_limit(const char *format, ...) PRINTF_LIKE(1, 2);

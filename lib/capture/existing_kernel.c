@@ -98,8 +98,7 @@ static int compare_modules(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-/* A module's size counts its data, which may lie elsewhere. In address order, overlap is harmless.
- */
+/* A module's size counts its data, which may lie elsewhere. Sorted, overlap is harmless. */
 static void put_modules(struct buffer *out, const struct event *first)
 {
 	struct buffer text = {0};

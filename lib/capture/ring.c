@@ -285,8 +285,7 @@ void ring_peek(struct ring *ring, struct buffer *out)
 	for (size_t at = 0, size; at + RECORD_HEADER_SIZE <= copy.size; at += size) {
 		size = record_size_at(copy.data + at);
 		largest = max_u64(largest, size);
-		/* Two records, one interrupting the other, may be written but not yet in `moved`.
-		 */
+		/* A record and one that interrupts it may be written but not yet in `moved`. */
 		if (size < RECORD_HEADER_SIZE || at + size > copy.size ||
 		    at + size + moved + 2 * largest > ring->size)
 			break;

@@ -6,6 +6,5 @@
 #include "cli/options.h"
 #include "sym/resolver.h"
 
-/* A table for cli_command.more_options that fills in `options`. There is one such table at a time.
- */
+/* A table for cli_command.more_options that fills in `options`. Only one exists at a time. */
 const struct cli_option *cli_name_options(struct resolver_options *options);

@@ -218,8 +218,7 @@ static void prepare_process(void)
 	}
 	if (current->runs_command)
 		return; /* its workload would inherit the rest */
-	/* A parent that ignores SIGPIPE passes that on, and a size limit should be a failed write.
-	 */
+	/* A parent that ignores SIGPIPE passes that on; a size limit should be a failed write. */
 	(void)signal(SIGPIPE, SIG_DFL);
 	(void)signal(SIGXFSZ, SIG_IGN);
 }

@@ -13,8 +13,8 @@
 typedef const char *cli_parser(void *target, const char *argument);
 
 struct cli_option {
-	char letter; /* or 0; CLI_DIGITS makes -1, -2... -19 an option whose argument is the number
-		      */
+	/* May be 0. CLI_DIGITS makes -1, -2... -19 an option whose argument is the number */
+	char letter;
 	const char *name;     /* or NULL */
 	const char *argument; /* its name in --help; NULL for none, in [brackets] if optional */
 	cli_parser *parse;

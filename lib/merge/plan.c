@@ -29,8 +29,7 @@ static struct event *copy_event(const struct event *original, const struct map *
 	return event;
 }
 
-/* The merged event that `event` folds into, which is `event` itself if it is the first of its kind.
- */
+/* The merged event that `event` folds into: `event` itself if it is the first of its kind. */
 static struct event *fold(struct merge_plan *plan, struct intern *kinds, struct event *event,
 			  bool stands_alone)
 {

@@ -41,8 +41,7 @@ struct script {
 	const struct step *sample_step;        /* only while a sample's handler runs */
 	VECTOR(struct event_binding) bindings; /* by event index */
 	bool expands_inlines;
-	bool resolves_lines; /* and inline frames: only once they are needed, since they cost time
-			      */
+	bool resolves_lines; /* and inline frames: only once needed, since they cost time */
 	struct register_names *register_names; /* of the current stream, once they are needed */
 	struct counts counts;
 	bool counts_apart; /* the recording keeps each CPU and thread apart */

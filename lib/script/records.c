@@ -22,8 +22,7 @@ static void handle_switch(struct script *script, const struct step *step)
 
 	if (!handler)
 		return;
-	/* The last two, a guest's pid and CPU, came with perf 6.0; older scripts do not take them.
-	 */
+	/* The last two, a guest's pid and CPU, came with perf 6.0; older scripts lack them. */
 	script_check(script,
 		     PyObject_CallFunction(
 			     handler, handler_takes_only(handler, 9) ? "KiiiiiiOO" : "KiiiiiiOOii",

@@ -14,7 +14,6 @@ struct span feature_read_string(struct cursor *cursor);
 void feature_put_string(struct buffer *out, struct span text);
 
 struct event;
-/* The contents of EVENT_DESC and GROUP_DESC for these events. The latter is empty without groups.
- */
+/* These events' EVENT_DESC and GROUP_DESC contents. The latter is empty without groups. */
 void feature_put_event_desc(struct buffer *out, struct event *const *events, size_t count);
 void feature_put_group_desc(struct buffer *out, struct event *const *events, size_t count);

@@ -34,7 +34,6 @@ struct order *order_create(const struct order_options *options, const struct str
 void order_destroy(struct order *order);
 /* False at the end, or after a reported failure of a temporary file. */
 bool order_next(struct order *order, struct record *record);
-/* The next of the records that wait, without asking the source, from within which it may be called.
- */
+/* The next waiting record, without asking the source, from within which it may be called. */
 bool order_drain(struct order *order, struct record *record);
 bool order_failed(const struct order *order);

@@ -17,8 +17,7 @@ struct build_id {
 
 /* Keeps the first BUILD_ID_MAX bytes, as perf does. */
 struct build_id build_id_of(struct span bytes);
-/* Old recordings pad a short id with zeros, so the sizes are not compared. Unknown equals nothing.
- */
+/* Old recordings pad a short id with zeros, so sizes are ignored. Unknown equals nothing. */
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 const char *build_id_text(const struct build_id *id, char text[BUILD_ID_TEXT_SIZE]);
 

@@ -94,9 +94,8 @@ enum conversion_kind {
 	CONVERT_FALLBACK,        /* %pI4, %pM, %pU and their like */
 };
 
-#define LITERAL_SLACK                                                                              \
-	16 /* readable bytes after each literal, so that short ones copy as a block                \
-	    */
+/* Readable bytes after each literal, so that short ones copy as a block. */
+#define LITERAL_SLACK 16
 #define WIDEST_CONVERSION 256
 
 struct conversion {

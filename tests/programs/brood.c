@@ -1,5 +1,4 @@
-/* Forks COUNT children in turn, which exit at once or run COMMAND. Usage: brood COUNT [COMMAND...]
- */
+/* Forks COUNT children in turn, to exit at once or run COMMAND. Usage: brood COUNT [COMMAND...] */
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>

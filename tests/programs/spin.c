@@ -1,5 +1,4 @@
-/* Spends 75% of its CPU time in hot_a and the rest in hot_b. Usage: spin [SECONDS [PERCENT_IN_B]]
- */
+/* Spends 75% of its CPU time in hot_a, the rest in hot_b. Usage: spin [SECONDS [PERCENT_IN_B]] */
 #include <stdint.h>
 #include <stdlib.h>
 #include <time.h>

@@ -166,8 +166,7 @@ static bool has_unknown_flag(const struct tep_print_arg *argument)
 	return has_unknown_flag(argument->next);
 }
 
-/* It fails on tabs and most sizeofs, garbles %c, and shows a flag of unknown value if none is set.
- */
+/* It fails on tabs and most sizeofs, garbles %c, shows a flag of unknown value if none is set. */
 static bool library_is_wrong(const struct tep_event *event, const char *format)
 {
 	if (event->flags & TEP_EVENT_FL_FAILED)

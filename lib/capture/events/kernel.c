@@ -19,8 +19,7 @@ int kernel_open(const struct perf_event_attr *attr, struct event_site site)
 
 int kernel_try(struct perf_event_attr attr, struct event_site site)
 {
-	/* A member counts only with its leader, and PMUs check a group's size by enabled members.
-	 */
+	/* A member counts only with its leader; PMUs check a group's size by enabled members. */
 	attr.disabled = site.group_fd < 0;
 	attr.enable_on_exec = 0;
 

@@ -135,8 +135,7 @@ void lease_end(struct lease *lease)
 	if (!*lease->group)
 		return;
 	vector_for_each(event, &lease->events) {
-		/* The kernel may take a moment to let go of the events of tasks that are exiting.
-		 */
+		/* The kernel may take a moment to let go of the events of exiting tasks. */
 		while (!remove_event(lease->fd, lease->group, *event)) {
 			if (errno != EBUSY || ++tries > REMOVAL_TRIES) {
 				diag_warn("cannot remove the probe %s/%s: %s; a later run will",
@@ -182,8 +181,7 @@ static void sweep(int tracefs, const char *control)
 
 void leases_sweep(int tracefs)
 {
-	/* Reading a control file waits for whoever is closing a tracepoint; a directory does not.
-	 */
+	/* Reading a control file waits for whoever closes a tracepoint; a directory does not. */
 	name_list groups = directory_names(tracefs, "events", GROUP_PREFIX "*");
 
 	if (groups.count) {

@@ -17,7 +17,6 @@ struct nearest {
 void nearest_offer(struct nearest *nearest, const char *name);
 /* Frees the names. */
 void nearest_offer_all(struct nearest *nearest, name_list names);
-/* Reports "EVENT: PROBLEM; did you mean A, B or C?", or else ends with `advice`. Frees the matches.
- */
+/* Reports "EVENT: PROBLEM; did you mean A, B or C?", or ends with `advice`. Frees the matches. */
 void nearest_report(struct nearest *nearest, const char *event, const char *problem,
 		    const char *advice);

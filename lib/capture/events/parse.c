@@ -94,8 +94,7 @@ static bool parse_event(struct parser *parser)
 		parsed = parse_named_event(parser, &spelling);
 	}
 	for (size_t i = first; parsed && *spelling.modifiers && i < list->requests.count; i++) {
-		/* As in perf, an event with modifiers counts in guests unless one of them says not.
-		 */
+		/* As in perf, an event with modifiers counts in guests unless one says not. */
 		list->requests.items[i].attr.exclude_guest = 0;
 		parsed = modifiers_apply(spelling.text, spelling.modifiers, true,
 					 &list->requests.items[i]);

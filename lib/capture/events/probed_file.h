@@ -37,8 +37,7 @@ void probed_file_load_symbols(struct probed_file *file);
 /* `flags` are the PF_ bits that the segment must have. */
 bool probed_file_offset(const struct probed_file *file, uint64_t address, unsigned flags,
 			uint64_t *offset);
-/* Whether an earlier writable segment maps the page with this offset too, as lld and mold arrange.
- */
+/* Whether an earlier writable segment maps this offset's page too, as lld and mold arrange. */
 bool probed_file_has_alias(const struct probed_file *file, uint64_t offset);
 bool probed_file_is_go(const struct probed_file *file);
 

@@ -8,8 +8,7 @@
 
 /* How long a cut waits for the input to release what time ordering still holds. */
 #define PATIENCE (250 * NS_PER_MS)
-/* After SIGINT or SIGTERM, which the recorder has most likely got too: the time for it to finish.
- */
+/* After SIGINT or SIGTERM, which the recorder has most likely got too: its time to finish. */
 #define STOP_GRACE (2 * NS_PER_SECOND)
 /* A signal that comes just before a wait does not end it, so no wait is long. */
 #define WAKE_MS 100

@@ -3,8 +3,7 @@
 #include <endian.h>
 
 #define CHAIN_MAX (UINT16_MAX / 8)
-/* Sizes are checked once a record is built, so there is room for one with every part at its most.
- */
+/* Sizes are checked once a record is built, so this holds one with every part at its most. */
 #define RECORD_ROOM (DENSE_HEAD_MAX + 4 * (UINT16_MAX + (size_t)16))
 #define HOT static inline __attribute__((always_inline))
 

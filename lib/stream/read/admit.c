@@ -174,8 +174,7 @@ static void skip_string_list(struct cursor *contents)
 		feature_read_string(contents);
 }
 
-/* perf finds this feature's optional parts by the bytes left, so a vendor's padding is fatal to it.
- */
+/* perf finds this feature's optional parts by the bytes left, so a vendor's padding is fatal. */
 static void mend_topology(struct admitter *admitter, struct record *record, struct cursor contents)
 {
 	struct cursor cpus = cursor_over(admitter->header->features[FEATURE_NRCPUS]);

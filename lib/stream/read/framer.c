@@ -205,8 +205,7 @@ static bool return_to_swallowed_start(struct framer *framer, size_t reach)
 	return false;
 }
 
-/* Whether the record just cut is the first of another stream, whose header fitted the gap exactly.
- */
+/* Whether the record just cut starts another stream, whose header fitted the gap exactly. */
 static bool opens_swallowed_stream(struct framer *framer, const struct record *record)
 {
 	if (framer->in_file || (record->type != RECORD_ATTR && record->type != RECORD_FEATURE &&

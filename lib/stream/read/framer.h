@@ -53,8 +53,7 @@ static inline struct span framer_window(const struct framer *framer)
 	return span_of(source->at, min_u64(source_available(source), framer->limit - offset));
 }
 
-/* Decodes the header at `bytes`, which has RECORD_HEADER_SIZE of them. False if no record has it.
- */
+/* Decodes the header at `bytes`, RECORD_HEADER_SIZE long. False if no record has it. */
 bool record_from_header(const uint8_t *bytes, bool swap, struct record *record);
 
 /* Between framer.c and unseal.c. */

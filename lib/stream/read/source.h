@@ -67,15 +67,13 @@ static inline struct span source_view(const struct source *source)
 /* Reads until `size` bytes are available; false if the source ends first. */
 bool source_need(struct source *source, size_t size);
 
-/* Makes all from the current offset on readable in any order, through a temporary file if need be.
- */
+/* Makes all from the current offset on readable in any order, by a temporary file if needed. */
 bool source_make_seekable(struct source *source);
 void source_seek(struct source *source, uint64_t offset);
 /* For a seekable source. False if those bytes are not all there. */
 bool source_read_at(struct source *source, uint64_t offset, void *to, size_t size);
 
-/* Bytes too many to buffer, mapped from the input or from a temporary copy. A zeroed one is empty.
- */
+/* Bytes too many to buffer, mapped from the input or a temporary copy. A zeroed one is empty. */
 struct mapped_bytes {
 	struct span bytes;
 	void *base;
