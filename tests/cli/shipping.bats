@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The manual, completion, installation, the Debian package and the static commands.
+# The manual, the code's map, completion, installation, the Debian package and the static commands.
 
 load ../lib/common
 
@@ -59,6 +59,18 @@ project_make() {
 		[[ $output == "$command: "*--help* ]]
 		[[ $status == 2 || ($status == 125 && $command == @(pcap-record|pprofile)) ]]
 	done
+}
+
+@test "includes point down the table in lib/README.md" {
+	cd "$ROOT"
+	# shellcheck disable=SC2016 # the backticks are Markdown's
+	sed -n 's/^| `\([a-z]*\)\/` .*/\1/p' lib/README.md >"$HOME/layers"
+	basename -a lib/*/ | diff - <(sort "$HOME/layers")
+	above='filters|formats'
+	while read -r layer; do
+		run -1 grep -rE "^#include \"($above)/" "lib/$layer"
+		above+="|$layer"
+	done <"$HOME/layers"
 }
 
 @test "make install honours DESTDIR, PREFIX and COMMAND_PREFIX, and uninstall undoes it" {
