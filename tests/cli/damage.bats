@@ -78,6 +78,7 @@ load ../lib/streams
 }
 
 @test "S6: a failed write is exit 1 in every writer, and what was written is readable" {
+	need jq
 	generate <<<'write("a.pipe", *simple(60000))'
 	for command in psort pz "pz -d" pinject pconv pdump "pcheck -v"; do
 		run -1 bash -c "$command a.pipe >/dev/full"
@@ -91,6 +92,7 @@ load ../lib/streams
 }
 
 @test "-o makes a private file, and a failed run keeps an older one" {
+	need jq
 	generate <<<'write("a.pipe", *simple(500))'
 	(umask 0 && psort a.pipe -o out)
 	[ "$(stat -c %a out)" = 600 ]
@@ -166,6 +168,7 @@ load ../lib/streams
 }
 
 @test "a directory that lacks one ring's file is damaged, and the other rings are read" {
+	need jq
 	mkdir rings
 	generate <<-'END'
 		event = Event()

@@ -86,6 +86,7 @@ setup() {
 
 @test "a breakpoint samples each write" {
 	need_root
+	need_sdt_header
 	local markers address
 	markers=$(program markers -no-pie)
 	address=0x$(nm "$markers" | awk '$3 == "watched" { print $1 }')
@@ -165,6 +166,7 @@ setup() {
 
 @test "a lack of privilege is explained" {
 	need_nobody
+	need_sdt_header
 	refuses 'paranoid is 2, which forbids measuring the kernel' record_as_nobody -e cpu-clock:k true
 	refuses 'forbids measuring the kernel' record_as_nobody -e context-switches true
 	refuses '--namespaces needs CAP_PERFMON' record_as_nobody -e cs:u --namespaces true

@@ -32,6 +32,7 @@ load ../lib/streams
 }
 
 @test "S3: concatenated recordings of every form keep their own events" {
+	need jq
 	generate <<-'END'
 		import gzip
 		clock, faults = Event(config=0), Event(config=2, sample_type=IP | TID | TIME)
@@ -138,7 +139,7 @@ load ../lib/streams
 }
 
 @test "what perf 6.1 would refuse is carried past it, and comes back in a file" {
-	need perf
+	need jq perf
 	generate <<-'END'
 		event = Event()
 		late, large = words(0x3e), struct.pack("<I", 1) + struct.pack("<I", 200000) + b"x" * 200000
@@ -153,7 +154,7 @@ load ../lib/streams
 }
 
 @test "an event with more ids than one ATTR holds stays one event, with its name" {
-	need perf
+	need jq perf
 	generate <<-'END'
 		many, other = Event(ids=range(1, 20001)), Event(ids=[30000], config=1)
 		def described(event, name):
@@ -167,6 +168,7 @@ load ../lib/streams
 }
 
 @test "payloads of any size pass through every filter intact, in bounded memory" {
+	need /usr/bin/time
 	generate <<-'END'
 		import random
 		payloads = [auxtrace(random.Random(1).randbytes(8) * count) for count in (0, 3, 40000, 700000)]
@@ -231,6 +233,7 @@ load ../lib/streams
 }
 
 @test "the stored fixture of seal version 1 still opens" {
+	need jq
 	[ "$(summary '[.whole, .sealed, .samples, .records.AUXTRACE, .writers]' "$FIXTURES/seal-v1.pipe.gz")" = \
 		'[true,true,300,1,["psort 0.1.0","pz 0.1.0"]]' ]
 }
@@ -254,6 +257,7 @@ load ../lib/streams
 }
 
 @test "an overwrite ring's tracepoints, declared after their samples, reach stock perf in order" {
+	need jq
 	need_tracepoints
 	perf_record --overwrite -e raw_syscalls:sys_enter -e cpu-clock -- "$(program spin)" 0.02 >late.pipe
 	psort late.pipe | perf_script -F trace:comm,time,event,trace -F sw:comm,time,event --ns >printed

@@ -44,21 +44,23 @@ expect_addr2line() {
 }
 
 @test "inline frames and lines agree with addr2line for DWARF 4" {
+	need c++
 	expect_addr2line "$(program inlined -gdwarf-4)" "$(program inlined -gdwarf-4)" addr2line
 }
 
 @test "inline frames and lines agree with addr2line for DWARF 5, compressed too" {
+	need c++
 	objcopy --compress-debug-sections "$(program inlined -gdwarf-5)" packed
 	expect_addr2line packed "$(program inlined -gdwarf-5)" addr2line
 }
 
 @test "inline frames and lines agree with llvm-addr2line, files included" {
-	need llvm-addr2line
+	need c++ llvm-addr2line
 	expect_addr2line "$(program inlined -gdwarf-5)" "$(program inlined -gdwarf-5)" llvm-addr2line
 }
 
 @test "DWARF that dwz shared is found, and checked by its build id" {
-	need dwz
+	need c++ dwz
 	cp "$(program inlined -gdwarf-4)" one
 	cp one two
 	sample_everywhere one a.pipe 7
@@ -92,6 +94,7 @@ views() {
 }
 
 @test "a recording with embedded names prints the same when its binaries are deleted, rebuilt or hidden" {
+	need c++
 	need_recording
 	cp "$(program inlined -gdwarf-5)" app
 	pcap-record -q -g -e cpu-clock -F 4000 -o plain.pipe -- ./app
@@ -123,6 +126,7 @@ views() {
 }
 
 @test "embedded names survive embedding again, filtering, merging and splitting" {
+	need c++
 	cp "$(program inlined -gdwarf-5)" app
 	sample_everywhere app a.pipe 7
 	sample_everywhere app b.pipe 8

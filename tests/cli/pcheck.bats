@@ -26,6 +26,7 @@ lossy_stream() {
 }
 
 @test "R10: pcheck gives loss and throttling for each event, the span and the writers" {
+	need jq
 	lossy_stream
 	psort a.pipe | pz >a.pz
 	[ "$(summary '.events | map([.name, .samples, .lost, .throttled_ns])' a.pz)" = '[["a",90,10,0],["b",0,0,4000]]' ]

@@ -9,6 +9,7 @@ CONTROL=/sys/kernel/tracing/uprobe_events
 setup() {
 	common_setup
 	need_tracepoints
+	need_sdt_header
 	[ -w $CONTROL ] || skip "cannot create uprobes"
 	# A copy of its own, so that this test's probes are the only ones with its path.
 	markers=$PWD/markers

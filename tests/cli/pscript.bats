@@ -351,6 +351,7 @@ wait_for_line() {
 }
 
 @test "memory does not grow with the stream" {
+	need /usr/bin/time
 	need_plain_build
 	counting_script
 	samples 5000

@@ -26,6 +26,7 @@ load ../lib/streams
 }
 
 @test "S9: without round marks it sorts stably through temporary files, within its memory" {
+	need /usr/bin/time
 	mkdir spill
 	generate <<-'END'
 		import random

@@ -338,6 +338,7 @@ write("in.pipe", e.attr(), e.sample(time=1), e.sideband(LOST, words(1, 7), time=
 }
 
 @test "memory does not grow with the number of processes or pieces" {
+	need /usr/bin/time
 	need_plain_build
 	python3 - <<-'PY'
 		from perfstream import *

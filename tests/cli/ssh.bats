@@ -44,6 +44,7 @@ start_fleet() {
 }
 
 @test "pfleet names a host that dies mid-run, and the rest still count" {
+	need pgrep
 	start_fleet a b c
 	mkfifo gate
 	# shellcheck disable=SC2016 # the hosts expand it

@@ -58,6 +58,11 @@ need_tracepoints() {
 	[ -r /sys/kernel/tracing/events/raw_syscalls/sys_enter/id ] || skip "tracefs is not readable"
 }
 
+# For tests/programs/markers.c.
+need_sdt_header() {
+	cc -E -include sys/sdt.h - </dev/null &>/dev/null || skip "sys/sdt.h is not installed"
+}
+
 # program NAME [FLAG...]: prints the path of tests/programs/NAME.c or .cpp, built once per run.
 program() {
 	local name=$1 compiler=cc source=$ROOT/tests/programs/$1.c directory
