@@ -60,6 +60,26 @@ share() {
 	done
 }
 
+@test "Ctrl-C that reaches the script and the recorder at once keeps the command's status" {
+	need_recording
+	python3 - <<-'END'
+		import os, signal, subprocess
+		os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+		signal.signal(signal.SIGINT, signal.SIG_DFL)
+		for _ in range(25):
+		    script = subprocess.Popen("pprofile -q --call-graph fp -o graph -- sh -c".split()
+		                              + ["echo; exec sleep 100"],
+		                              stdout=subprocess.PIPE, start_new_session=True)
+		    script.stdout.readline()
+		    os.killpg(script.pid, signal.SIGINT)
+		    try:
+		        assert script.wait(20) == 130
+		    finally:
+		        if script.poll() is None:
+		            os.killpg(script.pid, signal.SIGKILL)
+	END
+}
+
 @test "the scripts find their siblings under a packager's prefix" {
 	need_recording
 	mkdir bin
