@@ -105,6 +105,7 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 
 @test "switches, namespaces, cgroups and data addresses reach stock perf" {
 	need_root
+	findmnt -t cgroup,cgroup2 >/dev/null || skip "no cgroup file system is mounted"
 	pcap-record -e page-faults -c 1 -d --sample-cpu --switch-events --namespaces --all-cgroups \
 		-o a.pipe -- sleep 0.01
 	script a.pipe --show-switch-events --show-namespace-events --show-cgroup-events \
