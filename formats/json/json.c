@@ -27,8 +27,10 @@ struct json {
 	struct counts counts;
 	VECTOR(struct buffer) openings; /* by event index; empty until rendered */
 	struct thread_text threads[THREAD_SLOTS];
-	/* By place id, the members between "ip" and "offset": for the place as one frame, then for
-	 * each level. */
+	/*
+	 * By place id, the members between "ip" and "offset": for the place as one frame, then for
+	 * each level.
+	 */
 	VECTOR(struct span *) places;
 	struct arena storage;
 	struct buffer scratch;

@@ -72,7 +72,8 @@ static inline uint8_t *put_address(uint8_t *at, uint64_t value)
 /* The last `count` of the eight digits of a value below 100,000,000. */
 static inline uint8_t *put_low_digits(uint8_t *at, uint32_t value, unsigned count)
 {
-	/* Splits into halves, pairs and digits, in all lanes at once; the factors divide exactly.
+	/*
+	 * Splits into halves, pairs and digits, in all lanes at once; the factors divide exactly.
 	 */
 	uint64_t lanes = value / 10000 | (uint64_t)(value % 10000) << 32;
 	uint64_t high = lanes * 10486 >> 20 & 0x0000007f0000007f;

@@ -59,7 +59,8 @@ void text_print_sample(struct text_printer *printer, struct plan *plan, const st
 	bool names_ip = shows_ip && (fields & (TEXT_SYM | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE));
 	struct frame frame;
 
-	/* Looked up first, so that the names arrive from memory while the line's start is written.
+	/*
+	 * Looked up first, so that the names arrive from memory while the line's start is written.
 	 */
 	if (names_ip) {
 		frame = session_ip_frame(printer->session);

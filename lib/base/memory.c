@@ -69,7 +69,8 @@ char *string_format(const char *format, ...)
 void memory_prefer_huge_pages(void)
 {
 #ifdef M_MMAP_THRESHOLD
-	/* Grows the heap by a block that is never touched, and keeps the room when that is freed.
+	/*
+	 * Grows the heap by a block that is never touched, and keeps the room when that is freed.
 	 */
 	if (!mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE + MIB) ||
 	    !mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE))

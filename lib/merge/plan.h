@@ -34,6 +34,8 @@ void merge_plan_make(struct merge_plan *plan, const struct stream_header *const 
 void merge_plan_free(struct merge_plan *plan);
 /* Writes the merged ATTRs, features and tracing data. */
 void merge_plan_write_preamble(struct merge_plan *plan, struct writer *writer);
-/* Changes `record`, from the given input, to fit the merged stream. False if it has no room to
- * grow. */
+/*
+ * Changes `record`, from the given input, to fit the merged stream. False if it has no room to
+ * grow.
+ */
 bool merge_plan_translate(struct merge_plan *plan, size_t input, struct record *record);

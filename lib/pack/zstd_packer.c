@@ -142,7 +142,8 @@ static struct zstd_packer *self_of(struct packer *packer)
 static void begin(struct packer *packer, struct sealer *sealer)
 {
 	struct zstd_packer *self = self_of(packer);
-	/* Version, method, level, ratio (not known yet) and the most that one record inflates to.
+	/*
+	 * Version, method, level, ratio (not known yet) and the most that one record inflates to.
 	 */
 	const uint32_t contents[] = {0, METHOD_ZSTD, self->level, 0, INFLATED_MAX};
 	struct buffer storage = {0};

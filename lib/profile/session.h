@@ -35,8 +35,10 @@ struct step {
 	struct record record;
 	const struct event *event; /* NULL for perf's own record types */
 	struct sample sample;      /* for another kernel type, its trailer */
-	/* The thread that `sample` names; never NULL for a kernel type. The record is already
-	 * applied. */
+	/*
+	 * The thread that `sample` names; never NULL for a kernel type. The record is already
+	 * applied.
+	 */
 	const struct thread *thread;
 };
 

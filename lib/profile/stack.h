@@ -18,7 +18,8 @@ struct stack_builder;
 
 /* The ELF machine of user code is taken from the stream's header, as are register numbers. */
 struct stack_builder *stack_builder_create(struct resolver *resolver);
-/* Reports the share of stacks that were cut, with the flag that helps. Comes before the resolver's.
+/*
+ * Reports the share of stacks that were cut, with the flag that helps. Comes before the resolver's.
  */
 void stack_builder_destroy(struct stack_builder *builder);
 void stack_builder_begin_stream(struct stack_builder *builder, const struct stream_header *header,

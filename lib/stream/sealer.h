@@ -13,8 +13,10 @@ struct sealer;
 
 struct sealer *sealer_create(struct output *output);
 void sealer_destroy(struct sealer *sealer);
-/* Writes the pipe header and the opening record: the writers of `source`, if any, then this
- * command. */
+/*
+ * Writes the pipe header and the opening record: the writers of `source`, if any, then this
+ * command.
+ */
 void sealer_begin(struct sealer *sealer, uint64_t magic, const struct stream_header *source);
 /* Takes the record and its payload as they are. */
 void sealer_put(struct sealer *sealer, const struct record *record);

@@ -49,14 +49,16 @@ static bool is_packed(int fd, const char *path)
 	char magic[SELFMAG];
 	const char *name = strrchr(path, '/');
 
-	/* Only kernels and modules come packed; unpacking any file that is named could fill memory.
+	/*
+	 * Only kernels and modules come packed; unpacking any file that is named could fill memory.
 	 */
 	if (name && !strstr(name, ".ko") && !strstr(name, "vmlinu"))
 		return false;
 	return read_all_at(fd, magic, sizeof(magic), 0) && memcmp(magic, ELFMAG, SELFMAG) != 0;
 }
 
-/* The result no longer needs `fd`. The mapping is private so that headers can be edited in memory.
+/*
+ * The result no longer needs `fd`. The mapping is private so that headers can be edited in memory.
  */
 static Elf *begin_elf(int fd, const char *path)
 {

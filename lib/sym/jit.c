@@ -146,7 +146,8 @@ static bool is_due(uint64_t last, uint64_t now, uint64_t interval)
 
 static void poll_files(struct jit *jit, const struct locator *locator, const struct site *site)
 {
-	/* Reading an old recording covers hours of samples in a moment, in which no file appears.
+	/*
+	 * Reading an old recording covers hours of samples in a moment, in which no file appears.
 	 */
 	if (!jit->searched || (is_due(jit->searched_at, site->time, SEARCH_INTERVAL) &&
 			       is_due(jit->searched_really_at, monotonic_ns(), SEARCH_INTERVAL))) {

@@ -142,7 +142,8 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
 			if (dwarf_hasattr(&die, DW_AT_declaration))
 				break;
 			(void)add_item(lines, &unit->functions, &die, sizeof(struct function));
-			/* Lambdas and nested functions lie inside the function that defines them.
+			/*
+			 * Lambdas and nested functions lie inside the function that defines them.
 			 */
 			index_functions(lines, unit, &die, depth + 1);
 			break;
@@ -168,7 +169,8 @@ static const char *string_attribute(Dwarf_Die *die, unsigned name)
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
 }
 
-/* libdw opens the file that a skeleton names without a look at what it is, and a FIFO would block.
+/*
+ * libdw opens the file that a skeleton names without a look at what it is, and a FIFO would block.
  */
 static bool has_split_file(Dwarf_Die *skeleton)
 {

@@ -148,7 +148,8 @@ static enum likeness compare_inodes(const struct search *search, const struct el
 	return NOT_RECORDED;
 }
 
-/* `vouched`: the user pointed to the file, or a live process maps it just as the recorded one did.
+/*
+ * `vouched`: the user pointed to the file, or a live process maps it just as the recorded one did.
  */
 static void judge_without_id(struct search *search, struct elf_file *file, bool vouched)
 {

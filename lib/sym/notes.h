@@ -36,7 +36,8 @@ struct note_key {
 	bool is_return;
 };
 
-/* What tells apart the binaries of one path, besides a build id. The kernel has its load address.
+/*
+ * What tells apart the binaries of one path, besides a build id. The kernel has its load address.
  */
 static inline uint64_t note_inode(const struct binary *binary)
 {

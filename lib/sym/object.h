@@ -14,7 +14,8 @@ struct object;
 /* NULL if no usable file was found. Cheap after the first call for a binary. */
 struct object *resolver_object(struct resolver *resolver, const struct process *process,
 			       const struct mapping *mapping);
-/* The binary's recorded id, or else that of a file shown to be the mapped one. Size 0 if neither.
+/*
+ * The binary's recorded id, or else that of a file shown to be the mapped one. Size 0 if neither.
  */
 struct build_id resolver_build_id(struct resolver *resolver, const struct process *process,
 				  const struct binary *binary);

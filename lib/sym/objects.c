@@ -352,7 +352,8 @@ void object_find(struct object *object, uint64_t address, bool is_return, struct
 
 	is_return &= !is_entry;
 	symtab_find(object_symbols(object), address, is_return, names);
-	/* The last return address of a stretch is the first of the next, and may be such an entry.
+	/*
+	 * The last return address of a stretch is the first of the next, and may be such an entry.
 	 */
 	if (is_entry || (is_return && !--names->reach.onward))
 		names->reach = (struct reach){0};

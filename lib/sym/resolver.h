@@ -18,7 +18,8 @@ struct resolver_options {
 	bool no_demangle;
 	bool inlines; /* fill in each place's `inlines` */
 	bool lines;   /* fill in files and lines */
-	/* For what is written into a stream: use no file that cannot be shown to be the mapped one.
+	/*
+	 * For what is written into a stream: use no file that cannot be shown to be the mapped one.
 	 */
 	bool proven_files_only;
 	/* Much faster: one place may serve all of a function. Take offsets from frame_offset(). */

@@ -26,8 +26,8 @@ struct target {
 	const char *path;   /* the binary's, from places_keep() */
 	struct target *same_path;
 	bool seen_mapped, searched, proven, cached, has_embedded_reason;
-	bool may_be_generated; /* anonymous memory, or a memfd, which may hold an ELF file instead
-				*/
+	/* Anonymous memory, or a memfd, which may hold an ELF file instead. */
+	bool may_be_generated;
 	uint64_t tried_serial; /* the newest process through which the file was looked for */
 	struct object *object;
 	struct kernel_source kernel;

@@ -89,7 +89,8 @@ static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct sec
 	case STT_OBJECT:
 		return true;
 	case STT_NOTYPE:
-		/* $x and $d mark code and data on Arm and RISC-V; annotation plug-ins hide theirs.
+		/*
+		 * $x and $d mark code and data on Arm and RISC-V; annotation plug-ins hide theirs.
 		 */
 		return section->takes_labels && name[0] != '$' && !starts_with(name, ".L") &&
 		       visibility != STV_HIDDEN && visibility != STV_INTERNAL;

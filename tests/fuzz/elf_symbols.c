@@ -1,5 +1,7 @@
-/* An ELF file: its segments, symbols, PLT, MiniDebugInfo and DWARF, and the demangling of its
- * names. */
+/*
+ * An ELF file: its segments, symbols, PLT, MiniDebugInfo and DWARF, and the demangling of its
+ * names.
+ */
 #include "base/diag.h"
 #include "sym/demangle.h"
 #include "sym/objects.h"

@@ -282,8 +282,10 @@ static bool install(struct event_list *list, size_t index, const struct sampling
 	const struct event_request *request = &list->requests.items[index];
 	struct probe *probe = request->wishes->probe;
 
-	/* The kernel writes to the first writable mapping; the loader protects the alias only
-	 * later. */
+	/*
+	 * The kernel writes to the first writable mapping; the loader protects the alias only
+	 * later.
+	 */
 	if (probe->semaphore_has_alias && !sampling->attaches)
 		diag_alert(
 			"%s: the kernel misses this semaphore in processes that start from now on, as the "

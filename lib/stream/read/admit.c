@@ -43,8 +43,10 @@ const struct event *admit_find_event(const struct stream_header *header,
 	return header_event_by_id(header, header->foreign_byte_order ? __builtin_bswap64(id) : id);
 }
 
-/* When several events ask for these types, some kernels overstate the size and leave junk at the
- * end. */
+/*
+ * When several events ask for these types, some kernels overstate the size and leave junk at the
+ * end.
+ */
 static void trim_overstated(struct admitter *admitter, struct record *record, uint32_t body_end)
 {
 	if (record->type != PERF_RECORD_KSYMBOL && record->type != PERF_RECORD_BPF_EVENT &&
@@ -137,8 +139,10 @@ static void clear_deferral(struct admitter *admitter, struct record *record, siz
 	}
 }
 
-/* A counting event has an id field in a file. In a pipe, perf script takes that for sampling and
- * stops. */
+/*
+ * A counting event has an id field in a file. In a pipe, perf script takes that for sampling and
+ * stops.
+ */
 static void mend_counting_attr(struct admitter *admitter, struct record *record)
 {
 	struct perf_event_attr attr = {0};

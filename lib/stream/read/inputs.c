@@ -283,8 +283,10 @@ bool inputs_next(struct inputs *inputs, struct record *record)
 		return true;
 	while (inputs->in_stream) {
 		if (next_expanded(inputs, record)) {
-			/* The rings' files are read one after another, so no round is over until
-			 * the end. */
+			/*
+			 * The rings' files are read one after another, so no round is over until
+			 * the end.
+			 */
 			if (record->type != RECORD_FINISHED_ROUND || !inputs->file.has_siblings)
 				return true;
 			continue;

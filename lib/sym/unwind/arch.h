@@ -25,7 +25,8 @@ struct arch {
 	/* The bit of each register in perf's masks, and that of the program counter. */
 	uint8_t perf_bits[REGISTER_LIMIT];
 	uint8_t perf_pc_bit;
-	/* Widths that user addresses may have, ending in 0, if the bits above can be a signature.
+	/*
+	 * Widths that user addresses may have, ending in 0, if the bits above can be a signature.
 	 */
 	uint8_t address_widths[6];
 

@@ -182,7 +182,8 @@ static bool find_cfa(struct frames *frames, size_t depth)
 	if (likely(!frame->sp_is_guess))
 		return true;
 
-	/* The frame pointer leads to where its old value is saved, and the rule places that slot.
+	/*
+	 * The frame pointer leads to where its old value is saved, and the rule places that slot.
 	 */
 	const struct location *slot = rule_saved(frame->rule, arch->fp);
 	uint64_t fp;

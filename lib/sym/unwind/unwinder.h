@@ -37,7 +37,8 @@ void unwinder_begin_stream(struct unwinder *unwinder, const struct stream_header
 
 /* By the stream's name for it, or NULL. NULL if it is not supported, or a register is lacking. */
 const struct arch *unwinder_arch(const char *name, uint64_t register_mask);
-/* For a sample that has user registers. Yields at most two addresses more than the dump has words.
+/*
+ * For a sample that has user registers. Yields at most two addresses more than the dump has words.
  */
 enum unwind_end unwind(struct unwinder *unwinder, const struct event *event,
 		       const struct sample *sample, const struct process *process);
