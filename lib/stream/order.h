@@ -13,7 +13,7 @@
 
 #include "stream/header.h"
 
-#define ORDER_DEFAULT_MEMORY (32 * MIB)
+#define ORDER_DEFAULT_MEMORY (24 * MIB) /* with names beside it, a reader stays under 64 MiB */
 #define ORDER_LEAST_MEMORY MIB
 
 struct order_options {
