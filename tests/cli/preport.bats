@@ -60,7 +60,7 @@ shares() {
 	need_recording
 	# perf shows total shares only for a file.
 	perf record -q --no-bpf-event -N -B -e cpu-clock -F 2000 -g -o perf.data -- "$(program spin)" 0.2
-	perf report --stdio --no-inline --children -g none -s sym |
+	perf report -i perf.data --stdio --no-inline --children -g none -s sym |
 		awk '$3 == "[.]" && $4 ~ /^(hot_[ab]|main)$/ { print $4, $2 + 0, $1 + 0 }' | sort >theirs
 	preport --json perf.data | jq -r '.events[0].rows[] |
 		select(.comm == "spin" and .dso == "spin") | "\(.sym) \(.self) \(.total)"' | sort >ours

@@ -80,7 +80,9 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 	grep -E "^ *25 getppid $GETPPID:" counts
 	grep 'spin cpu-clock:' counts
 	grep ' page-faults:' counts
-	perf report -i - --stdio --group <a.pipe 2>errors | grep '{ cpu-clock, page-faults }'
+	# On a pipe, perf 6.1's report --group sometimes crashes, with its own recordings too.
+	pconv a.pipe -o a.data
+	perf report -i a.data --stdio --group 2>errors | grep '{ cpu-clock, page-faults }'
 	[ ! -s errors ]
 }
 

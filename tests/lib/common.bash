@@ -15,6 +15,7 @@ unset DEBUGINFOD_URLS
 # A file that defines its own setup calls this first.
 common_setup() {
 	set -o pipefail
+	exec </dev/null # perf would read an inherited pipe in place of perf.data
 	export HOME=$BATS_TEST_TMPDIR PERFPIPE_CACHE_DIR=$BATS_RUN_TMPDIR
 	cd "$BATS_TEST_TMPDIR" || return
 }
