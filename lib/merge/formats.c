@@ -41,7 +41,8 @@ void format_union_add(struct format_union *formats, struct span blob, struct map
 	}
 	if (!formats->started) {
 		*merged = tracing;
-		memset(&merged->formats, 0, sizeof(merged->formats));
+		merged->formats.items = NULL;
+		merged->formats.count = merged->formats.capacity = 0;
 		formats->started = true;
 	}
 	/* The kernel only ever adds to these. */
@@ -60,6 +61,7 @@ void format_union_add(struct format_union *formats, struct span blob, struct map
 			renumber(formats, format);
 			map_put_number(renumbered, number, format->id);
 		}
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a push makes its own room */
 		vector_push(&merged->formats, *format);
 		map_put_number(&formats->by_number, format->id, merged->formats.count);
 	}

@@ -208,7 +208,7 @@ static void write_merged(struct merge *merge, const struct output *output)
 			merge->map_owner = lane->index;
 	}
 	merge_plan_make(&merge->plan, headers.items, headers.count);
-	writer_begin(merge->writer, headers.items[0]);
+	writer_begin(merge->writer, merge->plan.inputs.items[0].header);
 	merge_plan_write_preamble(&merge->plan, merge->writer);
 	vector_for_each(lane, &merge->lanes) {
 		if (!lane->time)

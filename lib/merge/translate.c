@@ -116,10 +116,9 @@ static void rewrite_sideband(struct rewrite *rewrite, struct buffer *out,
 
 static bool names_events(const struct record *record)
 {
-	struct cursor body = record_body(record);
-
 	return record->type == RECORD_STAT || record->type == RECORD_ID_INDEX ||
-	       (record->type == RECORD_EVENT_UPDATE && cursor_u64(&body) <= UPDATE_CPUS);
+	       (record->type == RECORD_EVENT_UPDATE &&
+		load_u64(record->data + RECORD_HEADER_SIZE) <= UPDATE_CPUS);
 }
 
 static void rewrite_own_type(struct rewrite *rewrite, struct buffer *out,

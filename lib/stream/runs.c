@@ -145,8 +145,8 @@ static inline void advance_top(struct runs *runs, heap *heads)
 	if (likely(holds_entry(run)) || (!run->chunk && refill(runs, run))) {
 		heads->items[0].time = ((struct run_entry *)run->at)->time;
 	} else {
-		destroy_run(runs, run);
 		heads->items[0] = heads->items[--heads->count];
+		destroy_run(runs, run);
 	}
 	sift_down(heads);
 }
@@ -288,6 +288,7 @@ const struct run_entry *runs_take(struct runs *runs, uint64_t limit)
 	if (!runs->heads.count || runs->heads.items[0].time > limit)
 		return NULL;
 	runs->top_was_taken = true;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a run leaves the heap before it is freed */
 	return (struct run_entry *)runs->heads.items[0].run->at;
 }
 

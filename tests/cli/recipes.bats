@@ -101,8 +101,8 @@ start_hosts() {
 	need_root
 	need_tracepoints
 	need pscript
-	recipe table >table
-	[ "$(grep -c '^p' table)" -ge 19 ]
-	bash -e -o pipefail table >/dev/null
+	recipe table >commands
+	[ "$(grep -c '^p' commands)" -ge 19 ]
+	bash -e -o pipefail commands >/dev/null
 	perf report --stdio -i perf.data | grep hot_a
 }

@@ -307,9 +307,6 @@ static void swap_body(struct cursor *body, const struct record *record,
 	uint64_t value;
 
 	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		swap_sample(body, record->event);
-		break;
 	case RECORD_ATTR:
 		cursor_skip(&peek, sizeof(uint32_t));
 		value = cursor_u32(&peek);
@@ -359,7 +356,10 @@ void swap_record(uint8_t *bytes, const struct record *record, const struct strea
 	struct cursor body =
 		cursor_swapped(cursor_bytes(&cursor, cursor_left(&cursor) - trailer_size), true);
 
-	swap_body(&body, record, header);
+	if (record->event && record->type == PERF_RECORD_SAMPLE)
+		swap_sample(&body, record->event);
+	else
+		swap_body(&body, record, header);
 	if (trailer_size)
 		swap_trailer(&cursor, record->event);
 }
