@@ -122,7 +122,8 @@ runs_spin() {
 	[ "$(cat "/proc/$started/comm")" = spin ]
 }
 
-@test "N3: a binary in a private mount namespace is named, not the host's at that path" {
+# Runs spin as box/spin in a private mount namespace; the host has another binary at that path.
+start_spin_in_box() {
 	need_recording
 	need_namespaces
 	mkdir inside box
@@ -131,18 +132,15 @@ runs_spin() {
 	unshare --mount sh -c 'mount --bind inside box && exec box/spin 60' 3>&- &
 	started=$!
 	await runs_spin
+}
+
+@test "N3: a binary in a private mount namespace is named, not the host's at that path" {
+	start_spin_in_box
 	attach_and_embed
 }
 
 @test "N3: a live pipeline keeps a container's binary for samples that it reads after the exit" {
-	need_recording
-	need_namespaces
-	mkdir inside box
-	cp "$(program spin)" inside/spin
-	cp "$(impostor)" box/spin
-	unshare --mount sh -c 'mount --bind inside box && exec box/spin 60' 3>&- &
-	started=$!
-	await runs_spin
+	start_spin_in_box
 	generate "$started" <<-'END'
 		elf, pid = Elf("inside/spin"), int(sys.argv[1])
 		ps.write("a.pipe", FLAT.attr(), elf.mapping(pid=pid, path=os.path.abspath("box/spin")),
