@@ -237,3 +237,12 @@ load ../lib/streams
 		[ "$(squeeze <<<"$output" | paste -sd,)" = "$expected" ]
 	done
 }
+
+@test "an ATTR record that is too short, among a file's records, is skipped as damage" {
+	generate <<-'END'
+		event = Event()
+		data = perf_data([event], event.sample() + record(ATTR, words(1)) + event.sample())
+		status, output, message = run("pz -d", data)
+		assert status == 3 and "malformed ATTR" in message and len(contents(output, SAMPLE)) == 2
+	END
+}

@@ -147,6 +147,8 @@ static void mend_counting_attr(struct admitter *admitter, struct record *record)
 {
 	struct perf_event_attr attr = {0};
 
+	if (record->size < RECORD_HEADER_SIZE + PERF_ATTR_SIZE_VER0)
+		return; /* the header rejects it */
 	memcpy(&attr, record->data + RECORD_HEADER_SIZE, PERF_ATTR_SIZE_VER0);
 	if (attr.sample_type == PERF_SAMPLE_IDENTIFIER && !attr.sample_period &&
 	    !attr.sample_id_all)
