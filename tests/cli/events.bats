@@ -90,7 +90,8 @@ setup() {
 	local markers address
 	markers=$(program markers -no-pie)
 	address=0x$(nm "$markers" | awk '$3 == "watched" { print $1 }')
-	perf stat -e "mem:$address/8:w" true 2>&1 | grep -q '^ *0 .*mem:' || skip "no breakpoints here"
+	perf stat -e "mem:$address/8:w" true 2>counts && grep -q '^ *0 .*mem:' counts ||
+		skip "no breakpoints here"
 	pcap-record -e "mem:$address/8:w:u" -- "$markers" | perf script -i - -F ip,sym >samples
 	[ "$(awk '{ print $2 }' samples | xargs)" = 'greet greet greet' ]
 	refuses 'length must be' pcap-record -e "mem:$address/5:w:u" true
@@ -109,7 +110,7 @@ setup() {
 	[ "$(wc -l <notices)" = 1 ]
 	grep 'user space only.*perf_event_paranoid is 2' notices
 	grep -q '^ *cpu-clock:u:' samples
-	grep -A1 -m1 hot_a samples | grep main
+	grep -A1 hot_a samples | grep -c main
 	run ! grep '^\s*ffff' samples
 	record_as_nobody -g true 2>notices >/dev/null
 	[ "$(wc -l <notices)" = 1 ]

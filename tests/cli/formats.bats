@@ -12,7 +12,7 @@ setup() {
 # Records spin once for the whole file and prints the stream's path.
 spin_stream() {
 	local stream=$BATS_FILE_TMPDIR/spin.pipe
-	[ -s "$stream" ] || perf_record -e cpu-clock -F 2000 -g -- "$(program spin)" 0.3 >"$stream"
+	[ -s "$stream" ] || perf_record -e cpu-clock:u -F 2000 -g -- "$(program spin)" 0.3 >"$stream"
 	echo "$stream"
 }
 
@@ -35,7 +35,7 @@ two_events() {
 	same "$expected" "$(pdump -G -F period "$stream" | total)"
 	same "$expected" "$(pdump --format json "$stream" | jq 'select(.type == "sample").period' | total)"
 	same "$expected" "$(pdump --format trace "$stream" |
-		jq '.traceEvents[] | select(.cat == "cpu-clock").args.period' | total)"
+		jq '.traceEvents[] | select(.cat == "cpu-clock:u").args.period' | total)"
 	same "$expected" "$(preport --json "$stream" |
 		jq -r '.events[0].rows | "\(map(.samples) | add) \(map(.period) | add)"')"
 	same "${expected#* }" "$(pdump --format folded "$stream" | total | cut -d' ' -f2)"

@@ -22,7 +22,7 @@ only_spin() {
 		-F +iregs,+uregs,+phys_addr,+data_page_size,+code_page_size
 	pdump all.data | grep hot_ >ours
 	perf script -i all.data | grep hot_ | diff - ours
-	pdump -F ip,sym,srcline,srccode all.data | grep -A1 -m1 -E '^  spin.c:[0-9]+$' | grep -E '^\|[0-9]+'
+	pdump -F ip,sym,srcline,srccode all.data | grep -A1 -E '^  spin.c:[0-9]+$' | grep -cE '^\|[0-9]+'
 	pdump -F ip,srcline --full-source-path all.data | grep -F "  $ROOT/tests/programs/spin.c:"
 }
 

@@ -2,19 +2,14 @@
 
 load ../lib/common
 
-# share NAME <FOLDED: the percentage of the weight whose stack holds NAME under main.
-share() {
-	awk -v name=";main;$1" '{ all += $NF } index($0, name) { some += $NF }
-		END { print 100 * some / all }'
-}
-
 @test "pprofile unwinds a program without frame pointers and draws it" {
 	need_recording
 	pprofile --save kept.pipe -o graph.html -- "$(program spin -fomit-frame-pointer)" 0.4
 	grep -qi '<html' graph.html
 	grep -q hot_a graph.html
 	[ "$(stat -c %a kept.pipe)" = 600 ]
-	between 65 "$(pdump --format folded kept.pipe | share hot_a)" 85
+	between 65 "$(pdump kept.pipe | user_share hot_a)" 85
+	between 90 "$(pdump kept.pipe | user_share main)" 100
 }
 
 @test "the command keeps its input, output and status, and nothing is left behind" {

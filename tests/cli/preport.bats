@@ -11,7 +11,7 @@ setup() {
 # Records spin once for the whole file and prints the stream's path.
 spin_stream() {
 	local stream=$BATS_FILE_TMPDIR/spin.pipe
-	[ -s "$stream" ] || perf_record -e cpu-clock -F 4000 -g -- "$(program spin)" 0.4 >"$stream"
+	[ -s "$stream" ] || perf_record -e cpu-clock:u -F 4000 -g -- "$(program spin)" 0.4 >"$stream"
 	echo "$stream"
 }
 

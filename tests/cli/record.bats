@@ -10,21 +10,18 @@ load ../lib/recording
 	[ "$status" = 0 ]
 	[ -z "$output$stderr" ]
 	[ "$(stat -c %a a.pipe)" = 600 ]
-	perf report -i - --stdio -g none <a.pipe >table 2>errors
+	perf report -i - --stdio -g none --no-children --dsos spin --percentage relative <a.pipe \
+		>table 2>errors
 	[ ! -s errors ]
 	between 70 "$(awk '$NF == "hot_a" { print $1 + 0 }' table)" 80
 	between 20 "$(awk '$NF == "hot_b" { print $1 + 0 }' table)" 30
-	between 95 "$(script a.pipe -F ip,sym |
-		awk -v RS= '/ main/ { n++ } END { print 100 * n / NR }')" 100
+	between 95 "$(script a.pipe -F ip,sym | user_share main)" 100
 }
 
 @test "the pipeline shows the 75:25 profile" {
 	pcap-record -q -g -- "$(program spin)" 0.3 | pz | psort | pdump --no-inline >text
-	share_of() {
-		awk -v RS= -v name="$1" 'index($0, name) { n++ } END { print 100 * n / NR }' text
-	}
-	between 70 "$(share_of hot_a)" 80
-	between 20 "$(share_of hot_b)" 30
+	between 70 "$(user_share hot_a <text)" 80
+	between 20 "$(user_share hot_b <text)" 30
 }
 
 @test "the stream has the build ids of the program, the kernel and the vDSO" {

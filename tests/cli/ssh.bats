@@ -23,11 +23,8 @@ start_fleet() {
 	need_recording
 	start_sshd host
 	pcap-record -g -- "$(program spin)" 0.5 | pz | ssh -F "$SSH_CONFIG" host psort | pdump >text
-	for expected in hot_a:75 hot_b:25; do
-		between $((${expected#*:} - 5)) "$(awk -v RS= -v name=" ${expected%:*}+" '
-			index($0, name) { some++ } END { print 100 * some / NR }' text)" \
-			$((${expected#*:} + 5))
-	done
+	between 70 "$(user_share hot_a <text)" 80
+	between 20 "$(user_share hot_b <text)" 30
 }
 
 @test "pfleet merges its hosts, with names that it could not have found itself" {

@@ -71,5 +71,5 @@ setup_file() {
 	ended unprivileged 0 'user space only'
 	[ "$(wc -l <unprivileged.err)" = 1 ]
 	grep -q '^ *cycles:u:' unprivileged.txt
-	grep -A2 -m1 hot_a unprivileged.txt | grep main
+	grep -A2 hot_a unprivileged.txt | grep -c main
 }

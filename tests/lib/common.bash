@@ -96,6 +96,17 @@ between() {
 		fail "$2 is not between $1 and $3"
 }
 
+# user_share SYMBOL <TEXT: of the samples taken in user space, the percentage whose stack holds it.
+# TEXT has a paragraph per sample, with a frame on each line that starts with a tab. The kernel's
+# samples are left out since it does other tasks' work, in interrupts, in whichever task is running.
+user_share() {
+	awk -v RS= -v name=" $1([+ \n]|\$)" '
+		match($0, /\t *[0-9a-f]+/) && substr($0, RSTART, RLENGTH) !~ /^\tffff/ {
+			all++; some += $0 ~ name
+		}
+		END { if (all) print 100 * some / all }'
+}
+
 # peak_kib COMMAND...: runs it with output discarded and prints its peak resident size.
 peak_kib() {
 	/usr/bin/time -f %M -o "$BATS_TEST_TMPDIR/peak" "$@" >/dev/null || return

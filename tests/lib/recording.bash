@@ -14,7 +14,7 @@ teardown() {
 	local pid
 	for pid in "${started[@]}"; do
 		# Only while it is still this test's child, since pids are reused.
-		jobs -p | grep -qx "$pid" || continue
+		grep -qx "$pid" <<<"$(jobs -p)" || continue
 		kill -KILL "$pid" 2>/dev/null || true
 		wait "$pid" 2>/dev/null || true
 	done
@@ -90,9 +90,9 @@ account() {
 		END { print kept + 0, lost + 0, exits + 0 }'
 }
 
-# share SYMBOL FILE: the percentage of the samples that are in it.
+# share SYMBOL FILE: the percentage of the user-space samples that are in it.
 share() {
-	script "$2" -G -F ip,sym | awk -v name="$1" '$2 == name { n++ } END { print 100 * n / NR }'
+	script "$2" -G -F ip,sym | awk '{ printf "\t%s %s\n\n", $1, $2 }' | user_share "$1"
 }
 
 build_id_of() {

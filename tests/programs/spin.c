@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define STEPS_PER_PERCENT 10000
+#define MEAN_STEPS_PER_PERCENT 10000
 #ifndef SECONDS
 #define SECONDS 1
 #define PERCENT_IN_B 25
@@ -20,19 +20,19 @@ static inline __attribute__((always_inline)) uint64_t multiply(uint64_t value, l
 }
 
 /* The calls to clock() give each function a frame, so frame-pointer stacks include main. */
-static __attribute__((noinline)) clock_t hot_a(long percent)
+static __attribute__((noinline)) clock_t hot_a(long steps)
 {
 	clock_t start = clock();
 
-	sink = multiply(sink + 1, percent * STEPS_PER_PERCENT);
+	sink = multiply(sink + 1, steps);
 	return clock() - start;
 }
 
-static __attribute__((noinline)) clock_t hot_b(long percent)
+static __attribute__((noinline)) clock_t hot_b(long steps)
 {
 	clock_t start = clock();
 
-	sink = multiply(sink + 2, percent * STEPS_PER_PERCENT);
+	sink = multiply(sink + 2, steps);
 	return clock() - start;
 }
 
@@ -40,8 +40,14 @@ int main(int argc, char **argv)
 {
 	double seconds = argc > 1 ? strtod(argv[1], NULL) : SECONDS;
 	long percent_in_b = argc > 2 ? strtol(argv[2], NULL, 10) : PERCENT_IN_B;
+	long stride = 0;
 
-	for (clock_t used = 0; (double)used < seconds * CLOCKS_PER_SEC;)
-		used += hot_a(100 - percent_in_b) + hot_b(percent_in_b);
+	for (clock_t used = 0; (double)used < seconds * CLOCKS_PER_SEC;) {
+		/* Even rounds could keep step with the sampling timer, and skew the shares. */
+		long steps = MEAN_STEPS_PER_PERCENT / 2 + stride;
+
+		used += hot_a((100 - percent_in_b) * steps) + hot_b(percent_in_b * steps);
+		stride = (stride + 6181) % MEAN_STEPS_PER_PERCENT;
+	}
 	return 0;
 }
