@@ -1,6 +1,7 @@
 #include "capture/counters.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,7 +11,7 @@
 
 #define SPARE_DESCRIPTORS 16
 #define MOST_RESCANS 8
-#define CLONE_SETTLES_US 1000
+#define SWITCH_REPEATS 4
 #define LARGEST_READING (16 * KIB) /* the kernel refuses groups that would need more */
 
 void counters_target_threads(const struct settings *settings, number_set *tids)
@@ -136,6 +137,24 @@ static void close_all(struct counters *counters)
 }
 
 /*
+ * Closes every counter, but leaves copies of the first thread's tracepoints in `held`. Opening the
+ * only event on a tracepoint takes many milliseconds, in which more threads would slip by.
+ */
+static void start_afresh(struct counters *counters, number_set *held)
+{
+	bool holds = held->count;
+
+	vector_for_each(counter, &counters->all) {
+		if (holds || counter->tid != counters->all.items[0].tid)
+			break;
+		/* A hardware event would compete for the PMU, and opens quickly anyway. */
+		if (source_attr(counter->source)->type == PERF_TYPE_TRACEPOINT)
+			vector_push(held, fcntl(counter->fd, F_DUPFD_CLOEXEC, 0));
+	}
+	close_all(counters);
+}
+
+/*
  * A thread that starts before its creator has our events does not inherit them, so the threads are
  * listed again until no new one shows. There is no telling which of the new ones did inherit.
  * Double samples are dropped later; double counts could not be, so counting starts afresh.
@@ -144,26 +163,30 @@ static bool attach(struct counters *counters, const struct plan *plan,
 		   const struct settings *settings)
 {
 	bool inherits = !settings->sampling.no_inherit, opened = true;
-	number_set seen = {0}, fresh = {0};
+	number_set seen = {0}, fresh = {0}, held = {0};
 
 	find_new_threads(settings, &seen, &fresh);
 	for (int scan = 0; opened && fresh.count && scan <= MOST_RESCANS; scan++) {
 		if (scan && inherits && settings->sampling.counting) {
-			close_all(counters);
+			start_afresh(counters, &held);
 			seen.count = 0;
 			find_new_threads(settings, &seen, &fresh);
 		} else if (scan && inherits) {
 			counters->has_twins = true;
 		}
-		opened = reserve_descriptors(plan, counters->tids.count + fresh.count);
+		opened = reserve_descriptors(plan,
+					     counters->tids.count + fresh.count + !!held.count);
 		for (size_t i = 0; opened && i < fresh.count; i++)
 			opened = open_thread(counters, plan, fresh.items[i]);
 		/* A clone() that is under way has copied its events but is not listed yet. */
-		(void)usleep(CLONE_SETTLES_US);
+		system_await_clones(&fresh);
 		find_new_threads(settings, &seen, &fresh);
 	}
 	if (opened && fresh.count && settings->sampling.counting)
 		diag_warn("threads kept starting during the attach; a few may go uncounted");
+	while (held.count)
+		(void)close(held.items[--held.count]);
+	vector_free(&held);
 	vector_free(&seen);
 	vector_free(&fresh);
 	return opened;
@@ -207,11 +230,49 @@ void counters_close(struct counters *counters)
 	vector_free(&counters->tids);
 }
 
-static void switch_counter(const struct counter *counter, bool on)
+static void command_counter(const struct counter *counter, unsigned long command, const char *verb)
 {
-	if (ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) != 0)
+	if (ioctl(counter->fd, command, 0) != 0)
 		diag_fail("%s: cannot %s the event: %s", source_request(counter->source)->name,
-			  on ? "enable" : "disable", strerror(errno));
+			  verb, strerror(errno));
+}
+
+void counters_reset(const struct counters *counters)
+{
+	vector_for_each(counter, &counters->all) {
+		if (!counter->source->tracks_only)
+			command_counter(counter, PERF_EVENT_IOC_RESET, "reset");
+	}
+}
+
+static void send_switch(const struct counter *counter)
+{
+	if (counter->on)
+		command_counter(counter, PERF_EVENT_IOC_ENABLE, "enable");
+	else
+		command_counter(counter, PERF_EVENT_IOC_DISABLE, "disable");
+}
+
+static void switch_counter(struct counter *counter, bool on)
+{
+	bool is_inherited = counter->tid >= 0 && source_attr(counter->source)->inherit;
+
+	counter->on = on;
+	counter->repeats_owed = is_inherited ? SWITCH_REPEATS : 0;
+	send_switch(counter);
+}
+
+bool counters_repeat_switches(const struct counters *counters)
+{
+	bool more = false;
+
+	vector_for_each(counter, &counters->all) {
+		if (!counter->repeats_owed)
+			continue;
+		send_switch(counter);
+		more |= --counter->repeats_owed > 0;
+	}
+	return more;
 }
 
 void counters_switch_trackers(const struct counters *counters, bool on)

@@ -1,6 +1,10 @@
 /*
- * The open descriptors of a plan: one for each source, thread and CPU. All start disabled, and
- * none moves once counters_open() has returned.
+ * The open descriptors of a plan: one for each source, thread and CPU. None moves once
+ * counters_open() has returned.
+ *
+ * The kernel can leave a thread out of a switch: clone() reads an event's state before it joins the
+ * list that the switch walks. The stale copy then spreads, as related threads trade their events at
+ * context switches. So attached events are opened enabled, and later switches are repeated.
  */
 #pragma once
 
@@ -10,7 +14,9 @@ struct counter {
 	int fd, cpu, tid; /* -1: any */
 	uint64_t id;
 	const struct source *source;
-	uint64_t lost; /* as much as is in the stream already */
+	uint64_t lost;        /* as much as is in the stream already */
+	bool on;              /* as last switched */
+	uint8_t repeats_owed; /* of that switch */
 };
 
 struct counters {
@@ -32,8 +38,12 @@ bool counters_open(struct counters *counters, const struct plan *plan,
 		   const struct settings *settings, int workload_pid);
 void counters_close(struct counters *counters);
 
+/* For events that were opened enabled: forgets what they have counted so far. */
+void counters_reset(const struct counters *counters);
 void counters_switch_trackers(const struct counters *counters, bool on);
 /* Switches the event called `name`, or for NULL all but trackers. False if there is none. */
 bool counters_switch(const struct counters *counters, const char *name, bool on);
+/* Says the latest switches again, a few times each. Returns whether any is still to be repeated. */
+bool counters_repeat_switches(const struct counters *counters);
 /* False if the kernel has no reading, as for a pinned event that lost its place. */
 bool counter_read(const struct counter *counter, struct reading *reading);

@@ -32,7 +32,7 @@ struct drain {
 	struct twins *twins;
 	struct off_cpu *off_cpu;
 	struct flight *flight; /* only if every sample goes to a backward ring */
-	bool overwrites;
+	bool overwrites, skips_samples;
 
 	struct buffer batch; /* from one ring */
 	struct buffer made;  /* our own records, which go ahead of the batch */
@@ -164,6 +164,16 @@ static void collect_loss(struct drain *drain, const struct ring *ring)
 	}
 }
 
+static void forget_lost_samples(const struct ring *ring)
+{
+	vector_for_each(counter, &ring->counters) {
+		struct reading reading;
+
+		if (!(*counter)->source->tracks_only && counter_read(*counter, &reading))
+			(*counter)->lost = reading.lost;
+	}
+}
+
 /* Returns whether the record is to stay. */
 static bool note_overflow(struct drain *drain, const struct ring *ring, const struct record *record)
 {
@@ -182,6 +192,8 @@ static bool note_overflow(struct drain *drain, const struct ring *ring, const st
 static bool sift_record(struct drain *drain, const struct ring *ring, struct record *record,
 			uint8_t *data)
 {
+	if (unlikely(drain->skips_samples) && record->type == PERF_RECORD_SAMPLE)
+		return false;
 	if (unlikely(drain->twins) && twins_is_copy(drain->twins, record))
 		return false;
 	if (unlikely(drain->prologue->folds_ids))
@@ -267,6 +279,20 @@ void drain_describe_tasks(struct drain *drain, int workload_pid)
 	}
 	task_scan_reset(&drain->roster.scan);
 	vector_free(&pids);
+}
+
+void drain_skip_samples(struct drain *drain)
+{
+	drain->skips_samples = true;
+	vector_for_each(ring, drain->rings) {
+		if (ring->kind != RING_SAMPLES)
+			continue;
+		ring_look(ring);
+		sift_ring(drain, ring);
+		if (state_of(drain, ring)->nearly_full && counters_know_loss(ring))
+			forget_lost_samples(ring);
+	}
+	drain->skips_samples = false;
 }
 
 void drain_connect(struct drain *drain, struct queue *queue)

@@ -19,6 +19,8 @@ struct drain *drain_create(const struct plan *plan, const struct counters *count
 void drain_destroy(struct drain *drain);
 /* Describes the target's tasks. The trackers must be on already, so that nothing falls between. */
 void drain_describe_tasks(struct drain *drain, int workload_pid);
+/* For events that were opened enabled: forgets the samples taken, or lost, before the start. */
+void drain_skip_samples(struct drain *drain);
 /* Until this, records only pile up. */
 void drain_connect(struct drain *drain, struct queue *queue);
 

@@ -376,9 +376,12 @@ bool plan_make(struct plan *plan, const struct settings *settings, size_t thread
 
 		if (source_follows_leader(source))
 			continue;
-		attr->disabled = 1;
-		attr->enable_on_exec =
-			sampling->launches && (source->tracks_only || !sampling->starts_disabled);
+
+		bool starts_on = source->tracks_only || !sampling->starts_disabled;
+
+		/* Enabling later can miss a thread that is being made: see counters.h. */
+		attr->disabled = !(sampling->attaches && starts_on);
+		attr->enable_on_exec = sampling->launches && starts_on;
 	}
 	system_online_cpus(&online);
 

@@ -15,6 +15,7 @@
 #include "capture/workload.h"
 
 #define TICK (50 * NS_PER_MS)
+#define REPEAT_INTERVAL (5 * NS_PER_MS)
 #define SNAPSHOT_PATIENCE (250 * NS_PER_MS)
 #define RECORDER_NICENESS (-19)
 #define NEVER UINT64_MAX
@@ -49,7 +50,7 @@ struct recorder {
 	struct queue *queue;
 
 	/* Times after the start. */
-	uint64_t started_at, end_time, next_reading;
+	uint64_t started_at, end_time, next_reading, next_repeat;
 	size_t toggles_done;
 	size_t dead_threads; /* when counting: how many of the attached ones are known to be */
 	bool snapshot_wanted;
@@ -155,10 +156,11 @@ static bool has_tracker(const struct plan *plan)
 static void enable_and_describe(struct recorder *recorder)
 {
 	const struct sampling *sampling = &recorder->settings->sampling;
-	bool enables = !sampling->launches && !sampling->starts_disabled;
+	bool opened_off = !sampling->launches && !sampling->attaches;
+	bool enables = opened_off && !sampling->starts_disabled;
 	bool early = !has_tracker(&recorder->plan);
 
-	if (!sampling->launches)
+	if (opened_off)
 		counters_switch_trackers(&recorder->counters, true);
 	if (enables && early)
 		(void)counters_switch(&recorder->counters, NULL, true);
@@ -166,6 +168,10 @@ static void enable_and_describe(struct recorder *recorder)
 		drain_describe_tasks(recorder->drain, recorder->workload.pid);
 	if (enables && !early)
 		(void)counters_switch(&recorder->counters, NULL, true);
+	if (sampling->attaches && !recorder->drain)
+		counters_reset(&recorder->counters);
+	else if (sampling->attaches && !early)
+		drain_skip_samples(recorder->drain);
 }
 
 /* Returns 0, or the exit status of a failure. */
@@ -200,6 +206,7 @@ static int start(struct recorder *recorder)
 
 	recorder->end_time = settings->duration ? delay + settings->duration : NEVER;
 	recorder->next_reading = settings->interval ? settings->interval : NEVER;
+	recorder->next_repeat = NEVER;
 	return 0;
 }
 
@@ -223,6 +230,9 @@ static void switch_events(struct recorder *recorder, const char *name, bool on)
 		 (!name ||
 		  !strcmp(name, source_request(&plan->sources.items[plan->off_cpu])->name)))
 		drain_interrupt(recorder->drain);
+	/* Once at once, so that an acknowledgement is as good as true. */
+	(void)counters_repeat_switches(&recorder->counters);
+	recorder->next_repeat = elapsed(recorder) + REPEAT_INTERVAL;
 	diag_verbose("%s %s", name ? name : "events", on ? "enabled" : "disabled");
 }
 
@@ -311,7 +321,11 @@ static uint64_t obey_timers(struct recorder *recorder)
 			take_reading(recorder, false);
 		recorder->next_reading = (now / settings->interval + 1) * settings->interval;
 	}
-	return min_u64(next, recorder->next_reading) - now;
+	if (now >= recorder->next_repeat)
+		recorder->next_repeat = counters_repeat_switches(&recorder->counters)
+						? now + REPEAT_INTERVAL
+						: NEVER;
+	return min_u64(next, min_u64(recorder->next_reading, recorder->next_repeat)) - now;
 }
 
 /* A descriptor hangs up when its thread and all that inherited from it have exited. */

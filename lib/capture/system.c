@@ -13,6 +13,9 @@
 #include "base/io.h"
 
 #define LONGEST_RANGE 65536
+#define CLONE_CPU_TIME (NS_PER_MS / 2) /* many times what making a thread takes */
+#define CLONE_PATIENCE (100 * NS_PER_MS)
+#define CLONE_POLL_US 500
 
 static int compare_numbers(const void *a, const void *b)
 {
@@ -215,6 +218,51 @@ bool system_thread_is_alive(int tid)
 
 	buffer_free(&text);
 	return state != 'Z' && state != 'X';
+}
+
+/* A busy thread's CPU time. False for one that sleeps, is stopped or is gone, as none does in
+ * clone(). */
+static bool busy_time(struct buffer *text, int tid, uint64_t *time)
+{
+	char state = *state_fields(text, tid);
+
+	if (state != 'R' && state != 'D')
+		return false;
+
+	const char *times = system_read(text, "/proc/%d/task/%d/schedstat", tid, tid);
+
+	*time = times ? strtoull(times, NULL, 10) : 0;
+	return true;
+}
+
+void system_await_clones(const number_set *tids)
+{
+	struct busy_thread {
+		int tid;
+		uint64_t time;
+	};
+	VECTOR(struct busy_thread) busy = {0};
+	struct buffer text = {0};
+	uint64_t time;
+
+	vector_for_each(tid, tids) {
+		if (busy_time(&text, *tid, &time))
+			vector_push(&busy, (struct busy_thread){*tid, time});
+	}
+	for (uint64_t start = monotonic_ns();
+	     busy.count && monotonic_ns() - start < CLONE_PATIENCE;) {
+		size_t kept = 0;
+
+		(void)usleep(CLONE_POLL_US);
+		vector_for_each(thread, &busy) {
+			if (busy_time(&text, thread->tid, &time) &&
+			    time < thread->time + CLONE_CPU_TIME)
+				busy.items[kept++] = *thread;
+		}
+		busy.count = kept;
+	}
+	vector_free(&busy);
+	buffer_free(&text);
 }
 
 /* getpwnam() would load the name service's libraries, which a static build cannot rely on. */

@@ -35,6 +35,8 @@ int system_process_of(int tid);
 int system_parent_of(int pid);
 /* False for a zombie too. */
 bool system_thread_is_alive(int tid);
+/* Waits, for a limited time, until no clone() that these threads are in now can be unfinished. */
+void system_await_clones(const number_set *tids);
 
 /* By name or number. */
 bool system_find_user(const char *name, uid_t *user);

@@ -85,11 +85,17 @@ record_crowd() {
 
 @test "threads that appear during the attach are each recorded exactly once" {
 	need_getppid
-	start_crowd 100 1000
-	record_crowd -e "$GETPPID" -p "$target"
-	script a.pipe -F comm,tid | squeeze >calls
-	[ "$(grep -c '^crowd ' calls)" = "$(tail -n 1 crowd.out)" ]
-	[ -z "$(sort calls | uniq -d)" ]
+	# The races need a thread to lose its CPU at a bad moment.
+	start_spin
+	start_spin
+	for _ in {1..12}; do
+		rm -f a.pipe crowd.out
+		start_crowd 100 1000
+		record_crowd -e "$GETPPID" -p "$target"
+		script a.pipe -F comm,tid | squeeze >calls
+		[ "$(grep -c '^crowd ' calls)" = "$(tail -n 1 crowd.out)" ]
+		[ -z "$(sort calls | uniq -d)" ]
+	done
 }
 
 @test "R8: 4,200 threads, with more ids than one ATTR holds" {
