@@ -94,6 +94,16 @@ static PyObject *recorded_machine(PyObject *module, PyObject *Py_UNUSED(nothing)
 	return share(script->architecture ? script->architecture : Py_None);
 }
 
+static PyObject *warn(PyObject *Py_UNUSED(module), PyObject *message)
+{
+	const char *text = PyUnicode_AsUTF8(message);
+
+	if (!text)
+		return NULL;
+	diag_warn("%s", text);
+	return share(Py_None);
+}
+
 PyObject *context_module_create(struct script *script)
 {
 	static PyMethodDef functions[] = {
@@ -107,6 +117,7 @@ PyObject *context_module_create(struct script *script)
 		{"perf_set_itrace_options", perf_set_itrace_options, METH_VARARGS,
 		 "Has no effect."},
 		{"_recorded_machine", recorded_machine, METH_NOARGS, "Its uname -m, or None."},
+		{"_warn", warn, METH_O, "Gives a warning of pscript's own."},
 		{0},
 	};
 	static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "perf_trace_context",

@@ -15,6 +15,9 @@ setup() {
 need_perf_scripts() {
 	need perf
 	[ -e "$PERF_SCRIPTS/syscall-counts.py" ] || skip "perf's Python scripts are not installed"
+	echo 'import audit' >audit_test.py
+	samples 1
+	pscript audit_test.py in.pipe 2>/dev/null || skip "python3-audit is not installed"
 }
 
 # same_as_perf LEAST_LINES SCRIPT RECORDING [ARGUMENT...]
@@ -191,6 +194,19 @@ wait_for_line() {
 		    event.show()
 	END
 	same_as_perf 70 helpers.py in.pipe
+}
+
+@test "without the audit module, system calls are numbers, with one warning" {
+	samples 1
+	cat >calls.py <<-'END'
+		import sys
+		sys.modules["audit"] = None
+		from Util import syscall_name
+		print(syscall_name(0), syscall_name(1))
+	END
+	run -0 --separate-stderr pscript calls.py in.pipe
+	[ "$output" = "0 1" ]
+	[[ $stderr == *python3-audit* && $stderr != *$'\n'* ]]
 }
 
 @test "the helper modules need no perf, and a script's own module of that name comes first" {

@@ -19,25 +19,16 @@ FUTEX_PRIVATE_FLAG = 128
 FUTEX_CLOCK_REALTIME = 256
 FUTEX_CMD_MASK = ~(FUTEX_PRIVATE_FLAG | FUTEX_CLOCK_REALTIME)
 
-# Part of what every script that imports this module prints under perf, on standard output.
-_AUDIT_NOTICE = """\
-Install the audit-libs-python package to get syscall names.
-For example:
-  # apt-get install python-audit (Ubuntu)
-  # yum install audit-libs-python (Fedora)
-  etc.
-"""
-
 
 def _load_audit() -> Any:
     try:
         return __import__("audit")
     except ImportError:
-        print(_AUDIT_NOTICE)
         return None
 
 
 _audit = _load_audit()
+_told_of_audit = False
 
 
 def avg(total: float, n: int) -> float:
@@ -71,17 +62,22 @@ def clear_term() -> None:
     print("\033[H\033[2J")
 
 
-def syscall_name(id: int) -> str:
-    """The name on the recorded architecture, if Python's audit module is there to tell."""
-    if _audit:
-        machine = __import__("perf_trace_context")._recorded_machine() or os.uname().machine
-        try:
-            name = _audit.audit_syscall_to_name(id, _audit.audit_name_to_machine(machine))
-        except (OSError, OverflowError):
-            name = None
-        if name:
-            return str(name)
-    return str(id)
+def syscall_name(id: int) -> str | None:
+    """The name on the recorded architecture, from Python's audit module; None if that has none."""
+    global _told_of_audit
+    context = __import__("perf_trace_context")
+    if not _audit:
+        if not _told_of_audit:
+            context._warn("system calls are shown by number; for names, install Python's audit "
+                          "module (python3-audit)")
+        _told_of_audit = True
+        return str(id)
+    machine = context._recorded_machine() or os.uname().machine
+    try:
+        name: str | None = _audit.audit_syscall_to_name(id, _audit.audit_name_to_machine(machine))
+    except (OSError, OverflowError):
+        return str(id)
+    return name
 
 
 def strerror(nr: int) -> str:
