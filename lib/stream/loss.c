@@ -25,14 +25,17 @@ static void apply_lost(struct loss *loss, const struct stream_header *header,
 
 	struct event_loss *tally = loss_by_id(loss, header, record, lost.id);
 
-	if (record->type == PERF_RECORD_LOST)
+	if (record->type == PERF_RECORD_LOST) {
 		tally->ring_drops += lost.count;
-	else if (record->misc & MISC_LOST_SAMPLES_BPF)
+		loss->ring_drops += lost.count;
+	} else if (record->misc & MISC_LOST_SAMPLES_BPF) {
 		return; /* the user's own filter rejected them */
-	else if (record_time(record))
+	} else if (record_time(record)) {
 		tally->hardware_drops += lost.count;
-	else
+	} else {
 		tally->closing_total += lost.count;
+		loss->closing_total += lost.count;
+	}
 }
 
 static void apply_throttle(struct loss *loss, const struct stream_header *header,
@@ -79,13 +82,7 @@ void loss_apply(struct loss *loss, const struct stream_header *header, const str
  */
 static bool closing_totals_suffice(const struct loss *loss)
 {
-	uint64_t as_it_happened = 0, at_the_end = 0;
-
-	vector_for_each(tally, &loss->events) {
-		as_it_happened += tally->ring_drops;
-		at_the_end += tally->closing_total;
-	}
-	return at_the_end >= as_it_happened;
+	return loss->closing_total >= loss->ring_drops;
 }
 
 static uint64_t lost_samples(const struct event_loss *tally, bool by_closing_totals)

@@ -15,8 +15,9 @@ struct event_loss {
 };
 
 struct loss {
-	VECTOR(struct event_loss) events; /* by event index */
-	struct map throttled_since;       /* by stream id */
+	VECTOR(struct event_loss) events;   /* by event index */
+	struct map throttled_since;         /* by stream id */
+	uint64_t ring_drops, closing_total; /* over all events */
 	uint64_t truncated_aux;
 };
 
