@@ -53,6 +53,13 @@ static inline const struct event *header_event_by_id(const struct stream_header 
 	return map_get(&header->events_by_id, id);
 }
 
+/* Whether header_event_by_id() answers only because there is no other event to choose. */
+static inline bool header_id_is_stray(const struct stream_header *header, uint64_t id)
+{
+	return header->events.count == 1 && id && header->id_count &&
+	       !map_get(&header->events_by_id, id);
+}
+
 /* The event of a kernel record, or NULL. */
 const struct event *header_event_of(const struct stream_header *header,
 				    const struct record *record);

@@ -116,6 +116,13 @@ load ../lib/streams
 
 		status, output, message = run("pz -d", HEADER + b"".join([a.attr(), b.attr(), *samples]))
 		assert status == 3 and "never declares" in message and len(contents(output, SAMPLE)) == 3
+
+		# A lone event owns every sample, as in perf, so a second one comes too late.
+		data = HEADER + b"".join([a.attr(), samples[0], samples[0], samples[1]])
+		assert len(contents(must("pz -d", data), SAMPLE)) == 3
+		status, output, message = run("pz -d", data + b.attr())
+		assert status == 3 and "too late" in message and len(contents(output, SAMPLE)) == 3
+		must("pz -d", HEADER + b"".join([a.attr(), samples[0], b.attr(), samples[1]]))
 	END
 }
 

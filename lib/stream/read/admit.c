@@ -34,13 +34,18 @@ static void resize(struct admitter *admitter, struct record *record, uint32_t si
 	record->size = admitter->copy.size = size;
 }
 
-const struct event *admit_find_event(const struct stream_header *header,
-				     const struct record *record)
+static uint64_t id_of(const struct stream_header *header, const struct record *record)
 {
 	uint32_t offset = header_id_offset(header, record);
 	uint64_t id = offset ? load_u64(record->data + offset) : 0;
 
-	return header_event_by_id(header, header->foreign_byte_order ? __builtin_bswap64(id) : id);
+	return header->foreign_byte_order ? __builtin_bswap64(id) : id;
+}
+
+const struct event *admit_find_event(const struct stream_header *header,
+				     const struct record *record)
+{
+	return header_event_by_id(header, id_of(header, record));
 }
 
 /*
@@ -264,6 +269,19 @@ bool admit_next_added(struct admitter *admitter, struct record *record)
 	return true;
 }
 
+/* They cannot wait for an ATTR that may never come, as some writers never declare their ids. */
+static void disown_stray_samples(struct admitter *admitter, struct source *source,
+				 const struct record *record)
+{
+	if (!admitter->took_stray_sample || admitter->header->events.count == 1)
+		return;
+	admitter->took_stray_sample = false;
+	source_damaged(source,
+		       "its second event is declared too late (at byte %llu), so earlier samples "
+		       "of it were taken for the first event's",
+		       (unsigned long long)record->offset);
+}
+
 static enum admission reject(struct source *source, const struct record *record)
 {
 	const char *name = record_type_name(record->type);
@@ -305,6 +323,7 @@ static enum admission admit_from_perf(struct admitter *admitter, struct source *
 	switch (header_apply(admitter->header, record)) {
 	case HEADER_OK:
 		add_event_names(admitter, record);
+		disown_stray_samples(admitter, source, record);
 		return ADMIT_DELIVER;
 	case HEADER_TOO_MANY_EVENTS:
 		source_refuse(source, "it declares more events than the limit of %d", LIMIT_EVENTS);
@@ -326,6 +345,9 @@ enum admission admit(struct admitter *admitter, struct source *source, struct re
 		record->event = admit_find_event(header, record);
 		if (record->type != PERF_RECORD_SAMPLE && !header->foreign_byte_order)
 			mend_trailer(admitter, record);
+		if (record->type == PERF_RECORD_SAMPLE)
+			admitter->took_stray_sample |=
+				header_id_is_stray(header, id_of(header, record));
 		if (!record->event)
 			return ADMIT_UNDECLARED;
 	}
@@ -350,7 +372,7 @@ void admit_end_stream(struct admitter *admitter, struct source *source)
 		diag_warn("%s: its tracing data is not in a known format", header->input);
 	if (admitter->carried.size < admitter->carried_size && !source->context->harmed)
 		source_damaged(source, "it ends inside a carried record");
-	admitter->tracing_data_is_malformed = false;
+	admitter->tracing_data_is_malformed = admitter->took_stray_sample = false;
 	admitter->carried.size = admitter->carried_size = 0;
 }
 

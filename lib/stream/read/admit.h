@@ -22,6 +22,7 @@ struct admitter {
 	struct buffer added; /* records made to follow the last one */
 	size_t added_taken;
 	bool tracing_data_is_malformed;
+	bool took_stray_sample; /* for the stream's only event, though its id is another */
 };
 
 /* The event of a kernel record that is still in the writer's byte order, or NULL. */
