@@ -14,6 +14,7 @@
 /* A record is stamped before it is written. Marks that are further apart forgive more delay. */
 #define MARK_INTERVAL (25 * NS_PER_MS)
 #define MARK_SIZE (4 * MIB)
+#define READER_FELL_BEHIND "the reader fell behind; raise --buffer, or sample less"
 #define MMAP2_IDENTITY_OFFSET 40
 
 struct ring_state {
@@ -45,7 +46,7 @@ struct drain {
 	uint64_t samples, lost_samples, lost_side_band;
 	uint64_t
 		lost_with_switches; /* samples and switch records, which the kernel counts as one */
-	bool loss_is_uncertain;
+	bool loss_is_uncertain, may_have_overflowed;
 };
 
 struct drain *drain_create(const struct plan *plan, const struct counters *counters,
@@ -182,6 +183,7 @@ static bool note_overflow(struct drain *drain, const struct ring *ring, const st
 
 	if (drain->off_cpu && ring->kind == RING_SAMPLES)
 		off_cpu_note_loss(drain->off_cpu, state->newest, record_time(record));
+	drain->may_have_overflowed = true;
 	state->overflowed = counters_know_loss(ring);
 	if (!state->overflowed && lost_parse(record, &lost))
 		count_loss(drain, ring->counters.items[0], lost.count);
@@ -231,6 +233,7 @@ static void sift_ring(struct drain *drain, struct ring *ring)
 	struct span rest = span_of(end, drain->batch.size - start);
 
 	state->nearly_full = rest.size > ring->size - ring->size / 8;
+	drain->may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
 	while (batch_next(&rest, drain->header, &record)) {
 		if (unlikely(!record.event))
 			continue;
@@ -451,7 +454,12 @@ void drain_report(const struct drain *drain)
 	uint64_t dropped = queue_dropped_samples(drain->queue);
 	uint64_t total = drain->samples + drain->lost_samples;
 
-	if (dropped && drain->lost_samples) {
+	if (!drain->may_have_overflowed) {
+		report_lost_samples(dropped, total, READER_FELL_BEHIND);
+		report_lost_samples(
+			drain->lost_samples, total,
+			"the kernel dropped them, though its rings had room; sample less often");
+	} else if (dropped && drain->lost_samples) {
 		char *causes = string_format(
 			"the reader fell behind (%llu) and the kernel's rings overflowed (%llu); "
 			"raise --buffer and -m, or sample less",
@@ -460,8 +468,7 @@ void drain_report(const struct drain *drain)
 		report_lost_samples(dropped + drain->lost_samples, total, causes);
 		free(causes);
 	} else {
-		report_lost_samples(dropped, total,
-				    "the reader fell behind; raise --buffer, or sample less");
+		report_lost_samples(dropped, total, READER_FELL_BEHIND);
 		report_lost_samples(drain->lost_samples, total,
 				    "the kernel's rings overflowed; raise -m, or sample less");
 	}
