@@ -36,9 +36,12 @@ else
 FUZZ_DRIVER := $(BUILD)/tests/lib/replay.o
 endif
 
-PACKAGES := libzstd zlib libdw libelf libtraceevent
+# libdeflate is optional: it inflates debug sections three times as fast as zlib.
+LIBDEFLATE := $(shell $(PKG_CONFIG) --exists libdeflate && echo libdeflate)
+PACKAGES := libzstd zlib libdw libelf libtraceevent $(LIBDEFLATE)
 system_includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
 INCLUDES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPERFPIPE_VERSION='"$(VERSION)"' -Ilib -I. \
+	$(if $(LIBDEFLATE),-DHAVE_LIBDEFLATE) \
 	$(call system_includes,$(PACKAGES)) $(call system_includes,python3-embed)
 COMPILE = $(CC) -std=gnu11 -pthread $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(FLAGS_$(VARIANT))
 LINK = $(CC) -pthread $(CFLAGS) $(FLAGS_$(VARIANT)) $(LDFLAGS) -Wl,--as-needed

@@ -165,6 +165,20 @@ static size_t decode_utf8(const uint8_t *at, const uint8_t *end, uint32_t *chara
 	return length;
 }
 
+bool text_is_utf8(struct span text)
+{
+	uint32_t character;
+
+	for (size_t i = 0, length; i < text.size; i += length) {
+		length = text.data[i] < 0x80
+				 ? 1
+				 : decode_utf8(text.data + i, text.data + text.size, &character);
+		if (!length)
+			return false;
+	}
+	return true;
+}
+
 /* C1 controls, line and paragraph separators, and the marks that reorder text on screen. */
 static bool steers_display(uint32_t character)
 {

@@ -18,6 +18,7 @@ void text_hex_bytes(struct buffer *out, struct span bytes);
 /* For cold paths. */
 void text_format(struct buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
 
+bool text_is_utf8(struct span text);
 /* Control characters, line separators and bytes that are not UTF-8 become \n, \t, \r or \xNN. */
 void text_escaped(struct buffer *out, struct span text);
 /*

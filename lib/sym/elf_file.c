@@ -58,7 +58,7 @@ static bool is_packed(int fd, const char *path)
 }
 
 /*
- * The result no longer needs `fd`. The mapping is private so that headers can be edited in memory.
+ * The result no longer needs `fd`. The mapping is private as libelf may edit headers in it.
  */
 static Elf *begin_elf(int fd, const char *path)
 {

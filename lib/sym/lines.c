@@ -5,6 +5,8 @@
 
 #include "base/arena.h"
 #include "base/intern.h"
+#include "base/text.h"
+#include "sym/elf_file.h"
 #include "sym/ranges.h"
 
 #define DEEPEST_NESTING 1024
@@ -91,15 +93,33 @@ static void *find_first(const struct ranges *index, uint64_t address)
 	return (void *)found->value;
 }
 
+/* Older libdw would read a string on past the end of its section. */
+static bool has_sound_strings(Dwarf *dwarf)
+{
+	static const char *const names[] = {".debug_str", ".debug_line_str"};
+
+	for (size_t i = 0; dwarf && i < ARRAY_SIZE(names); i++) {
+		struct span text =
+			elf_section_bytes(elf_section_named(dwarf_getelf(dwarf), names[i]));
+
+		if (text.size &&
+		    (text.data[text.size - 1] ||
+		     (text.size > 2 && !memcmp(text.data, text.data + 1, text.size - 1))))
+			return false;
+	}
+	return true;
+}
+
 struct lines *lines_create(Dwarf *dwarf)
 {
 	struct lines *lines = memory_new(struct lines);
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;
-	int result;
+	int result = has_sound_strings(dwarf) && has_sound_strings(dwarf_getalt(dwarf)) ? 0 : -1;
 
-	while ((result = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL)) == 0) {
+	while (!result &&
+	       !(result = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL))) {
 		if (!dwarf_tag(&die))
 			lines->damaged = true;
 		else if (type == DW_UT_compile || type == DW_UT_skeleton)
@@ -276,7 +296,22 @@ static const char *function_name(struct lines *lines, Dwarf_Die *die)
 		name = string_attribute(die, DW_AT_MIPS_linkage_name);
 	if (!name)
 		name = string_attribute(die, DW_AT_name);
-	return name && *name ? keep(lines, NULL, name) : "[unknown]";
+
+	bool is_sound = name && *name && text_is_utf8(name_span(name));
+
+	/* Compilers leave some functions without a name, but none with a bad one. */
+	lines->damaged |= !is_sound && (name || dwarf_hasattr_integrate(die, DW_AT_name));
+	return is_sound ? keep(lines, NULL, name) : "[unknown]";
+}
+
+/* A real path may be in an old encoding, or hold a control character, but hardly both. */
+static bool is_garbled_path(struct span path)
+{
+	bool has_control = false;
+
+	for (size_t i = 0; i < path.size; i++)
+		has_control |= path.data[i] < ' ';
+	return has_control && !text_is_utf8(path);
 }
 
 static struct source_line source_at(struct lines *lines, struct unit *unit, const char *file,
@@ -284,6 +319,10 @@ static struct source_line source_at(struct lines *lines, struct unit *unit, cons
 {
 	if (!file || !*file)
 		return (struct source_line){0};
+	if (!map_get(&lines->copies, (uintptr_t)file) && is_garbled_path(name_span(file))) {
+		lines->damaged = true;
+		return (struct source_line){0};
+	}
 
 	const char *directory = *file == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
 

@@ -86,6 +86,8 @@ static void destroy(struct object *object)
 	lines_destroy(object->lines);
 	(void)dwarf_end(object->dwarf);
 	(void)dwarf_end(object->shared_dwarf);
+	unpacked_destroy(object->unpacked);
+	unpacked_destroy(object->shared_unpacked);
 	symtab_free(&object->symbols);
 	vector_free(&object->segments);
 	elf_file_close(object->main);
@@ -222,27 +224,10 @@ struct symtab *object_symbols(struct object *object)
 	return table;
 }
 
-/* libdw inflates every debug section that it knows, and these large ones are never needed. */
-static void hide_unused_sections(Elf *elf)
+static Dwarf *begin_dwarf(const struct elf_file *file, struct unpacked **unpacked)
 {
-	static const char *const unused[] = {".debug_loc",   ".debug_loclists", ".debug_macinfo",
-					     ".debug_macro", ".debug_pubnames", ".debug_aranges"};
-	GElf_Shdr header;
-
-	for (size_t i = 0; i < ARRAY_SIZE(unused); i++) {
-		Elf_Scn *section = elf_section_named(elf, unused[i]);
-
-		if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_COMPRESSED)) {
-			header.sh_type = SHT_NOBITS;
-			(void)gelf_update_shdr(section, &header);
-		}
-	}
-}
-
-static Dwarf *begin_dwarf(const struct elf_file *file)
-{
-	hide_unused_sections(file->elf);
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	*unpacked = unpacked_create(file);
+	return dwarf_begin_elf(*unpacked ? unpacked_elf(*unpacked) : file->elf, DWARF_C_READ, NULL);
 }
 
 /* Left to itself, libdw would take whatever file has the name, without a look at its id. */
@@ -258,7 +243,10 @@ static bool attach_shared_dwarf(struct object *object)
 	struct build_id id = build_id_of(span_of(bytes, (size_t)size));
 
 	object->shared = locate_shared_dwarf(object->locator, object->dwarf_file, name, &id);
-	object->shared_dwarf = object->shared ? begin_dwarf(object->shared) : NULL;
+	object->shared_dwarf =
+		object->shared ? begin_dwarf(object->shared, &object->shared_unpacked) : NULL;
+	/* Nothing watches this file for changes, so none of it is left for later. */
+	unpacked_need_lines(object->shared_unpacked);
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);
 	return object->shared_dwarf;
@@ -274,7 +262,7 @@ static void load_dwarf(struct object *object)
 	if (!elf_file_has_dwarf(object->main) && !elf_file_has_dwarf(object->debug))
 		ask_servers(object);
 	object->dwarf_file = elf_file_has_dwarf(object->debug) ? object->debug : object->main;
-	object->dwarf = begin_dwarf(object->dwarf_file);
+	object->dwarf = begin_dwarf(object->dwarf_file, &object->unpacked);
 	if (!elf_file_has_dwarf(object->dwarf_file))
 		return;
 	if (!object->dwarf)
@@ -362,6 +350,8 @@ void object_find(struct object *object, uint64_t address, bool is_return, struct
 	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)
 		return;
 	names->reach = (struct reach){0};
+	if (detail.lines)
+		unpacked_need_lines(object->unpacked);
 	if (!object->lines)
 		object->lines = lines_create(object->dwarf);
 	lines_find(object->lines, address - is_return, detail, names);

@@ -10,6 +10,7 @@
 #include "sym/locate.h"
 #include "sym/object.h"
 #include "sym/symtab.h"
+#include "sym/unpacked.h"
 
 struct segment {
 	uint64_t offset, size, address;
@@ -26,6 +27,7 @@ struct object {
 	bool has_code, has_lines, asked_servers, loaded_symbols, loaded_dwarf, overwritten;
 	struct symtab symbols;
 	Dwarf *dwarf, *shared_dwarf;
+	struct unpacked *unpacked, *shared_unpacked; /* what those read, or NULL */
 	const struct elf_file *dwarf_file;
 	struct lines *lines;
 	struct object *same_key; /* an older object */

@@ -54,6 +54,13 @@ expect_addr2line() {
 	expect_addr2line packed "$(program inlined -gdwarf-5)" addr2line
 }
 
+@test "inline frames and lines come from sections that zstd compressed" {
+	need c++
+	objcopy --compress-debug-sections=zstd "$(program inlined -gdwarf-4)" packed ||
+		skip "objcopy lacks zstd"
+	expect_addr2line packed "$(program inlined -gdwarf-4)" addr2line
+}
+
 @test "inline frames and lines agree with llvm-addr2line, files included" {
 	need c++ llvm-addr2line
 	expect_addr2line "$(program inlined -gdwarf-5)" "$(program inlined -gdwarf-5)" llvm-addr2line

@@ -422,19 +422,67 @@ expect_stubs() {
 	done
 }
 
+# garble FILE SECTION SPARED: copies it to `spin`, with all but the section's first bytes overwritten.
+garble() {
+	local offset size
+	read -r offset size < <(readelf -SW "$1" | sed 's/.*]//' |
+		awk -v name="$2" '$1 == name { print $4, $5 }')
+	cp "$1" spin
+	head -c $((0x$size - $3)) /dev/zero | tr '\0' y |
+		dd of=spin seek=$((0x$offset + $3)) oflag=seek_bytes conv=notrunc status=none
+}
+
 @test "a garbled section gives no garbled names, and one message" {
 	cp "$(program spin)" good
 	PROBE_PATH=$PWD/spin probe a.pipe good hot_a
 	for section in .strtab .debug_info .debug_abbrev .debug_line; do
-		read -r offset size < <(readelf -SW good | sed 's/.*]//' |
-			awk -v name=$section '$1 == name { print $4, $5 }')
-		cp good spin
-		head -c $((0x$size)) /dev/zero | tr '\0' y |
-			dd of=spin seek=$((0x$offset)) oflag=seek_bytes conv=notrunc status=none
+		garble good $section 0
 		pdump -F ip,sym,srcline a.pipe >out 2>messages
 		said .
 		said damaged
 		grep "$([ $section = .strtab ] && echo unknown || echo hot_a)" out
+	done
+}
+
+@test "a garbled compressed section costs only lines, with one message" {
+	objcopy --compress-debug-sections "$(program spin)" good
+	PROBE_PATH=$PWD/spin probe a.pipe good hot_a
+	for section in .debug_info .debug_abbrev .debug_line; do
+		for spared in 0 8 16 40; do
+			garble good $section $spared
+			pdump -F ip,sym,srcline a.pipe >out 2>messages
+			said .
+			said 'inline frames or lines'
+			grep hot_a out
+			run ! grep 'spin\.c' out
+		done
+	done
+}
+
+@test "garbled debug strings give no garbled inline frames or lines, and one message" {
+	cp "$(program spin)" good
+	generate <<-'END'
+		elf, event = Elf("good"), ps.Event(FLAT.sample_type | ps.CALLCHAIN)
+		start = elf.ip(elf.symbols()["hot_a"])
+		ps.write("a.pipe", event.attr(), elf.mapping(event, path=os.path.abspath("spin")),
+		         samples(range(start, start + 64), event))
+	END
+	cp good spin
+	pdump -F ip,sym,srcline a.pipe | grep -c multiply
+	for section in .debug_str .debug_line_str; do
+		for filler in 'b"y" * size' 'bytes(size)' 'bytes(random.choices(range(1, 256), k=size - 1)) + b"\0"'; do
+			objcopy --dump-section $section=contents good
+			python3 -c "import os, random, sys
+size = os.path.getsize('contents')
+random.seed(1)
+open('contents', 'wb').write($filler)"
+			objcopy --update-section $section=contents good spin
+			pdump -F ip,sym,srcline a.pipe >out 2>messages
+			said .
+			said damaged
+			grep -q hot_a out
+			run ! grep -E 'yyy|\\x' out
+		done
 	done
 }
 
