@@ -82,14 +82,17 @@ static void finish_index(struct lines *lines, struct ranges *index)
 }
 
 /* Linkers point the copies of a function that they merge at the first, which is the one kept. */
-static void *find_first(const struct ranges *index, uint64_t address)
+static void *find_first(const struct ranges *index, uint64_t address, struct reach *reach)
 {
-	struct range *found = ranges_find(index, address);
+	struct reach own;
+	struct range *found = ranges_find_reach(index, address, &own);
 
+	reach_narrow(reach, own);
 	if (!found)
 		return NULL;
-	for (found = ranges_first_alias(index, found); address >= found->end;)
-		found++;
+	for (found = ranges_first_alias(index, found); address >= found->end; found++)
+		reach->below = min_u64(reach->below, address - found->end);
+	reach->onward = min_u64(reach->onward, found->end - address);
 	return (void *)found->value;
 }
 
@@ -252,12 +255,13 @@ static void index_calls(struct lines *lines, struct function *function, Dwarf_Di
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static struct call *innermost_call(struct lines *lines, struct unit *unit, uint64_t address)
+static struct call *innermost_call(struct lines *lines, struct unit *unit, uint64_t address,
+				   struct reach *reach)
 {
 	if (!unit->indexed)
 		index_unit(lines, unit);
 
-	struct function *function = find_first(&unit->functions, address);
+	struct function *function = find_first(&unit->functions, address, reach);
 
 	if (!function)
 		return NULL;
@@ -267,8 +271,10 @@ static struct call *innermost_call(struct lines *lines, struct unit *unit, uint6
 		finish_index(lines, &function->calls);
 	}
 
-	const struct range *found = ranges_find(&function->calls, address);
+	struct reach own;
+	const struct range *found = ranges_find_reach(&function->calls, address, &own);
 
+	reach_narrow(reach, own);
 	return found ? (struct call *)found->value : NULL;
 }
 
@@ -363,16 +369,22 @@ static struct source_line source_of_address(struct lines *lines, struct unit *un
 
 void lines_find(struct lines *lines, uint64_t address, struct detail detail, struct names *names)
 {
-	struct unit *unit = find_first(&lines->units, address);
+	struct unit *unit = find_first(&lines->units, address, &names->reach);
 
 	if (!unit)
 		return;
-	if (detail.lines)
+	if (detail.lines) {
 		names->source = source_of_address(lines, unit, address);
+		names->reach = (struct reach){0};
+	}
 	if (!detail.inlines)
 		return;
+
+	struct call *call = innermost_call(lines, unit, address, &names->reach);
+
 	names->inlines = lines->frames;
-	for (struct call *call = innermost_call(lines, unit, address); call; call = call->caller) {
+	names->inlined_call = call;
+	for (; call; call = call->caller) {
 		if (!call->frame.function)
 			call->frame.function = function_name(lines, &call->die);
 		if (detail.lines && !call->has_source) {

@@ -17,5 +17,6 @@ struct lines *lines_create(Dwarf *dwarf);
 void lines_destroy(struct lines *lines);
 /* Whether some of the DWARF that was needed so far could not be read. Takes NULL. */
 bool lines_saw_damage(const struct lines *lines);
-/* Fills in the inline frames and the source of a link-time address, as far as `detail` asks. */
+/* Fills in a link-time address's inline frames and source, as `detail` asks, and narrows the reach.
+ */
 void lines_find(struct lines *lines, uint64_t address, struct detail detail, struct names *names);

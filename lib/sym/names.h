@@ -24,9 +24,10 @@ struct names {
 	uint8_t binding;
 	uint32_t inline_count;
 	const struct inline_frame *inlines; /* innermost first */
-	struct source_line source;          /* the outermost call, if there are inlines */
-	const char *reason;                 /* why there is no symbol, or NULL */
-	struct reach reach;                 /* of all of the above but the offset */
+	const void *inlined_call;  /* one pointer for all addresses with these inlines, or NULL */
+	struct source_line source; /* the outermost call, if there are inlines */
+	const char *reason;        /* why there is no symbol, or NULL */
+	struct reach reach;        /* of all of the above but the offset */
 };
 
 /* How much to look up besides the symbol. */

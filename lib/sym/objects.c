@@ -349,10 +349,12 @@ void object_find(struct object *object, uint64_t address, bool is_return, struct
 		names->reason = reason_for_no_symbol(object);
 	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)
 		return;
-	names->reach = (struct reach){0};
 	if (detail.lines)
 		unpacked_need_lines(object->unpacked);
 	if (!object->lines)
 		object->lines = lines_create(object->dwarf);
 	lines_find(object->lines, address - is_return, detail, names);
+	/* Code without a symbol is not one function. */
+	if (!names->symbol && names->inline_count)
+		names->reach = (struct reach){0};
 }

@@ -16,6 +16,7 @@ void places_free(struct places *places)
 		map_free(&(*module)->earlier.by_address[0]);
 		map_free(&(*module)->earlier.by_address[1]);
 		map_free(&(*module)->functions);
+		map_free(&(*module)->inlined_calls);
 	}
 	vector_free(&places->modules);
 	intern_free(&places->module_keys);
@@ -115,6 +116,14 @@ static void add_detail(struct places *places, struct place *place, const struct 
 	place->inline_count = names->inline_count;
 }
 
+static void keep_inlines(struct places *places, struct place *place)
+{
+	if (place->inline_count)
+		place->inlines = arena_copy(
+			&places->storage,
+			span_of(place->inlines, place->inline_count * sizeof(*place->inlines)));
+}
+
 const struct place *places_make(struct places *places, struct module_state *module,
 				const struct names *names, struct detail detail,
 				const struct place *like)
@@ -133,10 +142,7 @@ const struct place *places_make(struct places *places, struct module_state *modu
 	if (like && same_place(&place, like))
 		return like;
 	place.id = places->count++;
-	if (place.inline_count)
-		place.inlines = arena_copy(
-			&places->storage,
-			span_of(place.inlines, place.inline_count * sizeof(*place.inlines)));
+	keep_inlines(places, &place);
 	return memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
 }
 
@@ -148,9 +154,12 @@ const struct place *places_make_function(struct places *places, struct module_st
 
 	uint64_t start = address - names->offset;
 	const char *symbol = readable(places, names->symbol);
-	struct place *place = map_get(&module->functions, start);
+	struct map *known = names->inlined_call ? &module->inlined_calls : &module->functions;
+	uint64_t key = names->inlined_call ? (uintptr_t)names->inlined_call : start;
+	struct place *place = map_get(known, key);
 
-	if (place && place->symbol == symbol && place->symbol_size == names->size)
+	if (place && place->symbol == symbol && place->symbol_start == start &&
+	    place->symbol_size == names->size)
 		return place;
 	place = arena_alloc(&places->storage, sizeof(*place));
 	*place = (struct place){.id = places->count++,
@@ -160,7 +169,9 @@ const struct place *places_make_function(struct places *places, struct module_st
 				.symbol_size = names->size,
 				.symbol_binding = names->binding,
 				.is_whole_function = true};
-	map_put(&module->functions, start, place);
+	add_detail(places, place, names, (struct detail){.inlines = true});
+	keep_inlines(places, place);
+	map_put(known, key, place);
 	return place;
 }
 

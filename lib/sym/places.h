@@ -21,8 +21,9 @@ struct module_state {
 	struct module module;
 	struct place *nameless;
 	struct place_map earlier;
-	struct map functions; /* the places that stand for a whole function, by its start */
-	const char *reason;   /* why frames stayed unknown, if any did */
+	struct map functions;     /* the places that stand for a whole function, by its start */
+	struct map inlined_calls; /* and those for a call inlined into one, by `inlined_call` */
+	const char *reason;       /* why frames stayed unknown, if any did */
 };
 
 struct places {
@@ -48,7 +49,7 @@ struct module_state *places_module(struct places *places, const struct module *w
 const struct place *places_make(struct places *places, struct module_state *module,
 				const struct names *names, struct detail detail,
 				const struct place *like);
-/* The one place for all of the function that `names` puts `address` in. */
+/* The one place for all of the function, or the inlined call, that `names` puts `address` in. */
 const struct place *places_make_function(struct places *places, struct module_state *module,
 					 const struct names *names, uint64_t address);
 /* Moves a stream's places to the module, for later look-ups to reuse. */

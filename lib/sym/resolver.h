@@ -22,7 +22,8 @@ struct resolver_options {
 	 * For what is written into a stream: use no file that cannot be shown to be the mapped one.
 	 */
 	bool proven_files_only;
-	/* Much faster: one place may serve all of a function. Take offsets from frame_offset(). */
+	/* Much faster: a place may serve a whole function or inlined call. Take offsets from
+	 * frame_offset(). */
 	bool whole_functions;
 };
 
