@@ -1,5 +1,7 @@
 #include "report/paths.h"
 
+#define STRIDE 8
+
 /* A label before equal ones are merged, and its place in `labels.of`. */
 struct candidate {
 	struct label label;
@@ -114,9 +116,13 @@ static void add_paths(struct paths *paths, const struct tally *tally, const stru
 
 uint32_t paths_shared(const struct path *a, const struct path *b)
 {
-	uint32_t shared = 0;
+	uint32_t shared = 0, depth = a->depth < b->depth ? a->depth : b->depth;
 
-	while (shared < a->depth && shared < b->depth && a->labels[shared] == b->labels[shared])
+	/* Sorted neighbours share long stretches, with inline frames hundreds of labels. */
+	while (shared + STRIDE <= depth &&
+	       !memcmp(a->labels + shared, b->labels + shared, STRIDE * sizeof(*a->labels)))
+		shared += STRIDE;
+	while (shared < depth && a->labels[shared] == b->labels[shared])
 		shared++;
 	return shared;
 }
