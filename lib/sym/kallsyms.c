@@ -6,17 +6,21 @@
 #include <unistd.h>
 
 #define CHUNK_SIZE (64 * KIB)
-/* A symbol's tag is the number of its module, then its type letter. */
 #define TYPE_BITS 8
 
-static uint32_t module_of(const struct range *symbol)
+static uint32_t module_of(const struct kernel_symbol *symbol)
 {
 	return symbol->tag >> TYPE_BITS;
 }
 
-static bool is_code(const struct range *symbol)
+static bool is_code(const struct kernel_symbol *symbol)
 {
 	return tolower((uint8_t)symbol->tag) == 't' || tolower((uint8_t)symbol->tag) == 'w';
+}
+
+static const char *name_of(const struct kallsyms *table, const struct kernel_symbol *symbol)
+{
+	return (const char *)table->text.data + symbol->name;
 }
 
 static const uint8_t hex_values[256] = {
@@ -63,10 +67,11 @@ static void add_line(struct kallsyms *table, char *line)
 	bool has_address = at > start && at - start <= 16 && (*at == ' ' || *at == '\t');
 	struct span type = read_word(&at), name = read_word(&at), module = read_word(&at);
 
-	if (*start == '\n')
+	table->reached_modules |= module.size > 0;
+	if (*start == '\n' || (table->core_only && module.size))
 		return;
 	table->line_count++;
-	if (!has_address || type.size != 1 || !name.size ||
+	if (!has_address || type.size != 1 || !name.size || table->text.size > UINT32_MAX ||
 	    (module.size && (module.data[0] != '[' || module.data[module.size - 1] != ']'))) {
 		table->malformed_lines++;
 		return;
@@ -82,8 +87,10 @@ static void add_line(struct kallsyms *table, char *line)
 	if (module.size)
 		tag |= intern_add(&table->module_names, span_of(module.data + 1, module.size - 2))
 		       << TYPE_BITS;
-	ranges_add(module.size ? &table->modules : &table->core, address, address,
-		   arena_copy(&table->text, name), tag);
+	vector_push(module.size ? &table->modules : &table->core,
+		    (struct kernel_symbol){address, (uint32_t)table->text.size, tag});
+	buffer_put_span(&table->text, name);
+	buffer_put_byte(&table->text, 0);
 }
 
 /* Returns the size of the unfinished last line, which it moves to the front. */
@@ -98,28 +105,23 @@ static size_t add_lines(struct kallsyms *table, char *text, size_t size)
 	return size;
 }
 
-static bool ends_the_code(const char *name)
+/* Names lie in the order of their lines, which keeps aliases in that order too. */
+static int compare_symbols(const void *left, const void *right)
 {
-	return name[0] == '_' && (strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0);
+	const struct kernel_symbol *a = left, *b = right;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	return (a->name > b->name) - (a->name < b->name);
 }
 
-static void finish(struct ranges *ranges, bool are_modules)
+static void sort_symbols(kernel_symbols *symbols)
 {
-	uint64_t code_end = 0;
-
-	ranges_sort(ranges);
-	for (size_t i = 0; i < ranges->all.count; i++) {
-		struct range *symbol = &ranges->all.items[i];
-		const struct range *next = i + 1 < ranges->all.count ? symbol + 1 : NULL;
-
-		if (ends_the_code(symbol->value))
-			code_end = symbol->start;
-		if (next && symbol->start != code_end)
-			symbol->end = next->start;
-		if (are_modules && (!next || module_of(next) != module_of(symbol) ||
-				    is_code(next) != is_code(symbol)))
-			symbol->end = min_u64(next ? next->start : UINT64_MAX,
-					      (symbol->start | (SMALLEST_PAGE - 1)) + 1);
+	for (size_t i = 1; i < symbols->count; i++) {
+		if (symbols->items[i - 1].start > symbols->items[i].start) {
+			vector_sort(symbols, compare_symbols);
+			return;
+		}
 	}
 }
 
@@ -139,6 +141,11 @@ bool kallsyms_read(struct kallsyms *table, int fd)
 			errno = EINVAL;
 			break;
 		}
+		if (table->core_only && table->reached_modules) {
+			got = 0;
+			held = 0;
+			break;
+		}
 	}
 
 	int cause = errno;
@@ -146,18 +153,60 @@ bool kallsyms_read(struct kallsyms *table, int fd)
 	chunk[held] = '\n';
 	add_line(table, chunk);
 	free(chunk);
-	finish(&table->core, false);
-	finish(&table->modules, true);
+	sort_symbols(&table->core);
+	sort_symbols(&table->modules);
 	errno = cause;
 	return got == 0;
 }
 
 void kallsyms_free(struct kallsyms *table)
 {
-	ranges_free(&table->core);
-	ranges_free(&table->modules);
+	vector_free(&table->core);
+	vector_free(&table->modules);
 	intern_free(&table->module_names);
-	arena_free(&table->text);
+	buffer_free(&table->text);
+}
+
+/* Takes the last of a symbol's aliases. */
+static bool ends_the_code(const struct kallsyms *table, const kernel_symbols *symbols,
+			  const struct kernel_symbol *symbol)
+{
+	for (size_t i = (size_t)(symbol - symbols->items) + 1;
+	     i-- && symbols->items[i].start == symbol->start;) {
+		const char *name = name_of(table, &symbols->items[i]);
+
+		if (strcmp(name, "_etext") == 0 || strcmp(name, "_einittext") == 0)
+			return true;
+	}
+	return false;
+}
+
+static uint64_t end_of(const struct kallsyms *table, const kernel_symbols *symbols,
+		       const struct kernel_symbol *symbol)
+{
+	const struct kernel_symbol *next =
+		symbol + 1 < symbols->items + symbols->count ? symbol + 1 : NULL;
+
+	if (symbols == &table->modules &&
+	    (!next || module_of(next) != module_of(symbol) || is_code(next) != is_code(symbol)))
+		return min_u64(next ? next->start : UINT64_MAX,
+			       (symbol->start | (SMALLEST_PAGE - 1)) + 1);
+	return next && !ends_the_code(table, symbols, symbol) ? next->start : symbol->start;
+}
+
+/* The symbol that holds the address, with its end, or NULL. */
+static const struct kernel_symbol *find_symbol(const struct kallsyms *table,
+					       const kernel_symbols *symbols, uint64_t address,
+					       uint64_t *end)
+{
+	const struct kernel_symbol *found = symbols->items;
+
+	if (!symbols->count || address < found->start)
+		return NULL;
+	for (size_t count = symbols->count; count > 1; count -= count / 2)
+		found = found[count / 2].start <= address ? found + count / 2 : found;
+	*end = end_of(table, symbols, found);
+	return address < *end ? found : NULL;
 }
 
 static bool is_padding(const char *name)
@@ -172,20 +221,21 @@ static bool is_padding(const char *name)
 void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t address,
 		   bool is_return, struct names *names)
 {
-	const struct ranges *symbols = module ? &table->modules : &table->core;
-	const struct range *symbol = ranges_find_reach(symbols, address, &names->reach);
+	const kernel_symbols *symbols = module ? &table->modules : &table->core;
+	uint64_t end = 0;
+	const struct kernel_symbol *symbol = find_symbol(table, symbols, address, &end);
 
-	if (is_return && (!symbol || is_padding(symbol->value))) {
-		symbol = ranges_find(symbols, address - 1);
-		names->reach = (struct reach){0};
-	}
+	if (is_return && (!symbol || is_padding(name_of(table, symbol))))
+		symbol = find_symbol(table, symbols, address - 1, &end);
+	else if (symbol)
+		names->reach = (struct reach){address - symbol->start, end - address};
 	if (!symbol)
 		return;
 	if (module && strcmp(intern_text(&table->module_names, module_of(symbol)), module) != 0)
 		return;
-	names->symbol = symbol->value;
+	names->symbol = name_of(table, symbol);
 	names->offset = address - symbol->start;
-	names->size = symbol->end - symbol->start;
+	names->size = end - symbol->start;
 	names->binding = (uint8_t)symbol->tag == 'W'     ? STB_WEAK
 			 : isupper((uint8_t)symbol->tag) ? STB_GLOBAL
 							 : STB_LOCAL;
@@ -193,8 +243,8 @@ void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t ad
 
 uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name)
 {
-	vector_for_each(symbol, &table->core.all) {
-		if (*(const char *)symbol->value == *name && strcmp(symbol->value, name) == 0)
+	vector_for_each(symbol, &table->core) {
+		if (*name_of(table, symbol) == *name && strcmp(name_of(table, symbol), name) == 0)
 			return symbol->start;
 	}
 	return 0;
@@ -204,7 +254,7 @@ uint64_t kallsyms_module_start(const struct kallsyms *table, const char *module)
 {
 	uint32_t number = intern_find(&table->module_names, span_of_string(module));
 
-	vector_for_each(symbol, &table->modules.all) {
+	vector_for_each(symbol, &table->modules) {
 		if (module_of(symbol) == number && is_code(symbol))
 			return symbol->start;
 	}

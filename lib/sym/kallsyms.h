@@ -7,19 +7,29 @@
  */
 #pragma once
 
-#include "base/arena.h"
+#include "base/buffer.h"
 #include "base/intern.h"
 #include "sym/names.h"
-#include "sym/ranges.h"
 
 #define SMALLEST_PAGE 4096
 
+/* It holds no pointer, so that a table can be stored as it is. */
+struct kernel_symbol {
+	uint64_t start;
+	uint32_t name; /* an offset into the table's text */
+	uint32_t tag;  /* the number of its module, then its type letter */
+};
+
+typedef VECTOR(struct kernel_symbol) kernel_symbols; /* sorted by start */
+
 struct kallsyms {
-	struct ranges core, modules; /* each value is a name */
+	kernel_symbols core, modules;
 	struct intern module_names;
-	struct arena text;
+	struct buffer text;
 	uint64_t line_count, malformed_lines;
 	bool has_addresses; /* without privilege they all read as zero */
+	bool core_only;     /* set beforehand, it makes reading end where the modules begin */
+	bool reached_modules;
 };
 
 /* Reads to the end. False with the cause in errno. A zeroed table is empty. */

@@ -11,9 +11,14 @@
 
 #define COPY_NAME "perfpipe-kallsyms"
 #define SAMPLE_SIZE 2048
-/* The first line: the stamp and the copy's size, in the shape of a symbol that readers skip. */
-#define LABEL_FORMAT "0 A %016llx-%016llx\n"
-#define LABEL_SIZE 38
+#define LAYOUT 1 /* to be raised when the label or a symbol changes */
+
+/* The symbols follow it, and then their text. */
+struct label {
+	uint64_t layout, stamp;
+	uint64_t line_count, symbol_count, text_size;
+	uint64_t symbols_hash, text_hash;
+};
 
 /*
  * The boot, and how /proc/kallsyms starts for this process. Some kernels start it with per-CPU
@@ -69,90 +74,107 @@ static int open_directory(void)
 	return directory;
 }
 
-static void make_label(char label[LABEL_SIZE + 1], uint64_t stamp, uint64_t size)
+static struct span bytes_of_symbols(const struct kallsyms *table)
 {
-	(void)snprintf(label, LABEL_SIZE + 1, LABEL_FORMAT, (unsigned long long)stamp,
-		       (unsigned long long)size);
+	return span_of(table->core.items, table->core.count * sizeof(struct kernel_symbol));
 }
 
-static int open_current(int directory, uint64_t stamp)
+static struct label label_of(const struct kallsyms *table, uint64_t stamp)
 {
-	struct stat status;
-	char expected[LABEL_SIZE + 1], found[LABEL_SIZE];
-	int fd = open_own(directory, COPY_NAME, O_NOFOLLOW, &status);
-
-	if (fd < 0)
-		return -1;
-	make_label(expected, stamp, (uint64_t)status.st_size);
-	if (read_all_at(fd, found, LABEL_SIZE, 0) && memcmp(found, expected, LABEL_SIZE) == 0)
-		return fd;
-	(void)close(fd);
-	return -1;
+	return (struct label){LAYOUT,
+			      stamp,
+			      table->line_count,
+			      table->core.count,
+			      table->text.size,
+			      hash_bytes(bytes_of_symbols(table)),
+			      hash_bytes(buffer_span(&table->text))};
 }
 
-/* The kernel's own symbols come first, and only the others have a tab in their lines. */
-static bool copy_own_symbols(int to, uint64_t *size)
+static bool names_are_inside(const struct kallsyms *table)
 {
-	int from = open(RUNNING_KALLSYMS, O_RDONLY | O_CLOEXEC);
-	char chunk[16 * KIB];
-	uint64_t copied = *size;
-	ssize_t got = -1;
-
-	while (from >= 0 && (got = read(from, chunk, sizeof(chunk))) > 0) {
-		const char *tab = memchr(chunk, '\t', (size_t)got);
-		const char *line_end =
-			memrchr(chunk, '\n', tab ? (size_t)(tab - chunk) : (size_t)got);
-
-		if (!write_all_at(to, span_of(chunk, (size_t)got), copied))
-			break;
-		if (line_end)
-			*size = copied + (size_t)(line_end + 1 - chunk);
-		copied += (size_t)got;
-		if (tab) {
-			got = 0;
-			break;
-		}
+	vector_for_each(symbol, &table->core) {
+		if (symbol->name >= table->text.size)
+			return false;
 	}
-	if (from >= 0)
-		(void)close(from);
-	return got == 0 && ftruncate(to, (off_t)*size) == 0;
+	return !table->text.size || !table->text.data[table->text.size - 1];
+}
+
+static bool read_copy(struct kallsyms *table, int fd, uint64_t file_size, uint64_t stamp)
+{
+	struct label label;
+
+	if (!read_all_at(fd, &label, sizeof(label), 0) || label.layout != LAYOUT ||
+	    label.stamp != stamp || label.symbol_count > file_size || label.text_size > file_size)
+		return false;
+
+	uint64_t symbols_size = label.symbol_count * sizeof(struct kernel_symbol);
+
+	if (sizeof(label) + symbols_size + label.text_size != file_size)
+		return false;
+	vector_reserve(&table->core, label.symbol_count);
+	table->core.count = label.symbol_count;
+	table->line_count = label.line_count;
+	table->has_addresses = label.symbol_count;
+	if (!read_all_at(fd, table->core.items, symbols_size, sizeof(label)) ||
+	    !read_all_at(fd, buffer_extend(&table->text, label.text_size), label.text_size,
+			 sizeof(label) + symbols_size))
+		return false;
+
+	struct label expected = label_of(table, stamp);
+
+	return memcmp(&label, &expected, sizeof(label)) == 0 && names_are_inside(table);
 }
 
 /* The file gets its name only when it is complete, so a killed run leaves nothing behind. */
-static int make_copy(int directory, uint64_t stamp)
+static void write_copy(const struct kallsyms *table, int directory, uint64_t stamp)
 {
-	int fd = openat(directory, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-	char label[LABEL_SIZE + 1], self[64];
-	uint64_t size = LABEL_SIZE;
+	int fd = openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	struct label label = label_of(table, stamp);
+	char self[64];
 
 	if (fd < 0)
-		return -1;
-
-	bool copied = copy_own_symbols(fd, &size);
-
-	make_label(label, stamp, size);
-	if (!copied || !write_all_at(fd, span_of(label, LABEL_SIZE), 0)) {
-		(void)close(fd);
-		return -1;
+		return;
+	if (write_all(fd, span_of(&label, sizeof(label))) &&
+	    write_all(fd, bytes_of_symbols(table)) && write_all(fd, buffer_span(&table->text))) {
+		(void)snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
+		(void)unlinkat(directory, COPY_NAME, 0);
+		(void)linkat(AT_FDCWD, self, directory, COPY_NAME, AT_SYMLINK_FOLLOW);
 	}
-	(void)snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-	(void)unlinkat(directory, COPY_NAME, 0);
-	(void)linkat(AT_FDCWD, self, directory, COPY_NAME, AT_SYMLINK_FOLLOW);
-	return fd;
+	(void)close(fd); /* a write that fails only now shows in the hashes */
 }
 
-int kallsyms_copy_open(void)
+/* Closes `fd`, and empties the table unless it was `filled`. */
+static bool conclude(struct kallsyms *table, int fd, bool filled)
+{
+	if (fd >= 0)
+		(void)close(fd);
+	if (!filled) {
+		kallsyms_free(table);
+		*table = (struct kallsyms){0};
+	}
+	return filled;
+}
+
+bool kallsyms_copy_read(struct kallsyms *table)
 {
 	uint64_t stamp = current_stamp();
 	int directory = stamp ? open_directory() : -1;
+	struct stat status;
 
 	if (directory < 0)
-		return -1;
+		return false;
 
-	int fd = open_current(directory, stamp);
+	int fd = open_own(directory, COPY_NAME, O_NOFOLLOW, &status);
+	bool filled = conclude(table, fd,
+			       fd >= 0 && read_copy(table, fd, (uint64_t)status.st_size, stamp));
 
-	if (fd < 0)
-		fd = make_copy(directory, stamp);
+	if (!filled) {
+		table->core_only = true;
+		fd = open(RUNNING_KALLSYMS, O_RDONLY | O_CLOEXEC);
+		filled = conclude(table, fd, fd >= 0 && kallsyms_read(table, fd));
+		if (filled && !table->malformed_lines)
+			write_copy(table, directory, stamp);
+	}
 	(void)close(directory);
-	return fd;
+	return filled;
 }

@@ -39,21 +39,21 @@ static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const 
 	file = memory_new(struct kallsyms_file);
 	map_put(&kernels->tables, key, file);
 
-	int fd = may_use_copy ? kallsyms_copy_open() : -1;
+	if (!may_use_copy || !kallsyms_copy_read(&file->table)) {
+		int fd = path == given ? open(path, O_RDONLY | O_CLOEXEC)
+				       : open_regular_file(path, &status);
 
-	if (fd < 0)
-		fd = path == given ? open(path, O_RDONLY | O_CLOEXEC)
-				   : open_regular_file(path, &status);
-	if (fd < 0 || !kallsyms_read(&file->table, fd))
-		file->error = errno;
-	if (fd >= 0)
-		(void)close(fd);
+		if (fd < 0 || !kallsyms_read(&file->table, fd))
+			file->error = errno;
+		if (fd >= 0)
+			(void)close(fd);
+	}
 	if (file->table.malformed_lines && file->table.has_addresses)
 		diag_warn("%s: skipped %" PRIu64 " lines that are not ADDRESS TYPE NAME", path,
 			  file->table.malformed_lines);
 	if (!file->error)
 		diag_verbose("%s: loaded %zu symbols", path,
-			     file->table.core.all.count + file->table.modules.all.count);
+			     file->table.core.count + file->table.modules.count);
 	return file;
 }
 

@@ -23,21 +23,21 @@ setup() {
 	[ "$(stat -c '%a %i %y' "$copy")" = "$first" ]
 }
 
-@test "a copy that is cut, of another boot or another user's is never used" {
+@test "a copy that is cut, altered, of another boot or another user's is made anew" {
 	pdump -q a.pipe >/dev/null
 	cp "$copy" good
-	sed '1! s/ \([tT]\) [a-z]/ \1 X/' good >misleading
-	cp misleading "$copy"
-	pdump -q a.pipe | grep ' X' >/dev/null
-
-	head -n 1000 misleading >"$copy"
-	pdump -q a.pipe | cmp - expected
-	sed '1 s/A ..../A zzzz/' misleading >"$copy"
-	pdump -q a.pipe | cmp - expected
-	cp misleading "$copy"
+	head -c 100000 good >short
+	sed 's/sys_/XXX_/g' good >altered
+	{ head -c 8 good && printf another! && tail -c +17 good; } >stale
+	for kind in short altered stale; do
+		run ! cmp -s good $kind
+		cp $kind "$copy"
+		pdump -q a.pipe | cmp - expected
+		cmp good "$copy"
+	done
 	chown 65534 "$copy"
 	pdump -q a.pipe | cmp - expected
-	cmp good "$copy"
+	[ "$(stat -c %u "$copy")" = 0 ]
 }
 
 @test "nothing is written into another user's home" {

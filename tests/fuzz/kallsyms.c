@@ -27,9 +27,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 	(void)kallsyms_read(&table, fd);
 	(void)close(fd);
-	vector_for_each(symbol, &table.core.all)
+	vector_for_each(symbol, &table.core)
 		look_up(&table, NULL, symbol->start + 1);
-	vector_for_each(symbol, &table.modules.all)
+	vector_for_each(symbol, &table.modules)
 		look_up(&table, "mod", symbol->start - 1);
 	look_up(&table, NULL, kallsyms_address_of(&table, "_text"));
 	look_up(&table, "mod", kallsyms_module_start(&table, "mod"));
