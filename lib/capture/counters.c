@@ -230,27 +230,18 @@ void counters_close(struct counters *counters)
 	vector_free(&counters->tids);
 }
 
-static void command_counter(const struct counter *counter, unsigned long command, const char *verb)
+void counters_mark_start(const struct counters *counters)
 {
-	if (ioctl(counter->fd, command, 0) != 0)
-		diag_fail("%s: cannot %s the event: %s", source_request(counter->source)->name,
-			  verb, strerror(errno));
-}
-
-void counters_reset(const struct counters *counters)
-{
-	vector_for_each(counter, &counters->all) {
-		if (!counter->source->tracks_only)
-			command_counter(counter, PERF_EVENT_IOC_RESET, "reset");
-	}
+	vector_for_each(counter, &counters->all)
+		(void)counter_read(counter, &counter->at_start);
 }
 
 static void send_switch(const struct counter *counter)
 {
-	if (counter->on)
-		command_counter(counter, PERF_EVENT_IOC_ENABLE, "enable");
-	else
-		command_counter(counter, PERF_EVENT_IOC_DISABLE, "disable");
+	if (ioctl(counter->fd, counter->on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) !=
+	    0)
+		diag_fail("%s: cannot %s the event: %s", source_request(counter->source)->name,
+			  counter->on ? "enable" : "disable", strerror(errno));
 }
 
 static void switch_counter(struct counter *counter, bool on)
@@ -260,6 +251,17 @@ static void switch_counter(struct counter *counter, bool on)
 	counter->on = on;
 	counter->repeats_owed = is_inherited ? SWITCH_REPEATS : 0;
 	send_switch(counter);
+}
+
+void counters_start(const struct counters *counters)
+{
+	vector_for_each(counter, &counters->all) {
+		const struct source *source = counter->source;
+
+		if (!source->tracks_only && !source_follows_leader(source) &&
+		    source_attr(source)->disabled)
+			switch_counter(counter, true);
+	}
 }
 
 bool counters_repeat_switches(const struct counters *counters)

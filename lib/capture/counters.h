@@ -4,19 +4,26 @@
  *
  * The kernel can leave a thread out of a switch: clone() reads an event's state before it joins the
  * list that the switch walks. The stale copy then spreads, as related threads trade their events at
- * context switches. So attached events are opened enabled, and later switches are repeated.
+ * context switches. So attached events are opened enabled where they can be, and switches are
+ * repeated.
  */
 #pragma once
 
 #include "capture/plan.h"
 
+/* Running totals, those of the tasks that inherited the counter included. */
+struct reading {
+	uint64_t value, time_enabled, time_running, lost;
+};
+
 struct counter {
 	int fd, cpu, tid; /* -1: any */
 	uint64_t id;
 	const struct source *source;
-	uint64_t lost;        /* as much as is in the stream already */
-	bool on;              /* as last switched */
-	uint8_t repeats_owed; /* of that switch */
+	uint64_t lost;           /* as much as is in the stream already */
+	struct reading at_start; /* when counting, what it had counted during the attach */
+	bool on;                 /* as last switched */
+	uint8_t repeats_owed;    /* of that switch */
 };
 
 struct counters {
@@ -26,11 +33,6 @@ struct counters {
 	bool has_twins;
 };
 
-/* Running totals, those of the tasks that inherited the counter included. */
-struct reading {
-	uint64_t value, time_enabled, time_running, lost;
-};
-
 /* The threads that -p, -t and -u name at this moment. */
 void counters_target_threads(const struct settings *settings, number_set *tids);
 /* Reports its own failure. Call counters_close() whatever the result. */
@@ -38,8 +40,11 @@ bool counters_open(struct counters *counters, const struct plan *plan,
 		   const struct settings *settings, int workload_pid);
 void counters_close(struct counters *counters);
 
-/* For events that were opened enabled: forgets what they have counted so far. */
-void counters_reset(const struct counters *counters);
+/* Sets each `at_start`. The kernel's reset would spare the times, and the tasks that have exited.
+ */
+void counters_mark_start(const struct counters *counters);
+/* Switches on the events, trackers aside, that were opened disabled. */
+void counters_start(const struct counters *counters);
 void counters_switch_trackers(const struct counters *counters, bool on);
 /* Switches the event called `name`, or for NULL all but trackers. False if there is none. */
 bool counters_switch(const struct counters *counters, const char *name, bool on);

@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
-#include "base/diag.h"
 #include "base/io.h"
 #include "capture/batch.h"
 #include "capture/build_ids.h"
+#include "capture/drops.h"
 #include "capture/flight.h"
 #include "capture/off_cpu.h"
 #include "capture/roster.h"
@@ -14,7 +14,6 @@
 /* A record is stamped before it is written. Marks that are further apart forgive more delay. */
 #define MARK_INTERVAL (25 * NS_PER_MS)
 #define MARK_SIZE (4 * MIB)
-#define READER_FELL_BEHIND "the reader fell behind; raise --buffer, or sample less"
 #define MMAP2_IDENTITY_OFFSET 40
 
 struct ring_state {
@@ -43,10 +42,8 @@ struct drain {
 	unsigned marks_owed;
 	uint64_t marked_at, newest_at_mark, size_since_mark;
 
-	uint64_t samples, lost_samples, lost_side_band;
-	uint64_t
-		lost_with_switches; /* samples and switch records, which the kernel counts as one */
-	bool loss_is_uncertain, may_have_overflowed;
+	uint64_t samples;
+	struct drops drops;
 };
 
 struct drain *drain_create(const struct plan *plan, const struct counters *counters,
@@ -126,53 +123,10 @@ static struct ring_state *state_of(const struct drain *drain, const struct ring 
 	return &drain->states[ring - drain->rings->items];
 }
 
-static void count_loss(struct drain *drain, const struct counter *counter, uint64_t count)
-{
-	if (counter->source->tracks_only)
-		drain->lost_side_band += count;
-	else if (source_attr(counter->source)->context_switch)
-		drain->lost_with_switches += count;
-	else
-		drain->lost_samples += count;
-}
-
-/*
- * The kernel's LOST record charges a ring's whole loss to whichever event writes next, and never
- * comes if none does. Since Linux 6.0 each counter knows its own loss, so that is used instead.
- */
-static bool counters_know_loss(const struct ring *ring)
-{
-	vector_for_each(counter, &ring->counters) {
-		if (!(source_attr((*counter)->source)->read_format & PERF_FORMAT_LOST))
-			return false;
-	}
-	return ring->kind != RING_BACKWARD;
-}
-
 static void collect_loss(struct drain *drain, const struct ring *ring)
 {
 	state_of(drain, ring)->overflowed = false;
-	vector_for_each(item, &ring->counters) {
-		struct counter *counter = *item;
-		struct reading reading;
-
-		if (!counter_read(counter, &reading) || reading.lost <= counter->lost)
-			continue;
-		build_lost(&drain->made, counter->source->event, reading.lost - counter->lost,
-			   ring->cpu, drain->newest);
-		count_loss(drain, counter, reading.lost - counter->lost);
-		counter->lost = reading.lost;
-	}
-}
-
-static void forget_lost_samples(const struct ring *ring)
-{
-	vector_for_each(counter, &ring->counters) {
-		struct reading reading;
-
-		if (!(*counter)->source->tracks_only && counter_read(*counter, &reading))
-			(*counter)->lost = reading.lost;
-	}
+	drops_collect(&drain->drops, ring, drain->newest, &drain->made);
 }
 
 /* Returns whether the record is to stay. */
@@ -183,10 +137,10 @@ static bool note_overflow(struct drain *drain, const struct ring *ring, const st
 
 	if (drain->off_cpu && ring->kind == RING_SAMPLES)
 		off_cpu_note_loss(drain->off_cpu, state->newest, record_time(record));
-	drain->may_have_overflowed = true;
-	state->overflowed = counters_know_loss(ring);
+	drain->drops.may_have_overflowed = true;
+	state->overflowed = drops_are_known(ring);
 	if (!state->overflowed && lost_parse(record, &lost))
-		count_loss(drain, ring->counters.items[0], lost.count);
+		drops_count(&drain->drops, ring->counters.items[0], lost.count);
 	return !state->overflowed;
 }
 
@@ -233,7 +187,7 @@ static void sift_ring(struct drain *drain, struct ring *ring)
 	struct span rest = span_of(end, drain->batch.size - start);
 
 	state->nearly_full = rest.size > ring->size - ring->size / 8;
-	drain->may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
+	drain->drops.may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
 	while (batch_next(&rest, drain->header, &record)) {
 		if (unlikely(!record.event))
 			continue;
@@ -292,8 +246,8 @@ void drain_skip_samples(struct drain *drain)
 			continue;
 		ring_look(ring);
 		sift_ring(drain, ring);
-		if (state_of(drain, ring)->nearly_full && counters_know_loss(ring))
-			forget_lost_samples(ring);
+		if (drops_are_known(ring))
+			drops_forget_samples(ring);
 	}
 	drain->skips_samples = false;
 }
@@ -426,13 +380,13 @@ void drain_finish(struct drain *drain)
 	empty_forward_rings(drain);
 	vector_for_each(ring, drain->rings) {
 		const struct ring_state *state = state_of(drain, ring);
-		uint64_t lost_before = drain->lost_with_switches;
+		uint64_t lost_before = drain->drops.with_switches;
 
-		if (counters_know_loss(ring))
+		if (drops_are_known(ring))
 			collect_loss(drain, ring);
 		else if (ring->kind != RING_BACKWARD && state->nearly_full)
-			drain->loss_is_uncertain = true;
-		if (drain->off_cpu && drain->lost_with_switches != lost_before)
+			drain->drops.are_uncertain = true;
+		if (drain->off_cpu && drain->drops.with_switches != lost_before)
 			off_cpu_note_loss(drain->off_cpu, state->newest, UINT64_MAX);
 	}
 	push_made(drain);
@@ -441,46 +395,7 @@ void drain_finish(struct drain *drain)
 		take_snapshot(drain, true);
 }
 
-static void report_lost_samples(uint64_t count, uint64_t total, const char *cause)
-{
-	if (count)
-		diag_alert("lost %llu of %llu samples (%.1f%%) because %s",
-			   (unsigned long long)count, (unsigned long long)total,
-			   100.0 * (double)count / (double)total, cause);
-}
-
 void drain_report(const struct drain *drain)
 {
-	uint64_t dropped = queue_dropped_samples(drain->queue);
-	uint64_t total = drain->samples + drain->lost_samples;
-
-	if (!drain->may_have_overflowed) {
-		report_lost_samples(dropped, total, READER_FELL_BEHIND);
-		report_lost_samples(
-			drain->lost_samples, total,
-			"the kernel dropped them, though its rings had room; sample less often");
-	} else if (dropped && drain->lost_samples) {
-		char *causes = string_format(
-			"the reader fell behind (%llu) and the kernel's rings overflowed (%llu); "
-			"raise --buffer and -m, or sample less",
-			(unsigned long long)dropped, (unsigned long long)drain->lost_samples);
-
-		report_lost_samples(dropped + drain->lost_samples, total, causes);
-		free(causes);
-	} else {
-		report_lost_samples(dropped, total, READER_FELL_BEHIND);
-		report_lost_samples(drain->lost_samples, total,
-				    "the kernel's rings overflowed; raise -m, or sample less");
-	}
-	if (drain->lost_with_switches)
-		diag_alert("lost %llu samples and context switches together because the kernel's "
-			   "rings overflowed; raise -m, or sample less",
-			   (unsigned long long)drain->lost_with_switches);
-	if (drain->lost_side_band)
-		diag_alert("lost %llu records of tasks and mappings, so some names may be missing",
-			   (unsigned long long)drain->lost_side_band);
-	if (drain->loss_is_uncertain)
-		diag_alert("a ring was full at the end, and this kernel does not say whether it "
-			   "dropped the last records; raise -m");
-	diag_verbose("recorded %llu samples", (unsigned long long)(drain->samples - dropped));
+	drops_report(&drain->drops, drain->samples, queue_dropped_samples(drain->queue));
 }

@@ -379,8 +379,12 @@ bool plan_make(struct plan *plan, const struct settings *settings, size_t thread
 
 		bool starts_on = source->tracks_only || !sampling->starts_disabled;
 
-		/* Enabling later can miss a thread that is being made: see counters.h. */
-		attr->disabled = !(sampling->attaches && starts_on);
+		/*
+		 * Enabling later can miss a thread that is being made: see counters.h. But a
+		 * sample that reads its counters would charge all of the attach to one stack.
+		 */
+		attr->disabled =
+			!(sampling->attaches && starts_on) || attr->sample_type & PERF_SAMPLE_READ;
 		attr->enable_on_exec = sampling->launches && starts_on;
 	}
 	system_online_cpus(&online);

@@ -156,22 +156,21 @@ static bool has_tracker(const struct plan *plan)
 static void enable_and_describe(struct recorder *recorder)
 {
 	const struct sampling *sampling = &recorder->settings->sampling;
-	bool opened_off = !sampling->launches && !sampling->attaches;
-	bool enables = opened_off && !sampling->starts_disabled;
+	bool enables = !sampling->launches && !sampling->starts_disabled;
 	bool early = !has_tracker(&recorder->plan);
 
-	if (opened_off)
+	if (!sampling->launches && !sampling->attaches)
 		counters_switch_trackers(&recorder->counters, true);
 	if (enables && early)
-		(void)counters_switch(&recorder->counters, NULL, true);
+		counters_start(&recorder->counters);
 	if (recorder->drain)
 		drain_describe_tasks(recorder->drain, recorder->workload.pid);
-	if (enables && !early)
-		(void)counters_switch(&recorder->counters, NULL, true);
 	if (sampling->attaches && !recorder->drain)
-		counters_reset(&recorder->counters);
+		counters_mark_start(&recorder->counters);
 	else if (sampling->attaches && !early)
 		drain_skip_samples(recorder->drain);
+	if (enables && !early)
+		counters_start(&recorder->counters);
 }
 
 /* Returns 0, or the exit status of a failure. */
@@ -206,7 +205,6 @@ static int start(struct recorder *recorder)
 
 	recorder->end_time = settings->duration ? delay + settings->duration : NEVER;
 	recorder->next_reading = settings->interval ? settings->interval : NEVER;
-	recorder->next_repeat = NEVER;
 	return 0;
 }
 

@@ -107,9 +107,9 @@ void tally_round(const struct plan *plan, const struct counters *counters, bool 
 		/* Since Linux 5.17, perf takes this field for the CPU's number. */
 		stat->cpu_index = (uint32_t)counter->cpu;
 		stat->thread_index = thread;
-		stat->value += reading.value;
-		stat->time_enabled += reading.time_enabled;
-		stat->time_running += reading.time_running;
+		stat->value += reading.value - counter->at_start.value;
+		stat->time_enabled += reading.time_enabled - counter->at_start.time_enabled;
+		stat->time_running += reading.time_running - counter->at_start.time_running;
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (stats[i].id)
