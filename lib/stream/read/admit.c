@@ -277,8 +277,8 @@ static void disown_stray_samples(struct admitter *admitter, struct source *sourc
 		return;
 	admitter->took_stray_sample = false;
 	source_damaged(source,
-		       "its second event is declared too late (at byte %llu), so earlier samples "
-		       "of it were taken for the first event's",
+		       "its second event is declared too late (at byte %llu), after samples with "
+		       "other ids were taken for the first event's",
 		       (unsigned long long)record->offset);
 }
 
