@@ -100,9 +100,13 @@ static void read_headers(struct elf_file *file)
 {
 	const void *id;
 	ssize_t id_size = dwelf_elf_gnu_build_id(file->elf, &id);
+	const char *link;
+	struct build_id checksum;
 
 	if (id_size > 0)
 		file->id = build_id_of(span_of(id, (size_t)id_size));
+	else if (elf_supplement(file->elf, &link, &checksum) && !*link)
+		file->id = checksum;
 	file->damaged = file->header.e_shoff && !has_sound_sections(file->elf);
 }
 
@@ -236,6 +240,17 @@ struct span elf_string_table(Elf *elf, size_t index)
 		     (text.size < 3 || memcmp(text.data, text.data + 1, text.size - 1) != 0);
 
 	return sound ? text : span_of(NULL, 0);
+}
+
+bool elf_supplement(Elf *elf, const char **name, struct build_id *checksum)
+{
+	struct cursor link = cursor_over(elf_section_bytes(elf_section_named(elf, ".debug_sup")));
+
+	cursor_skip(&link,
+		    sizeof(uint16_t) + sizeof(uint8_t)); /* the version, and the file's role */
+	*name = cursor_string(&link);
+	*checksum = build_id_of(cursor_bytes(&link, cursor_varint(&link)));
+	return !link.failed;
 }
 
 bool elf_file_has_symtab(const struct elf_file *file)

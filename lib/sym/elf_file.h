@@ -49,6 +49,11 @@ Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type);
 struct span elf_section_bytes(Elf_Scn *section);
 /* Empty unless the section starts and ends with a NUL, and is not all NULs. */
 struct span elf_string_table(Elf *elf, size_t index);
+/*
+ * Reads .debug_sup, DWARF 5's link to shared debug information. In the shared file itself the name
+ * is empty, and the checksum serves as its build id.
+ */
+bool elf_supplement(Elf *elf, const char **name, struct build_id *checksum);
 
 bool elf_file_has_symtab(const struct elf_file *file);
 bool elf_file_has_dwarf(const struct elf_file *file);

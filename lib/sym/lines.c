@@ -10,6 +10,7 @@
 #include "sym/ranges.h"
 
 #define DEEPEST_NESTING 1024
+#define LONGEST_ORIGIN_CHAIN 16
 
 struct unit {
 	Dwarf_Die die;  /* owns the line table */
@@ -185,11 +186,32 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
+/*
+ * As dwarf_attr_integrate(), but libdw would look for a DW_FORM_ref_sup4 in the wrong file. The
+ * older form with that meaning has the same size.
+ */
+static Dwarf_Attribute *inherited_attribute(Dwarf_Die die, unsigned name, Dwarf_Attribute *found)
+{
+	for (int links = 0; links < LONGEST_ORIGIN_CHAIN; links++) {
+		if (dwarf_attr(&die, name, found))
+			return found;
+		if (!dwarf_attr(&die, DW_AT_abstract_origin, found) &&
+		    !dwarf_attr(&die, DW_AT_specification, found))
+			return dwarf_attr_integrate(&die, name,
+						    found); /* from a split unit's skeleton */
+		if (found->form == DW_FORM_ref_sup4)
+			found->form = DW_FORM_GNU_ref_alt;
+		if (found->form == DW_FORM_ref_sup8 || !dwarf_formref_die(found, &die))
+			break;
+	}
+	return NULL;
+}
+
 static const char *string_attribute(Dwarf_Die *die, unsigned name)
 {
 	Dwarf_Attribute attribute;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	return dwarf_formstring(inherited_attribute(*die, name, &attribute));
 }
 
 /*
@@ -306,7 +328,8 @@ static const char *function_name(struct lines *lines, Dwarf_Die *die)
 	bool is_sound = name && *name && text_is_utf8(name_span(name));
 
 	/* Compilers leave some functions without a name, but none with a bad one. */
-	lines->damaged |= !is_sound && (name || dwarf_hasattr_integrate(die, DW_AT_name));
+	lines->damaged |=
+		!is_sound && (name || inherited_attribute(*die, DW_AT_name, &(Dwarf_Attribute){0}));
 	return is_sound ? keep(lines, NULL, name) : "[unknown]";
 }
 

@@ -127,7 +127,8 @@ static void report_damaged_dwarf(const struct object *object)
 
 	if (!file || !object->symbols.complete || object->overwritten)
 		return;
-	if (file->damaged || (lines_saw_damage(object->lines) && !object->symbols.damaged))
+	if (file->damaged ||
+	    ((object->lost_lines || lines_saw_damage(object->lines)) && !object->symbols.damaged))
 		diag_warn("%s: inline frames or lines may be missing: " FILE_IS_DAMAGED,
 			  file->path);
 }
@@ -236,17 +237,17 @@ static bool attach_shared_dwarf(struct object *object)
 	const char *name;
 	const void *bytes;
 	ssize_t size = dwelf_dwarf_gnu_debugaltlink(object->dwarf, &name, &bytes);
+	struct build_id id;
 
-	if (size <= 0)
+	if (size > 0)
+		id = build_id_of(span_of(bytes, (size_t)size));
+	else if (size < 0 || !elf_supplement(dwarf_getelf(object->dwarf), &name, &id) || !*name)
 		return size == 0;
-
-	struct build_id id = build_id_of(span_of(bytes, (size_t)size));
-
 	object->shared = locate_shared_dwarf(object->locator, object->dwarf_file, name, &id);
 	object->shared_dwarf =
 		object->shared ? begin_dwarf(object->shared, &object->shared_unpacked) : NULL;
-	/* Nothing watches this file for changes, so none of it is left for later. */
-	unpacked_need_lines(object->shared_unpacked);
+	/* Its line tables stay packed: they serve only declarations, and those are never asked
+	 * about. */
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);
 	return object->shared_dwarf;
@@ -270,7 +271,7 @@ static void load_dwarf(struct object *object)
 			  dwarf_errmsg(-1));
 	else if (!attach_shared_dwarf(object))
 		diag_warn(
-			"%s: no inline frames or lines: the file in its .gnu_debugaltlink is missing",
+			"%s: no inline frames or lines: the file in its .gnu_debugaltlink or .debug_sup is missing",
 			object->dwarf_file->path);
 	else
 		object->has_lines = true;
@@ -349,8 +350,10 @@ void object_find(struct object *object, uint64_t address, bool is_return, struct
 		names->reason = reason_for_no_symbol(object);
 	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)
 		return;
-	if (detail.lines)
-		unpacked_need_lines(object->unpacked);
+	if (detail.lines && !unpacked_need_lines(object->unpacked)) {
+		object->lost_lines = true;
+		detail.lines = false;
+	}
 	if (!object->lines)
 		object->lines = lines_create(object->dwarf);
 	lines_find(object->lines, address - is_return, detail, names);

@@ -25,6 +25,7 @@ struct object {
 	VECTOR(struct segment) segments;
 	unsigned richness; /* of its local files */
 	bool has_code, has_lines, asked_servers, loaded_symbols, loaded_dwarf, overwritten;
+	bool lost_lines; /* its line tables could not be unpacked */
 	struct symtab symbols;
 	Dwarf *dwarf, *shared_dwarf;
 	struct unpacked *unpacked, *shared_unpacked; /* what those read, or NULL */

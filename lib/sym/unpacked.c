@@ -41,6 +41,7 @@ struct unpacked {
 	struct image *image;
 	Elf *elf;
 	struct section waiting_lines;
+	bool lines_are_damaged;
 };
 
 static bool is_native(const struct elf_file *file)
@@ -66,7 +67,7 @@ static bool describe_section(Elf *elf, const char *name, struct section *section
 	section->size = cursor_left(&contents);
 	if (header.sh_flags & SHF_COMPRESSED) {
 		if (!gelf_getchdr(found, &packing) ||
-		    packing.ch_size / LARGEST_RATIO > section->size ||
+		    packing.ch_size > UINT64_MAX / (2 * SECTION_COUNT) ||
 		    (packing.ch_type != ELFCOMPRESS_ZLIB && packing.ch_type != COMPRESSED_BY_ZSTD))
 			return false;
 		cursor_skip(&contents, sizeof(ElfW(Chdr)));
@@ -150,7 +151,7 @@ static void lay_out(struct image *image, const struct elf_file *file, struct sec
 struct unpacked *unpacked_create(const struct elf_file *file)
 {
 	struct section sections[SECTION_COUNT];
-	uint64_t size = sizeof(struct image);
+	uint64_t size = sizeof(struct image), stored_size = 0;
 	bool any_packed = false, whole = true;
 
 	if (!is_native(file))
@@ -160,10 +161,13 @@ struct unpacked *unpacked_create(const struct elf_file *file)
 			return NULL;
 		any_packed |= sections[i].method != 0;
 		size += round_up_8(sections[i].size);
+		stored_size += sections[i].stored.size;
 	}
+	if (!any_packed || size / LARGEST_RATIO > stored_size || size > SIZE_MAX / 2)
+		return NULL;
 
 	/* Debug information too large for memory costs only its own names. */
-	struct image *image = any_packed && size <= SIZE_MAX / 2 ? malloc(size) : NULL;
+	struct image *image = malloc(size);
 
 	if (!image)
 		return NULL;
@@ -196,14 +200,11 @@ Elf *unpacked_elf(const struct unpacked *unpacked)
 	return unpacked->elf;
 }
 
-void unpacked_need_lines(struct unpacked *unpacked)
+bool unpacked_need_lines(struct unpacked *unpacked)
 {
 	if (!unpacked)
-		return;
-
-	struct section *lines = &unpacked->waiting_lines;
-
-	if (!fill_section(lines))
-		memset(lines->room, 0, lines->size);
-	lines->size = 0;
+		return true;
+	unpacked->lines_are_damaged |= !fill_section(&unpacked->waiting_lines);
+	unpacked->waiting_lines.size = 0;
+	return !unpacked->lines_are_damaged;
 }

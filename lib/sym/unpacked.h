@@ -19,5 +19,6 @@ struct unpacked;
 struct unpacked *unpacked_create(const struct elf_file *file);
 void unpacked_destroy(struct unpacked *unpacked);
 Elf *unpacked_elf(const struct unpacked *unpacked);
-/* Must precede any use of line tables; damaged ones read as zeros. Takes NULL. */
-void unpacked_need_lines(struct unpacked *unpacked);
+/* Must precede any use of line tables. False if they are damaged, and must not be used. Takes NULL.
+ */
+bool unpacked_need_lines(struct unpacked *unpacked);

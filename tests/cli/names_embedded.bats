@@ -68,15 +68,19 @@ expect_addr2line() {
 
 @test "DWARF that dwz shared is found, and checked by its build id" {
 	need c++ dwz
-	cp "$(program inlined -gdwarf-4)" one
-	cp one two
-	sample_everywhere one a.pipe 7
-	pdump -F +srcline a.pipe >expected
-	dwz -m "$PWD/shared.debug" one two
-	pdump -F +srcline a.pipe | cmp - expected
-	cp two shared.debug
-	pdump a.pipe 2>messages | cmp - <(pdump --no-inline a.pipe)
-	said "gnu_debugaltlink"
+	for version in 4 5; do
+		cp "$(program inlined -gdwarf-$version)" one
+		cp one two
+		sample_everywhere one a.pipe 7
+		pdump -F +srcline a.pipe >expected
+		# With -5 the link is DWARF 5's own, which has a checksum for an id.
+		dwz "$([ $version = 5 ] && echo -5 || echo -q)" -m "$PWD/shared.debug" one two
+		pdump -F +srcline a.pipe 2>messages | cmp - expected
+		run ! grep 'inline frames' messages
+		cp two shared.debug
+		pdump a.pipe 2>messages | cmp - <(pdump --no-inline a.pipe)
+		said "gnu_debugaltlink"
+	done
 }
 
 @test "split DWARF is followed, unless its file is a FIFO" {
