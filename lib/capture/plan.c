@@ -357,6 +357,18 @@ static bool open_cgroups(struct plan *plan)
 	return true;
 }
 
+/* Members follow their leader in the plan. */
+static bool group_reads_counters(const struct plan *plan, const struct source *leader)
+{
+	const struct source *source = leader, *end = plan->sources.items + plan->sources.count;
+
+	do {
+		if (source_attr(source)->sample_type & PERF_SAMPLE_READ)
+			return true;
+	} while (++source < end && source_follows_leader(source));
+	return false;
+}
+
 bool plan_make(struct plan *plan, const struct settings *settings, size_t thread_count)
 {
 	const struct sampling *sampling = &settings->sampling;
@@ -384,7 +396,7 @@ bool plan_make(struct plan *plan, const struct settings *settings, size_t thread
 		 * sample that reads its counters would charge all of the attach to one stack.
 		 */
 		attr->disabled =
-			!(sampling->attaches && starts_on) || attr->sample_type & PERF_SAMPLE_READ;
+			!(sampling->attaches && starts_on) || group_reads_counters(plan, source);
 		attr->enable_on_exec = sampling->launches && starts_on;
 	}
 	system_online_cpus(&online);
