@@ -16,6 +16,7 @@
 
 /* Enough for the headers and the build id. */
 #define HEAD_SIZE (4 * KIB)
+#define LARGEST_LINK (8 * KIB) /* a path and a checksum */
 
 int open_regular_file(const char *path, struct stat *status)
 {
@@ -244,7 +245,14 @@ struct span elf_string_table(Elf *elf, size_t index)
 
 bool elf_supplement(Elf *elf, const char **name, struct build_id *checksum)
 {
-	struct cursor link = cursor_over(elf_section_bytes(elf_section_named(elf, ".debug_sup")));
+	Elf_Scn *section = elf_section_named(elf, ".debug_sup");
+	GElf_Chdr packing;
+
+	if (gelf_getchdr(section, &packing) &&
+	    (packing.ch_size > LARGEST_LINK || elf_compress(section, 0, 0) < 0))
+		return false;
+
+	struct cursor link = cursor_over(elf_section_bytes(section));
 
 	cursor_skip(&link,
 		    sizeof(uint16_t) + sizeof(uint8_t)); /* the version, and the file's role */

@@ -86,7 +86,7 @@ static struct label label_of(const struct kallsyms *table, uint64_t stamp)
 			      table->line_count,
 			      table->core.count,
 			      table->text.size,
-			      hash_bytes(bytes_of_symbols(table)),
+			      hash_bytes(bytes_of_symbols(table)) ^ table->line_count,
 			      hash_bytes(buffer_span(&table->text))};
 }
 

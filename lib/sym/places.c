@@ -16,7 +16,6 @@ void places_free(struct places *places)
 		map_free(&(*module)->earlier.by_address[0]);
 		map_free(&(*module)->earlier.by_address[1]);
 		map_free(&(*module)->functions);
-		map_free(&(*module)->inlined_calls);
 	}
 	vector_free(&places->modules);
 	intern_free(&places->module_keys);
@@ -116,12 +115,14 @@ static void add_detail(struct places *places, struct place *place, const struct 
 	place->inline_count = names->inline_count;
 }
 
-static void keep_inlines(struct places *places, struct place *place)
+static const struct place *keep_place(struct places *places, struct place place)
 {
-	if (place->inline_count)
-		place->inlines = arena_copy(
+	place.id = places->count++;
+	if (place.inline_count)
+		place.inlines = arena_copy(
 			&places->storage,
-			span_of(place->inlines, place->inline_count * sizeof(*place->inlines)));
+			span_of(place.inlines, place.inline_count * sizeof(*place.inlines)));
+	return memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
 }
 
 const struct place *places_make(struct places *places, struct module_state *module,
@@ -141,9 +142,7 @@ const struct place *places_make(struct places *places, struct module_state *modu
 		return module->nameless;
 	if (like && same_place(&place, like))
 		return like;
-	place.id = places->count++;
-	keep_inlines(places, &place);
-	return memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
+	return keep_place(places, place);
 }
 
 const struct place *places_make_function(struct places *places, struct module_state *module,
@@ -152,27 +151,22 @@ const struct place *places_make_function(struct places *places, struct module_st
 	if (!names->symbol)
 		return module->nameless;
 
-	uint64_t start = address - names->offset;
-	const char *symbol = readable(places, names->symbol);
-	struct map *known = names->inlined_call ? &module->inlined_calls : &module->functions;
-	uint64_t key = names->inlined_call ? (uintptr_t)names->inlined_call : start;
-	struct place *place = map_get(known, key);
+	struct place place = {.module = &module->module,
+			      .symbol = readable(places, names->symbol),
+			      .symbol_start = address - names->offset,
+			      .symbol_size = names->size,
+			      .symbol_binding = names->binding,
+			      .is_whole_function = true};
+	/* One inlined call can have code in both a function and its cold part. */
+	uint64_t key = place.symbol_start ^ (uintptr_t)names->inlined_call * 0x9e3779b97f4a7c15ULL;
+	const struct place *known = map_get(&module->functions, key);
 
-	if (place && place->symbol == symbol && place->symbol_start == start &&
-	    place->symbol_size == names->size)
-		return place;
-	place = arena_alloc(&places->storage, sizeof(*place));
-	*place = (struct place){.id = places->count++,
-				.module = &module->module,
-				.symbol = symbol,
-				.symbol_start = start,
-				.symbol_size = names->size,
-				.symbol_binding = names->binding,
-				.is_whole_function = true};
-	add_detail(places, place, names, (struct detail){.inlines = true});
-	keep_inlines(places, place);
-	map_put(known, key, place);
-	return place;
+	add_detail(places, &place, names, (struct detail){.inlines = true});
+	if (!known || !same_place(&place, known)) {
+		known = keep_place(places, place);
+		map_put(&module->functions, key, known);
+	}
+	return known;
 }
 
 void places_retire(struct module_state *module, struct place_map *map)

@@ -21,9 +21,8 @@ struct module_state {
 	struct module module;
 	struct place *nameless;
 	struct place_map earlier;
-	struct map functions;     /* the places that stand for a whole function, by its start */
-	struct map inlined_calls; /* and those for a call inlined into one, by `inlined_call` */
-	const char *reason;       /* why frames stayed unknown, if any did */
+	struct map functions; /* the places that stand for a whole function or inlined call */
+	const char *reason;   /* why frames stayed unknown, if any did */
 };
 
 struct places {

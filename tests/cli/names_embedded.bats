@@ -77,6 +77,10 @@ expect_addr2line() {
 		dwz "$([ $version = 5 ] && echo -5 || echo -q)" -m "$PWD/shared.debug" one two
 		pdump -F +srcline a.pipe 2>messages | cmp - expected
 		run ! grep 'inline frames' messages
+		if command -v llvm-objcopy; then
+			llvm-objcopy --compress-debug-sections=zlib shared.debug
+			pdump -F +srcline a.pipe | cmp - expected
+		fi
 		cp two shared.debug
 		pdump a.pipe 2>messages | cmp - <(pdump --no-inline a.pipe)
 		said "gnu_debugaltlink"
