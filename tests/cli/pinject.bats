@@ -150,7 +150,7 @@ write("late.pipe", *(r for r in read("out.pipe") if r[0] not in (EVENT_TYPE, FIN
 	perf_reads out.pipe -F comm,ip,sym | one_line_each 1 >theirs
 	pdump -q --no-inline -F comm,ip,sym in.pipe | one_line_each 1 | sed 's/ 0$//' | cmp - theirs
 	perf report --stdio --header --children --no-inline -i - <out.pipe >table 2>err
-	[ ! -s err ]
+	[ -z "$(complaints err)" ]
 	grep -w in_realigned table
 	perf evlist -v -i - <out.pipe | cat - table | grep sample_type >attrs
 	[ "$(grep -c CALLCHAIN attrs)" = 2 ]

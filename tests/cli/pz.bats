@@ -30,7 +30,7 @@ perf_agrees() {
 	perf "${@:3}" -i - <"$2" >expected.txt 2>expected.err
 	perf "${@:3}" -i - <"$1" >actual.txt 2>actual.err
 	grep -q '^[^#]' expected.txt
-	diff expected.err actual.err
+	diff <(complaints expected.err) <(complaints actual.err)
 	# perf report ends with a tip that it picks by the clock.
 	sed -i '/^# (Tip: /d' expected.txt actual.txt
 	cmp expected.txt actual.txt
@@ -38,7 +38,7 @@ perf_agrees() {
 
 perf_lists_the_same_samples() {
 	perf_agrees "$1" "$2" script -G --ns -F comm,tid,time,ip
-	[ ! -s actual.err ]
+	[ -z "$(complaints actual.err)" ]
 }
 
 # perf_reads_recording PERF-RECORD-ARGUMENT...

@@ -81,7 +81,15 @@ program() {
 
 # Stock perf's recorder, writing a pipe-mode stream to standard output.
 perf_record() {
-	perf record -q --no-bpf-event -o - "$@"
+	local rings=()
+	# A burst of system calls overflows the usual rings on a busy machine.
+	[[ $* != *syscalls:* || $(id -u) != 0 ]] || rings=(-m 8M)
+	perf record -q --no-bpf-event "${rings[@]}" -o - "$@"
+}
+
+# complaints FILE: perf's messages in it, except those about samples lost while it recorded.
+complaints() {
+	sed -E '/^(Warning:|Processed [0-9]+ (events|samples) and lost .*|Check IO.CPU overload!|)$/d' "$1"
 }
 
 # Folds runs of white space and drops empty lines, for comparing with stock perf.

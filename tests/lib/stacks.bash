@@ -40,9 +40,9 @@ for path in sys.argv[1:]:
 
 # perf_reads FILE [ARGUMENT...]: what perf script prints, which must come with no complaint.
 perf_reads() {
-	local complaints=$BATS_TEST_TMPDIR/perf.err
-	perf script --no-inline -i - "${@:2}" <"$1" 2>"$complaints" || return
-	[ ! -s "$complaints" ] || fail "perf complains of $1: $(cat "$complaints")"
+	local messages=$BATS_TEST_TMPDIR/perf.err
+	perf script --no-inline -i - "${@:2}" <"$1" 2>"$messages" || return
+	[ -z "$(complaints "$messages")" ] || fail "perf complains of $1: $(cat "$messages")"
 }
 
 # eventually COMMAND...: waits up to 20 seconds for it to succeed.

@@ -16,7 +16,7 @@ summary() {
 
 # Stock perf's view of a stream on standard input; a complaint fails.
 perf_script() {
-	local complaints=$BATS_TEST_TMPDIR/complaints.$BASHPID
-	perf script -i - "$@" 2>"$complaints" | squeeze || return
-	[ ! -s "$complaints" ] || fail "perf script complained: $(cat "$complaints")"
+	local messages=$BATS_TEST_TMPDIR/complaints.$BASHPID
+	perf script -i - "$@" 2>"$messages" | squeeze || return
+	[ -z "$(complaints "$messages")" ] || fail "perf script complained: $(cat "$messages")"
 }
