@@ -142,8 +142,7 @@ stop_recorder() {
 @test "--overwrite keeps the newest samples, named, of a process much older than the ring" {
 	cp "$(program spin)" first
 	cp "$(program spin)" second
-	taskset -c "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" \
-		pcap-record -e cpu-clock --overwrite -m 2 -o a.pipe -- \
+	on_one_cpu pcap-record -e cpu-clock --overwrite -m 2 -o a.pipe -- \
 		sh -c './first 0.05; exec ./second 0.15'
 	between 50 "$(samples a.pipe)" $((2 * $(getconf PAGESIZE) / 40))
 	script a.pipe -F comm,ip,sym,dso >text

@@ -359,7 +359,8 @@ record_for_stalled_reader() {
 @test "samples without times have their names" {
 	local delay
 	for delay in 0 1; do
-		pcap-record -e cpu-clock/time=0/ -D "$delay" -o a.pipe -- "$(program spin)" 0.03
+		# Nothing orders them against the mappings of another CPU.
+		on_one_cpu pcap-record -e cpu-clock/time=0/ -D "$delay" -o a.pipe -- "$(program spin)" 0.1
 		script a.pipe -F comm,ip,sym | grep -c 'spin .* hot_a'
 		pdump -F comm,ip,sym a.pipe | grep -c 'spin .* hot_a'
 	done

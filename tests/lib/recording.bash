@@ -42,6 +42,10 @@ eventually() {
 	done
 }
 
+on_one_cpu() {
+	taskset -c "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" "$@"
+}
+
 is_gone() {
 	[ ! -e "/proc/$1" ] || grep -q '^State:.Z' "/proc/$1/status"
 }
