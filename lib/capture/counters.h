@@ -40,8 +40,7 @@ bool counters_open(struct counters *counters, const struct plan *plan,
 		   const struct settings *settings, int workload_pid);
 void counters_close(struct counters *counters);
 
-/* Sets each `at_start`. The kernel's reset would spare the times, and the tasks that have exited.
- */
+/* Sets each `at_start`. The kernel's reset would spare the times, and exited tasks. */
 void counters_mark_start(const struct counters *counters);
 /* Switches on the events, trackers aside, that were opened disabled. */
 void counters_start(const struct counters *counters);

@@ -19,8 +19,7 @@ struct drops {
 /* Whether the ring's counters can be asked. If not, its LOST records go to drops_count(). */
 bool drops_are_known(const struct ring *ring);
 void drops_count(struct drops *drops, const struct counter *counter, uint64_t count);
-/* Counts what the ring's counters have lost since they were last asked, and appends LOST records.
- */
+/* Counts what the ring's counters have lost since the last call, and appends LOST records. */
 void drops_collect(struct drops *drops, const struct ring *ring, uint64_t time, struct buffer *out);
 /* Leaves the samples that they have lost so far out of every count. */
 void drops_forget_samples(const struct ring *ring);

@@ -218,6 +218,13 @@ static void take_reading(struct recorder *recorder, bool final)
 	buffer_free(&records);
 }
 
+static void repeat_switches(struct recorder *recorder)
+{
+	bool more = counters_repeat_switches(&recorder->counters);
+
+	recorder->next_repeat = more ? elapsed(recorder) + REPEAT_INTERVAL : NEVER;
+}
+
 static void switch_events(struct recorder *recorder, const char *name, bool on)
 {
 	const struct plan *plan = &recorder->plan;
@@ -229,8 +236,7 @@ static void switch_events(struct recorder *recorder, const char *name, bool on)
 		  !strcmp(name, source_request(&plan->sources.items[plan->off_cpu])->name)))
 		drain_interrupt(recorder->drain);
 	/* Once at once, so that an acknowledgement is as good as true. */
-	(void)counters_repeat_switches(&recorder->counters);
-	recorder->next_repeat = elapsed(recorder) + REPEAT_INTERVAL;
+	repeat_switches(recorder);
 	diag_verbose("%s %s", name ? name : "events", on ? "enabled" : "disabled");
 }
 
@@ -320,9 +326,7 @@ static uint64_t obey_timers(struct recorder *recorder)
 		recorder->next_reading = (now / settings->interval + 1) * settings->interval;
 	}
 	if (now >= recorder->next_repeat)
-		recorder->next_repeat = counters_repeat_switches(&recorder->counters)
-						? now + REPEAT_INTERVAL
-						: NEVER;
+		repeat_switches(recorder);
 	return min_u64(next, min_u64(recorder->next_reading, recorder->next_repeat)) - now;
 }
 

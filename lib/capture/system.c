@@ -220,8 +220,7 @@ bool system_thread_is_alive(int tid)
 	return state != 'Z' && state != 'X';
 }
 
-/* A busy thread's CPU time. False for one that sleeps, is stopped or is gone, as none does in
- * clone(). */
+/* A busy thread's CPU time. False for any other, which cannot be in clone(). */
 static bool busy_time(struct buffer *text, int tid, uint64_t *time)
 {
 	char state = *state_fields(text, tid);

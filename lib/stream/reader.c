@@ -185,14 +185,6 @@ static __attribute__((noinline)) bool next_slowly(struct reader *reader, struct 
 	return true;
 }
 
-/* NULL for the first sample with a stray id too, so that the admitter learns of it. */
-static const struct event *event_of_unlisted_id(const struct reader *reader, uint64_t id)
-{
-	if (!reader->admitter.took_stray_sample && header_id_is_stray(&reader->header, id))
-		return NULL;
-	return header_event_by_id(&reader->header, id);
-}
-
 /* The size of the whole, plain sample at `at`, or 0. Its event is left in `cached_event`. */
 static inline uint32_t plain_sample_at(struct reader *reader, const uint8_t *at, const uint8_t *end)
 {
@@ -206,11 +198,11 @@ static inline uint32_t plain_sample_at(struct reader *reader, const uint8_t *at,
 		return 0;
 	if (id_offset && load_u64(at + id_offset) != reader->cached_id) {
 		uint64_t id = load_u64(at + id_offset);
-		const struct event *event = id ? map_get(&reader->header.events_by_id, id) : NULL;
+		const struct event *event = header_event_by_id(&reader->header, id);
 
-		if (unlikely(!event))
-			event = event_of_unlisted_id(reader, id);
-		if (unlikely(!event))
+		/* The first sample with a stray id goes the slow way, for the admitter to see. */
+		if (unlikely(!event || (!reader->admitter.took_stray_sample &&
+					header_id_is_stray(&reader->header, id))))
 			return 0;
 		reader->cached_id = id;
 		reader->cached_event = event;

@@ -234,13 +234,18 @@ struct span elf_section_bytes(Elf_Scn *section)
 	return data && data->d_buf ? span_of(data->d_buf, data->d_size) : span_of(NULL, 0);
 }
 
+bool elf_strings_are_sound(struct span text)
+{
+	return !text.size ||
+	       (!text.data[text.size - 1] &&
+		(text.size < 3 || memcmp(text.data, text.data + 1, text.size - 1) != 0));
+}
+
 struct span elf_string_table(Elf *elf, size_t index)
 {
 	struct span text = elf_section_bytes(elf_getscn(elf, index));
-	bool sound = text.size && !text.data[0] && !text.data[text.size - 1] &&
-		     (text.size < 3 || memcmp(text.data, text.data + 1, text.size - 1) != 0);
 
-	return sound ? text : span_of(NULL, 0);
+	return text.size && !text.data[0] && elf_strings_are_sound(text) ? text : span_of(NULL, 0);
 }
 
 bool elf_supplement(Elf *elf, const char **name, struct build_id *checksum)
@@ -254,8 +259,7 @@ bool elf_supplement(Elf *elf, const char **name, struct build_id *checksum)
 
 	struct cursor link = cursor_over(elf_section_bytes(section));
 
-	cursor_skip(&link,
-		    sizeof(uint16_t) + sizeof(uint8_t)); /* the version, and the file's role */
+	cursor_skip(&link, sizeof(uint16_t) + sizeof(uint8_t)); /* version and role */
 	*name = cursor_string(&link);
 	*checksum = build_id_of(cursor_bytes(&link, cursor_varint(&link)));
 	return !link.failed;

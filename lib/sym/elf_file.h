@@ -47,7 +47,9 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name);
 Elf_Scn *elf_section_of_type(Elf *elf, uint32_t type);
 /* Empty for NULL or on failure. */
 struct span elf_section_bytes(Elf_Scn *section);
-/* Empty unless the section starts and ends with a NUL, and is not all NULs. */
+/* Whether a section of strings is empty, or ends with a NUL and is not all NULs. */
+bool elf_strings_are_sound(struct span text);
+/* Empty unless the section is such, and starts with a NUL too. */
 struct span elf_string_table(Elf *elf, size_t index);
 /*
  * Reads .debug_sup, DWARF 5's link to shared debug information. In the shared file itself the name

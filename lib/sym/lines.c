@@ -82,13 +82,22 @@ static void finish_index(struct lines *lines, struct ranges *index)
 	vector_push(&lines->indexes, index);
 }
 
-/* Linkers point the copies of a function that they merge at the first, which is the one kept. */
-static void *find_first(const struct ranges *index, uint64_t address, struct reach *reach)
+/* As ranges_find(), and narrows `reach` to the addresses that have the same answer. */
+static struct range *find_within(const struct ranges *index, uint64_t address, struct reach *reach)
 {
 	struct reach own;
 	struct range *found = ranges_find_reach(index, address, &own);
 
-	reach_narrow(reach, own);
+	*reach = (struct reach){min_u64(reach->below, own.below),
+				min_u64(reach->onward, own.onward)};
+	return found;
+}
+
+/* Linkers point the copies of a function that they merge at the first, which is the one kept. */
+static void *find_first(const struct ranges *index, uint64_t address, struct reach *reach)
+{
+	struct range *found = find_within(index, address, reach);
+
 	if (!found)
 		return NULL;
 	for (found = ranges_first_alias(index, found); address >= found->end; found++)
@@ -103,12 +112,9 @@ static bool has_sound_strings(Dwarf *dwarf)
 	static const char *const names[] = {".debug_str", ".debug_line_str"};
 
 	for (size_t i = 0; dwarf && i < ARRAY_SIZE(names); i++) {
-		struct span text =
-			elf_section_bytes(elf_section_named(dwarf_getelf(dwarf), names[i]));
+		Elf_Scn *section = elf_section_named(dwarf_getelf(dwarf), names[i]);
 
-		if (text.size &&
-		    (text.data[text.size - 1] ||
-		     (text.size > 2 && !memcmp(text.data, text.data + 1, text.size - 1))))
+		if (!elf_strings_are_sound(elf_section_bytes(section)))
 			return false;
 	}
 	return true;
@@ -195,10 +201,10 @@ static Dwarf_Attribute *inherited_attribute(Dwarf_Die die, unsigned name, Dwarf_
 	for (int links = 0; links < LONGEST_ORIGIN_CHAIN; links++) {
 		if (dwarf_attr(&die, name, found))
 			return found;
+		/* With no link left, libdw still looks in a split unit's skeleton. */
 		if (!dwarf_attr(&die, DW_AT_abstract_origin, found) &&
 		    !dwarf_attr(&die, DW_AT_specification, found))
-			return dwarf_attr_integrate(&die, name,
-						    found); /* from a split unit's skeleton */
+			return dwarf_attr_integrate(&die, name, found);
 		if (found->form == DW_FORM_ref_sup4)
 			found->form = DW_FORM_GNU_ref_alt;
 		if (found->form == DW_FORM_ref_sup8 || !dwarf_formref_die(found, &die))
@@ -293,10 +299,8 @@ static struct call *innermost_call(struct lines *lines, struct unit *unit, uint6
 		finish_index(lines, &function->calls);
 	}
 
-	struct reach own;
-	const struct range *found = ranges_find_reach(&function->calls, address, &own);
+	const struct range *found = find_within(&function->calls, address, reach);
 
-	reach_narrow(reach, own);
 	return found ? (struct call *)found->value : NULL;
 }
 

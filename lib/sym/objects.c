@@ -244,10 +244,9 @@ static bool attach_shared_dwarf(struct object *object)
 	else if (size < 0 || !elf_supplement(dwarf_getelf(object->dwarf), &name, &id) || !*name)
 		return size == 0;
 	object->shared = locate_shared_dwarf(object->locator, object->dwarf_file, name, &id);
+	/* Its line tables stay packed, as they serve only declarations. */
 	object->shared_dwarf =
 		object->shared ? begin_dwarf(object->shared, &object->shared_unpacked) : NULL;
-	/* Its line tables stay packed: they serve only declarations, and those are never asked
-	 * about. */
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);
 	return object->shared_dwarf;

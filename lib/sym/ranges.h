@@ -21,12 +21,6 @@ struct reach {
 	uint64_t below, onward; /* both 0 if nothing is known of its neighbours */
 };
 
-static inline void reach_narrow(struct reach *reach, struct reach limit)
-{
-	*reach = (struct reach){min_u64(reach->below, limit.below),
-				min_u64(reach->onward, limit.onward)};
-}
-
 struct ranges {
 	VECTOR(struct range) all;
 };

@@ -22,8 +22,7 @@ struct resolver_options {
 	 * For what is written into a stream: use no file that cannot be shown to be the mapped one.
 	 */
 	bool proven_files_only;
-	/* Much faster: a place may serve a whole function or inlined call. Take offsets from
-	 * frame_offset(). */
+	/* Much faster: one place may serve a function or inlined call. Use frame_offset(). */
 	bool whole_functions;
 };
 

@@ -19,6 +19,5 @@ struct unpacked;
 struct unpacked *unpacked_create(const struct elf_file *file);
 void unpacked_destroy(struct unpacked *unpacked);
 Elf *unpacked_elf(const struct unpacked *unpacked);
-/* Must precede any use of line tables. False if they are damaged, and must not be used. Takes NULL.
- */
+/* Must precede any use of line tables. False if they are too damaged to use. Takes NULL. */
 bool unpacked_need_lines(struct unpacked *unpacked);
