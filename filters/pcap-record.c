@@ -1,8 +1,8 @@
 /* pcap-record: records perf events from the kernel as a pipe-mode stream. */
 #include "base/output.h"
-#include "capture/recorder.h"
-#include "capture/workload.h"
 #include "cli/options.h"
+#include "record/recorder.h"
+#include "record/workload.h"
 
 static struct settings settings = {.buffer_size = DEFAULT_BUFFER_SIZE};
 static bool listing;

@@ -1,7 +1,7 @@
 /* pfilter: keeps the samples that match, and every other record. */
 #include "cli/filter.h"
 #include "cli/names.h"
-#include "edit/sieve.h"
+#include "select/sample_filter.h"
 
 static void run(struct filter *filter, const struct criteria *criteria,
 		struct session_options *options)

@@ -1,7 +1,7 @@
 /* pinject: adds build ids, call chains and names to a stream, so it reads the same anywhere. */
 #include "cli/filter.h"
 #include "cli/names.h"
-#include "edit/inject.h"
+#include "inject/inject.h"
 
 static int list_build_ids(const struct inject_options *options,
 			  const struct cli_arguments *arguments)

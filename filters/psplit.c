@@ -2,8 +2,8 @@
 #include <signal.h>
 
 #include "cli/filter.h"
-#include "edit/split/pattern.h"
-#include "edit/split/split.h"
+#include "split/pattern.h"
+#include "split/split.h"
 
 #define HIGHEST_LEVEL 19
 

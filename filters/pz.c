@@ -3,7 +3,7 @@
 
 #include "base/io.h"
 #include "cli/filter.h"
-#include "pack/pack.h"
+#include "stream/write/pack.h"
 
 /*
  * A flush costs ratio and makes the output depend on timing. Input that brings a whole burst

@@ -1,7 +1,7 @@
 #include "formats/aggregate.h"
 
+#include "aggregate/collector.h"
 #include "base/diag.h"
-#include "report/collector.h"
 
 struct aggregate {
 	struct format format;

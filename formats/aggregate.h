@@ -3,8 +3,8 @@
  */
 #pragma once
 
+#include "aggregate/profile.h"
 #include "formats/format.h"
-#include "report/tally.h"
 
 typedef void aggregate_writer(struct output *output, const struct tally *tally,
 			      const struct format_options *options);

@@ -1,9 +1,9 @@
 /*
  * Collapsed stacks: a line for each distinct stack, "thread;outermost;...;innermost period".
  */
+#include "aggregate/paths.h"
 #include "base/text.h"
 #include "formats/aggregate.h"
-#include "report/paths.h"
 
 /*
  * Appends a name and its semicolon. Readers split frames at semicolons, skip lines that open with

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/output.h"
-#include "profile/session.h"
+#include "session/session.h"
 
 struct format {
 	/* Either may be NULL. A stream's header fills up as its first steps go by. */

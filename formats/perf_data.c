@@ -7,9 +7,9 @@
 #include "base/diag.h"
 #include "base/intern.h"
 #include "base/io.h"
-#include "stream/build.h"
+#include "stream/encode.h"
 #include "stream/feature.h"
-#include "stream/writer.h"
+#include "stream/write/writer.h"
 
 struct section {
 	uint64_t offset, size;

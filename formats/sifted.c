@@ -1,6 +1,6 @@
 #include "formats/sifted.h"
 
-#include "edit/sieve.h"
+#include "select/sample_filter.h"
 
 struct sifted {
 	struct format format;

@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "edit/criteria.h"
 #include "formats/format.h"
+#include "select/lists.h"
 
 /* Takes over `inner`. The criteria must last until the format is finished. */
 struct format *sifted_format_create(struct session *session, const struct criteria *criteria,

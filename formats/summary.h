@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "stream/census.h"
+#include "stream/record_counts.h"
 
 struct summary {
 	const struct stream_header *header;

@@ -2,10 +2,10 @@
  * A flame graph as one HTML file: page.html, the profile as JSON, and graph.js, which draws it.
  * Text from the recording appears only inside the JSON.
  */
+#include "aggregate/paths.h"
 #include "base/embed.h"
 #include "base/json.h"
 #include "formats/aggregate.h"
-#include "report/paths.h"
 
 EMBED_FILE(flame_page, "formats/flame/page.html");
 EMBED_FILE(flame_script, "formats/flame/graph.js");

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "trace/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 /* Appends `"name":value,` for each of the tracepoint's own fields; null if it is not in `raw`. */
 void json_put_fields(struct buffer *out, const struct tracepoint *tracepoint, struct span raw);

@@ -3,12 +3,12 @@
  * thread, the names of a place) is rendered once and copied.
  */
 #include "base/json.h"
+#include "aggregate/locations.h"
 #include "base/arena.h"
 #include "formats/format.h"
 #include "formats/json/fields.h"
 #include "formats/json/records.h"
-#include "report/choice.h"
-#include "report/locations.h"
+#include "select/events.h"
 
 #define THREAD_SLOTS 256
 

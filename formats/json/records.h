@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "profile/session.h"
-#include "stream/counts.h"
+#include "session/session.h"
+#include "stream/stat.h"
 
 /* Appends one line, or nothing for a record that only serves the transport. */
 void json_put_record(struct buffer *out, const struct stream_header *header,

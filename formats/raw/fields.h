@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "profile/session.h"
+#include "session/session.h"
 
 void raw_dump_sample(const struct stream_header *header, const struct step *step,
 		     struct buffer *out);

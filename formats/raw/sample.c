@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "formats/raw/fields.h"
-#include "stream/decode.h"
+#include "stream/field_names.h"
 
 static void put_decimal_line(const char *label, uint64_t value, struct buffer *out)
 {

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "formats/text/describe.h"
-#include "stream/decode.h"
+#include "stream/field_names.h"
 
 #define FLAGS_OFFSET 40
 #define PRECISE_IP_BIT 15

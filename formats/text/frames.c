@@ -1,10 +1,10 @@
 #include "formats/text/frames.h"
 
+#include "aggregate/profile.h"
 #include "base/arena.h"
 #include "base/text.h"
 #include "formats/text/digits.h"
 #include "formats/text/fields.h"
-#include "report/tally.h"
 
 #define CACHE_LIMIT (12 * MIB)
 #define FUNCTION_SLOTS 16384

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "profile/stack.h"
+#include "session/stack.h"
 
 struct frame_printer;
 

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "formats/text/digits.h"
-#include "model/machine.h"
+#include "machine/machine.h"
 #include "stream/header.h"
 #include "stream/sample.h"
 

@@ -8,9 +8,9 @@
 
 #include "formats/text/frames.h"
 #include "formats/text/text.h"
-#include "report/choice.h"
-#include "stream/counts.h"
-#include "stream/decode.h"
+#include "select/events.h"
+#include "stream/field_names.h"
+#include "stream/stat.h"
 
 struct plan {
 	uint64_t fields; /* 0: the event is hidden */

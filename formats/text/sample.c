@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "formats/text/printer.h"
-#include "trace/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 #define PERIOD_WIDTH 10
 #define IP_WIDTH 17

@@ -1,10 +1,10 @@
 /* -F srccode: lines of source files, from the few files that were needed last. */
 #include <sys/stat.h>
 
+#include "aggregate/locations.h"
 #include "base/io.h"
 #include "base/text.h"
 #include "formats/text/printer.h"
-#include "report/locations.h"
 
 #define KEPT_FILES 64
 #define KEPT_THREADS 256

@@ -16,8 +16,8 @@
 #pragma once
 
 #include "cli/options.h"
-#include "stream/reader.h"
-#include "stream/writer.h"
+#include "stream/read/reader.h"
+#include "stream/write/writer.h"
 
 struct filter {
 	struct reader *reader;

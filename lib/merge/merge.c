@@ -2,8 +2,8 @@
 
 #include "base/diag.h"
 #include "merge/plan.h"
-#include "stream/build.h"
-#include "stream/spool.h"
+#include "stream/encode.h"
+#include "stream/order/spool.h"
 
 #define BYTES_BETWEEN_MARKS MIB
 

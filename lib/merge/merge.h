@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "stream/order.h"
-#include "stream/reader.h"
-#include "stream/writer.h"
+#include "stream/order/order.h"
+#include "stream/read/reader.h"
+#include "stream/write/writer.h"
 
 /*
  * Merges the current streams of the readers, which share the memory that `options` allows. False,

@@ -2,7 +2,7 @@
 
 #include "base/intern.h"
 #include "merge/formats.h"
-#include "stream/build.h"
+#include "stream/encode.h"
 #include "stream/feature.h"
 
 #define FIRST_INVENTED_ID (1ULL << 48) /* the kernel counts up from 1 */

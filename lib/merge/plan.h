@@ -8,7 +8,7 @@
 #pragma once
 
 #include "stream/tracing.h"
-#include "stream/writer.h"
+#include "stream/write/writer.h"
 
 /* One input's part of the plan. */
 struct translation {

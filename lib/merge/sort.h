@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "stream/order.h"
-#include "stream/writer.h"
+#include "stream/order/order.h"
+#include "stream/write/writer.h"
 
 struct sort_options {
 	struct order_options order;

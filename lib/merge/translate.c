@@ -1,6 +1,6 @@
 /* merge_plan_translate(): rewrites the ids, and whatever else the plan changed, in one record. */
 #include "merge/plan.h"
-#include "stream/build.h"
+#include "stream/encode.h"
 
 #define ID_INDEX_ENTRY_SIZE 32
 #define TRACING_ENDIAN_OFFSET 14 /* after the blob's magic and version */

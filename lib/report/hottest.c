@@ -3,7 +3,7 @@
 
 #include "base/diag.h"
 #include "base/text.h"
-#include "report/noise.h"
+#include "report/significance.h"
 #include "report/views.h"
 
 struct ranked {

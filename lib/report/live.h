@@ -7,8 +7,8 @@
  */
 #pragma once
 
+#include "aggregate/collector.h"
 #include "base/output.h"
-#include "report/collector.h"
 #include "report/report.h"
 
 struct live;

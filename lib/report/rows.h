@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "report/tally.h"
+#include "aggregate/profile.h"
 
 enum sort_key {
 	SORT_COMM,

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "stream/event.h"
-#include "trace/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 /* Appends `text` with an underscore for each byte that a Python name cannot hold. */
 void name_put_identifier(struct buffer *out, const char *text);

@@ -1,5 +1,5 @@
 /* The loop over a session, and what happens while it waits for input. */
-#include "script/private.h"
+#include "script/python/private.h"
 
 #include <signal.h>
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "profile/session.h"
+#include "session/session.h"
 
 struct script;
 

@@ -1,7 +1,7 @@
 #include "stream/seal.h"
 
 #include "base/hash.h"
-#include "stream/build.h"
+#include "stream/encode.h"
 
 void seal_build(struct buffer *out, struct seal *seal)
 {

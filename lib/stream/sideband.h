@@ -2,7 +2,7 @@
  * The records that describe tasks, mappings and files, as structures.
  *
  * Strings are untrusted views into the record, NUL-terminated. Each parser returns false for a
- * malformed record, which one from the reader never is. stream/build.h goes the other way.
+ * malformed record, which one from the reader never is. stream/encode.h goes the other way.
  */
 #pragma once
 

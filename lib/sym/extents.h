@@ -7,9 +7,9 @@
  */
 #pragma once
 
+#include "base/address_ranges.h"
 #include "base/arena.h"
 #include "base/map.h"
-#include "sym/ranges.h"
 #include "sym/resolver.h"
 
 #define EXTENT_PAGE_BITS 10

@@ -4,7 +4,7 @@
 
 #include "base/diag.h"
 #include "base/hash.h"
-#include "sym/calls.h"
+#include "unwind/call_insn.h"
 
 /*
  * objcopy leaves a debug file's segments empty and at other offsets. Linkers put each segment at

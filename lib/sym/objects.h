@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include "sym/lines.h"
-#include "sym/locate.h"
+#include "elf/symtab.h"
+#include "sym/dwarf/debug_sections.h"
+#include "sym/dwarf/lines.h"
+#include "sym/locate/locate.h"
 #include "sym/object.h"
-#include "sym/symtab.h"
-#include "sym/unpacked.h"
 
 struct segment {
 	uint64_t offset, size, address;

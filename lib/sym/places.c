@@ -1,7 +1,7 @@
 #include "sym/places.h"
 
 #include "base/diag.h"
-#include "sym/demangle.h"
+#include "elf/demangle.h"
 
 void places_init(struct places *places, bool no_demangle)
 {

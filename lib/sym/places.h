@@ -9,7 +9,7 @@
 
 #include "base/intern.h"
 #include "sym/extents.h"
-#include "sym/names.h"
+#include "sym/lookup.h"
 
 /* Places by address. */
 struct place_map {

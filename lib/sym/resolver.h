@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "model/machine.h"
+#include "machine/machine.h"
 #include "stream/header.h"
 
 struct resolver_options {

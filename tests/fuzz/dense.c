@@ -3,8 +3,8 @@
  * stands for a gap. A length with its top bit set gives bare columns instead, each behind a length
  * byte, since mutation seldom keeps the sizes in a block's header consistent.
  */
-#include "stream/dense.h"
 #include "base/diag.h"
+#include "stream/dense/decoder.h"
 #include "stream/dense/expand.h"
 
 #define BARE_COLUMNS 0x8000

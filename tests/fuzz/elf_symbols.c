@@ -3,7 +3,7 @@
  * names.
  */
 #include "base/diag.h"
-#include "sym/demangle.h"
+#include "elf/demangle.h"
 #include "sym/objects.h"
 
 #define MOST_LOOK_UPS 64

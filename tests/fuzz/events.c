@@ -1,7 +1,7 @@
 /* Event spellings, and the operands of SDT notes. Nothing is configured, so no probe is made. */
-#include "capture/events.h"
 #include "base/diag.h"
-#include "capture/events/fetch.h"
+#include "evsel/evlist.h"
+#include "probe/fetch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -8,7 +8,7 @@
 
 #include "base/diag.h"
 #include "base/io.h"
-#include "stream/reader.h"
+#include "stream/read/reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

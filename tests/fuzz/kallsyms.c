@@ -4,7 +4,7 @@
 
 #include "base/diag.h"
 #include "base/io.h"
-#include "sym/kallsyms.h"
+#include "sym/kernel/kallsyms.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

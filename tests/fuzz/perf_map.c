@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/diag.h"
-#include "sym/jit_code.h"
+#include "sym/jit/code.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,8 +3,8 @@
  * read back whole with the same samples.
  */
 #include "base/hash.h"
-#include "stream/order.h"
-#include "stream/writer.h"
+#include "stream/order/order.h"
+#include "stream/write/writer.h"
 #include "tests/fuzz/input.h"
 
 /* Returns a fingerprint of the samples that does not depend on their order. */

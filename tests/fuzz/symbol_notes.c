@@ -1,6 +1,6 @@
 /* Notes of embedded names, each after a byte that gives its size in words. */
 #include "base/diag.h"
-#include "sym/notes.h"
+#include "sym/embed/embed.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

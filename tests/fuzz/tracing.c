@@ -8,7 +8,7 @@
 #include "stream/tracing.h"
 #include "base/diag.h"
 #include "base/text.h"
-#include "trace/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

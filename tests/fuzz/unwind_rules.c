@@ -3,8 +3,8 @@
 
 #include "base/diag.h"
 #include "base/hash.h"
-#include "stream/build.h"
-#include "sym/unwind/unwinder.h"
+#include "stream/encode.h"
+#include "unwind/unwinder.h"
 
 #define CODE_SIZE 256
 #define RULE_OFFSETS 4

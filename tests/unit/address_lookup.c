@@ -6,9 +6,9 @@
 
 #include <cmocka.h>
 
+#include "base/address_ranges.h"
 #include "base/text.h"
-#include "sym/jit_code.h"
-#include "sym/ranges.h"
+#include "sym/jit/code.h"
 
 #define SPACE 100000
 

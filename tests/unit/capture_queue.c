@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "capture/batch.h"
-#include "capture/queue.h"
-#include "stream/build.h"
+#include "record/batch.h"
+#include "record/queue.h"
+#include "stream/encode.h"
 
 #define EVENT_COUNT 2
 #define LIMIT (256 * KIB)

@@ -7,7 +7,7 @@
 #include <cmocka.h>
 #include <unistd.h>
 
-#include "capture/roster.h"
+#include "record/known_tasks.h"
 
 #define FIRST_UNUSED_PID 5000000 /* above any pid_max */
 #define PROCESS_COUNT 100000

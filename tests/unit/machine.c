@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "model/machine.h"
-#include "stream/build.h"
+#include "machine/machine.h"
+#include "stream/encode.h"
 
 #define PAGES 64
 

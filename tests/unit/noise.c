@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "report/noise.h"
+#include "report/significance.h"
 
 #define TRIALS 4000
 

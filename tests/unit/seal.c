@@ -10,9 +10,9 @@
 
 #include "base/diag.h"
 #include "base/io.h"
-#include "pack/pack.h"
-#include "stream/build.h"
-#include "stream/reader.h"
+#include "stream/encode.h"
+#include "stream/read/reader.h"
+#include "stream/write/pack.h"
 
 #define SAMPLE_COUNT 120
 #define SAMPLE_SIZE 32

@@ -15,7 +15,7 @@
 #include "base/io.h"
 #include "base/text.h"
 #include "stream/tracing.h"
-#include "trace/tracepoint.h"
+#include "tracepoint/tracepoint.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/lsan_interface.h>

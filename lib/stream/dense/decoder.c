@@ -1,5 +1,5 @@
 /* Joins pieces into blocks and inflates their columns; expand.c makes records of those. */
-#include "stream/dense.h"
+#include "stream/dense/decoder.h"
 
 #include <zstd.h>
 

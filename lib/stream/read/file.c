@@ -4,7 +4,7 @@
 #include "stream/bounds.h"
 #include "stream/feature.h"
 #include "stream/read/framer.h"
-#include "stream/read/stand_in.h"
+#include "stream/read/placeholder_tracing.h"
 #include "stream/read/start.h"
 
 #define SECTION_SIZE 16

@@ -1,7 +1,7 @@
 #include "stream/read/inflate.h"
 
 #include "stream/bounds.h"
-#include "stream/dense.h"
+#include "stream/dense/decoder.h"
 #include "stream/read/framer.h"
 #include "stream/read/unwrap.h"
 

@@ -1,0 +1,100 @@
+#include "aggregate/locations.h"
+
+void locations_init(struct locations *locations, struct location_options options)
+{
+	*locations = (struct locations){.options = options};
+	locations_add_string(locations, "[unknown]");
+}
+
+void locations_free(struct locations *locations)
+{
+	intern_free(&locations->strings);
+	intern_free(&locations->dsos);
+	intern_free(&locations->functions);
+	intern_free(&locations->table);
+	buffer_free(&locations->scratch);
+}
+
+uint32_t locations_add_string(struct locations *locations, const char *text)
+{
+	return text ? intern_add(&locations->strings, span_of_string(text)) : STRING_UNKNOWN;
+}
+
+static uint32_t add_dso(struct locations *locations, const struct module *module)
+{
+	struct dso dso;
+
+	memset(&dso, 0, sizeof(dso)); /* the padding is part of the key */
+	dso.path = locations_add_string(locations, module->path);
+	dso.name = locations_add_string(locations, module->short_name);
+	dso.build_id = module->build_id;
+	dso.in_kernel = module->in_kernel;
+	return intern_add(&locations->dsos, span_of(&dso, sizeof(dso)));
+}
+
+/* The suffixes are numbered, or end the name, or precede another: main.part is no clone. */
+static size_t length_before_clone_suffix(const char *name)
+{
+	static const char *const numbered[] = {".constprop.", ".isra.",       ".part.",
+					       ".lto_priv.",  ".cold.",       ".llvm.",
+					       ".__uniq.",    ".specialized."};
+
+	for (const char *at = name; *at && (at = strpbrk(at + 1, ". "));) {
+		if (!strcmp(at, ".cold") || !strncmp(at, " [clone .", 9))
+			return (size_t)(at - name);
+		for (size_t i = 0; i < ARRAY_SIZE(numbered); i++) {
+			size_t length = strlen(numbered[i]);
+
+			if (!strncmp(at, numbered[i], length) && strspn(at + length, "0123456789"))
+				return (size_t)(at - name);
+		}
+	}
+	return strlen(name);
+}
+
+static uint32_t add_function_name(struct locations *locations, const char *name)
+{
+	if (name && locations->options.join_clones)
+		return intern_add(&locations->strings,
+				  span_of(name, length_before_clone_suffix(name)));
+	return locations_add_string(locations, name);
+}
+
+static void put_level(struct locations *locations, struct function function,
+		      struct source_line source)
+{
+	struct level level = {
+		.function = intern_add(&locations->functions, span_of(&function, sizeof(function))),
+	};
+
+	if (locations->options.lines && source.file) {
+		const char *slash = strrchr(source.file, '/');
+
+		level.file = locations_add_string(locations, source.file);
+		level.file_name = slash ? locations_add_string(locations, slash + 1) : level.file;
+		level.line = source.line;
+	}
+	buffer_put(&locations->scratch, &level, sizeof(level));
+}
+
+uint32_t locations_add(struct locations *locations, const struct place *place, uint64_t address,
+		       bool expand_inlines)
+{
+	uint32_t dso = add_dso(locations, place->module);
+	uint32_t inline_count = expand_inlines ? place->inline_count : 0;
+	struct location head = {.address = locations->options.addresses ? address : 0,
+				.dso = dso,
+				.level_count = inline_count + 1};
+
+	locations->scratch.size = 0;
+	buffer_put(&locations->scratch, &head, sizeof(head));
+	for (uint32_t i = 0; i < inline_count; i++) {
+		uint32_t name = add_function_name(locations, place->inlines[i].function);
+
+		put_level(locations, (struct function){name, dso, true}, place->inlines[i].source);
+	}
+	put_level(locations,
+		  (struct function){add_function_name(locations, place->symbol), dso, false},
+		  expand_inlines ? place->source : place_innermost_line(place));
+	return intern_add(&locations->table, buffer_span(&locations->scratch));
+}

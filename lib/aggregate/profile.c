@@ -1,0 +1,151 @@
+#include "aggregate/profile.h"
+
+#include <inttypes.h>
+
+#include "base/diag.h"
+#include "base/text.h"
+#include "select/events.h"
+
+void tally_init(struct tally *tally, const struct tally_options *options)
+{
+	*tally = (struct tally){.options = *options};
+	locations_init(&tally->locations, options->locations);
+}
+
+static void free_events(tally_events *events)
+{
+	vector_for_each(event, events) {
+		free((*event)->name);
+		free((*event)->unit);
+		intern_free(&(*event)->stacks);
+		vector_free(&(*event)->weights);
+		free(*event);
+	}
+	vector_free(events);
+}
+
+void tally_free(struct tally *tally)
+{
+	free_events(&tally->events);
+	free_events(&tally->baseline);
+	intern_free(&tally->contexts);
+	locations_free(&tally->locations);
+}
+
+struct tally_event *tally_event_named(tally_events *events, const char *name, uint64_t position)
+{
+	vector_for_each(known, events) {
+		if (!strcmp((*known)->name, name))
+			return *known;
+	}
+
+	struct tally_event *event = memory_new(struct tally_event);
+	size_t at = events->count;
+
+	event->name = string_copy(name);
+	event->position = position;
+	vector_push(events, event);
+	for (; at && events->items[at - 1]->position > position; at--)
+		events->items[at] = events->items[at - 1];
+	events->items[at] = event;
+	return event;
+}
+
+static bool has_event(const tally_events *events, const char *name)
+{
+	vector_for_each(event, events) {
+		if (!strcmp((*event)->name, name))
+			return true;
+	}
+	return false;
+}
+
+const struct tally_event *tally_baseline_of(const struct tally *tally,
+					    const struct tally_event *event)
+{
+	struct span base = span_of(event->name, event_base_length(event->name));
+	const struct tally_event *similar = NULL;
+
+	vector_for_each(entry, &tally->baseline) {
+		const struct tally_event *other = *entry;
+
+		if (!other->sum.period)
+			continue;
+		if (!strcmp(other->name, event->name))
+			return other;
+		if (!similar && !has_event(&tally->events, other->name) &&
+		    span_equal(base, span_of(other->name, event_base_length(other->name))))
+			similar = other;
+	}
+	return similar;
+}
+
+static const char *sampled_names(struct buffer *text, const tally_events *events)
+{
+	vector_for_each(event, events) {
+		if ((*event)->sum.period)
+			text_format(text, "%s%s", text->size ? ", " : "", (*event)->name);
+	}
+	return text->size ? buffer_string(text) : "no samples";
+}
+
+bool tally_check_comparable(const struct tally *tally)
+{
+	struct buffer ours = {0}, theirs = {0};
+
+	vector_for_each(event, &tally->events) {
+		if ((*event)->sum.period && tally_baseline_of(tally, *event))
+			return true;
+	}
+	diag_fail("nothing to compare: the input has %s and the baseline has %s; "
+		  "record both with the same event",
+		  sampled_names(&ours, &tally->events), sampled_names(&theirs, &tally->baseline));
+	buffer_free(&ours);
+	buffer_free(&theirs);
+	return false;
+}
+
+void tally_warn_if_only_readings(const struct tally *tally)
+{
+	bool has_readings = false;
+
+	vector_for_each(event, &tally->events) {
+		if ((*event)->sum.samples)
+			return;
+		has_readings |= (*event)->has_readings;
+	}
+	if (has_readings)
+		diag_warn("the input has counter readings but no samples, so there are no stacks; "
+			  "read it with preport, or with --format json or trace");
+}
+
+void tally_put_caveats(struct buffer *out, const struct tally_event *event)
+{
+	if (event->lost_samples)
+		text_format(
+			out, "; %" PRIu64 " lost (%.1f%%)", event->lost_samples,
+			percent_of(event->lost_samples, event->lost_samples + event->sum.samples));
+	if (event->throttles)
+		text_format(out, "; throttled %" PRIu64 " time%s", event->throttles,
+			    event->throttles == 1 ? "" : "s");
+	if (event->throttled_ns)
+		text_format(out, " (%.3f s)", (double)event->throttled_ns / NS_PER_SECOND);
+	if (event->cut_samples)
+		text_format(out, "; %.1f%% of the stacks cut",
+			    percent_of(event->cut_samples, event->sum.samples));
+}
+
+void stack_levels(const struct tally *tally, const struct tally_event *event, size_t number,
+		  level_list *levels)
+{
+	const struct tally_stack *stack = stack_at(event, number);
+
+	levels->count = 0;
+	for (size_t i = 0, depth = stack_depth(event, number); i < depth; i++) {
+		const struct location *location =
+			location_at(&tally->locations, stack->locations[i]);
+
+		for (uint32_t j = 0; j < location->level_count; j++)
+			vector_push(levels, &location->levels[j]);
+	}
+}

@@ -1,0 +1,124 @@
+#include "base/address_ranges.h"
+
+#define DIGIT_BITS 11
+#define DIGITS (1u << DIGIT_BITS)
+#define FEW_RANGES 32
+
+static void insertion_sort(struct range *items, size_t count)
+{
+	for (size_t i = 1; i < count; i++) {
+		struct range moved = items[i];
+		size_t at = i;
+
+		for (; at && items[at - 1].start > moved.start; at--)
+			items[at] = items[at - 1];
+		items[at] = moved;
+	}
+}
+
+static void sort_by_digit(const struct range *from, struct range *to, size_t count, unsigned shift)
+{
+	uint32_t next[DIGITS] = {0}, total = 0;
+
+	for (size_t i = 0; i < count; i++)
+		next[(from[i].start >> shift) % DIGITS]++;
+	for (unsigned digit = 0; digit < DIGITS; digit++) {
+		total += next[digit];
+		next[digit] = total - next[digit];
+	}
+	for (size_t i = 0; i < count; i++)
+		to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
+}
+
+/* A radix sort: it is stable, and several times faster than qsort() on a large symbol table. */
+void ranges_sort(struct ranges *ranges)
+{
+	struct range *items = ranges->all.items;
+	size_t count = ranges->all.count;
+	uint64_t varying = 0;
+	bool sorted = true;
+
+	for (size_t i = 1; i < count; i++) {
+		varying |= items[i].start ^ items[0].start;
+		sorted &= items[i - 1].start <= items[i].start;
+	}
+	if (sorted)
+		return;
+	if (count <= FEW_RANGES) {
+		insertion_sort(items, count);
+		return;
+	}
+
+	struct range *spare = memory_resize(NULL, count, sizeof(*spare));
+
+	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
+		struct range *from = items;
+
+		if ((varying >> shift) % DIGITS == 0)
+			continue;
+		sort_by_digit(from, spare, count, shift);
+		items = spare;
+		spare = from;
+	}
+	free(spare);
+	ranges->all.items = items;
+	ranges->all.capacity = count;
+}
+
+void ranges_link(struct ranges *ranges)
+{
+	struct range *items = ranges->all.items;
+
+	for (size_t i = 0; i < ranges->all.count; i++) {
+		uint32_t outer = (uint32_t)i;
+
+		while (outer && items[outer - 1].end <= items[i].end)
+			outer = items[outer - 1].outer;
+		items[i].outer = outer;
+	}
+}
+
+struct range *ranges_find_reach(const struct ranges *ranges, uint64_t address, struct reach *reach)
+{
+	struct range *found = ranges->all.items;
+	size_t count = ranges->all.count;
+
+	if (!count || address < found->start) {
+		*reach = (struct reach){address, (count ? found->start : UINT64_MAX) - address};
+		return NULL;
+	}
+	for (; count > 1; count -= count / 2)
+		found = found[count / 2].start <= address ? found + count / 2 : found;
+
+	bool is_last = found + 1 == ranges->all.items + ranges->all.count;
+
+	*reach = (struct reach){address - found->start,
+				(is_last ? UINT64_MAX : found[1].start) - address};
+	while (address >= found->end) {
+		reach->below = min_u64(reach->below, address - found->end);
+		if (!found->outer)
+			return NULL;
+		found = &ranges->all.items[found->outer - 1];
+	}
+	reach->onward = min_u64(reach->onward, found->end - address);
+	return found;
+}
+
+struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+{
+	struct reach ignored;
+
+	return ranges_find_reach(ranges, address, &ignored);
+}
+
+struct range *ranges_first_alias(const struct ranges *ranges, struct range *range)
+{
+	while (range > ranges->all.items && range[-1].start == range->start)
+		range--;
+	return range;
+}
+
+void ranges_free(struct ranges *ranges)
+{
+	vector_free(&ranges->all);
+}

@@ -1,7 +1,0 @@
-/* Attrs as text, for -vv. */
-#pragma once
-
-#include "capture/events.h"
-
-/* One line with the fields that are not zero, named as in <linux/perf_event.h>. */
-void show_request(const char *stage, const struct event_request *request);

@@ -1,0 +1,283 @@
+#include "elf/symtab.h"
+
+#include "elf/demangle.h"
+
+/* A symbol's tag. */
+enum {
+	IS_GLOBAL = 1,
+	IS_WEAK = 2,
+	IS_SIZELESS = 4, /* until symtab_finish(), its range ends with its section */
+	IS_CHOSEN = 8,   /* it already has the best name of its aliases */
+	IS_LABEL = 16,   /* it has no type */
+};
+
+#define UNPLACED UINT64_MAX
+#define TRIED_SYMBOLS 256
+#define MOST_STRAYS 4
+
+struct section {
+	uint64_t base; /* to add to a symbol's value; UNPLACED if its symbols are of no use */
+	uint64_t end;
+	bool takes_labels;
+};
+
+struct sections {
+	struct section *items;
+	size_t count;
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/*
+ * The kernel packs a module's code sections in their order, start-up code aside. It resizes the
+ * PLTs as it loads them and may leave out exit code, so what follows those has no known place.
+ */
+static uint64_t place_in_module(const GElf_Shdr *header, const char *name, uint64_t *next)
+{
+	uint64_t alignment = max_u64(header->sh_addralign, 1), base;
+
+	if (!(header->sh_flags & SHF_EXECINSTR) || starts_with(name, ".init"))
+		return UNPLACED;
+	if (*next == UNPLACED || strstr(name, ".plt") || strstr(name, "ftrace_trampoline") ||
+	    strcmp(name, ".stubs") == 0)
+		return *next = UNPLACED;
+	base = (*next + alignment - 1) / alignment * alignment;
+	*next = base + header->sh_size;
+	return base;
+}
+
+static struct sections read_sections(const struct elf_file *file)
+{
+	struct sections sections = {0};
+	uint64_t next = 0;
+
+	(void)elf_getshdrnum(file->elf, &sections.count);
+	sections.items = memory_zeroed(sections.count + 1, sizeof(*sections.items));
+	for (size_t i = 0; i < sections.count; i++) {
+		struct section *section = &sections.items[i];
+		GElf_Shdr header;
+
+		section->base = UNPLACED;
+		if (!i || !gelf_getshdr(elf_getscn(file->elf, i), &header) ||
+		    !(header.sh_flags & SHF_ALLOC))
+			continue;
+
+		const char *name = elf_section_name(file->elf, &header);
+
+		if (file->header.e_type == ET_REL) {
+			section->base = place_in_module(&header, name, &next);
+			section->end = section->base + header.sh_size;
+		} else {
+			section->base = 0;
+			section->end = header.sh_addr + header.sh_size;
+		}
+		section->takes_labels = (header.sh_flags & SHF_EXECINSTR) || strstr(name, "data");
+	}
+	return sections;
+}
+
+static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct section *section)
+{
+	unsigned visibility = GELF_ST_VISIBILITY(symbol->st_other);
+
+	switch (GELF_ST_TYPE(symbol->st_info)) {
+	case STT_FUNC:
+	case STT_GNU_IFUNC:
+	case STT_OBJECT:
+		return true;
+	case STT_NOTYPE:
+		/*
+		 * $x and $d mark code and data on Arm and RISC-V; annotation plug-ins hide theirs.
+		 */
+		return section->takes_labels && name[0] != '$' && !starts_with(name, ".L") &&
+		       visibility != STV_HIDDEN && visibility != STV_INTERNAL;
+	default:
+		return false;
+	}
+}
+
+static void add_symbol(struct symtab *table, const struct elf_file *file, const GElf_Sym *symbol,
+		       const char *name, const struct section *section)
+{
+	unsigned binding = GELF_ST_BIND(symbol->st_info);
+	uint32_t tag = binding == STB_GLOBAL ? IS_GLOBAL : binding == STB_WEAK ? IS_WEAK : 0;
+	uint64_t start = symbol->st_value + section->base;
+
+	if (GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE)
+		tag |= IS_LABEL;
+	if (file->header.e_machine == EM_ARM && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
+		start &= ~1ULL; /* the Thumb bit */
+	if (symbol->st_size)
+		ranges_add(&table->symbols, start, start + symbol->st_size, name, tag);
+	else
+		ranges_add(&table->symbols, start, section->end, name, tag | IS_SIZELESS);
+}
+
+/* If many of its first names lie outside the strings, those inside are not its names either. */
+static bool fits_strings(Elf_Data *symbols, size_t size)
+{
+	GElf_Sym symbol;
+	int strays = 0;
+
+	for (int i = 1; i < TRIED_SYMBOLS && gelf_getsym(symbols, i, &symbol); i++)
+		strays += symbol.st_name >= size;
+	return strays <= MOST_STRAYS;
+}
+
+void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_t type)
+{
+	Elf_Scn *section = file ? elf_section_of_type(file->elf, type) : NULL;
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!section || !gelf_getshdr(section, &header))
+		return;
+
+	Elf_Data *symbols = elf_getdata(section, NULL);
+	struct span strings = elf_string_table(file->elf, header.sh_link);
+	Elf_Scn *long_indexes = elf_section_of_type(file->elf, SHT_SYMTAB_SHNDX);
+	Elf_Data *indexes =
+		long_indexes && type == SHT_SYMTAB ? elf_getdata(long_indexes, NULL) : NULL;
+
+	if (!symbols || !strings.size || !fits_strings(symbols, strings.size)) {
+		table->damaged = true;
+		return;
+	}
+
+	const char *text = arena_copy(&table->text, strings);
+	struct sections sections = read_sections(file);
+	Elf32_Word index = 0;
+
+	table->complete |= type == SHT_SYMTAB;
+	vector_reserve(&table->symbols.all,
+		       table->symbols.all.count + symbols->d_size / sizeof(Elf64_Sym));
+	for (int i = 1; gelf_getsymshndx(symbols, indexes, i, &symbol, &index); i++) {
+		if (symbol.st_shndx != SHN_XINDEX)
+			index = symbol.st_shndx < SHN_LORESERVE ? symbol.st_shndx : SHN_UNDEF;
+		if (symbol.st_name >= strings.size || index >= sections.count)
+			table->damaged = true;
+		else if (symbol.st_name && sections.items[index].base != UNPLACED &&
+			 is_wanted(&symbol, text + symbol.st_name, &sections.items[index]))
+			add_symbol(table, file, &symbol, text + symbol.st_name,
+				   &sections.items[index]);
+	}
+	free(sections.items);
+}
+
+void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const char *name)
+{
+	ranges_add(&table->symbols, start, start + size, name, IS_GLOBAL | IS_CHOSEN);
+}
+
+/*
+ * A symbol without a size reaches to the next one, within its section and any function around it.
+ * In a stripped file that stretch may hold functions without symbols, so it gets only its first
+ * byte.
+ */
+void symtab_finish(struct symtab *table)
+{
+	struct range *symbols;
+	size_t count = table->symbols.all.count;
+	uint64_t covered = 0;
+
+	ranges_sort(&table->symbols);
+	symbols = table->symbols.all.items;
+	for (size_t i = 0; i < count; i++) {
+		struct range *symbol = &symbols[i];
+
+		if (!(symbol->tag & IS_SIZELESS)) {
+			covered = max_u64(covered, symbol->end);
+			continue;
+		}
+		if (i + 1 < count)
+			symbol->end = min_u64(symbol->end, symbols[i + 1].start);
+		if (covered > symbol->start)
+			symbol->end = min_u64(symbol->end, covered);
+		else if (!table->complete)
+			symbol->end = min_u64(symbol->end, symbol->start + 1);
+	}
+	ranges_link(&table->symbols);
+}
+
+void symtab_free(struct symtab *table)
+{
+	ranges_free(&table->symbols);
+	arena_free(&table->text);
+}
+
+/* Higher is better: not weak, then global, then fewer leading underscores, then longer. */
+static uint64_t merit(const struct range *symbol, struct buffer *scratch)
+{
+	const char *name = demangle(symbol->value, scratch);
+	uint64_t binding = symbol->tag & IS_WEAK ? 0 : symbol->tag & IS_GLOBAL ? 2 : 1;
+
+	return binding << 48 | (UINT16_MAX - min_u64(strspn(name, "_"), UINT16_MAX)) << 32 |
+	       (uint32_t)strlen(name);
+}
+
+/* Only an alias that reaches as far can stand for every address in `symbol`. */
+static void choose_alias(struct symtab *table, struct range *symbol)
+{
+	const struct range *alias = ranges_first_alias(&table->symbols, symbol), *best = symbol;
+	struct buffer scratch = {0};
+	uint64_t best_merit = 0;
+
+	symbol->tag |= IS_CHOSEN;
+	if (alias == symbol)
+		return;
+	for (; alias <= symbol; alias++) {
+		uint64_t own = alias->end >= symbol->end ? merit(alias, &scratch) : 0;
+
+		if (own > best_merit) {
+			best_merit = own;
+			best = alias;
+		}
+	}
+	symbol->value = best->value;
+	symbol->tag = best->tag | IS_CHOSEN;
+	buffer_free(&scratch);
+}
+
+static uint8_t binding_of(const struct range *symbol)
+{
+	return symbol->tag & IS_WEAK ? STB_WEAK : symbol->tag & IS_GLOBAL ? STB_GLOBAL : STB_LOCAL;
+}
+
+void symtab_find(struct symtab *table, uint64_t address, bool is_return, struct names *names)
+{
+	struct range *symbol =
+		ranges_find_reach(&table->symbols, address - is_return, &names->reach);
+
+	if (!symbol)
+		return;
+	if (!(symbol->tag & IS_CHOSEN))
+		choose_alias(table, symbol);
+	if (*(const char *)symbol->value) {
+		names->symbol = symbol->value;
+		names->offset = address - symbol->start;
+		names->size = symbol->end - symbol->start;
+		names->binding = binding_of(symbol);
+	}
+}
+
+bool symtab_is_between_labels(const struct symtab *table, uint64_t address)
+{
+	const struct range *before = ranges_find(&table->symbols, address - 1);
+	const struct range *after = ranges_find(&table->symbols, address);
+
+	return before && after && (before->tag & after->tag & IS_LABEL);
+}
+
+bool symtab_address_of(const struct symtab *table, const char *name, uint64_t *address)
+{
+	vector_for_each(symbol, &table->symbols.all) {
+		if (strcmp(symbol->value, name) == 0) {
+			*address = symbol->start;
+			return true;
+		}
+	}
+	return false;
+}

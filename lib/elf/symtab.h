@@ -1,0 +1,36 @@
+/*
+ * An object's symbols by link-time address, gathered from its ELF tables and its PLT.
+ *
+ * The names are copies, so the files may close or change afterwards. Aliases are chosen among as
+ * perf does, but only when one is hit, because the choice depends on their demangled names.
+ */
+#pragma once
+
+#include "base/address_ranges.h"
+#include "base/arena.h"
+#include "elf/file.h"
+#include "sym/lookup.h"
+
+struct symtab {
+	struct ranges symbols; /* each value is a name */
+	struct arena text;
+	bool complete; /* it has local symbols too */
+	bool damaged;  /* part of a table could not be read */
+};
+
+/* Adds the table of that type, SHT_SYMTAB or SHT_DYNSYM, if the file has one. */
+void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_t type);
+/* Adds NAME@plt for each stub that can be traced to its relocation. */
+void symtab_add_plt(struct symtab *table, const struct elf_file *file);
+/* `name` must last as long as the table. It outranks the aliases that were added before it. */
+void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const char *name);
+/* Call it once, after the last addition. */
+void symtab_finish(struct symtab *table);
+void symtab_free(struct symtab *table);
+
+/* Sets the symbol and the offset, if there is a symbol. */
+void symtab_find(struct symtab *table, uint64_t address, bool is_return, struct names *names);
+/* Whether assembly code runs on from one label into the next here. */
+bool symtab_is_between_labels(const struct symtab *table, uint64_t address);
+/* By a linear search. */
+bool symtab_address_of(const struct symtab *table, const char *name, uint64_t *address);

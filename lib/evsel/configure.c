@@ -1,0 +1,344 @@
+/* Completes each attr from its wishes and the command line, as perf record and perf stat do. */
+#include <inttypes.h>
+#include <sys/auxv.h>
+
+#include "base/diag.h"
+#include "evsel/defaults.h"
+#include "evsel/evsel.h"
+#include "evsel/show.h"
+#include "probe/probe.h"
+#include "sys/perf_event.h"
+
+#define DEFAULT_FREQUENCY 4000
+#define DEFAULT_STACK_SIZE 8192
+#define ARM64_LINK_REGISTER 30
+
+/* The registers that an unwinder may need. The kernel refuses x86-64's data segment registers. */
+#if defined(__x86_64__)
+#define UNWIND_REGISTERS 0xff0fffULL
+#elif defined(__i386__) || defined(__arm__)
+#define UNWIND_REGISTERS 0xffffULL
+#elif defined(__aarch64__)
+#define UNWIND_REGISTERS                                                                           \
+	(0x1ffffffffULL | (getauxval(AT_HWCAP) & HWCAP_SVE ? SVE_WIDTH_REGISTER : 0))
+#elif defined(__riscv)
+#define UNWIND_REGISTERS 0xffffffffULL
+#else
+#define UNWIND_REGISTERS 0
+#endif
+
+static bool decide(enum choice choice, bool otherwise)
+{
+	return choice == CHOICE_OPEN ? otherwise : choice == CHOICE_YES;
+}
+
+static bool starts_at_exec(const struct sampling *sampling)
+{
+	return sampling->launches && !sampling->attaches && !sampling->per_cpu;
+}
+
+static bool has_payload(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_TRACEPOINT ||
+	       attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT);
+}
+
+static void set_rate(struct event_request *request, const struct sampling *sampling)
+{
+	struct perf_event_attr *attr = &request->attr;
+	const struct sampling *own = &request->wishes->own;
+	const struct sampling *chosen = own->period || own->frequency ? own : sampling;
+	bool samples_each = has_payload(attr) || attr->type == PERF_TYPE_BREAKPOINT;
+
+	attr->freq = chosen->frequency || (!chosen->period && !samples_each);
+	attr->sample_period =
+		attr->freq ? (chosen->frequency ?: DEFAULT_FREQUENCY) : (chosen->period ?: 1);
+	/* With a period in its samples, the kernel samples every hit of a tracepoint. */
+	if (attr->freq || sampling->sample_period || (has_payload(attr) && !own->period))
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+}
+
+static void set_fields(struct event_request *request, const struct sampling *sampling)
+{
+	struct perf_event_attr *attr = &request->attr;
+	bool raw = has_payload(attr) || sampling->raw_samples;
+	const struct {
+		bool wanted;
+		uint64_t bits;
+	} fields[] = {
+		{true, PERF_SAMPLE_IP | PERF_SAMPLE_TID},
+		{decide(request->wishes->time, true), PERF_SAMPLE_TIME},
+		{raw, PERF_SAMPLE_RAW},
+		{raw || sampling->sample_cpu || sampling->per_cpu, PERF_SAMPLE_CPU},
+		{sampling->data_addresses, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC},
+		{sampling->weights, PERF_SAMPLE_WEIGHT_STRUCT},
+		{sampling->cgroups, PERF_SAMPLE_CGROUP},
+		{sampling->physical_addresses, PERF_SAMPLE_PHYS_ADDR},
+		{sampling->data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE},
+		{sampling->code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE},
+		{request->wishes->reads_values, PERF_SAMPLE_READ},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		attr->sample_type |= fields[i].wanted ? fields[i].bits : 0;
+	attr->branch_sample_type =
+		(request->wishes->chose_branches ? &request->wishes->own : sampling)->branch_filter;
+	if (attr->branch_sample_type)
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+}
+
+static bool set_stack_dump(struct event_request *request, const struct sampling *sampling)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	/* Addresses come with data mappings, where stock perf looks for the unwind tables. */
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_ADDR |
+			     PERF_SAMPLE_DATA_SRC;
+	attr->sample_regs_user = UNWIND_REGISTERS;
+	attr->sample_stack_user =
+		request->wishes->own.stack_size ?: sampling->stack_size ?: DEFAULT_STACK_SIZE;
+	attr->exclude_callchain_user = 1;
+	if (!attr->sample_regs_user)
+		diag_fail("%s: no stack dumps on this architecture; use --call-graph fp",
+			  request->name);
+	return attr->sample_regs_user != 0;
+}
+
+static bool set_branch_call_stack(struct event_request *request)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	if (attr->branch_sample_type) {
+		diag_fail(
+			"%s: --call-graph lbr needs the branch recorder for itself; leave out -b and -j",
+			request->name);
+		return false;
+	}
+	attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+				   PERF_SAMPLE_BRANCH_NO_FLAGS | PERF_SAMPLE_BRANCH_NO_CYCLES |
+				   PERF_SAMPLE_BRANCH_HW_INDEX;
+	return true;
+}
+
+static bool set_call_graph(struct event_request *request, const struct sampling *sampling)
+{
+	const struct event_wishes *wishes = request->wishes;
+	enum call_graph mode = (wishes->chose_call_graph ? &wishes->own : sampling)->call_graph;
+
+	if (mode == CALL_GRAPH_NONE && wishes->own.max_stack && !wishes->chose_call_graph)
+		mode = CALL_GRAPH_FP;
+	if (mode == CALL_GRAPH_NONE)
+		return true;
+	request->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	request->attr.sample_max_stack = (uint16_t)(wishes->own.max_stack ?: sampling->max_stack);
+	request->attr.exclude_callchain_kernel = sampling->user_callchains;
+	request->attr.exclude_callchain_user = sampling->kernel_callchains;
+	/* The function tracer may not touch user memory. */
+	if (wishes->system && !strcmp(wishes->system, "ftrace") &&
+	    !strcmp(wishes->name, "function")) {
+		request->attr.exclude_callchain_user = 1;
+		return true;
+	}
+	if (mode == CALL_GRAPH_DWARF)
+		return set_stack_dump(request, sampling);
+	if (mode == CALL_GRAPH_LBR)
+		return set_branch_call_stack(request);
+#ifdef __aarch64__
+	/* A leaf function makes no frame, so only the link register knows its caller. */
+	request->attr.sample_type |= PERF_SAMPLE_REGS_USER;
+	request->attr.sample_regs_user = 1ULL << ARM64_LINK_REGISTER;
+#endif
+	return true;
+}
+
+static bool configure_sampler(struct event_request *request, const struct sampling *sampling)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	attr->sample_id_all = 1;
+	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
+	attr->write_backward = decide(request->wishes->overwrite, sampling->overwrite);
+	attr->use_clockid = sampling->use_clock;
+	attr->clockid = sampling->use_clock ? sampling->clock : 0;
+	if (request->wishes->reads_values) {
+		/* Inherited counters would mix several threads' running totals under one id. */
+		attr->inherit = 0;
+		attr->read_format |= request->leader >= 0 ? PERF_FORMAT_GROUP : 0;
+	}
+	set_rate(request, sampling);
+	set_fields(request, sampling);
+	return set_call_graph(request, sampling);
+}
+
+static void configure_counter(struct event_request *request)
+{
+	struct perf_event_attr *attr = &request->attr;
+
+	/* sample_type stays 0: otherwise perf script wants samples, and refuses the stream. */
+	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (request->leader >= 0)
+		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_GROUP;
+	if (!request->unit && (attr_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+			       attr_is_software(attr, PERF_COUNT_SW_TASK_CLOCK))) {
+		request->unit = string_copy("msec");
+		request->scale = 1e-6;
+	}
+}
+
+/* Under :S only the leader samples, and readers make the members' samples from its values. */
+static void follow_leader(struct perf_event_attr *member, const struct perf_event_attr *leader)
+{
+	member->freq = 0;
+	member->sample_period = 0;
+	member->inherit = leader->inherit;
+	member->sample_type = leader->sample_type;
+	member->read_format = leader->read_format;
+	member->branch_sample_type = leader->branch_sample_type;
+	member->sample_regs_user = leader->sample_regs_user;
+}
+
+static bool configure_request(struct event_list *list, size_t index,
+			      const struct sampling *sampling)
+{
+	struct event_request *request = &list->requests.items[index];
+	struct perf_event_attr *attr = &request->attr;
+	bool is_member = request_is_member(list, index);
+
+	attr->disabled = !is_member;
+	attr->enable_on_exec = !is_member && starts_at_exec(sampling) && !sampling->starts_disabled;
+	attr->inherit = decide(request->wishes->inherit, !sampling->no_inherit);
+	if (!request->wishes->chose_privilege && (sampling->all_user || sampling->all_kernel)) {
+		attr->exclude_kernel = sampling->all_user;
+		attr->exclude_user = sampling->all_kernel;
+		request->wishes->chose_privilege = true;
+	}
+	if (sampling->counting) {
+		configure_counter(request);
+		return true;
+	}
+	if (request->wishes->max_precision)
+		attr->precise_ip = 3;
+	if (!configure_sampler(request, sampling))
+		return false;
+	if (is_member && list->requests.items[request->leader].wishes->reads_values)
+		follow_leader(attr, &list->requests.items[request->leader].attr);
+	return true;
+}
+
+static size_t count_timed(const struct event_list *list)
+{
+	size_t count = 0;
+
+	vector_for_each(request, &list->requests)
+		count += (request->attr.sample_type & PERF_SAMPLE_TIME) != 0;
+	return count;
+}
+
+static bool needs_dummy(const struct event_list *list, const struct sampling *sampling)
+{
+	const struct event_request *first = &list->requests.items[0];
+
+	if (sampling->per_cpu || sampling->starts_disabled || first->attr.write_backward ||
+	    (!(first->attr.sample_type & PERF_SAMPLE_TIME) && count_timed(list)))
+		return true;
+	vector_for_each(request, &list->requests) {
+		if (request->attr.inherit > first->attr.inherit)
+			return true;
+		if (first->cpus && (!request->cpus || strcmp(request->cpus, first->cpus)))
+			return true;
+	}
+	return false;
+}
+
+static struct event_request *add_dummy(struct event_list *list, const struct sampling *sampling)
+{
+	bool timed = count_timed(list);
+	struct event_request *dummy =
+		request_add(list, "dummy:HG", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct sampling plain = {
+		.period = 1,
+		.use_clock = sampling->use_clock,
+		.clock = sampling->clock,
+		.sample_cpu = sampling->sample_cpu || sampling->per_cpu,
+	};
+
+	/* Readers hold back a record with a time, and samples without one would overtake it. */
+	dummy->wishes->time = timed ? CHOICE_YES : CHOICE_NO;
+	(void)configure_sampler(dummy, &plain);
+	dummy->attr.exclude_guest = 0;
+	dummy->attr.disabled = 1;
+	dummy->attr.enable_on_exec = starts_at_exec(sampling);
+	vector_for_each(request, &list->requests)
+		dummy->attr.inherit |= request->attr.inherit;
+	return dummy;
+}
+
+static void add_side_band(struct event_list *list, const struct sampling *sampling)
+{
+	struct perf_event_attr *attr = needs_dummy(list, sampling)
+					       ? &add_dummy(list, sampling)->attr
+					       : &list->requests.items[0].attr;
+
+	attr->mmap = attr->mmap2 = attr->build_id = 1;
+	attr->comm = attr->comm_exec = attr->task = 1;
+	attr->ksymbol = attr->bpf_event = 1;
+	attr->context_switch = sampling->switch_events;
+	attr->namespaces = sampling->namespaces;
+	attr->cgroup = sampling->cgroups;
+	vector_for_each(request, &list->requests)
+		attr->mmap_data |= (request->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+}
+
+/* A reader must find the id before it knows the event, so unlike samples need it in front. */
+static void add_ids(struct event_list *list, const struct sampling *sampling)
+{
+	uint64_t id = sampling->sample_identifier ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_ID;
+
+	vector_for_each(request, &list->requests) {
+		if (request->attr.sample_type != list->requests.items[0].attr.sample_type)
+			id = PERF_SAMPLE_IDENTIFIER;
+	}
+	vector_for_each(request, &list->requests)
+		request->attr.sample_type |= id;
+}
+
+static bool options_agree(const struct sampling *sampling)
+{
+	if (sampling->frequency && sampling->period)
+		diag_fail("-F and -c both set how often to sample; give only one");
+	else if (sampling->all_user && sampling->all_kernel)
+		diag_fail("--all-user and --all-kernel exclude each other; give only one");
+	else if (sampling->user_callchains && sampling->kernel_callchains)
+		diag_fail(
+			"--user-callchains and --kernel-callchains exclude each other; give only one");
+	else if (sampling->period > INT64_MAX)
+		diag_fail("-c: the period is too large; the most is %" PRId64, INT64_MAX);
+	else
+		return true;
+	return false;
+}
+
+bool event_list_configure(struct event_list *list, const struct sampling *sampling)
+{
+	if (!options_agree(sampling) ||
+	    (!list->requests.count && !selection_add_default(list, sampling)) ||
+	    !probes_install(list, sampling))
+		return false;
+	selection_dissolve_groups(list);
+	for (size_t i = 0; i < list->requests.count; i++) {
+		if (!configure_request(list, i, sampling))
+			return false;
+	}
+	if (!sampling->counting) {
+		if (count_timed(list) && count_timed(list) < list->requests.count)
+			diag_warn(
+				"samples with time=0 cannot be ordered among the other events, so "
+				"their names may be missing or out of date");
+		add_side_band(list, sampling);
+		add_ids(list, sampling);
+	}
+	vector_for_each(request, &list->requests)
+		show_request("asking for", request);
+	return true;
+}

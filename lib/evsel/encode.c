@@ -1,0 +1,218 @@
+/* Encodes PMU/TERMS/ into an attr by the PMU's formats and aliases. */
+#include <inttypes.h>
+
+#include "base/diag.h"
+#include "base/suggest.h"
+#include "evsel/generic.h"
+#include "evsel/resolve.h"
+#include "evsel/terms.h"
+
+struct encoder {
+	struct event_sources *sources;
+	const struct spelling *spelling;
+	const struct pmu *pmu;
+	struct event_request *request;
+	const char *event_term; /* the alias or generic name among the terms, once it is found */
+};
+
+static __u64 *config_word(struct perf_event_attr *attr, unsigned word)
+{
+#ifdef PERF_ATTR_SIZE_VER8
+	if (word == 3) {
+		attr->size = PERF_ATTR_SIZE_VER8;
+		return &attr->config3;
+	}
+#endif
+	return word == 0   ? &attr->config
+	       : word == 1 ? &attr->config1
+	       : word == 2 ? &attr->config2
+			   : NULL;
+}
+
+/* Spreads the value's bits, lowest first, over those of the mask. False if some are left over. */
+static bool deposit(__u64 *word, uint64_t mask, uint64_t value)
+{
+	*word &= ~mask;
+	for (; mask; mask &= mask - 1, value >>= 1) {
+		if (value & 1)
+			*word |= mask & -mask;
+	}
+	return value == 0;
+}
+
+static bool set_field(struct encoder *encoder, const struct term *term, struct pmu_field field)
+{
+	const char *event = encoder->spelling->text;
+	__u64 *word = config_word(&encoder->request->attr, field.word);
+	uint64_t value = 1;
+
+	if (term->value && !parse_number(term->value, &value))
+		diag_fail("%s: term %s: expected a number", event, term->key);
+	else if (!word)
+		diag_fail("%s: term %s goes in config%u, which this build does not know", event,
+			  term->key, field.word);
+	else if (!deposit(word, field.mask, value))
+		diag_fail("%s: term %s: the value is too large; the most is %#" PRIx64, event,
+			  term->key, UINT64_MAX >> (64 - __builtin_popcountll(field.mask)));
+	else
+		return true;
+	return false;
+}
+
+static void report_unknown(const struct encoder *encoder, const struct term *term)
+{
+	const struct pmu *pmu = encoder->pmu;
+	struct nearest nearest = {.wanted = term->key};
+
+	nearest_offer_all(&nearest, pmu_field_names(pmu));
+	nearest_offer_all(&nearest, pmu_alias_names(pmu));
+	nearest_offer_all(&nearest, term_common_names());
+	nearest_report(&nearest, encoder->spelling->text,
+		       sources_format(encoder->sources, "%s has no term or event %s", pmu->name,
+				      term->key),
+		       sources_format(encoder->sources, "--list %s/ shows what it has", pmu->name));
+}
+
+static bool apply_term(struct encoder *encoder, const struct term *term)
+{
+	struct pmu_field field;
+	uint64_t raw;
+
+	if (term_is_common(term))
+		return term_apply_common(encoder->spelling->text, term, encoder->request);
+	if (pmu_field(encoder->pmu, term->key, &field))
+		return set_field(encoder, term, field);
+	if (!term->value && generic_raw(term->key, &raw)) {
+		encoder->request->attr.config = raw;
+		return true;
+	}
+	report_unknown(encoder, term);
+	return false;
+}
+
+static bool is_given(const struct terms *terms, const char *key)
+{
+	for (size_t i = 0; i < terms->count; i++) {
+		if (!strcmp(terms->items[i].key, key))
+			return true;
+	}
+	return false;
+}
+
+static bool apply_alias(struct encoder *encoder, const struct pmu_alias *alias)
+{
+	const struct spelling *spelling = encoder->spelling;
+	const char *text = alias->terms;
+	struct terms terms;
+
+	encoder->request->scale = alias->scale;
+	encoder->request->unit = alias->unit ? string_copy(alias->unit) : NULL;
+	if (!terms_scan(encoder->sources, spelling->text, &text, '\0', &terms))
+		return false;
+	for (const struct term *term = terms.items; term < terms.items + terms.count; term++) {
+		bool is_parameter = term->value && !strcmp(term->value, "?");
+
+		if (is_parameter && !is_given(&spelling->terms, term->key)) {
+			diag_fail("%s: this event has a parameter; add the term %s=VALUE",
+				  spelling->text, term->key);
+			return false;
+		}
+		if (!is_parameter && !apply_term(encoder, term))
+			return false;
+	}
+	return true;
+}
+
+static bool apply_generic(struct encoder *encoder, const char *name)
+{
+	struct perf_event_attr *attr = &encoder->request->attr;
+	struct generic_event event;
+
+	if (!encoder->pmu->is_core || !generic_find(name, &event) ||
+	    event.type == PERF_TYPE_SOFTWARE)
+		return false;
+
+	pmu_list cores = pmus_hybrid(&encoder->sources->pmus);
+
+	attr->type = event.type;
+	attr->config = event.config;
+	if (cores.count)
+		attr->config |= (uint64_t)encoder->pmu->type << PERF_PMU_TYPE_SHIFT;
+	vector_free(&cores);
+	return true;
+}
+
+/* Applies `name` if it names an event, and notes that in `event_term`. False on a fault. */
+static bool try_event_name(struct encoder *encoder, const char *name)
+{
+	struct pmu_alias alias;
+	bool applied = true;
+
+	if (pmu_alias(encoder->pmu, name, &alias)) {
+		applied = apply_alias(encoder, &alias);
+		pmu_alias_free(&alias);
+	} else if (!apply_generic(encoder, name)) {
+		return true;
+	}
+	encoder->event_term = name;
+	return applied;
+}
+
+/* The word that may name an event: NAME or event=NAME. */
+static const char *event_name_in(const struct encoder *encoder, const struct term *term)
+{
+	struct pmu_field field;
+
+	if (term->value)
+		return strcmp(term->key, "event") ? NULL : term->value;
+	return term_is_common(term) || pmu_field(encoder->pmu, term->key, &field) ? NULL
+										  : term->key;
+}
+
+/* The named event goes in first, wherever it stands, so that the other terms override it. */
+static bool apply_terms(struct encoder *encoder)
+{
+	const struct terms *terms = &encoder->spelling->terms;
+	const struct term *naming = NULL;
+
+	for (size_t i = 0; i < terms->count && !encoder->event_term; i++) {
+		const char *name = event_name_in(encoder, &terms->items[i]);
+
+		if (name && !try_event_name(encoder, name))
+			return false;
+		if (encoder->event_term)
+			naming = &terms->items[i];
+	}
+	for (size_t i = 0; i < terms->count; i++) {
+		if (&terms->items[i] != naming && !apply_term(encoder, &terms->items[i]))
+			return false;
+	}
+	return true;
+}
+
+bool resolve_on_pmu(struct event_list *list, const struct spelling *spelling, const struct pmu *pmu,
+		    const char *alias)
+{
+	if (pmu_is_hardware_trace(pmu)) {
+		diag_fail("%s: recording hardware trace is not supported; "
+			  "use perf record -o -, whose stream the filters pass on",
+			  spelling->text);
+		return false;
+	}
+	if (!pmu_is_recordable(pmu) || pmu->type == PERF_TYPE_TRACEPOINT) {
+		diag_fail("%s: this PMU's events go by name; write SYSTEM:NAME, "
+			  "uprobe:PATH:FUNCTION or kprobe:FUNCTION",
+			  spelling->text);
+		return false;
+	}
+
+	struct encoder encoder = {
+		.sources = list->sources,
+		.spelling = spelling,
+		.pmu = pmu,
+		.request = request_add(list, spelling->text, pmu->type, 0),
+	};
+
+	request_bind(encoder.request, pmu);
+	return (!alias || try_event_name(&encoder, alias)) && apply_terms(&encoder);
+}

@@ -1,0 +1,108 @@
+/*
+ * What the files behind evsel/evlist.h share.
+ *
+ * An event is made in three steps. Its spelling sets the attr's type, config and modifier bits and
+ * leaves the rest as wishes; configuring completes the attr from the wishes and the command line;
+ * the first open gives up whatever the kernel refuses and no wish holds in place. Strings that a
+ * wish or a term points to live in the sources' arena, as long as the list.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "evsel/evlist.h"
+#include "evsel/pmu.h"
+#include "probe/group.h"
+#include "sys/tracefs.h"
+
+enum choice {
+	CHOICE_OPEN,
+	CHOICE_YES,
+	CHOICE_NO
+};
+
+struct event_wishes {
+	/* From the name. */
+	const struct pmu *pmu;     /* NULL for events that any group may hold */
+	const char *system, *name; /* a tracepoint's directory in tracefs */
+	const char *shown_system;  /* the subsystem that the stream states, if it is another */
+	struct probe *probe;
+	bool is_default;     /* the user did not name it */
+	bool is_variant;     /* one of several PMUs' versions of one name */
+	bool only_in_kernel; /* would count nothing if confined to user space */
+
+	/* From modifiers. */
+	bool chose_privilege, chose_guest, max_precision, reads_values, weak_group;
+
+	/* From terms. Zero leaves the choice to the command line. */
+	bool chose_name, chose_call_graph, chose_branches;
+	struct sampling own;
+	enum choice time, inherit, overwrite;
+
+	/* From opening. */
+	bool opened, fell_back_to_user, fell_back_to_clock;
+};
+
+struct event_sources {
+	struct arena arena;
+	struct pmus pmus;
+	struct tracefs tracefs;
+	VECTOR(struct probe *) probes;
+	struct lease uprobes, kprobes;
+	size_t last_added; /* the first request of the latest spelling */
+	bool told_user_only, told_clock;
+};
+
+/* KEY or KEY=VALUE, between an event's slashes. */
+struct term {
+	const char *key;
+	const char *value; /* or NULL */
+};
+
+struct terms {
+	struct term *items;
+	size_t count;
+	bool present; /* there were slashes, perhaps with nothing between them */
+};
+
+/* One event's words, cut apart but not yet looked up. */
+struct spelling {
+	const char *text; /* all of it, for messages and as the event's name */
+	const char *name;
+	const char *tracepoint; /* what follows "SYSTEM:", or NULL */
+	struct terms terms;
+	const char *modifiers;
+};
+
+struct event_sources *event_list_sources(struct event_list *list);
+const char *sources_keep(struct event_sources *sources, const char *text, size_t size);
+const char *sources_format(struct event_sources *sources, const char *format, ...)
+	PRINTF_LIKE(2, 3);
+
+/* These append to the list, which moves the earlier requests. */
+struct event_request *request_add(struct event_list *list, const char *name, uint32_t type,
+				  uint64_t config);
+struct event_request *request_duplicate(struct event_list *list, size_t index);
+void request_rename(struct event_request *request, const char *name);
+void request_limit_cpus(struct event_request *request, const char *cpus);
+/* Frees the requests from `first` up to `end` and closes the gap. Only for unfinished spellings. */
+void requests_remove(struct event_list *list, size_t first, size_t end);
+
+static inline bool request_is_member(const struct event_list *list, size_t index)
+{
+	int leader = list->requests.items[index].leader;
+
+	return leader >= 0 && (size_t)leader != index;
+}
+
+static inline bool request_is_uncore(const struct event_request *request)
+{
+	return request->wishes->pmu && request->wishes->pmu->is_uncore;
+}
+
+static inline bool attr_is_software(const struct perf_event_attr *attr, uint64_t config)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
+}
+
+/* Decimal or 0x, and nothing after it. */
+bool parse_number(const char *text, uint64_t *number);

@@ -1,0 +1,7 @@
+/* The names of this machine's events, for --list and for suggestions. */
+#pragma once
+
+#include "evsel/evsel.h"
+
+/* Reports that nothing has this name, with the nearest names that exist. */
+void catalog_report_unknown(struct event_sources *sources, const struct spelling *spelling);

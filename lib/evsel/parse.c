@@ -1,0 +1,214 @@
+/*
+ * The grammar of -e:
+ *
+ *   list  = item {"," item}
+ *   item  = event | [name] "{" event {"," event} "}" [":" modifiers]
+ *   event = (name [":" name] | "mem:" breakpoint) ["/" terms "/"] [[":"] modifiers] | probe
+ */
+#include "base/diag.h"
+#include "evsel/generic.h"
+#include "evsel/resolve.h"
+#include "evsel/terms.h"
+#include "probe/probe.h"
+
+#define NAME_STOPS ",{}/: \t"
+
+struct parser {
+	struct event_list *list;
+	const char *text; /* the whole argument */
+	const char *at;
+};
+
+static bool accept(struct parser *parser, char wanted)
+{
+	parser->at += strspn(parser->at, " \t");
+	if (*parser->at != wanted)
+		return false;
+	parser->at += wanted != '\0';
+	return true;
+}
+
+static bool expected(const struct parser *parser, const char *what)
+{
+	diag_fail("'%s': expected %s at column %td; perfpipe-events(7) gives the syntax",
+		  parser->text, what, parser->at - parser->text + 1);
+	return false;
+}
+
+static const char *take_name(struct parser *parser)
+{
+	size_t size = strcspn(parser->at, NAME_STOPS);
+
+	parser->at += size;
+	return sources_keep(parser->list->sources, parser->at - size, size);
+}
+
+/* After "NAME", a colon starts either a tracepoint's name or modifiers. */
+static bool tracepoint_follows(const char *name, const char *at)
+{
+	struct generic_event event;
+
+	if (*at++ != ':')
+		return false;
+
+	size_t size = strcspn(at, NAME_STOPS);
+
+	if (at[size] == ':' || at[size] == '/')
+		return true;
+	return strspn(at, MODIFIER_LETTERS) < size && !generic_find(name, &event);
+}
+
+static bool parse_named_event(struct parser *parser, struct spelling *spelling)
+{
+	struct event_sources *sources = parser->list->sources;
+	const char *start = parser->at;
+
+	spelling->name = take_name(parser);
+	if (!*spelling->name)
+		return expected(parser, "an event");
+	if (tracepoint_follows(spelling->name, parser->at)) {
+		parser->at++;
+		spelling->tracepoint = take_name(parser);
+	}
+	if (!spelling_scan_suffix(sources, &parser->at, spelling))
+		return false;
+	spelling->text = sources_keep(sources, start, (size_t)(parser->at - start));
+	return spelling->tracepoint ? resolve_tracepoint(parser->list, spelling)
+				    : resolve_name(parser->list, spelling);
+}
+
+static bool parse_event(struct parser *parser)
+{
+	struct event_list *list = parser->list;
+	struct spelling spelling = {.text = parser->text};
+	size_t first = list->requests.count;
+	bool parsed;
+
+	parser->at += strspn(parser->at, " \t");
+	if (probe_starts(parser->at)) {
+		parsed = probe_resolve(list, &parser->at, &spelling);
+	} else if (!strncmp(parser->at, "mem:", 4)) {
+		parser->at += 4;
+		parsed = resolve_breakpoint(list, &parser->at, &spelling);
+	} else {
+		parsed = parse_named_event(parser, &spelling);
+	}
+	for (size_t i = first; parsed && *spelling.modifiers && i < list->requests.count; i++) {
+		/* As in perf, an event with modifiers counts in guests unless one says not. */
+		list->requests.items[i].attr.exclude_guest = 0;
+		parsed = modifiers_apply(spelling.text, spelling.modifiers, true,
+					 &list->requests.items[i]);
+	}
+	return parsed;
+}
+
+/* Appends a group of the members that suit one PMU: its own variants and every other event. */
+static void append_group_for(struct event_list *list, size_t first, size_t end, size_t variant)
+{
+	const struct pmu *pmu = list->requests.items[variant].wishes->pmu;
+	int leader = (int)list->requests.count;
+
+	for (size_t i = first; i < end; i++) {
+		const struct event_wishes *wishes = list->requests.items[i].wishes;
+
+		if (wishes->is_variant && wishes->pmu != pmu)
+			continue;
+
+		struct event_request *member = request_duplicate(list, i);
+
+		member->leader = leader;
+		request_limit_cpus(member, list->requests.items[variant].cpus);
+	}
+}
+
+/* Whether request `index` is the first of a PMU that gets a group of its own. */
+static bool opens_group(const struct event_list *list, size_t first, size_t end, size_t index)
+{
+	const struct event_wishes *own = list->requests.items[index].wishes;
+
+	for (size_t i = first; own->is_variant && i < end; i++) {
+		const struct event_request *other = &list->requests.items[i];
+		bool same_pmu = other->wishes->pmu == own->pmu;
+
+		if (other->wishes->is_variant ? same_pmu && i < index : other->cpus && !same_pmu)
+			return false;
+	}
+	return own->is_variant;
+}
+
+/* A group lives on one PMU, so one whose names mean several PMUs becomes a group on each. */
+static void form_groups(struct event_list *list, size_t first)
+{
+	size_t end = list->requests.count;
+	const char *cpus = NULL;
+
+	for (size_t i = first; i < end; i++) {
+		if (opens_group(list, first, end, i))
+			append_group_for(list, first, end, i);
+	}
+	if (list->requests.count > end) {
+		requests_remove(list, first, end);
+		return;
+	}
+	for (size_t i = first; i < end; i++) {
+		list->requests.items[i].leader = (int)first;
+		cpus = cpus ?: list->requests.items[i].cpus;
+	}
+	for (size_t i = first; cpus && i < end; i++) {
+		if (!list->requests.items[i].cpus)
+			request_limit_cpus(&list->requests.items[i], cpus);
+	}
+}
+
+static bool parse_group(struct parser *parser)
+{
+	struct event_list *list = parser->list;
+	size_t first = list->requests.count;
+
+	do {
+		if (!parse_event(parser))
+			return false;
+	} while (accept(parser, ','));
+	if (!accept(parser, '}'))
+		return expected(parser, "a comma or the group's closing brace");
+	form_groups(list, first);
+	if (!accept(parser, ':'))
+		return true;
+
+	const char *letters = take_name(parser);
+
+	for (size_t i = first; i < list->requests.count; i++) {
+		if (!modifiers_apply(parser->text, letters, !request_is_member(list, i),
+				     &list->requests.items[i]))
+			return false;
+	}
+	return true;
+}
+
+static bool parse_item(struct parser *parser)
+{
+	parser->at += strspn(parser->at, " \t");
+
+	const char *after_name = parser->at + strcspn(parser->at, NAME_STOPS);
+
+	if (*after_name != '{')
+		return parse_event(parser);
+	parser->at = after_name + 1;
+	return parse_group(parser);
+}
+
+bool event_list_add(struct event_list *list, const char *spelling)
+{
+	struct parser parser = {.list = list, .text = spelling, .at = spelling};
+	size_t first = list->requests.count;
+	bool parsed;
+
+	event_list_sources(list)->last_added = first;
+	do
+		parsed = parse_item(&parser);
+	while (parsed && accept(&parser, ','));
+	if (parsed && (accept(&parser, '\0') || expected(&parser, "a comma")))
+		return true;
+	requests_remove(list, first, list->requests.count);
+	return false;
+}

@@ -1,0 +1,289 @@
+#include "evsel/pmu.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define UNCORE_PREFIX "uncore_"
+
+static char *device_path(const char *name)
+{
+	const char *sysfs = secure_getenv("SYSFS_PATH");
+
+	return string_format("%s/bus/event_source/devices/%s", sysfs && *sysfs ? sysfs : "/sys",
+			     name);
+}
+
+static char *read_part(const char *device, const char *folder, const char *name, const char *suffix)
+{
+	char *path = string_format("%s/%s/%s%s", device, folder, name, suffix);
+	char *text = file_text(AT_FDCWD, path);
+
+	free(path);
+	return text;
+}
+
+static name_list list_part(const char *device, const char *folder)
+{
+	char *path = string_format("%s/%s", device, folder);
+	name_list names = directory_names(AT_FDCWD, path, "*");
+
+	free(path);
+	return names;
+}
+
+static bool has_part(const char *name, const char *part)
+{
+	char *device = device_path(name);
+	char *path = string_format("%s/%s", device, part);
+	bool exists = access(path, F_OK) == 0;
+
+	free(path);
+	free(device);
+	return exists;
+}
+
+static name_list device_names(void)
+{
+	char *devices = device_path("");
+	name_list names = list_part(devices, ".");
+
+	free(devices);
+	return names;
+}
+
+static bool is_core(const char *name)
+{
+	return !strcmp(name, "cpu") || !strcmp(name, "cpum_cf") || has_part(name, "cpus");
+}
+
+static const struct pmu *load(struct pmus *pmus, const char *name)
+{
+	vector_for_each(known, &pmus->loaded) {
+		if (!strcmp((*known)->name, name))
+			return *known;
+	}
+
+	char *path = device_path(name);
+	char *type = read_part(path, ".", "type", "");
+
+	if (!type) {
+		free(path);
+		return NULL;
+	}
+
+	struct pmu *pmu = memory_new(struct pmu);
+
+	pmu->name = string_copy(name);
+	pmu->path = path;
+	pmu->type = (uint32_t)strtoul(type, NULL, 10);
+	pmu->is_core = is_core(name);
+	pmu->cpus = read_part(path, ".", pmu->is_core ? "cpus" : "cpumask", "");
+	pmu->is_uncore = pmu->cpus && !pmu->is_core;
+	free(type);
+	vector_push(&pmus->loaded, pmu);
+	return pmu;
+}
+
+/* A PMU whose CPUs are all offline can count nothing. */
+static void add_if_usable(struct pmus *pmus, const char *name, pmu_list *list)
+{
+	const struct pmu *pmu = load(pmus, name);
+
+	if (pmu && (!pmu->cpus || *pmu->cpus))
+		vector_push(list, pmu);
+}
+
+static bool is_instance(const char *name, const char *pattern)
+{
+	size_t stem = strlen(pattern);
+
+	if (is_glob(pattern))
+		return !fnmatch(pattern, name, 0);
+	if (strncmp(name, pattern, stem))
+		return false;
+
+	const char *number = name + stem + (name[stem] == '_');
+
+	return !number[strspn(number, "0123456789abcdef")] &&
+	       (!name[stem] || strpbrk(number, "0123456789"));
+}
+
+static bool is_meant_by(const char *name, const char *pattern)
+{
+	size_t prefix = strlen(UNCORE_PREFIX);
+
+	return is_instance(name, pattern) ||
+	       (!strncmp(name, UNCORE_PREFIX, prefix) && is_instance(name + prefix, pattern));
+}
+
+pmu_list pmus_matching(struct pmus *pmus, const char *pattern)
+{
+	pmu_list found = {0};
+
+	if (!is_glob(pattern))
+		add_if_usable(pmus, pattern, &found);
+	if (found.count)
+		return found;
+
+	name_list names = device_names();
+
+	vector_for_each(name, &names) {
+		if (is_meant_by(*name, pattern))
+			add_if_usable(pmus, *name, &found);
+	}
+	name_list_free(&names);
+	return found;
+}
+
+static pmu_list core_pmus(struct pmus *pmus)
+{
+	pmu_list cores = {0};
+
+	/* Where there is a "cpu" it is the only one, which spares a look at every uncore PMU. */
+	add_if_usable(pmus, "cpu", &cores);
+	if (cores.count)
+		return cores;
+
+	name_list names = device_names();
+
+	vector_for_each(name, &names) {
+		if (is_core(*name))
+			add_if_usable(pmus, *name, &cores);
+	}
+	name_list_free(&names);
+	return cores;
+}
+
+pmu_list pmus_hybrid(struct pmus *pmus)
+{
+	pmu_list cores = core_pmus(pmus);
+
+	if (cores.count < 2)
+		vector_free(&cores);
+	return cores;
+}
+
+bool pmus_have_core(struct pmus *pmus)
+{
+	pmu_list cores = core_pmus(pmus);
+	bool any = cores.count > 0;
+
+	vector_free(&cores);
+	return any;
+}
+
+void pmus_free(struct pmus *pmus)
+{
+	vector_for_each(pmu, &pmus->loaded) {
+		free((*pmu)->name);
+		free((*pmu)->path);
+		free((*pmu)->cpus);
+		free(*pmu);
+	}
+	vector_free(&pmus->loaded);
+}
+
+/* "config1:0-7,32-35" */
+static bool parse_field(char *text, struct pmu_field *field)
+{
+	if (strncmp(text, "config", strlen("config")))
+		return false;
+	text += strlen("config");
+	*field = (struct pmu_field){.word = isdigit((unsigned char)*text) ? *text++ - '0' : 0};
+	for (char separator = ':'; *text == separator; separator = ',') {
+		unsigned long low = strtoul(text + 1, &text, 10);
+		unsigned long high = *text == '-' ? strtoul(text + 1, &text, 10) : low;
+
+		if (high > 63 || low > high)
+			return false;
+		field->mask |= (UINT64_MAX >> (63 - high)) & (UINT64_MAX << low);
+	}
+	return !*text && field->mask;
+}
+
+bool pmu_field(const struct pmu *pmu, const char *name, struct pmu_field *field)
+{
+	char *text = read_part(pmu->path, "format", name, "");
+	bool found = text && parse_field(text, field);
+
+	free(text);
+	return found;
+}
+
+name_list pmu_field_names(const struct pmu *pmu)
+{
+	return list_part(pmu->path, "format");
+}
+
+static bool describes_another_file(const char *name)
+{
+	const char *dot = strrchr(name, '.');
+
+	return dot && (!strcmp(dot, ".scale") || !strcmp(dot, ".unit") ||
+		       !strcmp(dot, ".per-pkg") || !strcmp(dot, ".snapshot"));
+}
+
+name_list pmu_alias_names(const struct pmu *pmu)
+{
+	name_list names = list_part(pmu->path, "events");
+	size_t kept = 0;
+
+	vector_for_each(name, &names) {
+		if (describes_another_file(*name))
+			free(*name);
+		else
+			names.items[kept++] = *name;
+	}
+	names.count = kept;
+	return names;
+}
+
+bool pmu_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias)
+{
+	name_list names = pmu_alias_names(pmu);
+
+	*alias = (struct pmu_alias){0};
+	vector_for_each(file, &names) {
+		if (strcasecmp(*file, name))
+			continue;
+		alias->terms = read_part(pmu->path, "events", *file, "");
+		if (!alias->terms)
+			break;
+
+		char *scale = read_part(pmu->path, "events", *file, ".scale");
+
+		alias->scale = scale ? strtod(scale, NULL) : 0;
+		alias->unit = read_part(pmu->path, "events", *file, ".unit");
+		free(scale);
+		break;
+	}
+	name_list_free(&names);
+	return alias->terms != NULL;
+}
+
+void pmu_alias_free(struct pmu_alias *alias)
+{
+	free(alias->terms);
+	free(alias->unit);
+}
+
+bool pmu_is_hardware_trace(const struct pmu *pmu)
+{
+	static const char *const tracers[] = {"intel_pt", "intel_bts", "cs_etm", "arm_spe*",
+					      "hisi_ptt*"};
+
+	for (size_t i = 0; i < ARRAY_SIZE(tracers); i++) {
+		if (!fnmatch(tracers[i], pmu->name, 0))
+			return true;
+	}
+	return false;
+}
+
+bool pmu_is_recordable(const struct pmu *pmu)
+{
+	return !pmu_is_hardware_trace(pmu) && strcmp(pmu->name, "tracepoint") &&
+	       strcmp(pmu->name, "uprobe") && strcmp(pmu->name, "kprobe");
+}

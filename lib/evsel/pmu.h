@@ -1,0 +1,59 @@
+/*
+ * The PMUs that sysfs describes, or the tree that SYSFS_PATH names in its place.
+ *
+ * Nothing is read until it is asked for, so an event that needs no PMU costs no system call. A
+ * zeroed `struct pmus` is ready. A `struct pmu` never moves and lasts until pmus_free().
+ */
+#pragma once
+
+#include "sys/fs.h"
+
+#define NO_PMU_ADVICE                                                                              \
+	"this machine has no PMU, as is common in virtual machines; "                              \
+	"use -e cpu-clock, or give the machine a virtual PMU"
+
+struct pmu {
+	char *name;
+	char *path;
+	uint32_t type;
+	char *cpus; /* the CPUs to open its events on, or NULL for any */
+	bool is_core;
+	bool is_uncore; /* counts for a whole package, not for a task */
+};
+
+typedef VECTOR(const struct pmu *) pmu_list;
+
+struct pmus {
+	VECTOR(struct pmu *) loaded;
+};
+
+/* Where a format term goes in the attr. */
+struct pmu_field {
+	unsigned word; /* 0 for config, 1 for config1... */
+	uint64_t mask;
+};
+
+/* A named event. */
+struct pmu_alias {
+	char *terms;
+	char *unit;   /* or NULL */
+	double scale; /* or 0 */
+};
+
+/* Those that a name or a glob means; "imc" also means uncore_imc_0, uncore_imc_1 and so on. */
+pmu_list pmus_matching(struct pmus *pmus, const char *pattern);
+/* The core PMUs of a machine with several kinds of core, and otherwise none. */
+pmu_list pmus_hybrid(struct pmus *pmus);
+bool pmus_have_core(struct pmus *pmus);
+void pmus_free(struct pmus *pmus);
+
+bool pmu_field(const struct pmu *pmu, const char *name, struct pmu_field *field);
+name_list pmu_field_names(const struct pmu *pmu);
+/* Case does not matter. Free the alias if it was found. */
+bool pmu_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias);
+void pmu_alias_free(struct pmu_alias *alias);
+name_list pmu_alias_names(const struct pmu *pmu);
+/* Intel PT, CoreSight and their like, whose data comes through an AUX area. */
+bool pmu_is_hardware_trace(const struct pmu *pmu);
+/* False for those, and for the PMUs whose events go by another syntax. */
+bool pmu_is_recordable(const struct pmu *pmu);

@@ -1,0 +1,81 @@
+#include "evsel/show.h"
+
+#include <inttypes.h>
+
+#include "base/diag.h"
+#include "base/text.h"
+
+static const char sample_bits[] =
+	"IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER "
+	"STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP "
+	"DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT";
+static const char read_bits[] = "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST";
+static const char branch_bits[] =
+	"USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK "
+	"IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE";
+
+/* `names` has a word for each bit, from the lowest. */
+static void put_bits(struct buffer *out, const char *field, uint64_t bits, const char *names)
+{
+	char separator = '=';
+
+	if (bits)
+		text_format(out, " %s", field);
+	for (; bits && *names; bits >>= 1) {
+		int size = (int)strcspn(names, " ");
+
+		if (bits & 1) {
+			text_format(out, "%c%.*s", separator, size, names);
+			separator = '|';
+		}
+		names += size + (names[size] == ' ');
+	}
+}
+
+static void put_number(struct buffer *out, const char *field, uint64_t value, bool hexadecimal)
+{
+	if (value)
+		text_format(out, hexadecimal ? " %s=%#" PRIx64 : " %s=%" PRIu64, field, value);
+}
+
+#define DECIMAL(field) put_number(out, #field, (uint64_t)attr->field, false)
+#define HEXADECIMAL(field) put_number(out, #field, attr->field, true)
+
+static void put_flags(struct buffer *out, const struct perf_event_attr *attr)
+{
+	DECIMAL(disabled), DECIMAL(inherit), DECIMAL(pinned), DECIMAL(exclusive);
+	DECIMAL(exclude_user), DECIMAL(exclude_kernel), DECIMAL(exclude_hv), DECIMAL(exclude_idle);
+	DECIMAL(exclude_host), DECIMAL(exclude_guest), DECIMAL(freq), DECIMAL(precise_ip);
+	DECIMAL(exclude_callchain_kernel), DECIMAL(exclude_callchain_user);
+	DECIMAL(enable_on_exec), DECIMAL(sample_id_all), DECIMAL(write_backward);
+	DECIMAL(mmap), DECIMAL(mmap2), DECIMAL(mmap_data), DECIMAL(build_id), DECIMAL(ksymbol);
+	DECIMAL(comm), DECIMAL(comm_exec), DECIMAL(task), DECIMAL(context_switch);
+	DECIMAL(namespaces), DECIMAL(cgroup), DECIMAL(use_clockid), DECIMAL(watermark);
+}
+
+static void put_attr(struct buffer *out, const struct perf_event_attr *attr)
+{
+	DECIMAL(type), HEXADECIMAL(config), HEXADECIMAL(config1), HEXADECIMAL(config2);
+	DECIMAL(bp_type), DECIMAL(sample_period);
+	put_bits(out, "sample_type", attr->sample_type, sample_bits);
+	put_bits(out, "read_format", attr->read_format, read_bits);
+	put_bits(out, "branch_sample_type", attr->branch_sample_type, branch_bits);
+	put_flags(out, attr);
+	HEXADECIMAL(sample_regs_user), DECIMAL(sample_stack_user), DECIMAL(sample_max_stack);
+	DECIMAL(clockid), DECIMAL(wakeup_events);
+}
+
+void show_request(const char *stage, const struct event_request *request)
+{
+	struct buffer line = {0};
+
+	if (diag_verbosity() <= VERBOSITY_VERBOSE)
+		return;
+	put_attr(&line, &request->attr);
+	if (request->cpus)
+		text_format(&line, " cpus=%s", request->cpus);
+	if (request->leader >= 0)
+		text_format(&line, " leader=%d", request->leader);
+	diag_verbose("%s %s:%s", stage, request->name, buffer_string(&line));
+	buffer_free(&line);
+}

@@ -1,0 +1,7 @@
+/* Attrs as text, for -vv. */
+#pragma once
+
+#include "evsel/evlist.h"
+
+/* One line with the fields that are not zero, named as in <linux/perf_event.h>. */
+void show_request(const char *stage, const struct event_request *request);

@@ -1,0 +1,24 @@
+/* What may follow an event's name: /TERM,TERM=VALUE/ and modifier letters. Faults are reported. */
+#pragma once
+
+#include "evsel/evsel.h"
+
+#define MODIFIER_LETTERS "ukhIGHpPSDWe"
+
+/* Reads terms from `*at` up to and including `end`, which is a slash or the NUL. */
+bool terms_scan(struct event_sources *sources, const char *event, const char **at, char end,
+		struct terms *terms);
+/* Reads the optional [/TERMS/][[:]MODIFIERS] at `*at`. */
+bool spelling_scan_suffix(struct event_sources *sources, const char **at,
+			  struct spelling *spelling);
+
+/* Whether it is one that every event takes, such as period or name, whatever its PMU. */
+bool term_is_common(const struct term *term);
+name_list term_common_names(void);
+bool term_apply_common(const char *event, const struct term *term, struct event_request *request);
+/* For an event without a PMU of its own, where any other term is an error. */
+bool terms_apply(const struct spelling *spelling, struct event_request *request);
+
+/* A group's letters are applied to each member after its own. */
+bool modifiers_apply(const char *event, const char *letters, bool may_pin,
+		     struct event_request *request);

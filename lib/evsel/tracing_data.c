@@ -1,0 +1,94 @@
+/* The tracing-data blob for a list's tracepoints. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "evsel/evsel.h"
+#include "stream/tracing.h"
+
+static bool read_section(struct event_sources *sources, const char *path, struct span *section)
+{
+	struct buffer contents = {0};
+	bool whole = read_file_at(tracefs_root(&sources->tracefs), path, &contents);
+
+	if (whole)
+		*section =
+			span_of(arena_copy(&sources->arena, buffer_span(&contents)), contents.size);
+	buffer_free(&contents);
+	return whole;
+}
+
+static bool add_format(struct event_sources *sources, const struct event_request *request,
+		       struct tracing_data *tracing)
+{
+	const struct event_wishes *wishes = request->wishes;
+
+	vector_for_each(format, &tracing->formats) {
+		if (format->id == request->attr.config)
+			return true;
+	}
+
+	char *text = tracefs_event_format(&sources->tracefs, wishes->system, wishes->name);
+
+	if (!text)
+		return false;
+
+	struct tracing_format format = {
+		.system = span_of_string(wishes->shown_system ?: wishes->system),
+		.text = span_of_string(sources_keep(sources, text, strlen(text))),
+		.name = span_of_string(wishes->name),
+		.id = request->attr.config,
+	};
+
+	vector_push(&tracing->formats, format);
+	free(text);
+	return true;
+}
+
+static int compare_formats(const void *left, const void *right)
+{
+	const struct tracing_format *a = left, *b = right;
+
+	return strcmp((const char *)a->system.data, (const char *)b->system.data)
+		       ?: (a->id > b->id) - (a->id < b->id);
+}
+
+static bool gather(struct event_list *list, struct tracing_data *tracing)
+{
+	struct event_sources *sources = event_list_sources(list);
+
+	vector_for_each(request, &list->requests) {
+		if (request->attr.type == PERF_TYPE_TRACEPOINT &&
+		    !add_format(sources, request, tracing)) {
+			tracefs_explain(&sources->tracefs, request->name, errno);
+			return false;
+		}
+	}
+	if (!tracing->formats.count)
+		return true;
+	if (!read_section(sources, "events/header_page", &tracing->header_page) ||
+	    !read_section(sources, "events/header_event", &tracing->header_event)) {
+		tracefs_explain(&sources->tracefs, "tracing data", errno);
+		return false;
+	}
+	/* Without these, the few fields that point at a constant string print as its address. */
+	(void)read_section(sources, "printk_formats", &tracing->printk_formats);
+	vector_sort(&tracing->formats, compare_formats);
+	return true;
+}
+
+bool event_list_tracing_data(struct event_list *list, struct buffer *out)
+{
+	struct tracing_data tracing = {
+		.big_endian = HOST_IS_BIG_ENDIAN,
+		.long_size = sizeof(long),
+		.page_size = (uint32_t)sysconf(_SC_PAGESIZE),
+		.has_command_lines = true,
+	};
+	bool gathered = gather(list, &tracing);
+
+	if (gathered && tracing.formats.count)
+		tracing_serialize(&tracing, out);
+	tracing_free(&tracing);
+	return gathered;
+}

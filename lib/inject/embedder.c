@@ -1,0 +1,83 @@
+#include "inject/embedder.h"
+
+#include "session/callchain.h"
+#include "tracepoint/tracepoint.h"
+
+#define BATCH_SIZE MIB
+
+static struct rulebook *rules_of(const struct embedder *embedder)
+{
+	return stack_builder_chains(embedder->session->stacks)->unwinder.rules;
+}
+
+void embedder_start(struct embedder *embedder, bool with_unwind_rules)
+{
+	embedder->started = true;
+	resolver_embed_into(embedder->session->resolver, &embedder->notes);
+	rulebook_embed_into(rules_of(embedder), with_unwind_rules ? &embedder->notes : NULL);
+}
+
+void embedder_free(struct embedder *embedder)
+{
+	buffer_free(&embedder->notes);
+	buffer_free(&embedder->batch);
+	buffer_free(&embedder->scratch);
+}
+
+/* Printing is how a tracepoint's format comes to ask for the names of kernel addresses. */
+static void cover_tracepoint(struct embedder *embedder, const struct step *step)
+{
+	const struct tracepoint *tracepoint = session_tracepoint(embedder->session, step->event);
+
+	if (!tracepoint || !tracepoint_prints_functions(tracepoint))
+		return;
+	embedder->scratch.size = 0;
+	tracepoint_print(tracepoint, step->sample.raw, &embedder->scratch);
+}
+
+void embedder_cover(struct embedder *embedder, const struct step *step, struct words chain)
+{
+	struct session *session = embedder->session;
+	const struct sample *sample = &step->sample;
+
+	(void)session_ip_frame(session);
+	if (chain.count)
+		(void)stack_of_chain(session->stacks, chain, sample, step->thread->process);
+	for (size_t i = 0; i < sample_branch_end_count(sample); i++)
+		(void)session_frame_at(session, sample_branch_end(sample, i));
+	if (sample->addr && event_addr_has_symbol(step->event))
+		(void)session_frame_at(session, sample->addr);
+	if (sample->raw.size)
+		cover_tracepoint(embedder, step);
+}
+
+void embedder_flush(struct embedder *embedder)
+{
+	if (!embedder->started)
+		return;
+	resolver_embed_flush(embedder->session->resolver);
+	rulebook_embed_flush(rules_of(embedder));
+	writer_put_built(embedder->writer, &embedder->notes);
+	writer_put_built(embedder->writer, &embedder->batch);
+}
+
+void embedder_hold(struct embedder *embedder, const struct record *record)
+{
+	if (!record_is_from_kernel(record) && record->type != RECORD_FINISHED_ROUND) {
+		embedder_flush(embedder);
+		writer_put(embedder->writer, record);
+		return;
+	}
+	buffer_put_span(&embedder->batch, record_bytes(record));
+	if (embedder->batch.size + embedder->notes.size >= BATCH_SIZE)
+		embedder_flush(embedder);
+}
+
+bool record_is_embedded(const struct record *record)
+{
+	struct span contents;
+
+	return record->type == RECORD_EVENT_UPDATE &&
+	       (record_note(record, NOTE_SYMBOLS, &contents) ||
+		record_note(record, NOTE_UNWIND, &contents));
+}

@@ -1,0 +1,252 @@
+#include "inject/inject.h"
+
+#include "base/diag.h"
+#include "base/text.h"
+#include "inject/build_ids.h"
+#include "inject/dso_hits.h"
+#include "inject/embedder.h"
+#include "inject/unwind.h"
+#include "session/callchain.h"
+#include "sym/object.h"
+
+#define LONGEST_OPENING (16 * MIB)
+
+struct injector {
+	const struct inject_options *options;
+	struct session *session;
+	struct writer *writer; /* NULL when listing */
+	struct output *output;
+	struct embedder embedder;
+	struct hits hits;
+	struct announcer announcer;
+	struct buffer scratch;
+
+	/* ATTRs wait here until the architecture says whether their dumps can be unwound. */
+	struct buffer opening;
+	bool in_opening;
+	char *arch;
+};
+
+static void list(struct injector *injector, const struct build_id *id, const char *path)
+{
+	struct buffer *out = &injector->output->buffer;
+	char digits[BUILD_ID_TEXT_SIZE];
+
+	if (!announcer_learn(&injector->announcer, id, path) || injector->writer)
+		return;
+	text_format(out, "%-*s ", 2 * BUILD_ID_MAX, build_id_text(id, digits));
+	text_escaped(out, span_of_string(path));
+	buffer_put_byte(out, '\n');
+	output_flush_if_full(injector->output);
+}
+
+static void first_hit(void *context, const struct process *process, const struct binary *binary)
+{
+	struct injector *injector = context;
+	struct session *session = injector->session;
+	struct build_id id = resolver_build_id(session->resolver, process, binary);
+
+	if (!id.size) {
+		/* A stream loses nothing by this; the stage that names frames will speak of it. */
+		(injector->writer && !injector->options->cache ? diag_verbose : diag_warn)(
+			"%s: %s: no build id: it has none, or no file here can be shown to be the "
+			"one that was mapped; record with pcap-record, or give --symfs",
+			session->header->input, binary->path);
+		return;
+	}
+	if (injector->options->cache)
+		resolver_cache_binary(session->resolver, process, binary, injector->options->cache);
+	if (!injector->writer) {
+		list(injector, &id, binary->path);
+		return;
+	}
+	embedder_flush(&injector->embedder);
+	injector->scratch.size = 0;
+	announcer_build(&injector->announcer, binary, &id, &injector->scratch);
+	writer_put_built(injector->writer, &injector->scratch);
+}
+
+static struct words chain_of(struct injector *injector, const struct step *step)
+{
+	const struct inject_options *options = injector->options;
+	const struct process *process = step->thread->process;
+
+	if (options->unwind || options->symbols || options->cache || !injector->writer)
+		return chain_build(stack_builder_chains(injector->session->stacks), step->event,
+				   &step->sample, process);
+	/* Someone else will unwind it, and may be led into any of the process's code. */
+	if (event_has_dumps(step->event))
+		hits_add_space(&injector->hits, process, &process->space);
+	return step->sample.callchain;
+}
+
+/* Once dumps are gone, rules serve only arm64's chains that come with a link register. */
+static bool needs_unwind_rules(const struct injector *injector)
+{
+	vector_for_each(event, &injector->session->header->events) {
+		if (event_has(*event, PERF_SAMPLE_REGS_USER) &&
+		    !(injector->options->unwind && event_has_dumps(*event)))
+			return true;
+	}
+	return false;
+}
+
+static void take_sample(struct injector *injector, const struct step *step)
+{
+	const struct inject_options *options = injector->options;
+
+	if (options->symbols && !injector->embedder.started)
+		embedder_start(&injector->embedder, needs_unwind_rules(injector));
+
+	struct words chain =
+		step->sample.has_extras ? chain_of(injector, step) : step->sample.callchain;
+
+	hits_add_sample(&injector->hits, injector->session->machine, step, chain);
+	if (!injector->writer)
+		return;
+	if (options->symbols)
+		embedder_cover(&injector->embedder, step, chain);
+	if (options->unwind && dumps_are_replaced(injector->arch, &step->event->attr)) {
+		struct record unwound = dumps_replace_in_sample(&step->record, &step->sample, chain,
+								&injector->scratch);
+
+		embedder_put(&injector->embedder, &unwound);
+	} else {
+		embedder_put(&injector->embedder, &step->record);
+	}
+}
+
+static void put_other(struct injector *injector, const struct record *record)
+{
+	struct record changed =
+		injector->options->unwind
+			? dumps_replace_in_attrs(record, injector->arch, &injector->scratch)
+			: *record;
+
+	embedder_put(&injector->embedder, &changed);
+}
+
+static void end_opening(struct injector *injector)
+{
+	const char *arch = injector->session->header->arch;
+	struct cursor held = cursor_over(buffer_span(&injector->opening));
+
+	injector->in_opening = false;
+	injector->arch = arch ? string_copy(arch) : NULL;
+	while (cursor_left(&held)) {
+		struct record record = record_view(cursor_bytes(&held, cursor_u32(&held)));
+
+		put_other(injector, &record);
+	}
+	buffer_free(&injector->opening);
+}
+
+static bool hold_opening(struct injector *injector, const struct record *record)
+{
+	if ((record->type != RECORD_ATTR && record->type != RECORD_FEATURE) ||
+	    injector->session->header->arch || injector->opening.size > LONGEST_OPENING) {
+		end_opening(injector);
+		return false;
+	}
+	buffer_put_u32(&injector->opening, record->size);
+	buffer_put_span(&injector->opening, record_bytes(record));
+	return true;
+}
+
+static void take_mapping(struct injector *injector, const struct record *record)
+{
+	struct machine *machine = injector->session->machine;
+	struct mmap_record mmap;
+
+	if (!mmap_parse(record, &mmap))
+		return;
+
+	const struct process *process = map_get(&machine->processes, (uint32_t)mmap.pid);
+
+	if (mmap.cpumode == PERF_RECORD_MISC_KERNEL)
+		hits_add_space(&injector->hits, process, &machine->kernel);
+	else if (process)
+		hits_add_space(&injector->hits, process, &process->space);
+}
+
+static void take_other(struct injector *injector, const struct record *record)
+{
+	struct build_id_record entry;
+
+	if (record->type == RECORD_BUILD_ID && build_id_parse(record, &entry) && entry.id.size)
+		list(injector, &entry.id, entry.path);
+	if (injector->options->all_objects &&
+	    (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2))
+		take_mapping(injector, record);
+	if (injector->writer && !(injector->options->symbols && record_is_embedded(record)))
+		put_other(injector, record);
+}
+
+static int flush_on_idle(void *context)
+{
+	struct injector *injector = context;
+
+	if (injector->writer) {
+		embedder_flush(&injector->embedder);
+		writer_flush(injector->writer);
+	}
+	output_flush(injector->output);
+	if (injector->output->failed)
+		reader_stop(injector->session->reader);
+	return -1;
+}
+
+static void inject_stream(struct injector *injector)
+{
+	struct session *session = injector->session;
+	const struct step *step;
+
+	if (injector->writer)
+		writer_begin(injector->writer, session->header);
+	injector->in_opening = injector->options->unwind;
+	while (!injector->output->failed && (step = session_next(session))) {
+		if (unlikely(injector->in_opening) && hold_opening(injector, &step->record))
+			continue;
+		if (likely(step->record.type == PERF_RECORD_SAMPLE))
+			take_sample(injector, step);
+		else
+			take_other(injector, &step->record);
+	}
+	if (injector->in_opening)
+		end_opening(injector);
+	if (injector->writer) {
+		embedder_flush(&injector->embedder);
+		writer_end(injector->writer, session_stream_is_whole(session));
+		announcer_free(&injector->announcer);
+	}
+	injector->embedder.started = false;
+	hits_forget(&injector->hits);
+	free(injector->arch);
+	injector->arch = NULL;
+}
+
+void inject_run(const struct inject_options *options, struct reader *reader, struct writer *writer,
+		struct output *output)
+{
+	struct session_options replay = {.names = options->names, .as_filter = true};
+
+	replay.names.proven_files_only = true;
+
+	struct session *session = session_create(reader, &replay);
+	struct injector injector = {.options = options,
+				    .session = session,
+				    .writer = writer,
+				    .output = output,
+				    .embedder = {.session = session, .writer = writer},
+				    .hits = {.first_hit = first_hit, .context = &injector}};
+
+	reader_on_idle(reader, flush_on_idle, &injector);
+	while (!output->failed && session_next_stream(session))
+		inject_stream(&injector);
+	reader_stop(reader);
+	reader_on_idle(reader, NULL, NULL);
+	session_destroy(session);
+	embedder_free(&injector.embedder);
+	announcer_free(&injector.announcer);
+	buffer_free(&injector.scratch);
+}

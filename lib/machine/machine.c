@@ -1,0 +1,313 @@
+#include "machine/machine.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "machine/address_space.h"
+#include "machine/binaries.h"
+
+/* How many later exits a thread outlives. */
+#define LINGERING_THREADS 1024
+
+struct machine_private {
+	struct binary_table binaries;
+	int32_t lingering[LINGERING_THREADS];
+	uint64_t exit_count;
+};
+
+struct machine *machine_create(void)
+{
+	struct machine *machine = memory_new(struct machine);
+
+	machine->private = memory_new(struct machine_private);
+	address_space_clear(&machine->kernel);
+	return machine;
+}
+
+static void forget_image(struct machine *machine, const struct process *process)
+{
+	if (machine->forget_process)
+		machine->forget_process(machine->forget_context, process);
+}
+
+static struct process *create_process(struct machine *machine, int32_t pid)
+{
+	struct process *process = memory_new(struct process);
+
+	process->pid = pid;
+	process->serial = model_unique_number();
+	address_space_clear(&process->space);
+	address_space_clear(&process->before_exec);
+	map_put(&machine->processes, (uint32_t)pid, process);
+	return process;
+}
+
+static void leave_process(struct machine *machine, struct process *process)
+{
+	if (--process->thread_count)
+		return;
+	forget_image(machine, process);
+	if (map_get(&machine->processes, (uint32_t)process->pid) == process)
+		map_remove(&machine->processes, (uint32_t)process->pid);
+	address_space_clear(&process->space);
+	address_space_clear(&process->before_exec);
+	free(process);
+}
+
+static void join_process(struct machine *machine, struct thread *thread, struct process *process)
+{
+	process->thread_count++;
+	if (thread->process)
+		leave_process(machine, thread->process);
+	thread->process = process;
+	thread->pid = process->pid;
+}
+
+static struct process *process_of(struct machine *machine, int32_t pid)
+{
+	struct process *process = map_get(&machine->processes, (uint32_t)pid);
+
+	return process ? process : create_process(machine, pid);
+}
+
+static void name_thread(struct thread *thread, const char *name)
+{
+	if (name)
+		(void)snprintf(thread->comm, sizeof(thread->comm), "%s", name);
+	else
+		(void)snprintf(thread->comm, sizeof(thread->comm), ":%d", thread->tid);
+	thread->named = name;
+	thread->comm_version = model_unique_number();
+}
+
+static __attribute__((noinline)) struct thread *
+introduce(struct machine *machine, struct thread *thread, int32_t pid, int32_t tid)
+{
+	if (!thread) {
+		thread = memory_new(struct thread);
+		thread->tid = tid;
+		name_thread(thread, tid == 0 ? "swapper" : NULL);
+		map_put(&machine->threads, (uint32_t)tid, thread);
+	} else if (pid == -1) {
+		return thread; /* the kernel no longer knew the pid of a dying task */
+	} else if (thread->exited) {
+		name_thread(thread, NULL); /* the tid was reused, and its FORK is missing */
+		thread->exited = false;
+	}
+	join_process(machine, thread, process_of(machine, pid));
+	return thread;
+}
+
+struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
+{
+	struct thread *thread = map_get(&machine->threads, (uint32_t)tid);
+
+	return likely(thread && thread->pid == pid) ? thread : introduce(machine, thread, pid, tid);
+}
+
+void machine_destroy(struct machine *machine)
+{
+	if (!machine)
+		return;
+	map_for_each(slot, &machine->threads)
+		leave_process(machine, ((struct thread *)map_slot_pointer(slot))->process);
+	map_free_with_values(&machine->threads);
+	map_free(&machine->processes);
+	address_space_clear(&machine->kernel);
+	vector_free(&machine->binaries);
+	binary_table_free(&machine->private->binaries);
+	free(machine->private);
+	free(machine);
+}
+
+void process_left_exec(struct process *process)
+{
+	if (!process->before_exec.mappings.count)
+		return;
+	address_space_clear(&process->before_exec);
+	process->space.version = model_unique_number();
+}
+
+const struct mapping *machine_mapping(const struct machine *machine, const struct process *process,
+				      unsigned cpumode, uint64_t address)
+{
+	if (cpumode == PERF_RECORD_MISC_KERNEL)
+		return address_space_find(&machine->kernel, address);
+	if (cpumode != PERF_RECORD_MISC_USER || !process)
+		return NULL;
+
+	const struct mapping *mapping = address_space_find(&process->space, address);
+
+	return mapping ? mapping : address_space_find(&process->before_exec, address);
+}
+
+static void apply_comm(struct machine *machine, const struct comm_record *comm)
+{
+	struct thread *thread = machine_thread(machine, comm->pid, comm->tid);
+	struct process *process = thread->process;
+
+	name_thread(thread, comm->name);
+	if (!comm->exec)
+		return;
+	/* When another thread execs, it takes over the tid of the leader, which has just exited. */
+	thread->exited = false;
+	forget_image(machine, process);
+	process->serial = model_unique_number();
+	address_space_copy(&process->before_exec, &process->space);
+	address_space_clear(&process->space);
+}
+
+static void apply_fork(struct machine *machine, const struct task_record *fork)
+{
+	const struct thread *parent = map_get(&machine->threads, (uint32_t)fork->parent_tid);
+	const struct thread *known = map_get(&machine->threads, (uint32_t)fork->tid);
+
+	if (fork->tid == fork->parent_tid ||
+	    (fork->synthesized && known && !known->exited && known->pid == fork->pid))
+		return;
+
+	struct thread *child = machine_thread(machine, fork->pid, fork->tid);
+
+	child->exited = false;
+	name_thread(child, parent && parent->named && parent->pid == fork->parent_pid ? parent->comm
+										      : NULL);
+	if (fork->pid == fork->parent_pid || fork->pid != fork->tid)
+		return;
+
+	/* A fresh process, whatever an earlier holder of the pid left behind. */
+	struct process *process = create_process(machine, fork->pid);
+	const struct process *origin = map_get(&machine->processes, (uint32_t)fork->parent_pid);
+
+	if (origin && !fork->synthesized)
+		address_space_copy(&process->space, &origin->space);
+	join_process(machine, child, process);
+}
+
+static void apply_exit(struct machine *machine, const struct task_record *exit)
+{
+	struct machine_private *private = machine->private;
+	struct thread *thread = map_get(&machine->threads, (uint32_t)exit->tid);
+
+	if (!thread || thread->exited)
+		return;
+
+	int32_t *slot = &private->lingering[private->exit_count % LINGERING_THREADS];
+	struct thread *oldest = private->exit_count++ < LINGERING_THREADS
+					? NULL
+					: map_get(&machine->threads, (uint32_t)*slot);
+
+	if (oldest && oldest->exited) {
+		map_remove(&machine->threads, (uint32_t)oldest->tid);
+		leave_process(machine, oldest->process);
+		free(oldest);
+	}
+	thread->exited = true;
+	*slot = thread->tid;
+}
+
+static struct mapping mapping_of(struct machine *machine, enum binary_kind kind,
+				 const struct mmap_record *mmap)
+{
+	return (struct mapping){
+		.start = mmap->start,
+		.end = mmap->length > UINT64_MAX - mmap->start ? UINT64_MAX
+							       : mmap->start + mmap->length,
+		.offset = mmap->offset,
+		.binary = binary_table_get(&machine->private->binaries, machine, kind, mmap),
+		.protection = mmap->protection,
+		.flags = mmap->flags,
+	};
+}
+
+/* Old recorders stretch the kernel's own mapping over its modules, so it must not evict them. */
+static void map_kernel_image(struct machine *machine, struct mapping image)
+{
+	struct address_space before = {0};
+
+	if (image.start == image.end) /* the recorder was not allowed to see the addresses */
+		image.end = UINT64_MAX;
+	address_space_copy(&before, &machine->kernel);
+	address_space_map(&machine->kernel, image);
+	vector_for_each(mapping, &before.mappings) {
+		if (mapping->binary->kind != BINARY_KERNEL)
+			address_space_map(&machine->kernel, *mapping);
+	}
+	address_space_clear(&before);
+}
+
+static void apply_mmap(struct machine *machine, const struct mmap_record *mmap)
+{
+	enum binary_kind kind = binary_kind_of(mmap);
+
+	if (mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    mmap->cpumode == PERF_RECORD_MISC_GUEST_USER)
+		return;
+	if (kind == BINARY_KERNEL && (mmap->path[0] == '[' || mmap->path[0] == '/'))
+		map_kernel_image(machine, mapping_of(machine, kind, mmap));
+	else if (kind == BINARY_MODULE)
+		address_space_map(&machine->kernel, mapping_of(machine, kind, mmap));
+	else if (kind != BINARY_KERNEL) /* that leaves out x86 entry trampolines */
+		address_space_map(&machine_thread(machine, mmap->pid, mmap->tid)->process->space,
+				  mapping_of(machine, kind, mmap));
+}
+
+static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)
+{
+	const struct mmap_record mmap = {.start = ksymbol->address,
+					 .length = ksymbol->length,
+					 .protection = PROT_READ | PROT_EXEC,
+					 .path = ksymbol->name};
+	const struct mapping *old = address_space_find(&machine->kernel, ksymbol->address);
+
+	if (!(ksymbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+		address_space_map(&machine->kernel, mapping_of(machine, BINARY_KSYMBOL, &mmap));
+	else if (old && old->binary->kind == BINARY_KSYMBOL)
+		address_space_map(&machine->kernel,
+				  (struct mapping){.start = old->start, .end = old->end});
+}
+
+void machine_apply(struct machine *machine, const struct record *record)
+{
+	union {
+		struct mmap_record mmap;
+		struct comm_record comm;
+		struct task_record task;
+		struct ksymbol_record ksymbol;
+		struct build_id_record build_id;
+	} parsed;
+
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		if (mmap_parse(record, &parsed.mmap))
+			apply_mmap(machine, &parsed.mmap);
+		break;
+	case PERF_RECORD_COMM:
+		if (comm_parse(record, &parsed.comm))
+			apply_comm(machine, &parsed.comm);
+		break;
+	case PERF_RECORD_FORK:
+		if (task_parse(record, &parsed.task))
+			apply_fork(machine, &parsed.task);
+		break;
+	case PERF_RECORD_EXIT:
+		if (task_parse(record, &parsed.task))
+			apply_exit(machine, &parsed.task);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		if (ksymbol_parse(record, &parsed.ksymbol))
+			apply_ksymbol(machine, &parsed.ksymbol);
+		break;
+	case RECORD_EVENT_UPDATE:
+		if (file_id_parse(record, &parsed.mmap))
+			binary_table_identify(&machine->private->binaries, machine, parsed.mmap);
+		break;
+	case RECORD_BUILD_ID:
+		if (build_id_parse(record, &parsed.build_id) && parsed.build_id.id.size &&
+		    parsed.build_id.cpumode < PERF_RECORD_MISC_GUEST_KERNEL)
+			binary_table_announce(&machine->private->binaries, &parsed.build_id);
+		break;
+	default:
+		break;
+	}
+}

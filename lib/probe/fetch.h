@@ -1,0 +1,39 @@
+/*
+ * A probe's arguments in the kernel's fetch syntax, from the assembler operands of an SDT note or
+ * from the user's words. Strings live in the sources' arena.
+ */
+#pragma once
+
+#include "evsel/evsel.h"
+#include "probe/file.h"
+
+struct fetch {
+	const char *name;
+	const char *source; /* NULL if the kernel has no way to reach the value */
+	const char *type;   /* NULL for the kernel's default */
+};
+
+typedef VECTOR(struct fetch) fetch_list;
+
+/* What $argN stands for at a site. */
+struct fetch_context {
+	struct event_sources *sources;
+	const char *event;        /* for messages */
+	struct probed_file *file; /* NULL in the kernel, which knows its own */
+	const fetch_list *marker; /* or NULL */
+	bool at_entry;
+};
+
+/* Appends arg1, arg2... `offset` is the site's place in the file. */
+void fetch_from_marker(struct event_sources *sources, struct probed_file *file,
+		       const struct marker *marker, uint64_t offset, fetch_list *list);
+/* Adds "[NAME=]SOURCE[:TYPE]", in place of any fetch of that name. Reports faults. */
+bool fetch_from_user(const struct fetch_context *context, const char *word, fetch_list *list);
+
+/* The kernel's name for a register or a part of one, such as "di" for "edi"; or NULL. */
+const char *fetch_register(struct event_sources *sources, unsigned machine, struct span name);
+
+static inline bool fetch_is_constant(const struct fetch *fetch)
+{
+	return fetch->source && fetch->source[0] == '\\';
+}

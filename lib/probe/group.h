@@ -1,0 +1,35 @@
+/*
+ * This recorder's share of uprobe_events or kprobe_events, which the whole machine has in common.
+ *
+ * A recorder puts its probes in a group named after a random token, and from before the first until
+ * after the last it locks the byte of the control file at that token. The kernel drops the lock
+ * when the recorder dies, and every mount of tracefs shares it, so a group whose byte is free is
+ * stale, whatever namespaces its owner ran in. A check value in the name keeps look-alikes safe. A
+ * zeroed lease is not held.
+ */
+#pragma once
+
+#include "sys/fs.h"
+
+#define UPROBE_CONTROL "uprobe_events"
+#define KPROBE_CONTROL "kprobe_events"
+
+struct lease {
+	char group[32]; /* empty until taken */
+	int fd;
+	name_list events;
+};
+
+/* These two return false and errno. Taking a lease that is held does nothing. */
+bool lease_take(struct lease *lease, int tracefs, const char *control);
+/* Writes "VERB:GROUP/EVENT DEFINITION". To repeat an event gives it another site. */
+bool lease_define(struct lease *lease, const char *verb, const char *event, const char *definition);
+bool lease_has(const struct lease *lease, const char *event);
+/* What the kernel logged about the last definition that it refused, for free(); or NULL. */
+char *lease_complaint(const struct lease *lease, int tracefs);
+/* Removes the probes, and warns of any that will not go. */
+void lease_end(struct lease *lease);
+
+bool lease_names_group(const char *group);
+/* Removes the probes of recorders that have died. */
+void leases_sweep(int tracefs);

@@ -1,0 +1,234 @@
+/*
+ * The grammar of probes, and their listing:
+ *
+ *   probe = kind ":" [path ":"] target ["/" terms "/"] [[":"] modifiers] {" " fetch}
+ */
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/text.h"
+#include "evsel/terms.h"
+#include "probe/search.h"
+
+#define SPACES " \t\n\v\f\r"
+#define NAME_COLUMN 48
+
+static const struct kind {
+	const char *prefix, *form;
+	bool (*search)(struct probe_search *search);
+	bool on_return;
+} kinds[] = {
+	{"sdt:", "PATH:PROVIDER:NAME", probe_search_markers, false},
+	{"uprobe:", "PATH:FUNCTION", probe_search_functions, false},
+	{"uretprobe:", "PATH:FUNCTION", probe_search_functions, true},
+	{"kprobe:", "FUNCTION", probe_search_kernel, false},
+	{"kretprobe:", "FUNCTION", probe_search_kernel, true},
+};
+
+static const struct kind *kind_of(const char *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		if (!strncmp(text, kinds[i].prefix, strlen(kinds[i].prefix)))
+			return &kinds[i];
+	}
+	return NULL;
+}
+
+bool probe_starts(const char *text)
+{
+	return kind_of(text) != NULL;
+}
+
+static bool is_file(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+/* Links are left for the kernel to follow: resolving /proc/PID/root would leave the container. */
+static const char *find_file(struct event_sources *sources, const char *name)
+{
+	if (is_file(name))
+		return strchr(name, '/') ? name : sources_format(sources, "./%s", name);
+	for (const char *folder = strchr(name, '/') ? NULL : getenv("PATH"); folder && *folder;) {
+		size_t size = strcspn(folder, ":");
+		const char *path = sources_format(sources, "%.*s/%s", (int)size, folder, name);
+
+		if (size && is_file(path))
+			return path;
+		folder += size + (folder[size] == ':');
+	}
+	return NULL;
+}
+
+/* A path may hold colons, so it ends at the first one that follows the name of a file. */
+static const char *take_path(struct event_sources *sources, const char *event, const char **at)
+{
+	for (const char *end = strchrnul(*at, ':');; end = strchrnul(end + 1, ':')) {
+		const char *path =
+			find_file(sources, sources_keep(sources, *at, (size_t)(end - *at)));
+
+		if (path) {
+			*at = end + (*end == ':');
+			return path;
+		}
+		if (!*end)
+			break;
+	}
+	diag_fail("%s: no file %.*s; give the path of a program or library", event,
+		  (int)strcspn(*at, ":"), *at);
+	return NULL;
+}
+
+/* Leaves ":MODIFIERS" behind, but not the end of "ns::up" or of a marker's "PROVIDER:up". */
+static const char *take_target(struct event_sources *sources, const char **at, bool is_marker)
+{
+	const char *start = *at, *end = start + strcspn(start, ",{}/#" SPACES);
+	const char *colon = memrchr(start, ':', (size_t)(end - start));
+
+	if (colon && colon > start && colon[-1] != ':' && *end != '/' &&
+	    colon + 1 + strspn(colon + 1, MODIFIER_LETTERS) == end &&
+	    !(is_marker && colon == strchr(start, ':')))
+		end = colon;
+	*at = end;
+	return sources_keep(sources, start, (size_t)(end - start));
+}
+
+static name_list take_fetch_words(const char **at)
+{
+	name_list words = {0};
+	size_t size;
+
+	while (*at += strspn(*at, SPACES), (size = strcspn(*at, ",{}" SPACES))) {
+		vector_push(&words, memory_copy(span_of(*at, size)));
+		*at += size;
+	}
+	return words;
+}
+
+bool probe_resolve(struct event_list *list, const char **at, struct spelling *spelling)
+{
+	struct event_sources *sources = list->sources;
+	const char *start = *at;
+	const struct kind *kind = kind_of(start);
+	struct probe_search search = {
+		.list = list, .spelling = spelling, .on_return = kind->on_return};
+
+	*at += strlen(kind->prefix);
+	if (kind->search != probe_search_kernel &&
+	    !(search.path = take_path(sources, spelling->text, at)))
+		return false;
+	search.lead = sources_keep(sources, start, (size_t)(*at - start));
+	search.target = take_target(sources, at, kind->search == probe_search_markers);
+	if (!*search.target) {
+		diag_fail("%s: incomplete probe; write %s%s", spelling->text, kind->prefix,
+			  kind->form);
+		return false;
+	}
+	if (!spelling_scan_suffix(sources, at, spelling))
+		return false;
+	spelling->text = sources_keep(sources, start, (size_t)(*at - start));
+	search.fetch_words = take_fetch_words(at);
+
+	bool found =
+		(!search.path || probed_file_open(&search.file, search.path, spelling->text)) &&
+		kind->search(&search);
+
+	if (search.path)
+		probed_file_close(&search.file);
+	name_list_free(&search.fetch_words);
+	return found;
+}
+
+static void describe_marker(struct event_sources *sources, struct probed_file *file,
+			    const struct marker *first, struct buffer *out)
+{
+	fetch_list fetches = {0};
+	size_t sites = 0;
+
+	vector_for_each(marker, &file->markers)
+		sites += marker_same(marker, first);
+	text_format(out, "  marker, %zu site%s%s", sites, sites == 1 ? "" : "s",
+		    first->semaphore ? ", semaphore" : "");
+	fetch_from_marker(sources, file, first, 0, &fetches);
+	vector_for_each(fetch, &fetches)
+		text_format(out, "%s %s:%s", fetch == fetches.items ? "," : "", fetch->name,
+			    fetch->source ? fetch->type : "unreachable");
+	buffer_put_byte(out, '\n');
+	vector_free(&fetches);
+}
+
+static void put_name(struct buffer *out, const char *lead, const char *name)
+{
+	size_t start = out->size;
+
+	text_escaped(out, span_of_string(lead));
+	buffer_put_byte(out, ':');
+	text_escaped(out, span_of_string(name));
+	buffer_fill(out, ' ', NAME_COLUMN - min_u64(out->size - start, NAME_COLUMN));
+}
+
+static void list_markers(struct event_sources *sources, struct probed_file *file, const char *lead,
+			 const char *glob, struct buffer *out)
+{
+	vector_for_each(marker, &file->markers) {
+		if (!marker_is_first(file, marker) ||
+		    (!marker_matches(marker, glob) && strcmp(marker->provider, glob)))
+			continue;
+		put_name(out, lead,
+			 sources_format(sources, "%s:%s", marker->provider, marker->name));
+		describe_marker(sources, file, marker, out);
+	}
+}
+
+static void list_functions(struct probed_file *file, const char *lead, const char *glob,
+			   struct buffer *out)
+{
+	name_list names = {0};
+
+	probed_file_load_symbols(file);
+	vector_for_each(symbol, &file->symbols) {
+		if (symbol->type == STT_FUNC)
+			vector_push(&names, memory_copy(span_of(symbol->name, symbol->name_size)));
+	}
+	name_list_sort(&names);
+	vector_for_each(name, &names) {
+		if (fnmatch(glob, *name, 0) || (name > names.items && !strcmp(*name, name[-1])))
+			continue;
+		put_name(out, lead, *name);
+		buffer_put_string(out, "  function\n");
+	}
+	name_list_free(&names);
+}
+
+bool probe_describe(struct event_sources *sources, const char *pattern, struct buffer *out)
+{
+	const struct kind *kind = kind_of(pattern);
+	const char *glob = pattern + strlen(kind->prefix);
+	struct probed_file file;
+
+	if (kind->search == probe_search_kernel) {
+		diag_fail("%s: kernel functions are not listed here; see /proc/kallsyms", pattern);
+		return false;
+	}
+
+	const char *path = take_path(sources, pattern, &glob);
+
+	if (!path)
+		return false;
+
+	const char *lead =
+		sources_keep(sources, pattern, (size_t)(glob - pattern) - (glob[-1] == ':'));
+	bool opened = probed_file_open(&file, path, pattern);
+
+	if (opened && kind->search == probe_search_markers)
+		list_markers(sources, &file, lead, *glob ? glob : "*", out);
+	else if (opened)
+		list_functions(&file, lead, *glob ? glob : "*", out);
+	probed_file_close(&file);
+	return opened;
+}

@@ -1,0 +1,315 @@
+#include "probe/search.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <libiberty/demangle.h>
+
+#include "base/diag.h"
+#include "base/suggest.h"
+#include "evsel/terms.h"
+
+#define LONGEST_IDENTIFIER 56 /* tracefs takes 63, and equal names get a number */
+
+static const char *identifier(struct event_sources *sources, const char *prefix, const char *text)
+{
+	char *name = (char *)sources_format(
+		sources, "%s%.*s", !*prefix && isdigit((unsigned char)*text) ? "at_" : prefix,
+		LONGEST_IDENTIFIER, text);
+
+	for (char *letter = name; *letter; letter++) {
+		if (!isalnum((unsigned char)*letter))
+			*letter = '_';
+	}
+	return name;
+}
+
+/* The subsystem and the event get the names that perf probe would give them. */
+static struct probe *add_probe(struct probe_search *search, const char *name, const char *system,
+			       const char *event)
+{
+	struct event_sources *sources = search->list->sources;
+	struct probe *probe = arena_new(&sources->arena, struct probe);
+	struct event_request *request = request_add(search->list, name, PERF_TYPE_TRACEPOINT, 0);
+
+	probe->path = search->path;
+	probe->on_return = search->on_return;
+	probe->event = identifier(sources, "",
+				  search->on_return ? sources_format(sources, "%s__return", event)
+						    : event);
+	vector_push(&sources->probes, probe);
+	request->wishes->probe = probe;
+	request->wishes->shown_system = system;
+	request->wishes->only_in_kernel = !search->path;
+	return terms_apply(search->spelling, request) ? probe : NULL;
+}
+
+/* Takes over `fetches`, which holds a marker's own arguments. */
+static bool add_site(struct probe_search *search, struct probe *probe, const char *place,
+		     struct fetch_context context, fetch_list fetches)
+{
+	bool added = true;
+
+	context.sources = search->list->sources;
+	context.event = search->spelling->text;
+	context.file = search->path ? &search->file : NULL;
+	vector_for_each(word, &search->fetch_words)
+		added = added &&
+			fetch_from_user(&context,
+					sources_keep(context.sources, *word, strlen(*word)),
+					&fetches);
+	vector_for_each(site, &probe->sites) {
+		if (!strcmp(site->place, place)) {
+			vector_free(&fetches);
+			return added;
+		}
+	}
+	vector_push(&probe->sites, (struct probe_site){.place = place, .fetches = fetches});
+	return added;
+}
+
+bool marker_same(const struct marker *a, const struct marker *b)
+{
+	return !strcmp(a->provider, b->provider) && !strcmp(a->name, b->name);
+}
+
+bool marker_is_first(const struct probed_file *file, const struct marker *marker)
+{
+	const struct marker *first = file->markers.items;
+
+	while (!marker_same(first, marker))
+		first++;
+	return first == marker;
+}
+
+bool marker_matches(const struct marker *marker, const char *glob)
+{
+	char *full = string_format("%s:%s", marker->provider, marker->name);
+	bool matches = !fnmatch(glob, strchr(glob, ':') ? full : marker->name, 0);
+
+	free(full);
+	return matches;
+}
+
+static bool add_marker_site(struct probe_search *search, struct probe *probe,
+			    const struct marker *marker)
+{
+	struct event_sources *sources = search->list->sources;
+	fetch_list own = {0}, fetches = {0};
+	uint64_t offset, semaphore = 0;
+
+	if (!probed_file_offset(&search->file, marker->address, PF_X, &offset))
+		return true;
+	if (marker->semaphore &&
+	    !probed_file_offset(&search->file, marker->semaphore, PF_W, &semaphore)) {
+		diag_fail(
+			"%s: its semaphore is not in the file's data, where the kernel could raise it; "
+			"define it in the section .probes",
+			search->spelling->text);
+		return false;
+	}
+	probe->semaphore_has_alias |= semaphore && probed_file_has_alias(&search->file, semaphore);
+	fetch_from_marker(sources, &search->file, marker, offset, &own);
+	vector_for_each(fetch, &own)
+		vector_push(&fetches, *fetch);
+
+	const char *place = semaphore ? sources_format(sources, ":%#" PRIx64 "(%#" PRIx64 ")",
+						       offset, semaphore)
+				      : sources_format(sources, ":%#" PRIx64, offset);
+	bool added =
+		add_site(search, probe, place, (struct fetch_context){.marker = &own}, fetches);
+
+	vector_free(&own);
+	return added;
+}
+
+static bool add_marker(struct probe_search *search, const struct marker *first)
+{
+	struct event_sources *sources = search->list->sources;
+	const char *name = search->spelling->text;
+
+	if (is_glob(search->target) || !strchr(search->target, ':'))
+		name = sources_format(sources, "%s%s:%s", search->lead, first->provider,
+				      first->name);
+
+	struct probe *probe =
+		add_probe(search, name, identifier(sources, "sdt_", first->provider), first->name);
+
+	if (!probe)
+		return false;
+	vector_for_each(marker, &search->file.markers) {
+		if (marker_same(marker, first) && !add_marker_site(search, probe, marker))
+			return false;
+	}
+	if (!probe->sites.count)
+		diag_fail("%s: the file has the marker's note but not its code; "
+			  "name the program itself, not its debug file",
+			  name);
+	return probe->sites.count > 0;
+}
+
+bool probe_search_markers(struct probe_search *search)
+{
+	struct event_sources *sources = search->list->sources;
+	struct nearest nearest = {.wanted = search->target};
+	bool found = false;
+
+	vector_for_each(marker, &search->file.markers) {
+		if (!marker_matches(marker, search->target) ||
+		    !marker_is_first(&search->file, marker))
+			continue;
+		if (!add_marker(search, marker))
+			return false;
+		found = true;
+	}
+	if (found)
+		return true;
+	vector_for_each(marker, &search->file.markers)
+		nearest_offer(&nearest,
+			      sources_format(sources, "%s:%s", marker->provider, marker->name));
+	nearest_report(&nearest, search->spelling->text, "no such marker",
+		       search->file.markers.count
+			       ? "--list sdt:PATH shows the file's markers"
+			       : "the file has none, so use uprobe:PATH:FUNCTION");
+	return false;
+}
+
+static bool is_function(const struct probed_symbol *symbol)
+{
+	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
+}
+
+/* Its C++ or Rust name without parameters, for free(); or NULL. Pieces split off have none. */
+static char *plain_name(const struct probed_symbol *symbol)
+{
+	if (symbol->name[0] != '_' || strstr(symbol->name, ".cold") ||
+	    strstr(symbol->name, ".part."))
+		return NULL;
+
+	char *mangled = memory_copy(span_of(symbol->name, symbol->name_size));
+	char *plain = cplus_demangle(mangled, DMGL_AUTO);
+
+	free(mangled);
+	return plain;
+}
+
+static bool has_plain_name(const struct probed_symbol *symbol, const char *name)
+{
+	char *plain = plain_name(symbol);
+	bool has = plain && !strcmp(plain, name);
+
+	free(plain);
+	return has;
+}
+
+static void report_unknown_function(struct probe_search *search, const char *name)
+{
+	struct nearest nearest = {.wanted = name};
+
+	vector_for_each(symbol, &search->file.symbols) {
+		if (!is_function(symbol))
+			continue;
+
+		char *shown =
+			plain_name(symbol) ?: memory_copy(span_of(symbol->name, symbol->name_size));
+
+		nearest_offer(&nearest, shown);
+		free(shown);
+	}
+	nearest_report(
+		&nearest, search->spelling->text, "the file defines no such function",
+		"it may be inlined, stripped or in a library; --list uprobe:PATH shows the rest");
+}
+
+static bool add_code_site(struct probe_search *search, struct probe *probe, uint64_t address,
+			  bool at_entry)
+{
+	uint64_t offset;
+
+	if (!probed_file_offset(&search->file, address, PF_X, &offset)) {
+		diag_fail("%s: %#" PRIx64
+			  " is not in the file's code; give an address as nm prints it",
+			  search->spelling->text, address);
+		return false;
+	}
+	return add_site(search, probe, sources_format(search->list->sources, ":%#" PRIx64, offset),
+			(struct fetch_context){.at_entry = at_entry && !search->on_return},
+			(fetch_list){0});
+}
+
+static bool add_function_site(struct probe_search *search, struct probe *probe,
+			      const struct probed_symbol *symbol, uint64_t offset)
+{
+	const char *problem = NULL;
+
+	if (symbol->type == STT_GNU_IFUNC)
+		problem =
+			"this is an indirect function, whose symbol only chooses among versions; "
+			"probe the version in use, which --list uprobe:PATH shows given debug symbols";
+	else if (offset && search->on_return)
+		problem = "a return probe must sit at the function's entry; leave out the offset";
+	else if (symbol->size && offset >= symbol->size)
+		problem =
+			"the offset lies past the function's end; give that of one of its instructions";
+	else if (search->on_return && strchr(symbol->name, '.') && probed_file_is_go(&search->file))
+		problem = "a return probe would crash a Go program when its stack moves; "
+			  "put uprobes on the return instructions";
+	if (problem)
+		diag_fail("%s: %s", search->spelling->text, problem);
+	return !problem && add_code_site(search, probe, symbol->address + offset, !offset);
+}
+
+static bool add_functions(struct probe_search *search, struct probe *probe, const char *name,
+			  uint64_t offset, bool demangle)
+{
+	vector_for_each(symbol, &search->file.symbols) {
+		if (!is_function(symbol))
+			continue;
+		if (demangle ? !has_plain_name(symbol, name)
+			     : !probed_symbol_is(symbol, span_of_string(name)))
+			continue;
+		if (!add_function_site(search, probe, symbol, offset))
+			return false;
+	}
+	return true;
+}
+
+bool probe_search_functions(struct probe_search *search)
+{
+	struct event_sources *sources = search->list->sources;
+	const char *name = search->target, *plus = strrchr(name, '+');
+	const char *base = strrchr(search->path, '/') + 1;
+	uint64_t address, offset = 0;
+
+	if (plus && parse_number(plus + 1, &offset))
+		name = sources_keep(sources, name, (size_t)(plus - name));
+	else
+		offset = 0;
+
+	const char *system =
+		identifier(sources, "probe_", sources_keep(sources, base, strcspn(base, ".-")));
+	struct probe *probe = add_probe(search, search->spelling->text, system, name);
+
+	if (!probe)
+		return false;
+	if (parse_number(name, &address))
+		return add_code_site(search, probe, address + offset, !offset);
+	probed_file_load_symbols(&search->file);
+	if (!add_functions(search, probe, name, offset, false) ||
+	    (!probe->sites.count && !add_functions(search, probe, name, offset, true)))
+		return false;
+	if (!probe->sites.count)
+		report_unknown_function(search, name);
+	return probe->sites.count > 0;
+}
+
+bool probe_search_kernel(struct probe_search *search)
+{
+	const char *colon = strchr(search->target, ':'), *name = colon ? colon + 1 : search->target;
+	struct probe *probe =
+		add_probe(search, search->spelling->text, "probe",
+			  sources_keep(search->list->sources, name, strcspn(name, "+")));
+
+	return probe &&
+	       add_site(search, probe, search->target, (struct fetch_context){0}, (fetch_list){0});
+}

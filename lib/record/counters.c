@@ -1,0 +1,324 @@
+#include "record/counters.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "stream/sample.h"
+
+#define SPARE_DESCRIPTORS 16
+#define MOST_RESCANS 8
+#define SWITCH_REPEATS 4
+#define LARGEST_READING (16 * KIB) /* the kernel refuses groups that would need more */
+
+void counters_target_threads(const struct settings *settings, number_set *tids)
+{
+	number_set owned = {0};
+
+	if (settings->user)
+		system_processes_of_user(settings->uid, &owned);
+	vector_for_each(pid, &owned)
+		system_threads(*pid, tids);
+	vector_free(&owned);
+	vector_for_each(pid, &settings->pids)
+		system_threads(*pid, tids);
+	vector_for_each(tid, &settings->tids)
+		vector_push(tids, *tid);
+	number_set_sort(tids);
+}
+
+static bool reserve_descriptors(const struct plan *plan, size_t thread_count)
+{
+	struct rlimit limit;
+	uint64_t each = 0;
+
+	vector_for_each(source, &plan->sources)
+		each += source->cpus.count;
+	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+		return true;
+
+	uint64_t needed = each * thread_count + SPARE_DESCRIPTORS;
+	rlim_t wanted = max_u64(limit.rlim_max, 2 * needed);
+
+	if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){wanted, wanted}) == 0)
+		return true;
+	limit.rlim_cur = limit.rlim_max;
+	if (setrlimit(RLIMIT_NOFILE, &limit) == 0 && needed <= limit.rlim_max)
+		return true;
+	diag_fail("%llu descriptors are needed, one for each event, CPU and thread, and the limit "
+		  "on open files is %llu; raise it (ulimit -n), or record fewer events or threads",
+		  (unsigned long long)needed, (unsigned long long)limit.rlim_max);
+	return false;
+}
+
+/* The descriptor of the source's leader among those from `first` on, or -1. */
+static int leader_fd(const struct counters *counters, size_t first, const struct source *source,
+		     int cpu)
+{
+	const struct source *leader = source - source->index + source_request(source)->leader;
+
+	for (size_t i = counters->all.count; i-- > first;) {
+		if (counters->all.items[i].source == leader && counters->all.items[i].cpu == cpu)
+			return counters->all.items[i].fd;
+	}
+	return -1;
+}
+
+static bool open_counter(struct counters *counters, size_t first, const struct source *source,
+			 int tid, int cpu)
+{
+	struct counter counter = {.cpu = cpu, .tid = tid, .source = source};
+	bool in_cgroup = source->cgroup_fd >= 0;
+	int group = -1;
+
+	if (source_follows_leader(source)) {
+		group = leader_fd(counters, first, source, cpu);
+		if (group < 0)
+			return true; /* the group does not exist on this CPU */
+	}
+	counter.fd =
+		event_open(source->list, source->index, in_cgroup ? source->cgroup_fd : tid, cpu,
+			   group, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+	if (counter.fd < 0)
+		return false;
+
+	bool identified = ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id) == 0;
+
+	if (!identified)
+		diag_fail("%s: cannot get the event's id: %s", source_request(source)->name,
+			  strerror(errno));
+	vector_push(&counters->all, counter);
+	return identified;
+}
+
+/* A thread that has exited is no failure. */
+static bool open_thread(struct counters *counters, const struct plan *plan, int tid)
+{
+	size_t first = counters->all.count;
+	bool opened = true;
+
+	vector_for_each(source, &plan->sources) {
+		for (size_t i = 0; opened && i < source->cpus.count; i++)
+			opened = open_counter(counters, first, source, tid, source->cpus.items[i]);
+	}
+	if (!opened && errno != ESRCH)
+		return false;
+	if (counters->all.count > first)
+		vector_push(&counters->tids, tid);
+	return true;
+}
+
+/* Replaces `fresh` by the target's threads that are not in `seen`, and adds them there. */
+static void find_new_threads(const struct settings *settings, number_set *seen, number_set *fresh)
+{
+	size_t kept = 0;
+
+	fresh->count = 0;
+	counters_target_threads(settings, fresh);
+	vector_for_each(tid, fresh) {
+		if (number_set_find(seen, *tid) < 0)
+			fresh->items[kept++] = *tid;
+	}
+	fresh->count = kept;
+	vector_for_each(tid, fresh)
+		vector_push(seen, *tid);
+	number_set_sort(seen);
+}
+
+static void close_all(struct counters *counters)
+{
+	/* Members before their leaders, which would otherwise set them free to run alone. */
+	while (counters->all.count)
+		(void)close(counters->all.items[--counters->all.count].fd);
+	counters->tids.count = 0;
+}
+
+/*
+ * Closes every counter, but leaves copies of the first thread's tracepoints in `held`. Opening the
+ * only event on a tracepoint takes many milliseconds, in which more threads would slip by.
+ */
+static void start_afresh(struct counters *counters, number_set *held)
+{
+	bool holds = held->count;
+
+	vector_for_each(counter, &counters->all) {
+		if (holds || counter->tid != counters->all.items[0].tid)
+			break;
+		/* A hardware event would compete for the PMU, and opens quickly anyway. */
+		if (source_attr(counter->source)->type == PERF_TYPE_TRACEPOINT)
+			vector_push(held, fcntl(counter->fd, F_DUPFD_CLOEXEC, 0));
+	}
+	close_all(counters);
+}
+
+/*
+ * A thread that starts before its creator has our events does not inherit them, so the threads are
+ * listed again until no new one shows. There is no telling which of the new ones did inherit.
+ * Double samples are dropped later; double counts could not be, so counting starts afresh.
+ */
+static bool attach(struct counters *counters, const struct plan *plan,
+		   const struct settings *settings)
+{
+	bool inherits = !settings->sampling.no_inherit, opened = true;
+	number_set seen = {0}, fresh = {0}, held = {0};
+
+	find_new_threads(settings, &seen, &fresh);
+	for (int scan = 0; opened && fresh.count && scan <= MOST_RESCANS; scan++) {
+		if (scan && inherits && settings->sampling.counting) {
+			start_afresh(counters, &held);
+			seen.count = 0;
+			find_new_threads(settings, &seen, &fresh);
+		} else if (scan && inherits) {
+			counters->has_twins = true;
+		}
+		opened = reserve_descriptors(plan,
+					     counters->tids.count + fresh.count + !!held.count);
+		for (size_t i = 0; opened && i < fresh.count; i++)
+			opened = open_thread(counters, plan, fresh.items[i]);
+		/* A clone() that is under way has copied its events but is not listed yet. */
+		system_await_clones(&fresh);
+		find_new_threads(settings, &seen, &fresh);
+	}
+	if (opened && fresh.count && settings->sampling.counting)
+		diag_warn("threads kept starting during the attach; a few may go uncounted");
+	while (held.count)
+		(void)close(held.items[--held.count]);
+	vector_free(&held);
+	vector_free(&seen);
+	vector_free(&fresh);
+	return opened;
+}
+
+static bool tasks_exist(const number_set *ids, const char *kind)
+{
+	vector_for_each(id, ids) {
+		if (!system_process_of(*id)) {
+			diag_fail("there is no %s %d", kind, *id);
+			return false;
+		}
+	}
+	return true;
+}
+
+bool counters_open(struct counters *counters, const struct plan *plan,
+		   const struct settings *settings, int workload_pid)
+{
+	bool opened;
+
+	if (settings->sampling.attaches)
+		opened = tasks_exist(&settings->pids, "process") &&
+			 tasks_exist(&settings->tids, "thread") && attach(counters, plan, settings);
+	else
+		opened = reserve_descriptors(plan, 1) &&
+			 open_thread(counters, plan,
+				     settings->sampling.launches ? workload_pid : -1);
+	number_set_sort(&counters->tids);
+	if (opened && !counters->all.count && settings->user)
+		diag_fail("-u %s: this user has no process to record", settings->user);
+	else if (opened && !counters->all.count)
+		diag_fail("the target exited before it could be recorded");
+	return opened && counters->all.count;
+}
+
+void counters_close(struct counters *counters)
+{
+	close_all(counters);
+	vector_free(&counters->all);
+	vector_free(&counters->tids);
+}
+
+void counters_mark_start(const struct counters *counters)
+{
+	vector_for_each(counter, &counters->all)
+		(void)counter_read(counter, &counter->at_start);
+}
+
+static void send_switch(const struct counter *counter)
+{
+	if (ioctl(counter->fd, counter->on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) !=
+	    0)
+		diag_fail("%s: cannot %s the event: %s", source_request(counter->source)->name,
+			  counter->on ? "enable" : "disable", strerror(errno));
+}
+
+static void switch_counter(struct counter *counter, bool on)
+{
+	bool is_inherited = counter->tid >= 0 && source_attr(counter->source)->inherit;
+
+	counter->on = on;
+	counter->repeats_owed = is_inherited ? SWITCH_REPEATS : 0;
+	send_switch(counter);
+}
+
+void counters_start(const struct counters *counters)
+{
+	vector_for_each(counter, &counters->all) {
+		const struct source *source = counter->source;
+
+		if (!source->tracks_only && !source_follows_leader(source) &&
+		    source_attr(source)->disabled)
+			switch_counter(counter, true);
+	}
+}
+
+bool counters_repeat_switches(const struct counters *counters)
+{
+	bool more = false;
+
+	vector_for_each(counter, &counters->all) {
+		if (!counter->repeats_owed)
+			continue;
+		send_switch(counter);
+		more |= --counter->repeats_owed > 0;
+	}
+	return more;
+}
+
+void counters_switch_trackers(const struct counters *counters, bool on)
+{
+	vector_for_each(counter, &counters->all) {
+		if (counter->source->tracks_only)
+			switch_counter(counter, on);
+	}
+}
+
+bool counters_switch(const struct counters *counters, const char *name, bool on)
+{
+	bool found = false;
+
+	vector_for_each(counter, &counters->all) {
+		const struct source *source = counter->source;
+
+		if (source->tracks_only || (name ? strcmp(name, source_request(source)->name) != 0
+						 : source_follows_leader(source)))
+			continue;
+		switch_counter(counter, on);
+		found = true;
+	}
+	return found;
+}
+
+bool counter_read(const struct counter *counter, struct reading *reading)
+{
+	const struct event_request *request = source_request(counter->source);
+	uint64_t format = request->attr.read_format;
+	uint8_t bytes[LARGEST_READING];
+	ssize_t size = read(counter->fd, bytes, sizeof(bytes));
+	struct cursor cursor = cursor_over(span_of(bytes, size > 0 ? (size_t)size : 0));
+	struct read_values values = read_values_parse(&cursor, format);
+	size_t place = 0;
+
+	if (format & PERF_FORMAT_GROUP && request->leader >= 0)
+		place = counter->source->index - (size_t)request->leader;
+	if (cursor.failed || place >= values.count)
+		return false;
+
+	struct read_value value = read_values_at(&values, place);
+
+	*reading =
+		(struct reading){value.value, values.time_enabled, values.time_running, value.lost};
+	return true;
+}

@@ -1,0 +1,401 @@
+#include "record/drain.h"
+
+#include <sys/mman.h>
+
+#include "base/io.h"
+#include "record/batch.h"
+#include "record/build_ids.h"
+#include "record/dedup.h"
+#include "record/known_tasks.h"
+#include "record/lost.h"
+#include "record/off_cpu.h"
+#include "record/overwrite.h"
+
+/* A record is stamped before it is written. Marks that are further apart forgive more delay. */
+#define MARK_INTERVAL (25 * NS_PER_MS)
+#define MARK_SIZE (4 * MIB)
+#define MMAP2_IDENTITY_OFFSET 40
+
+struct ring_state {
+	uint64_t newest;
+	bool overflowed;  /* since its counters were last asked */
+	bool nearly_full; /* when it was last emptied */
+};
+
+struct drain {
+	const struct prologue *prologue;
+	const struct stream_header *header;
+	const ring_set *rings;
+	struct ring_state *states; /* by ring */
+	struct queue *queue;
+	struct roster roster;
+	struct twins *twins;
+	struct off_cpu *off_cpu;
+	struct flight *flight; /* only if every sample goes to a backward ring */
+	bool overwrites, skips_samples;
+
+	struct buffer batch; /* from one ring */
+	struct buffer made;  /* our own records, which go ahead of the batch */
+	uint64_t newest;
+	uint64_t clock, clock_read_at; /* a lower bound on the events' clock, and when it held */
+
+	unsigned marks_owed;
+	uint64_t marked_at, newest_at_mark, size_since_mark;
+
+	uint64_t samples;
+	struct drops drops;
+};
+
+struct drain *drain_create(const struct plan *plan, const struct counters *counters,
+			   const struct prologue *prologue, const ring_set *rings)
+{
+	struct drain *drain = memory_new(struct drain);
+	bool streams = false;
+
+	drain->prologue = prologue;
+	drain->header = &prologue->header;
+	drain->rings = rings;
+	drain->states = memory_zeroed(rings->count, sizeof(*drain->states));
+	roster_init(&drain->roster, plan, prologue->settings, drain->header->events.items[0]);
+	vector_for_each(ring, rings) {
+		drain->overwrites = drain->overwrites || ring->kind == RING_BACKWARD;
+		streams = streams || ring->kind == RING_SAMPLES;
+	}
+	if (!streams)
+		drain->flight =
+			flight_create(drain->header, rings, prologue->settings->buffer_size);
+	if (counters->has_twins)
+		drain->twins = twins_create(counters);
+	if (plan->off_cpu >= 0)
+		drain->off_cpu = off_cpu_create(plan->sources.items[plan->off_cpu].event);
+	return drain;
+}
+
+void drain_destroy(struct drain *drain)
+{
+	if (!drain)
+		return;
+	roster_free(&drain->roster);
+	twins_destroy(drain->twins);
+	off_cpu_destroy(drain->off_cpu);
+	flight_destroy(drain->flight);
+	buffer_free(&drain->batch);
+	buffer_free(&drain->made);
+	free(drain->states);
+	free(drain);
+}
+
+static void push(struct drain *drain, struct buffer *records)
+{
+	if (!records->size)
+		return;
+	drain->marks_owed = 2;
+	drain->size_since_mark += records->size;
+	queue_push(drain->queue, records, drain->newest);
+}
+
+/*
+ * The kernel gives no id for the vDSO, for a file whose first page is not in memory, or before
+ * Linux 5.12. A BUILD_ID record would not do for the vDSO: stock perf then loses its names.
+ */
+static void complete_build_id(const struct record *record, uint8_t *data)
+{
+	struct mmap_record mapping;
+
+	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID || !mmap_parse(record, &mapping) ||
+	    !(mapping.protection & PROT_EXEC))
+		return;
+
+	struct build_id id = build_id_of_mapping(&mapping);
+	uint8_t *identity = data + MMAP2_IDENTITY_OFFSET;
+
+	if (!id.size)
+		return;
+	store_u16(data + offsetof(struct perf_event_header, misc),
+		  record->misc | PERF_RECORD_MISC_MMAP_BUILD_ID);
+	store_u32(identity, 0);
+	identity[0] = id.size;
+	memcpy(identity + 4, id.bytes, BUILD_ID_MAX);
+}
+
+static struct ring_state *state_of(const struct drain *drain, const struct ring *ring)
+{
+	return &drain->states[ring - drain->rings->items];
+}
+
+static void collect_loss(struct drain *drain, const struct ring *ring)
+{
+	state_of(drain, ring)->overflowed = false;
+	drops_collect(&drain->drops, ring, drain->newest, &drain->made);
+}
+
+/* Returns whether the record is to stay. */
+static bool note_overflow(struct drain *drain, const struct ring *ring, const struct record *record)
+{
+	struct ring_state *state = state_of(drain, ring);
+	struct lost_record lost;
+
+	if (drain->off_cpu && ring->kind == RING_SAMPLES)
+		off_cpu_note_loss(drain->off_cpu, state->newest, record_time(record));
+	drain->drops.may_have_overflowed = true;
+	state->overflowed = drops_are_known(ring);
+	if (!state->overflowed && lost_parse(record, &lost))
+		drops_count(&drain->drops, ring->counters.items[0], lost.count);
+	return !state->overflowed;
+}
+
+/* Returns whether the record, whose bytes are at `data`, goes on to the queue. */
+static bool sift_record(struct drain *drain, const struct ring *ring, struct record *record,
+			uint8_t *data)
+{
+	if (unlikely(drain->skips_samples) && record->type == PERF_RECORD_SAMPLE)
+		return false;
+	if (unlikely(drain->twins) && twins_is_copy(drain->twins, record))
+		return false;
+	if (unlikely(drain->prologue->folds_ids))
+		prologue_fold_ids(record, data);
+	if (unlikely(drain->roster.watches))
+		roster_watch(&drain->roster, record, &drain->made);
+	if (record->type == PERF_RECORD_LOST && !note_overflow(drain, ring, record))
+		return false;
+	if (record->type == PERF_RECORD_MMAP2)
+		complete_build_id(record, data);
+	if (unlikely(drain->off_cpu) && off_cpu_consume(drain->off_cpu, record))
+		return false;
+	drain->samples += record->type == PERF_RECORD_SAMPLE;
+	if (likely(!drain->flight))
+		return true;
+	if (ring->kind == RING_BACKWARD)
+		flight_add(drain->flight, record);
+	else
+		flight_log(drain->flight, record);
+	return false;
+}
+
+/* Appends what is to be passed on from a ring to the batch. */
+static void sift_ring(struct drain *drain, struct ring *ring)
+{
+	struct ring_state *state = state_of(drain, ring);
+	size_t start = drain->batch.size;
+	struct record record;
+
+	ring_take(ring, &drain->batch);
+	if (drain->batch.size == start)
+		return;
+
+	uint8_t *end = drain->batch.data + start;
+	struct span rest = span_of(end, drain->batch.size - start);
+
+	state->nearly_full = rest.size > ring->size - ring->size / 8;
+	drain->drops.may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
+	while (batch_next(&rest, drain->header, &record)) {
+		if (unlikely(!record.event))
+			continue;
+
+		uint64_t time = record_time(&record);
+
+		if (sift_record(drain, ring, &record, (uint8_t *)record.data))
+			batch_keep(&end, &record);
+		state->newest = max_u64(state->newest, time);
+	}
+	drain->batch.size = (size_t)(end - drain->batch.data);
+	drain->newest = max_u64(drain->newest, state->newest);
+}
+
+static void log_made_records(struct drain *drain)
+{
+	struct record record;
+
+	for (struct span rest = buffer_span(&drain->made);
+	     batch_next(&rest, drain->header, &record);)
+		flight_log(drain->flight, &record);
+	drain->made.size = 0;
+}
+
+static void push_made(struct drain *drain)
+{
+	if (drain->flight)
+		log_made_records(drain);
+	push(drain, &drain->made);
+}
+
+void drain_describe_tasks(struct drain *drain, int workload_pid)
+{
+	number_set pids = {0};
+
+	roster_list(&drain->roster, workload_pid, &pids, &drain->made);
+	vector_for_each(pid, &pids) {
+		roster_describe(&drain->roster, *pid, &drain->made);
+		/* On a large machine this takes longer than a side-band ring lasts. */
+		vector_for_each(ring, drain->rings) {
+			if (ring->kind != RING_SIDE_BAND)
+				break;
+			ring_look(ring);
+			sift_ring(drain, ring);
+		}
+	}
+	task_scan_reset(&drain->roster.scan);
+	vector_free(&pids);
+}
+
+void drain_skip_samples(struct drain *drain)
+{
+	drain->skips_samples = true;
+	vector_for_each(ring, drain->rings) {
+		if (ring->kind != RING_SAMPLES)
+			continue;
+		ring_look(ring);
+		sift_ring(drain, ring);
+		if (drops_are_known(ring))
+			drops_forget_samples(ring);
+	}
+	drain->skips_samples = false;
+}
+
+void drain_connect(struct drain *drain, struct queue *queue)
+{
+	drain->queue = queue;
+	if (drain->flight)
+		log_made_records(drain);
+	build_mark(&drain->made, RECORD_FINISHED_INIT);
+	queue_push_whole(queue, &drain->made);
+	push(drain, &drain->batch);
+	buffer_free(&drain->made);
+}
+
+static void look_at_rings(struct drain *drain)
+{
+	/* Side-band rings last, so that they have the mappings of every sample that is seen. */
+	for (size_t i = drain->rings->count; i--;)
+		ring_look(&drain->rings->items[i]);
+}
+
+static void empty_forward_rings(struct drain *drain)
+{
+	vector_for_each(ring, drain->rings) {
+		if (ring->kind == RING_BACKWARD)
+			break;
+		sift_ring(drain, ring);
+		push_made(drain);
+		push(drain, &drain->batch);
+		if (state_of(drain, ring)->overflowed) {
+			collect_loss(drain, ring);
+			push_made(drain);
+		}
+	}
+
+	/* The events' clock cannot be read from here, and may run a little slower than ours. */
+	uint64_t now = monotonic_ns(), elapsed = now - drain->clock_read_at;
+
+	drain->clock =
+		max_u64(drain->newest, drain->clock ? drain->clock + elapsed - elapsed / 2048 : 0);
+	drain->clock_read_at = now;
+}
+
+static void push_off_cpu_samples(struct drain *drain)
+{
+	struct record record;
+
+	for (struct span rest = buffer_span(&drain->batch); batch_next(&rest, NULL, &record);)
+		drain->samples++;
+	push(drain, &drain->batch);
+}
+
+static void mark_round(struct drain *drain)
+{
+	bool moved_on = drain->newest != drain->newest_at_mark;
+
+	if (drain->clock_read_at - drain->marked_at < MARK_INTERVAL &&
+	    drain->size_since_mark < MARK_SIZE)
+		return;
+	/* Off-CPU samples go out one round late, which is just what the marks allow. */
+	if (drain->off_cpu) {
+		off_cpu_release(drain->off_cpu, drain->newest_at_mark, &drain->batch);
+		push_off_cpu_samples(drain);
+	}
+	drain->marked_at = drain->clock_read_at;
+	drain->newest_at_mark = drain->newest;
+	drain->size_since_mark = 0;
+	/* A backward ring holds older samples than any mark could allow for. */
+	if (drain->overwrites || (!drain->marks_owed && !moved_on))
+		return;
+	drain->marks_owed -= drain->marks_owed > 0;
+	if (queue_is_full(drain->queue)) {
+		drain->marks_owed = 2;
+		return;
+	}
+	build_mark(&drain->made, RECORD_FINISHED_ROUND);
+	queue_push(drain->queue, &drain->made, drain->newest);
+}
+
+void drain_pass(struct drain *drain)
+{
+	if (queue_is_jammed(drain->queue))
+		return;
+	look_at_rings(drain);
+	empty_forward_rings(drain);
+	if (drain->flight) {
+		flight_tidy(drain->flight, &drain->batch);
+		push(drain, &drain->batch);
+	}
+	mark_round(drain);
+}
+
+static void take_snapshot(struct drain *drain, bool last)
+{
+	vector_for_each(ring, drain->rings) {
+		if (ring->kind == RING_BACKWARD)
+			sift_ring(drain, ring);
+	}
+	push_made(drain);
+	if (drain->flight)
+		flight_snapshot(drain->flight, last, &drain->batch);
+	build_mark(&drain->batch, RECORD_FINISHED_ROUND);
+	build_mark(&drain->batch, RECORD_FINISHED_ROUND);
+	queue_push_whole(drain->queue, &drain->batch);
+}
+
+void drain_snapshot(struct drain *drain)
+{
+	look_at_rings(drain);
+	empty_forward_rings(drain);
+	if (drain->overwrites)
+		take_snapshot(drain, false);
+}
+
+void drain_interrupt(struct drain *drain)
+{
+	look_at_rings(drain);
+	empty_forward_rings(drain);
+	if (!drain->off_cpu)
+		return;
+	drain->newest = drain->clock;
+	off_cpu_cut(drain->off_cpu, drain->clock, &drain->batch);
+	push_off_cpu_samples(drain);
+}
+
+void drain_finish(struct drain *drain)
+{
+	look_at_rings(drain);
+	empty_forward_rings(drain);
+	vector_for_each(ring, drain->rings) {
+		const struct ring_state *state = state_of(drain, ring);
+		uint64_t lost_before = drain->drops.with_switches;
+
+		if (drops_are_known(ring))
+			collect_loss(drain, ring);
+		else if (ring->kind != RING_BACKWARD && state->nearly_full)
+			drain->drops.are_uncertain = true;
+		if (drain->off_cpu && drain->drops.with_switches != lost_before)
+			off_cpu_note_loss(drain->off_cpu, state->newest, UINT64_MAX);
+	}
+	push_made(drain);
+	drain_interrupt(drain);
+	if (drain->overwrites)
+		take_snapshot(drain, true);
+}
+
+void drain_report(const struct drain *drain)
+{
+	drops_report(&drain->drops, drain->samples, queue_dropped_samples(drain->queue));
+}

@@ -1,0 +1,345 @@
+#include "record/preamble.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "record/batch.h"
+#include "record/synthesize.h"
+#include "stream/feature.h"
+
+#define PMU_DIRECTORY "/sys/bus/event_source/devices"
+#define LONGEST_COMMAND_LINE (32 * KIB)
+
+static void add_event(struct prologue *prologue, struct plan *plan, size_t index,
+		      const struct counters *counters)
+{
+	struct source *source = &plan->sources.items[index];
+	const struct event_request *request = source_request(source);
+	struct perf_event_attr attr = plan_visible_attr(plan, index);
+	struct stream_header *header = &prologue->header;
+	VECTOR(uint64_t) ids = {0};
+	struct buffer records = {0};
+	struct record record;
+	size_t place = header->events.count;
+
+	vector_for_each(counter, &counters->all) {
+		if (counter->source == source)
+			vector_push(&ids, counter->id);
+	}
+	vector_for_each(counter, &counters->all) {
+		if (index == plan->carrier &&
+		    counter->source == plan->sources.items + plan->visible_count)
+			vector_push(&ids, counter->id);
+	}
+	if (prologue->settings->sampling.counting)
+		attr.sample_type = 0; /* or perf script would expect samples */
+	if (!attr.size || attr.size > sizeof(attr))
+		attr.size = sizeof(attr);
+	if (build_attr(&records, span_of(&attr, attr.size), ids.items, ids.count) < ids.count)
+		prologue->folds_ids = true;
+	header->last_attr_was_full = false;
+	for (struct span rest = buffer_span(&records); batch_next(&rest, NULL, &record);) {
+		if (header_apply(header, &record) != HEADER_OK)
+			diag_fail("%s: there are more events or threads than a stream can describe",
+				  request->name);
+	}
+	vector_free(&ids);
+	buffer_free(&records);
+	if (header->events.count != place + 1)
+		return;
+
+	struct event *event = header->events.items[place];
+
+	event_rename(event, span_of_string(request->name));
+	if (request->unit)
+		event->unit = string_copy(request->unit);
+	event->scale = request->scale;
+	source->event = event;
+	if (request->leader >= 0)
+		event->leader = plan->sources.items[request->leader].event;
+}
+
+bool prologue_prepare(struct prologue *prologue, struct plan *plan, const struct counters *counters,
+		      const struct settings *settings)
+{
+	prologue->settings = settings;
+	/* In a pipe, stock perf unwinds stack dumps only if the first event has them. */
+	if (plan->off_cpu >= 0)
+		add_event(prologue, plan, (size_t)plan->off_cpu, counters);
+	for (size_t i = 0; i < plan->visible_count; i++) {
+		if ((int)i != plan->off_cpu)
+			add_event(prologue, plan, i, counters);
+		if (diag_status() == STATUS_FAILED)
+			return false;
+	}
+	for (size_t i = plan->visible_count; i < plan->sources.count; i++)
+		plan->sources.items[i].event = plan->sources.items[plan->carrier].event;
+	/* Readers subtract the running totals in such samples id by id. */
+	vector_for_each(event, &prologue->header.events) {
+		if (event_has(*event, PERF_SAMPLE_READ))
+			prologue->folds_ids = false;
+	}
+	/* Counts have no payload to decode, and perf stat report stumbles over the blob. */
+	return settings->sampling.counting ||
+	       event_list_tracing_data(&plan->events, &prologue->tracing_data);
+}
+
+void prologue_free(struct prologue *prologue)
+{
+	header_free(&prologue->header);
+	buffer_free(&prologue->tracing_data);
+}
+
+static size_t size_of_fields(const struct event *event, uint64_t fields)
+{
+	return sizeof(uint64_t) * (size_t)__builtin_popcountll(event->attr.sample_type & fields);
+}
+
+void prologue_fold_ids(const struct record *record, uint8_t *data)
+{
+	const struct event *event = record->event;
+	uint64_t id = event->ids.items[0];
+	uint8_t *body = data + RECORD_HEADER_SIZE, *last = data + record->size - sizeof(id);
+
+	if (record->type == PERF_RECORD_SAMPLE) {
+		uint64_t before = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+				  PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
+
+		if (event_has(event, PERF_SAMPLE_IDENTIFIER))
+			store_u64(body, id);
+		if (event_has(event, PERF_SAMPLE_ID))
+			store_u64(body + size_of_fields(event, before), id);
+		return;
+	}
+	if (record->type == PERF_RECORD_LOST)
+		store_u64(body, id);
+	if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE)
+		store_u64(body + sizeof(uint64_t), id);
+	if (!event->attr.sample_id_all)
+		return;
+
+	uint64_t after = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+
+	if (event_has(event, PERF_SAMPLE_IDENTIFIER))
+		store_u64(last, id);
+	if (event_has(event, PERF_SAMPLE_ID))
+		store_u64(last - size_of_fields(event, after), id);
+}
+
+/* Returns whether each event took one ATTR, so that stock perf numbers the events as we do. */
+static bool write_attrs(const struct prologue *prologue, struct writer *writer)
+{
+	struct buffer records = {0}, updates = {0};
+	bool one_each = true;
+
+	vector_for_each(item, &prologue->header.events) {
+		const struct event *event = *item;
+		size_t count =
+			prologue->folds_ids ? min_u64(event->ids.count, 1) : event->ids.count;
+		size_t each = build_attr(&records, event->attr_bytes, event->ids.items, count);
+
+		one_each = one_each && each >= count;
+		for (size_t i = 0; i < count; i += each) {
+			uint64_t id = event->ids.items[i];
+
+			build_event_update(&updates, UPDATE_NAME, id, span_of_string(event->name));
+			if (event->unit)
+				build_event_update(&updates, UPDATE_UNIT, id,
+						   span_of_string(event->unit));
+			if (event->scale)
+				build_event_update(&updates, UPDATE_SCALE, id,
+						   span_of(&event->scale, sizeof(event->scale)));
+		}
+	}
+	writer_put_built(writer, &records);
+	writer_put_built(writer, &updates);
+	buffer_free(&records);
+	buffer_free(&updates);
+	return one_each;
+}
+
+struct features {
+	struct writer *writer;
+	struct buffer contents, storage, text;
+};
+
+/* Writes the feature that was built in `contents`, and empties that. */
+static void put_feature(struct features *features, enum feature id)
+{
+	struct record record =
+		build_feature(&features->storage, id, buffer_span(&features->contents));
+
+	writer_put(features->writer, &record);
+	features->contents.size = 0;
+}
+
+static void put_text(struct features *features, enum feature id, const char *text)
+{
+	if (!text)
+		return;
+	feature_put_string(&features->contents, span_of(text, strcspn(text, "\n")));
+	put_feature(features, id);
+}
+
+/* Only the first CPU's entry is read, since the kernel is slow to print hundreds. */
+static const char *cpu_model(char *text, size_t size)
+{
+	FILE *file = fopen("/proc/cpuinfo", "re");
+	const char *model = NULL;
+
+	while (file && !model && fgets(text, (int)size, file) && *text != '\n') {
+		if (!strncmp(text, "model name", 10) && (model = strstr(text, ": ")))
+			model += 2;
+	}
+	if (file)
+		(void)fclose(file);
+	return model;
+}
+
+static void put_machine(struct features *features)
+{
+	struct utsname names;
+	char line[256];
+
+	if (uname(&names) == 0) {
+		put_text(features, FEATURE_HOSTNAME, names.nodename);
+		put_text(features, FEATURE_OSRELEASE, names.release);
+		put_text(features, FEATURE_ARCH, names.machine);
+	}
+	put_text(features, FEATURE_VERSION, "perfpipe " PERFPIPE_VERSION);
+	buffer_put_u32(&features->contents, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+	buffer_put_u32(&features->contents, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+	put_feature(features, FEATURE_NRCPUS);
+	put_text(features, FEATURE_CPUDESC, cpu_model(line, sizeof(line)));
+	buffer_put_u64(&features->contents,
+		       (uint64_t)sysconf(_SC_PHYS_PAGES) * ((uint64_t)sysconf(_SC_PAGESIZE) / KIB));
+	put_feature(features, FEATURE_TOTAL_MEM);
+	put_text(features, FEATURE_BOOT_ID,
+		 system_read(&features->text, "/proc/sys/kernel/random/boot_id"));
+}
+
+static void put_command_line(struct features *features, char *const *words)
+{
+	struct buffer *contents = &features->contents;
+	uint32_t count = 0;
+
+	buffer_put_u32(contents, 0);
+	for (; words[count] && contents->size + strlen(words[count]) < LONGEST_COMMAND_LINE;
+	     count++)
+		feature_put_string(contents, span_of_string(words[count]));
+	store_u32(contents->data, count);
+	put_feature(features, FEATURE_CMDLINE);
+}
+
+static void put_pmus(struct features *features)
+{
+	DIR *directory = opendir(PMU_DIRECTORY);
+	struct buffer *contents = &features->contents;
+	uint32_t count = 0;
+
+	if (!directory)
+		return;
+	buffer_put_u32(contents, 0);
+	for (const struct dirent *entry; (entry = readdir(directory));) {
+		const char *type =
+			system_read(&features->text, PMU_DIRECTORY "/%s/type", entry->d_name);
+
+		if (!type)
+			continue;
+		buffer_put_u32(contents, (uint32_t)strtoul(type, NULL, 10));
+		feature_put_string(contents, span_of_string(entry->d_name));
+		count++;
+	}
+	(void)closedir(directory);
+	store_u32(contents->data, count);
+	put_feature(features, FEATURE_PMU_MAPPINGS);
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+/* One moment on both clocks, from which a reader can tell each sample's time of day. */
+static void put_clock(struct features *features, clockid_t clock)
+{
+	struct timespec resolution, wall, now;
+
+	if (clock_getres(clock, &resolution) || clock_gettime(CLOCK_REALTIME, &wall) ||
+	    clock_gettime(clock, &now))
+		return;
+	buffer_put_u64(&features->contents, nanoseconds(resolution));
+	put_feature(features, FEATURE_CLOCKID);
+	buffer_put_u32(&features->contents, 1); /* the version */
+	buffer_put_u32(&features->contents, (uint32_t)clock);
+	buffer_put_u64(&features->contents, nanoseconds(wall));
+	buffer_put_u64(&features->contents, nanoseconds(now));
+	put_feature(features, FEATURE_CLOCK_DATA);
+}
+
+static void write_features(const struct prologue *prologue, struct writer *writer, bool one_each)
+{
+	const struct sampling *sampling = &prologue->settings->sampling;
+	struct event *const *events = prologue->header.events.items;
+	size_t count = prologue->header.events.count;
+	struct features features = {.writer = writer};
+
+	put_machine(&features);
+	put_command_line(&features, prologue->settings->command_line);
+	put_pmus(&features);
+	if (one_each && !prologue->folds_ids) {
+		feature_put_event_desc(&features.contents, events, count);
+		put_feature(&features, FEATURE_EVENT_DESC);
+	}
+	if (one_each)
+		feature_put_group_desc(&features.contents, events, count);
+	if (features.contents.size)
+		put_feature(&features, FEATURE_GROUP_DESC);
+	if (sampling->branch_filter)
+		put_feature(&features, FEATURE_BRANCH_STACK);
+	if (sampling->counting)
+		put_feature(&features, FEATURE_STAT);
+	if (sampling->use_clock)
+		put_clock(&features, sampling->clock);
+	if (prologue->tracing_data.size) {
+		struct record record =
+			build_tracing_data(&features.storage, buffer_span(&prologue->tracing_data));
+
+		writer_put(writer, &record);
+	}
+	buffer_free(&features.contents);
+	buffer_free(&features.storage);
+	buffer_free(&features.text);
+}
+
+static void write_code(const struct prologue *prologue, struct writer *writer)
+{
+	const struct event *first = prologue->header.events.items[0];
+	struct buffer records = {0};
+	bool samples_kernel = false;
+
+	vector_for_each(event, &prologue->header.events)
+		samples_kernel = samples_kernel || !(*event)->attr.exclude_kernel;
+	if (!existing_kernel(first, &records) && samples_kernel)
+		diag_warn("the kernel hides its addresses, so its frames will have no names; "
+			  "lower kernel.kptr_restrict or grant CAP_SYSLOG");
+	if (samples_kernel && !prologue->settings->no_bpf_events)
+		existing_bpf_programs(first, &records);
+	if (prologue->settings->sampling.cgroups)
+		existing_cgroups(first, &records);
+	writer_put_built(writer, &records);
+	buffer_free(&records);
+}
+
+void prologue_write(void *context, struct writer *writer)
+{
+	const struct prologue *prologue = context;
+
+	write_features(prologue, writer, write_attrs(prologue, writer));
+	if (!prologue->settings->sampling.counting)
+		write_code(prologue, writer);
+}

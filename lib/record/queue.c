@@ -1,0 +1,288 @@
+#include "record/queue.h"
+
+#include <pthread.h>
+#include <time.h>
+
+#include "base/diag.h"
+#include "base/io.h"
+#include "record/batch.h"
+#include "stream/encode.h"
+
+#define LEAST_HEADROOM (2 * MIB)
+
+struct chunk {
+	struct chunk *older, *newer;
+	uint8_t *data;
+	size_t size;
+};
+
+struct queue {
+	struct output *output;
+	const struct stream_header *header;
+	queue_opening *opening;
+	void *context;
+	pthread_t thread;
+
+	pthread_mutex_t lock;
+	pthread_cond_t changed;
+	struct chunk *oldest, *newest;
+	/* The chunks after this one hold no samples. NULL: none does. */
+	struct chunk *last_with_samples;
+	_Atomic uint64_t size; /* of the chunks that wait, their overhead included */
+	_Atomic bool failed;
+	bool writing, closed, whole;
+
+	/* The pushing thread's own. */
+	uint64_t limit;
+	uint64_t ceiling;            /* above this, waiting samples make way */
+	VECTOR(uint64_t) unreported; /* dropped samples that no LOST record counts yet, by event */
+	uint64_t dropped, reported, newest_time;
+	bool jammed;
+};
+
+void build_lost(struct buffer *out, const struct event *event, uint64_t count, int cpu,
+		uint64_t time)
+{
+	uint64_t id = event->ids.count ? event->ids.items[0] : 0;
+	size_t start = build_begin(out, PERF_RECORD_LOST, 0);
+
+	buffer_put_u64(out, id);
+	buffer_put_u64(out, count);
+	build_trailer(out, event,
+		      &(struct sample){.time = time, .id = id, .stream_id = id, .cpu = cpu});
+	build_end(out, start);
+}
+
+/* Returns NULL if nothing waits, or with `wait` only when nothing more will come. */
+static struct chunk *take_chunk(struct queue *queue, bool wait)
+{
+	pthread_mutex_lock(&queue->lock);
+	while (wait && !queue->oldest && !queue->closed) {
+		queue->writing = false;
+		pthread_cond_broadcast(&queue->changed);
+		pthread_cond_wait(&queue->changed, &queue->lock);
+	}
+
+	struct chunk *chunk = queue->oldest;
+
+	if (chunk) {
+		queue->oldest = chunk->newer;
+		*(chunk->newer ? &chunk->newer->older : &queue->newest) = NULL;
+		if (queue->last_with_samples == chunk)
+			queue->last_with_samples = NULL;
+		queue->size -= sizeof(*chunk) + chunk->size;
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return chunk;
+}
+
+static void *write_stream(void *argument)
+{
+	struct queue *queue = argument;
+	struct writer *writer = writer_create(queue->output, NULL);
+
+	writer_begin(writer, NULL);
+	queue->opening(queue->context, writer);
+	for (;;) {
+		struct chunk *chunk = take_chunk(queue, false);
+
+		if (!chunk)
+			writer_flush(writer);
+		queue->failed = queue->output->failed;
+		if (!chunk && !(chunk = take_chunk(queue, true)))
+			break;
+		writer_put_built(writer, &(struct buffer){chunk->data, chunk->size, chunk->size});
+		free(chunk->data);
+		free(chunk);
+	}
+	writer_end(writer, queue->whole);
+	writer_flush(writer);
+	writer_destroy(writer);
+	pthread_mutex_lock(&queue->lock);
+	queue->writing = false;
+	pthread_cond_broadcast(&queue->changed);
+	pthread_mutex_unlock(&queue->lock);
+	return NULL;
+}
+
+static void free_queue(struct queue *queue)
+{
+	pthread_cond_destroy(&queue->changed);
+	pthread_mutex_destroy(&queue->lock);
+	vector_free(&queue->unreported);
+	free(queue);
+}
+
+struct queue *queue_create(struct output *output, const struct stream_header *header,
+			   uint64_t limit, queue_opening *opening, void *context)
+{
+	struct queue *queue = memory_new(struct queue);
+	pthread_condattr_t clock;
+
+	*queue = (struct queue){.output = output,
+				.header = header,
+				.opening = opening,
+				.context = context,
+				.writing = true,
+				.limit = limit};
+	vector_extend(&queue->unreported, header->events.count);
+	pthread_mutex_init(&queue->lock, NULL);
+	pthread_condattr_init(&clock);
+	pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+	pthread_cond_init(&queue->changed, &clock);
+	pthread_condattr_destroy(&clock);
+
+	int error = pthread_create(&queue->thread, NULL, write_stream, queue);
+
+	if (!error)
+		return queue;
+	diag_fail("cannot start a thread: %s; check the limit on processes (ulimit -u)",
+		  strerror(error));
+	free_queue(queue);
+	return NULL;
+}
+
+/* Returns the size of what is left. */
+static size_t drop_samples(struct queue *queue, uint8_t *data, size_t size)
+{
+	struct span rest = span_of(data, size);
+	uint8_t *end = data;
+
+	for (struct record record; batch_next(&rest, queue->header, &record);) {
+		if (record.type != PERF_RECORD_SAMPLE) {
+			batch_keep(&end, &record);
+			continue;
+		}
+		queue->unreported.items[record.event ? record.event->index : 0]++;
+		queue->dropped++;
+	}
+	return (size_t)(end - data);
+}
+
+static void append(struct queue *queue, struct buffer *records, bool has_samples)
+{
+	if (!records->size)
+		return;
+
+	struct chunk *chunk = memory_new(struct chunk);
+
+	chunk->data = memory_copy(buffer_span(records));
+	chunk->size = records->size;
+	records->size = 0;
+	pthread_mutex_lock(&queue->lock);
+	chunk->older = queue->newest;
+	*(queue->newest ? &queue->newest->newer : &queue->oldest) = chunk;
+	queue->newest = chunk;
+	if (has_samples)
+		queue->last_with_samples = chunk;
+	queue->size += sizeof(*chunk) + chunk->size;
+	queue->writing = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->changed);
+}
+
+static void make_way(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	while (queue->size > queue->ceiling && queue->last_with_samples) {
+		struct chunk *chunk = queue->last_with_samples;
+		size_t size = drop_samples(queue, chunk->data, chunk->size);
+
+		queue->size -= chunk->size - size;
+		chunk->data = memory_resize(chunk->data, size + 1, 1);
+		chunk->size = size;
+		queue->last_with_samples = chunk->older;
+	}
+	queue->jammed = queue->size > queue->ceiling;
+	pthread_mutex_unlock(&queue->lock);
+}
+
+static void report_drops(struct queue *queue)
+{
+	struct buffer records = {0};
+
+	if (queue->reported == queue->dropped)
+		return;
+	for (size_t i = 0; i < queue->unreported.count; i++) {
+		if (queue->unreported.items[i])
+			build_lost(&records, queue->header->events.items[i],
+				   queue->unreported.items[i], 0, queue->newest_time);
+		queue->unreported.items[i] = 0;
+	}
+	queue->reported = queue->dropped;
+	append(queue, &records, false);
+	buffer_free(&records);
+}
+
+void queue_push_whole(struct queue *queue, struct buffer *records)
+{
+	append(queue, records, true);
+	queue->jammed = false;
+	queue->ceiling =
+		max_u64(queue->size, queue->limit) + max_u64(queue->limit / 8, LEAST_HEADROOM);
+}
+
+void queue_push(struct queue *queue, struct buffer *records, uint64_t newest)
+{
+	queue->newest_time = newest;
+	if (!queue_is_full(queue)) {
+		queue_push_whole(queue, records);
+		report_drops(queue);
+	} else if (records->size) {
+		records->size = drop_samples(queue, records->data, records->size);
+		append(queue, records, false);
+		make_way(queue);
+	}
+}
+
+bool queue_wait_until_written(struct queue *queue, uint64_t nanoseconds)
+{
+	uint64_t end = monotonic_ns() + nanoseconds;
+	struct timespec deadline = {(time_t)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND)};
+	int error = 0;
+
+	pthread_mutex_lock(&queue->lock);
+	while (queue->writing && !error)
+		error = pthread_cond_timedwait(&queue->changed, &queue->lock, &deadline);
+
+	bool written = !queue->writing;
+
+	pthread_mutex_unlock(&queue->lock);
+	return written;
+}
+
+void queue_close(struct queue *queue, bool whole)
+{
+	report_drops(queue);
+	pthread_mutex_lock(&queue->lock);
+	queue->closed = queue->writing = true;
+	queue->whole = whole;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->changed);
+}
+
+void queue_destroy(struct queue *queue)
+{
+	pthread_join(queue->thread, NULL);
+	free_queue(queue);
+}
+
+bool queue_is_full(const struct queue *queue)
+{
+	return queue->size >= queue->limit;
+}
+
+bool queue_is_jammed(const struct queue *queue)
+{
+	return queue->jammed && queue->size > queue->ceiling;
+}
+
+bool queue_has_failed(const struct queue *queue)
+{
+	return queue->failed;
+}
+
+uint64_t queue_dropped_samples(const struct queue *queue)
+{
+	return queue->dropped;
+}

@@ -1,0 +1,200 @@
+#include "record/settings.h"
+
+#include <ctype.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+
+#define LARGEST_RING ((uint64_t)1 << 40)
+#define LONGEST_MS (UINT64_MAX / 4 / NS_PER_MS)
+
+const char *settings_parse_events(void *target, const char *argument)
+{
+	struct settings *settings = target;
+
+	vector_push(&settings->selections, (struct selection){SELECT_EVENTS, argument});
+	return NULL;
+}
+
+const char *settings_parse_filter(void *target, const char *argument)
+{
+	struct settings *settings = target;
+
+	vector_push(&settings->selections, (struct selection){SELECT_FILTER, argument});
+	return NULL;
+}
+
+const char *settings_parse_cgroups(void *target, const char *argument)
+{
+	struct settings *settings = target;
+
+	if (!argument[strspn(argument, ",")])
+		return "expected the name of a cgroup";
+	vector_push(&settings->selections, (struct selection){SELECT_CGROUPS, argument});
+	settings->has_cgroups = true;
+	return NULL;
+}
+
+const char *settings_parse_call_graph(void *target, const char *argument)
+{
+	struct settings *settings = target;
+
+	settings->call_graph_named = true;
+	return sampling_parse_call_graph(&settings->sampling, argument);
+}
+
+static const char *parse_tasks(number_set *tasks, const char *argument)
+{
+	return number_set_parse(tasks, argument, false) && number_set_find(tasks, 0) < 0
+		       ? NULL
+		       : "expected ids with commas between them, such as 1200,1207";
+}
+
+const char *settings_parse_pids(void *target, const char *argument)
+{
+	return parse_tasks(&((struct settings *)target)->pids, argument);
+}
+
+const char *settings_parse_tids(void *target, const char *argument)
+{
+	return parse_tasks(&((struct settings *)target)->tids, argument);
+}
+
+const char *settings_parse_user(void *target, const char *argument)
+{
+	struct settings *settings = target;
+
+	settings->user = argument;
+	return system_find_user(argument, &settings->uid)
+		       ? NULL
+		       : "/etc/passwd has no such user; give the number that id -u prints";
+}
+
+const char *settings_parse_cpus(void *target, const char *argument)
+{
+	return number_set_parse(&((struct settings *)target)->cpus, argument, true)
+		       ? NULL
+		       : "expected a list of CPUs, such as 0,2-3";
+}
+
+static bool take_milliseconds(const char **text, uint64_t *nanoseconds)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**text))
+		return false;
+
+	uint64_t milliseconds = strtoull(*text, &end, 10);
+
+	*text = end;
+	*nanoseconds = milliseconds * NS_PER_MS;
+	return milliseconds <= LONGEST_MS;
+}
+
+const char *settings_parse_delay(void *target, const char *argument)
+{
+	static const char problem[] =
+		"expected milliseconds, -1, or rising ranges such as 10-20,30-40";
+	struct settings *settings = target;
+	uint64_t time, previous = 0;
+
+	settings->toggles.count = 0;
+	settings->sampling.starts_disabled = true;
+	if (!strcmp(argument, "-1"))
+		return NULL;
+	do {
+		if (!take_milliseconds(&argument, &time) || time < previous)
+			return problem;
+		vector_push(&settings->toggles, time);
+		previous = time;
+	} while (*argument++ == (settings->toggles.count % 2 ? '-' : ','));
+	if (argument[-1] || (settings->toggles.count > 1 && settings->toggles.count % 2))
+		return problem;
+	if (settings->toggles.count == 1 && !time) {
+		settings->toggles.count = 0;
+		settings->sampling.starts_disabled = false;
+	}
+	return NULL;
+}
+
+const char *settings_parse_interval(void *target, const char *argument)
+{
+	struct settings *settings = target;
+
+	return take_milliseconds(&argument, &settings->interval) && !*argument && settings->interval
+		       ? NULL
+		       : "expected a number of milliseconds, 1 or more";
+}
+
+const char *settings_parse_ring_size(void *target, const char *argument)
+{
+	static const char units[] = "BKMG";
+	struct settings *settings = target;
+	uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE), unit_size = page_size;
+	char *end;
+	uint64_t count = strtoull(argument, &end, 10);
+	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+
+	if (unit) {
+		unit_size = (uint64_t)1 << (10 * (unit - units));
+		end++;
+	}
+	if (*end == ',')
+		return "AUX area tracing is not supported, so give only the size of the data ring";
+	if (!isdigit((unsigned char)*argument) || *end || !count)
+		return "expected a number of pages, or a size such as 512K or 8M";
+	if (count > LARGEST_RING / unit_size)
+		return "the size is too large";
+	for (settings->ring_pages = 1; settings->ring_pages * page_size < count * unit_size;)
+		settings->ring_pages *= 2;
+	return NULL;
+}
+
+static const char *find_conflict(const struct settings *settings)
+{
+	const struct sampling *sampling = &settings->sampling;
+
+	if (!settings->command && !sampling->attaches && !sampling->per_cpu)
+		return "nothing to record: give a command, or -p, -t, -u, -a, -C or -G";
+	if (sampling->attaches && settings->has_cgroups)
+		return "-G cannot be combined with -p, -t or -u";
+	if (settings->user && (settings->pids.count || settings->tids.count))
+		return "-u cannot be combined with -p or -t";
+	if (settings->interval && !sampling->counting)
+		return "-I sets the interval of --stat, which was not given";
+	if (sampling->counting && (settings->off_cpu || sampling->overwrite))
+		return "--stat takes no samples, so --off-cpu and --overwrite do not apply";
+	if (settings->off_cpu && sampling->overwrite)
+		return "--off-cpu needs every context switch, and --overwrite discards them";
+	if (sampling->starts_disabled && !settings->toggles.count && !settings->control)
+		return "with -D -1 only --control can enable the events";
+	if (!settings->buffer_size)
+		return "--buffer must be more than 0";
+	return NULL;
+}
+
+const char *settings_complete(struct settings *settings)
+{
+	struct sampling *sampling = &settings->sampling;
+
+	sampling->attaches = settings->pids.count || settings->tids.count || settings->user;
+	sampling->per_cpu = !sampling->attaches &&
+			    (settings->all_cpus || settings->cpus.count || settings->has_cgroups);
+	sampling->launches = settings->command && !sampling->attaches && !sampling->per_cpu;
+	if (settings->tids.count && !settings->pids.count && !settings->inherit_chosen)
+		sampling->no_inherit = true;
+	if (sampling->attaches && settings->all_cpus)
+		diag_warn("-a is ignored, because -p, -t or -u chooses the tasks");
+	if (settings->off_cpu && settings->cpus.count)
+		diag_warn("with -C, --off-cpu counts time on the other CPUs as blocked");
+	return find_conflict(settings);
+}
+
+void settings_free(struct settings *settings)
+{
+	vector_free(&settings->selections);
+	vector_free(&settings->pids);
+	vector_free(&settings->tids);
+	vector_free(&settings->cpus);
+	vector_free(&settings->toggles);
+}

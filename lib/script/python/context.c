@@ -1,0 +1,131 @@
+/* The module perf_trace_context: what a handler may ask about the current sample. */
+#include "script/python/private.h"
+
+#include "base/diag.h"
+
+static struct script *script_of(PyObject *module)
+{
+	return *(struct script **)PyModule_GetState(module);
+}
+
+/* 0 if the sample has no such field, as in perf. */
+static PyObject *common_field(PyObject *module, const char *name)
+{
+	struct script *script = script_of(module);
+	const struct step *step = script->sample_step;
+	const struct tracepoint *tracepoint =
+		step ? script->bindings.items[step->event->index].tracepoint : NULL;
+	const struct trace_field *field = tracepoint ? tracepoint_field(tracepoint, name) : NULL;
+	struct trace_value value;
+
+	if (!field || !tracepoint_value(tracepoint, field, step->sample.raw, &value))
+		return signed_value(0);
+	return signed_value((int64_t)value.number);
+}
+
+static PyObject *common_pc(PyObject *module, PyObject *Py_UNUSED(context))
+{
+	return common_field(module, "common_preempt_count");
+}
+
+static PyObject *common_flags(PyObject *module, PyObject *Py_UNUSED(context))
+{
+	return common_field(module, "common_flags");
+}
+
+static PyObject *common_lock_depth(PyObject *module, PyObject *Py_UNUSED(context))
+{
+	return common_field(module, "common_lock_depth");
+}
+
+static struct source_line current_line(struct script *script)
+{
+	if (!script->sample_step)
+		return (struct source_line){0};
+	resolve_lines(script);
+
+	const struct place *place = session_ip_frame(script->session).place;
+
+	return place->inline_count ? place->inlines[0].source : place->source;
+}
+
+static PyObject *file_value(struct script *script, struct source_line line)
+{
+	return line.file ? lasting_text_value(script, line.file) : share(Py_None);
+}
+
+static PyObject *perf_sample_srcline(PyObject *module, PyObject *Py_UNUSED(context))
+{
+	struct script *script = script_of(module);
+	struct source_line line = current_line(script);
+
+	return Py_BuildValue("NI", file_value(script, line), line.line);
+}
+
+static PyObject *perf_sample_srccode(PyObject *module, PyObject *Py_UNUSED(context))
+{
+	struct script *script = script_of(module);
+	struct source_line line = current_line(script);
+	PyObject *text =
+		line.file ? PyObject_CallMethod(script->runtime, "source_line", "NI",
+						PyUnicode_DecodeFSDefault(line.file), line.line)
+			  : share(Py_None);
+
+	return text ? Py_BuildValue("NIN", file_value(script, line), line.line, text) : NULL;
+}
+
+static PyObject *perf_sample_insn(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
+{
+	diag_repeated("perf_sample_insn() gives None: instructions are not decoded");
+	return share(Py_None);
+}
+
+static PyObject *perf_set_itrace_options(PyObject *Py_UNUSED(module),
+					 PyObject *Py_UNUSED(arguments))
+{
+	diag_repeated("perf_set_itrace_options() has no effect: hardware traces are not decoded");
+	return signed_value(-1);
+}
+
+static PyObject *recorded_machine(PyObject *module, PyObject *Py_UNUSED(nothing))
+{
+	struct script *script = script_of(module);
+
+	return share(script->architecture ? script->architecture : Py_None);
+}
+
+static PyObject *warn(PyObject *Py_UNUSED(module), PyObject *message)
+{
+	const char *text = PyUnicode_AsUTF8(message);
+
+	if (!text)
+		return NULL;
+	diag_warn("%s", text);
+	return share(Py_None);
+}
+
+PyObject *context_module_create(struct script *script)
+{
+	static PyMethodDef functions[] = {
+		{"common_pc", common_pc, METH_O, "The current event's preemption count."},
+		{"common_flags", common_flags, METH_O, "The current event's flags."},
+		{"common_lock_depth", common_lock_depth, METH_O, "The current event's lock depth."},
+		{"perf_sample_srcline", perf_sample_srcline, METH_O, "The sample's file and line."},
+		{"perf_sample_srccode", perf_sample_srccode, METH_O,
+		 "Its file, line and line's text."},
+		{"perf_sample_insn", perf_sample_insn, METH_O, "Always None."},
+		{"perf_set_itrace_options", perf_set_itrace_options, METH_VARARGS,
+		 "Has no effect."},
+		{"_recorded_machine", recorded_machine, METH_NOARGS, "Its uname -m, or None."},
+		{"_warn", warn, METH_O, "Gives a warning of pscript's own."},
+		{0},
+	};
+	static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "perf_trace_context",
+					 .m_size = sizeof(struct script *), .m_methods = functions};
+	PyObject *module = must(PyModule_Create(&definition));
+
+	*(struct script **)PyModule_GetState(module) = script;
+	script->context = must(PyCapsule_New(script, NULL, NULL));
+	dict_put(PyModule_GetDict(module), KEY("perf_script_context"), share(script->context));
+	return module;
+}

@@ -1,0 +1,194 @@
+#include "select/lists.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+
+#include "base/io.h"
+
+#define FILE_PREFIX "file://"
+
+static bool take_number(const char **text, uint64_t limit, uint64_t *value)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**text))
+		return false;
+	*value = strtoull(*text, &end, 10);
+	*text = end;
+	return *value <= limit;
+}
+
+static bool take(const char **text, char wanted)
+{
+	bool found = **text == wanted;
+
+	*text += found;
+	return found;
+}
+
+const char *ranges_parse_numbers(void *list, const char *text)
+{
+	static const char problem[] = "expected numbers or ranges, such as 1,4-7";
+	struct range range;
+
+	do {
+		if (!take_number(&text, INT32_MAX, &range.first))
+			return problem;
+		range.last = range.first;
+		if (take(&text, '-') &&
+		    (!take_number(&text, INT32_MAX, &range.last) || range.last < range.first))
+			return problem;
+		vector_push((range_list *)list, range);
+	} while (take(&text, ','));
+	return *text ? problem : NULL;
+}
+
+/* In integers, since a double would lose the nanoseconds of a large time. */
+static bool take_time(const char **text, uint64_t *time)
+{
+	uint64_t seconds = 0;
+
+	if (!**text || **text == ',' || **text == ' ')
+		return true;
+	if (**text != '.' && !take_number(text, UINT64_MAX / NS_PER_SECOND - 1, &seconds))
+		return false;
+	*time = seconds * NS_PER_SECOND;
+	if (take(text, '.')) {
+		for (uint64_t unit = NS_PER_SECOND / 10; unit && isdigit((unsigned char)**text);
+		     unit /= 10)
+			*time += unit * (uint64_t)(*(*text)++ - '0');
+	}
+	return true;
+}
+
+const char *ranges_parse_times(void *list, const char *text)
+{
+	if (strchr(text, '%'))
+		return "a share of the time is not known until a stream ends; give seconds";
+	do {
+		struct range range = {0, UINT64_MAX};
+
+		if (!*text || !take_time(&text, &range.first) ||
+		    (take(&text, ',') && !take_time(&text, &range.last)) || (*text && *text != ' '))
+			return "expected START,STOP in seconds, such as 12.5,13 or 12.5, or ,13";
+		if (range.last < range.first)
+			return "the range stops before it starts";
+		vector_push((range_list *)list, range);
+		text += strspn(text, " ");
+	} while (*text);
+	return NULL;
+}
+
+static void add_name(struct name_list *list, struct span name)
+{
+	struct buffer pattern = {0};
+
+	if (!name.size)
+		return;
+	intern_add(&list->names, name);
+	if (!memchr(name.data, '*', name.size) && !memchr(name.data, '?', name.size))
+		return;
+	/* Brackets are part of many names, as in [vdso]. */
+	for (size_t i = 0; i < name.size; i++) {
+		if (name.data[i] == '[')
+			buffer_put_byte(&pattern, '\\');
+		buffer_put_byte(&pattern, name.data[i]);
+	}
+	vector_push(&list->patterns, (char *)buffer_string(&pattern));
+}
+
+static const char *add_lines(struct name_list *list, struct span path)
+{
+	char *name = memory_copy(path);
+	struct buffer contents = {0};
+	const char *problem = read_file(name, &contents) ? NULL : strerror(errno);
+
+	for (const char *line = buffer_string(&contents); *line; line += strspn(line, "\r\n")) {
+		size_t length = strcspn(line, "\r\n");
+
+		add_name(list, span_of(line, length));
+		line += length;
+	}
+	buffer_free(&contents);
+	free(name);
+	return problem;
+}
+
+/* A comma within brackets, as in map<int, int>::at, or before an event's term ends nothing. */
+static size_t item_length(const char *text)
+{
+	size_t length = 0;
+
+	for (int depth = 0, slashes = 0; text[length]; length++) {
+		const char *rest = text + length;
+
+		slashes += *rest == '/';
+		if (*rest == ',' && depth <= 0 &&
+		    !(slashes == 1 && memchr(text, '=', length) && strchr(rest, '/')))
+			break;
+		if (rest - text >= 8 && !strncmp(rest - 8, "operator", 8))
+			length += strspn(rest + 1, "<>");
+		else
+			depth += (*rest == '<' || *rest == '(') - (*rest == '>' || *rest == ')');
+	}
+	return length;
+}
+
+const char *names_parse(void *context, const char *text)
+{
+	struct name_list *list = context;
+	const size_t prefix = strlen(FILE_PREFIX);
+
+	/* Any name may hold a comma, so the whole text counts as one too. */
+	if (strncmp(text, FILE_PREFIX, prefix) != 0)
+		add_name(list, span_of_string(text));
+	do {
+		size_t length = item_length(text);
+		const char *problem = NULL;
+
+		if (!strncmp(text, FILE_PREFIX, prefix))
+			problem = add_lines(list, span_of(text + prefix, length - prefix));
+		else
+			add_name(list, span_of(text, length));
+		if (problem)
+			return problem;
+		text += length;
+	} while (take(&text, ','));
+	return names_given(list) ? NULL : "expected a name";
+}
+
+bool names_hold(const struct name_list *list, struct span name)
+{
+	bool found = intern_find(&list->names, name) != INTERN_ABSENT;
+
+	if (found || !list->patterns.count)
+		return found;
+
+	char *text = memory_copy(name);
+
+	vector_for_each(pattern, &list->patterns)
+		found |= fnmatch(*pattern, text, 0) == 0;
+	free(text);
+	return found;
+}
+
+void names_free(struct name_list *list)
+{
+	intern_free(&list->names);
+	vector_for_each(pattern, &list->patterns)
+		free(*pattern);
+	vector_free(&list->patterns);
+}
+
+void criteria_free(struct criteria *criteria)
+{
+	vector_free(&criteria->pids);
+	vector_free(&criteria->tids);
+	vector_free(&criteria->cpus);
+	vector_free(&criteria->times);
+	names_free(&criteria->comms);
+	names_free(&criteria->events);
+	names_free(&criteria->dsos);
+	names_free(&criteria->symbols);
+}

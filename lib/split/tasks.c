@@ -1,0 +1,132 @@
+#include "split/tasks.h"
+
+#include "stream/encode.h"
+
+struct introduction {
+	struct tasks *tasks;
+	const struct machine *machine;
+	const struct event *first;
+	struct buffer *out;
+};
+
+static void set_namespaces(struct tasks *tasks, uint32_t tid, uint8_t *copy)
+{
+	free(map_get(&tasks->namespaces, tid));
+	map_put(&tasks->namespaces, tid, copy);
+}
+
+void tasks_learn(struct tasks *tasks, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	struct task_record task;
+
+	if (record->type == PERF_RECORD_NAMESPACES) {
+		uint8_t *copy = memory_copy(record_bytes(record));
+
+		if (record->event && record->event->layout.trailer_time)
+			store_u64(copy + record->size - record->event->layout.trailer_time, 0);
+		cursor_skip(&body, sizeof(uint32_t));
+		set_namespaces(tasks, cursor_u32(&body), copy);
+	} else if (record->type == PERF_RECORD_EXIT && task_parse(record, &task)) {
+		set_namespaces(tasks, (uint32_t)task.tid, NULL);
+	}
+}
+
+/* Whether the id is new to the piece, which from now on it is not. */
+static bool is_new(struct map *known, int32_t id)
+{
+	if (id == -1 || map_get_number(known, (uint32_t)id))
+		return false;
+	map_put_number(known, (uint32_t)id, 1);
+	return true;
+}
+
+static void describe_thread(const struct introduction *to, int32_t tid)
+{
+	const struct thread *thread = map_get(&to->machine->threads, (uint32_t)tid);
+	const uint8_t *namespaces = map_get(&to->tasks->namespaces, (uint32_t)tid);
+
+	if (!is_new(&to->tasks->threads, tid))
+		return;
+	if (thread && thread->named)
+		build_comm(to->out, to->first,
+			   &(struct comm_record){thread->pid, tid, false, thread->comm});
+	if (namespaces)
+		buffer_put(to->out, namespaces, record_size_at(namespaces));
+}
+
+/* The model has already taken the step, so at an exec the image to describe is the former one. */
+static void describe_process(const struct introduction *to, int32_t pid, bool at_exec)
+{
+	const struct process *process = map_get(&to->machine->processes, (uint32_t)pid);
+	const struct thread *leader = map_get(&to->machine->threads, (uint32_t)pid);
+
+	if (!is_new(&to->tasks->processes, pid) || !process)
+		return;
+	describe_thread(to, pid);
+	address_space_describe(&process->before_exec, pid, to->first, to->out);
+	if (!at_exec && process->before_exec.mappings.count && leader)
+		build_comm(to->out, to->first, &(struct comm_record){pid, pid, true, leader->comm});
+	address_space_describe(&process->space, pid, to->first, to->out);
+}
+
+static void describe(const struct introduction *to, int32_t pid, int32_t tid, bool at_exec)
+{
+	describe_process(to, pid, at_exec);
+	describe_thread(to, tid);
+}
+
+static void introduce_fork(const struct introduction *to, const struct task_record *fork)
+{
+	describe(to, fork->parent_pid, fork->parent_tid, false);
+	if (fork->synthesized || fork->pid != fork->tid)
+		describe_process(to, fork->pid, false);
+	(void)is_new(&to->tasks->processes, fork->pid);
+	if (fork->synthesized)
+		describe_thread(to, fork->tid);
+	(void)is_new(&to->tasks->threads, fork->tid);
+}
+
+/* The id that a record is about need not be that of the task that wrote it. */
+static void introduce_subject(const struct introduction *to, const struct record *record)
+{
+	struct task_record task;
+	struct comm_record comm;
+	struct mmap_record mmap;
+
+	if (record->type == PERF_RECORD_FORK && task_parse(record, &task))
+		introduce_fork(to, &task);
+	else if (record->type == PERF_RECORD_EXIT && task_parse(record, &task))
+		describe(to, task.pid, task.tid, false);
+	else if (record->type == PERF_RECORD_COMM && comm_parse(record, &comm))
+		describe(to, comm.pid, comm.tid, comm.exec);
+	else if ((record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
+		 mmap_parse(record, &mmap))
+		describe(to, mmap.pid, mmap.tid, false);
+}
+
+void tasks_introduce(struct tasks *tasks, const struct session *session, const struct step *step,
+		     struct buffer *out)
+{
+	if (!step->event)
+		return;
+
+	const struct introduction to = {tasks, session->machine, session->header->events.items[0],
+					out};
+
+	if (unlikely(step->record.type != PERF_RECORD_SAMPLE))
+		introduce_subject(&to, &step->record);
+	describe(&to, step->thread->pid, step->thread->tid, false);
+}
+
+void tasks_new_piece(struct tasks *tasks)
+{
+	map_free(&tasks->threads);
+	map_free(&tasks->processes);
+}
+
+void tasks_free(struct tasks *tasks)
+{
+	tasks_new_piece(tasks);
+	map_free_with_values(&tasks->namespaces);
+}

@@ -1,0 +1,268 @@
+#include "stream/read/reader.h"
+
+#include "base/diag.h"
+#include "stream/read/check.h"
+#include "stream/read/inputs.h"
+#include "stream/read/normalize.h"
+#include "stream/read/pending_attrs.h"
+
+/* About one stretch of the seal, which can end only where a run does. */
+#define RUN_SIZE (4 * KIB)
+#define SHORTEST_RUN_SIZE 256
+
+struct reader {
+	/* Where samples may be cut straight from a buffer, with nothing held back ahead of them. */
+	struct window window;
+	size_t run_size; /* 0 unless runs are allowed */
+	uint64_t cached_id;
+	const struct event *cached_event; /* of the last sample */
+
+	struct stream_header header;
+	struct inputs inputs;
+	struct holdback holdback;
+	struct admitter admitter;
+	struct joiner joiner;
+	bool in_stream;
+	const uint8_t *nowhere;
+	char *only_path;
+};
+
+static void close_window(struct reader *reader)
+{
+	reader->window = (struct window){.at = &reader->nowhere};
+}
+
+struct reader *reader_create(char *const *paths, size_t count)
+{
+	struct reader *reader = memory_new(struct reader);
+
+	reader->only_path = (char *)"-";
+	reader->inputs.paths = count ? paths : &reader->only_path;
+	reader->inputs.path_count = count ? count : 1;
+	reader->inputs.given_fd = -1;
+	reader->inputs.header = reader->admitter.header = &reader->header;
+	close_window(reader);
+	return reader;
+}
+
+struct reader *reader_create_from_fd(int fd, const char *name)
+{
+	struct reader *reader = reader_create(NULL, 0);
+
+	reader->only_path = (char *)name;
+	reader->inputs.given_fd = fd;
+	return reader;
+}
+
+static void forget_stream(struct reader *reader)
+{
+	holdback_free(&reader->holdback);
+	joiner_free(&reader->joiner);
+	header_free(&reader->header);
+}
+
+void reader_destroy(struct reader *reader)
+{
+	if (!reader)
+		return;
+	forget_stream(reader);
+	admitter_free(&reader->admitter);
+	inputs_free(&reader->inputs);
+	free(reader);
+}
+
+bool reader_next_stream(struct reader *reader)
+{
+	struct record skipped;
+
+	while (reader_next(reader, &skipped))
+		continue;
+	forget_stream(reader);
+	reader->in_stream = inputs_next_stream(&reader->inputs);
+	return reader->in_stream;
+}
+
+const char *reader_find_next_stream(struct reader *reader)
+{
+	return inputs_find_stream(&reader->inputs) ? reader->inputs.context.name : NULL;
+}
+
+static void end_stream(struct reader *reader)
+{
+	struct source *source = reader->inputs.source;
+	struct source_context *context = source->context;
+
+	reader->in_stream = false;
+	context->harmed |= holdback_failed(&reader->holdback);
+	admit_end_stream(&reader->admitter, source);
+	if (!reader->header.events.count && !context->harmed)
+		source_damaged(source,
+			       "it ends before it declares any event (at byte %llu); "
+			       "its writer failed or was cut off",
+			       (unsigned long long)source_offset(source));
+	if (reader->holdback.undeclared)
+		source_damaged(source, "skipped %llu records whose event id it never declares",
+			       (unsigned long long)reader->holdback.undeclared);
+	if (reader->joiner.unjoined)
+		diag_warn(
+			"%s: %llu samples have only kernel frames: their deferred call chains never came",
+			reader->header.input, (unsigned long long)reader->joiner.unjoined);
+}
+
+static bool is_timed(const struct reader *reader, struct record record)
+{
+	if (record.type == PERF_RECORD_SAMPLE)
+		return true;
+	record.event =
+		record_is_from_kernel(&record) ? admit_find_event(&reader->header, &record) : NULL;
+	return record.event &&
+	       record.size >= RECORD_HEADER_SIZE + (uint32_t)record.event->layout.trailer_size &&
+	       record_time(&record);
+}
+
+/* The next record as it was written, in an order that puts declarations first. */
+static bool next_declared(struct reader *reader, struct record *record)
+{
+	struct holdback *holdback = &reader->holdback;
+
+	while (!holdback_next(holdback, record)) {
+		if (holdback->ended)
+			return false;
+		if (!inputs_next(&reader->inputs, record))
+			holdback_end(holdback, &reader->header);
+		else if (!holdback_offer(holdback, &reader->header, record,
+					 holdback->waiting.count && is_timed(reader, *record)))
+			break;
+	}
+	return true;
+}
+
+static bool next_admitted(struct reader *reader, struct record *record)
+{
+	if (admit_next_added(&reader->admitter, record))
+		return true;
+	while (next_declared(reader, record)) {
+		enum admission admission = admit(&reader->admitter, reader->inputs.source, record);
+
+		if (admission == ADMIT_DELIVER)
+			return true;
+		if (admission == ADMIT_UNDECLARED)
+			holdback_keep_undeclared(&reader->holdback, &reader->header, record);
+	}
+	return false;
+}
+
+static bool next_joined(struct reader *reader, struct record *record)
+{
+	while (!joiner_next(&reader->joiner, record)) {
+		if (reader->joiner.ended)
+			return false;
+		if (!next_admitted(reader, record))
+			reader->joiner.ended = true;
+		else if (!joiner_offer(&reader->joiner, record))
+			break;
+	}
+	return true;
+}
+
+static __attribute__((noinline)) bool next_slowly(struct reader *reader, struct record *record)
+{
+	const struct stream_header *header = &reader->header;
+
+	close_window(reader);
+	if (!reader->in_stream || reader->inputs.context.stopped)
+		return false;
+	if (!next_joined(reader, record)) {
+		end_stream(reader);
+		return false;
+	}
+	if (header->events.count && holdback_is_idle(&reader->holdback, header) &&
+	    joiner_is_idle(&reader->joiner) && !source_given_up(reader->inputs.source) &&
+	    inputs_window(&reader->inputs, &reader->window)) {
+		reader->cached_id = 0;
+		reader->cached_event = header->events.items[0];
+	}
+	return true;
+}
+
+/* The size of the whole, plain sample at `at`, or 0. Its event is left in `cached_event`. */
+static inline uint32_t plain_sample_at(struct reader *reader, const uint8_t *at, const uint8_t *end)
+{
+	if (unlikely(end - at < RECORD_HEADER_SIZE || load_u32(at) != PERF_RECORD_SAMPLE))
+		return 0;
+
+	uint32_t size = record_size_at(at);
+	uint32_t id_offset = reader->header.sample_id_offset;
+
+	if (unlikely(size > (size_t)(end - at) || size < id_offset + sizeof(uint64_t)))
+		return 0;
+	if (id_offset && load_u64(at + id_offset) != reader->cached_id) {
+		uint64_t id = load_u64(at + id_offset);
+		const struct event *event = header_event_by_id(&reader->header, id);
+
+		/* The first sample with a stray id goes the slow way, for the admitter to see. */
+		if (unlikely(!event || (!reader->admitter.took_stray_sample &&
+					header_id_is_stray(&reader->header, id))))
+			return 0;
+		reader->cached_id = id;
+		reader->cached_event = event;
+	}
+	return sample_is_plain(reader->cached_event, at, size) ? size : 0;
+}
+
+static void extend_to_run(struct reader *reader, struct record *record)
+{
+	const uint8_t *at = record->data + record->size, *end = reader->window.end;
+	size_t limit = reader->run_size;
+
+	for (uint32_t size;
+	     (size_t)(at - record->data) < limit && (size = plain_sample_at(reader, at, end));)
+		at += size;
+	record->type = RECORD_SAMPLE_RUN;
+	record->size = (uint32_t)(at - record->data);
+	record->event = NULL;
+	reader->run_size = min_u64(limit + limit / 64, RUN_SIZE);
+}
+
+bool reader_next(struct reader *reader, struct record *record)
+{
+	struct window *window = &reader->window;
+	const uint8_t *at = *window->at;
+	uint32_t size = plain_sample_at(reader, at, window->end);
+
+	if (unlikely(!size))
+		return next_slowly(reader, record);
+	record_point_at(record, at, size, reader->cached_event);
+	record->offset = window->offset_base + ((uintptr_t)at & window->offset_mask);
+	if (reader->run_size)
+		extend_to_run(reader, record);
+	*window->at = at + record->size;
+	return true;
+}
+
+const struct stream_header *reader_header(const struct reader *reader)
+{
+	return &reader->header;
+}
+
+bool reader_stream_is_whole(const struct reader *reader)
+{
+	return !reader->inputs.context.harmed;
+}
+
+void reader_stop(struct reader *reader)
+{
+	reader->inputs.context.stopped = true;
+	close_window(reader);
+}
+
+void reader_on_idle(struct reader *reader, int (*idle)(void *context), void *context)
+{
+	reader->inputs.context.idle = idle;
+	reader->inputs.context.idle_context = context;
+}
+
+void reader_allow_runs(struct reader *reader)
+{
+	reader->run_size = SHORTEST_RUN_SIZE;
+}

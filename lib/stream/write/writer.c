@@ -1,0 +1,189 @@
+#include "stream/write/writer.h"
+
+#include "base/diag.h"
+#include "stream/encode.h"
+#include "stream/feature.h"
+
+#define CARRIED_PIECE_SIZE (NOTE_MAX_SIZE - 2 * sizeof(uint32_t))
+
+struct writer {
+	struct sealer *sealer;
+	struct packer *packer;
+	struct buffer scratch;
+	bool in_stream;
+
+	bool passes_status;
+	bool has_begun, owes_close, has_admitted_loss;
+};
+
+static bool must_be_carried(const struct record *record)
+{
+	struct span contents;
+	uint64_t id;
+
+	if (record->type == RECORD_FEATURE && feature_parse(record, &id, &contents))
+		return record->size > UINT16_MAX || id > FEATURE_FIRST_LATE ||
+		       (id == FEATURE_FIRST_LATE && contents.size);
+	return record->type >= RECORD_BPF_METADATA && record->type <= RECORD_SCHEDSTAT_DOMAIN;
+}
+
+/* Only perf's own types are ever unaligned, and it exempts these three itself. */
+static bool must_be_padded(const struct record *record)
+{
+	return record->size % 8 && record->size < RECORD_MAX_SIZE &&
+	       !record_is_from_kernel(record) && record_type_name(record->type) &&
+	       !record->payload.size && record->type != RECORD_FEATURE &&
+	       record->type != RECORD_COMPRESSED && record->type != RECORD_TRACING_DATA;
+}
+
+void record_make_portable(const struct record *record, struct buffer *scratch,
+			  void (*emit)(void *context, const struct record *record), void *context)
+{
+	struct record made;
+
+	if (must_be_carried(record)) {
+		for (uint32_t done = 0; done < record->size; done += CARRIED_PIECE_SIZE) {
+			scratch->size = 0;
+			build_begin(scratch, RECORD_EVENT_UPDATE, 0);
+			buffer_put_u64(scratch, NOTE_CARRIED);
+			buffer_put_u64(scratch, 0);
+			buffer_put_u32(scratch, record->size);
+			buffer_put_u32(scratch, done);
+			buffer_put(scratch, record->data + done,
+				   min_u64(CARRIED_PIECE_SIZE, record->size - done));
+			build_end(scratch, 0);
+			made = record_view(buffer_span(scratch));
+			emit(context, &made);
+		}
+	} else if (must_be_padded(record)) {
+		scratch->size = 0;
+		buffer_put_span(scratch, record_bytes(record));
+		build_end(scratch, 0);
+		made = record_view(buffer_span(scratch));
+		emit(context, &made);
+	} else {
+		emit(context, record);
+	}
+}
+
+struct writer *writer_create(struct output *output, struct packer *packer)
+{
+	struct writer *writer = memory_new(struct writer);
+
+	writer->sealer = sealer_create(output);
+	writer->packer = packer;
+	return writer;
+}
+
+void writer_pass_status_on(struct writer *writer)
+{
+	writer->passes_status = true;
+}
+
+static void write_close(struct writer *writer, bool whole)
+{
+	sealer_end(writer->sealer, whole);
+	writer->owes_close = false;
+	writer->has_admitted_loss |= !whole;
+}
+
+/* A fault that no stream has owned up to goes into the last close, or else an empty stream. */
+static void close_with_status(struct writer *writer)
+{
+	/* A failure that wrote nothing is plain enough to the next stage. */
+	bool must_admit = !writer->has_admitted_loss &&
+			  (diag_status() == STATUS_DAMAGED ||
+			   (diag_status() == STATUS_FAILED && writer->has_begun));
+
+	if (must_admit && !writer->owes_close)
+		sealer_begin(writer->sealer, PERF_MAGIC, NULL);
+	if (must_admit || writer->owes_close)
+		write_close(writer, !must_admit);
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	if (writer->passes_status && !writer->in_stream)
+		close_with_status(writer);
+	if (writer->packer)
+		writer->packer->destroy(writer->packer);
+	sealer_destroy(writer->sealer);
+	buffer_free(&writer->scratch);
+	free(writer);
+}
+
+void writer_begin(struct writer *writer, const struct stream_header *source)
+{
+	if (writer->owes_close)
+		write_close(writer, true);
+	sealer_begin(writer->sealer, writer->packer ? writer->packer->magic : PERF_MAGIC, source);
+	if (writer->packer)
+		writer->packer->begin(writer->packer, writer->sealer);
+	writer->in_stream = writer->has_begun = true;
+}
+
+static void pass_on(void *context, const struct record *record)
+{
+	struct writer *writer = context;
+
+	if (writer->packer)
+		writer->packer->put(writer->packer, record);
+	else
+		sealer_put(writer->sealer, record);
+}
+
+void writer_put(struct writer *writer, const struct record *record)
+{
+	if (likely(record_is_from_kernel(record) || record->type == RECORD_SAMPLE_RUN))
+		pass_on(writer, record);
+	else
+		record_make_portable(record, &writer->scratch, pass_on, writer);
+}
+
+void writer_put_built(struct writer *writer, struct buffer *records)
+{
+	for (size_t at = 0; at < records->size;) {
+		const uint8_t *data = records->data + at;
+		struct record record = record_view(span_of(data, record_size_at(data)));
+
+		writer_put(writer, &record);
+		at += record.size;
+	}
+	records->size = 0;
+}
+
+void writer_flush(struct writer *writer)
+{
+	if (writer->owes_close)
+		write_close(writer, true);
+	if (!writer->in_stream)
+		return;
+	if (writer->packer)
+		writer->packer->flush(writer->packer);
+	sealer_flush(writer->sealer);
+}
+
+int writer_flush_on_idle(void *writer)
+{
+	writer_flush(writer);
+	return -1;
+}
+
+void writer_end(struct writer *writer, bool whole)
+{
+	if (writer->packer)
+		writer->packer->end(writer->packer);
+	writer->in_stream = false;
+	writer->owes_close = whole && writer->passes_status;
+	if (writer->owes_close)
+		sealer_flush(writer->sealer);
+	else
+		write_close(writer, whole);
+}
+
+uint64_t writer_size(const struct writer *writer)
+{
+	return sealer_size(writer->sealer);
+}

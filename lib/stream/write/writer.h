@@ -1,0 +1,54 @@
+/*
+ * The one writer: sealed pipe-mode streams that perf 6.1 reads.
+ *
+ * Put each stream's records between writer_begin() and writer_end(), ATTRs first. A record passes
+ * byte for byte, unless perf would refuse it as it is: then it is padded, or carried in notes that
+ * our reader unwraps. Write failures latch in the output.
+ */
+#pragma once
+
+#include "stream/write/sealer.h"
+
+/* A compressor between the writer and the sealer. It passes on, or packs, every record it gets. */
+struct packer {
+	uint64_t magic; /* of the streams that it makes */
+	void (*begin)(struct packer *packer, struct sealer *sealer);
+	void (*put)(struct packer *packer, const struct record *record);
+	/* These two hand everything that it holds to the sealer; the second as a stream ends. */
+	void (*flush)(struct packer *packer);
+	void (*end)(struct packer *packer);
+	void (*destroy)(struct packer *packer);
+};
+
+struct writer;
+
+/* Takes over `packer`, which may be NULL. The output stays the caller's. */
+struct writer *writer_create(struct output *output, struct packer *packer);
+void writer_destroy(struct writer *writer);
+/*
+ * For a filter's one output: a fault between streams, such as an unreadable input, must reach the
+ * later stages too. So a whole stream's close waits for the next begin, flush or destroy.
+ */
+void writer_pass_status_on(struct writer *writer);
+
+/* `source` is the stream that this one is made from, or NULL. */
+void writer_begin(struct writer *writer, const struct stream_header *source);
+void writer_put(struct writer *writer, const struct record *record);
+/* Puts each of the records in `records`, none with a payload, and empties the buffer. */
+void writer_put_built(struct writer *writer, struct buffer *records);
+/* Gets everything so far to the output's descriptor. */
+void writer_flush(struct writer *writer);
+/* `whole` is false if records are missing, so that every later stage exits 3. */
+void writer_end(struct writer *writer, bool whole);
+
+/* Bytes of the current stream so far, not counting what a packer still holds. */
+uint64_t writer_size(const struct writer *writer);
+/* writer_flush() in the shape of reader_on_idle()'s hook. */
+int writer_flush_on_idle(void *writer);
+
+/*
+ * Passes `record` to `emit` in a form that perf 6.1 accepts: as it is, padded, or as notes.
+ * `scratch` holds the new bytes.
+ */
+void record_make_portable(const struct record *record, struct buffer *scratch,
+			  void (*emit)(void *context, const struct record *record), void *context);

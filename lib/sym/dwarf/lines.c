@@ -1,0 +1,426 @@
+#include "sym/dwarf/lines.h"
+
+#include <dwarf.h>
+#include <sys/stat.h>
+
+#include "base/address_ranges.h"
+#include "base/arena.h"
+#include "base/intern.h"
+#include "base/text.h"
+#include "elf/file.h"
+
+#define DEEPEST_NESTING 1024
+#define LONGEST_ORIGIN_CHAIN 16
+
+struct unit {
+	Dwarf_Die die;  /* owns the line table */
+	Dwarf_Die tree; /* owns the functions: another DIE if the unit is split off */
+	bool indexed;
+	struct ranges functions;
+};
+
+struct call {
+	Dwarf_Die die;
+	struct call *caller;       /* NULL if it is inlined right into the function */
+	struct inline_frame frame; /* with the source of the call itself */
+	bool has_source;
+};
+
+struct function {
+	Dwarf_Die die;
+	bool indexed;
+	struct ranges calls;
+};
+
+struct lines {
+	struct ranges units;
+	VECTOR(struct ranges *) indexes; /* to free */
+	struct arena storage;
+	struct intern text; /* copies, which stay sound if the file is overwritten */
+	struct map copies;  /* into `text`, by libdw's pointer */
+	struct inline_frame frames[DEEPEST_INLINING];
+	bool damaged;
+};
+
+/* Linkers leave the ranges of discarded code at 0 or 1, or at the top of memory. */
+static bool next_range(Dwarf_Die *die, ptrdiff_t *position, Dwarf_Addr *base, struct range *range)
+{
+	Dwarf_Addr start, end;
+
+	while ((*position = dwarf_ranges(die, *position, base, &start, &end)) > 0) {
+		if (start > 1 && start < end) {
+			*range = (struct range){.start = start, .end = end};
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Adds the DIE's code under a new zeroed item that starts with the DIE. NULL if it has no code. */
+static void *add_item(struct lines *lines, struct ranges *index, Dwarf_Die *die, size_t size)
+{
+	Dwarf_Die *item = NULL;
+	Dwarf_Addr base = 0;
+	struct range range;
+	ptrdiff_t position = 0;
+
+	while (next_range(die, &position, &base, &range)) {
+		if (!item) {
+			item = arena_zeroed(&lines->storage, size);
+			*item = *die;
+		}
+		ranges_add(index, range.start, range.end, item, 0);
+	}
+	lines->damaged |= position < 0;
+	return item;
+}
+
+static void finish_index(struct lines *lines, struct ranges *index)
+{
+	ranges_sort(index);
+	ranges_link(index);
+	vector_push(&lines->indexes, index);
+}
+
+/* As ranges_find(), and narrows `reach` to the addresses that have the same answer. */
+static struct range *find_within(const struct ranges *index, uint64_t address, struct reach *reach)
+{
+	struct reach own;
+	struct range *found = ranges_find_reach(index, address, &own);
+
+	*reach = (struct reach){min_u64(reach->below, own.below),
+				min_u64(reach->onward, own.onward)};
+	return found;
+}
+
+/* Linkers point the copies of a function that they merge at the first, which is the one kept. */
+static void *find_first(const struct ranges *index, uint64_t address, struct reach *reach)
+{
+	struct range *found = find_within(index, address, reach);
+
+	if (!found)
+		return NULL;
+	for (found = ranges_first_alias(index, found); address >= found->end; found++)
+		reach->below = min_u64(reach->below, address - found->end);
+	reach->onward = min_u64(reach->onward, found->end - address);
+	return (void *)found->value;
+}
+
+/* Older libdw would read a string on past the end of its section. */
+static bool has_sound_strings(Dwarf *dwarf)
+{
+	static const char *const names[] = {".debug_str", ".debug_line_str"};
+
+	for (size_t i = 0; dwarf && i < ARRAY_SIZE(names); i++) {
+		Elf_Scn *section = elf_section_named(dwarf_getelf(dwarf), names[i]);
+
+		if (!elf_strings_are_sound(elf_section_bytes(section)))
+			return false;
+	}
+	return true;
+}
+
+struct lines *lines_create(Dwarf *dwarf)
+{
+	struct lines *lines = memory_new(struct lines);
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die die;
+	uint8_t type;
+	int result = has_sound_strings(dwarf) && has_sound_strings(dwarf_getalt(dwarf)) ? 0 : -1;
+
+	while (!result &&
+	       !(result = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL))) {
+		if (!dwarf_tag(&die))
+			lines->damaged = true;
+		else if (type == DW_UT_compile || type == DW_UT_skeleton)
+			(void)add_item(lines, &lines->units, &die, sizeof(struct unit));
+	}
+	lines->damaged |= result < 0;
+	finish_index(lines, &lines->units);
+	return lines;
+}
+
+bool lines_saw_damage(const struct lines *lines)
+{
+	return lines && lines->damaged;
+}
+
+void lines_destroy(struct lines *lines)
+{
+	if (!lines)
+		return;
+	vector_for_each(index, &lines->indexes)
+		ranges_free(*index);
+	vector_free(&lines->indexes);
+	arena_free(&lines->storage);
+	intern_free(&lines->text);
+	map_free(&lines->copies);
+	free(lines);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
+static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent,
+			    unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth > DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		switch (dwarf_tag(&die)) {
+		case DW_TAG_subprogram:
+			if (dwarf_hasattr(&die, DW_AT_declaration))
+				break;
+			(void)add_item(lines, &unit->functions, &die, sizeof(struct function));
+			/*
+			 * Lambdas and nested functions lie inside the function that defines them.
+			 */
+			index_functions(lines, unit, &die, depth + 1);
+			break;
+		case DW_TAG_namespace:
+		case DW_TAG_module:
+		case DW_TAG_class_type:
+		case DW_TAG_structure_type:
+		case DW_TAG_union_type:
+		case DW_TAG_enumeration_type:
+		case DW_TAG_lexical_block:
+			index_functions(lines, unit, &die, depth + 1);
+			break;
+		default:
+			break;
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+/*
+ * As dwarf_attr_integrate(), but libdw would look for a DW_FORM_ref_sup4 in the wrong file. The
+ * older form with that meaning has the same size.
+ */
+static Dwarf_Attribute *inherited_attribute(Dwarf_Die die, unsigned name, Dwarf_Attribute *found)
+{
+	for (int links = 0; links < LONGEST_ORIGIN_CHAIN; links++) {
+		if (dwarf_attr(&die, name, found))
+			return found;
+		/* With no link left, libdw still looks in a split unit's skeleton. */
+		if (!dwarf_attr(&die, DW_AT_abstract_origin, found) &&
+		    !dwarf_attr(&die, DW_AT_specification, found))
+			return dwarf_attr_integrate(&die, name, found);
+		if (found->form == DW_FORM_ref_sup4)
+			found->form = DW_FORM_GNU_ref_alt;
+		if (found->form == DW_FORM_ref_sup8 || !dwarf_formref_die(found, &die))
+			break;
+	}
+	return NULL;
+}
+
+static const char *string_attribute(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(inherited_attribute(*die, name, &attribute));
+}
+
+/*
+ * libdw opens the file that a skeleton names without a look at what it is, and a FIFO would block.
+ */
+static bool has_split_file(Dwarf_Die *skeleton)
+{
+	const char *name = string_attribute(skeleton, DW_AT_dwo_name);
+	const char *directory = string_attribute(skeleton, DW_AT_comp_dir);
+	struct stat status;
+
+	if (!name)
+		name = string_attribute(skeleton, DW_AT_GNU_dwo_name);
+	if (!name)
+		return false;
+
+	char *path = string_format("%s/%s", directory && *name != '/' ? directory : "", name);
+	bool found = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+
+	free(path);
+	return found;
+}
+
+static void index_unit(struct lines *lines, struct unit *unit)
+{
+	Dwarf_Die split = {0};
+
+	unit->indexed = true;
+	unit->tree = unit->die;
+	if (has_split_file(&unit->die) &&
+	    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
+	    split.addr)
+		unit->tree = split;
+	index_functions(lines, unit, &unit->tree, 0);
+	finish_index(lines, &unit->functions);
+}
+
+/* A caller is added before its callees, so of ranges with one start the last is the innermost. */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
+static void index_calls(struct lines *lines, struct function *function, Dwarf_Die *parent,
+			struct call *caller, unsigned depth)
+{
+	Dwarf_Die die;
+
+	if (depth >= DEEPEST_INLINING || dwarf_child(parent, &die) != 0)
+		return;
+	do {
+		int tag = dwarf_tag(&die);
+
+		if (tag == DW_TAG_inlined_subroutine) {
+			struct call *call = add_item(lines, &function->calls, &die, sizeof(*call));
+
+			if (!call) {
+				call = arena_new(&lines->storage, struct call);
+				call->die = die;
+			}
+			call->caller = caller;
+			index_calls(lines, function, &die, call, depth + 1);
+		} else if (tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+			   tag == DW_TAG_catch_block) {
+			index_calls(lines, function, &die, caller, depth + 1);
+		}
+	} while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static struct call *innermost_call(struct lines *lines, struct unit *unit, uint64_t address,
+				   struct reach *reach)
+{
+	if (!unit->indexed)
+		index_unit(lines, unit);
+
+	struct function *function = find_first(&unit->functions, address, reach);
+
+	if (!function)
+		return NULL;
+	if (!function->indexed) {
+		function->indexed = true;
+		index_calls(lines, function, &function->die, NULL, 0);
+		finish_index(lines, &function->calls);
+	}
+
+	const struct range *found = find_within(&function->calls, address, reach);
+
+	return found ? (struct call *)found->value : NULL;
+}
+
+static const char *keep(struct lines *lines, const char *directory, const char *text)
+{
+	const char *copy = map_get(&lines->copies, (uintptr_t)text);
+
+	if (copy)
+		return copy;
+
+	char *joined = directory ? string_format("%s/%s", directory, text) : NULL;
+
+	copy = intern_text(&lines->text,
+			   intern_add(&lines->text, name_span(joined ? joined : text)));
+	map_put(&lines->copies, (uintptr_t)text, copy);
+	free(joined);
+	return copy;
+}
+
+static const char *function_name(struct lines *lines, Dwarf_Die *die)
+{
+	const char *name = string_attribute(die, DW_AT_linkage_name);
+
+	if (!name)
+		name = string_attribute(die, DW_AT_MIPS_linkage_name);
+	if (!name)
+		name = string_attribute(die, DW_AT_name);
+
+	bool is_sound = name && *name && text_is_utf8(name_span(name));
+
+	/* Compilers leave some functions without a name, but none with a bad one. */
+	lines->damaged |=
+		!is_sound && (name || inherited_attribute(*die, DW_AT_name, &(Dwarf_Attribute){0}));
+	return is_sound ? keep(lines, NULL, name) : "[unknown]";
+}
+
+/* A real path may be in an old encoding, or hold a control character, but hardly both. */
+static bool is_garbled_path(struct span path)
+{
+	bool has_control = false;
+
+	for (size_t i = 0; i < path.size; i++)
+		has_control |= path.data[i] < ' ';
+	return has_control && !text_is_utf8(path);
+}
+
+static struct source_line source_at(struct lines *lines, struct unit *unit, const char *file,
+				    uint64_t line)
+{
+	if (!file || !*file)
+		return (struct source_line){0};
+	if (!map_get(&lines->copies, (uintptr_t)file) && is_garbled_path(name_span(file))) {
+		lines->damaged = true;
+		return (struct source_line){0};
+	}
+
+	const char *directory = *file == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
+
+	/* libdw has already put a relative directory of compilation before the files in it. */
+	if (directory && (!*directory || strncmp(file, directory, strlen(directory)) == 0) &&
+	    *directory != '/')
+		directory = NULL;
+	return (struct source_line){keep(lines, directory, file), (uint32_t)line};
+}
+
+static struct source_line source_of_call(struct lines *lines, struct unit *unit, Dwarf_Die *call)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word file, line = 0;
+	Dwarf_Files *files;
+
+	if (dwarf_formudata(dwarf_attr(call, DW_AT_call_file, &attribute), &file) != 0 ||
+	    dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+		return (struct source_line){0};
+	(void)dwarf_formudata(dwarf_attr(call, DW_AT_call_line, &attribute), &line);
+	return source_at(lines, unit, dwarf_filesrc(files, file, NULL, NULL), line);
+}
+
+static struct source_line source_of_address(struct lines *lines, struct unit *unit,
+					    uint64_t address)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+	Dwarf_Lines *table;
+	size_t count;
+	int line = 0;
+
+	if (!row && dwarf_hasattr(&unit->die, DW_AT_stmt_list))
+		lines->damaged |= dwarf_getsrclines(&unit->die, &table, &count) != 0;
+	if (!row || dwarf_lineno(row, &line) != 0)
+		return (struct source_line){0};
+	return source_at(lines, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
+}
+
+void lines_find(struct lines *lines, uint64_t address, struct detail detail, struct names *names)
+{
+	struct unit *unit = find_first(&lines->units, address, &names->reach);
+
+	if (!unit)
+		return;
+	if (detail.lines) {
+		names->source = source_of_address(lines, unit, address);
+		names->reach = (struct reach){0};
+	}
+	if (!detail.inlines)
+		return;
+
+	struct call *call = innermost_call(lines, unit, address, &names->reach);
+
+	names->inlines = lines->frames;
+	names->inlined_call = call;
+	for (; call; call = call->caller) {
+		if (!call->frame.function)
+			call->frame.function = function_name(lines, &call->die);
+		if (detail.lines && !call->has_source) {
+			call->frame.source = source_of_call(lines, unit, &call->die);
+			call->has_source = true;
+		}
+		lines->frames[names->inline_count++] =
+			(struct inline_frame){call->frame.function, names->source};
+		if (detail.lines)
+			names->source = call->frame.source;
+	}
+}

@@ -1,0 +1,21 @@
+/*
+ * Inline frames and source lines, from DWARF.
+ *
+ * Each level is indexed when it is first hit: the units of the file, the functions of a unit, the
+ * inlined calls of a function. A unit's line table is read only if lines are asked for.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "sym/lookup.h"
+
+struct lines;
+
+/* `dwarf` stays the caller's. */
+struct lines *lines_create(Dwarf *dwarf);
+void lines_destroy(struct lines *lines);
+/* Whether some of the DWARF that was needed so far could not be read. Takes NULL. */
+bool lines_saw_damage(const struct lines *lines);
+/* Fills in what `detail` asks about a link-time address, and narrows the reach to match. */
+void lines_find(struct lines *lines, uint64_t address, struct detail detail, struct names *names);

@@ -1,0 +1,170 @@
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "stream/encode.h"
+#include "sym/embed/embed.h"
+
+struct notes_writer {
+	struct buffer *out;
+	uint8_t id[8];
+	struct intern definitions; /* their bytes; each has its index plus one as its number */
+	struct map strings;        /* their numbers, by pointer */
+	struct buffer entry, note;
+};
+
+struct notes_writer *notes_writer_create(struct buffer *out)
+{
+	struct notes_writer *writer = memory_new(struct notes_writer);
+
+	writer->out = out;
+	store_u64(writer->id, monotonic_ns() ^ (uint64_t)getpid() << 40);
+	(void)!getrandom(writer->id, sizeof(writer->id), GRND_NONBLOCK);
+	return writer;
+}
+
+void notes_writer_destroy(struct notes_writer *writer)
+{
+	if (!writer)
+		return;
+	intern_free(&writer->definitions);
+	map_free(&writer->strings);
+	buffer_free(&writer->entry);
+	buffer_free(&writer->note);
+	free(writer);
+}
+
+void notes_flush(struct notes_writer *writer)
+{
+	if (writer->note.size)
+		build_note(writer->out, NOTE_SYMBOLS, buffer_span(&writer->note));
+	writer->note.size = 0;
+}
+
+static void begin_entry(struct notes_writer *writer, enum note_entry kind, const uint64_t *fields,
+			size_t count)
+{
+	writer->entry.size = 0;
+	buffer_put_byte(&writer->entry, kind);
+	for (size_t i = 0; i < count; i++)
+		buffer_put_varint(&writer->entry, fields[i]);
+}
+
+static void append_entry(struct notes_writer *writer, uint64_t next_number)
+{
+	if (writer->note.size + writer->entry.size > NOTE_MAX_SIZE)
+		notes_flush(writer);
+	if (!writer->note.size) {
+		buffer_put_byte(&writer->note, NOTES_VERSION);
+		buffer_put(&writer->note, writer->id, sizeof(writer->id));
+		buffer_put_varint(&writer->note, next_number);
+	}
+	buffer_put_span(&writer->note, buffer_span(&writer->entry));
+}
+
+/* The number of the definition that was just built, which is written if it is new. */
+static uint64_t define(struct notes_writer *writer)
+{
+	size_t known = writer->definitions.keys.count;
+	uint64_t number = intern_add(&writer->definitions, buffer_span(&writer->entry)) + 1ULL;
+
+	if (number > known)
+		append_entry(writer, number);
+	return number;
+}
+
+static uint64_t define_text(struct notes_writer *writer, const char *text)
+{
+	begin_entry(writer, ENTRY_STRING, NULL, 0);
+	buffer_put_span(&writer->entry, name_span(text));
+	buffer_put_byte(&writer->entry, 0);
+	return define(writer);
+}
+
+/* For a string that outlasts the writer, or NULL. */
+static uint64_t define_name(struct notes_writer *writer, const char *name)
+{
+	uint64_t number = name ? map_get_number(&writer->strings, (uintptr_t)name) : 0;
+
+	if (name && !number) {
+		number = define_text(writer, name);
+		map_put_number(&writer->strings, (uintptr_t)name, number);
+	}
+	return number;
+}
+
+static uint64_t define_owner(struct notes_writer *writer, const struct note_key *key)
+{
+	const struct binary *binary = key->binary;
+
+	if (!binary) {
+		begin_entry(writer, ENTRY_PROCESS, &(uint64_t){(uint32_t)key->pid}, 1);
+		return define(writer);
+	}
+
+	uint64_t fields[] = {define_text(writer, binary->path),
+			     binary->major,
+			     binary->minor,
+			     note_inode(binary),
+			     binary->generation,
+			     binary->build_id.size};
+
+	begin_entry(writer, ENTRY_FILE, fields, ARRAY_SIZE(fields));
+	buffer_put(&writer->entry, binary->build_id.bytes, binary->build_id.size);
+	return define(writer);
+}
+
+static uint64_t define_function(struct notes_writer *writer, const struct note_key *key,
+				const struct names *names, uint64_t start)
+{
+	uint64_t owner = define_owner(writer, key);
+	uint64_t fields[] = {owner, define_name(writer, names->symbol), start, names->size,
+			     names->binding};
+
+	begin_entry(writer, ENTRY_FUNCTION, fields, ARRAY_SIZE(fields));
+	return define(writer);
+}
+
+static uint64_t define_call(struct notes_writer *writer, uint64_t caller, const char *callee,
+			    struct source_line source)
+{
+	uint64_t name = define_name(writer, callee);
+	uint64_t fields[] = {caller, name, define_name(writer, source.file), source.line};
+
+	begin_entry(writer, ENTRY_CALL, fields, ARRAY_SIZE(fields));
+	return define(writer);
+}
+
+static void put_fact(struct notes_writer *writer, enum note_entry kind, const uint64_t *fields,
+		     size_t count)
+{
+	begin_entry(writer, kind, fields, count);
+	append_entry(writer, writer->definitions.keys.count + 1);
+}
+
+void notes_put_names(struct notes_writer *writer, const struct note_key *key,
+		     const struct names *names)
+{
+	uint64_t start = names->symbol ? key->address - names->offset : 0;
+	uint64_t scope = define_function(writer, key, names, start);
+	struct source_line source = names->source;
+
+	for (uint32_t i = names->inline_count; i-- > 0;) {
+		scope = define_call(writer, scope, names->inlines[i].function, source);
+		source = names->inlines[i].source;
+	}
+
+	uint64_t fields[] = {scope, key->address - start, define_name(writer, source.file),
+			     source.line, key->time};
+
+	put_fact(writer, key->is_return ? ENTRY_RETURN_ADDRESS : ENTRY_ADDRESS, fields,
+		 ARRAY_SIZE(fields));
+}
+
+void notes_put_reason(struct notes_writer *writer, const struct note_key *key, const char *reason)
+{
+	uint64_t owner = define_owner(writer, key);
+	uint64_t fields[] = {owner, define_name(writer, reason), key->time};
+
+	put_fact(writer, ENTRY_REASON, fields, ARRAY_SIZE(fields));
+}

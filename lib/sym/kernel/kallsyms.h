@@ -1,0 +1,45 @@
+/*
+ * A kernel's symbols, from /proc/kallsyms or a copy of it.
+ *
+ * The file gives no sizes, so a symbol reaches to the next one. Of several at one address the last
+ * counts, as in perf. Nothing lies past the last symbol of the kernel, or past the page that holds
+ * the last symbol of a module.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/intern.h"
+#include "sym/lookup.h"
+
+#define SMALLEST_PAGE 4096
+
+/* It holds no pointer, so that a table can be stored as it is. */
+struct kernel_symbol {
+	uint64_t start;
+	uint32_t name; /* an offset into the table's text */
+	uint32_t tag;  /* the number of its module, then its type letter */
+};
+
+typedef VECTOR(struct kernel_symbol) kernel_symbols; /* sorted by start */
+
+struct kallsyms {
+	kernel_symbols core, modules;
+	struct intern module_names;
+	struct buffer text;
+	uint64_t line_count, malformed_lines;
+	bool has_addresses; /* without privilege they all read as zero */
+	bool core_only;     /* set beforehand, it makes reading end where the modules begin */
+	bool reached_modules;
+};
+
+/* Reads to the end. False with the cause in errno. A zeroed table is empty. */
+bool kallsyms_read(struct kallsyms *table, int fd);
+void kallsyms_free(struct kallsyms *table);
+
+/* Sets the symbol and the offset, if there is a symbol. `module` is NULL for the kernel itself. */
+void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t address,
+		   bool is_return, struct names *names);
+/* The address of one of the kernel's own symbols, or 0. By a linear search. */
+uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name);
+/* The lowest address of the module's code, or 0. */
+uint64_t kallsyms_module_start(const struct kallsyms *table, const char *module);

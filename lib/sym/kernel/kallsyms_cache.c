@@ -1,0 +1,180 @@
+#include "sym/kernel/kallsyms_cache.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/io.h"
+#include "sym/kernel/kernel.h"
+
+#define COPY_NAME "perfpipe-kallsyms"
+#define SAMPLE_SIZE 2048
+#define LAYOUT 1 /* to be raised when the label or a symbol changes */
+
+/* The symbols follow it, and then their text. */
+struct label {
+	uint64_t layout, stamp;
+	uint64_t line_count, symbol_count, text_size;
+	uint64_t symbols_hash, text_hash;
+};
+
+/*
+ * The boot, and how /proc/kallsyms starts for this process. Some kernels start it with per-CPU
+ * offsets, but one of the first few is then not 0, as all are for a reader without the right.
+ */
+static uint64_t current_stamp(void)
+{
+	struct buffer facts = {0};
+	int fd = open(RUNNING_KALLSYMS, O_RDONLY | O_CLOEXEC);
+	uint64_t stamp = 0;
+
+	if (fd >= 0 && read_all_at(fd, buffer_extend(&facts, SAMPLE_SIZE), SAMPLE_SIZE, 0) &&
+	    read_file("/proc/sys/kernel/random/boot_id", &facts))
+		stamp = hash_bytes(buffer_span(&facts));
+	if (fd >= 0)
+		(void)close(fd);
+	buffer_free(&facts);
+	return stamp;
+}
+
+/* Under sudo the environment may name another user's directories, which must be left alone. */
+static int open_own(int parent, const char *path, int flags, struct stat *status)
+{
+	int fd = path && *path ? openat(parent, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags)
+			       : -1;
+
+	if (fd < 0 || (fstat(fd, status) == 0 && status->st_uid == geteuid()))
+		return fd;
+	(void)close(fd);
+	return -1;
+}
+
+static int open_directory(void)
+{
+	const char *chosen = getenv("PERFPIPE_CACHE_DIR");
+	struct stat status;
+
+	if (chosen)
+		return open_own(AT_FDCWD, chosen, O_DIRECTORY, &status);
+
+	int directory = open_own(AT_FDCWD, getenv("XDG_RUNTIME_DIR"), O_DIRECTORY, &status);
+
+	if (directory < 0)
+		directory = open_own(AT_FDCWD, getenv("XDG_CACHE_HOME"), O_DIRECTORY, &status);
+
+	int home = directory < 0 ? open_own(AT_FDCWD, getenv("HOME"), O_DIRECTORY, &status) : -1;
+
+	if (home < 0)
+		return directory;
+	(void)mkdirat(home, ".cache", 0700);
+	directory = open_own(home, ".cache", O_DIRECTORY, &status);
+	(void)close(home);
+	return directory;
+}
+
+static struct span bytes_of_symbols(const struct kallsyms *table)
+{
+	return span_of(table->core.items, table->core.count * sizeof(struct kernel_symbol));
+}
+
+static struct label label_of(const struct kallsyms *table, uint64_t stamp)
+{
+	return (struct label){LAYOUT,
+			      stamp,
+			      table->line_count,
+			      table->core.count,
+			      table->text.size,
+			      hash_bytes(bytes_of_symbols(table)) ^ table->line_count,
+			      hash_bytes(buffer_span(&table->text))};
+}
+
+static bool names_are_inside(const struct kallsyms *table)
+{
+	vector_for_each(symbol, &table->core) {
+		if (symbol->name >= table->text.size)
+			return false;
+	}
+	return !table->text.size || !table->text.data[table->text.size - 1];
+}
+
+static bool read_copy(struct kallsyms *table, int fd, uint64_t file_size, uint64_t stamp)
+{
+	struct label label;
+
+	if (!read_all_at(fd, &label, sizeof(label), 0) || label.layout != LAYOUT ||
+	    label.stamp != stamp || label.symbol_count > file_size || label.text_size > file_size)
+		return false;
+
+	uint64_t symbols_size = label.symbol_count * sizeof(struct kernel_symbol);
+
+	if (sizeof(label) + symbols_size + label.text_size != file_size)
+		return false;
+	vector_reserve(&table->core, label.symbol_count);
+	table->core.count = label.symbol_count;
+	table->line_count = label.line_count;
+	table->has_addresses = label.symbol_count;
+	if (!read_all_at(fd, table->core.items, symbols_size, sizeof(label)) ||
+	    !read_all_at(fd, buffer_extend(&table->text, label.text_size), label.text_size,
+			 sizeof(label) + symbols_size))
+		return false;
+
+	struct label expected = label_of(table, stamp);
+
+	return memcmp(&label, &expected, sizeof(label)) == 0 && names_are_inside(table);
+}
+
+/* The file gets its name only when it is complete, so a killed run leaves nothing behind. */
+static void write_copy(const struct kallsyms *table, int directory, uint64_t stamp)
+{
+	int fd = openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+	struct label label = label_of(table, stamp);
+	char self[64];
+
+	if (fd < 0)
+		return;
+	if (write_all(fd, span_of(&label, sizeof(label))) &&
+	    write_all(fd, bytes_of_symbols(table)) && write_all(fd, buffer_span(&table->text))) {
+		(void)snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
+		(void)unlinkat(directory, COPY_NAME, 0);
+		(void)linkat(AT_FDCWD, self, directory, COPY_NAME, AT_SYMLINK_FOLLOW);
+	}
+	(void)close(fd); /* a write that fails only now shows in the hashes */
+}
+
+/* Closes `fd`, and empties the table unless it was `filled`. */
+static bool conclude(struct kallsyms *table, int fd, bool filled)
+{
+	if (fd >= 0)
+		(void)close(fd);
+	if (!filled) {
+		kallsyms_free(table);
+		*table = (struct kallsyms){0};
+	}
+	return filled;
+}
+
+bool kallsyms_copy_read(struct kallsyms *table)
+{
+	uint64_t stamp = current_stamp();
+	int directory = stamp ? open_directory() : -1;
+	struct stat status;
+
+	if (directory < 0)
+		return false;
+
+	int fd = open_own(directory, COPY_NAME, O_NOFOLLOW, &status);
+	bool filled = conclude(table, fd,
+			       fd >= 0 && read_copy(table, fd, (uint64_t)status.st_size, stamp));
+
+	if (!filled) {
+		table->core_only = true;
+		fd = open(RUNNING_KALLSYMS, O_RDONLY | O_CLOEXEC);
+		filled = conclude(table, fd, fd >= 0 && kallsyms_read(table, fd));
+		if (filled && !table->malformed_lines)
+			write_copy(table, directory, stamp);
+	}
+	(void)close(directory);
+	return filled;
+}

@@ -1,0 +1,302 @@
+#include "sym/kernel/kernel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/io.h"
+#include "sym/kernel/kallsyms_cache.h"
+
+#define ADVICE "; run pinject --symbols where you record, or give --kallsyms or --vmlinux"
+
+struct kallsyms_file {
+	struct kallsyms table;
+	int error;
+};
+
+void kernels_free(struct kernels *kernels)
+{
+	map_for_each(slot, &kernels->tables)
+		kallsyms_free(&((struct kallsyms_file *)map_slot_pointer(slot))->table);
+	map_free_with_values(&kernels->tables);
+}
+
+/* What the user names may be a pipe. */
+static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const char *path)
+{
+	const char *given = kernels->locator->options.kallsyms;
+	bool may_use_copy =
+		path != given && !kernels->needs_modules && strcmp(path, RUNNING_KALLSYMS) == 0;
+	uintptr_t key = may_use_copy ? 0 : (uintptr_t)locator_text(kernels->locator, "%s", path);
+	struct kallsyms_file *file = map_get(&kernels->tables, key);
+	struct stat status;
+
+	if (file)
+		return file;
+	file = memory_new(struct kallsyms_file);
+	map_put(&kernels->tables, key, file);
+
+	if (!may_use_copy || !kallsyms_copy_read(&file->table)) {
+		int fd = path == given ? open(path, O_RDONLY | O_CLOEXEC)
+				       : open_regular_file(path, &status);
+
+		if (fd < 0 || !kallsyms_read(&file->table, fd))
+			file->error = errno;
+		if (fd >= 0)
+			(void)close(fd);
+	}
+	if (file->table.malformed_lines && file->table.has_addresses)
+		diag_warn("%s: skipped %" PRIu64 " lines that are not ADDRESS TYPE NAME", path,
+			  file->table.malformed_lines);
+	if (!file->error)
+		diag_verbose("%s: loaded %zu symbols", path,
+			     file->table.core.count + file->table.modules.count);
+	return file;
+}
+
+static const char *anchor_of(const struct mapping *kernel)
+{
+	const char *anchor = kernel->binary->anchor_symbol;
+
+	return anchor && *anchor && kernel->binary->anchor_address ? anchor : NULL;
+}
+
+struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct mapping *kernel,
+					  const char *path)
+{
+	struct locator *locator = kernels->locator;
+	const struct kallsyms_file *file = read_kallsyms(kernels, path);
+	const struct kallsyms *table = &file->table;
+	const char *anchor = anchor_of(kernel);
+
+	if (file->error == EINVAL || (!file->error && table->malformed_lines == table->line_count))
+		return no_source(locator_text(locator, "%s is not a kallsyms file", path));
+	if (file->error)
+		return no_source(
+			locator_text(locator, "%s: %s", path, open_error_text(file->error)));
+	if (!table->has_addresses)
+		return no_source(locator_text(
+			locator,
+			"%s hides its addresses; read it as root, or lower kernel.kptr_restrict",
+			path));
+	if (!anchor &&
+	    (path == locator->options.kallsyms ||
+	     (strcmp(path, RUNNING_KALLSYMS) == 0 && origin_boot(&locator->origin) == SAME)))
+		return (struct kernel_source){.symbols = table};
+	if (!anchor)
+		return no_source("the recording does not say where the kernel was loaded" ADVICE);
+
+	uint64_t address = kallsyms_address_of(table, anchor);
+
+	if (!address)
+		return no_source(locator_text(
+			locator, "%s lacks %s, which tells where the kernel was loaded", path,
+			anchor));
+	return (struct kernel_source){.symbols = table,
+				      .slide = kernel->binary->anchor_address - address};
+}
+
+struct kernel_source kernel_from_cache(struct kernels *kernels, const struct mapping *kernel)
+{
+	const struct build_id *id = &kernel->binary->build_id;
+
+	if (!id->size || !kernels->locator->cache)
+		return no_source(NULL);
+
+	char *path = build_id_path(kernels->locator->cache, id, "/kallsyms");
+	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, path);
+
+	free(path);
+	return source;
+}
+
+/* Takes over `file`, which may be NULL. */
+static struct kernel_source from_image(struct kernels *kernels, const struct mapping *kernel,
+				       struct elf_file *file)
+{
+	if (!file)
+		return no_source(NULL);
+
+	struct object *image = objects_adopt(kernels->objects, kernels->locator, file, "", NULL);
+	const char *anchor = anchor_of(kernel);
+	uint64_t address;
+
+	if (!anchor)
+		return no_source("the recording does not say where the kernel was loaded; "
+				 "give --kallsyms from the same boot");
+	if (!symtab_address_of(object_symbols(image), anchor, &address))
+		return no_source(locator_text(
+			kernels->locator, "%s lacks %s, which tells where the kernel was loaded",
+			image->main->path, anchor));
+	return (struct kernel_source){.image = image,
+				      .slide = kernel->binary->anchor_address - address};
+}
+
+static struct kernel_source from_given_image(struct kernels *kernels, const struct mapping *kernel)
+{
+	struct locator *locator = kernels->locator;
+	const char *path = locator->options.vmlinux, *fault = NULL;
+	const struct build_id *id = &kernel->binary->build_id;
+	struct elf_file *file = elf_file_open(path);
+
+	if (!file)
+		fault = open_error_text(errno);
+	else if (id->size && !build_id_equal(&file->id, id))
+		fault = "build id mismatch: it is not the recorded kernel";
+	else if (!origin_runs(&locator->origin, file->header.e_machine))
+		fault = "it is for another architecture";
+	if (!fault)
+		return from_image(kernels, kernel, file);
+	elf_file_close(file);
+	return no_source(locator_text(locator, "%s: %s", path, fault));
+}
+
+/* On x86, /proc/iomem tells a privileged reader the size of the code, far sooner than kallsyms. */
+static bool iomem_has_code_of_size(uint64_t size)
+{
+	struct buffer text = {0};
+	const char *line = read_file("/proc/iomem", &text)
+				   ? strstr(buffer_string(&text), " : Kernel code\n")
+				   : NULL;
+	bool found = false;
+
+	if (line) {
+		char *end;
+
+		while (line > (const char *)text.data && line[-1] != '\n')
+			line--;
+
+		uint64_t first = strtoull(line, &end, 16);
+
+		found = first && *end == '-' && strtoull(end + 1, NULL, 16) + 1 - first == size;
+	}
+	buffer_free(&text);
+	return found;
+}
+
+/* perf ends the kernel's mapping at _etext or _edata, or else somewhere past the kernel. */
+static enum likeness compare_sizes(const struct kernel_source *source, const struct mapping *kernel)
+{
+	uint64_t end = kernel->end - source->slide;
+	uint64_t code_end = kallsyms_address_of(source->symbols, "_etext");
+
+	if (end == code_end || end == kallsyms_address_of(source->symbols, "_edata"))
+		return SAME;
+	/* Data follows code after a gap, so an end this close can only be another kernel's. */
+	return code_end && end < code_end + MIB ? DIFFERENT : NOT_RECORDED;
+}
+
+static struct build_id own_id(void)
+{
+	return build_id_in_notes_file("/sys/kernel/notes");
+}
+
+static bool is_running(struct kernels *kernels, const struct mapping *kernel)
+{
+	const struct origin *origin = &kernels->locator->origin;
+	struct build_id running = own_id();
+
+	if (kernel->binary->build_id.size && running.size)
+		return build_id_equal(&kernel->binary->build_id, &running);
+	if (origin_boot(origin) == SAME)
+		return true;
+	if (origin_release(origin) != SAME)
+		return false;
+	if (iomem_has_code_of_size(kernel->end - kernel->start))
+		return true;
+
+	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+	enum likeness size = source.symbols ? compare_sizes(&source, kernel) : DIFFERENT;
+
+	return size == SAME ||
+	       (size == NOT_RECORDED && !source.slide && origin_host(origin) == SAME);
+}
+
+struct kernel_source kernel_from_running(struct kernels *kernels, const struct mapping *kernel)
+{
+	const struct origin *origin = &kernels->locator->origin;
+	char digits[BUILD_ID_TEXT_SIZE];
+
+	if (is_running(kernels, kernel))
+		return kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+	if (kernel->binary->build_id.size)
+		return no_source(locator_text(kernels->locator,
+					      "recorded on another kernel, with build id %s" ADVICE,
+					      build_id_text(&kernel->binary->build_id, digits)));
+	if (origin_release(origin) == DIFFERENT && origin->header->os_release)
+		return no_source(locator_text(kernels->locator,
+					      "recorded on another kernel, %s" ADVICE,
+					      origin->header->os_release));
+	if (origin_release(origin) == SAME) {
+		struct kernel_source own = kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+
+		if (!own.symbols)
+			return own;
+	}
+	return no_source("the recording does not show that it is from the running kernel" ADVICE);
+}
+
+/* A kallsyms file has no build id, and the user vouches for it; but a doubt is worth telling. */
+static struct kernel_source from_given_kallsyms(struct kernels *kernels,
+						const struct mapping *kernel)
+{
+	const struct locator *locator = kernels->locator;
+	struct kernel_source source =
+		kernel_from_kallsyms(kernels, kernel, locator->options.kallsyms);
+
+	if (source.symbols && locator->origin.header->os_release && anchor_of(kernel) &&
+	    compare_sizes(&source, kernel) == DIFFERENT)
+		diag_repeated(
+			"%s: its kernel is not the size of the recorded one, so its names may be wrong",
+			locator->options.kallsyms);
+	return source;
+}
+
+struct kernel_source kernel_source(struct kernels *kernels, const struct mapping *kernel)
+{
+	struct locator *locator = kernels->locator;
+	const struct build_id *id = &kernel->binary->build_id;
+	struct kernel_source source = {0};
+
+	if (locator->options.vmlinux)
+		source = from_given_image(kernels, kernel);
+	if (!has_source(&source) && locator->options.kallsyms)
+		source = from_given_kallsyms(kernels, kernel);
+	if (locator->options.vmlinux || locator->options.kallsyms)
+		return source;
+	if (id->size)
+		source = from_image(kernels, kernel, locate_vmlinux(locator, id));
+	if (!has_source(&source))
+		source = kernel_from_cache(kernels, kernel);
+	if (!has_source(&source))
+		source = kernel_from_running(kernels, kernel);
+	if (!has_source(&source)) {
+		struct elf_file *fetched = debuginfod_fetch(locator->servers, FETCH_DEBUG_FILE, id);
+
+		if (fetched)
+			source = from_image(kernels, kernel, fetched);
+	}
+	return source;
+}
+
+void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is_return,
+			struct detail detail, struct names *names)
+{
+	if (source->image) {
+		object_find(source->image, ip - source->slide, is_return, detail, names);
+		return;
+	}
+	if (source->symbols)
+		kallsyms_find(source->symbols, source->module, ip - source->slide, is_return,
+			      names);
+	if (!names->symbol)
+		names->reason = source->symbols ? NO_SYMBOL_THERE : source->reason;
+}
+
+struct build_id kernel_running_id(struct kernels *kernels, const struct mapping *kernel)
+{
+	return is_running(kernels, kernel) ? own_id() : (struct build_id){0};
+}

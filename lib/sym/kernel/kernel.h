@@ -1,0 +1,61 @@
+/*
+ * Where the names of a recorded kernel and its modules come from.
+ *
+ * A source must be for the same build, which a build id or else the release and the size of the
+ * code show, or be one that the user gave. The address of one symbol in the recording, the anchor,
+ * undoes a different base address. A module is loaded anywhere, so kallsyms names it only if the
+ * module lies at the recorded address.
+ */
+#pragma once
+
+#include "sym/kernel/kallsyms.h"
+#include "sym/objects.h"
+
+#define RUNNING_KALLSYMS "/proc/kallsyms"
+
+struct kernel_source {
+	struct object *image;           /* vmlinux or a module's file, or NULL */
+	const struct kallsyms *symbols; /* else this, or NULL */
+	uint64_t slide;                 /* a recorded address less the source's */
+	const char *module;             /* its name in `symbols`; NULL for the kernel itself */
+	const char *reason;             /* why there is neither */
+};
+
+static inline struct kernel_source no_source(const char *reason)
+{
+	return (struct kernel_source){.reason = reason};
+}
+
+static inline bool has_source(const struct kernel_source *source)
+{
+	return source->image || source->symbols;
+}
+
+struct kernels {
+	struct locator *locator;
+	struct objects *objects;
+	struct map tables;  /* kallsyms files that were read, by the locator's copy of their path */
+	bool needs_modules; /* else the copy of sym/kernel/kallsyms_cache.h will do; its key is 0 */
+};
+
+void kernels_free(struct kernels *kernels);
+
+/* Each `kernel` is the mapping of the kernel's own code. For a module it may be NULL. */
+struct kernel_source kernel_source(struct kernels *kernels, const struct mapping *kernel);
+struct kernel_source module_source(struct kernels *kernels, const struct mapping *kernel,
+				   const struct mapping *module);
+void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is_return,
+			struct detail detail, struct names *names);
+
+/* The kallsyms files that kernel_source() chooses among, which hold the modules too. */
+struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct mapping *kernel,
+					  const char *path);
+struct kernel_source kernel_from_cache(struct kernels *kernels, const struct mapping *kernel);
+struct kernel_source kernel_from_running(struct kernels *kernels, const struct mapping *kernel);
+
+/* The id of the running kernel or of a loaded module, if it is the recorded one. Else size 0. */
+struct build_id kernel_running_id(struct kernels *kernels, const struct mapping *kernel);
+struct build_id module_running_id(struct kernels *kernels, const struct mapping *kernel,
+				  const struct mapping *module);
+/* "nf_nat" for "[nf_nat]" or ".../nf-nat.ko.xz". It lasts as long as the locator. */
+const char *module_name(struct locator *locator, const char *path);

@@ -1,0 +1,62 @@
+/*
+ * Finds the files behind a binary, and decides whether each may be believed.
+ *
+ * With a recorded build id, any file that has that id will do, and no other. Without one, a file
+ * is judged by what else the recording shows: it is the mapped one, or it cannot be, or there is no
+ * telling. perfpipe-names(7) lists the places that are searched.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "sym/locate/containers.h"
+#include "sym/locate/debuginfod.h"
+#include "sym/locate/recorded_host.h"
+#include "sym/resolver.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
+struct locator {
+	struct resolver_options options;
+	struct origin origin;
+	const char *root; /* of the recorded machine's files: "" without --symfs */
+	char *cache;      /* perf's build-id cache, or NULL */
+	struct debuginfod *servers;
+	struct containers containers;
+	struct intern text;
+};
+
+struct located {
+	struct elf_file *file; /* the caller's to close; it may be a debug file. Or NULL */
+	bool proven;           /* shown to be the mapped one, or pointed to by the user */
+	const char *reason;    /* why there is no file */
+};
+
+void locator_init(struct locator *locator, const struct resolver_options *options);
+void locator_free(struct locator *locator);
+/* A text that lasts as long as the locator. */
+const char *locator_text(struct locator *locator, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Whether the recorded processes may be running here, to be looked at in /proc. */
+bool locator_sees_processes(const struct locator *locator);
+
+/* Whether the file may go out of reach with the process: it is deleted, or in a container. */
+bool locate_is_fleeting(struct locator *locator, const struct binary *binary,
+			const struct process *process);
+/* `process` may be NULL. */
+struct located locate_binary(struct locator *locator, const struct binary *binary,
+			     const struct process *process);
+/* Only through the live process: a file that is shown to be the mapped one, or none. */
+struct located locate_in_process(struct locator *locator, const struct binary *binary,
+				 const struct process *process);
+/* A local file with more symbols or DWARF for `main`, which was mapped as `path`; or NULL. */
+struct elf_file *locate_debug_file(struct locator *locator, const struct elf_file *main,
+				   const char *path, const struct process *process);
+/* The file of shared DWARF that `debug` refers to as `name`, or NULL. */
+struct elf_file *locate_shared_dwarf(struct locator *locator, const struct elf_file *debug,
+				     const char *name, const struct build_id *id);
+/* A kernel image with symbols and that id, or NULL. */
+struct elf_file *locate_vmlinux(struct locator *locator, const struct build_id *id);
+
+/* `directory`/.build-id/xx/yyyy`suffix`, to be freed. */
+char *build_id_path(const char *directory, const struct build_id *id, const char *suffix);
+/* The length of a recorded path without the " (deleted)" that the kernel may add. */
+int path_length_undeleted(const char *path);

@@ -1,0 +1,159 @@
+#include "sys/perf_event.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "sys/fs.h"
+
+int kernel_open(const struct perf_event_attr *attr, struct event_site site)
+{
+	struct perf_event_attr copy = *attr; /* the kernel overwrites a size that it dislikes */
+
+	return (int)syscall(SYS_perf_event_open, &copy, site.pid, site.cpu, site.group_fd,
+			    site.flags | PERF_FLAG_FD_CLOEXEC);
+}
+
+int kernel_try(struct perf_event_attr attr, struct event_site site)
+{
+	/* A member counts only with its leader; PMUs check a group's size by enabled members. */
+	attr.disabled = site.group_fd < 0;
+	attr.enable_on_exec = 0;
+
+	int fd = kernel_open(&attr, site);
+
+	if (fd < 0)
+		return errno;
+	(void)close(fd);
+	return 0;
+}
+
+struct perf_event_attr kernel_plainest_event(void)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.size = ATTR_PORTABLE_SIZE,
+		.config = PERF_COUNT_SW_DUMMY,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+}
+
+static const struct kernel_feature features[] = {
+	{"SVE vector widths", "6.1", true, {.sample_regs_user = SVE_WIDTH_REGISTER}},
+	{"counts of lost samples", "6.0", true, {.read_format = PERF_FORMAT_LOST}},
+	{"build ids in mappings", "5.12", true, {.build_id = 1}},
+	{"weights in parts", "5.12", true, {.sample_type = PERF_SAMPLE_WEIGHT_STRUCT}},
+	{"code page sizes", "5.11", false, {.sample_type = PERF_SAMPLE_CODE_PAGE_SIZE}},
+	{"data page sizes", "5.11", false, {.sample_type = PERF_SAMPLE_DATA_PAGE_SIZE}},
+	{"cgroups in samples", "5.7", false, {.sample_type = PERF_SAMPLE_CGROUP}},
+	{"branch indexes", "5.7", true, {.branch_sample_type = PERF_SAMPLE_BRANCH_HW_INDEX}},
+	{"records of new kernel symbols", "5.1", true, {.ksymbol = 1, .bpf_event = 1}},
+	{"physical addresses", "4.14", false, {.sample_type = PERF_SAMPLE_PHYS_ADDR}},
+	{"namespace records", "4.12", false, {.namespaces = 1}},
+	{"rings that overwrite", "4.7", false, {.write_backward = 1}},
+	{"context switch records", "4.3", false, {.context_switch = 1}},
+};
+
+static bool uses(const struct perf_event_attr *attr, const struct kernel_feature *feature)
+{
+	const uint8_t *have = (const uint8_t *)attr, *bits = (const uint8_t *)&feature->bits;
+
+	for (size_t i = 0; i < sizeof(*attr); i++) {
+		if (have[i] & bits[i])
+			return true;
+	}
+	return false;
+}
+
+/* A kernel answers EINVAL to a bit that it does not know, before it looks at anything else. */
+static bool lacks(const struct kernel_feature *feature)
+{
+	struct perf_event_attr attr = feature->bits, plain = kernel_plainest_event();
+
+	for (size_t i = 0; i < sizeof(attr); i++)
+		((uint8_t *)&attr)[i] |= ((const uint8_t *)&plain)[i];
+	if (attr.sample_regs_user)
+		attr.sample_type |= PERF_SAMPLE_REGS_USER;
+	if (attr.branch_sample_type) {
+		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+		attr.branch_sample_type |= PERF_SAMPLE_BRANCH_ANY;
+	}
+	return kernel_try(attr, SITE_SELF) == EINVAL;
+}
+
+const struct kernel_feature *kernel_missing_feature(const struct perf_event_attr *attr)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		if (uses(attr, &features[i]) && lacks(&features[i]))
+			return &features[i];
+	}
+	return NULL;
+}
+
+void kernel_drop_feature(const struct kernel_feature *feature, struct perf_event_attr *attr)
+{
+	if (attr->sample_type & feature->bits.sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
+		attr->sample_type |= PERF_SAMPLE_WEIGHT;
+	for (size_t i = 0; i < sizeof(*attr); i++)
+		((uint8_t *)attr)[i] &= ~((const uint8_t *)&feature->bits)[i];
+}
+
+static int64_t setting(const char *path, int64_t usual)
+{
+	int64_t value;
+
+	return file_number(AT_FDCWD, path, &value) ? value : usual;
+}
+
+int kernel_paranoia(void)
+{
+	return (int)setting("/proc/sys/kernel/perf_event_paranoid", 2);
+}
+
+uint64_t kernel_max_sample_rate(void)
+{
+	return (uint64_t)setting("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
+}
+
+uint64_t kernel_max_stack(void)
+{
+	return (uint64_t)setting("/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH);
+}
+
+bool kernel_in_user_namespace(void)
+{
+	char *map = file_text(AT_FDCWD, "/proc/self/uid_map");
+	bool inside = map && !strstr(map, " 4294967295");
+
+	free(map);
+	return inside;
+}
+
+bool kernel_trusts_us(void)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+
+	if (syscall(SYS_capget, &header, sets) < 0 || kernel_in_user_namespace())
+		return false;
+	return (sets[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON)) ||
+	       (sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
+}
+
+/* The kernel rejects unknown flags before it checks any permission. */
+bool kernel_call_is_blocked(void)
+{
+	struct event_site nonsense = SITE_SELF;
+
+	nonsense.flags = 1UL << 30;
+	return kernel_try(kernel_plainest_event(), nonsense) != EINVAL;
+}
+
+bool kernel_filters_our_calls(void)
+{
+	return prctl(PR_GET_SECCOMP) > 0;
+}

@@ -1,0 +1,180 @@
+#include "sys/tracefs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/mount.h>
+#include <mntent.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/diag.h"
+#include "base/io.h"
+#include "probe/group.h"
+#include "sys/perf_event.h"
+
+#define USUAL_PLACE "/sys/kernel/tracing"
+
+static bool adopt(struct tracefs *tracefs, const char *path)
+{
+	struct statfs system;
+
+	if (statfs(path, &system) < 0 || system.f_type != TRACEFS_MAGIC)
+		return false;
+	tracefs->root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return tracefs->root >= 0;
+}
+
+static void mount_detached(struct tracefs *tracefs)
+{
+	int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+
+	if (context >= 0 && syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
+		tracefs->root = (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+	tracefs->error = errno;
+	if (context >= 0)
+		(void)close(context);
+	tracefs->tried = true;
+}
+
+/* Looking under debugfs instead would make the kernel mount tracefs there, for good. */
+static bool find_in_mount_table(struct tracefs *tracefs)
+{
+	FILE *table = setmntent("/proc/self/mounts", "re");
+	const struct mntent *mount;
+
+	if (!table)
+		return false;
+	while ((mount = getmntent(table))) {
+		if (!strcmp(mount->mnt_type, "tracefs") && adopt(tracefs, mount->mnt_dir))
+			break;
+	}
+	(void)endmntent(table);
+	return tracefs->root >= 0;
+}
+
+static bool find_mounted(struct tracefs *tracefs)
+{
+	*tracefs = (struct tracefs){.root = -1};
+	tracefs->tried = adopt(tracefs, USUAL_PLACE) || find_in_mount_table(tracefs);
+	return tracefs->tried;
+}
+
+int tracefs_root(struct tracefs *tracefs)
+{
+	if (!tracefs->tried && !find_mounted(tracefs))
+		mount_detached(tracefs);
+	if (tracefs->root < 0)
+		errno = tracefs->error;
+	return tracefs->root;
+}
+
+/* A seccomp filter may kill for a mount, and before Linux 6.0 one resets tracefs's permissions. */
+static bool mounting_is_harmless(void)
+{
+	struct utsname system;
+
+	return !kernel_filters_our_calls() && !uname(&system) &&
+	       strtol(system.release, NULL, 10) >= 6;
+}
+
+int tracefs_root_if_harmless(struct tracefs *tracefs)
+{
+	if (!tracefs->tried && !find_mounted(tracefs) && mounting_is_harmless())
+		mount_detached(tracefs);
+	return tracefs->root;
+}
+
+void tracefs_explain(const struct tracefs *tracefs, const char *event, int error)
+{
+	if (tracefs->root < 0 && tracefs->error == ENODEV)
+		diag_fail("%s: this kernel was built without tracefs; use one with CONFIG_FTRACE",
+			  event);
+	else if (tracefs->root < 0)
+		diag_fail(
+			"%s: tracefs is not mounted, and this process cannot mount it (%s); run as root, "
+			"with CAP_SYS_ADMIN in a container, or have it mounted: "
+			"mount -t tracefs tracefs " USUAL_PLACE,
+			event, strerror(tracefs->error));
+	else if (error == EACCES)
+		diag_fail(
+			"%s: no permission to use tracefs; run as root, or have your group let in: "
+			"mount -o remount,mode=750,gid=GROUP " USUAL_PLACE,
+			event);
+	else if (error == EPERM)
+		diag_fail("%s: tracefs is closed by kernel lockdown or a security module; "
+			  "see /sys/kernel/security/lockdown",
+			  event);
+	else if (error == EROFS)
+		diag_fail("%s: tracefs is mounted read-only; mount it for writing", event);
+	else
+		diag_fail("%s: cannot use tracefs: %s", event, strerror(error));
+}
+
+void tracefs_close(struct tracefs *tracefs)
+{
+	if (tracefs->tried && tracefs->root >= 0)
+		(void)close(tracefs->root);
+	*tracefs = (struct tracefs){0};
+}
+
+static void add_events_of(struct tracefs *tracefs, const char *system, const char *glob,
+			  name_list *events)
+{
+	char *path = string_format("events/%s", system);
+	name_list names = directory_names(tracefs->root, path, glob);
+	uint64_t id;
+
+	vector_for_each(name, &names) {
+		if (!strcmp(*name, "enable") || !strcmp(*name, "filter"))
+			continue;
+		/* Most of ftrace's own record types have no id, and cannot be opened. */
+		if (strcmp(system, "ftrace") || tracefs_event_id(tracefs, system, *name, &id))
+			vector_push(events, string_format("%s:%s", system, *name));
+	}
+	name_list_free(&names);
+	free(path);
+}
+
+name_list tracefs_events(struct tracefs *tracefs, const char *system_glob, const char *name_glob)
+{
+	name_list events = {0};
+
+	if (tracefs_root(tracefs) < 0)
+		return events;
+
+	name_list systems = directory_names(tracefs->root, "events", system_glob);
+
+	vector_for_each(system, &systems) {
+		if (!lease_names_group(*system))
+			add_events_of(tracefs, *system, name_glob, &events);
+	}
+	name_list_free(&systems);
+	return events;
+}
+
+bool tracefs_event_id(struct tracefs *tracefs, const char *system, const char *name, uint64_t *id)
+{
+	char *path = string_format("events/%s/%s/id", system, name);
+	int64_t number = 0;
+	bool found = tracefs_root(tracefs) >= 0 && file_number(tracefs->root, path, &number);
+
+	free(path);
+	*id = (uint64_t)number;
+	return found;
+}
+
+char *tracefs_event_format(struct tracefs *tracefs, const char *system, const char *name)
+{
+	char *path = string_format("events/%s/%s/format", system, name);
+	struct buffer contents = {0};
+	char *text = NULL;
+
+	if (tracefs_root(tracefs) >= 0 && read_file_at(tracefs->root, path, &contents))
+		text = string_copy(buffer_string(&contents));
+	buffer_free(&contents);
+	free(path);
+	return text;
+}

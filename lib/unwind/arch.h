@@ -1,0 +1,55 @@
+/*
+ * All that the unwinder knows of a processor. These describe the recorded machine, so none of it
+ * depends on the host. Registers have their DWARF numbers.
+ */
+#pragma once
+
+#include "unwind/rule.h"
+
+#define NO_REGISTER 0xff
+
+/* The machine code around an address for which there is no call frame information. */
+struct code {
+	struct span section;
+	size_t at;
+	bool in_plt;
+	bool has_plt_header; /* the section is .plt itself, which may open with the lazy binder */
+};
+
+struct arch {
+	uint16_t elf_machine;
+	uint8_t register_count;
+	uint8_t sp, fp;
+	uint8_t pc;   /* if expressions can refer to it; else NO_REGISTER */
+	uint8_t link; /* holds the return address after a call; or NO_REGISTER */
+	/* The bit of each register in perf's masks, and that of the program counter. */
+	uint8_t perf_bits[REGISTER_LIMIT];
+	uint8_t perf_pc_bit;
+	/*
+	 * Widths that user addresses may have, ending in 0, if the bits above can be a signature.
+	 */
+	uint8_t address_widths[6];
+
+	/* Follows a frame record: the caller's frame pointer, and after it the return address. */
+	struct rule frame_record;
+	/* The record need not be at the top of its frame, so the above yields too low an SP. */
+	bool frame_record_floats;
+	/* For a function that has done nothing yet. */
+	struct rule function_entry;
+	/* Restores the registers that the kernel saved at SP before it ran a signal handler. */
+	struct rule signal_context;
+	bool (*starts_with_signal_context)(struct span stack);
+	/* Fills in the rule if the code is simple enough to tell. */
+	bool (*read_code)(const struct code *code, struct rule *rule);
+};
+
+extern const struct arch arch_x86_64, arch_arm64;
+
+#define SAVED_AT(number, from_cfa)                                                                 \
+	{                                                                                          \
+		.kind = LOCATION_SAVED, .target = (number), .offset = (from_cfa)                   \
+	}
+#define REGISTER_PLUS(number, addend)                                                              \
+	{                                                                                          \
+		.kind = LOCATION_REGISTER, .base = (number), .offset = (addend)                    \
+	}

@@ -1,0 +1,329 @@
+#include "unwind/unwinder.h"
+
+#include <sys/mman.h>
+
+#include "unwind/frames.h"
+
+#define FUEL_PER_FRAME 256
+/* A frame pointer further than this from the stack pointer is some other value. */
+#define LARGEST_FRAME MIB
+#define USUAL_DEPTH (2 * KIB)
+#define CACHE_LINE 64
+
+struct walk {
+	struct frames frames;
+	struct unwinder *unwinder;
+	const struct process *process;
+	const struct mapping *mapping; /* the last one found; callers are often in the same */
+	enum unwind_end end;
+};
+
+void unwinder_init(struct unwinder *unwinder, struct resolver *resolver)
+{
+	*unwinder = (struct unwinder){.rules = rulebook_create(resolver)};
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	rulebook_destroy(unwinder->rules);
+	vector_free(&unwinder->frames);
+	vector_free(&unwinder->addresses);
+}
+
+void unwinder_begin_stream(struct unwinder *unwinder, const struct stream_header *header,
+			   const struct machine *machine)
+{
+	unwinder->header = header;
+	unwinder->machine = machine;
+	rulebook_begin_stream(unwinder->rules);
+}
+
+static const struct arch *recorded_arch(const char *name, uint64_t mask)
+{
+	/* Old streams do not say, but the set of registers that perf asks for tells. */
+	if (!name)
+		return mask == 0xff0fff ? &arch_x86_64 : mask == 0x1ffffffff ? &arch_arm64 : NULL;
+	if (!strcmp(name, "x86_64"))
+		return &arch_x86_64;
+	if (!strcmp(name, "aarch64") || !strcmp(name, "arm64"))
+		return &arch_arm64;
+	return NULL;
+}
+
+const struct arch *unwinder_arch(const char *name, uint64_t mask)
+{
+	const struct arch *arch = recorded_arch(name, mask);
+
+	if (!arch || !(mask >> arch->perf_pc_bit & 1) || !(mask >> arch->perf_bits[arch->sp] & 1))
+		return NULL;
+	return arch;
+}
+
+static const struct mapping *code_at(struct walk *walk, uint64_t address)
+{
+	const struct mapping *mapping = walk->mapping;
+
+	if (mapping && address >= mapping->start && address < mapping->end)
+		return mapping;
+	mapping = machine_mapping(walk->unwinder->machine, walk->process, PERF_RECORD_MISC_USER,
+				  address);
+	if (!mapping || !(mapping->protection & PROT_EXEC))
+		return NULL;
+	return walk->mapping = mapping;
+}
+
+/* The recording does not say how many bits pointer authentication took, so the mappings must. */
+static uint64_t without_signature(struct walk *walk, uint64_t address)
+{
+	const uint8_t *widths = walk->frames.arch->address_widths;
+
+	if (!*widths)
+		return address;
+	for (const uint8_t *width = widths; *width; width++) {
+		if (code_at(walk, address & ((1ULL << *width) - 1)))
+			return address & ((1ULL << *width) - 1);
+	}
+	return address & ((1ULL << *widths) - 1);
+}
+
+static const struct rule *rule_at(struct walk *walk, uint64_t address)
+{
+	struct rulebook *book = walk->unwinder->rules;
+	const struct rule *rule = rulebook_recall(book, walk->process, address);
+
+	if (likely(rule))
+		return rule;
+
+	const struct mapping *mapping = code_at(walk, address);
+
+	return mapping ? rulebook_find(book, walk->frames.arch, walk->process, mapping, address)
+		       : NULL;
+}
+
+static bool stop(struct walk *walk, enum unwind_end end)
+{
+	walk->end = end;
+	return false;
+}
+
+/* Once a frame record has led to code, the frame pointer is no longer just some register. */
+static bool follows_record(const struct walk *walk, size_t depth)
+{
+	return depth && walk->frames.items[depth - 1].rule == &walk->frames.arch->frame_record;
+}
+
+/* After a call, the link register leads into the function itself; before any, to its caller. */
+static bool link_leads_elsewhere(struct walk *walk, size_t depth)
+{
+	struct frames *frames = &walk->frames;
+	uint64_t link, fp, saved_link;
+
+	if (!frames->items[depth].interrupted ||
+	    !frames_register(frames, depth, frames->arch->link, &link))
+		return false;
+	link = without_signature(walk, link);
+
+	const struct mapping *caller = code_at(walk, link);
+
+	if (!caller || caller == code_at(walk, frames->items[depth].pc))
+		return false;
+
+	bool has_record = frames_register(frames, depth, frames->arch->fp, &fp) &&
+			  frames_load(frames, fp + 8, &saved_link) &&
+			  without_signature(walk, saved_link) == link;
+
+	frames->overran = false;
+	return !has_record;
+}
+
+/* `trusted` says that a null frame pointer here marks the entry, and is not just some zero. */
+static const struct rule *guess_rule(struct walk *walk, size_t depth, bool trusted)
+{
+	const struct arch *arch = walk->frames.arch;
+	uint64_t fp;
+
+	if (link_leads_elsewhere(walk, depth))
+		return &arch->function_entry;
+	if (!frames_register(&walk->frames, depth, arch->fp, &fp))
+		return NULL;
+	if (!fp && trusted)
+		walk->end = UNWIND_COMPLETE;
+	if (fp % 8 || fp - walk->frames.items[depth].sp > LARGEST_FRAME)
+		return NULL;
+	return &arch->frame_record;
+}
+
+static const struct rule *choose_rule(struct walk *walk, size_t depth)
+{
+	const struct arch *arch = walk->frames.arch;
+	const struct raw_frame *frame = &walk->frames.items[depth];
+	const struct rule *rule = rule_at(walk, frame->pc - !frame->interrupted);
+
+	if (likely(rule && !rule->flags))
+		return rule;
+	/* arm64's trampoline is in the vDSO, whose CFI omits or only half describes it. */
+	if (arch->starts_with_signal_context(frames_memory(&walk->frames, frame->sp)))
+		return &arch->signal_context;
+	if (rule && !(rule->flags & RULE_ABSENT) &&
+	    (frame->interrupted || !(rule->flags & RULE_AT_START)))
+		return rule;
+	return guess_rule(walk, depth, rule || follows_record(walk, depth));
+}
+
+static bool find_cfa(struct frames *frames, size_t depth)
+{
+	struct raw_frame *frame = &frames->items[depth];
+	const struct location *cfa = &frame->rule->cfa;
+	const struct arch *arch = frames->arch;
+
+	if (cfa->kind != LOCATION_REGISTER || cfa->base != arch->sp)
+		return frames_evaluate(frames, depth, cfa, &frame->cfa);
+	frame->cfa = frame->sp + (uint64_t)cfa->offset;
+	if (likely(!frame->sp_is_guess))
+		return true;
+
+	/*
+	 * The frame pointer leads to where its old value is saved, and the rule places that slot.
+	 */
+	const struct location *slot = rule_saved(frame->rule, arch->fp);
+	uint64_t fp;
+
+	if (!slot || slot->kind != LOCATION_SAVED)
+		return frame->rule == &arch->signal_context;
+	if (!frames_register(frames, depth, arch->fp, &fp))
+		return false;
+	frame->cfa = fp - (uint64_t)slot->offset;
+	return true;
+}
+
+static bool find_caller(struct walk *walk, size_t depth)
+{
+	struct frames *frames = &walk->frames;
+	struct raw_frame *frame = &frames->items[depth], *caller = frame + 1;
+	const struct rule *rule = frame->rule;
+	const struct location *sp = rule_saved(rule, frames->arch->sp);
+
+	if (!find_cfa(frames, depth))
+		return false;
+	*caller = (struct raw_frame){.sp = frame->cfa, .interrupted = rule->flags & RULE_SIGNAL};
+
+	const struct location *slot = &rule->return_address;
+
+	if (likely(slot->kind == LOCATION_SAVED)
+		    ? !frames_load(frames, frame->cfa + (uint64_t)slot->offset, &caller->pc)
+		    : !frames_evaluate(frames, depth, slot, &caller->pc))
+		return false;
+	if (unlikely(sp) && !frames_evaluate(frames, depth, sp, &caller->sp))
+		return false;
+	caller->pc = without_signature(walk, caller->pc);
+	return true;
+}
+
+/* Fills in the frame after `depth`, or says why there is none. */
+static bool step(struct walk *walk, size_t depth)
+{
+	const struct arch *arch = walk->frames.arch;
+	struct raw_frame *frame = &walk->frames.items[depth], *caller = frame + 1;
+
+	walk->frames.fuel += FUEL_PER_FRAME;
+	frame->rule = choose_rule(walk, depth);
+	if (frame->rule && frame->rule->return_address.kind == LOCATION_UNDEFINED)
+		return stop(walk, UNWIND_COMPLETE);
+	if (!frame->rule || !find_caller(walk, depth))
+		return stop(walk, walk->frames.overran ? UNWIND_CUT : walk->end);
+
+	bool guessed = frame->rule == &arch->frame_record || frame->rule == &arch->function_entry;
+
+	if (!caller->pc && !caller->interrupted)
+		return stop(walk, !guessed || follows_record(walk, depth) ? UNWIND_COMPLETE
+									  : UNWIND_LOST);
+
+	/* A handler may run on a stack of its own, and a leaf may use none. */
+	bool advanced = caller->sp > frame->sp || caller->interrupted ||
+			(caller->sp == frame->sp && frame->interrupted);
+
+	caller->sp_is_guess = guessed && arch->frame_record_floats;
+	/* No user address has its top bit set; in a call chain it could pass for a marker. */
+	if (!advanced || (int64_t)caller->pc < 0 || (guessed && !code_at(walk, caller->pc)))
+		return stop(walk, UNWIND_LOST);
+	return true;
+}
+
+/* The dump has long left the cache, and fetching it frame by frame would wait for each line. */
+static void prefetch(struct span dump)
+{
+	for (size_t at = 0; at < min_u64(dump.size, USUAL_DEPTH); at += CACHE_LINE)
+		__builtin_prefetch(dump.data + at);
+}
+
+static void walk_up(struct walk *walk, size_t limit)
+{
+	struct unwinder *unwinder = walk->unwinder;
+	const struct raw_frame *frames = walk->frames.items;
+	size_t depth = 0;
+
+	while (step(walk, depth) && depth + 1 < limit)
+		depth++;
+	vector_reserve(&unwinder->addresses, depth + 1);
+	for (size_t i = 0; i <= depth; i++)
+		unwinder->addresses.items[i] = frames[i].pc - !frames[i].interrupted;
+	unwinder->addresses.count = depth + 1;
+}
+
+enum unwind_end unwind(struct unwinder *unwinder, const struct event *event,
+		       const struct sample *sample, const struct process *process)
+{
+	const struct sample_regs *registers = &sample->extras.user_regs;
+	const struct arch *arch =
+		unwinder_arch(unwinder->header->arch, event->attr.sample_regs_user);
+	struct span dump = sample->extras.stack;
+	struct raw_frame first = {.interrupted = true};
+	size_t limit = dump.size / 8 + 2;
+
+	unwinder->addresses.count = 0;
+	if (!arch || !sampled_register(registers, arch->perf_pc_bit, &first.pc) ||
+	    !sampled_register(registers, arch->perf_bits[arch->sp], &first.sp))
+		return UNWIND_UNSUPPORTED;
+	if (callchain_is_marker(first.pc))
+		return UNWIND_NO_DUMP;
+	if (!dump.size || !(registers->abi & PERF_SAMPLE_REGS_ABI_64)) {
+		vector_push(&unwinder->addresses, first.pc);
+		return dump.size ? UNWIND_UNSUPPORTED : UNWIND_NO_DUMP;
+	}
+	prefetch(dump);
+	vector_reserve(&unwinder->frames, limit + 1);
+	unwinder->frames.items[0] = first;
+
+	struct walk walk = {.frames = {.arch = arch,
+				       .registers = registers,
+				       .dump = dump,
+				       .items = unwinder->frames.items},
+			    .unwinder = unwinder,
+			    .process = process,
+			    .end = UNWIND_LOST};
+
+	walk_up(&walk, limit);
+	return walk.end;
+}
+
+uint64_t unwind_link_register(struct unwinder *unwinder, const struct event *event,
+			      const struct sample *sample, const struct process *process,
+			      uint64_t pc)
+{
+	const struct sample_regs *registers = &sample->extras.user_regs;
+	const struct arch *arch =
+		recorded_arch(unwinder->header->arch, event->attr.sample_regs_user);
+	struct walk walk = {.frames.arch = arch, .unwinder = unwinder, .process = process};
+	uint64_t link;
+
+	if (!arch || arch->link == NO_REGISTER || !(registers->abi & PERF_SAMPLE_REGS_ABI_64) ||
+	    !sampled_register(registers, arch->perf_bits[arch->link], &link))
+		return 0;
+
+	const struct rule *rule = rule_at(&walk, pc);
+
+	if (!rule || rule->return_address.kind != LOCATION_REGISTER ||
+	    rule->return_address.base != arch->link)
+		return 0;
+	return without_signature(&walk, link);
+}
