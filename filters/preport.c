@@ -74,7 +74,7 @@ static void check_usage(const struct settings *settings, const struct cli_argume
 		cli_usage_error("--delay must be at least 1ms");
 }
 
-static struct tally_options complete(struct settings *settings)
+static struct profile_options complete(struct settings *settings)
 {
 	struct report_options *report = &settings->report;
 
@@ -88,7 +88,7 @@ static struct tally_options complete(struct settings *settings)
 		(void)sort_keys_parse(&report->view.keys,
 				      settings->baseline ? "sym" : "comm,dso,sym");
 
-	struct tally_options options = report_tally_options(report);
+	struct profile_options options = report_tally_options(report);
 
 	options.events = settings->event;
 	options.max_stack = settings->max_stack;
@@ -97,16 +97,16 @@ static struct tally_options complete(struct settings *settings)
 	return options;
 }
 
-static void run(const struct settings *settings, struct tally *tally, struct reader *reader,
+static void run(const struct settings *settings, struct profile *profile, struct reader *reader,
 		struct output *output)
 {
 	struct session *session = session_create(reader, &settings->session);
-	struct collector *collector = collector_create(tally, &tally->events, session);
+	struct collector *collector = collector_create(profile, &profile->events, session);
 	struct live *live = NULL;
 	const struct step *step;
 
 	if (settings->live)
-		live = live_create(output, session, tally, collector, &settings->report,
+		live = live_create(output, session, profile, collector, &settings->report,
 				   settings->delay_ns);
 	while (session_next_stream(session)) {
 		while ((step = session_next(session))) {
@@ -117,11 +117,11 @@ static void run(const struct settings *settings, struct tally *tally, struct rea
 		collector_end_stream(collector);
 	}
 	collector_destroy(collector);
-	if (report_is_possible(tally, &settings->report)) {
+	if (report_is_possible(profile, &settings->report)) {
 		if (live)
 			live_put_final(live);
 		else
-			report_put(&output->buffer, tally, &settings->report);
+			report_put(&output->buffer, profile, &settings->report);
 	}
 	output_flush(output);
 	if (live)
@@ -179,20 +179,20 @@ int main(int argc, char **argv)
 	};
 	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
 	struct output output;
-	struct tally tally;
+	struct profile profile;
 
 	check_usage(&settings, arguments);
 	memory_prefer_huge_pages();
 	cli_open_output(&output, arguments, OUTPUT_TEXT);
 
-	struct tally_options tally_options = complete(&settings);
+	struct profile_options profile_options = complete(&settings);
 	struct reader *reader = cli_open_reader(arguments);
 
-	tally_init(&tally, &tally_options);
+	profile_init(&profile, &profile_options);
 	if (settings.baseline)
-		collect_baseline(&tally, settings.baseline, &settings.session);
-	run(&settings, &tally, reader, &output);
-	tally_free(&tally);
+		collect_baseline(&profile, settings.baseline, &settings.session);
+	run(&settings, &profile, reader, &output);
+	profile_free(&profile);
 	reader_destroy(reader);
 	output_close(&output);
 	return cli_finish();

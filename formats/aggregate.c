@@ -7,7 +7,7 @@ struct aggregate {
 	struct format format;
 	struct output *output;
 	struct format_options options;
-	struct tally tally;
+	struct profile profile;
 	struct collector *collector;
 	aggregate_writer *write;
 };
@@ -25,13 +25,13 @@ static void end_aggregate_stream(struct format *format)
 /* One unreadable input among several still leaves something to show; with none there is not. */
 static bool has_result(const struct aggregate *aggregate)
 {
-	const struct tally *tally = &aggregate->tally;
+	const struct profile *profile = &aggregate->profile;
 	bool failed = diag_status() == STATUS_FAILED;
 
 	if (failed &&
-	    (!tally->events.count || (aggregate->options.baseline && !tally->baseline.count)))
+	    (!profile->events.count || (aggregate->options.baseline && !profile->baseline.count)))
 		return false;
-	return !aggregate->options.baseline || tally_check_comparable(tally);
+	return !aggregate->options.baseline || profile_check_comparable(profile);
 }
 
 static void finish_aggregate(struct format *format)
@@ -40,15 +40,15 @@ static void finish_aggregate(struct format *format)
 
 	collector_destroy(aggregate->collector);
 	if (has_result(aggregate)) {
-		tally_warn_if_only_readings(&aggregate->tally);
-		aggregate->write(aggregate->output, &aggregate->tally, &aggregate->options);
+		profile_warn_if_only_readings(&aggregate->profile);
+		aggregate->write(aggregate->output, &aggregate->profile, &aggregate->options);
 	}
-	tally_free(&aggregate->tally);
+	profile_free(&aggregate->profile);
 	free(aggregate);
 }
 
 struct format *aggregate_create(struct session *session, struct output *output,
-				const struct format_options *options, struct tally_options detail,
+				const struct format_options *options, struct profile_options detail,
 				aggregate_writer *write)
 {
 	struct aggregate *aggregate = memory_new(struct aggregate);
@@ -62,10 +62,10 @@ struct format *aggregate_create(struct session *session, struct output *output,
 	detail.events = options->event;
 	detail.ip_only = options->hide_call_graph;
 	detail.max_stack = options->max_stack;
-	tally_init(&aggregate->tally, &detail);
+	profile_init(&aggregate->profile, &detail);
 	if (options->baseline)
-		collect_baseline(&aggregate->tally, options->baseline, options->session);
+		collect_baseline(&aggregate->profile, options->baseline, options->session);
 	aggregate->collector =
-		collector_create(&aggregate->tally, &aggregate->tally.events, session);
+		collector_create(&aggregate->profile, &aggregate->profile.events, session);
 	return &aggregate->format;
 }

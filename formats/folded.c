@@ -62,7 +62,7 @@ static void put_paths(struct output *output, const struct paths *paths, const st
 	}
 }
 
-static void write_folded(struct output *output, const struct tally *tally,
+static void write_folded(struct output *output, const struct profile *profile,
 			 const struct format_options *options)
 {
 	struct labels labels;
@@ -70,14 +70,14 @@ static void write_folded(struct output *output, const struct tally *tally,
 	size_t sampled_events = 0;
 
 	(void)options;
-	labels_build(&labels, tally, true);
+	labels_build(&labels, profile, true);
 	render_names(&names, &labels);
-	vector_for_each(event, &tally->events)
+	vector_for_each(event, &profile->events)
 		sampled_events += (*event)->sum.samples > 0;
-	vector_for_each(event, &tally->events) {
+	vector_for_each(event, &profile->events) {
 		struct paths paths = {0};
 
-		paths_build(&paths, tally, &labels, *event, NULL);
+		paths_build(&paths, profile, &labels, *event, NULL);
 		put_paths(output, &paths, &names, sampled_events > 1 ? (*event)->name : NULL);
 		paths_free(&paths);
 	}
@@ -89,5 +89,6 @@ static void write_folded(struct output *output, const struct tally *tally,
 struct format *folded_format_create(struct session *session, struct output *output,
 				    const struct format_options *options)
 {
-	return aggregate_create(session, output, options, (struct tally_options){0}, write_folded);
+	return aggregate_create(session, output, options, (struct profile_options){0},
+				write_folded);
 }

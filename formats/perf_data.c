@@ -281,7 +281,7 @@ static void write_end(struct perf_data *file, bool whole)
 	if (!whole)
 		build_note(&output->buffer, NOTE_INCOMPLETE, span_of(NULL, 0));
 	if (position(file) == file->header.data.offset) /* a size of 0 would mean "killed" */
-		build_mark(&output->buffer, RECORD_FINISHED_ROUND);
+		build_finished_round(&output->buffer, RECORD_FINISHED_ROUND);
 	output_flush(output);
 	if (output->failed)
 		return;

@@ -71,14 +71,14 @@ struct extent {
 
 struct pprof {
 	struct output *output;
-	const struct tally *tally;
+	const struct profile *profile;
 	const struct locations *locations;
 	z_stream gzip;
-	struct buffer profile, message, part; /* three depths of nesting */
+	struct buffer encoded, message, part; /* three depths of nesting */
 	struct buffer text;
 	struct intern strings;
 	struct map functions; /* ids, by name and file */
-	VECTOR(const struct tally_event *) sampled;
+	VECTOR(const struct profile_event *) sampled;
 	VECTOR(struct extent) extents; /* by dso */
 };
 
@@ -108,8 +108,8 @@ static void compress_profile(struct pprof *pprof, int flush)
 {
 	struct buffer *out = &pprof->output->buffer;
 
-	pprof->gzip.next_in = pprof->profile.data;
-	pprof->gzip.avail_in = (uInt)pprof->profile.size;
+	pprof->gzip.next_in = pprof->encoded.data;
+	pprof->gzip.avail_in = (uInt)pprof->encoded.size;
 	do {
 		pprof->gzip.avail_out = 64 * KIB;
 		pprof->gzip.next_out = buffer_extend(out, pprof->gzip.avail_out);
@@ -117,13 +117,13 @@ static void compress_profile(struct pprof *pprof, int flush)
 		out->size -= pprof->gzip.avail_out;
 		output_flush_if_full(pprof->output);
 	} while (!pprof->gzip.avail_out);
-	pprof->profile.size = 0;
+	pprof->encoded.size = 0;
 }
 
 static void finish_message(struct pprof *pprof, unsigned field)
 {
-	nest(&pprof->profile, field, &pprof->message);
-	if (pprof->profile.size >= 64 * KIB)
+	nest(&pprof->encoded, field, &pprof->message);
+	if (pprof->encoded.size >= 64 * KIB)
 		compress_profile(pprof, Z_NO_FLUSH);
 }
 
@@ -135,7 +135,7 @@ static uint32_t string_index(struct pprof *pprof, const char *text)
 
 	if (index == known) {
 		text_escaped(&pprof->text, span_of_string(text));
-		nest(&pprof->profile, PROFILE_STRING_TABLE, &pprof->text);
+		nest(&pprof->encoded, PROFILE_STRING_TABLE, &pprof->text);
 	}
 	return index;
 }
@@ -159,7 +159,7 @@ static void put_sample_types(struct pprof *pprof)
 		return;
 	}
 	vector_for_each(entry, &pprof->sampled) {
-		const struct tally_event *event = *entry;
+		const struct profile_event *event = *entry;
 		char *samples = pprof->sampled.count == 1
 					? string_copy("samples")
 					: string_format("%s_samples", event->name);
@@ -169,11 +169,11 @@ static void put_sample_types(struct pprof *pprof)
 		free(samples);
 	}
 
-	const struct tally_event *first = pprof->sampled.items[0];
+	const struct profile_event *first = pprof->sampled.items[0];
 
 	put_value_type(pprof, PROFILE_PERIOD_TYPE, first->name, first->in_nanoseconds);
-	put_number(&pprof->profile, PROFILE_PERIOD, first->sum.period / first->sum.samples);
-	put_string(pprof, &pprof->profile, PROFILE_DEFAULT_SAMPLE_TYPE, first->name);
+	put_number(&pprof->encoded, PROFILE_PERIOD, first->sum.period / first->sum.samples);
+	put_string(pprof, &pprof->encoded, PROFILE_DEFAULT_SAMPLE_TYPE, first->name);
 }
 
 static uint64_t cut_location_id(const struct pprof *pprof)
@@ -183,12 +183,12 @@ static uint64_t cut_location_id(const struct pprof *pprof)
 
 static void put_samples(struct pprof *pprof, size_t position)
 {
-	const struct tally_event *event = pprof->sampled.items[position];
+	const struct profile_event *event = pprof->sampled.items[position];
 	struct buffer *part = &pprof->part;
 
 	for (size_t number = 0; number < event->weights.count; number++) {
-		const struct tally_stack *stack = stack_at(event, number);
-		uint32_t comm = context_at(pprof->tally, stack->context)->comm;
+		const struct profile_stack *stack = stack_at(event, number);
+		uint32_t comm = context_at(pprof->profile, stack->context)->comm;
 
 		for (size_t i = 0, depth = stack_depth(event, number); i < depth; i++)
 			buffer_put_varint(part, stack->locations[i] + 1ULL);
@@ -225,7 +225,7 @@ static uint64_t function_id(struct pprof *pprof, const char *name, const char *f
 	put_number(&pprof->part, FUNCTION_ID, id);
 	put_number(&pprof->part, FUNCTION_NAME, name_index);
 	put_number(&pprof->part, FUNCTION_FILENAME, file_index);
-	nest(&pprof->profile, PROFILE_FUNCTION, &pprof->part);
+	nest(&pprof->encoded, PROFILE_FUNCTION, &pprof->part);
 	return id;
 }
 
@@ -273,7 +273,7 @@ static void put_cut_location(struct pprof *pprof)
 
 static void put_mapping(struct pprof *pprof, uint32_t number)
 {
-	const struct dso *dso = dso_at(pprof->locations, number);
+	const struct profile_dso *dso = dso_at(pprof->locations, number);
 	const struct extent *extent = &pprof->extents.items[number];
 	uint64_t start = extent->lowest & ~PAGE_MASK, last = extent->highest | PAGE_MASK;
 	struct buffer *out = &pprof->message;
@@ -301,7 +301,7 @@ static void put_mappings(struct pprof *pprof)
 	uint64_t most = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		const struct dso *dso = dso_at(pprof->locations, i);
+		const struct profile_dso *dso = dso_at(pprof->locations, i);
 		const char *name = string_at(pprof->locations, dso->name);
 
 		if (!dso->in_kernel && *name != '[' && !strstr(name, ".so") &&
@@ -314,7 +314,7 @@ static void put_mappings(struct pprof *pprof)
 		put_mapping(pprof, (program + i) % count);
 }
 
-static void put_comment(struct pprof *pprof, const struct tally_event *event)
+static void put_comment(struct pprof *pprof, const struct profile_event *event)
 {
 	struct buffer comment = {0};
 
@@ -322,8 +322,8 @@ static void put_comment(struct pprof *pprof, const struct tally_event *event)
 	if (event->has_readings)
 		text_format(&comment, "; counted %.15g%s%s", event->reading, event->unit ? " " : "",
 			    event->unit ? event->unit : "");
-	tally_put_caveats(&comment, event);
-	put_string(pprof, &pprof->profile, PROFILE_COMMENT, buffer_string(&comment));
+	profile_put_caveats(&comment, event);
+	put_string(pprof, &pprof->encoded, PROFILE_COMMENT, buffer_string(&comment));
 	buffer_free(&comment);
 }
 
@@ -334,14 +334,14 @@ static void put_profile(struct pprof *pprof)
 
 	string_index(pprof, "");
 	vector_extend(&pprof->extents, locations->dsos.keys.count);
-	vector_for_each(event, &pprof->tally->events) {
+	vector_for_each(event, &pprof->profile->events) {
 		if ((*event)->sum.samples)
 			vector_push(&pprof->sampled, *event);
 		any_cut |= (*event)->cut_samples > 0;
 		put_comment(pprof, *event);
 	}
 	put_sample_types(pprof);
-	put_number(&pprof->profile, PROFILE_DURATION_NANOS, pprof->tally->duration_ns);
+	put_number(&pprof->encoded, PROFILE_DURATION_NANOS, pprof->profile->duration_ns);
 	for (size_t i = 0; i < pprof->sampled.count; i++)
 		put_samples(pprof, i);
 	for (uint32_t i = 0; i < locations->table.keys.count; i++)
@@ -351,10 +351,11 @@ static void put_profile(struct pprof *pprof)
 	put_mappings(pprof);
 }
 
-static void write_pprof(struct output *output, const struct tally *tally,
+static void write_pprof(struct output *output, const struct profile *profile,
 			const struct format_options *options)
 {
-	struct pprof pprof = {.output = output, .tally = tally, .locations = &tally->locations};
+	struct pprof pprof = {
+		.output = output, .profile = profile, .locations = &profile->locations};
 
 	(void)options;
 	if (deflateInit2(&pprof.gzip, 3, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) !=
@@ -363,7 +364,7 @@ static void write_pprof(struct output *output, const struct tally *tally,
 	put_profile(&pprof);
 	compress_profile(&pprof, Z_FINISH);
 	(void)deflateEnd(&pprof.gzip);
-	buffer_free(&pprof.profile);
+	buffer_free(&pprof.encoded);
 	buffer_free(&pprof.message);
 	buffer_free(&pprof.part);
 	buffer_free(&pprof.text);
@@ -376,8 +377,8 @@ static void write_pprof(struct output *output, const struct tally *tally,
 struct format *pprof_format_create(struct session *session, struct output *output,
 				   const struct format_options *options)
 {
-	struct tally_options detail = {.locations = {.lines = true, .addresses = true},
-				       .always_inlines = true};
+	struct profile_options detail = {.locations = {.lines = true, .addresses = true},
+					 .always_inlines = true};
 
 	return aggregate_create(session, output, options, detail, write_pprof);
 }

@@ -28,15 +28,15 @@ static void put_text_events(struct buffer *out, const struct summary *summary)
 	struct loss *loss = &summary->census->loss;
 
 	vector_for_each(event, &summary->header->events) {
-		const struct event_loss *tally = loss_of(loss, *event);
+		const struct event_loss *profile = loss_of(loss, *event);
 
 		buffer_put_string(out, "  event ");
 		text_escaped(out, span_of_string((*event)->name));
 		text_format(out, ": %llu samples, %llu lost, throttled %llu times for ",
-			    (unsigned long long)tally->samples,
+			    (unsigned long long)profile->samples,
 			    (unsigned long long)loss_of_event(loss, *event),
-			    (unsigned long long)tally->throttles);
-		put_seconds(out, tally->throttled_ns);
+			    (unsigned long long)profile->throttles);
+		put_seconds(out, profile->throttled_ns);
 		buffer_put_string(out, " s\n");
 	}
 }
@@ -91,14 +91,14 @@ static void put_json_events(struct buffer *out, const struct summary *summary)
 
 	buffer_put_string(out, ",\"events\":[");
 	vector_for_each(event, &summary->header->events) {
-		const struct event_loss *tally = loss_of(loss, *event);
+		const struct event_loss *profile = loss_of(loss, *event);
 
 		buffer_put_string(out, (*event)->index ? ",{\"name\":" : "{\"name\":");
 		text_json(out, span_of_string((*event)->name));
-		put_member(out, "samples", tally->samples);
+		put_member(out, "samples", profile->samples);
 		put_member(out, "lost", loss_of_event(loss, *event));
-		put_member(out, "throttles", tally->throttles);
-		put_member(out, "throttled_ns", tally->throttled_ns);
+		put_member(out, "throttles", profile->throttles);
+		put_member(out, "throttled_ns", profile->throttled_ns);
 		buffer_put_byte(out, '}');
 	}
 	buffer_put_byte(out, ']');

@@ -67,7 +67,7 @@ static void put_paths(struct output *output, const struct paths *paths)
 }
 
 /* If so, every frame under the thread's name would count as new. */
-static bool was_renamed(const struct tally_event *event, const struct tally_event *baseline)
+static bool was_renamed(const struct profile_event *event, const struct profile_event *baseline)
 {
 	struct map old_names = {0};
 	uint64_t period = 0;
@@ -82,10 +82,11 @@ static bool was_renamed(const struct tally_event *event, const struct tally_even
 	return period > event->sum.period / 2;
 }
 
-static void put_event(struct output *output, const struct tally *tally, const struct labels *labels,
-		      const struct tally_event *event, struct buffer *scratch)
+static void put_event(struct output *output, const struct profile *profile,
+		      const struct labels *labels, const struct profile_event *event,
+		      struct buffer *scratch)
 {
-	const struct tally_event *baseline = tally_baseline_of(tally, event);
+	const struct profile_event *baseline = profile_baseline_of(profile, event);
 	struct paths paths = {.without_threads = baseline && was_renamed(event, baseline)};
 	struct buffer *out = &output->buffer;
 
@@ -94,29 +95,29 @@ static void put_event(struct output *output, const struct tally *tally, const st
 	json_bool(out, "time", event->in_nanoseconds);
 	json_bool(out, "compared", baseline);
 	scratch->size = 0;
-	tally_put_caveats(scratch, event);
+	profile_put_caveats(scratch, event);
 	json_string(out, "caveats", buffer_string(scratch));
-	paths_build(&paths, tally, labels, event, baseline);
+	paths_build(&paths, profile, labels, event, baseline);
 	put_paths(output, &paths);
 	paths_free(&paths);
 	buffer_put_string(out, "},");
 }
 
-static void write_flame(struct output *output, const struct tally *tally,
+static void write_flame(struct output *output, const struct profile *profile,
 			const struct format_options *options)
 {
 	struct buffer *out = &output->buffer, scratch = {0};
 	struct labels labels;
 
-	labels_build(&labels, tally, options->baseline);
+	labels_build(&labels, profile, options->baseline);
 	buffer_put_string(out, flame_page);
 	buffer_put_string(out, "<script type=\"application/json\" id=\"profile\">{\"title\":");
 	put_visible(out, options->title ? options->title : "Flame graph", &scratch);
 	put_labels(output, &labels, &scratch);
 	buffer_put_string(out, ",\"events\":[");
-	vector_for_each(event, &tally->events) {
+	vector_for_each(event, &profile->events) {
 		if ((*event)->sum.samples || !(*event)->has_readings)
-			put_event(output, tally, &labels, *event, &scratch);
+			put_event(output, profile, &labels, *event, &scratch);
 	}
 	json_close(out, ']');
 	buffer_put_string(out, "}</script>\n<script>\n");
@@ -129,7 +130,7 @@ static void write_flame(struct output *output, const struct tally *tally,
 struct format *flame_format_create(struct session *session, struct output *output,
 				   const struct format_options *options)
 {
-	struct tally_options detail = {.locations.join_clones = options->baseline};
+	struct profile_options detail = {.locations.join_clones = options->baseline};
 
 	return aggregate_create(session, output, options, detail, write_flame);
 }

@@ -24,7 +24,7 @@ struct json {
 	struct buffer *out;
 	struct format_options options;
 	struct event_choice choice;
-	struct counts counts;
+	struct stat_rounds counts;
 	VECTOR(struct buffer) openings; /* by event index; empty until rendered */
 	struct thread_text threads[THREAD_SLOTS];
 	/*
@@ -44,14 +44,14 @@ static struct span keep_frame_text(struct json *json, const struct place *place,
 	text->size = 0;
 	buffer_put_byte(text, '"');
 	json_string(text, "symbol", function ? function : "[unknown]");
-	json_string(text, "dso", place->module->path);
+	json_string(text, "dso", place->dso->path);
 	if (source.file) {
 		json_string(text, "file", source.file);
 		json_unsigned(text, "line", source.line);
 	}
 	if (inlined)
 		json_bool(text, "inlined", true);
-	if (place->module->in_kernel)
+	if (place->dso->in_kernel)
 		json_bool(text, "kernel", true);
 	return span_of(arena_copy(&json->storage, buffer_span(text)), text->size);
 }
@@ -253,7 +253,7 @@ static void step_json(struct format *format, const struct step *step)
 	}
 	if (record_may_rename_events(&step->record))
 		forget_events(json);
-	if (!counts_apply(&json->counts, header, &step->record)) {
+	if (!stat_rounds_apply(&json->counts, header, &step->record)) {
 		json_put_record(json->out, header, step);
 		return;
 	}
@@ -278,8 +278,8 @@ static void end_json_stream(struct format *format)
 
 	event_choice_end_stream(&json->choice, json->session->header);
 	forget_events(json);
-	counts_free(&json->counts);
-	json->counts = (struct counts){0};
+	stat_rounds_free(&json->counts);
+	json->counts = (struct stat_rounds){0};
 }
 
 static void finish_json(struct format *format)

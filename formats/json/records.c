@@ -308,7 +308,8 @@ void json_put_record(struct buffer *out, const struct stream_header *header,
 	buffer_put_string(out, "}\n");
 }
 
-void json_put_count(struct buffer *out, const struct counts *counts, const struct count *count)
+void json_put_count(struct buffer *out, const struct stat_rounds *counts,
+		    const struct stat_reading *count)
 {
 	const struct event *event = count->event;
 
@@ -322,7 +323,7 @@ void json_put_count(struct buffer *out, const struct counts *counts, const struc
 	json_unsigned(out, "value", count->value);
 	json_unsigned(out, "enabled", count->time_enabled);
 	json_unsigned(out, "running", count->time_running);
-	json_unsigned(out, "scaled", count_scaled(count));
+	json_unsigned(out, "scaled", stat_reading_scaled(count));
 	if (event->unit && *event->unit && isfinite(event->scale)) {
 		json_string(out, "unit", event->unit);
 		text_format(out, ",\"unit_scale\":%.15g", event->scale);

@@ -10,4 +10,5 @@
 void json_put_record(struct buffer *out, const struct stream_header *header,
 		     const struct step *step);
 /* Appends one line for a reading of the round that `counts` has just closed. */
-void json_put_count(struct buffer *out, const struct counts *counts, const struct count *count);
+void json_put_count(struct buffer *out, const struct stat_rounds *counts,
+		    const struct stat_reading *count);

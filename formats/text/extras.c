@@ -93,7 +93,7 @@ static void print_registers(struct text_printer *printer, const struct sample_re
 static uint64_t offset_in_module(const struct text_printer *printer, const struct frame *frame)
 {
 	const struct mapping *mapping =
-		frame->place->module->in_kernel
+		frame->place->dso->in_kernel
 			? address_space_find(&printer->session->machine->kernel, frame->ip)
 			: NULL;
 
@@ -120,7 +120,7 @@ static void print_branch_end(struct text_printer *printer, uint64_t fields, uint
 	}
 	if (fields & TEXT_DSO) {
 		buffer_put_byte(out, '(');
-		text_escaped(out, span_of_string(frame.place->module->path));
+		text_escaped(out, span_of_string(frame.place->dso->path));
 		buffer_put_byte(out, ')');
 	}
 	buffer_put_byte(out, '/');

@@ -31,7 +31,7 @@ struct cached_frame {
  */
 struct cached_function {
 	const struct place *place;
-	const struct cached_text *module;
+	const struct cached_text *dso;
 	uint64_t offset_base; /* an address's offset is this plus the address, if `moves` */
 	uint32_t name_size;
 	bool named, moves;
@@ -122,8 +122,8 @@ static inline void print_names(struct frame_printer *printer, uint64_t fields, c
 {
 	const struct place *place = frame->place;
 	struct span name = escaped_name(printer, function ? function : "[unknown]");
-	struct span module = escaped_name(printer, place->module->path);
-	uint8_t *at = text_open(out, name.size + module.size + NUMBERS_ROOM);
+	struct span dso = escaped_name(printer, place->dso->path);
+	uint8_t *at = text_open(out, name.size + dso.size + NUMBERS_ROOM);
 
 	if (fields & TEXT_SYM) {
 		*at++ = ' ';
@@ -134,8 +134,8 @@ static inline void print_names(struct frame_printer *printer, uint64_t fields, c
 	if (fields & (TEXT_DSO | TEXT_DSOFF)) {
 		*at++ = ' ';
 		*at++ = '(';
-		at = put_padded_text(at, module);
-		if (unlikely(fields & TEXT_DSOFF) && place->module->id && !place->module->in_kernel)
+		at = put_padded_text(at, dso);
+		if (unlikely(fields & TEXT_DSOFF) && place->dso->id && !place->dso->in_kernel)
 			at = put_offset(at, frame->address);
 		*at++ = ')';
 	}
@@ -150,13 +150,13 @@ static inline void print_address(char lead, uint64_t address, struct buffer *out
 	text_close(out, put_address(at, address));
 }
 
-/* Where there is no line, perf gives the module and address, from which to look it up later. */
+/* Where there is no line, perf gives the dso and address, from which to look it up later. */
 static void print_source_line(struct frame_printer *printer, struct source_line source,
 			      const struct frame *frame, struct buffer *out)
 {
-	const struct module *module = frame->place->module;
+	const struct dso *dso = frame->place->dso;
 
-	if (!source.file && !module->id)
+	if (!source.file && !dso->id)
 		return;
 	buffer_put_string(out, "\n  ");
 	if (source.file) {
@@ -166,7 +166,7 @@ static void print_source_line(struct frame_printer *printer, struct source_line 
 		buffer_put_byte(out, ':');
 		text_decimal(out, source.line, 0);
 	} else {
-		buffer_put_span(out, escaped_name(printer, module->short_name));
+		buffer_put_span(out, escaped_name(printer, dso->short_name));
 		buffer_put_byte(out, '[');
 		text_hex(out, frame->address, 0);
 		buffer_put_byte(out, ']');
@@ -205,7 +205,7 @@ remember_function(struct frame_printer *printer, const struct frame *frame)
 	struct span name = escaped_name(printer, place->symbol ? place->symbol : "[unknown]");
 
 	slot->place = place;
-	slot->module = cached_name(printer, place->module->path);
+	slot->dso = cached_name(printer, place->dso->path);
 	slot->named = place->symbol;
 	slot->moves = place->is_whole_function;
 	slot->offset_base = frame_offset(frame) - (slot->moves ? frame->address : 0);
@@ -225,7 +225,7 @@ static inline void print_usual_ip(struct frame_printer *printer, const struct fr
 	if (unlikely(slot->place != frame->place))
 		slot = remember_function(printer, frame);
 
-	uint8_t *at = text_open(out, (size_t)slot->name_size + slot->module->size + NUMBERS_ROOM);
+	uint8_t *at = text_open(out, (size_t)slot->name_size + slot->dso->size + NUMBERS_ROOM);
 
 	*at++ = ' ';
 	at = put_address(at, frame->ip);
@@ -242,7 +242,7 @@ static inline void print_usual_ip(struct frame_printer *printer, const struct fr
 	at = slot->named ? after_offset : at;
 	*at++ = ' ';
 	*at++ = '(';
-	at = put_padded_text(at, span_of(slot->module->bytes, slot->module->size));
+	at = put_padded_text(at, span_of(slot->dso->bytes, slot->dso->size));
 	*at++ = ')';
 	text_close(out, at);
 }

@@ -2,7 +2,7 @@
  * Addresses and their names as text.
  *
  * Escaping a name costs far more than copying it, and a profile repeats its names endlessly. So
- * each symbol and module is escaped once, and each frame of a stack is rendered once, inline
+ * each symbol and dso is escaped once, and each frame of a stack is rendered once, inline
  * frames and source lines included. The cache is emptied whenever it outgrows a fixed size.
  */
 #pragma once

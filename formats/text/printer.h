@@ -43,7 +43,7 @@ struct text_printer {
 	bool header_is_due, switched_off, saw_counts;
 	struct register_names registers;
 	struct map cgroups; /* paths by id */
-	struct counts counts;
+	struct stat_rounds counts;
 	struct prefix_printer prefix;
 };
 

@@ -252,7 +252,7 @@ static void take_other_record(struct text_printer *printer, const struct step *s
 	if (is_shown(&printer->options->show, record->type))
 		print_other_record(printer, step);
 	else if (!record_is_from_kernel(record) &&
-		 counts_apply(&printer->counts, printer->session->header, record))
+		 stat_rounds_apply(&printer->counts, printer->session->header, record))
 		print_counts(printer);
 }
 
@@ -295,7 +295,7 @@ static void end_stream(struct format *format)
 	event_choice_end_stream(&printer->switch_off, printer->session->header);
 	drop_plans(printer);
 	map_free_with_values(&printer->cgroups);
-	counts_free(&printer->counts);
+	stat_rounds_free(&printer->counts);
 	prefix_printer_free(&printer->prefix);
 }
 

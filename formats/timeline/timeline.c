@@ -39,7 +39,7 @@ struct trace {
 		size_t events_surveyed;
 		bool has_switch_records, has_sched_switch;
 		const struct event *charted; /* the one event whose stacks become slices */
-		struct counts counts;
+		struct stat_rounds counts;
 		uint64_t round_start, latest;
 	} stream;
 };
@@ -273,7 +273,7 @@ static void put_mark(struct trace *trace, const struct step *step, const char *n
 	timeline_close(timeline);
 }
 
-static void put_reading(struct trace *trace, const struct count *count, uint64_t time,
+static void put_reading(struct trace *trace, const struct stat_reading *count, uint64_t time,
 			uint64_t value)
 {
 	struct buffer *name = &trace->name;
@@ -295,7 +295,7 @@ static void put_readings(struct trace *trace)
 	struct stream_state *stream = &trace->stream;
 
 	vector_for_each(count, &stream->counts.round)
-		put_reading(trace, count, stream->round_start, count_scaled(count));
+		put_reading(trace, count, stream->round_start, stat_reading_scaled(count));
 	stream->round_start = max_u64(stream->round_start, stream->counts.time);
 }
 
@@ -332,7 +332,7 @@ static void take_other(struct trace *trace, const struct step *step)
 			slices_end(&trace->slices);
 		break;
 	default:
-		if (counts_apply(&trace->stream.counts, trace->session->header, record))
+		if (stat_rounds_apply(&trace->stream.counts, trace->session->header, record))
 			put_readings(trace);
 		else if (record_may_rename_events(record))
 			event_choice_forget(&trace->choice);
@@ -365,7 +365,7 @@ static void end_trace_stream(struct format *format)
 	}
 	event_choice_end_stream(&trace->choice, header);
 	vector_free(&stream->sources);
-	counts_free(&stream->counts);
+	stat_rounds_free(&stream->counts);
 	*stream = (struct stream_state){0};
 }
 

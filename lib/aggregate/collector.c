@@ -11,10 +11,10 @@
 
 /* What is known of one of the current stream's events. */
 struct source {
-	struct tally_event *target; /* NULL until it is needed */
+	struct profile_event *target; /* NULL until it is needed */
 	bool use_stacks, expand_inlines;
 	struct memo memo;
-	uint64_t lost_samples, throttles, throttled_ns; /* already in the tally */
+	uint64_t lost_samples, throttles, throttled_ns; /* already in the profile */
 };
 
 struct context_slot {
@@ -34,11 +34,11 @@ struct pending {
 typedef VECTOR(uint32_t) place_cache; /* by place id: its location plus one */
 
 struct collector {
-	struct tally *tally;
-	tally_events *events;
+	struct profile *profile;
+	profile_events *events;
 	struct session *session;
 	struct event_choice choice;
-	struct counts counts;
+	struct stat_rounds counts;
 	VECTOR(struct source) sources; /* by event index */
 	place_cache places[2];         /* without and with inline frames */
 	struct map whole_functions;    /* by symbol: module id, then location plus one */
@@ -51,23 +51,23 @@ struct collector {
 	uint64_t first_time, last_time;
 };
 
-struct collector *collector_create(struct tally *tally, tally_events *events,
+struct collector *collector_create(struct profile *profile, profile_events *events,
 				   struct session *session)
 {
 	struct collector *collector = memory_new(struct collector);
 
-	collector->tally = tally;
+	collector->profile = profile;
 	collector->events = events;
 	collector->session = session;
-	collector->choice.wanted = tally->options.events;
-	collector->max_stack = tally->options.max_stack ? tally->options.max_stack : UINT64_MAX;
+	collector->choice.wanted = profile->options.events;
+	collector->max_stack = profile->options.max_stack ? profile->options.max_stack : UINT64_MAX;
 	return collector;
 }
 
 void collector_destroy(struct collector *collector)
 {
 	event_choice_finish(&collector->choice);
-	counts_free(&collector->counts);
+	stat_rounds_free(&collector->counts);
 	vector_free(&collector->sources);
 	vector_free(&collector->places[0]);
 	vector_free(&collector->places[1]);
@@ -91,12 +91,12 @@ static char *distinct_name(const struct stream_header *header, const struct even
 static void bind_source(struct collector *collector, struct source *source,
 			const struct event *event)
 {
-	const struct tally_options *options = &collector->tally->options;
+	const struct profile_options *options = &collector->profile->options;
 	char *name = distinct_name(collector->session->header, event);
 
-	source->target =
-		tally_event_named(collector->events, name,
-				  (uint64_t)collector->session->stream_number << 32 | event->index);
+	source->target = profile_event_named(collector->events, name,
+					     (uint64_t)collector->session->stream_number << 32 |
+						     event->index);
 	source->use_stacks = !options->ip_only && event_has_stacks(event);
 	source->expand_inlines = source->use_stacks || options->always_inlines;
 	source->target->has_call_chains |= source->use_stacks;
@@ -117,27 +117,27 @@ static inline struct source *source_of(struct collector *collector, const struct
 
 static uint32_t context_of(struct collector *collector, const struct step *step)
 {
-	struct tally *tally = collector->tally;
+	struct profile *profile = collector->profile;
 	const struct sample *sample = &step->sample;
 	struct context_slot *slot = &collector->contexts[(uint32_t)sample->tid % CONTEXT_SLOTS];
-	struct context key = {.pid = tally->options.by_pid ? sample->pid : 0,
-			      .tid = tally->options.by_tid ? sample->tid : 0,
-			      .cpu = tally->options.by_cpu ? sample->cpu : 0};
+	struct context key = {.pid = profile->options.by_pid ? sample->pid : 0,
+			      .tid = profile->options.by_tid ? sample->tid : 0,
+			      .cpu = profile->options.by_cpu ? sample->cpu : 0};
 
 	if (likely(slot->comm_version == step->thread->comm_version + 1 &&
 		   key.pid == slot->key.pid && key.tid == slot->key.tid &&
 		   key.cpu == slot->key.cpu))
 		return slot->number;
-	key.comm = locations_add_string(&tally->locations, step->thread->comm);
+	key.comm = locations_add_string(&profile->locations, step->thread->comm);
 	*slot = (struct context_slot){step->thread->comm_version + 1, key,
-				      intern_add(&tally->contexts, span_of(&key, sizeof(key)))};
+				      intern_add(&profile->contexts, span_of(&key, sizeof(key)))};
 	return slot->number;
 }
 
 /* Where a function is one location, its many places need not each have their names looked up. */
 static uint32_t new_location(struct collector *collector, const struct frame *frame, bool expand)
 {
-	struct locations *locations = &collector->tally->locations;
+	struct locations *locations = &collector->profile->locations;
 	const struct place *place = frame->place;
 
 	if (locations->options.lines || locations->options.addresses ||
@@ -147,8 +147,8 @@ static uint32_t new_location(struct collector *collector, const struct frame *fr
 	uint64_t known = map_get_number(&collector->whole_functions, (uintptr_t)place->symbol);
 
 	/* Modules may share a symbol's text, so the entry also says whose it is. */
-	if (!known || known >> 32 != place->module->id) {
-		known = (uint64_t)place->module->id << 32 |
+	if (!known || known >> 32 != place->dso->id) {
+		known = (uint64_t)place->dso->id << 32 |
 			(locations_add(locations, place, 0, false) + 1);
 		map_put_number(&collector->whole_functions, (uintptr_t)place->symbol, known);
 	}
@@ -159,7 +159,7 @@ static inline uint32_t location_of(struct collector *collector, const struct fra
 				   bool expand)
 {
 	place_cache *cache = &collector->places[expand];
-	struct locations *locations = &collector->tally->locations;
+	struct locations *locations = &collector->profile->locations;
 
 	vector_extend(cache, (size_t)frame->place->id + 1);
 
@@ -180,8 +180,8 @@ static inline uint32_t location_of(struct collector *collector, const struct fra
 static uint32_t add_stack(struct collector *collector, const struct source *source,
 			  uint32_t context, const struct stack *stack)
 {
-	size_t size = sizeof(struct tally_stack) + stack->count * sizeof(uint32_t);
-	struct tally_stack *key = (struct tally_stack *)buffer_reserve(&collector->key, size);
+	size_t size = sizeof(struct profile_stack) + stack->count * sizeof(uint32_t);
+	struct profile_stack *key = (struct profile_stack *)buffer_reserve(&collector->key, size);
 
 	key->context = context;
 	key->cut = stack->cut;
@@ -209,7 +209,7 @@ static void find_stack(struct collector *collector, struct pending *sample,
 	sample->entry.number = add_stack(collector, source, sample->context, &stack);
 	/* One place can stand for many addresses, which the memo would not tell apart. */
 	if (source->target->weights.count >= FEW_STACKS &&
-	    !collector->tally->options.locations.addresses)
+	    !collector->profile->options.locations.addresses)
 		memo_add(&source->memo, sample->entry);
 }
 
@@ -223,7 +223,7 @@ static void add_pending(struct collector *collector)
 		frames += sample->depth;
 	}
 	for (const struct pending *sample = collector->pending; sample < end; sample++) {
-		struct tally_event *event = collector->sources.items[sample->source].target;
+		struct profile_event *event = collector->sources.items[sample->source].target;
 		double period = (double)sample->period;
 		struct weight weight = {1, sample->period, period * period};
 
@@ -293,12 +293,13 @@ static void add_readings(struct collector *collector)
 		if (!event_choice_takes(&collector->choice, counted))
 			continue;
 
-		struct tally_event *event = source_of(collector, counted)->target;
+		struct profile_event *event = source_of(collector, counted)->target;
 
 		if (!event->has_readings && counted->unit && *counted->unit)
 			event->unit = string_copy(counted->unit);
 		event->has_readings = true;
-		event->reading += (double)count_scaled(count) * (event->unit ? counted->scale : 1);
+		event->reading +=
+			(double)stat_reading_scaled(count) * (event->unit ? counted->scale : 1);
 	}
 }
 
@@ -309,7 +310,8 @@ void collector_step(struct collector *collector, const struct step *step)
 			add_sample(collector, step);
 			note_time(collector, step->sample.time);
 		}
-	} else if (counts_apply(&collector->counts, collector->session->header, &step->record)) {
+	} else if (stat_rounds_apply(&collector->counts, collector->session->header,
+				     &step->record)) {
 		add_readings(collector);
 	} else if (record_may_rename_events(&step->record)) {
 		unbind_sources(collector);
@@ -348,21 +350,22 @@ void collector_end_stream(struct collector *collector)
 {
 	collector_settle(collector);
 	event_choice_end_stream(&collector->choice, collector->session->header);
-	if (collector->events == &collector->tally->events)
-		collector->tally->duration_ns += collector->last_time - collector->first_time;
+	if (collector->events == &collector->profile->events)
+		collector->profile->duration_ns += collector->last_time - collector->first_time;
 	collector->first_time = collector->last_time = 0;
 	unbind_sources(collector);
 	collector->sources.count = 0;
-	counts_free(&collector->counts);
-	collector->counts = (struct counts){0};
+	stat_rounds_free(&collector->counts);
+	collector->counts = (struct stat_rounds){0};
 }
 
-void collect_baseline(struct tally *tally, const char *path, const struct session_options *options)
+void collect_baseline(struct profile *profile, const char *path,
+		      const struct session_options *options)
 {
 	char *paths[] = {(char *)path};
 	struct reader *reader = reader_create(paths, 1);
 	struct session *session = session_create(reader, options);
-	struct collector *collector = collector_create(tally, &tally->baseline, session);
+	struct collector *collector = collector_create(profile, &profile->baseline, session);
 	const struct step *step;
 
 	while (session_next_stream(session)) {

@@ -20,9 +20,9 @@ uint32_t locations_add_string(struct locations *locations, const char *text)
 	return text ? intern_add(&locations->strings, span_of_string(text)) : STRING_UNKNOWN;
 }
 
-static uint32_t add_dso(struct locations *locations, const struct module *module)
+static uint32_t add_dso(struct locations *locations, const struct dso *module)
 {
-	struct dso dso;
+	struct profile_dso dso;
 
 	memset(&dso, 0, sizeof(dso)); /* the padding is part of the key */
 	dso.path = locations_add_string(locations, module->path);
@@ -80,7 +80,7 @@ static void put_level(struct locations *locations, struct function function,
 uint32_t locations_add(struct locations *locations, const struct place *place, uint64_t address,
 		       bool expand_inlines)
 {
-	uint32_t dso = add_dso(locations, place->module);
+	uint32_t dso = add_dso(locations, place->dso);
 	uint32_t inline_count = expand_inlines ? place->inline_count : 0;
 	struct location head = {.address = locations->options.addresses ? address : 0,
 				.dso = dso,

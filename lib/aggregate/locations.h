@@ -20,7 +20,7 @@ struct location_options {
 };
 
 /* `path` and `name` are strings. */
-struct dso {
+struct profile_dso {
 	uint32_t path, name;
 	struct build_id build_id;
 	bool in_kernel;
@@ -60,9 +60,9 @@ static inline const char *string_at(const struct locations *locations, uint32_t 
 	return intern_text(&locations->strings, number);
 }
 
-static inline const struct dso *dso_at(const struct locations *locations, uint32_t number)
+static inline const struct profile_dso *dso_at(const struct locations *locations, uint32_t number)
 {
-	return (const struct dso *)locations->dsos.keys.items[number].data;
+	return (const struct profile_dso *)locations->dsos.keys.items[number].data;
 }
 
 static inline const struct function *function_at(const struct locations *locations, uint32_t number)

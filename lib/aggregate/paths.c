@@ -22,7 +22,7 @@ static int compare_candidates(const void *left, const void *right)
 static struct label label_of_function(const struct locations *locations, uint32_t number)
 {
 	const struct function *function = function_at(locations, number);
-	const struct dso *dso = dso_at(locations, function->dso);
+	const struct profile_dso *dso = dso_at(locations, function->dso);
 	struct label label = {string_at(locations, function->name),
 			      dso->name == STRING_UNKNOWN ? "" : string_at(locations, dso->name),
 			      dso->in_kernel ? LABEL_KERNEL : LABEL_USER};
@@ -34,18 +34,18 @@ static struct label label_of_function(const struct locations *locations, uint32_
 	return label;
 }
 
-static struct label label_of_owner(const struct tally *tally, size_t owner)
+static struct label label_of_owner(const struct profile *profile, size_t owner)
 {
-	size_t functions = tally->locations.functions.keys.count;
+	size_t functions = profile->locations.functions.keys.count;
 
 	if (owner < functions)
-		return label_of_function(&tally->locations, (uint32_t)owner);
-	if (owner == functions + tally->contexts.keys.count)
+		return label_of_function(&profile->locations, (uint32_t)owner);
+	if (owner == functions + profile->contexts.keys.count)
 		return (struct label){CUT_FRAME_NAME, "", LABEL_CUT};
 
-	const struct context *context = context_at(tally, (uint32_t)(owner - functions));
+	const struct context *context = context_at(profile, (uint32_t)(owner - functions));
 
-	return (struct label){string_at(&tally->locations, context->comm), "", LABEL_THREAD};
+	return (struct label){string_at(&profile->locations, context->comm), "", LABEL_THREAD};
 }
 
 /* A thread is often named after a function of its own, and is not that function. */
@@ -58,15 +58,15 @@ static bool same_label(const struct label *a, const struct label *b, bool by_nam
 	return a->kind == b->kind && !strcmp(a->dso, b->dso);
 }
 
-void labels_build(struct labels *labels, const struct tally *tally, bool by_name)
+void labels_build(struct labels *labels, const struct profile *profile, bool by_name)
 {
-	size_t count = tally->locations.functions.keys.count + tally->contexts.keys.count + 1;
+	size_t count = profile->locations.functions.keys.count + profile->contexts.keys.count + 1;
 	struct candidate *candidates = memory_zeroed(count, sizeof(*candidates));
 
 	*labels = (struct labels){0};
 	vector_extend(&labels->of, count);
 	for (size_t i = 0; i < count; i++)
-		candidates[i] = (struct candidate){label_of_owner(tally, i), i};
+		candidates[i] = (struct candidate){label_of_owner(profile, i), i};
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
 	for (size_t i = 0; i < count; i++) {
 		const struct label *label = &candidates[i].label;
@@ -86,18 +86,19 @@ void labels_free(struct labels *labels)
 	vector_free(&labels->of);
 }
 
-static void add_paths(struct paths *paths, const struct tally *tally, const struct labels *labels,
-		      const struct tally_event *event, bool is_baseline)
+static void add_paths(struct paths *paths, const struct profile *profile,
+		      const struct labels *labels, const struct profile_event *event,
+		      bool is_baseline)
 {
-	const uint32_t *context_labels = labels->of.items + tally->locations.functions.keys.count;
+	const uint32_t *context_labels = labels->of.items + profile->locations.functions.keys.count;
 	level_list levels = {0};
 
 	for (size_t number = 0; number < event->weights.count; number++) {
-		const struct tally_stack *stack = stack_at(event, number);
+		const struct profile_stack *stack = stack_at(event, number);
 		struct weight weight = event->weights.items[number];
 		uint32_t depth = 0, *path;
 
-		stack_levels(tally, event, number, &levels);
+		stack_levels(profile, event, number, &levels);
 		path = arena_alloc(&paths->storage, (levels.count + 2) * sizeof(*path));
 		if (!paths->without_threads)
 			path[depth++] = context_labels[stack->context];
@@ -137,14 +138,14 @@ static int compare_paths(const void *left, const void *right)
 	return a->labels[shared] < b->labels[shared] ? -1 : 1;
 }
 
-void paths_build(struct paths *paths, const struct tally *tally, const struct labels *labels,
-		 const struct tally_event *event, const struct tally_event *baseline)
+void paths_build(struct paths *paths, const struct profile *profile, const struct labels *labels,
+		 const struct profile_event *event, const struct profile_event *baseline)
 {
 	size_t kept = 0;
 
-	add_paths(paths, tally, labels, event, false);
+	add_paths(paths, profile, labels, event, false);
 	if (baseline)
-		add_paths(paths, tally, labels, baseline, true);
+		add_paths(paths, profile, labels, baseline, true);
 	vector_sort(&paths->list, compare_paths);
 	vector_for_each(path, &paths->list) {
 		struct path *last = &paths->list.items[kept ? kept - 1 : 0];

@@ -44,12 +44,12 @@ struct paths {
 };
 
 /* `by_name` gives one label to all that has one name, whatever its object and kind. */
-void labels_build(struct labels *labels, const struct tally *tally, bool by_name);
+void labels_build(struct labels *labels, const struct profile *profile, bool by_name);
 void labels_free(struct labels *labels);
 
 /* Fills a zeroed structure. `baseline` may be NULL. */
-void paths_build(struct paths *paths, const struct tally *tally, const struct labels *labels,
-		 const struct tally_event *event, const struct tally_event *baseline);
+void paths_build(struct paths *paths, const struct profile *profile, const struct labels *labels,
+		 const struct profile_event *event, const struct profile_event *baseline);
 void paths_free(struct paths *paths);
 /* The number of leading labels that two paths have in common. */
 uint32_t paths_shared(const struct path *a, const struct path *b);

@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "select/events.h"
 
-void tally_init(struct tally *tally, const struct tally_options *options)
+void profile_init(struct profile *profile, const struct profile_options *options)
 {
-	*tally = (struct tally){.options = *options};
-	locations_init(&tally->locations, options->locations);
+	*profile = (struct profile){.options = *options};
+	locations_init(&profile->locations, options->locations);
 }
 
-static void free_events(tally_events *events)
+static void free_events(profile_events *events)
 {
 	vector_for_each(event, events) {
 		free((*event)->name);
@@ -24,22 +24,23 @@ static void free_events(tally_events *events)
 	vector_free(events);
 }
 
-void tally_free(struct tally *tally)
+void profile_free(struct profile *profile)
 {
-	free_events(&tally->events);
-	free_events(&tally->baseline);
-	intern_free(&tally->contexts);
-	locations_free(&tally->locations);
+	free_events(&profile->events);
+	free_events(&profile->baseline);
+	intern_free(&profile->contexts);
+	locations_free(&profile->locations);
 }
 
-struct tally_event *tally_event_named(tally_events *events, const char *name, uint64_t position)
+struct profile_event *profile_event_named(profile_events *events, const char *name,
+					  uint64_t position)
 {
 	vector_for_each(known, events) {
 		if (!strcmp((*known)->name, name))
 			return *known;
 	}
 
-	struct tally_event *event = memory_new(struct tally_event);
+	struct profile_event *event = memory_new(struct profile_event);
 	size_t at = events->count;
 
 	event->name = string_copy(name);
@@ -51,7 +52,7 @@ struct tally_event *tally_event_named(tally_events *events, const char *name, ui
 	return event;
 }
 
-static bool has_event(const tally_events *events, const char *name)
+static bool has_event(const profile_events *events, const char *name)
 {
 	vector_for_each(event, events) {
 		if (!strcmp((*event)->name, name))
@@ -60,27 +61,27 @@ static bool has_event(const tally_events *events, const char *name)
 	return false;
 }
 
-const struct tally_event *tally_baseline_of(const struct tally *tally,
-					    const struct tally_event *event)
+const struct profile_event *profile_baseline_of(const struct profile *profile,
+						const struct profile_event *event)
 {
 	struct span base = span_of(event->name, event_base_length(event->name));
-	const struct tally_event *similar = NULL;
+	const struct profile_event *similar = NULL;
 
-	vector_for_each(entry, &tally->baseline) {
-		const struct tally_event *other = *entry;
+	vector_for_each(entry, &profile->baseline) {
+		const struct profile_event *other = *entry;
 
 		if (!other->sum.period)
 			continue;
 		if (!strcmp(other->name, event->name))
 			return other;
-		if (!similar && !has_event(&tally->events, other->name) &&
+		if (!similar && !has_event(&profile->events, other->name) &&
 		    span_equal(base, span_of(other->name, event_base_length(other->name))))
 			similar = other;
 	}
 	return similar;
 }
 
-static const char *sampled_names(struct buffer *text, const tally_events *events)
+static const char *sampled_names(struct buffer *text, const profile_events *events)
 {
 	vector_for_each(event, events) {
 		if ((*event)->sum.period)
@@ -89,27 +90,28 @@ static const char *sampled_names(struct buffer *text, const tally_events *events
 	return text->size ? buffer_string(text) : "no samples";
 }
 
-bool tally_check_comparable(const struct tally *tally)
+bool profile_check_comparable(const struct profile *profile)
 {
 	struct buffer ours = {0}, theirs = {0};
 
-	vector_for_each(event, &tally->events) {
-		if ((*event)->sum.period && tally_baseline_of(tally, *event))
+	vector_for_each(event, &profile->events) {
+		if ((*event)->sum.period && profile_baseline_of(profile, *event))
 			return true;
 	}
 	diag_fail("nothing to compare: the input has %s and the baseline has %s; "
 		  "record both with the same event",
-		  sampled_names(&ours, &tally->events), sampled_names(&theirs, &tally->baseline));
+		  sampled_names(&ours, &profile->events),
+		  sampled_names(&theirs, &profile->baseline));
 	buffer_free(&ours);
 	buffer_free(&theirs);
 	return false;
 }
 
-void tally_warn_if_only_readings(const struct tally *tally)
+void profile_warn_if_only_readings(const struct profile *profile)
 {
 	bool has_readings = false;
 
-	vector_for_each(event, &tally->events) {
+	vector_for_each(event, &profile->events) {
 		if ((*event)->sum.samples)
 			return;
 		has_readings |= (*event)->has_readings;
@@ -119,7 +121,7 @@ void tally_warn_if_only_readings(const struct tally *tally)
 			  "read it with preport, or with --format json or trace");
 }
 
-void tally_put_caveats(struct buffer *out, const struct tally_event *event)
+void profile_put_caveats(struct buffer *out, const struct profile_event *event)
 {
 	if (event->lost_samples)
 		text_format(
@@ -135,15 +137,15 @@ void tally_put_caveats(struct buffer *out, const struct tally_event *event)
 			    percent_of(event->cut_samples, event->sum.samples));
 }
 
-void stack_levels(const struct tally *tally, const struct tally_event *event, size_t number,
+void stack_levels(const struct profile *profile, const struct profile_event *event, size_t number,
 		  level_list *levels)
 {
-	const struct tally_stack *stack = stack_at(event, number);
+	const struct profile_stack *stack = stack_at(event, number);
 
 	levels->count = 0;
 	for (size_t i = 0, depth = stack_depth(event, number); i < depth; i++) {
 		const struct location *location =
-			location_at(&tally->locations, stack->locations[i]);
+			location_at(&profile->locations, stack->locations[i]);
 
 		for (uint32_t j = 0; j < location->level_count; j++)
 			vector_push(levels, &location->levels[j]);

@@ -13,7 +13,7 @@
 /* The name of the made-up outermost frame of a stack that lost its real ones. */
 #define CUT_FRAME_NAME "[cut]"
 
-struct tally_options {
+struct profile_options {
 	struct location_options locations;
 	const char *events;  /* as select/events.h takes them, or NULL for all */
 	bool ip_only;        /* ignore call chains */
@@ -34,12 +34,12 @@ struct context {
 };
 
 /* The key of a stack. */
-struct tally_stack {
+struct profile_stack {
 	uint32_t context, cut;
 	uint32_t locations[]; /* innermost first; never empty */
 };
 
-struct tally_event {
+struct profile_event {
 	char *name;
 	uint64_t position;    /* where it was first declared: the order of events */
 	bool in_nanoseconds;  /* its periods */
@@ -53,50 +53,51 @@ struct tally_event {
 	VECTOR(struct weight) weights; /* by stack number */
 };
 
-typedef VECTOR(struct tally_event *) tally_events;
+typedef VECTOR(struct profile_event *) profile_events;
 
-struct tally {
-	struct tally_options options;
+struct profile {
+	struct profile_options options;
 	struct locations locations;
 	struct intern contexts;
-	tally_events events, baseline;
+	profile_events events, baseline;
 	uint64_t duration_ns; /* from first to last sample, summed over the streams */
 };
 
-void tally_init(struct tally *tally, const struct tally_options *options);
-void tally_free(struct tally *tally);
+void profile_init(struct profile *profile, const struct profile_options *options);
+void profile_free(struct profile *profile);
 /* Finds the event of this name, or makes it. */
-struct tally_event *tally_event_named(tally_events *events, const char *name, uint64_t position);
+struct profile_event *profile_event_named(profile_events *events, const char *name,
+					  uint64_t position);
 /* The baseline's event of the same name, or else of one that differs only in modifiers; or NULL. */
-const struct tally_event *tally_baseline_of(const struct tally *tally,
-					    const struct tally_event *event);
+const struct profile_event *profile_baseline_of(const struct profile *profile,
+						const struct profile_event *event);
 /* Reports a failure unless some event has samples on both sides. */
-bool tally_check_comparable(const struct tally *tally);
+bool profile_check_comparable(const struct profile *profile);
 /* Warns if all that the input held is counter readings, which have no stacks. */
-void tally_warn_if_only_readings(const struct tally *tally);
+void profile_warn_if_only_readings(const struct profile *profile);
 /* Appends "; " and a clause for each way in which the event's samples are not the whole truth. */
-void tally_put_caveats(struct buffer *out, const struct tally_event *event);
+void profile_put_caveats(struct buffer *out, const struct profile_event *event);
 
-static inline const struct tally_stack *stack_at(const struct tally_event *event, size_t number)
+static inline const struct profile_stack *stack_at(const struct profile_event *event, size_t number)
 {
-	return (const struct tally_stack *)event->stacks.keys.items[number].data;
+	return (const struct profile_stack *)event->stacks.keys.items[number].data;
 }
 
-static inline size_t stack_depth(const struct tally_event *event, size_t number)
+static inline size_t stack_depth(const struct profile_event *event, size_t number)
 {
-	return (event->stacks.keys.items[number].size - sizeof(struct tally_stack)) /
+	return (event->stacks.keys.items[number].size - sizeof(struct profile_stack)) /
 	       sizeof(uint32_t);
 }
 
-static inline const struct context *context_at(const struct tally *tally, uint32_t number)
+static inline const struct context *context_at(const struct profile *profile, uint32_t number)
 {
-	return (const struct context *)tally->contexts.keys.items[number].data;
+	return (const struct context *)profile->contexts.keys.items[number].data;
 }
 
 typedef VECTOR(const struct level *) level_list;
 
 /* Replaces the list by every level of a stack, innermost first. */
-void stack_levels(const struct tally *tally, const struct tally_event *event, size_t number,
+void stack_levels(const struct profile *profile, const struct profile_event *event, size_t number,
 		  level_list *levels);
 
 static inline void weight_add(struct weight *sum, struct weight part)

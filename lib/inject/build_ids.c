@@ -14,8 +14,8 @@ bool announcer_learn(struct announcer *announcer, const struct build_id *id, con
 
 void build_marks_before_vdso_id(struct buffer *out)
 {
-	build_mark(out, RECORD_FINISHED_ROUND);
-	build_mark(out, RECORD_FINISHED_ROUND);
+	build_finished_round(out, RECORD_FINISHED_ROUND);
+	build_finished_round(out, RECORD_FINISHED_ROUND);
 }
 
 void announcer_build(struct announcer *announcer, const struct binary *binary,

@@ -121,8 +121,8 @@ static void write_marks(struct merge *merge)
 {
 	if (!merge->unmarked_bytes)
 		return;
-	build_mark(&merge->marks, RECORD_FINISHED_ROUND);
-	build_mark(&merge->marks, RECORD_FINISHED_ROUND);
+	build_finished_round(&merge->marks, RECORD_FINISHED_ROUND);
+	build_finished_round(&merge->marks, RECORD_FINISHED_ROUND);
 	writer_put_built(merge->writer, &merge->marks);
 	merge->unmarked_bytes = 0;
 }

@@ -257,7 +257,7 @@ void drain_connect(struct drain *drain, struct queue *queue)
 	drain->queue = queue;
 	if (drain->flight)
 		log_made_records(drain);
-	build_mark(&drain->made, RECORD_FINISHED_INIT);
+	build_finished_round(&drain->made, RECORD_FINISHED_INIT);
 	queue_push_whole(queue, &drain->made);
 	push(drain, &drain->batch);
 	buffer_free(&drain->made);
@@ -324,7 +324,7 @@ static void mark_round(struct drain *drain)
 		drain->marks_owed = 2;
 		return;
 	}
-	build_mark(&drain->made, RECORD_FINISHED_ROUND);
+	build_finished_round(&drain->made, RECORD_FINISHED_ROUND);
 	queue_push(drain->queue, &drain->made, drain->newest);
 }
 
@@ -350,8 +350,8 @@ static void take_snapshot(struct drain *drain, bool last)
 	push_made(drain);
 	if (drain->flight)
 		flight_snapshot(drain->flight, last, &drain->batch);
-	build_mark(&drain->batch, RECORD_FINISHED_ROUND);
-	build_mark(&drain->batch, RECORD_FINISHED_ROUND);
+	build_finished_round(&drain->batch, RECORD_FINISHED_ROUND);
+	build_finished_round(&drain->batch, RECORD_FINISHED_ROUND);
 	queue_push_whole(drain->queue, &drain->batch);
 }
 

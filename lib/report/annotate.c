@@ -87,8 +87,8 @@ static int compare_lines(const void *left, const void *right, void *locations)
 }
 
 /* Returns the period of the samples that the symbol is in. */
-static uint64_t count_lines(struct rows *rows, const struct tally *tally,
-			    const struct tally_event *event, uint32_t symbol)
+static uint64_t count_lines(struct rows *rows, const struct profile *profile,
+			    const struct profile_event *event, uint32_t symbol)
 {
 	level_list levels = {0};
 	uint64_t period = 0;
@@ -97,13 +97,13 @@ static uint64_t count_lines(struct rows *rows, const struct tally *tally,
 		struct weight weight = event->weights.items[number];
 		bool is_in_stack = false;
 
-		stack_levels(tally, event, number, &levels);
+		stack_levels(profile, event, number, &levels);
 		rows->stacks_seen++;
 		for (size_t i = 0; i < levels.count; i++) {
 			const struct level *level = levels.items[i];
 			uint64_t values[VALUE_COUNT] = {level->file, level->line, level->file_name};
 
-			if (function_at(&tally->locations, level->function)->name != symbol)
+			if (function_at(&profile->locations, level->function)->name != symbol)
 				continue;
 			rows_count(rows, rows_find(rows, values, VALUE_COUNT), SIDE_INPUT, weight,
 				   i == 0);
@@ -115,14 +115,14 @@ static uint64_t count_lines(struct rows *rows, const struct tally *tally,
 	return period;
 }
 
-void view_lines(struct table *table, const struct tally *tally, const struct tally_event *event,
-		const struct view_options *options)
+void view_lines(struct table *table, const struct profile *profile,
+		const struct profile_event *event, const struct view_options *options)
 {
-	const struct locations *locations = &tally->locations;
+	const struct locations *locations = &profile->locations;
 	uint32_t symbol = intern_find(&locations->strings, span_of_string(options->annotate));
 	struct rows rows = {0};
 	struct source_file source = {0};
-	uint64_t whole = count_lines(&rows, tally, event, symbol);
+	uint64_t whole = count_lines(&rows, profile, event, symbol);
 
 	if (rows.list.count)
 		qsort_r(rows.list.items, rows.list.count, sizeof(struct row), compare_lines,

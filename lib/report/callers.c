@@ -84,7 +84,7 @@ static int compare_children(const void *left, const void *right, void *context)
 }
 
 static void add_row(struct table *table, const struct tree *tree, const struct node *node,
-		    const struct tally_event *event, const struct view_options *options)
+		    const struct profile_event *event, const struct view_options *options)
 {
 	table_real(table, CELL_SHARE, "share", "Share",
 		   percent_of(node->weight.period, tree->nodes.items[0].weight.period));
@@ -100,7 +100,7 @@ static void add_row(struct table *table, const struct tree *tree, const struct n
 	table->row_count++;
 }
 
-static void add_rows(struct table *table, struct tree *tree, const struct tally_event *event,
+static void add_rows(struct table *table, struct tree *tree, const struct profile_event *event,
 		     const struct view_options *options)
 {
 	VECTOR(uint32_t) pending = {0};
@@ -123,16 +123,17 @@ static void add_rows(struct table *table, struct tree *tree, const struct tally_
 	vector_free(&pending);
 }
 
-void view_callers(struct table *table, const struct tally *tally, const struct tally_event *event,
-		  const struct view_options *options)
+void view_callers(struct table *table, const struct profile *profile,
+		  const struct profile_event *event, const struct view_options *options)
 {
-	uint32_t symbol = intern_find(&tally->locations.strings, span_of_string(options->callers));
-	struct tree tree = {.locations = &tally->locations};
+	uint32_t symbol =
+		intern_find(&profile->locations.strings, span_of_string(options->callers));
+	struct tree tree = {.locations = &profile->locations};
 	level_list levels = {0};
 
 	vector_push(&tree.nodes, (struct node){.name = symbol});
 	for (size_t number = 0; number < event->weights.count; number++) {
-		stack_levels(tally, event, number, &levels);
+		stack_levels(profile, event, number, &levels);
 		add_stack(&tree, &levels, stack_at(event, number)->cut,
 			  event->weights.items[number], options->depth);
 	}

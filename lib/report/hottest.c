@@ -79,14 +79,14 @@ static void end_row(struct table *table, const struct ranking *ranking, const st
 	table->row_count++;
 }
 
-void view_hottest(struct table *table, const struct tally *tally, const struct tally_event *event,
-		  const struct view_options *options)
+void view_hottest(struct table *table, const struct profile *profile,
+		  const struct profile_event *event, const struct view_options *options)
 {
 	struct rows rows = {.keys = options->keys};
-	struct ranking ranking = {.locations = &tally->locations, .keys = &options->keys};
+	struct ranking ranking = {.locations = &profile->locations, .keys = &options->keys};
 	uint64_t whole = event->sum.period;
 
-	rows_add(&rows, tally, event, SIDE_INPUT);
+	rows_add(&rows, profile, event, SIDE_INPUT);
 	vector_for_each(row, &rows.list) {
 		double self = percent_of(row->self->period, whole);
 		double total = percent_of(row->total->period, whole);
@@ -117,7 +117,7 @@ void view_hottest(struct table *table, const struct tally *tally, const struct t
 
 struct comparison {
 	const struct view_options *options;
-	const struct tally_event *events[2]; /* by side */
+	const struct profile_event *events[2]; /* by side */
 	double critical_value;
 };
 
@@ -237,12 +237,12 @@ static void warn_if_blind(const struct comparison *comparison, const struct rank
 	}
 }
 
-void view_changes(struct table *table, const struct tally *tally, const struct tally_event *event,
-		  const struct view_options *options)
+void view_changes(struct table *table, const struct profile *profile,
+		  const struct profile_event *event, const struct view_options *options)
 {
-	struct comparison comparison = {options, {event, tally_baseline_of(tally, event)}, 0};
+	struct comparison comparison = {options, {event, profile_baseline_of(profile, event)}, 0};
 	struct rows rows = {.keys = options->keys};
-	struct ranking ranking = {.locations = &tally->locations, .keys = &options->keys};
+	struct ranking ranking = {.locations = &profile->locations, .keys = &options->keys};
 
 	if (!event->sum.period)
 		return;
@@ -251,8 +251,8 @@ void view_changes(struct table *table, const struct tally *tally, const struct t
 			  event->name);
 		return;
 	}
-	rows_add(&rows, tally, event, SIDE_INPUT);
-	rows_add(&rows, tally, comparison.events[SIDE_BASELINE], SIDE_BASELINE);
+	rows_add(&rows, profile, event, SIDE_INPUT);
+	rows_add(&rows, profile, comparison.events[SIDE_BASELINE], SIDE_BASELINE);
 	comparison.critical_value = noise_critical_value(count_tests(&comparison, &rows));
 	vector_for_each(row, &rows.list) {
 		struct change change = change_of(&comparison, row);

@@ -25,7 +25,7 @@ struct history {
 struct live {
 	struct output *output;
 	struct session *session;
-	struct tally *tally;
+	struct profile *profile;
 	struct collector *collector;
 	struct report_options options;
 	uint64_t delay_ns, next_frame;
@@ -43,7 +43,7 @@ static void note_interrupt(int number)
 	interrupted = true;
 }
 
-static struct history *history_of(struct live *live, const struct tally_event *event)
+static struct history *history_of(struct live *live, const struct profile_event *event)
 {
 	struct history *history = map_get(&live->histories, (uintptr_t)event);
 
@@ -56,10 +56,10 @@ static struct history *history_of(struct live *live, const struct tally_event *e
 }
 
 /* A copy of the event that borrows all but its weights. An idle event keeps its shares. */
-static struct tally_event *faded_copy(struct live *live, const struct tally_event *event)
+static struct profile_event *faded_copy(struct live *live, const struct profile_event *event)
 {
 	struct history *history = history_of(live, event);
-	struct tally_event *copy = memory_copy(span_of(event, sizeof(*event)));
+	struct profile_event *copy = memory_copy(span_of(event, sizeof(*event)));
 	double kept = event->sum.samples == history->samples
 			      ? 1
 			      : exp2(-(double)live->delay_ns / HALF_LIFE_NS);
@@ -80,31 +80,31 @@ static struct tally_event *faded_copy(struct live *live, const struct tally_even
 	return copy;
 }
 
-static void put_frame(struct live *live, const struct tally *tally, struct report_options options,
-		      bool is_last)
+static void put_frame(struct live *live, const struct profile *profile,
+		      struct report_options options, bool is_last)
 {
 	live->frame.size = 0;
 	if (live->on_terminal) {
-		size_t each = (screen_height(live->output) + 1) / max_u64(tally->events.count, 1);
+		size_t each = (screen_height(live->output) + 1) / max_u64(profile->events.count, 1);
 		size_t rows = max_u64(each, HEADING_LINES + 1) - HEADING_LINES;
 
 		options.top = options.top ? min_u64(options.top, rows) : rows;
-		report_put(&live->frame, tally, &options);
+		report_put(&live->frame, profile, &options);
 		screen_paint(live->output, buffer_string(&live->frame), is_last);
 	} else {
-		report_put(&live->output->buffer, tally, &options);
+		report_put(&live->output->buffer, profile, &options);
 	}
 }
 
 static void draw_recent(struct live *live)
 {
-	struct tally recent = *live->tally;
+	struct profile recent = *live->profile;
 	struct report_options options = live->options;
 
 	options.view.hide_samples = true;
 	options.top = options.top || live->on_terminal ? options.top : DEFAULT_ROWS;
-	recent.events = (tally_events){0};
-	vector_for_each(event, &live->tally->events)
+	recent.events = (profile_events){0};
+	vector_for_each(event, &live->profile->events)
 		vector_push(&recent.events, faded_copy(live, *event));
 	put_frame(live, &recent, options, false);
 	if (!live->on_terminal && options.style != REPORT_JSON)
@@ -138,7 +138,7 @@ static int attend(void *context)
 	return (int)min_u64((live->next_frame - now) / NS_PER_MS + 1, 1000);
 }
 
-struct live *live_create(struct output *output, struct session *session, struct tally *tally,
+struct live *live_create(struct output *output, struct session *session, struct profile *profile,
 			 struct collector *collector, const struct report_options *options,
 			 uint64_t delay_ns)
 {
@@ -148,7 +148,7 @@ struct live *live_create(struct output *output, struct session *session, struct 
 
 	*live = (struct live){.output = output,
 			      .session = session,
-			      .tally = tally,
+			      .profile = profile,
 			      .collector = collector,
 			      .options = *options,
 			      .delay_ns = delay_ns,
@@ -168,7 +168,7 @@ void live_tick(struct live *live)
 
 void live_put_final(struct live *live)
 {
-	put_frame(live, live->tally, live->options, true);
+	put_frame(live, live->profile, live->options, true);
 }
 
 void live_destroy(struct live *live)

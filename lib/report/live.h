@@ -14,7 +14,7 @@
 struct live;
 
 /* Takes the reader's idle hook. There is one at a time. */
-struct live *live_create(struct output *output, struct session *session, struct tally *tally,
+struct live *live_create(struct output *output, struct session *session, struct profile *profile,
 			 struct collector *collector, const struct report_options *options,
 			 uint64_t delay_ns);
 /* Cheap enough to call after every step. */

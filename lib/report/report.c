@@ -10,11 +10,11 @@
 /* Beyond this share of nameless samples on one side only, a comparison misleads. */
 #define SUSPECT_UNKNOWN_POINTS 20
 
-struct tally_options report_tally_options(const struct report_options *options)
+struct profile_options report_tally_options(const struct report_options *options)
 {
 	const struct sort_keys *keys = &options->view.keys;
 
-	return (struct tally_options){
+	return (struct profile_options){
 		.locations.lines = options->view.annotate || sort_keys_have(keys, SORT_SRCLINE),
 		.locations.join_clones = options->has_baseline,
 		.ip_only = options->view.hide_total,
@@ -67,9 +67,9 @@ static bool check_symbol(const struct locations *locations, const char *symbol, 
 	return false;
 }
 
-static bool check_call_chains(const struct tally *tally)
+static bool check_call_chains(const struct profile *profile)
 {
-	vector_for_each(event, &tally->events) {
+	vector_for_each(event, &profile->events) {
 		if ((*event)->has_call_chains)
 			return true;
 	}
@@ -77,9 +77,9 @@ static bool check_call_chains(const struct tally *tally)
 	return false;
 }
 
-static double unknown_percent(const struct tally *tally, const struct tally_event *event)
+static double unknown_percent(const struct profile *profile, const struct profile_event *event)
 {
-	const struct locations *locations = &tally->locations;
+	const struct locations *locations = &profile->locations;
 	uint64_t period = 0;
 
 	for (size_t i = 0; i < event->weights.count; i++) {
@@ -93,13 +93,13 @@ static double unknown_percent(const struct tally *tally, const struct tally_even
 }
 
 /* The usual cause: the baseline's binary has been rebuilt since. */
-static void warn_of_nameless_baseline(const struct tally *tally)
+static void warn_of_nameless_baseline(const struct profile *profile)
 {
-	vector_for_each(event, &tally->events) {
-		const struct tally_event *baseline = tally_baseline_of(tally, *event);
-		double unknown = baseline ? unknown_percent(tally, baseline) : 0;
+	vector_for_each(event, &profile->events) {
+		const struct profile_event *baseline = profile_baseline_of(profile, *event);
+		double unknown = baseline ? unknown_percent(profile, baseline) : 0;
 
-		if (unknown > unknown_percent(tally, *event) + SUSPECT_UNKNOWN_POINTS)
+		if (unknown > unknown_percent(profile, *event) + SUSPECT_UNKNOWN_POINTS)
 			diag_warn(
 				"%s: %.0f%% of the baseline has no names, so functions only seem to grow; "
 				"record a baseline through pinject --symbols",
@@ -107,23 +107,23 @@ static void warn_of_nameless_baseline(const struct tally *tally)
 	}
 }
 
-bool report_is_possible(const struct tally *tally, const struct report_options *options)
+bool report_is_possible(const struct profile *profile, const struct report_options *options)
 {
 	const struct view_options *asked = &options->view;
 
 	/* An input that could not be read has been reported, and explains the rest. */
 	if (diag_status() == STATUS_FAILED &&
-	    (!tally->events.count || (options->has_baseline && !tally->baseline.count)))
+	    (!profile->events.count || (options->has_baseline && !profile->baseline.count)))
 		return false;
 	if (asked->callers)
-		return check_symbol(&tally->locations, asked->callers, false) &&
-		       check_call_chains(tally);
+		return check_symbol(&profile->locations, asked->callers, false) &&
+		       check_call_chains(profile);
 	if (asked->annotate)
-		return check_symbol(&tally->locations, asked->annotate, true);
+		return check_symbol(&profile->locations, asked->annotate, true);
 	if (!options->has_baseline)
 		return true;
-	warn_of_nameless_baseline(tally);
-	return tally_check_comparable(tally);
+	warn_of_nameless_baseline(profile);
+	return profile_check_comparable(profile);
 }
 
 static view *view_of(const struct report_options *options)
@@ -143,7 +143,7 @@ static void put_name(struct buffer *out, const char *name, enum report_style sty
 		text_escaped(out, span_of_string(name));
 }
 
-static void put_amounts(struct buffer *out, const struct tally_event *event,
+static void put_amounts(struct buffer *out, const struct profile_event *event,
 			const struct report_options *options)
 {
 	if (event->has_readings) {
@@ -159,13 +159,13 @@ static void put_amounts(struct buffer *out, const struct tally_event *event,
 	if (!options->view.hide_samples)
 		text_format(out, ", period %" PRIu64 "%s", event->sum.period,
 			    event->in_nanoseconds ? " ns" : "");
-	tally_put_caveats(out, event);
+	profile_put_caveats(out, event);
 }
 
-static void put_heading(struct buffer *out, const struct tally *tally,
-			const struct tally_event *event, const struct report_options *options)
+static void put_heading(struct buffer *out, const struct profile *profile,
+			const struct profile_event *event, const struct report_options *options)
 {
-	const struct tally_event *baseline = tally_baseline_of(tally, event);
+	const struct profile_event *baseline = profile_baseline_of(profile, event);
 	const char *symbol = options->view.callers ? options->view.callers : options->view.annotate;
 	bool markdown = options->style == REPORT_MARKDOWN;
 	const char *next_line = markdown ? "\n\n" : "\n# ";
@@ -187,7 +187,7 @@ static void put_heading(struct buffer *out, const struct tally *tally,
 }
 
 /* Leaves the object open. */
-static void put_json_event(struct buffer *out, const struct tally_event *event)
+static void put_json_event(struct buffer *out, const struct profile_event *event)
 {
 	buffer_put_string(out, "{\"event\":");
 	text_json(out, span_of_string(event->name));
@@ -203,11 +203,11 @@ static void put_json_event(struct buffer *out, const struct tally_event *event)
 		json_string(out, "unit", event->unit);
 }
 
-static void put_json_section(struct buffer *out, const struct tally *tally,
-			     const struct tally_event *event, const struct table *table,
+static void put_json_section(struct buffer *out, const struct profile *profile,
+			     const struct profile_event *event, const struct table *table,
 			     size_t rows)
 {
-	const struct tally_event *baseline = tally_baseline_of(tally, event);
+	const struct profile_event *baseline = profile_baseline_of(profile, event);
 
 	put_json_event(out, event);
 	if (baseline) {
@@ -220,25 +220,26 @@ static void put_json_section(struct buffer *out, const struct tally *tally,
 	buffer_put_string(out, "},");
 }
 
-void report_put(struct buffer *out, const struct tally *tally, const struct report_options *options)
+void report_put(struct buffer *out, const struct profile *profile,
+		const struct report_options *options)
 {
 	size_t rows = options->top ? options->top : SIZE_MAX;
 	bool needs_gap = false;
 
 	if (options->style == REPORT_JSON)
 		buffer_put_string(out, "{\"events\":[");
-	else if (!tally->events.count)
+	else if (!profile->events.count)
 		buffer_put_string(out, options->style == REPORT_TEXT ? "# no samples\n"
 								     : "No samples.\n");
-	vector_for_each(event, &tally->events) {
+	vector_for_each(event, &profile->events) {
 		struct table table = {0};
 
-		view_of(options)(&table, tally, *event, &options->view);
+		view_of(options)(&table, profile, *event, &options->view);
 		if (options->style == REPORT_JSON) {
-			put_json_section(out, tally, *event, &table, rows);
+			put_json_section(out, profile, *event, &table, rows);
 		} else {
 			buffer_put_string(out, needs_gap ? "\n" : "");
-			put_heading(out, tally, *event, options);
+			put_heading(out, profile, *event, options);
 			(options->style == REPORT_TEXT ? table_put_text
 						       : table_put_markdown)(out, &table, rows);
 			needs_gap = table.row_count;

@@ -18,9 +18,9 @@ struct report_options {
 	uint64_t top; /* rows for each event; 0: all */
 };
 
-/* What the tally must tell apart for such a report. */
-struct tally_options report_tally_options(const struct report_options *options);
-/* Reports why the finished tally cannot answer what was asked, if it cannot. */
-bool report_is_possible(const struct tally *tally, const struct report_options *options);
-void report_put(struct buffer *out, const struct tally *tally,
+/* What the profile must tell apart for such a report. */
+struct profile_options report_tally_options(const struct report_options *options);
+/* Reports why the finished profile cannot answer what was asked, if it cannot. */
+bool report_is_possible(const struct profile *profile, const struct report_options *options);
+void report_put(struct buffer *out, const struct profile *profile,
 		const struct report_options *options);

@@ -101,20 +101,21 @@ void rows_count(const struct rows *rows, struct row *row, enum side side, struct
 	row->last_stack = rows->stacks_seen;
 }
 
-void rows_add(struct rows *rows, const struct tally *tally, const struct tally_event *event,
+void rows_add(struct rows *rows, const struct profile *profile, const struct profile_event *event,
 	      enum side side)
 {
 	level_list levels = {0};
 	uint64_t values[SORT_KEY_COUNT];
 
 	for (size_t number = 0; number < event->weights.count; number++) {
-		const struct context *context = context_at(tally, stack_at(event, number)->context);
+		const struct context *context =
+			context_at(profile, stack_at(event, number)->context);
 
-		stack_levels(tally, event, number, &levels);
+		stack_levels(profile, event, number, &levels);
 		rows->stacks_seen++;
 		for (size_t i = 0; i < levels.count; i++) {
 			for (size_t key = 0; key < rows->keys.count; key++)
-				values[key] = value_of(rows->keys.keys[key], &tally->locations,
+				values[key] = value_of(rows->keys.keys[key], &profile->locations,
 						       context, levels.items[i]);
 			rows_count(rows, rows_find(rows, values, rows->keys.count), side,
 				   event->weights.items[number], i == 0);

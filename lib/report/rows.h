@@ -49,7 +49,7 @@ struct rows {
 	size_t stacks_seen;
 };
 
-void rows_add(struct rows *rows, const struct tally *tally, const struct tally_event *event,
+void rows_add(struct rows *rows, const struct profile *profile, const struct profile_event *event,
 	      enum side side);
 void rows_free(struct rows *rows);
 

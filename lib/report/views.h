@@ -20,8 +20,8 @@ struct view_options {
 	double fail_over;
 };
 
-typedef void view(struct table *table, const struct tally *tally, const struct tally_event *event,
-		  const struct view_options *options);
+typedef void view(struct table *table, const struct profile *profile,
+		  const struct profile_event *event, const struct view_options *options);
 
 view view_hottest;
 /* Largest change first. Reports each row that passes the limit. Empty without a baseline event. */

@@ -103,8 +103,8 @@ static void run_stream(struct script *script)
 	bindings_clear(script);
 	free(script->register_names);
 	script->register_names = NULL;
-	counts_free(&script->counts);
-	script->counts = (struct counts){0};
+	stat_rounds_free(&script->counts);
+	script->counts = (struct stat_rounds){0};
 	script->counts_apart = script->counts_unscaled = false;
 }
 

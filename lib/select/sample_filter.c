@@ -169,8 +169,8 @@ static bool symbol_is_named(const struct name_list *list, const char *symbol)
 
 static uint8_t judge_place(const struct criteria *criteria, const struct place *place)
 {
-	bool in_dso = names_hold(&criteria->dsos, span_of_string(place->module->path)) ||
-		      names_hold(&criteria->dsos, span_of_string(place->module->short_name));
+	bool in_dso = names_hold(&criteria->dsos, span_of_string(place->dso->path)) ||
+		      names_hold(&criteria->dsos, span_of_string(place->dso->short_name));
 	bool in_symbol = symbol_is_named(&criteria->symbols, place->symbol);
 
 	for (uint32_t i = 0; i < place->inline_count; i++)

@@ -197,7 +197,7 @@ static inline struct frame frame_in_mode(struct session *session, unsigned cpumo
 					 uint64_t address)
 {
 	const struct step *step = &replay_of(session)->step;
-	const struct site site = {step->thread->process, step->sample.time, cpumode};
+	const struct sample_context site = {step->thread->process, step->sample.time, cpumode, 0};
 	struct frame frame;
 
 	resolver_frame(session->resolver, &site, address, false, &frame);

@@ -56,8 +56,8 @@ bool event_has_stacks(const struct event *event)
 }
 
 /* Names the entries from `at` up to the next marker, and returns where that is. */
-static size_t add_part(struct stack_builder *builder, const struct site *site, struct words chain,
-		       size_t at, bool exact)
+static size_t add_part(struct stack_builder *builder, const struct sample_context *site,
+		       struct words chain, size_t at, bool exact)
 {
 	struct stack *stack = &builder->stack;
 	struct frame *first = builder->frames.items + stack->count, *frame = first;
@@ -83,7 +83,7 @@ static bool is_user_marker(struct words chain, size_t at)
 const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
 				   const struct sample *sample, const struct process *process)
 {
-	struct site site = {process, sample->time, sample->cpumode};
+	struct sample_context site = {process, sample->time, sample->cpumode, 0};
 	struct stack *stack = &builder->stack;
 
 	vector_reserve(&builder->frames, chain.count + 1);

@@ -6,8 +6,8 @@ static const char *name_kernel_address(void *context, uint64_t address, uint64_t
 {
 	struct session *session = context;
 	const struct step *step = &replay_of(session)->step;
-	const struct site site = {step->thread ? step->thread->process : NULL, step->sample.time,
-				  PERF_RECORD_MISC_KERNEL};
+	const struct sample_context site = {step->thread ? step->thread->process : NULL,
+					    step->sample.time, PERF_RECORD_MISC_KERNEL, 0};
 	struct frame frame;
 
 	resolver_frame(session->resolver, &site, address, false, &frame);

@@ -228,7 +228,7 @@ void build_file_id(struct buffer *out, const struct mmap_record *file)
 	buffer_free(&contents);
 }
 
-void build_mark(struct buffer *out, uint32_t type)
+void build_finished_round(struct buffer *out, uint32_t type)
 {
 	build_end(out, build_begin(out, type, 0));
 }

@@ -43,7 +43,7 @@ void build_build_id(struct buffer *out, const struct build_id_record *entry);
 /* A NOTE_FILE_ID, from the path, device, inode, generation and build id of `file`. */
 void build_file_id(struct buffer *out, const struct mmap_record *file);
 /* A record with no body, such as FINISHED_ROUND. */
-void build_mark(struct buffer *out, uint32_t type);
+void build_finished_round(struct buffer *out, uint32_t type);
 
 /*
  * A feature and the tracing data may be larger than a record header can state. So these two empty

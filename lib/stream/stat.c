@@ -13,12 +13,12 @@ enum cpu_map_form {
 };
 
 struct counter {
-	struct count latest, reported; /* running totals: now, and as of the last round */
+	struct stat_reading latest, reported; /* running totals: now, and as of the last round */
 	uint64_t key;
 	bool fresh;
 };
 
-static void parse_cpu_mask(struct counts *counts, struct cursor *body)
+static void parse_cpu_mask(struct stat_rounds *counts, struct cursor *body)
 {
 	uint16_t word_count = cursor_u16(body), word_bits = 8 * cursor_u16(body);
 
@@ -34,7 +34,7 @@ static void parse_cpu_mask(struct counts *counts, struct cursor *body)
 	}
 }
 
-static void parse_cpu_map(struct counts *counts, struct cursor body)
+static void parse_cpu_map(struct stat_rounds *counts, struct cursor body)
 {
 	uint16_t form = cursor_u16(&body);
 
@@ -56,7 +56,7 @@ static void parse_cpu_map(struct counts *counts, struct cursor body)
 	}
 }
 
-static void parse_thread_map(struct counts *counts, struct cursor body)
+static void parse_thread_map(struct stat_rounds *counts, struct cursor body)
 {
 	counts->threads.count = 0;
 	for (uint64_t count = cursor_u64(&body); count && !body.failed; count--) {
@@ -66,7 +66,7 @@ static void parse_thread_map(struct counts *counts, struct cursor body)
 }
 
 /* Since Linux 5.17 perf writes the CPU's number here; before, its position in the map. */
-static int32_t cpu_of(const struct counts *counts, uint32_t field)
+static int32_t cpu_of(const struct stat_rounds *counts, uint32_t field)
 {
 	if (field < counts->cpus.count && counts->cpus.items[field] == (int32_t)field)
 		return (int32_t)field;
@@ -77,7 +77,7 @@ static int32_t cpu_of(const struct counts *counts, uint32_t field)
 	return field < counts->cpus.count ? counts->cpus.items[field] : -1;
 }
 
-static void apply_stat(struct counts *counts, const struct stream_header *header,
+static void apply_stat(struct stat_rounds *counts, const struct stream_header *header,
 		       const struct record *record)
 {
 	struct stat_record stat;
@@ -100,17 +100,17 @@ static void apply_stat(struct counts *counts, const struct stream_header *header
 	if (!counter->fresh)
 		vector_push(&counts->fresh, counter);
 	counter->fresh = true;
-	counter->latest = (struct count){event,
-					 cpu_of(counts, stat.cpu_index),
-					 stat.thread_index < counts->threads.count
-						 ? counts->threads.items[stat.thread_index]
-						 : -1,
-					 stat.value,
-					 stat.time_enabled,
-					 stat.time_running,
-					 stat.value,
-					 stat.time_enabled,
-					 stat.time_running};
+	counter->latest = (struct stat_reading){event,
+						cpu_of(counts, stat.cpu_index),
+						stat.thread_index < counts->threads.count
+							? counts->threads.items[stat.thread_index]
+							: -1,
+						stat.value,
+						stat.time_enabled,
+						stat.time_running,
+						stat.value,
+						stat.time_enabled,
+						stat.time_running};
 }
 
 static int compare_counters(const void *left, const void *right)
@@ -121,7 +121,7 @@ static int compare_counters(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static void close_round(struct counts *counts, struct cursor body)
+static void close_round(struct stat_rounds *counts, struct cursor body)
 {
 	counts->final = cursor_u64(&body) == 1;
 	counts->time = cursor_u64(&body);
@@ -129,7 +129,7 @@ static void close_round(struct counts *counts, struct cursor body)
 	vector_sort(&counts->fresh, compare_counters);
 	vector_for_each(entry, &counts->fresh) {
 		struct counter *counter = *entry;
-		struct count added = counter->latest;
+		struct stat_reading added = counter->latest;
 
 		added.value -= counter->reported.value;
 		added.time_enabled -= counter->reported.time_enabled;
@@ -141,8 +141,8 @@ static void close_round(struct counts *counts, struct cursor body)
 	counts->fresh.count = 0;
 }
 
-bool counts_apply(struct counts *counts, const struct stream_header *header,
-		  const struct record *record)
+bool stat_rounds_apply(struct stat_rounds *counts, const struct stream_header *header,
+		       const struct record *record)
 {
 	if (record->type == RECORD_CPU_MAP)
 		parse_cpu_map(counts, record_body(record));
@@ -155,7 +155,7 @@ bool counts_apply(struct counts *counts, const struct stream_header *header,
 	return record->type == RECORD_STAT_ROUND;
 }
 
-void counts_free(struct counts *counts)
+void stat_rounds_free(struct stat_rounds *counts)
 {
 	vector_free(&counts->round);
 	vector_free(&counts->cpus);
@@ -164,7 +164,7 @@ void counts_free(struct counts *counts)
 	map_free_with_values(&counts->totals);
 }
 
-uint64_t count_scaled(const struct count *count)
+uint64_t stat_reading_scaled(const struct stat_reading *count)
 {
 	if (!count->time_running || count->time_running >= count->time_enabled)
 		return count->value;

@@ -9,16 +9,16 @@
 
 #include "stream/header.h"
 
-struct count {
+struct stat_reading {
 	const struct event *event;
 	int32_t cpu, tid;                                   /* -1: any */
 	uint64_t value, time_enabled, time_running;         /* in this interval, unscaled */
 	uint64_t total_value, total_enabled, total_running; /* since counting began */
 };
 
-struct counts {
+struct stat_rounds {
 	/* After a STAT_ROUND: its readings, by event, then thread, then CPU. */
-	VECTOR(struct count) round;
+	VECTOR(struct stat_reading) round;
 	uint64_t time; /* nanoseconds since counting began */
 	bool final;
 
@@ -29,9 +29,9 @@ struct counts {
 };
 
 /* Takes any record. True for a STAT_ROUND, whose results are then in `round`. */
-bool counts_apply(struct counts *counts, const struct stream_header *header,
-		  const struct record *record);
-void counts_free(struct counts *counts);
+bool stat_rounds_apply(struct stat_rounds *counts, const struct stream_header *header,
+		       const struct record *record);
+void stat_rounds_free(struct stat_rounds *counts);
 
 /* The value that the counter would have reached had it not shared the hardware. */
-uint64_t count_scaled(const struct count *count);
+uint64_t stat_reading_scaled(const struct stat_reading *count);

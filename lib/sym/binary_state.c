@@ -4,10 +4,10 @@
 #include "base/diag.h"
 #include "sym/resolver_private.h"
 
-static struct module_state *module_of(struct resolver *resolver, const struct binary *binary)
+static struct dso_state *module_of(struct resolver *resolver, const struct binary *binary)
 {
 	const char *slash = strrchr(binary->path, '/');
-	struct module module = {
+	struct dso dso = {
 		.path = binary->path,
 		.short_name = slash && slash[1] ? slash + 1 : binary->path,
 		.build_id = binary->build_id,
@@ -16,21 +16,21 @@ static struct module_state *module_of(struct resolver *resolver, const struct bi
 	};
 
 	if (binary->kind == BINARY_MODULE)
-		module.short_name = locator_text(&resolver->locator, "[%s]",
-						 module_name(&resolver->locator, binary->path));
-	return places_module(&resolver->places, &module);
+		dso.short_name = locator_text(&resolver->locator, "[%s]",
+					      module_name(&resolver->locator, binary->path));
+	return places_dso(&resolver->places, &dso);
 }
 
 static void bind(struct resolver *resolver, struct target *target, const struct binary *binary)
 {
 	struct object *object = target->object;
 
-	if (target->module)
-		places_retire(target->module, &target->places);
+	if (target->dso)
+		places_retire(target->dso, &target->places);
 	if (object && !build_id_equal(&object->main->id, &binary->build_id))
 		object = NULL;
 	*target = (struct target){
-		.module = module_of(resolver, binary),
+		.dso = module_of(resolver, binary),
 		.binary = binary,
 		.object = object,
 		.proven = object,
@@ -74,7 +74,7 @@ void targets_retire(struct resolver *resolver)
 {
 	vector_for_each(target, &resolver->targets) {
 		if (*target) {
-			places_retire((*target)->module, &(*target)->places);
+			places_retire((*target)->dso, &(*target)->places);
 			(*target)->has_embedded_reason = false;
 		}
 	}
@@ -98,7 +98,7 @@ static void adopt(struct resolver *resolver, struct target *target, struct locat
 	target->proven = found.proven;
 	target->object = objects_adopt(&resolver->objects, &resolver->locator, found.file,
 				       target->path, process);
-	places_retire(target->module, &target->places);
+	places_retire(target->dso, &target->places);
 	if (target->searched)
 		resolver_forget_recent(resolver);
 }
@@ -123,7 +123,7 @@ void target_recheck(struct resolver *resolver, struct target *target)
 	target->reason = "the file was overwritten during the recording, which has no build id";
 	target->searched = true;
 	target->tried_serial = UINT64_MAX;
-	places_retire(target->module, &target->places);
+	places_retire(target->dso, &target->places);
 	resolver_forget_recent(resolver);
 }
 
@@ -201,7 +201,7 @@ struct build_id resolver_build_id(struct resolver *resolver, const struct proces
 
 	struct target *target = target_of(resolver, binary);
 	const struct mapping *kernel =
-		target->module->module.in_kernel ? resolver_kernel_mapping(resolver) : NULL;
+		target->dso->dso.in_kernel ? resolver_kernel_mapping(resolver) : NULL;
 
 	if (binary->kind == BINARY_KERNEL && kernel)
 		return kernel_running_id(&resolver->kernels, kernel);
@@ -266,7 +266,7 @@ static bool find_in_sources(struct resolver *resolver, struct target *target,
 	struct detail detail = resolver->embedding ? (struct detail){true, true} : resolver->detail;
 	uint64_t address;
 
-	if (target->module->module.in_kernel)
+	if (target->dso->dso.in_kernel)
 		return find_in_kernel(resolver, target, mapping, key, detail, names);
 	if (!target_object(resolver, target, process) || (proven_only && !target->proven)) {
 		names->reason = target->reason;

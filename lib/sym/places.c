@@ -6,18 +6,17 @@
 void places_init(struct places *places, bool no_demangle)
 {
 	*places = (struct places){.no_demangle = no_demangle};
-	(void)places_module(places,
-			    &(struct module){.path = "[unknown]", .short_name = "[unknown]"});
+	(void)places_dso(places, &(struct dso){.path = "[unknown]", .short_name = "[unknown]"});
 }
 
 void places_free(struct places *places)
 {
-	vector_for_each(module, &places->modules) {
-		map_free(&(*module)->earlier.by_address[0]);
-		map_free(&(*module)->earlier.by_address[1]);
-		map_free(&(*module)->functions);
+	vector_for_each(dso, &places->dsos) {
+		map_free(&(*dso)->earlier.by_address[0]);
+		map_free(&(*dso)->earlier.by_address[1]);
+		map_free(&(*dso)->functions);
 	}
-	vector_free(&places->modules);
+	vector_free(&places->dsos);
 	intern_free(&places->module_keys);
 	intern_free(&places->text);
 	map_free(&places->readable);
@@ -32,7 +31,7 @@ const char *places_keep(struct places *places, const char *text)
 	return intern_text(&places->text, number);
 }
 
-struct module_state *places_module(struct places *places, const struct module *wanted)
+struct dso_state *places_dso(struct places *places, const struct dso *wanted)
 {
 	struct buffer *key = &places->scratch;
 
@@ -43,18 +42,18 @@ struct module_state *places_module(struct places *places, const struct module *w
 
 	uint32_t number = intern_add(&places->module_keys, buffer_span(key));
 
-	if (number < places->modules.count)
-		return places->modules.items[number];
+	if (number < places->dsos.count)
+		return places->dsos.items[number];
 
-	struct module_state *state = arena_new(&places->storage, struct module_state);
+	struct dso_state *state = arena_new(&places->storage, struct dso_state);
 
-	state->module = *wanted;
-	state->module.id = number;
-	state->module.path = places_keep(places, wanted->path);
-	state->module.short_name = places_keep(places, wanted->short_name);
+	state->dso = *wanted;
+	state->dso.id = number;
+	state->dso.path = places_keep(places, wanted->path);
+	state->dso.short_name = places_keep(places, wanted->short_name);
 	state->nameless = arena_new(&places->storage, struct place);
-	*state->nameless = (struct place){.id = places->count++, .module = &state->module};
-	vector_push(&places->modules, state);
+	*state->nameless = (struct place){.id = places->count++, .dso = &state->dso};
+	vector_push(&places->dsos, state);
 	return state;
 }
 
@@ -125,11 +124,11 @@ static const struct place *keep_place(struct places *places, struct place place)
 	return memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
 }
 
-const struct place *places_make(struct places *places, struct module_state *module,
+const struct place *places_make(struct places *places, struct dso_state *dso,
 				const struct names *names, struct detail detail,
 				const struct place *like)
 {
-	struct place place = {.module = &module->module};
+	struct place place = {.dso = &dso->dso};
 
 	if (names->symbol) {
 		place.symbol = readable(places, names->symbol);
@@ -138,20 +137,20 @@ const struct place *places_make(struct places *places, struct module_state *modu
 		place.symbol_binding = names->binding;
 	}
 	add_detail(places, &place, names, detail);
-	if (same_place(&place, module->nameless))
-		return module->nameless;
+	if (same_place(&place, dso->nameless))
+		return dso->nameless;
 	if (like && same_place(&place, like))
 		return like;
 	return keep_place(places, place);
 }
 
-const struct place *places_make_function(struct places *places, struct module_state *module,
+const struct place *places_make_function(struct places *places, struct dso_state *dso,
 					 const struct names *names, uint64_t address)
 {
 	if (!names->symbol)
-		return module->nameless;
+		return dso->nameless;
 
-	struct place place = {.module = &module->module,
+	struct place place = {.dso = &dso->dso,
 			      .symbol = readable(places, names->symbol),
 			      .symbol_start = address - names->offset,
 			      .symbol_size = names->size,
@@ -159,20 +158,20 @@ const struct place *places_make_function(struct places *places, struct module_st
 			      .is_whole_function = true};
 	/* One inlined call can have code in both a function and its cold part. */
 	uint64_t key = place.symbol_start ^ (uintptr_t)names->inlined_call * 0x9e3779b97f4a7c15ULL;
-	const struct place *known = map_get(&module->functions, key);
+	const struct place *known = map_get(&dso->functions, key);
 
 	add_detail(places, &place, names, (struct detail){.inlines = true});
 	if (!known || !same_place(&place, known)) {
 		known = keep_place(places, place);
-		map_put(&module->functions, key, known);
+		map_put(&dso->functions, key, known);
 	}
 	return known;
 }
 
-void places_retire(struct module_state *module, struct place_map *map)
+void places_retire(struct dso_state *dso, struct place_map *map)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(map->by_address); i++) {
-		struct map *from = &map->by_address[i], *to = &module->earlier.by_address[i];
+		struct map *from = &map->by_address[i], *to = &dso->earlier.by_address[i];
 
 		if (!to->slots) {
 			*to = *from;
@@ -187,9 +186,8 @@ void places_retire(struct module_state *module, struct place_map *map)
 
 void places_report(const struct places *places)
 {
-	vector_for_each(module, &places->modules) {
-		if ((*module)->reason)
-			diag_warn("%s: frames stay unknown: %s", (*module)->module.path,
-				  (*module)->reason);
+	vector_for_each(dso, &places->dsos) {
+		if ((*dso)->reason)
+			diag_warn("%s: frames stay unknown: %s", (*dso)->dso.path, (*dso)->reason);
 	}
 }

@@ -1,5 +1,5 @@
 /*
- * The modules and places that a resolver has handed out, and the text that they point to.
+ * The dsos and places that a resolver has handed out, and the text that they point to.
  *
  * They outlive the streams. A later stream may name an address differently, so each stream starts
  * with no places; but a look-up that gives the same names as before gets the same place back, and
@@ -17,8 +17,8 @@ struct place_map {
 	struct extents by_extent[2]; /* likewise; only with `whole_functions` */
 };
 
-struct module_state {
-	struct module module;
+struct dso_state {
+	struct dso dso;
 	struct place *nameless;
 	struct place_map earlier;
 	struct map functions; /* the places that stand for a whole function or inlined call */
@@ -32,26 +32,26 @@ struct places {
 	struct intern text;
 	struct map readable; /* a source's name to its demangled copy in `text`, by pointer */
 	struct intern module_keys;
-	VECTOR(struct module_state *) modules;
+	VECTOR(struct dso_state *) dsos;
 	struct buffer scratch;
 	struct inline_frame frames[DEEPEST_INLINING];
 };
 
-/* Makes module 0. */
+/* Makes dso 0. */
 void places_init(struct places *places, bool no_demangle);
 void places_free(struct places *places);
 /* A copy that lasts. Equal texts give one pointer. */
 const char *places_keep(struct places *places, const char *text);
-/* The one module with these members; `id` is ignored and the strings are copied. */
-struct module_state *places_module(struct places *places, const struct module *wanted);
+/* The one dso with these members; `id` is ignored and the strings are copied. */
+struct dso_state *places_dso(struct places *places, const struct dso *wanted);
 /* The place for these names, as far as `detail` asks: `like` if that is it, else a new one. */
-const struct place *places_make(struct places *places, struct module_state *module,
+const struct place *places_make(struct places *places, struct dso_state *dso,
 				const struct names *names, struct detail detail,
 				const struct place *like);
 /* The one place for all of the function, or the inlined call, that `names` puts `address` in. */
-const struct place *places_make_function(struct places *places, struct module_state *module,
+const struct place *places_make_function(struct places *places, struct dso_state *dso,
 					 const struct names *names, uint64_t address);
-/* Moves a stream's places to the module, for later look-ups to reuse. */
-void places_retire(struct module_state *module, struct place_map *map);
-/* Says for each module why frames stayed unknown. */
+/* Moves a stream's places to the dso, for later look-ups to reuse. */
+void places_retire(struct dso_state *dso, struct place_map *map);
+/* Says for each dso why frames stayed unknown. */
 void places_report(const struct places *places);

@@ -179,7 +179,7 @@ static const struct place *look_up(struct resolver *resolver, struct target *tar
 				   const struct process *process, const struct mapping *mapping,
 				   const struct note_key *key, bool is_code)
 {
-	struct module_state *module = target->module;
+	struct dso_state *dso = target->dso;
 	struct names names = {0};
 	bool had_source = true;
 
@@ -190,11 +190,11 @@ static const struct place *look_up(struct resolver *resolver, struct target *tar
 				       .binding = STB_GLOBAL};
 	else
 		had_source = target_find(resolver, target, process, mapping, key, &names);
-	if (is_code && !names.symbol && !module->reason)
-		module->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
+	if (is_code && !names.symbol && !dso->reason)
+		dso->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
 	if (is_code && names.reach.onward && uses_extents(resolver, target)) {
 		const struct place *function =
-			places_make_function(&resolver->places, module, &names, key->address);
+			places_make_function(&resolver->places, dso, &names, key->address);
 
 		extents_add(&target->places.by_extent[key->is_return], key->address, names.reach,
 			    function);
@@ -202,8 +202,8 @@ static const struct place *look_up(struct resolver *resolver, struct target *tar
 	}
 
 	const struct place *place =
-		places_make(&resolver->places, module, &names, resolver->detail,
-			    map_get(&module->earlier.by_address[key->is_return], key->address));
+		places_make(&resolver->places, dso, &names, resolver->detail,
+			    map_get(&dso->earlier.by_address[key->is_return], key->address));
 	bool is_kept = is_code || !names_are_empty(&names);
 
 	if (is_kept)
@@ -215,7 +215,7 @@ static const struct place *look_up(struct resolver *resolver, struct target *tar
 
 static const struct place *nowhere(const struct resolver *resolver)
 {
-	return resolver->places.modules.items[0]->nameless;
+	return resolver->places.dsos.items[0]->nameless;
 }
 
 /* The kernel's mapping leaves out its start-up code and its data, which have names all the same. */
@@ -249,12 +249,12 @@ static bool holds_generated_code(struct resolver *resolver, struct target *targe
 }
 
 /* False if the answer may change while the mappings stay as they are. */
-static bool resolve_in(struct resolver *resolver, const struct site *site,
+static bool resolve_in(struct resolver *resolver, const struct sample_context *site,
 		       const struct mapping *mapping, bool is_return, struct frame *frame)
 {
 	struct target *target = target_of(resolver, mapping->binary);
 	enum binary_kind kind = mapping->binary->kind;
-	bool in_kernel = target->module->module.in_kernel;
+	bool in_kernel = target->dso->dso.in_kernel;
 	bool is_code = in_kernel || (mapping->protection & PROT_EXEC);
 	uint64_t address = frame->ip - mapping->start;
 
@@ -262,7 +262,7 @@ static bool resolve_in(struct resolver *resolver, const struct site *site,
 	    holds_generated_code(resolver, target, site->process)) {
 		frame->place = is_code && site->process
 				       ? generated_place(resolver, site, frame->ip, is_return)
-				       : target->module->nameless;
+				       : target->dso->nameless;
 		return !is_code;
 	}
 	if (kind == BINARY_KERNEL)
@@ -272,9 +272,9 @@ static bool resolve_in(struct resolver *resolver, const struct site *site,
 	if (!in_kernel)
 		frame->address = address;
 	if (unlikely(kind == BINARY_VDSO && is_compat_vdso(resolver, mapping))) {
-		frame->place = target->module->nameless;
-		if (!target->module->reason)
-			target->module->reason = "the vDSO of a 32-bit process cannot be read";
+		frame->place = target->dso->nameless;
+		if (!target->dso->reason)
+			target->dso->reason = "the vDSO of a 32-bit process cannot be read";
 		return true;
 	}
 	if (unlikely(target->searched && !target->object && kind == BINARY_FILE))
@@ -313,9 +313,10 @@ static void remember_sampled(struct resolver *resolver, uint64_t version,
 			frame->address - frame->ip, &target->places.by_extent[false]};
 }
 
-static __attribute__((noinline)) void resolve(struct resolver *resolver, const struct site *site,
-					      bool is_return, struct frame *frame,
-					      struct recent *slot, uint64_t tag)
+static __attribute__((noinline)) void resolve(struct resolver *resolver,
+					      const struct sample_context *site, bool is_return,
+					      struct frame *frame, struct recent *slot,
+					      uint64_t tag)
 {
 	const struct mapping *mapping =
 		machine_mapping(resolver->machine, site->process, site->cpumode, frame->ip);
@@ -336,7 +337,8 @@ static __attribute__((noinline)) void resolve(struct resolver *resolver, const s
 }
 
 /* The version of the mappings that decide the address, or 0 if no one version does. */
-static inline uint64_t version_at(const struct resolver *resolver, const struct site *site)
+static inline uint64_t version_at(const struct resolver *resolver,
+				  const struct sample_context *site)
 {
 	const struct process *process = site->process;
 
@@ -358,8 +360,8 @@ static inline bool find_sampled(struct resolver *resolver, uint64_t version, str
 	return frame->place;
 }
 
-void resolver_frame(struct resolver *resolver, const struct site *site, uint64_t ip, bool is_return,
-		    struct frame *frame)
+void resolver_frame(struct resolver *resolver, const struct sample_context *site, uint64_t ip,
+		    bool is_return, struct frame *frame)
 {
 	uint64_t version = version_at(resolver, site), tag = version ? version << 1 | is_return : 0;
 

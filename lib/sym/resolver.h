@@ -27,7 +27,7 @@ struct resolver_options {
 };
 
 /* A binary as output names it. */
-struct module {
+struct dso {
 	uint32_t id;            /* 0, 1, 2... in order of first use; 0 stands for no mapping */
 	const char *path;       /* as perf script prints it; "[unknown]" for no mapping */
 	const char *short_name; /* as perf report prints it */
@@ -45,12 +45,12 @@ struct inline_frame {
 	struct source_line source; /* where execution is, within that function */
 };
 
-/* Everything known of one address in one module. A place never changes. */
+/* Everything known of one address in one dso. A place never changes. */
 struct place {
 	uint32_t id; /* 0, 1, 2... in order of first use: an index for callers' caches */
 	uint32_t inline_count;
-	const struct module *module; /* never NULL */
-	const char *symbol; /* demangled, or NULL; one pointer for all places in the function */
+	const struct dso *dso; /* never NULL */
+	const char *symbol;    /* demangled, or NULL; one pointer for all places in the function */
 	union {
 		uint64_t symbol_offset;
 		uint64_t symbol_start; /* as a frame's address, if `is_whole_function` */
@@ -65,7 +65,7 @@ struct place {
 };
 
 /*
- * Addresses of which nothing is known share one place for each module. So a place's id fixes its
+ * Addresses of which nothing is known share one place for each dso. So a place's id fixes its
  * names, not the address.
  */
 struct frame {
@@ -100,16 +100,25 @@ void resolver_follow_time(struct resolver *resolver, const uint64_t *record_time
 /* Takes every record but samples, after the machine has seen it. */
 void resolver_apply(struct resolver *resolver, const struct record *record);
 
+/* What a look-up finds besides the symbol. Each costs time, so callers ask only for what they show. */
+enum lookup_flags {
+	LOOKUP_INLINES = 1,
+	LOOKUP_LINES = 2,
+	/* Much faster: one place may serve a whole function or inlined call. */
+	LOOKUP_FUNCTIONS = 4,
+};
+
 /* Where and when a sample was taken. The time matters for JIT code, which moves. */
-struct site {
+struct sample_context {
 	const struct process *process;
 	uint64_t time;
 	unsigned cpumode;
+	unsigned lookup; /* enum lookup_flags */
 };
 
 /* A return address is named after the call before it, but keeps its own address and offset. */
-void resolver_frame(struct resolver *resolver, const struct site *site, uint64_t ip, bool is_return,
-		    struct frame *frame);
+void resolver_frame(struct resolver *resolver, const struct sample_context *site, uint64_t ip,
+		    bool is_return, struct frame *frame);
 
 /*
  * Embedding. From resolver_embed_into() on, each frame that is resolved appends to `notes` the

@@ -20,7 +20,7 @@
 /* One binary in the current stream. */
 struct target {
 	struct place_map places;
-	struct module_state *module;
+	struct dso_state *dso;
 	const struct binary *binary;
 	struct build_id id; /* the binary's, when this was made */
 	const char *path;   /* the binary's, from places_keep() */
@@ -89,8 +89,8 @@ bool target_find(struct resolver *resolver, struct target *target, const struct 
 void targets_retire(struct resolver *resolver);
 void targets_free(struct resolver *resolver);
 
-const struct place *generated_place(struct resolver *resolver, const struct site *site, uint64_t ip,
-				    bool is_return);
+const struct place *generated_place(struct resolver *resolver, const struct sample_context *site,
+				    uint64_t ip, bool is_return);
 void generated_saw_dump(struct resolver *resolver, const struct process *process, uint64_t time);
 void generated_forget(struct resolver *resolver, uint64_t serial);
 /* Makes the next look-up of each address embed it again. */

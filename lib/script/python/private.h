@@ -43,7 +43,7 @@ struct script {
 	bool expands_inlines;
 	bool resolves_lines; /* and inline frames: only once needed, since they cost time */
 	struct register_names *register_names; /* of the current stream, once they are needed */
-	struct counts counts;
+	struct stat_rounds counts;
 	bool counts_apart; /* the recording keeps each CPU and thread apart */
 	bool counts_unscaled;
 

@@ -105,10 +105,10 @@ static PyObject *find_count_handler(struct script *script, const struct event *e
 }
 
 /* The sum of the readings of one event from `*index` on, which it moves past them. */
-static struct count sum_of_event(const struct script *script, size_t *index)
+static struct stat_reading sum_of_event(const struct script *script, size_t *index)
 {
-	const struct count *round = script->counts.round.items;
-	struct count sum = {.event = round[*index].event, .cpu = -1, .tid = -1};
+	const struct stat_reading *round = script->counts.round.items;
+	struct stat_reading sum = {.event = round[*index].event, .cpu = -1, .tid = -1};
 
 	for (; *index < script->counts.round.count && round[*index].event == sum.event; ++*index) {
 		sum.value += round[*index].value;
@@ -116,7 +116,7 @@ static struct count sum_of_event(const struct script *script, size_t *index)
 		sum.time_running += round[*index].time_running;
 	}
 	if (!script->counts_unscaled)
-		sum.value = count_scaled(&sum);
+		sum.value = stat_reading_scaled(&sum);
 	return sum;
 }
 
@@ -126,8 +126,8 @@ static void handle_round(struct script *script)
 	PyObject *handler;
 
 	for (size_t i = 0; i < script->counts.round.count && !script->ended;) {
-		struct count count = script->counts_apart ? script->counts.round.items[i++]
-							  : sum_of_event(script, &i);
+		struct stat_reading count = script->counts_apart ? script->counts.round.items[i++]
+								 : sum_of_event(script, &i);
 
 		if ((handler = find_count_handler(script, count.event)))
 			script_check(script, PyObject_CallFunction(
@@ -161,6 +161,6 @@ void handle_record(struct script *script, const struct step *step)
 	default:
 		break;
 	}
-	if (counts_apply(&script->counts, script->session->header, &step->record))
+	if (stat_rounds_apply(&script->counts, script->session->header, &step->record))
 		handle_round(script);
 }

@@ -45,8 +45,8 @@ static PyObject *frame_value(struct script *script, const struct frame *frame, c
 		text_decimal(&script->scratch, line.line, 0);
 		dict_put(entry, KEY("sym_srcline"), take_scratch(script));
 	}
-	if (place->module->id)
-		dict_put(entry, KEY("dso"), lasting_text_value(script, place->module->path));
+	if (place->dso->id)
+		dict_put(entry, KEY("dso"), lasting_text_value(script, place->dso->path));
 	return entry;
 }
 
@@ -88,13 +88,13 @@ PyObject *callchain_value(struct script *script)
 }
 
 /* Empty unless the recording has it or the file can be shown to be the mapped one. */
-static PyObject *build_id_value(struct script *script, const struct module *module,
+static PyObject *build_id_value(struct script *script, const struct dso *dso,
 				const struct mapping *mapping)
 {
-	PyObject *value = map_get(&script->strings, (uintptr_t)&module->build_id);
+	PyObject *value = map_get(&script->strings, (uintptr_t)&dso->build_id);
 
 	if (unlikely(!value)) {
-		struct build_id id = module->build_id;
+		struct build_id id = dso->build_id;
 		char text[BUILD_ID_TEXT_SIZE];
 
 		if (!id.size && mapping)
@@ -102,7 +102,7 @@ static PyObject *build_id_value(struct script *script, const struct module *modu
 					       script->sample_step->thread->process,
 					       mapping->binary);
 		value = must(PyUnicode_FromString(build_id_text(&id, text)));
-		map_put(&script->strings, (uintptr_t)&module->build_id, value);
+		map_put(&script->strings, (uintptr_t)&dso->build_id, value);
 	}
 	return share(value);
 }
@@ -110,14 +110,14 @@ static PyObject *build_id_value(struct script *script, const struct module *modu
 static void put_names(struct script *script, PyObject *dict, const struct name_keys *keys,
 		      struct frame frame)
 {
-	const struct module *module = frame.place->module;
+	const struct dso *dso = frame.place->dso;
 	const struct mapping *mapping = machine_mapping(
 		script->session->machine, script->sample_step->thread->process,
-		module->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, frame.ip);
+		dso->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, frame.ip);
 
-	if (module->id) {
-		dict_put(dict, keys->dso, lasting_text_value(script, module->path));
-		dict_put(dict, keys->build_id, build_id_value(script, module, mapping));
+	if (dso->id) {
+		dict_put(dict, keys->dso, lasting_text_value(script, dso->path));
+		dict_put(dict, keys->build_id, build_id_value(script, dso, mapping));
 		dict_put(dict, keys->map_start, unsigned_value(mapping ? mapping->start : 0));
 		dict_put(dict, keys->map_end, unsigned_value(mapping ? mapping->end : 0));
 	}
@@ -234,8 +234,8 @@ static void push_branch(struct script *script, struct branch branch, PyObject *p
 	dict_put(entry, KEY("in_tx"), PyBool_FromLong(branch.in_transaction));
 	dict_put(entry, KEY("abort"), PyBool_FromLong(branch.aborted));
 	dict_put(entry, KEY("cycles"), unsigned_value(branch.cycles));
-	dict_put(entry, KEY("from_dsoname"), lasting_text_value(script, from.place->module->path));
-	dict_put(entry, KEY("to_dsoname"), lasting_text_value(script, to.place->module->path));
+	dict_put(entry, KEY("from_dsoname"), lasting_text_value(script, from.place->dso->path));
+	dict_put(entry, KEY("to_dsoname"), lasting_text_value(script, to.place->dso->path));
 	list_push(plain, entry);
 
 	entry = must(PyDict_New());

@@ -144,7 +144,8 @@ static bool is_due(uint64_t last, uint64_t now, uint64_t interval)
 	return now - last >= interval && now > last;
 }
 
-static void poll_files(struct jit *jit, const struct locator *locator, const struct site *site)
+static void poll_files(struct jit *jit, const struct locator *locator,
+		       const struct sample_context *site)
 {
 	/*
 	 * Reading an old recording covers hours of samples in a moment, in which no file appears.
@@ -202,8 +203,8 @@ static const char *reason_for_no_name(const struct jit *jit, const struct locato
 	return "generated code with no map file or jitdump; have the runtime write one";
 }
 
-void jit_find(struct jit *jit, struct locator *locator, const struct site *site, uint64_t ip,
-	      bool is_return, struct names *names)
+void jit_find(struct jit *jit, struct locator *locator, const struct sample_context *site,
+	      uint64_t ip, bool is_return, struct names *names)
 {
 	if (!jit->searched || is_due(jit->polled_at, site->time, POLL_INTERVAL))
 		poll_files(jit, locator, site);

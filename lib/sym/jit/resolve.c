@@ -12,7 +12,7 @@ struct sighting {
 
 struct generated {
 	struct jit jit;
-	struct module_state *module;
+	struct dso_state *dso;
 	struct map sightings[2]; /* of named addresses; indexed by is_return */
 	bool has_reason;         /* in the notes */
 };
@@ -28,16 +28,16 @@ static struct generated *state_of(struct resolver *resolver, const struct proces
 	return state;
 }
 
-static struct module_state *module_of(struct resolver *resolver, int32_t pid)
+static struct dso_state *module_of(struct resolver *resolver, int32_t pid)
 {
 	char *path = string_format("/tmp/perf-%d.map", pid);
 	char *short_name = string_format("[JIT] tid %d", pid);
-	struct module_state *module = places_module(
-		&resolver->places, &(struct module){.path = path, .short_name = short_name});
+	struct dso_state *dso = places_dso(&resolver->places,
+					   &(struct dso){.path = path, .short_name = short_name});
 
 	free(path);
 	free(short_name);
-	return module;
+	return dso;
 }
 
 static void embed(struct resolver *resolver, struct generated *state, const struct note_key *key,
@@ -54,8 +54,8 @@ static void embed(struct resolver *resolver, struct generated *state, const stru
 	}
 }
 
-const struct place *generated_place(struct resolver *resolver, const struct site *site, uint64_t ip,
-				    bool is_return)
+const struct place *generated_place(struct resolver *resolver, const struct sample_context *site,
+				    uint64_t ip, bool is_return)
 {
 	struct generated *state = state_of(resolver, site->process);
 	struct note_key key = {NULL, site->process->pid, site->time, ip, is_return};
@@ -63,8 +63,8 @@ const struct place *generated_place(struct resolver *resolver, const struct site
 	struct names names = {0};
 
 	resolver->now = max_u64(resolver->now, site->time);
-	if (!state->module)
-		state->module = module_of(resolver, key.pid);
+	if (!state->dso)
+		state->dso = module_of(resolver, key.pid);
 	if (!resolver->embedded || notes_find(resolver->embedded, &key, &names) == NOT_EMBEDDED) {
 		jit_find(&state->jit, &resolver->locator, site, ip, is_return, &names);
 		if (names.symbol)
@@ -72,17 +72,17 @@ const struct place *generated_place(struct resolver *resolver, const struct site
 	}
 
 	const struct place *place =
-		places_make(&resolver->places, state->module, &names, resolver->detail,
+		places_make(&resolver->places, state->dso, &names, resolver->detail,
 			    sighting ? sighting->place : NULL);
 
-	if (!sighting && place != state->module->nameless) {
+	if (!sighting && place != state->dso->nameless) {
 		sighting = memory_new(struct sighting);
 		map_put(&state->sightings[is_return], ip, sighting);
 	}
 	if (sighting && sighting->place != place)
 		*sighting = (struct sighting){.place = place};
-	if (!names.symbol && !state->module->reason)
-		state->module->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
+	if (!names.symbol && !state->dso->reason)
+		state->dso->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
 	if (resolver->embedding)
 		embed(resolver, state, &key, &names, sighting);
 	return place;

@@ -182,7 +182,7 @@ void resolver_cache_binary(struct resolver *resolver, const struct process *proc
 	if (!entry.id.size)
 		return;
 	entry.relative = relative_directory(binary->path, &entry.id);
-	if (target->module->module.in_kernel)
+	if (target->dso->dso.in_kernel)
 		store_kernel_part(&entry, target);
 	else if (target_object(resolver, target, process))
 		store_object(&entry, target->object, binary->kind == BINARY_VDSO ? "vdso" : "elf");
