@@ -1,0 +1,74 @@
+#include "base/source_files.h"
+
+#include <sys/stat.h>
+
+#include "base/io.h"
+
+#define LARGEST_FILE (64 * MIB)
+#define CACHE_LIMIT (64 * MIB)
+
+void source_files_free(struct source_files *files)
+{
+	vector_for_each(text, &files->texts) {
+		buffer_free(&text->bytes);
+		vector_free(&text->line_starts);
+	}
+	vector_free(&files->texts);
+	intern_free(&files->paths);
+	*files = (struct source_files){0};
+}
+
+/* Files in /proc and /sys, which may block a reader, claim to be empty. */
+static bool looks_like_source(const char *path)
+{
+	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+	struct stat status;
+
+	return *name != '.' && strchr(name, '.') && stat(path, &status) == 0 &&
+	       S_ISREG(status.st_mode) && status.st_size &&
+	       (uint64_t)status.st_size <= LARGEST_FILE;
+}
+
+static struct source_text read_source(const char *path)
+{
+	struct source_text text = {0};
+
+	if (!looks_like_source(path) || !read_file(path, &text.bytes))
+		return text;
+	for (uint32_t i = 0; i < text.bytes.size; i++) {
+		if (i == 0 || text.bytes.data[i - 1] == '\n')
+			vector_push(&text.line_starts, i);
+	}
+	return text;
+}
+
+static const struct source_text *find_text(struct source_files *files, const char *path)
+{
+	uint32_t number = intern_find(&files->paths, span_of_string(path));
+
+	if (number < files->texts.count)
+		return &files->texts.items[number];
+	if (files->total_size > CACHE_LIMIT)
+		source_files_free(files);
+
+	struct source_text text = read_source(path);
+
+	files->total_size += text.bytes.size;
+	vector_push(&files->texts, text);
+	return &files->texts.items[intern_add(&files->paths, span_of_string(path))];
+}
+
+struct span source_files_line(struct source_files *files, const char *path, uint32_t number)
+{
+	const struct source_text *text = find_text(files, path);
+
+	if (!number || number > text->line_starts.count)
+		return (struct span){0};
+
+	const uint8_t *start = text->bytes.data + text->line_starts.items[number - 1];
+	const uint8_t *limit = text->bytes.data + text->bytes.size, *end = start;
+
+	while (end < limit && *end != '\n' && *end != '\r')
+		end++;
+	return span_of(start, (size_t)(end - start));
+}
