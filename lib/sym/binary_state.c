@@ -261,9 +261,10 @@ static void limit_reach(const struct object *object, const struct note_key *key,
 /* False if there is no source to look in. */
 static bool find_in_sources(struct resolver *resolver, struct target *target,
 			    const struct process *process, const struct mapping *mapping,
-			    const struct note_key *key, bool proven_only, struct names *names)
+			    const struct note_key *key, bool proven_only, unsigned flags,
+			    struct names *names)
 {
-	struct detail detail = resolver->embedding ? (struct detail){true, true} : resolver->detail;
+	struct detail detail = resolver->embedding ? (struct detail){true, true} : detail_of(flags);
 	uint64_t address;
 
 	if (target->dso->dso.in_kernel)
@@ -295,7 +296,8 @@ static bool user_gave_sources(const struct resolver_options *options)
  * to host; unless the user offers better sources. An embedded binary never takes an unchecked file.
  */
 bool target_find(struct resolver *resolver, struct target *target, const struct process *process,
-		 const struct mapping *mapping, const struct note_key *key, struct names *names)
+		 const struct mapping *mapping, const struct note_key *key, unsigned flags,
+		 struct names *names)
 {
 	enum notes_answer answer =
 		resolver->embedded ? notes_find(resolver->embedded, key, names) : NOT_EMBEDDED;
@@ -307,7 +309,7 @@ bool target_find(struct resolver *resolver, struct target *target, const struct 
 
 	struct names found = {0};
 	bool had_source = find_in_sources(resolver, target, process, mapping, key,
-					  answer != NOT_EMBEDDED, &found);
+					  answer != NOT_EMBEDDED, flags, &found);
 
 	if (answer != ADDRESS_EMBEDDED || found.symbol)
 		*names = found;

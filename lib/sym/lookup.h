@@ -35,6 +35,11 @@ struct detail {
 	bool inlines, lines;
 };
 
+static inline struct detail detail_of(unsigned flags)
+{
+	return (struct detail){flags & LOOKUP_INLINES, flags & LOOKUP_LINES};
+}
+
 static inline bool names_are_empty(const struct names *names)
 {
 	return !names->symbol && !names->inline_count && !names->source.file;

@@ -9,11 +9,20 @@ void places_init(struct places *places, bool no_demangle)
 	(void)places_dso(places, &(struct dso){.path = "[unknown]", .short_name = "[unknown]"});
 }
 
+static void cache_destroy(struct place_cache *cache)
+{
+	if (!cache)
+		return;
+	map_free(&cache->by_address);
+	extents_free(&cache->by_range);
+	free(cache);
+}
+
 void places_free(struct places *places)
 {
 	vector_for_each(dso, &places->dsos) {
-		map_free(&(*dso)->earlier.by_address[0]);
-		map_free(&(*dso)->earlier.by_address[1]);
+		for (size_t i = 0; i < LOOKUP_VARIANTS; i++)
+			cache_destroy((*dso)->earlier.variants[i]);
 		map_free(&(*dso)->functions);
 	}
 	vector_free(&places->dsos);
@@ -81,8 +90,8 @@ static bool same_source(struct source_line a, struct source_line b)
 static bool same_place(const struct place *a, const struct place *b)
 {
 	if (a->symbol != b->symbol || a->symbol_offset != b->symbol_offset ||
-	    a->symbol_size != b->symbol_size || a->inline_count != b->inline_count ||
-	    !same_source(a->source, b->source))
+	    a->symbol_start != b->symbol_start || a->symbol_size != b->symbol_size ||
+	    a->inline_count != b->inline_count || !same_source(a->source, b->source))
 		return false;
 	for (uint32_t i = 0; i < a->inline_count; i++) {
 		if (a->inlines[i].function != b->inlines[i].function ||
@@ -168,19 +177,22 @@ const struct place *places_make_function(struct places *places, struct dso_state
 	return known;
 }
 
-void places_retire(struct dso_state *dso, struct place_map *map)
+void places_retire(struct dso_state *dso, struct place_caches *caches)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(map->by_address); i++) {
-		struct map *from = &map->by_address[i], *to = &dso->earlier.by_address[i];
+	for (size_t i = 0; i < LOOKUP_VARIANTS; i++) {
+		struct place_cache *from = caches->variants[i], **to = &dso->earlier.variants[i];
 
-		if (!to->slots) {
-			*to = *from;
-			*from = (struct map){0};
+		if (!from)
+			continue;
+		caches->variants[i] = NULL;
+		if (*to) {
+			map_for_each(slot, &from->by_address)
+				map_put_number(&(*to)->by_address, slot->key, slot->value);
+			cache_destroy(from);
+		} else {
+			extents_free(&from->by_range);
+			*to = from;
 		}
-		map_for_each(slot, from)
-			map_put_number(to, slot->key, slot->value);
-		map_free(from);
-		extents_free(&map->by_extent[i]);
 	}
 }
 

@@ -11,16 +11,36 @@
 #include "sym/extents.h"
 #include "sym/lookup.h"
 
-/* Places by address. */
-struct place_map {
-	struct map by_address[2];    /* indexed by is_return */
-	struct extents by_extent[2]; /* likewise; only with `whole_functions` */
+/* The answer for an address depends on the lookup flags and on whether it is a return address. */
+#define LOOKUP_VARIANTS 16
+
+static inline unsigned lookup_variant(unsigned flags, bool is_return)
+{
+	return flags << 1 | is_return;
+}
+
+/* One binary's places for one variant. */
+struct place_cache {
+	struct map by_address;
+	struct extents by_range; /* only with LOOKUP_FUNCTIONS */
 };
+
+/* Most variants are never asked for, so each is allocated on first use. */
+struct place_caches {
+	struct place_cache *variants[LOOKUP_VARIANTS];
+};
+
+static inline struct place_cache *place_cache_of(struct place_caches *caches, unsigned variant)
+{
+	if (unlikely(!caches->variants[variant]))
+		caches->variants[variant] = memory_new(struct place_cache);
+	return caches->variants[variant];
+}
 
 struct dso_state {
 	struct dso dso;
 	struct place *nameless;
-	struct place_map earlier;
+	struct place_caches earlier;
 	struct map functions; /* the places that stand for a whole function or inlined call */
 	const char *reason;   /* why frames stayed unknown, if any did */
 };
@@ -52,6 +72,6 @@ const struct place *places_make(struct places *places, struct dso_state *dso,
 const struct place *places_make_function(struct places *places, struct dso_state *dso,
 					 const struct names *names, uint64_t address);
 /* Moves a stream's places to the dso, for later look-ups to reuse. */
-void places_retire(struct dso_state *dso, struct place_map *map);
+void places_retire(struct dso_state *dso, struct place_caches *caches);
 /* Says for each dso why frames stayed unknown. */
 void places_report(const struct places *places);

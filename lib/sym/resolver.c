@@ -7,7 +7,8 @@ struct resolver *resolver_create(const struct resolver_options *options)
 {
 	struct resolver *resolver = memory_new(struct resolver);
 
-	resolver->detail = (struct detail){options->inlines, options->lines};
+	resolver_want(resolver, options->inlines, options->lines);
+	resolver_want_whole_functions(resolver, options->whole_functions);
 	places_init(&resolver->places, options->no_demangle);
 	locator_init(&resolver->locator, options);
 	resolver->kernels =
@@ -40,16 +41,14 @@ void resolver_forget_recent(struct resolver *resolver)
 
 void resolver_want(struct resolver *resolver, bool inlines, bool lines)
 {
-	if (resolver->detail.inlines != inlines || resolver->detail.lines != lines)
-		targets_retire(resolver);
-	resolver->detail = (struct detail){inlines, lines};
+	resolver->lookup = (resolver->lookup & LOOKUP_FUNCTIONS) | (inlines ? LOOKUP_INLINES : 0) |
+			   (lines ? LOOKUP_LINES : 0);
 }
 
 void resolver_want_whole_functions(struct resolver *resolver, bool wanted)
 {
-	if (resolver->locator.options.whole_functions != wanted)
-		targets_retire(resolver);
-	resolver->locator.options.whole_functions = wanted;
+	resolver->lookup = (resolver->lookup & (LOOKUP_INLINES | LOOKUP_LINES)) |
+			   (wanted ? LOOKUP_FUNCTIONS : 0);
 }
 
 void resolver_follow_time(struct resolver *resolver, const uint64_t *record_time)
@@ -95,9 +94,13 @@ static void forget_address(void *context, const char *path, uint64_t address, bo
 	struct target *target = map_get(&resolver->targets_by_path, (uintptr_t)path);
 
 	for (; target; target = target->same_path) {
-		if (map_get(&target->places.by_address[is_return], address)) {
-			map_remove(&target->places.by_address[is_return], address);
-			resolver_forget_recent(resolver);
+		for (unsigned i = is_return; i < LOOKUP_VARIANTS; i += 2) {
+			struct place_cache *cache = target->places.variants[i];
+
+			if (cache && map_get(&cache->by_address, address)) {
+				map_remove(&cache->by_address, address);
+				resolver_forget_recent(resolver);
+			}
 		}
 	}
 }
@@ -168,17 +171,19 @@ static void embed(struct resolver *resolver, struct target *target, const struct
 }
 
 /* Notes name single addresses, and a module's frames do not have the addresses of its file. */
-static bool uses_extents(const struct resolver *resolver, const struct target *target)
+static bool uses_extents(const struct resolver *resolver, const struct target *target,
+			 unsigned flags)
 {
-	return resolver->locator.options.whole_functions && !resolver->embedded &&
-	       !resolver->embedding && target->binary->kind != BINARY_MODULE;
+	return (flags & LOOKUP_FUNCTIONS) && !resolver->embedded && !resolver->embedding &&
+	       target->binary->kind != BINARY_MODULE;
 }
 
 /* Only in code is there a bound on the addresses without a name, and a reason to explain them. */
 static const struct place *look_up(struct resolver *resolver, struct target *target,
-				   const struct process *process, const struct mapping *mapping,
+				   const struct sample_context *site, const struct mapping *mapping,
 				   const struct note_key *key, bool is_code)
 {
+	unsigned variant = lookup_variant(site->lookup, key->is_return);
 	struct dso_state *dso = target->dso;
 	struct names names = {0};
 	bool had_source = true;
@@ -189,25 +194,26 @@ static const struct place *look_up(struct resolver *resolver, struct target *tar
 				       .size = mapping->end - mapping->start,
 				       .binding = STB_GLOBAL};
 	else
-		had_source = target_find(resolver, target, process, mapping, key, &names);
+		had_source = target_find(resolver, target, site->process, mapping, key,
+					 site->lookup, &names);
 	if (is_code && !names.symbol && !dso->reason)
 		dso->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
-	if (is_code && names.reach.onward && uses_extents(resolver, target)) {
+	if (is_code && names.reach.onward && uses_extents(resolver, target, site->lookup)) {
 		const struct place *function =
 			places_make_function(&resolver->places, dso, &names, key->address);
 
-		extents_add(&target->places.by_extent[key->is_return], key->address, names.reach,
-			    function);
+		extents_add(&place_cache_of(&target->places, variant)->by_range, key->address,
+			    names.reach, function);
 		return function;
 	}
 
-	const struct place *place =
-		places_make(&resolver->places, dso, &names, resolver->detail,
-			    map_get(&dso->earlier.by_address[key->is_return], key->address));
+	const struct place *place = places_make(
+		&resolver->places, dso, &names, detail_of(site->lookup),
+		map_get(&place_cache_of(&dso->earlier, variant)->by_address, key->address));
 	bool is_kept = is_code || !names_are_empty(&names);
 
 	if (is_kept)
-		map_put(&target->places.by_address[key->is_return], key->address, place);
+		map_put(&place_cache_of(&target->places, variant)->by_address, key->address, place);
 	if (resolver->embedding && target->binary->kind != BINARY_KSYMBOL)
 		embed(resolver, target, key, &names, had_source && is_kept);
 	return place;
@@ -219,7 +225,9 @@ static const struct place *nowhere(const struct resolver *resolver)
 }
 
 /* The kernel's mapping leaves out its start-up code and its data, which have names all the same. */
-static const struct place *beside_kernel(struct resolver *resolver, uint64_t ip, bool is_return)
+static const struct place *beside_kernel(struct resolver *resolver,
+					 const struct sample_context *site, uint64_t ip,
+					 bool is_return)
 {
 	const struct mapping *kernel = resolver_kernel_mapping(resolver);
 
@@ -228,10 +236,12 @@ static const struct place *beside_kernel(struct resolver *resolver, uint64_t ip,
 
 	struct target *target = target_of(resolver, kernel->binary);
 	struct note_key key = {.binary = kernel->binary, .address = ip, .is_return = is_return};
-	const struct place *place = map_get(&target->places.by_address[is_return], ip);
+	struct place_cache *cache =
+		place_cache_of(&target->places, lookup_variant(site->lookup, is_return));
+	const struct place *place = map_get(&cache->by_address, ip);
 
 	if (!place)
-		place = look_up(resolver, target, NULL, kernel, &key, false);
+		place = look_up(resolver, target, site, kernel, &key, false);
 	return place->symbol ? place : nowhere(resolver);
 }
 
@@ -279,45 +289,52 @@ static bool resolve_in(struct resolver *resolver, const struct sample_context *s
 	}
 	if (unlikely(target->searched && !target->object && kind == BINARY_FILE))
 		(void)target_object(resolver, target, site->process);
-	frame->place = extents_find(&target->places.by_extent[is_return], address);
+
+	struct place_cache *cache =
+		place_cache_of(&target->places, lookup_variant(site->lookup, is_return));
+
+	frame->place = extents_find(&cache->by_range, address);
 	if (!frame->place)
-		frame->place = map_get(&target->places.by_address[is_return], address);
+		frame->place = map_get(&cache->by_address, address);
 	if (!frame->place) {
 		struct note_key key = {
 			.binary = mapping->binary, .address = address, .is_return = is_return};
 
-		frame->place = look_up(resolver, target, site->process, mapping, &key, is_code);
+		frame->place = look_up(resolver, target, site, mapping, &key, is_code);
 	}
 	return true;
 }
 
-static inline struct sampled_mapping *sampled_slot(struct resolver *resolver, uint64_t version,
+static inline struct sampled_mapping *sampled_slot(struct resolver *resolver, uint64_t tag,
 						   uint64_t ip)
 {
-	uint64_t key = version << 40 ^ ip >> SAMPLED_REGION_BITS;
+	uint64_t key = tag << 36 ^ ip >> SAMPLED_REGION_BITS;
 
 	return &resolver->sampled[key * 0x9e3779b97f4a7c15ULL >> (64 - SAMPLED_BITS)];
 }
 
 /* Only where a frame's address is the one that the extents go by, and the source is settled. */
-static void remember_sampled(struct resolver *resolver, uint64_t version,
-			     const struct mapping *mapping, const struct frame *frame)
+static void remember_sampled(struct resolver *resolver, uint64_t tag, const struct mapping *mapping,
+			     const struct frame *frame)
 {
 	const struct target *target = resolver->targets.items[mapping->binary->index];
 	enum binary_kind kind = mapping->binary->kind;
 
 	if (frame->place->is_whole_function &&
 	    (kind == BINARY_KERNEL || (kind == BINARY_FILE && target->object)))
-		*sampled_slot(resolver, version, frame->ip) = (struct sampled_mapping){
-			version, mapping->start, mapping->end - mapping->start,
-			frame->address - frame->ip, &target->places.by_extent[false]};
+		*sampled_slot(resolver, tag, frame->ip) = (struct sampled_mapping){
+			tag, mapping->start, mapping->end - mapping->start,
+			frame->address - frame->ip,
+			&target->places.variants[tag % LOOKUP_VARIANTS]->by_range};
 }
 
 static __attribute__((noinline)) void resolve(struct resolver *resolver,
-					      const struct sample_context *site, bool is_return,
+					      const struct sample_context *given, bool is_return,
 					      struct frame *frame, struct recent *slot,
 					      uint64_t tag)
 {
+	const struct sample_context *site = &(struct sample_context){
+		given->process, given->time, given->cpumode, given->lookup | resolver->lookup};
 	const struct mapping *mapping =
 		machine_mapping(resolver->machine, site->process, site->cpumode, frame->ip);
 
@@ -326,13 +343,13 @@ static __attribute__((noinline)) void resolve(struct resolver *resolver,
 		return;
 	if (!mapping)
 		frame->place = site->cpumode == PERF_RECORD_MISC_KERNEL
-				       ? beside_kernel(resolver, frame->ip, is_return)
+				       ? beside_kernel(resolver, site, frame->ip, is_return)
 				       : nowhere(resolver);
 	if (tag) {
 		*slot = (struct recent){frame->ip, tag, frame->address, frame->place};
 		resolver->has_recent = true;
 		if (mapping && !is_return)
-			remember_sampled(resolver, tag >> 1, mapping, frame);
+			remember_sampled(resolver, tag, mapping, frame);
 	}
 }
 
@@ -349,11 +366,11 @@ static inline uint64_t version_at(const struct resolver *resolver,
 	return site->cpumode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel.version : 0;
 }
 
-static inline bool find_sampled(struct resolver *resolver, uint64_t version, struct frame *frame)
+static inline bool find_sampled(struct resolver *resolver, uint64_t tag, struct frame *frame)
 {
-	const struct sampled_mapping *known = sampled_slot(resolver, version, frame->ip);
+	const struct sampled_mapping *known = sampled_slot(resolver, tag, frame->ip);
 
-	if (known->version != version || frame->ip - known->start >= known->size)
+	if (known->tag != tag || frame->ip - known->start >= known->size)
 		return false;
 	frame->address = frame->ip + known->to_address;
 	frame->place = extents_find(known->extents, frame->address);
@@ -363,14 +380,16 @@ static inline bool find_sampled(struct resolver *resolver, uint64_t version, str
 void resolver_frame(struct resolver *resolver, const struct sample_context *site, uint64_t ip,
 		    bool is_return, struct frame *frame)
 {
-	uint64_t version = version_at(resolver, site), tag = version ? version << 1 | is_return : 0;
+	unsigned variant = lookup_variant(site->lookup | resolver->lookup, is_return);
+	uint64_t version = version_at(resolver, site),
+		 tag = version ? version * LOOKUP_VARIANTS + variant : 0;
 
 	frame->ip = ip;
-	if (!is_return && find_sampled(resolver, version, frame))
+	if (!is_return && find_sampled(resolver, tag, frame))
 		return;
 
-	struct recent *slot = &resolver->recent[(ip * 2 + is_return) * 0x9e3779b97f4a7c15ULL >>
-						(64 - RECENT_BITS)];
+	struct recent *slot =
+		&resolver->recent[(ip * 2 + variant) * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
 
 	if (likely(slot->ip == ip && slot->tag == tag && tag)) {
 		frame->address = slot->address;

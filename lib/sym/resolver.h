@@ -49,12 +49,10 @@ struct inline_frame {
 struct place {
 	uint32_t id; /* 0, 1, 2... in order of first use: an index for callers' caches */
 	uint32_t inline_count;
-	const struct dso *dso; /* never NULL */
-	const char *symbol;    /* demangled, or NULL; one pointer for all places in the function */
-	union {
-		uint64_t symbol_offset;
-		uint64_t symbol_start; /* as a frame's address, if `is_whole_function` */
-	};
+	const struct dso *dso;  /* never NULL */
+	const char *symbol;     /* demangled, or NULL; one pointer for all places in the function */
+	uint64_t symbol_offset; /* unless `is_whole_function`; read it with frame_offset() */
+	uint64_t symbol_start;  /* as a frame's address, if `is_whole_function` */
 	uint64_t symbol_size;   /* 0 if there is no symbol */
 	uint8_t symbol_binding; /* STB_LOCAL, STB_GLOBAL or STB_WEAK */
 	bool is_whole_function;
@@ -100,7 +98,8 @@ void resolver_follow_time(struct resolver *resolver, const uint64_t *record_time
 /* Takes every record but samples, after the machine has seen it. */
 void resolver_apply(struct resolver *resolver, const struct record *record);
 
-/* What a look-up finds besides the symbol. Each costs time, so callers ask only for what they show. */
+/* What a look-up finds besides the symbol. Each costs time, so callers ask only for what they show.
+ */
 enum lookup_flags {
 	LOOKUP_INLINES = 1,
 	LOOKUP_LINES = 2,

@@ -19,7 +19,7 @@
 
 /* One binary in the current stream. */
 struct target {
-	struct place_map places;
+	struct place_caches places;
 	struct dso_state *dso;
 	const struct binary *binary;
 	struct build_id id; /* the binary's, when this was made */
@@ -37,14 +37,14 @@ struct target {
 
 struct recent {
 	uint64_t ip;
-	uint64_t tag; /* the address space's version, then is_return; 0 for none */
+	uint64_t tag; /* the address space's version, then the variant; 0 for none */
 	uint64_t address;
 	const struct place *place;
 };
 
 /* Sampled addresses seldom recur, but their mappings do. */
 struct sampled_mapping {
-	uint64_t version; /* of the address space; 0 for none */
+	uint64_t tag; /* as in struct recent */
 	uint64_t start, size;
 	uint64_t to_address; /* added to an ip */
 	const struct extents *extents;
@@ -59,7 +59,7 @@ struct resolver {
 	struct map targets_by_path;
 	struct map generated; /* by process serial */
 	uint64_t now;
-	struct detail detail;
+	unsigned lookup; /* added to the flags of each look-up */
 	struct places places;
 	struct locator locator;
 	struct objects objects;
@@ -85,7 +85,8 @@ const struct mapping *resolver_kernel_mapping(const struct resolver *resolver);
 bool is_compat_vdso(const struct resolver *resolver, const struct mapping *mapping);
 /* Looks in the notes, then in the binary's files. True if the answer is worth embedding. */
 bool target_find(struct resolver *resolver, struct target *target, const struct process *process,
-		 const struct mapping *mapping, const struct note_key *key, struct names *names);
+		 const struct mapping *mapping, const struct note_key *key, unsigned flags,
+		 struct names *names);
 void targets_retire(struct resolver *resolver);
 void targets_free(struct resolver *resolver);
 

@@ -13,8 +13,8 @@ struct sighting {
 struct generated {
 	struct jit jit;
 	struct dso_state *dso;
-	struct map sightings[2]; /* of named addresses; indexed by is_return */
-	bool has_reason;         /* in the notes */
+	struct map sightings[LOOKUP_VARIANTS]; /* of named addresses */
+	bool has_reason;                       /* in the notes */
 };
 
 static struct generated *state_of(struct resolver *resolver, const struct process *process)
@@ -59,7 +59,8 @@ const struct place *generated_place(struct resolver *resolver, const struct samp
 {
 	struct generated *state = state_of(resolver, site->process);
 	struct note_key key = {NULL, site->process->pid, site->time, ip, is_return};
-	struct sighting *sighting = map_get(&state->sightings[is_return], ip);
+	struct map *sightings = &state->sightings[lookup_variant(site->lookup, is_return)];
+	struct sighting *sighting = map_get(sightings, ip);
 	struct names names = {0};
 
 	resolver->now = max_u64(resolver->now, site->time);
@@ -72,12 +73,12 @@ const struct place *generated_place(struct resolver *resolver, const struct samp
 	}
 
 	const struct place *place =
-		places_make(&resolver->places, state->dso, &names, resolver->detail,
+		places_make(&resolver->places, state->dso, &names, detail_of(site->lookup),
 			    sighting ? sighting->place : NULL);
 
 	if (!sighting && place != state->dso->nameless) {
 		sighting = memory_new(struct sighting);
-		map_put(&state->sightings[is_return], ip, sighting);
+		map_put(sightings, ip, sighting);
 	}
 	if (sighting && sighting->place != place)
 		*sighting = (struct sighting){.place = place};
@@ -100,8 +101,8 @@ void generated_saw_dump(struct resolver *resolver, const struct process *process
 static void destroy(struct generated *state)
 {
 	jit_free(&state->jit);
-	map_free_with_values(&state->sightings[0]);
-	map_free_with_values(&state->sightings[1]);
+	for (size_t i = 0; i < LOOKUP_VARIANTS; i++)
+		map_free_with_values(&state->sightings[i]);
 	free(state);
 }
 
