@@ -82,6 +82,33 @@ bool read_file(const char *path, struct buffer *out)
 	return read_file_at(AT_FDCWD, path, out);
 }
 
+int open_regular_file(const char *path, struct stat *status)
+{
+	if (stat(path, status) != 0)
+		return -1;
+	if (S_ISREG(status->st_mode)) {
+		int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+		if (fd < 0 || (fstat(fd, status) == 0 && S_ISREG(status->st_mode)))
+			return fd;
+		(void)close(fd);
+	}
+	errno = ENOTSUP;
+	return -1;
+}
+
+const char *open_error_text(int error)
+{
+	switch (error) {
+	case ENOTSUP:
+		return "not a regular file";
+	case ENOEXEC:
+		return "not an ELF file, or a damaged one";
+	default:
+		return strerror(error);
+	}
+}
+
 void temp_set_directory(const char *directory)
 {
 	chosen_temp_directory = directory;

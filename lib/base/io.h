@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/buffer.h"
 
 bool write_all(int fd, struct span bytes);
@@ -13,6 +15,13 @@ bool read_all_at(int fd, void *to, size_t size, uint64_t offset);
 /* Appends a whole file, such as one in /proc. `directory` is as for openat(). */
 bool read_file_at(int directory, const char *path, struct buffer *out);
 bool read_file(const char *path, struct buffer *out);
+/*
+ * For paths that a recording names: a FIFO would block, and opening a device can have effects.
+ * Returns a read-only descriptor, or -1 with errno ENOTSUP for any other kind of file.
+ */
+int open_regular_file(const char *path, struct stat *status);
+/* strerror(), but ENOTSUP is as above and ENOEXEC is as in elf/file.h. */
+const char *open_error_text(int error);
 
 /* Where temporary files go; the default is TMPDIR, then /tmp. The string must stay valid. */
 void temp_set_directory(const char *directory);

@@ -18,33 +18,6 @@
 #define HEAD_SIZE (4 * KIB)
 #define LARGEST_LINK (8 * KIB) /* a path and a checksum */
 
-int open_regular_file(const char *path, struct stat *status)
-{
-	if (stat(path, status) != 0)
-		return -1;
-	if (S_ISREG(status->st_mode)) {
-		int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-
-		if (fd < 0 || (fstat(fd, status) == 0 && S_ISREG(status->st_mode)))
-			return fd;
-		(void)close(fd);
-	}
-	errno = ENOTSUP;
-	return -1;
-}
-
-const char *open_error_text(int error)
-{
-	switch (error) {
-	case ENOTSUP:
-		return "not a regular file";
-	case ENOEXEC:
-		return "not an ELF file, or a damaged one";
-	default:
-		return strerror(error);
-	}
-}
-
 static bool is_packed(int fd, const char *path)
 {
 	char magic[SELFMAG];

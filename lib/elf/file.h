@@ -7,8 +7,8 @@
 #pragma once
 
 #include <gelf.h>
-#include <sys/stat.h>
 
+#include "base/io.h"
 #include "elf/sigbus_guard.h"
 #include "stream/sideband.h"
 
@@ -26,11 +26,6 @@ struct elf_file {
 	bool renumbered;
 	bool damaged; /* its section headers cannot be read */
 };
-
-/* Read-only. On failure returns -1 with the cause in errno, which is ENOTSUP for a special file. */
-int open_regular_file(const char *path, struct stat *status);
-/* strerror(), with words for the causes that this header names. */
-const char *open_error_text(int error);
 
 /* Unpacks a compressed file. NULL with the cause in errno, which is ENOEXEC if it is not ELF. */
 struct elf_file *elf_file_open(const char *path);
