@@ -143,7 +143,7 @@ static struct outcome list_events(const char *path)
 	struct output output;
 
 	if (output_open(&output, path, OUTPUT_TEXT)) {
-		(void)events_describe(list_pattern, &output.buffer);
+		(void)evsel_list_available(list_pattern, &output.buffer);
 		output_close(&output);
 	}
 	return (struct outcome){.status = diag_status() ? STATUS_RECORDER_FAILED : 0};

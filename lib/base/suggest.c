@@ -62,48 +62,48 @@ static size_t distance_to(const char *wanted, const char *name)
 	return limit + 2 + (strncmp(name, wanted, (size_t)(stem - wanted)) != 0);
 }
 
-void nearest_offer(struct nearest *nearest, const char *name)
+void suggest_add(struct suggestions *suggestions, const char *name)
 {
-	struct nearest_match *best = nearest->best;
-	size_t distance = distance_to(nearest->wanted, name), place = 0;
+	struct suggestion *best = suggestions->best;
+	size_t distance = distance_to(suggestions->wanted, name), place = 0;
 
-	for (; place < nearest->count && best[place].distance <= distance; place++) {
+	for (; place < suggestions->count && best[place].distance <= distance; place++) {
 		if (!strcmp(best[place].name, name))
 			return;
 	}
-	if (distance == FAR || place == NEAREST_COUNT)
+	if (distance == FAR || place == MAX_SUGGESTIONS)
 		return;
-	if (nearest->count == NEAREST_COUNT)
-		free(best[--nearest->count].name);
-	memmove(best + place + 1, best + place, (nearest->count++ - place) * sizeof(*best));
-	best[place] = (struct nearest_match){string_copy(name), distance};
+	if (suggestions->count == MAX_SUGGESTIONS)
+		free(best[--suggestions->count].name);
+	memmove(best + place + 1, best + place, (suggestions->count++ - place) * sizeof(*best));
+	best[place] = (struct suggestion){string_copy(name), distance};
 }
 
-void nearest_offer_all(struct nearest *nearest, name_list names)
+void suggest_add_all(struct suggestions *suggestions, strlist names)
 {
 	vector_for_each(name, &names)
-		nearest_offer(nearest, *name);
-	name_list_free(&names);
+		suggest_add(suggestions, *name);
+	strlist_free(&names);
 }
 
-void nearest_report(struct nearest *nearest, const char *event, const char *problem,
+void suggest_report(struct suggestions *suggestions, const char *event, const char *problem,
 		    const char *advice)
 {
 	struct buffer ending = {0};
 
 	/* Next to a near miss, far ones only distract. */
-	while (nearest->count &&
-	       nearest->best[nearest->count - 1].distance > nearest->best[0].distance + 1)
-		free(nearest->best[--nearest->count].name);
-	for (size_t i = 0; i < nearest->count; i++) {
-		buffer_put_string(&ending, !i                       ? "did you mean "
-					   : i + 1 < nearest->count ? ", "
-								    : " or ");
-		buffer_put_string(&ending, nearest->best[i].name);
-		free(nearest->best[i].name);
+	while (suggestions->count && suggestions->best[suggestions->count - 1].distance >
+					     suggestions->best[0].distance + 1)
+		free(suggestions->best[--suggestions->count].name);
+	for (size_t i = 0; i < suggestions->count; i++) {
+		buffer_put_string(&ending, !i                           ? "did you mean "
+					   : i + 1 < suggestions->count ? ", "
+									: " or ");
+		buffer_put_string(&ending, suggestions->best[i].name);
+		free(suggestions->best[i].name);
 	}
-	buffer_put_string(&ending, nearest->count ? "?" : advice);
-	nearest->count = 0;
+	buffer_put_string(&ending, suggestions->count ? "?" : advice);
+	suggestions->count = 0;
 	diag_fail("%s: %s; %s", event, problem, buffer_string(&ending));
 	buffer_free(&ending);
 }

@@ -3,20 +3,20 @@
 
 #include "sys/fs.h"
 
-#define NEAREST_COUNT 4
+#define MAX_SUGGESTIONS 4
 
-struct nearest {
+struct suggestions {
 	const char *wanted;
-	struct nearest_match {
+	struct suggestion {
 		char *name;
 		size_t distance;
-	} best[NEAREST_COUNT];
+	} best[MAX_SUGGESTIONS];
 	size_t count;
 };
 
-void nearest_offer(struct nearest *nearest, const char *name);
+void suggest_add(struct suggestions *suggestions, const char *name);
 /* Frees the names. */
-void nearest_offer_all(struct nearest *nearest, name_list names);
+void suggest_add_all(struct suggestions *suggestions, strlist names);
 /* Reports "EVENT: PROBLEM; did you mean A, B or C?", or ends with `advice`. Frees the matches. */
-void nearest_report(struct nearest *nearest, const char *event, const char *problem,
+void suggest_report(struct suggestions *suggestions, const char *event, const char *problem,
 		    const char *advice);

@@ -27,9 +27,9 @@
 #define UNWIND_REGISTERS 0
 #endif
 
-static bool decide(enum choice choice, bool otherwise)
+static bool decide(enum tristate tristate, bool otherwise)
 {
-	return choice == CHOICE_OPEN ? otherwise : choice == CHOICE_YES;
+	return tristate == TRISTATE_UNSET ? otherwise : tristate == TRISTATE_YES;
 }
 
 static bool starts_at_exec(const struct sampling *sampling)
@@ -43,10 +43,10 @@ static bool has_payload(const struct perf_event_attr *attr)
 	       attr_is_software(attr, PERF_COUNT_SW_BPF_OUTPUT);
 }
 
-static void set_rate(struct event_request *request, const struct sampling *sampling)
+static void set_rate(struct evsel *evsel, const struct sampling *sampling)
 {
-	struct perf_event_attr *attr = &request->attr;
-	const struct sampling *own = &request->wishes->own;
+	struct perf_event_attr *attr = &evsel->attr;
+	const struct sampling *own = &evsel->config->own;
 	const struct sampling *chosen = own->period || own->frequency ? own : sampling;
 	bool samples_each = has_payload(attr) || attr->type == PERF_TYPE_BREAKPOINT;
 
@@ -58,16 +58,16 @@ static void set_rate(struct event_request *request, const struct sampling *sampl
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
 
-static void set_fields(struct event_request *request, const struct sampling *sampling)
+static void set_fields(struct evsel *evsel, const struct sampling *sampling)
 {
-	struct perf_event_attr *attr = &request->attr;
+	struct perf_event_attr *attr = &evsel->attr;
 	bool raw = has_payload(attr) || sampling->raw_samples;
 	const struct {
 		bool wanted;
 		uint64_t bits;
 	} fields[] = {
 		{true, PERF_SAMPLE_IP | PERF_SAMPLE_TID},
-		{decide(request->wishes->time, true), PERF_SAMPLE_TIME},
+		{decide(evsel->config->time, true), PERF_SAMPLE_TIME},
 		{raw, PERF_SAMPLE_RAW},
 		{raw || sampling->sample_cpu || sampling->per_cpu, PERF_SAMPLE_CPU},
 		{sampling->data_addresses, PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC},
@@ -76,42 +76,42 @@ static void set_fields(struct event_request *request, const struct sampling *sam
 		{sampling->physical_addresses, PERF_SAMPLE_PHYS_ADDR},
 		{sampling->data_page_size, PERF_SAMPLE_DATA_PAGE_SIZE},
 		{sampling->code_page_size, PERF_SAMPLE_CODE_PAGE_SIZE},
-		{request->wishes->reads_values, PERF_SAMPLE_READ},
+		{evsel->config->reads_values, PERF_SAMPLE_READ},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
 		attr->sample_type |= fields[i].wanted ? fields[i].bits : 0;
 	attr->branch_sample_type =
-		(request->wishes->chose_branches ? &request->wishes->own : sampling)->branch_filter;
+		(evsel->config->chose_branches ? &evsel->config->own : sampling)->branch_filter;
 	if (attr->branch_sample_type)
 		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
 }
 
-static bool set_stack_dump(struct event_request *request, const struct sampling *sampling)
+static bool set_stack_dump(struct evsel *evsel, const struct sampling *sampling)
 {
-	struct perf_event_attr *attr = &request->attr;
+	struct perf_event_attr *attr = &evsel->attr;
 
 	/* Addresses come with data mappings, where stock perf looks for the unwind tables. */
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_ADDR |
 			     PERF_SAMPLE_DATA_SRC;
 	attr->sample_regs_user = UNWIND_REGISTERS;
 	attr->sample_stack_user =
-		request->wishes->own.stack_size ?: sampling->stack_size ?: DEFAULT_STACK_SIZE;
+		evsel->config->own.stack_size ?: sampling->stack_size ?: DEFAULT_STACK_SIZE;
 	attr->exclude_callchain_user = 1;
 	if (!attr->sample_regs_user)
 		diag_fail("%s: no stack dumps on this architecture; use --call-graph fp",
-			  request->name);
+			  evsel->name);
 	return attr->sample_regs_user != 0;
 }
 
-static bool set_branch_call_stack(struct event_request *request)
+static bool set_branch_call_stack(struct evsel *evsel)
 {
-	struct perf_event_attr *attr = &request->attr;
+	struct perf_event_attr *attr = &evsel->attr;
 
 	if (attr->branch_sample_type) {
 		diag_fail(
 			"%s: --call-graph lbr needs the branch recorder for itself; leave out -b and -j",
-			request->name);
+			evsel->name);
 		return false;
 	}
 	attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
@@ -121,68 +121,68 @@ static bool set_branch_call_stack(struct event_request *request)
 	return true;
 }
 
-static bool set_call_graph(struct event_request *request, const struct sampling *sampling)
+static bool set_call_graph(struct evsel *evsel, const struct sampling *sampling)
 {
-	const struct event_wishes *wishes = request->wishes;
-	enum call_graph mode = (wishes->chose_call_graph ? &wishes->own : sampling)->call_graph;
+	const struct event_config *config = evsel->config;
+	enum call_graph mode = (config->chose_call_graph ? &config->own : sampling)->call_graph;
 
-	if (mode == CALL_GRAPH_NONE && wishes->own.max_stack && !wishes->chose_call_graph)
+	if (mode == CALL_GRAPH_NONE && config->own.max_stack && !config->chose_call_graph)
 		mode = CALL_GRAPH_FP;
 	if (mode == CALL_GRAPH_NONE)
 		return true;
-	request->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
-	request->attr.sample_max_stack = (uint16_t)(wishes->own.max_stack ?: sampling->max_stack);
-	request->attr.exclude_callchain_kernel = sampling->user_callchains;
-	request->attr.exclude_callchain_user = sampling->kernel_callchains;
+	evsel->attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
+	evsel->attr.sample_max_stack = (uint16_t)(config->own.max_stack ?: sampling->max_stack);
+	evsel->attr.exclude_callchain_kernel = sampling->user_callchains;
+	evsel->attr.exclude_callchain_user = sampling->kernel_callchains;
 	/* The function tracer may not touch user memory. */
-	if (wishes->system && !strcmp(wishes->system, "ftrace") &&
-	    !strcmp(wishes->name, "function")) {
-		request->attr.exclude_callchain_user = 1;
+	if (config->system && !strcmp(config->system, "ftrace") &&
+	    !strcmp(config->name, "function")) {
+		evsel->attr.exclude_callchain_user = 1;
 		return true;
 	}
 	if (mode == CALL_GRAPH_DWARF)
-		return set_stack_dump(request, sampling);
+		return set_stack_dump(evsel, sampling);
 	if (mode == CALL_GRAPH_LBR)
-		return set_branch_call_stack(request);
+		return set_branch_call_stack(evsel);
 #ifdef __aarch64__
 	/* A leaf function makes no frame, so only the link register knows its caller. */
-	request->attr.sample_type |= PERF_SAMPLE_REGS_USER;
-	request->attr.sample_regs_user = 1ULL << ARM64_LINK_REGISTER;
+	evsel->attr.sample_type |= PERF_SAMPLE_REGS_USER;
+	evsel->attr.sample_regs_user = 1ULL << ARM64_LINK_REGISTER;
 #endif
 	return true;
 }
 
-static bool configure_sampler(struct event_request *request, const struct sampling *sampling)
+static bool configure_sampler(struct evsel *evsel, const struct sampling *sampling)
 {
-	struct perf_event_attr *attr = &request->attr;
+	struct perf_event_attr *attr = &evsel->attr;
 
 	attr->sample_id_all = 1;
 	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
-	attr->write_backward = decide(request->wishes->overwrite, sampling->overwrite);
+	attr->write_backward = decide(evsel->config->overwrite, sampling->overwrite);
 	attr->use_clockid = sampling->use_clock;
 	attr->clockid = sampling->use_clock ? sampling->clock : 0;
-	if (request->wishes->reads_values) {
+	if (evsel->config->reads_values) {
 		/* Inherited counters would mix several threads' running totals under one id. */
 		attr->inherit = 0;
-		attr->read_format |= request->leader >= 0 ? PERF_FORMAT_GROUP : 0;
+		attr->read_format |= evsel->leader >= 0 ? PERF_FORMAT_GROUP : 0;
 	}
-	set_rate(request, sampling);
-	set_fields(request, sampling);
-	return set_call_graph(request, sampling);
+	set_rate(evsel, sampling);
+	set_fields(evsel, sampling);
+	return set_call_graph(evsel, sampling);
 }
 
-static void configure_counter(struct event_request *request)
+static void configure_counter(struct evsel *evsel)
 {
-	struct perf_event_attr *attr = &request->attr;
+	struct perf_event_attr *attr = &evsel->attr;
 
 	/* sample_type stays 0: otherwise perf script wants samples, and refuses the stream. */
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-	if (request->leader >= 0)
+	if (evsel->leader >= 0)
 		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_GROUP;
-	if (!request->unit && (attr_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
-			       attr_is_software(attr, PERF_COUNT_SW_TASK_CLOCK))) {
-		request->unit = string_copy("msec");
-		request->scale = 1e-6;
+	if (!evsel->unit && (attr_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
+			     attr_is_software(attr, PERF_COUNT_SW_TASK_CLOCK))) {
+		evsel->unit = string_copy("msec");
+		evsel->scale = 1e-6;
 	}
 }
 
@@ -198,64 +198,63 @@ static void follow_leader(struct perf_event_attr *member, const struct perf_even
 	member->sample_regs_user = leader->sample_regs_user;
 }
 
-static bool configure_request(struct event_list *list, size_t index,
-			      const struct sampling *sampling)
+static bool configure_request(struct evlist *list, size_t index, const struct sampling *sampling)
 {
-	struct event_request *request = &list->requests.items[index];
-	struct perf_event_attr *attr = &request->attr;
-	bool is_member = request_is_member(list, index);
+	struct evsel *evsel = &list->evsels.items[index];
+	struct perf_event_attr *attr = &evsel->attr;
+	bool is_member = evlist_is_member(list, index);
 
 	attr->disabled = !is_member;
 	attr->enable_on_exec = !is_member && starts_at_exec(sampling) && !sampling->starts_disabled;
-	attr->inherit = decide(request->wishes->inherit, !sampling->no_inherit);
-	if (!request->wishes->chose_privilege && (sampling->all_user || sampling->all_kernel)) {
+	attr->inherit = decide(evsel->config->inherit, !sampling->no_inherit);
+	if (!evsel->config->chose_privilege && (sampling->all_user || sampling->all_kernel)) {
 		attr->exclude_kernel = sampling->all_user;
 		attr->exclude_user = sampling->all_kernel;
-		request->wishes->chose_privilege = true;
+		evsel->config->chose_privilege = true;
 	}
 	if (sampling->counting) {
-		configure_counter(request);
+		configure_counter(evsel);
 		return true;
 	}
-	if (request->wishes->max_precision)
+	if (evsel->config->max_precision)
 		attr->precise_ip = 3;
-	if (!configure_sampler(request, sampling))
+	if (!configure_sampler(evsel, sampling))
 		return false;
-	if (is_member && list->requests.items[request->leader].wishes->reads_values)
-		follow_leader(attr, &list->requests.items[request->leader].attr);
+	if (is_member && list->evsels.items[evsel->leader].config->reads_values)
+		follow_leader(attr, &list->evsels.items[evsel->leader].attr);
 	return true;
 }
 
-static size_t count_timed(const struct event_list *list)
+static size_t count_timed(const struct evlist *list)
 {
 	size_t count = 0;
 
-	vector_for_each(request, &list->requests)
-		count += (request->attr.sample_type & PERF_SAMPLE_TIME) != 0;
+	vector_for_each(evsel, &list->evsels)
+		count += (evsel->attr.sample_type & PERF_SAMPLE_TIME) != 0;
 	return count;
 }
 
-static bool needs_dummy(const struct event_list *list, const struct sampling *sampling)
+static bool needs_dummy(const struct evlist *list, const struct sampling *sampling)
 {
-	const struct event_request *first = &list->requests.items[0];
+	const struct evsel *first = &list->evsels.items[0];
 
 	if (sampling->per_cpu || sampling->starts_disabled || first->attr.write_backward ||
 	    (!(first->attr.sample_type & PERF_SAMPLE_TIME) && count_timed(list)))
 		return true;
-	vector_for_each(request, &list->requests) {
-		if (request->attr.inherit > first->attr.inherit)
+	vector_for_each(evsel, &list->evsels) {
+		if (evsel->attr.inherit > first->attr.inherit)
 			return true;
-		if (first->cpus && (!request->cpus || strcmp(request->cpus, first->cpus)))
+		if (first->cpus && (!evsel->cpus || strcmp(evsel->cpus, first->cpus)))
 			return true;
 	}
 	return false;
 }
 
-static struct event_request *add_dummy(struct event_list *list, const struct sampling *sampling)
+static struct evsel *add_dummy(struct evlist *list, const struct sampling *sampling)
 {
 	bool timed = count_timed(list);
-	struct event_request *dummy =
-		request_add(list, "dummy:HG", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	struct evsel *dummy =
+		evlist_append(list, "dummy:HG", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	struct sampling plain = {
 		.period = 1,
 		.use_clock = sampling->use_clock,
@@ -264,21 +263,21 @@ static struct event_request *add_dummy(struct event_list *list, const struct sam
 	};
 
 	/* Readers hold back a record with a time, and samples without one would overtake it. */
-	dummy->wishes->time = timed ? CHOICE_YES : CHOICE_NO;
+	dummy->config->time = timed ? TRISTATE_YES : TRISTATE_NO;
 	(void)configure_sampler(dummy, &plain);
 	dummy->attr.exclude_guest = 0;
 	dummy->attr.disabled = 1;
 	dummy->attr.enable_on_exec = starts_at_exec(sampling);
-	vector_for_each(request, &list->requests)
-		dummy->attr.inherit |= request->attr.inherit;
+	vector_for_each(evsel, &list->evsels)
+		dummy->attr.inherit |= evsel->attr.inherit;
 	return dummy;
 }
 
-static void add_side_band(struct event_list *list, const struct sampling *sampling)
+static void add_side_band(struct evlist *list, const struct sampling *sampling)
 {
 	struct perf_event_attr *attr = needs_dummy(list, sampling)
 					       ? &add_dummy(list, sampling)->attr
-					       : &list->requests.items[0].attr;
+					       : &list->evsels.items[0].attr;
 
 	attr->mmap = attr->mmap2 = attr->build_id = 1;
 	attr->comm = attr->comm_exec = attr->task = 1;
@@ -286,21 +285,21 @@ static void add_side_band(struct event_list *list, const struct sampling *sampli
 	attr->context_switch = sampling->switch_events;
 	attr->namespaces = sampling->namespaces;
 	attr->cgroup = sampling->cgroups;
-	vector_for_each(request, &list->requests)
-		attr->mmap_data |= (request->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+	vector_for_each(evsel, &list->evsels)
+		attr->mmap_data |= (evsel->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
 }
 
 /* A reader must find the id before it knows the event, so unlike samples need it in front. */
-static void add_ids(struct event_list *list, const struct sampling *sampling)
+static void add_ids(struct evlist *list, const struct sampling *sampling)
 {
 	uint64_t id = sampling->sample_identifier ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_ID;
 
-	vector_for_each(request, &list->requests) {
-		if (request->attr.sample_type != list->requests.items[0].attr.sample_type)
+	vector_for_each(evsel, &list->evsels) {
+		if (evsel->attr.sample_type != list->evsels.items[0].attr.sample_type)
 			id = PERF_SAMPLE_IDENTIFIER;
 	}
-	vector_for_each(request, &list->requests)
-		request->attr.sample_type |= id;
+	vector_for_each(evsel, &list->evsels)
+		evsel->attr.sample_type |= id;
 }
 
 static bool options_agree(const struct sampling *sampling)
@@ -319,26 +318,26 @@ static bool options_agree(const struct sampling *sampling)
 	return false;
 }
 
-bool event_list_configure(struct event_list *list, const struct sampling *sampling)
+bool evlist_configure(struct evlist *list, const struct sampling *sampling)
 {
 	if (!options_agree(sampling) ||
-	    (!list->requests.count && !selection_add_default(list, sampling)) ||
+	    (!list->evsels.count && !evlist_add_default(list, sampling)) ||
 	    !probes_install(list, sampling))
 		return false;
-	selection_dissolve_groups(list);
-	for (size_t i = 0; i < list->requests.count; i++) {
+	evlist_break_groups(list);
+	for (size_t i = 0; i < list->evsels.count; i++) {
 		if (!configure_request(list, i, sampling))
 			return false;
 	}
 	if (!sampling->counting) {
-		if (count_timed(list) && count_timed(list) < list->requests.count)
+		if (count_timed(list) && count_timed(list) < list->evsels.count)
 			diag_warn(
 				"samples with time=0 cannot be ordered among the other events, so "
 				"their names may be missing or out of date");
 		add_side_band(list, sampling);
 		add_ids(list, sampling);
 	}
-	vector_for_each(request, &list->requests)
-		show_request("asking for", request);
+	vector_for_each(evsel, &list->evsels)
+		evsel_show("asking for", evsel);
 	return true;
 }

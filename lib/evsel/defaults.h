@@ -3,6 +3,6 @@
 
 #include "evsel/evlist.h"
 
-bool selection_add_default(struct event_list *list, const struct sampling *sampling);
+bool evlist_add_default(struct evlist *list, const struct sampling *sampling);
 /* Breaks up the groups of one event, and those marked :W that the PMU cannot hold. */
-void selection_dissolve_groups(struct event_list *list);
+void evlist_break_groups(struct evlist *list);

@@ -9,9 +9,9 @@
 
 struct encoder {
 	struct event_sources *sources;
-	const struct spelling *spelling;
+	const struct event_spec *spec;
 	const struct pmu *pmu;
-	struct event_request *request;
+	struct evsel *evsel;
 	const char *event_term; /* the alias or generic name among the terms, once it is found */
 };
 
@@ -42,8 +42,8 @@ static bool deposit(__u64 *word, uint64_t mask, uint64_t value)
 
 static bool set_field(struct encoder *encoder, const struct term *term, struct pmu_field field)
 {
-	const char *event = encoder->spelling->text;
-	__u64 *word = config_word(&encoder->request->attr, field.word);
+	const char *event = encoder->spec->text;
+	__u64 *word = config_word(&encoder->evsel->attr, field.word);
 	uint64_t value = 1;
 
 	if (term->value && !parse_number(term->value, &value))
@@ -62,12 +62,12 @@ static bool set_field(struct encoder *encoder, const struct term *term, struct p
 static void report_unknown(const struct encoder *encoder, const struct term *term)
 {
 	const struct pmu *pmu = encoder->pmu;
-	struct nearest nearest = {.wanted = term->key};
+	struct suggestions suggestions = {.wanted = term->key};
 
-	nearest_offer_all(&nearest, pmu_field_names(pmu));
-	nearest_offer_all(&nearest, pmu_alias_names(pmu));
-	nearest_offer_all(&nearest, term_common_names());
-	nearest_report(&nearest, encoder->spelling->text,
+	suggest_add_all(&suggestions, pmu_field_names(pmu));
+	suggest_add_all(&suggestions, pmu_alias_names(pmu));
+	suggest_add_all(&suggestions, term_common_names());
+	suggest_report(&suggestions, encoder->spec->text,
 		       sources_format(encoder->sources, "%s has no term or event %s", pmu->name,
 				      term->key),
 		       sources_format(encoder->sources, "--list %s/ shows what it has", pmu->name));
@@ -79,11 +79,11 @@ static bool apply_term(struct encoder *encoder, const struct term *term)
 	uint64_t raw;
 
 	if (term_is_common(term))
-		return term_apply_common(encoder->spelling->text, term, encoder->request);
+		return term_apply_common(encoder->spec->text, term, encoder->evsel);
 	if (pmu_field(encoder->pmu, term->key, &field))
 		return set_field(encoder, term, field);
 	if (!term->value && generic_raw(term->key, &raw)) {
-		encoder->request->attr.config = raw;
+		encoder->evsel->attr.config = raw;
 		return true;
 	}
 	report_unknown(encoder, term);
@@ -101,20 +101,20 @@ static bool is_given(const struct terms *terms, const char *key)
 
 static bool apply_alias(struct encoder *encoder, const struct pmu_alias *alias)
 {
-	const struct spelling *spelling = encoder->spelling;
+	const struct event_spec *spec = encoder->spec;
 	const char *text = alias->terms;
 	struct terms terms;
 
-	encoder->request->scale = alias->scale;
-	encoder->request->unit = alias->unit ? string_copy(alias->unit) : NULL;
-	if (!terms_scan(encoder->sources, spelling->text, &text, '\0', &terms))
+	encoder->evsel->scale = alias->scale;
+	encoder->evsel->unit = alias->unit ? string_copy(alias->unit) : NULL;
+	if (!terms_scan(encoder->sources, spec->text, &text, '\0', &terms))
 		return false;
 	for (const struct term *term = terms.items; term < terms.items + terms.count; term++) {
 		bool is_parameter = term->value && !strcmp(term->value, "?");
 
-		if (is_parameter && !is_given(&spelling->terms, term->key)) {
+		if (is_parameter && !is_given(&spec->terms, term->key)) {
 			diag_fail("%s: this event has a parameter; add the term %s=VALUE",
-				  spelling->text, term->key);
+				  spec->text, term->key);
 			return false;
 		}
 		if (!is_parameter && !apply_term(encoder, term))
@@ -125,7 +125,7 @@ static bool apply_alias(struct encoder *encoder, const struct pmu_alias *alias)
 
 static bool apply_generic(struct encoder *encoder, const char *name)
 {
-	struct perf_event_attr *attr = &encoder->request->attr;
+	struct perf_event_attr *attr = &encoder->evsel->attr;
 	struct generic_event event;
 
 	if (!encoder->pmu->is_core || !generic_find(name, &event) ||
@@ -172,7 +172,7 @@ static const char *event_name_in(const struct encoder *encoder, const struct ter
 /* The named event goes in first, wherever it stands, so that the other terms override it. */
 static bool apply_terms(struct encoder *encoder)
 {
-	const struct terms *terms = &encoder->spelling->terms;
+	const struct terms *terms = &encoder->spec->terms;
 	const struct term *naming = NULL;
 
 	for (size_t i = 0; i < terms->count && !encoder->event_term; i++) {
@@ -190,29 +190,29 @@ static bool apply_terms(struct encoder *encoder)
 	return true;
 }
 
-bool resolve_on_pmu(struct event_list *list, const struct spelling *spelling, const struct pmu *pmu,
+bool resolve_on_pmu(struct evlist *list, const struct event_spec *spec, const struct pmu *pmu,
 		    const char *alias)
 {
 	if (pmu_is_hardware_trace(pmu)) {
 		diag_fail("%s: recording hardware trace is not supported; "
 			  "use perf record -o -, whose stream the filters pass on",
-			  spelling->text);
+			  spec->text);
 		return false;
 	}
 	if (!pmu_is_recordable(pmu) || pmu->type == PERF_TYPE_TRACEPOINT) {
 		diag_fail("%s: this PMU's events go by name; write SYSTEM:NAME, "
 			  "uprobe:PATH:FUNCTION or kprobe:FUNCTION",
-			  spelling->text);
+			  spec->text);
 		return false;
 	}
 
 	struct encoder encoder = {
 		.sources = list->sources,
-		.spelling = spelling,
+		.spec = spec,
 		.pmu = pmu,
-		.request = request_add(list, spelling->text, pmu->type, 0),
+		.evsel = evlist_append(list, spec->text, pmu->type, 0),
 	};
 
-	request_bind(encoder.request, pmu);
+	evsel_set_pmu(encoder.evsel, pmu);
 	return (!alias || try_event_name(&encoder, alias)) && apply_terms(&encoder);
 }

@@ -41,7 +41,7 @@ struct sampling {
 	bool starts_disabled; /* -D */
 };
 
-struct event_request {
+struct evsel {
 	struct perf_event_attr attr;
 	char *name;
 	char *filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
@@ -49,38 +49,38 @@ struct event_request {
 	char *unit;   /* or NULL */
 	double scale; /* or 0 */
 	int leader;   /* index of its group's leader, itself included; -1 outside a group */
-	struct event_wishes *wishes; /* what its spelling fixed, and what may still give way */
+	struct event_config *config; /* what its spelling fixed, and what may still give way */
 };
 
-struct event_list {
-	VECTOR(struct event_request) requests; /* a group's members follow their leader */
-	struct event_sources *sources;         /* PMUs, tracefs and probes, opened on demand */
+struct evlist {
+	VECTOR(struct evsel) evsels;   /* a group's members follow their leader */
+	struct event_sources *sources; /* PMUs, tracefs and probes, opened on demand */
 };
 
 /* A zeroed list is empty. */
-bool event_list_add(struct event_list *list, const char *spelling);
-/* --filter: applies to the events of the last event_list_add(). */
-bool event_list_filter(struct event_list *list, const char *filter);
+bool evlist_parse(struct evlist *list, const char *spec);
+/* --filter: applies to the events of the last evlist_parse(). */
+bool evlist_set_filter(struct evlist *list, const char *filter);
 /*
  * Adds the default event to an empty list and completes every attr as perf record would. Exactly
  * one request gets the side-band flags (mmap, comm, task); it is a dummy event, added last, where
  * no other could see everything. Wake-up thresholds are left to the caller.
  */
-bool event_list_configure(struct event_list *list, const struct sampling *sampling);
+bool evlist_configure(struct evlist *list, const struct sampling *sampling);
 /* Appends the tracing-data blob, or nothing if there are no tracepoints. */
-bool event_list_tracing_data(struct event_list *list, struct buffer *out);
-void event_list_free(struct event_list *list);
+bool evlist_tracing_data(struct evlist *list, struct buffer *out);
+void evlist_free(struct evlist *list);
 
 /*
  * perf_event_open() and the filter. On a request's first open, what the user did not ask for by
  * name gives way to what the kernel allows, with a notice, and the attr and name change to match.
  * Returns -1 and errno; a refusal is explained by cause and remedy, except ESRCH, which is silent.
  */
-int event_open(struct event_list *list, size_t index, int pid, int cpu, int group_fd,
-	       unsigned long flags);
+int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_fd,
+		unsigned long flags);
 
 /* --list: appends what this machine offers, or a binary's markers for "sdt:PATH". May be NULL. */
-bool events_describe(const char *pattern, struct buffer *out);
+bool evsel_list_available(const char *pattern, struct buffer *out);
 
 /*
  * Option parsers in the shape of cli_parser; the target is a struct sampling. Without an argument,

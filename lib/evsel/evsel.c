@@ -10,7 +10,7 @@
 #include "base/diag.h"
 #include "probe/probe.h"
 
-struct event_sources *event_list_sources(struct event_list *list)
+struct event_sources *evlist_sources(struct evlist *list)
 {
 	if (!list->sources)
 		list->sources = memory_new(struct event_sources);
@@ -40,24 +40,23 @@ const char *sources_format(struct event_sources *sources, const char *format, ..
 	return kept;
 }
 
-static struct event_request *append(struct event_list *list, struct event_request request)
+static struct evsel *append(struct evlist *list, struct evsel evsel)
 {
-	vector_push(&list->requests, request);
-	return &list->requests.items[list->requests.count - 1];
+	vector_push(&list->evsels, evsel);
+	return &list->evsels.items[list->evsels.count - 1];
 }
 
-struct event_request *request_add(struct event_list *list, const char *name, uint32_t type,
-				  uint64_t config)
+struct evsel *evlist_append(struct evlist *list, const char *name, uint32_t type, uint64_t config)
 {
-	struct event_request request = {
+	struct evsel evsel = {
 		.attr = {.type = type, .size = ATTR_PORTABLE_SIZE, .config = config},
 		.name = string_copy(name),
 		.leader = -1,
-		.wishes = arena_new(&event_list_sources(list)->arena, struct event_wishes),
+		.config = arena_new(&evlist_sources(list)->arena, struct event_config),
 	};
 
-	request.attr.exclude_guest = 1;
-	return append(list, request);
+	evsel.attr.exclude_guest = 1;
+	return append(list, evsel);
 }
 
 static char *copy_if_any(const char *text)
@@ -65,15 +64,15 @@ static char *copy_if_any(const char *text)
 	return text ? string_copy(text) : NULL;
 }
 
-struct event_request *request_duplicate(struct event_list *list, size_t index)
+struct evsel *evlist_duplicate(struct evlist *list, size_t index)
 {
-	struct event_request copy = list->requests.items[index];
+	struct evsel copy = list->evsels.items[index];
 
 	copy.name = string_copy(copy.name);
 	copy.filter = copy_if_any(copy.filter);
 	copy.cpus = copy_if_any(copy.cpus);
 	copy.unit = copy_if_any(copy.unit);
-	copy.wishes = arena_copy(&list->sources->arena, span_of(copy.wishes, sizeof(*copy.wishes)));
+	copy.config = arena_copy(&list->sources->arena, span_of(copy.config, sizeof(*copy.config)));
 	return append(list, copy);
 }
 
@@ -85,48 +84,48 @@ static void replace_string(char **place, const char *text)
 	*place = copy;
 }
 
-void request_rename(struct event_request *request, const char *name)
+void evsel_rename(struct evsel *evsel, const char *name)
 {
-	replace_string(&request->name, name);
+	replace_string(&evsel->name, name);
 }
 
-void request_limit_cpus(struct event_request *request, const char *cpus)
+void evsel_set_cpus(struct evsel *evsel, const char *cpus)
 {
-	replace_string(&request->cpus, cpus);
+	replace_string(&evsel->cpus, cpus);
 }
 
-void requests_remove(struct event_list *list, size_t first, size_t end)
+void evlist_remove(struct evlist *list, size_t first, size_t end)
 {
-	struct event_request *requests = list->requests.items;
+	struct evsel *evsels = list->evsels.items;
 
 	if (first == end)
 		return;
 	for (size_t i = first; i < end; i++) {
-		free(requests[i].name);
-		free(requests[i].filter);
-		free(requests[i].cpus);
-		free(requests[i].unit);
+		free(evsels[i].name);
+		free(evsels[i].filter);
+		free(evsels[i].cpus);
+		free(evsels[i].unit);
 	}
-	memmove(requests + first, requests + end, (list->requests.count - end) * sizeof(*requests));
-	list->requests.count -= end - first;
-	for (size_t i = first; i < list->requests.count; i++) {
-		if (requests[i].leader >= (int)end)
-			requests[i].leader -= (int)(end - first);
+	memmove(evsels + first, evsels + end, (list->evsels.count - end) * sizeof(*evsels));
+	list->evsels.count -= end - first;
+	for (size_t i = first; i < list->evsels.count; i++) {
+		if (evsels[i].leader >= (int)end)
+			evsels[i].leader -= (int)(end - first);
 	}
 }
 
-bool event_list_filter(struct event_list *list, const char *filter)
+bool evlist_set_filter(struct evlist *list, const char *filter)
 {
 	bool applied = false;
 
-	for (size_t i = event_list_sources(list)->last_added; i < list->requests.count; i++) {
-		struct event_request *request = &list->requests.items[i];
-		char *earlier = request->filter;
+	for (size_t i = evlist_sources(list)->last_added; i < list->evsels.count; i++) {
+		struct evsel *evsel = &list->evsels.items[i];
+		char *earlier = evsel->filter;
 
-		if (request->attr.type != PERF_TYPE_TRACEPOINT)
+		if (evsel->attr.type != PERF_TYPE_TRACEPOINT)
 			continue;
-		request->filter = earlier ? string_format("(%s) && (%s)", earlier, filter)
-					  : string_copy(filter);
+		evsel->filter = earlier ? string_format("(%s) && (%s)", earlier, filter)
+					: string_copy(filter);
 		free(earlier);
 		applied = true;
 	}
@@ -135,12 +134,12 @@ bool event_list_filter(struct event_list *list, const char *filter)
 	return applied;
 }
 
-void event_list_free(struct event_list *list)
+void evlist_free(struct evlist *list)
 {
 	struct event_sources *sources = list->sources;
 
-	requests_remove(list, 0, list->requests.count);
-	vector_free(&list->requests);
+	evlist_remove(list, 0, list->evsels.count);
+	vector_free(&list->evsels);
 	if (!sources)
 		return;
 	probes_free(sources);

@@ -14,13 +14,13 @@
 #include "probe/group.h"
 #include "sys/tracefs.h"
 
-enum choice {
-	CHOICE_OPEN,
-	CHOICE_YES,
-	CHOICE_NO
+enum tristate {
+	TRISTATE_UNSET,
+	TRISTATE_YES,
+	TRISTATE_NO
 };
 
-struct event_wishes {
+struct event_config {
 	/* From the name. */
 	const struct pmu *pmu;     /* NULL for events that any group may hold */
 	const char *system, *name; /* a tracepoint's directory in tracefs */
@@ -36,7 +36,7 @@ struct event_wishes {
 	/* From terms. Zero leaves the choice to the command line. */
 	bool chose_name, chose_call_graph, chose_branches;
 	struct sampling own;
-	enum choice time, inherit, overwrite;
+	enum tristate time, inherit, overwrite;
 
 	/* From opening. */
 	bool opened, fell_back_to_user, fell_back_to_clock;
@@ -47,7 +47,7 @@ struct event_sources {
 	struct pmus pmus;
 	struct tracefs tracefs;
 	VECTOR(struct probe *) probes;
-	struct lease uprobes, kprobes;
+	struct probe_group uprobes, kprobes;
 	size_t last_added; /* the first request of the latest spelling */
 	bool told_user_only, told_clock;
 };
@@ -65,7 +65,7 @@ struct terms {
 };
 
 /* One event's words, cut apart but not yet looked up. */
-struct spelling {
+struct event_spec {
 	const char *text; /* all of it, for messages and as the event's name */
 	const char *name;
 	const char *tracepoint; /* what follows "SYSTEM:", or NULL */
@@ -73,30 +73,29 @@ struct spelling {
 	const char *modifiers;
 };
 
-struct event_sources *event_list_sources(struct event_list *list);
+struct event_sources *evlist_sources(struct evlist *list);
 const char *sources_keep(struct event_sources *sources, const char *text, size_t size);
 const char *sources_format(struct event_sources *sources, const char *format, ...)
 	PRINTF_LIKE(2, 3);
 
 /* These append to the list, which moves the earlier requests. */
-struct event_request *request_add(struct event_list *list, const char *name, uint32_t type,
-				  uint64_t config);
-struct event_request *request_duplicate(struct event_list *list, size_t index);
-void request_rename(struct event_request *request, const char *name);
-void request_limit_cpus(struct event_request *request, const char *cpus);
+struct evsel *evlist_append(struct evlist *list, const char *name, uint32_t type, uint64_t config);
+struct evsel *evlist_duplicate(struct evlist *list, size_t index);
+void evsel_rename(struct evsel *evsel, const char *name);
+void evsel_set_cpus(struct evsel *evsel, const char *cpus);
 /* Frees the requests from `first` up to `end` and closes the gap. Only for unfinished spellings. */
-void requests_remove(struct event_list *list, size_t first, size_t end);
+void evlist_remove(struct evlist *list, size_t first, size_t end);
 
-static inline bool request_is_member(const struct event_list *list, size_t index)
+static inline bool evlist_is_member(const struct evlist *list, size_t index)
 {
-	int leader = list->requests.items[index].leader;
+	int leader = list->evsels.items[index].leader;
 
 	return leader >= 0 && (size_t)leader != index;
 }
 
-static inline bool request_is_uncore(const struct event_request *request)
+static inline bool evsel_is_uncore(const struct evsel *evsel)
 {
-	return request->wishes->pmu && request->wishes->pmu->is_uncore;
+	return evsel->config->pmu && evsel->config->pmu->is_uncore;
 }
 
 static inline bool attr_is_software(const struct perf_event_attr *attr, uint64_t config)

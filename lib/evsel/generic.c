@@ -132,9 +132,9 @@ bool generic_raw(const char *name, uint64_t *config)
 	return *name && !name[strspn(name, "0123456789abcdefABCDEF")] && !errno;
 }
 
-static name_list cache_names(void)
+static strlist cache_names(void)
 {
-	name_list names = {0};
+	strlist names = {0};
 
 	for (size_t cache = 0; cache < ARRAY_SIZE(caches); cache++) {
 		for (size_t operation = 0; operation < ARRAY_SIZE(operations); operation++) {
@@ -150,11 +150,11 @@ static name_list cache_names(void)
 	return names;
 }
 
-name_list generic_names(uint32_t type)
+strlist generic_names(uint32_t type)
 {
 	name_row *rows = type == PERF_TYPE_HARDWARE ? hardware : software;
 	size_t count = type == PERF_TYPE_HARDWARE ? ARRAY_SIZE(hardware) : ARRAY_SIZE(software);
-	name_list names = {0};
+	strlist names = {0};
 
 	if (type == PERF_TYPE_HW_CACHE)
 		return cache_names();

@@ -12,4 +12,4 @@ bool generic_find(const char *name, struct generic_event *event);
 /* "r1a8" or "r0x1a8" */
 bool generic_raw(const char *name, uint64_t *config);
 /* The names of one type's events; for cache events, only the usual ones. */
-name_list generic_names(uint32_t type);
+strlist generic_names(uint32_t type);

@@ -11,49 +11,47 @@
 
 #define NAME_COLUMN 48
 
-static void offer_pmu_names(struct nearest *nearest, struct pmus *pmus, bool themselves)
+static void offer_pmu_names(struct suggestions *suggestions, struct pmus *pmus, bool themselves)
 {
 	pmu_list all = pmus_matching(pmus, "*");
 
 	vector_for_each(pmu, &all) {
 		if (themselves)
-			nearest_offer(nearest, (*pmu)->name);
-		nearest_offer_all(nearest, pmu_alias_names(*pmu));
+			suggest_add(suggestions, (*pmu)->name);
+		suggest_add_all(suggestions, pmu_alias_names(*pmu));
 	}
 	vector_free(&all);
 }
 
-void catalog_report_unknown(struct event_sources *sources, const struct spelling *spelling)
+void report_unknown_event(struct event_sources *sources, const struct event_spec *spec)
 {
-	struct nearest nearest = {.wanted = spelling->name};
-	const char *problem = spelling->terms.present ? "no such PMU or event" : "no such event";
+	struct suggestions suggestions = {.wanted = spec->name};
+	const char *problem = spec->terms.present ? "no such PMU or event" : "no such event";
 	const char *advice = "--list shows what this machine offers";
 
-	if (!strcmp(spelling->name, "cpu") && spelling->terms.present &&
-	    !pmus_have_core(&sources->pmus)) {
-		diag_fail("%s: " NO_PMU_ADVICE, spelling->text);
+	if (!strcmp(spec->name, "cpu") && spec->terms.present && !pmus_have_core(&sources->pmus)) {
+		diag_fail("%s: " NO_PMU_ADVICE, spec->text);
 		return;
 	}
-	if (spelling->tracepoint) {
-		nearest.wanted =
-			sources_format(sources, "%s:%s", spelling->name, spelling->tracepoint);
+	if (spec->tracepoint) {
+		suggestions.wanted = sources_format(sources, "%s:%s", spec->name, spec->tracepoint);
 		problem = "no such tracepoint";
 	} else {
-		nearest_offer_all(&nearest, generic_names(PERF_TYPE_HARDWARE));
-		nearest_offer_all(&nearest, generic_names(PERF_TYPE_SOFTWARE));
-		nearest_offer_all(&nearest, generic_names(PERF_TYPE_HW_CACHE));
-		offer_pmu_names(&nearest, &sources->pmus, spelling->terms.present);
+		suggest_add_all(&suggestions, generic_names(PERF_TYPE_HARDWARE));
+		suggest_add_all(&suggestions, generic_names(PERF_TYPE_SOFTWARE));
+		suggest_add_all(&suggestions, generic_names(PERF_TYPE_HW_CACHE));
+		offer_pmu_names(&suggestions, &sources->pmus, spec->terms.present);
 	}
-	if (spelling->tracepoint || !spelling->terms.present)
-		nearest_offer_all(&nearest, tracefs_events(&sources->tracefs, "*", "*"));
-	if (!spelling->tracepoint && strchr(spelling->name, '.'))
+	if (spec->tracepoint || !spec->terms.present)
+		suggest_add_all(&suggestions, tracefs_events(&sources->tracefs, "*", "*"));
+	if (!spec->tracepoint && strchr(spec->name, '.'))
 		advice = "vendors' event tables are not built in, so write cpu/event=N,umask=N/";
-	nearest_report(&nearest, spelling->text, problem, advice);
+	suggest_report(&suggestions, spec->text, problem, advice);
 }
 
 struct listing {
-	struct event_list events; /* only for its sources */
-	const char *pattern;      /* or NULL */
+	struct evlist events; /* only for its sources */
+	const char *pattern;  /* or NULL */
 	struct buffer *out;
 };
 
@@ -86,42 +84,42 @@ static void put_line(const struct listing *listing, const char *name, const char
 /* When the kernel will not tell, an event is taken to exist if there is a PMU for it. */
 static bool exists(struct listing *listing, const char *name)
 {
-	struct event_list *events = &listing->events;
+	struct evlist *events = &listing->events;
 	bool found = false;
 
-	if (!event_list_add(events, name))
+	if (!evlist_parse(events, name))
 		return false;
-	vector_for_each(request, &events->requests) {
-		struct perf_event_attr attr = request->attr;
+	vector_for_each(evsel, &events->evsels) {
+		struct perf_event_attr attr = evsel->attr;
 
 		attr.exclude_kernel = attr.exclude_hv = 1;
 
-		int error = kernel_try(attr, SITE_SELF);
+		int error = perf_event_try(attr, OPEN_SELF);
 
-		found |= !error || (kernel_try(kernel_plainest_event(), SITE_SELF) &&
+		found |= !error || (perf_event_try(perf_event_minimal_attr(), OPEN_SELF) &&
 				    (attr.type == PERF_TYPE_SOFTWARE ||
 				     pmus_have_core(&events->sources->pmus)));
 	}
-	requests_remove(events, 0, events->requests.count);
+	evlist_remove(events, 0, events->evsels.count);
 	return found;
 }
 
 static void list_generic(struct listing *listing, uint32_t type, bool whole_kind, const char *kind)
 {
-	name_list names = generic_names(type);
+	strlist names = generic_names(type);
 
 	vector_for_each(name, &names) {
 		if (matches(listing, *name, whole_kind) && exists(listing, *name))
 			put_line(listing, *name, kind);
 	}
-	name_list_free(&names);
+	strlist_free(&names);
 }
 
 static void list_pmu(struct listing *listing, const struct pmu *pmu)
 {
 	struct event_sources *sources = listing->events.sources;
 	bool whole_kind = asks_for(listing, "pmu", "pmu");
-	name_list aliases = pmu_alias_names(pmu), fields = pmu_field_names(pmu);
+	strlist aliases = pmu_alias_names(pmu), fields = pmu_field_names(pmu);
 	struct buffer form = {0};
 
 	vector_for_each(alias, &aliases) {
@@ -137,8 +135,8 @@ static void list_pmu(struct listing *listing, const struct pmu *pmu)
 	if (fields.count && matches(listing, buffer_string(&form), whole_kind))
 		put_line(listing, buffer_string(&form), "PMU terms");
 	buffer_free(&form);
-	name_list_free(&aliases);
-	name_list_free(&fields);
+	strlist_free(&aliases);
+	strlist_free(&fields);
 }
 
 static void list_tracepoints(struct listing *listing)
@@ -148,7 +146,7 @@ static void list_tracepoints(struct listing *listing)
 	if (names_a_kind(listing) && !whole_kind)
 		return;
 
-	name_list names = tracefs_events(&listing->events.sources->tracefs, "*", "*");
+	strlist names = tracefs_events(&listing->events.sources->tracefs, "*", "*");
 
 	if (!names.count)
 		diag_warn(
@@ -157,7 +155,7 @@ static void list_tracepoints(struct listing *listing)
 		if (matches(listing, *name, whole_kind))
 			put_line(listing, *name, "tracepoint");
 	}
-	name_list_free(&names);
+	strlist_free(&names);
 }
 
 static void list_machine(struct listing *listing)
@@ -178,10 +176,10 @@ static void list_machine(struct listing *listing)
 	list_tracepoints(listing);
 }
 
-bool events_describe(const char *pattern, struct buffer *out)
+bool evsel_list_available(const char *pattern, struct buffer *out)
 {
 	struct listing listing = {.pattern = pattern, .out = out};
-	struct event_sources *sources = event_list_sources(&listing.events);
+	struct event_sources *sources = evlist_sources(&listing.events);
 	size_t earlier = out->size;
 	bool listed = true;
 
@@ -191,6 +189,6 @@ bool events_describe(const char *pattern, struct buffer *out)
 		list_machine(&listing);
 	if (listed && pattern && out->size == earlier)
 		diag_warn("%s: nothing here matches", pattern);
-	event_list_free(&listing.events);
+	evlist_free(&listing.events);
 	return listed;
 }

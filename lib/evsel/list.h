@@ -4,4 +4,4 @@
 #include "evsel/evsel.h"
 
 /* Reports that nothing has this name, with the nearest names that exist. */
-void catalog_report_unknown(struct event_sources *sources, const struct spelling *spelling);
+void report_unknown_event(struct event_sources *sources, const struct event_spec *spec);

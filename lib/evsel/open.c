@@ -11,7 +11,7 @@
 #include "evsel/show.h"
 
 /* Each returns whether it changed something that may be the cause of the refusal. */
-typedef bool concession(const struct refusal *refusal);
+typedef bool concession(const struct open_error *failure);
 
 static bool raise_descriptor_limit(void)
 {
@@ -23,18 +23,19 @@ static bool raise_descriptor_limit(void)
 	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
 }
 
-static bool keep_to_user_space(const struct refusal *refusal)
+static bool keep_to_user_space(const struct open_error *failure)
 {
-	struct perf_event_attr *attr = &refusal->request->attr;
-	struct event_wishes *wishes = refusal->request->wishes;
+	struct perf_event_attr *attr = &failure->evsel->attr;
+	struct event_config *config = failure->evsel->config;
 	bool changed = false;
 
-	if (!refusal_is_about_permission(refusal))
+	if (!open_error_is_permission(failure))
 		return false;
-	if (!attr->exclude_kernel && !wishes->chose_privilege && !wishes->only_in_kernel &&
-	    !request_is_uncore(refusal->request) && kernel_paranoia() > 1 && !kernel_trusts_us()) {
+	if (!attr->exclude_kernel && !config->chose_privilege && !config->only_in_kernel &&
+	    !evsel_is_uncore(failure->evsel) && perf_event_paranoid() > 1 &&
+	    !perf_event_capable()) {
 		attr->exclude_kernel = attr->exclude_hv = 1;
-		changed = wishes->fell_back_to_user = true;
+		changed = config->fell_back_to_user = true;
 	}
 	/* Newer kernels treat a kernel call chain as a look at the kernel, whatever is sampled. */
 	if (attr->exclude_kernel && (attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
@@ -45,131 +46,131 @@ static bool keep_to_user_space(const struct refusal *refusal)
 	return changed;
 }
 
-static bool drop_missing_feature(const struct refusal *refusal)
+static bool drop_missing_feature(const struct open_error *failure)
 {
-	if (refusal->error != EINVAL)
+	if (failure->error != EINVAL)
 		return false;
 
-	const struct kernel_feature *feature = kernel_missing_feature(&refusal->request->attr);
+	const struct attr_feature *feature = perf_event_missing_feature(&failure->evsel->attr);
 
 	if (!feature || !feature->optional)
 		return false;
-	vector_for_each(request, &refusal->list->requests)
-		kernel_drop_feature(feature, &request->attr);
+	vector_for_each(evsel, &failure->list->evsels)
+		perf_event_drop_feature(feature, &evsel->attr);
 	diag_verbose("doing without %s, which came with Linux %s", feature->name, feature->since);
 	return true;
 }
 
-static bool lower_rate(const struct refusal *refusal)
+static bool lower_rate(const struct open_error *failure)
 {
-	const struct perf_event_attr *attr = &refusal->request->attr;
-	uint64_t most = refusal->error == EINVAL && attr->freq ? kernel_max_sample_rate() : 0;
+	const struct perf_event_attr *attr = &failure->evsel->attr;
+	uint64_t most = failure->error == EINVAL && attr->freq ? perf_event_max_sample_rate() : 0;
 
 	if (!most || attr->sample_freq <= most)
 		return false;
 	diag_warn("a rate of %" PRIu64 " Hz is above the kernel's maximum; sampling at %" PRIu64
 		  " Hz (kernel.perf_event_max_sample_rate)",
 		  (uint64_t)attr->sample_freq, most);
-	vector_for_each(request, &refusal->list->requests) {
-		if (request->attr.freq && request->attr.sample_freq > most)
-			request->attr.sample_freq = most;
+	vector_for_each(evsel, &failure->list->evsels) {
+		if (evsel->attr.freq && evsel->attr.sample_freq > most)
+			evsel->attr.sample_freq = most;
 	}
 	return true;
 }
 
-static bool lower_depth(const struct refusal *refusal)
+static bool lower_depth(const struct open_error *failure)
 {
-	uint64_t most = refusal->error == EOVERFLOW ? kernel_max_stack() : UINT16_MAX;
+	uint64_t most = failure->error == EOVERFLOW ? perf_event_max_stack() : UINT16_MAX;
 
-	if (refusal->request->attr.sample_max_stack <= most)
+	if (failure->evsel->attr.sample_max_stack <= most)
 		return false;
 	diag_warn("a depth of %u frames is above the kernel's maximum; recording %" PRIu64
 		  " (kernel.perf_event_max_stack)",
-		  refusal->request->attr.sample_max_stack, most);
-	vector_for_each(request, &refusal->list->requests) {
-		if (request->attr.sample_max_stack > most)
-			request->attr.sample_max_stack = (uint16_t)most;
+		  failure->evsel->attr.sample_max_stack, most);
+	vector_for_each(evsel, &failure->list->evsels) {
+		if (evsel->attr.sample_max_stack > most)
+			evsel->attr.sample_max_stack = (uint16_t)most;
 	}
 	return true;
 }
 
-static bool adopt_if_accepted(const struct refusal *refusal, struct perf_event_attr attr)
+static bool adopt_if_accepted(const struct open_error *failure, struct perf_event_attr attr)
 {
-	if (kernel_try(attr, refusal->site))
+	if (perf_event_try(attr, failure->site))
 		return false;
-	refusal->request->attr = attr;
+	failure->evsel->attr = attr;
 	return true;
 }
 
 /* Some PMUs cannot leave guests out, and some cannot count them. */
-static bool flip_guest(const struct refusal *refusal)
+static bool flip_guest(const struct open_error *failure)
 {
-	struct perf_event_attr attr = refusal->request->attr;
+	struct perf_event_attr attr = failure->evsel->attr;
 
 	attr.exclude_guest = !attr.exclude_guest;
-	return (refusal->error == EINVAL || refusal->error == EOPNOTSUPP) &&
-	       !refusal->request->wishes->chose_guest && adopt_if_accepted(refusal, attr);
+	return (failure->error == EINVAL || failure->error == EOPNOTSUPP) &&
+	       !failure->evsel->config->chose_guest && adopt_if_accepted(failure, attr);
 }
 
-static bool lower_precision(const struct refusal *refusal)
+static bool lower_precision(const struct open_error *failure)
 {
-	struct event_request *request = refusal->request;
+	struct evsel *evsel = failure->evsel;
 
-	if (!request->wishes->max_precision || !request->attr.precise_ip)
+	if (!evsel->config->max_precision || !evsel->attr.precise_ip)
 		return false;
-	request->attr.precise_ip--;
+	evsel->attr.precise_ip--;
 	return true;
 }
 
 /* Before Linux 6.6 an Arm PMU cannot be named in a generic event; the CPU then selects it. */
-static bool let_cpu_select_pmu(const struct refusal *refusal)
+static bool let_cpu_select_pmu(const struct open_error *failure)
 {
-	struct perf_event_attr attr = refusal->request->attr;
+	struct perf_event_attr attr = failure->evsel->attr;
 	bool is_generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
 
-	if (!is_generic || !(attr.config >> PERF_PMU_TYPE_SHIFT) || refusal->site.cpu < 0)
+	if (!is_generic || !(attr.config >> PERF_PMU_TYPE_SHIFT) || failure->site.cpu < 0)
 		return false;
 	attr.config &= PERF_HW_EVENT_MASK;
-	return adopt_if_accepted(refusal, attr);
+	return adopt_if_accepted(failure, attr);
 }
 
-static bool fall_back_to_clock(const struct refusal *refusal)
+static bool fall_back_to_clock(const struct open_error *failure)
 {
-	struct event_request *request = refusal->request;
+	struct evsel *evsel = failure->evsel;
 
-	if (!request->wishes->is_default || request->attr.type != PERF_TYPE_HARDWARE ||
-	    request->attr.branch_sample_type || refusal_is_about_permission(refusal) ||
-	    refusal->error == EMFILE || refusal->error == ENFILE || refusal->error == ENOMEM)
+	if (!evsel->config->is_default || evsel->attr.type != PERF_TYPE_HARDWARE ||
+	    evsel->attr.branch_sample_type || open_error_is_permission(failure) ||
+	    failure->error == EMFILE || failure->error == ENFILE || failure->error == ENOMEM)
 		return false;
-	request->attr.type = PERF_TYPE_SOFTWARE;
-	request->attr.config = PERF_COUNT_SW_CPU_CLOCK;
-	request->wishes->fell_back_to_clock = true;
-	request_rename(request, "cpu-clock");
+	evsel->attr.type = PERF_TYPE_SOFTWARE;
+	evsel->attr.config = PERF_COUNT_SW_CPU_CLOCK;
+	evsel->config->fell_back_to_clock = true;
+	evsel_rename(evsel, "cpu-clock");
 	return true;
 }
 
-static bool give_way(const struct refusal *refusal)
+static bool give_way(const struct open_error *failure)
 {
 	static concession *const concessions[] = {
 		keep_to_user_space, drop_missing_feature, lower_rate,         lower_depth,
 		flip_guest,         lower_precision,      let_cpu_select_pmu, fall_back_to_clock,
 	};
 
-	if (refusal->error == EMFILE)
+	if (failure->error == EMFILE)
 		return raise_descriptor_limit();
 	/* The kernel lowers its maximum when sampling takes too long, even in mid-run. */
-	if (refusal->request->wishes->opened)
-		return lower_rate(refusal);
+	if (failure->evsel->config->opened)
+		return lower_rate(failure);
 	for (size_t i = 0; i < ARRAY_SIZE(concessions); i++) {
-		if (concessions[i](refusal))
+		if (concessions[i](failure))
 			return true;
 	}
 	return false;
 }
 
-static void add_user_modifier(struct event_sources *sources, struct event_request *request)
+static void add_user_modifier(struct event_sources *sources, struct evsel *evsel)
 {
-	const char *name = request->name;
+	const char *name = evsel->name;
 	size_t stem = strlen(name);
 
 	while (stem && strchr("IGHpPSDWe", name[stem - 1]))
@@ -177,75 +178,74 @@ static void add_user_modifier(struct event_sources *sources, struct event_reques
 
 	bool joins = stem && (name[stem - 1] == ':' || name[stem - 1] == '/');
 
-	request_rename(request, sources_format(sources, joins ? "%su" : "%s:u", name));
+	evsel_rename(evsel, sources_format(sources, joins ? "%su" : "%s:u", name));
 }
 
-static void tell_of_fallbacks(struct event_sources *sources, const struct event_wishes *wishes)
+static void tell_of_fallbacks(struct event_sources *sources, const struct event_config *config)
 {
 	struct buffer notice = {0};
 
-	if (wishes->fell_back_to_clock && !sources->told_clock)
+	if (config->fell_back_to_clock && !sources->told_clock)
 		text_format(&notice, "%s, so sampling cpu-clock instead",
 			    pmus_have_core(&sources->pmus)
 				    ? "this machine's PMU cannot sample cycles"
 				    : "no PMU here to count cycles");
-	if (wishes->fell_back_to_user && !sources->told_user_only)
+	if (config->fell_back_to_user && !sources->told_user_only)
 		text_format(&notice,
 			    "%srecording user space only, as kernel.perf_event_paranoid is %d; "
 			    "for the kernel too, set it to 1 or run with CAP_PERFMON",
-			    notice.size ? "; " : "", kernel_paranoia());
+			    notice.size ? "; " : "", perf_event_paranoid());
 	if (notice.size)
 		diag_warn("%s", buffer_string(&notice));
-	sources->told_clock |= wishes->fell_back_to_clock;
-	sources->told_user_only |= wishes->fell_back_to_user;
+	sources->told_clock |= config->fell_back_to_clock;
+	sources->told_user_only |= config->fell_back_to_user;
 	buffer_free(&notice);
 }
 
 /* Only now are the fallbacks known to have helped. */
-static void announce(struct event_sources *sources, struct event_request *request)
+static void announce(struct event_sources *sources, struct evsel *evsel)
 {
-	struct event_wishes *wishes = request->wishes;
+	struct event_config *config = evsel->config;
 
-	tell_of_fallbacks(sources, wishes);
-	if (wishes->fell_back_to_user && !wishes->chose_name && !wishes->system)
-		add_user_modifier(sources, request);
-	wishes->opened = true;
-	show_request("opened", request);
+	tell_of_fallbacks(sources, config);
+	if (config->fell_back_to_user && !config->chose_name && !config->system)
+		add_user_modifier(sources, evsel);
+	config->opened = true;
+	evsel_show("opened", evsel);
 }
 
-static int open_or_give_way(struct refusal *refusal)
+static int open_or_give_way(struct open_error *failure)
 {
 	int fd;
 
-	while ((fd = kernel_open(&refusal->request->attr, refusal->site)) < 0) {
-		refusal->error = errno;
-		if (refusal->error == ESRCH)
+	while ((fd = perf_event_open(&failure->evsel->attr, failure->site)) < 0) {
+		failure->error = errno;
+		if (failure->error == ESRCH)
 			break;
-		if (!give_way(refusal)) {
-			refusal_explain(refusal);
+		if (!give_way(failure)) {
+			open_error_explain(failure);
 			break;
 		}
 	}
 	return fd;
 }
 
-int event_open(struct event_list *list, size_t index, int pid, int cpu, int group_fd,
-	       unsigned long flags)
+int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_fd,
+		unsigned long flags)
 {
-	struct event_request *request = &list->requests.items[index];
-	struct refusal refusal = {list, request, {pid, cpu, group_fd, flags}, 0};
-	int fd = open_or_give_way(&refusal);
+	struct evsel *evsel = &list->evsels.items[index];
+	struct open_error failure = {list, evsel, {pid, cpu, group_fd, flags}, 0};
+	int fd = open_or_give_way(&failure);
 
-	if (fd >= 0 && request->filter &&
-	    ioctl(fd, PERF_EVENT_IOC_SET_FILTER, request->filter) < 0) {
-		refusal.error = errno;
-		refusal_explain_filter(&refusal);
+	if (fd >= 0 && evsel->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, evsel->filter) < 0) {
+		failure.error = errno;
+		open_error_explain_filter(&failure);
 		(void)close(fd);
 		fd = -1;
 	}
 	if (fd < 0)
-		errno = refusal.error;
-	else if (!request->wishes->opened)
-		announce(list->sources, request);
+		errno = failure.error;
+	else if (!evsel->config->opened)
+		announce(list->sources, evsel);
 	return fd;
 }

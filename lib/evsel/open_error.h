@@ -9,18 +9,18 @@
 #include "evsel/evsel.h"
 #include "sys/perf_event.h"
 
-struct refusal {
-	struct event_list *list;
-	struct event_request *request;
-	struct event_site site;
+struct open_error {
+	struct evlist *list;
+	struct evsel *evsel;
+	struct open_args site;
 	int error;
 };
 
-static inline bool refusal_is_about_permission(const struct refusal *refusal)
+static inline bool open_error_is_permission(const struct open_error *failure)
 {
-	return refusal->error == EACCES || refusal->error == EPERM;
+	return failure->error == EACCES || failure->error == EPERM;
 }
 
 /* Each reports a failure, with its cause and remedy. */
-void refusal_explain(const struct refusal *refusal);
-void refusal_explain_filter(const struct refusal *refusal);
+void open_error_explain(const struct open_error *failure);
+void open_error_explain_filter(const struct open_error *failure);

@@ -14,7 +14,7 @@
 #define NAME_STOPS ",{}/: \t"
 
 struct parser {
-	struct event_list *list;
+	struct evlist *list;
 	const char *text; /* the whole argument */
 	const char *at;
 };
@@ -58,112 +58,111 @@ static bool tracepoint_follows(const char *name, const char *at)
 	return strspn(at, MODIFIER_LETTERS) < size && !generic_find(name, &event);
 }
 
-static bool parse_named_event(struct parser *parser, struct spelling *spelling)
+static bool parse_named_event(struct parser *parser, struct event_spec *spec)
 {
 	struct event_sources *sources = parser->list->sources;
 	const char *start = parser->at;
 
-	spelling->name = take_name(parser);
-	if (!*spelling->name)
+	spec->name = take_name(parser);
+	if (!*spec->name)
 		return expected(parser, "an event");
-	if (tracepoint_follows(spelling->name, parser->at)) {
+	if (tracepoint_follows(spec->name, parser->at)) {
 		parser->at++;
-		spelling->tracepoint = take_name(parser);
+		spec->tracepoint = take_name(parser);
 	}
-	if (!spelling_scan_suffix(sources, &parser->at, spelling))
+	if (!spec_scan_suffix(sources, &parser->at, spec))
 		return false;
-	spelling->text = sources_keep(sources, start, (size_t)(parser->at - start));
-	return spelling->tracepoint ? resolve_tracepoint(parser->list, spelling)
-				    : resolve_name(parser->list, spelling);
+	spec->text = sources_keep(sources, start, (size_t)(parser->at - start));
+	return spec->tracepoint ? resolve_tracepoint(parser->list, spec)
+				: resolve_name(parser->list, spec);
 }
 
 static bool parse_event(struct parser *parser)
 {
-	struct event_list *list = parser->list;
-	struct spelling spelling = {.text = parser->text};
-	size_t first = list->requests.count;
+	struct evlist *list = parser->list;
+	struct event_spec spec = {.text = parser->text};
+	size_t first = list->evsels.count;
 	bool parsed;
 
 	parser->at += strspn(parser->at, " \t");
 	if (probe_starts(parser->at)) {
-		parsed = probe_resolve(list, &parser->at, &spelling);
+		parsed = probe_resolve(list, &parser->at, &spec);
 	} else if (!strncmp(parser->at, "mem:", 4)) {
 		parser->at += 4;
-		parsed = resolve_breakpoint(list, &parser->at, &spelling);
+		parsed = resolve_breakpoint(list, &parser->at, &spec);
 	} else {
-		parsed = parse_named_event(parser, &spelling);
+		parsed = parse_named_event(parser, &spec);
 	}
-	for (size_t i = first; parsed && *spelling.modifiers && i < list->requests.count; i++) {
+	for (size_t i = first; parsed && *spec.modifiers && i < list->evsels.count; i++) {
 		/* As in perf, an event with modifiers counts in guests unless one says not. */
-		list->requests.items[i].attr.exclude_guest = 0;
-		parsed = modifiers_apply(spelling.text, spelling.modifiers, true,
-					 &list->requests.items[i]);
+		list->evsels.items[i].attr.exclude_guest = 0;
+		parsed = modifiers_apply(spec.text, spec.modifiers, true, &list->evsels.items[i]);
 	}
 	return parsed;
 }
 
 /* Appends a group of the members that suit one PMU: its own variants and every other event. */
-static void append_group_for(struct event_list *list, size_t first, size_t end, size_t variant)
+static void append_group_for(struct evlist *list, size_t first, size_t end, size_t variant)
 {
-	const struct pmu *pmu = list->requests.items[variant].wishes->pmu;
-	int leader = (int)list->requests.count;
+	const struct pmu *pmu = list->evsels.items[variant].config->pmu;
+	int leader = (int)list->evsels.count;
 
 	for (size_t i = first; i < end; i++) {
-		const struct event_wishes *wishes = list->requests.items[i].wishes;
+		const struct event_config *config = list->evsels.items[i].config;
 
-		if (wishes->is_variant && wishes->pmu != pmu)
+		if (config->is_variant && config->pmu != pmu)
 			continue;
 
-		struct event_request *member = request_duplicate(list, i);
+		struct evsel *member = evlist_duplicate(list, i);
 
 		member->leader = leader;
-		request_limit_cpus(member, list->requests.items[variant].cpus);
+		evsel_set_cpus(member, list->evsels.items[variant].cpus);
 	}
 }
 
 /* Whether request `index` is the first of a PMU that gets a group of its own. */
-static bool opens_group(const struct event_list *list, size_t first, size_t end, size_t index)
+static bool opens_group(const struct evlist *list, size_t first, size_t end, size_t index)
 {
-	const struct event_wishes *own = list->requests.items[index].wishes;
+	const struct event_config *own = list->evsels.items[index].config;
 
 	for (size_t i = first; own->is_variant && i < end; i++) {
-		const struct event_request *other = &list->requests.items[i];
-		bool same_pmu = other->wishes->pmu == own->pmu;
+		const struct evsel *other = &list->evsels.items[i];
+		bool same_pmu = other->config->pmu == own->pmu;
 
-		if (other->wishes->is_variant ? same_pmu && i < index : other->cpus && !same_pmu)
+		if (other->config->is_variant ? same_pmu && i < index : other->cpus && !same_pmu)
 			return false;
 	}
 	return own->is_variant;
 }
 
 /* A group lives on one PMU, so one whose names mean several PMUs becomes a group on each. */
-static void form_groups(struct event_list *list, size_t first)
+static void form_groups(struct evlist *list, size_t first)
 {
-	size_t end = list->requests.count;
+	size_t end = list->evsels.count;
 	const char *cpus = NULL;
 
 	for (size_t i = first; i < end; i++) {
 		if (opens_group(list, first, end, i))
 			append_group_for(list, first, end, i);
 	}
-	if (list->requests.count > end) {
-		requests_remove(list, first, end);
+	if (list->evsels.count > end) {
+		evlist_remove(list, first, end);
 		return;
 	}
 	for (size_t i = first; i < end; i++) {
-		list->requests.items[i].leader = (int)first;
-		cpus = cpus ?: list->requests.items[i].cpus;
+		list->evsels.items[i].leader = (int)first;
+		cpus = cpus ?: list->evsels.items[i].cpus;
 	}
 	for (size_t i = first; cpus && i < end; i++) {
-		if (!list->requests.items[i].cpus)
-			request_limit_cpus(&list->requests.items[i], cpus);
+		if (!list->evsels.items[i].cpus)
+			evsel_set_cpus(&list->evsels.items[i], cpus);
 	}
 }
 
 static bool parse_group(struct parser *parser)
 {
-	struct event_list *list = parser->list;
-	size_t first = list->requests.count;
+	struct evlist *list = parser->list;
+	size_t first = list->evsels.count;
 
 	do {
 		if (!parse_event(parser))
@@ -177,9 +176,9 @@ static bool parse_group(struct parser *parser)
 
 	const char *letters = take_name(parser);
 
-	for (size_t i = first; i < list->requests.count; i++) {
-		if (!modifiers_apply(parser->text, letters, !request_is_member(list, i),
-				     &list->requests.items[i]))
+	for (size_t i = first; i < list->evsels.count; i++) {
+		if (!modifiers_apply(parser->text, letters, !evlist_is_member(list, i),
+				     &list->evsels.items[i]))
 			return false;
 	}
 	return true;
@@ -197,18 +196,18 @@ static bool parse_item(struct parser *parser)
 	return parse_group(parser);
 }
 
-bool event_list_add(struct event_list *list, const char *spelling)
+bool evlist_parse(struct evlist *list, const char *spec)
 {
-	struct parser parser = {.list = list, .text = spelling, .at = spelling};
-	size_t first = list->requests.count;
+	struct parser parser = {.list = list, .text = spec, .at = spec};
+	size_t first = list->evsels.count;
 	bool parsed;
 
-	event_list_sources(list)->last_added = first;
+	evlist_sources(list)->last_added = first;
 	do
 		parsed = parse_item(&parser);
 	while (parsed && accept(&parser, ','));
 	if (parsed && (accept(&parser, '\0') || expected(&parser, "a comma")))
 		return true;
-	requests_remove(list, first, list->requests.count);
+	evlist_remove(list, first, list->evsels.count);
 	return false;
 }

@@ -19,16 +19,16 @@ static char *device_path(const char *name)
 static char *read_part(const char *device, const char *folder, const char *name, const char *suffix)
 {
 	char *path = string_format("%s/%s/%s%s", device, folder, name, suffix);
-	char *text = file_text(AT_FDCWD, path);
+	char *text = fs_text(AT_FDCWD, path);
 
 	free(path);
 	return text;
 }
 
-static name_list list_part(const char *device, const char *folder)
+static strlist list_part(const char *device, const char *folder)
 {
 	char *path = string_format("%s/%s", device, folder);
-	name_list names = directory_names(AT_FDCWD, path, "*");
+	strlist names = fs_list(AT_FDCWD, path, "*");
 
 	free(path);
 	return names;
@@ -45,10 +45,10 @@ static bool has_part(const char *name, const char *part)
 	return exists;
 }
 
-static name_list device_names(void)
+static strlist device_names(void)
 {
 	char *devices = device_path("");
-	name_list names = list_part(devices, ".");
+	strlist names = list_part(devices, ".");
 
 	free(devices);
 	return names;
@@ -128,13 +128,13 @@ pmu_list pmus_matching(struct pmus *pmus, const char *pattern)
 	if (found.count)
 		return found;
 
-	name_list names = device_names();
+	strlist names = device_names();
 
 	vector_for_each(name, &names) {
 		if (is_meant_by(*name, pattern))
 			add_if_usable(pmus, *name, &found);
 	}
-	name_list_free(&names);
+	strlist_free(&names);
 	return found;
 }
 
@@ -147,13 +147,13 @@ static pmu_list core_pmus(struct pmus *pmus)
 	if (cores.count)
 		return cores;
 
-	name_list names = device_names();
+	strlist names = device_names();
 
 	vector_for_each(name, &names) {
 		if (is_core(*name))
 			add_if_usable(pmus, *name, &cores);
 	}
-	name_list_free(&names);
+	strlist_free(&names);
 	return cores;
 }
 
@@ -213,7 +213,7 @@ bool pmu_field(const struct pmu *pmu, const char *name, struct pmu_field *field)
 	return found;
 }
 
-name_list pmu_field_names(const struct pmu *pmu)
+strlist pmu_field_names(const struct pmu *pmu)
 {
 	return list_part(pmu->path, "format");
 }
@@ -226,9 +226,9 @@ static bool describes_another_file(const char *name)
 		       !strcmp(dot, ".per-pkg") || !strcmp(dot, ".snapshot"));
 }
 
-name_list pmu_alias_names(const struct pmu *pmu)
+strlist pmu_alias_names(const struct pmu *pmu)
 {
-	name_list names = list_part(pmu->path, "events");
+	strlist names = list_part(pmu->path, "events");
 	size_t kept = 0;
 
 	vector_for_each(name, &names) {
@@ -243,7 +243,7 @@ name_list pmu_alias_names(const struct pmu *pmu)
 
 bool pmu_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias)
 {
-	name_list names = pmu_alias_names(pmu);
+	strlist names = pmu_alias_names(pmu);
 
 	*alias = (struct pmu_alias){0};
 	vector_for_each(file, &names) {
@@ -260,7 +260,7 @@ bool pmu_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias)
 		free(scale);
 		break;
 	}
-	name_list_free(&names);
+	strlist_free(&names);
 	return alias->terms != NULL;
 }
 

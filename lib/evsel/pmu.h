@@ -48,11 +48,11 @@ bool pmus_have_core(struct pmus *pmus);
 void pmus_free(struct pmus *pmus);
 
 bool pmu_field(const struct pmu *pmu, const char *name, struct pmu_field *field);
-name_list pmu_field_names(const struct pmu *pmu);
+strlist pmu_field_names(const struct pmu *pmu);
 /* Case does not matter. Free the alias if it was found. */
 bool pmu_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias);
 void pmu_alias_free(struct pmu_alias *alias);
-name_list pmu_alias_names(const struct pmu *pmu);
+strlist pmu_alias_names(const struct pmu *pmu);
 /* Intel PT, CoreSight and their like, whose data comes through an AUX area. */
 bool pmu_is_hardware_trace(const struct pmu *pmu);
 /* False for those, and for the PMUs whose events go by another syntax. */

@@ -16,31 +16,31 @@
 #define CODE_BREAKPOINT_LENGTH sizeof(long)
 #endif
 
-void request_bind(struct event_request *request, const struct pmu *pmu)
+void evsel_set_pmu(struct evsel *evsel, const struct pmu *pmu)
 {
-	request->wishes->pmu = pmu;
-	request_limit_cpus(request, pmu->cpus);
+	evsel->config->pmu = pmu;
+	evsel_set_cpus(evsel, pmu->cpus);
 }
 
 /* Tells apart the versions of one name by calling each PMU/NAME,TERMS/MODIFIERS. */
-static void mark_variant(struct event_list *list, const struct spelling *spelling, bool names_pmu)
+static void mark_variant(struct evlist *list, const struct event_spec *spec, bool names_pmu)
 {
-	struct event_request *request = &list->requests.items[list->requests.count - 1];
-	struct event_wishes *wishes = request->wishes;
-	const char *after_name = spelling->text + strlen(spelling->name), *name;
+	struct evsel *evsel = &list->evsels.items[list->evsels.count - 1];
+	struct event_config *config = evsel->config;
+	const char *after_name = spec->text + strlen(spec->name), *name;
 
-	wishes->is_variant = true;
-	if (wishes->chose_name)
+	config->is_variant = true;
+	if (config->chose_name)
 		return;
 	if (names_pmu)
-		name = sources_format(list->sources, "%s%s", wishes->pmu->name, after_name);
-	else if (spelling->terms.count)
-		name = sources_format(list->sources, "%s/%s,%s", wishes->pmu->name, spelling->name,
+		name = sources_format(list->sources, "%s%s", config->pmu->name, after_name);
+	else if (spec->terms.count)
+		name = sources_format(list->sources, "%s/%s,%s", config->pmu->name, spec->name,
 				      after_name + 1);
 	else
-		name = sources_format(list->sources, "%s/%s/%s", wishes->pmu->name, spelling->name,
-				      spelling->modifiers);
-	request_rename(request, name);
+		name = sources_format(list->sources, "%s/%s/%s", config->pmu->name, spec->name,
+				      spec->modifiers);
+	evsel_rename(evsel, name);
 }
 
 static bool is_scheduler_count(struct generic_event event)
@@ -50,37 +50,34 @@ static bool is_scheduler_count(struct generic_event event)
 	       event.config == PERF_COUNT_SW_CGROUP_SWITCHES;
 }
 
-static bool add_software(struct event_list *list, const struct spelling *spelling,
+static bool add_software(struct evlist *list, const struct event_spec *spec,
 			 struct generic_event event)
 {
-	struct event_request *request = request_add(list, spelling->text, event.type, event.config);
+	struct evsel *evsel = evlist_append(list, spec->text, event.type, event.config);
 
-	request->wishes->only_in_kernel = is_scheduler_count(event);
-	return terms_apply(spelling, request);
+	evsel->config->only_in_kernel = is_scheduler_count(event);
+	return terms_apply(spec, evsel);
 }
 
 /* A generic or raw event, once for each kind of core. */
-static bool add_hardware(struct event_list *list, const struct spelling *spelling,
+static bool add_hardware(struct evlist *list, const struct event_spec *spec,
 			 struct generic_event event)
 {
 	pmu_list cores = pmus_hybrid(&list->sources->pmus);
 	bool added = true;
 
 	if (!cores.count)
-		return terms_apply(spelling,
-				   request_add(list, spelling->text, event.type, event.config));
+		return terms_apply(spec, evlist_append(list, spec->text, event.type, event.config));
 	for (size_t i = 0; added && i < cores.count; i++) {
-		struct event_request *request =
-			request_add(list, spelling->text, event.type, event.config);
+		struct evsel *evsel = evlist_append(list, spec->text, event.type, event.config);
 
 		if (event.type == PERF_TYPE_RAW)
-			request->attr.type = cores.items[i]->type;
+			evsel->attr.type = cores.items[i]->type;
 		else
-			request->attr.config |= (uint64_t)cores.items[i]->type
-						<< PERF_PMU_TYPE_SHIFT;
-		request_bind(request, cores.items[i]);
-		added = terms_apply(spelling, request);
-		mark_variant(list, spelling, false);
+			evsel->attr.config |= (uint64_t)cores.items[i]->type << PERF_PMU_TYPE_SHIFT;
+		evsel_set_pmu(evsel, cores.items[i]);
+		added = terms_apply(spec, evsel);
+		mark_variant(list, spec, false);
 	}
 	vector_free(&cores);
 	return added;
@@ -101,87 +98,84 @@ static pmu_list pmus_with_alias(struct pmus *pmus, const char *name)
 	return found;
 }
 
-static bool add_from_sysfs(struct event_list *list, const struct spelling *spelling)
+static bool add_from_sysfs(struct evlist *list, const struct event_spec *spec)
 {
 	struct pmus *pmus = &list->sources->pmus;
-	pmu_list found =
-		spelling->terms.present ? pmus_matching(pmus, spelling->name) : (pmu_list){0};
+	pmu_list found = spec->terms.present ? pmus_matching(pmus, spec->name) : (pmu_list){0};
 	bool names_pmu = found.count > 0, added = true;
 
 	if (!names_pmu)
-		found = pmus_with_alias(pmus, spelling->name);
+		found = pmus_with_alias(pmus, spec->name);
 	if (!found.count) {
-		catalog_report_unknown(list->sources, spelling);
+		report_unknown_event(list->sources, spec);
 		return false;
 	}
 	for (size_t i = 0; added && i < found.count; i++) {
-		added = resolve_on_pmu(list, spelling, found.items[i],
-				       names_pmu ? NULL : spelling->name);
+		added = resolve_on_pmu(list, spec, found.items[i], names_pmu ? NULL : spec->name);
 		if (added && found.count > 1)
-			mark_variant(list, spelling, names_pmu);
+			mark_variant(list, spec, names_pmu);
 	}
 	vector_free(&found);
 	return added;
 }
 
-bool resolve_name(struct event_list *list, const struct spelling *spelling)
+bool resolve_name(struct evlist *list, const struct event_spec *spec)
 {
 	struct generic_event event;
 
-	if (generic_find(spelling->name, &event)) {
-		return event.type == PERF_TYPE_SOFTWARE ? add_software(list, spelling, event)
-							: add_hardware(list, spelling, event);
+	if (generic_find(spec->name, &event)) {
+		return event.type == PERF_TYPE_SOFTWARE ? add_software(list, spec, event)
+							: add_hardware(list, spec, event);
 	}
 	event.type = PERF_TYPE_RAW;
-	if (generic_raw(spelling->name, &event.config))
-		return add_hardware(list, spelling, event);
-	return add_from_sysfs(list, spelling);
+	if (generic_raw(spec->name, &event.config))
+		return add_hardware(list, spec, event);
+	return add_from_sysfs(list, spec);
 }
 
-static bool add_tracepoint(struct event_list *list, const struct spelling *spelling,
-			   const char *system, const char *name)
+static bool add_tracepoint(struct evlist *list, const struct event_spec *spec, const char *system,
+			   const char *name)
 {
 	struct event_sources *sources = list->sources;
 	uint64_t id;
 
 	if (!tracefs_event_id(&sources->tracefs, system, name, &id)) {
 		if (sources->tracefs.root >= 0 && (errno == ENOENT || errno == ENOTDIR))
-			catalog_report_unknown(sources, spelling);
+			report_unknown_event(sources, spec);
 		else
-			tracefs_explain(&sources->tracefs, spelling->text, errno);
+			tracefs_explain(&sources->tracefs, spec->text, errno);
 		return false;
 	}
 
-	struct event_request *request = request_add(
-		list, sources_format(sources, "%s:%s", system, name), PERF_TYPE_TRACEPOINT, id);
+	struct evsel *evsel = evlist_append(list, sources_format(sources, "%s:%s", system, name),
+					    PERF_TYPE_TRACEPOINT, id);
 
-	request->wishes->system = system;
-	request->wishes->name = name;
+	evsel->config->system = system;
+	evsel->config->name = name;
 	/* System calls and perf's own user-space probes fire with the user's registers. */
-	request->wishes->only_in_kernel = strcmp(system, "syscalls") &&
-					  strncmp(system, "sdt_", 4) &&
-					  strncmp(system, "probe_", 6);
-	return terms_apply(spelling, request);
+	evsel->config->only_in_kernel = strcmp(system, "syscalls") && strncmp(system, "sdt_", 4) &&
+					strncmp(system, "probe_", 6);
+	return terms_apply(spec, evsel);
 }
 
-bool resolve_tracepoint(struct event_list *list, const struct spelling *spelling)
+bool resolve_tracepoint(struct evlist *list, const struct event_spec *spec)
 {
 	struct event_sources *sources = list->sources;
-	name_list matches = {0};
+	strlist matches = {0};
 	bool added = true;
 
-	if (is_glob(spelling->name) || is_glob(spelling->tracepoint))
-		matches = tracefs_events(&sources->tracefs, spelling->name, spelling->tracepoint);
+	if (is_glob(spec->name) || is_glob(spec->tracepoint))
+		matches = tracefs_events(&sources->tracefs, spec->name, spec->tracepoint);
 	if (!matches.count)
-		return add_tracepoint(list, spelling, spelling->name, spelling->tracepoint);
+		return add_tracepoint(list, spec, spec->name, spec->tracepoint);
 	for (size_t i = 0; added && i < matches.count; i++) {
 		const char *match = matches.items[i], *name = strchr(match, ':') + 1;
 
-		added = add_tracepoint(list, spelling,
+		added = add_tracepoint(list, spec,
 				       sources_keep(sources, match, (size_t)(name - match - 1)),
 				       sources_keep(sources, name, strlen(name)));
 	}
-	name_list_free(&matches);
+	strlist_free(&matches);
 	return added;
 }
 
@@ -219,19 +213,18 @@ static bool scan_breakpoint(struct event_sources *sources, const char **at,
 	return true;
 }
 
-bool resolve_breakpoint(struct event_list *list, const char **at, struct spelling *spelling)
+bool resolve_breakpoint(struct evlist *list, const char **at, struct event_spec *spec)
 {
 	const char *start = *at - strlen("mem:");
-	struct event_request *request = request_add(list, "", PERF_TYPE_BREAKPOINT, 0);
+	struct evsel *evsel = evlist_append(list, "", PERF_TYPE_BREAKPOINT, 0);
 
-	if (!scan_breakpoint(list->sources, at, &request->attr)) {
-		diag_fail("%s: malformed breakpoint; write mem:ADDRESS[/LENGTH][:rwx]",
-			  spelling->text);
+	if (!scan_breakpoint(list->sources, at, &evsel->attr)) {
+		diag_fail("%s: malformed breakpoint; write mem:ADDRESS[/LENGTH][:rwx]", spec->text);
 		return false;
 	}
-	if (!spelling_scan_suffix(list->sources, at, spelling))
+	if (!spec_scan_suffix(list->sources, at, spec))
 		return false;
-	spelling->text = sources_keep(list->sources, start, (size_t)(*at - start));
-	request_rename(request, spelling->text);
-	return terms_apply(spelling, request);
+	spec->text = sources_keep(list->sources, start, (size_t)(*at - start));
+	evsel_rename(evsel, spec->text);
+	return terms_apply(spec, evsel);
 }

@@ -6,13 +6,13 @@
 
 #include "evsel/evsel.h"
 
-bool resolve_name(struct event_list *list, const struct spelling *spelling);
-bool resolve_tracepoint(struct event_list *list, const struct spelling *spelling);
+bool resolve_name(struct evlist *list, const struct event_spec *spec);
+bool resolve_tracepoint(struct evlist *list, const struct event_spec *spec);
 /* PMU/TERMS/, or else ALIAS/TERMS/ if `alias` is given. */
-bool resolve_on_pmu(struct event_list *list, const struct spelling *spelling, const struct pmu *pmu,
+bool resolve_on_pmu(struct evlist *list, const struct event_spec *spec, const struct pmu *pmu,
 		    const char *alias);
 /* Reads "ADDRESS[/LENGTH][:ACCESS]" and the suffix at `*at`. */
-bool resolve_breakpoint(struct event_list *list, const char **at, struct spelling *spelling);
+bool resolve_breakpoint(struct evlist *list, const char **at, struct event_spec *spec);
 
 /* Ties a request to a PMU's CPUs. */
-void request_bind(struct event_request *request, const struct pmu *pmu);
+void evsel_set_pmu(struct evsel *evsel, const struct pmu *pmu);

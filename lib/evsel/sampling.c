@@ -28,7 +28,7 @@ const char *sampling_parse_frequency(void *target, const char *argument)
 	struct sampling *sampling = target;
 
 	if (!strcmp(argument, "max"))
-		sampling->frequency = kernel_max_sample_rate();
+		sampling->frequency = perf_event_max_sample_rate();
 	else if (!parse_number(argument, &sampling->frequency) || !sampling->frequency)
 		return "expected a number of samples per second above zero, or max";
 	return NULL;

@@ -65,17 +65,17 @@ static void put_attr(struct buffer *out, const struct perf_event_attr *attr)
 	DECIMAL(clockid), DECIMAL(wakeup_events);
 }
 
-void show_request(const char *stage, const struct event_request *request)
+void evsel_show(const char *stage, const struct evsel *evsel)
 {
 	struct buffer line = {0};
 
 	if (diag_verbosity() <= VERBOSITY_VERBOSE)
 		return;
-	put_attr(&line, &request->attr);
-	if (request->cpus)
-		text_format(&line, " cpus=%s", request->cpus);
-	if (request->leader >= 0)
-		text_format(&line, " leader=%d", request->leader);
-	diag_verbose("%s %s:%s", stage, request->name, buffer_string(&line));
+	put_attr(&line, &evsel->attr);
+	if (evsel->cpus)
+		text_format(&line, " cpus=%s", evsel->cpus);
+	if (evsel->leader >= 0)
+		text_format(&line, " leader=%d", evsel->leader);
+	diag_verbose("%s %s:%s", stage, evsel->name, buffer_string(&line));
 	buffer_free(&line);
 }

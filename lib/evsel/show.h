@@ -4,4 +4,4 @@
 #include "evsel/evlist.h"
 
 /* One line with the fields that are not zero, named as in <linux/perf_event.h>. */
-void show_request(const char *stage, const struct event_request *request);
+void evsel_show(const char *stage, const struct evsel *evsel);

@@ -63,24 +63,24 @@ bool terms_scan(struct event_sources *sources, const char *event, const char **a
 	return whole;
 }
 
-bool spelling_scan_suffix(struct event_sources *sources, const char **at, struct spelling *spelling)
+bool spec_scan_suffix(struct event_sources *sources, const char **at, struct event_spec *spec)
 {
 	if (**at == '/') {
 		++*at;
-		if (!terms_scan(sources, spelling->text, at, '/', &spelling->terms))
+		if (!terms_scan(sources, spec->text, at, '/', &spec->terms))
 			return false;
 	}
 	*at += **at == ':';
 
 	size_t size = strcspn(*at, ",{} \t");
 
-	spelling->modifiers = sources_keep(sources, *at, size);
+	spec->modifiers = sources_keep(sources, *at, size);
 	*at += size;
 	return true;
 }
 
 /* Each setter returns NULL, or what is wrong with the value. That is "1" for a bare term. */
-typedef const char *term_setter(struct event_request *request, const char *value);
+typedef const char *term_setter(struct evsel *evsel, const char *value);
 
 static const char *set_word(__u64 *word, const char *value)
 {
@@ -92,35 +92,35 @@ static const char *set_word(__u64 *word, const char *value)
 	return NULL;
 }
 
-static const char *set_config(struct event_request *request, const char *value)
+static const char *set_config(struct evsel *evsel, const char *value)
 {
-	if (request->attr.type == PERF_TYPE_TRACEPOINT)
+	if (evsel->attr.type == PERF_TYPE_TRACEPOINT)
 		return "a tracepoint's config comes from its name";
-	return set_word(&request->attr.config, value);
+	return set_word(&evsel->attr.config, value);
 }
 
-static const char *set_config1(struct event_request *request, const char *value)
+static const char *set_config1(struct evsel *evsel, const char *value)
 {
-	return set_word(&request->attr.config1, value);
+	return set_word(&evsel->attr.config1, value);
 }
 
-static const char *set_config2(struct event_request *request, const char *value)
+static const char *set_config2(struct evsel *evsel, const char *value)
 {
-	return set_word(&request->attr.config2, value);
+	return set_word(&evsel->attr.config2, value);
 }
 
-static const char *set_name(struct event_request *request, const char *value)
+static const char *set_name(struct evsel *evsel, const char *value)
 {
 	if (!*value)
 		return "expected a name";
-	request_rename(request, value);
-	request->wishes->chose_name = true;
+	evsel_rename(evsel, value);
+	evsel->config->chose_name = true;
 	return NULL;
 }
 
-static const char *set_period(struct event_request *request, const char *value)
+static const char *set_period(struct evsel *evsel, const char *value)
 {
-	struct sampling *own = &request->wishes->own;
+	struct sampling *own = &evsel->config->own;
 
 	own->frequency = 0;
 	if (!parse_number(value, &own->period) || !own->period || own->period > INT64_MAX)
@@ -128,66 +128,66 @@ static const char *set_period(struct event_request *request, const char *value)
 	return NULL;
 }
 
-static const char *set_frequency(struct event_request *request, const char *value)
+static const char *set_frequency(struct evsel *evsel, const char *value)
 {
-	request->wishes->own.period = 0;
-	return sampling_parse_frequency(&request->wishes->own, value);
+	evsel->config->own.period = 0;
+	return sampling_parse_frequency(&evsel->config->own, value);
 }
 
-static const char *set_call_graph(struct event_request *request, const char *value)
+static const char *set_call_graph(struct evsel *evsel, const char *value)
 {
-	request->wishes->chose_call_graph = true;
-	return sampling_parse_call_graph(&request->wishes->own, value);
+	evsel->config->chose_call_graph = true;
+	return sampling_parse_call_graph(&evsel->config->own, value);
 }
 
-static const char *set_stack_size(struct event_request *request, const char *value)
+static const char *set_stack_size(struct evsel *evsel, const char *value)
 {
-	return sampling_parse_stack_size(&request->wishes->own, value);
+	return sampling_parse_stack_size(&evsel->config->own, value);
 }
 
-static const char *set_max_stack(struct event_request *request, const char *value)
+static const char *set_max_stack(struct evsel *evsel, const char *value)
 {
-	return sampling_parse_max_stack(&request->wishes->own, value);
+	return sampling_parse_max_stack(&evsel->config->own, value);
 }
 
-static const char *set_branch_type(struct event_request *request, const char *value)
+static const char *set_branch_type(struct evsel *evsel, const char *value)
 {
-	request->wishes->chose_branches = true;
-	return strcmp(value, "no") ? sampling_parse_branch_filter(&request->wishes->own, value)
+	evsel->config->chose_branches = true;
+	return strcmp(value, "no") ? sampling_parse_branch_filter(&evsel->config->own, value)
 				   : NULL;
 }
 
-static const char *choose(enum choice *choice, const char *value, bool meaning_of_one)
+static const char *choose(enum tristate *tristate, const char *value, bool meaning_of_one)
 {
 	if (strcmp(value, "0") && strcmp(value, "1"))
 		return "expected 0 or 1";
-	*choice = (*value == '1') == meaning_of_one ? CHOICE_YES : CHOICE_NO;
+	*tristate = (*value == '1') == meaning_of_one ? TRISTATE_YES : TRISTATE_NO;
 	return NULL;
 }
 
-static const char *set_time(struct event_request *request, const char *value)
+static const char *set_time(struct evsel *evsel, const char *value)
 {
-	return choose(&request->wishes->time, value, true);
+	return choose(&evsel->config->time, value, true);
 }
 
-static const char *set_inherit(struct event_request *request, const char *value)
+static const char *set_inherit(struct evsel *evsel, const char *value)
 {
-	return choose(&request->wishes->inherit, value, true);
+	return choose(&evsel->config->inherit, value, true);
 }
 
-static const char *set_no_inherit(struct event_request *request, const char *value)
+static const char *set_no_inherit(struct evsel *evsel, const char *value)
 {
-	return choose(&request->wishes->inherit, value, false);
+	return choose(&evsel->config->inherit, value, false);
 }
 
-static const char *set_overwrite(struct event_request *request, const char *value)
+static const char *set_overwrite(struct evsel *evsel, const char *value)
 {
-	return choose(&request->wishes->overwrite, value, true);
+	return choose(&evsel->config->overwrite, value, true);
 }
 
-static const char *set_no_overwrite(struct event_request *request, const char *value)
+static const char *set_no_overwrite(struct evsel *evsel, const char *value)
 {
-	return choose(&request->wishes->overwrite, value, false);
+	return choose(&evsel->config->overwrite, value, false);
 }
 
 static const struct common_term {
@@ -225,40 +225,40 @@ bool term_is_common(const struct term *term)
 	return setter_for(term) != NULL;
 }
 
-name_list term_common_names(void)
+strlist term_common_names(void)
 {
-	name_list names = {0};
+	strlist names = {0};
 
 	for (size_t i = 0; i < ARRAY_SIZE(common_terms); i++)
 		vector_push(&names, string_copy(common_terms[i].key));
 	return names;
 }
 
-bool term_apply_common(const char *event, const struct term *term, struct event_request *request)
+bool term_apply_common(const char *event, const struct term *term, struct evsel *evsel)
 {
 	term_setter *set = setter_for(term);
 
 	if (!set) {
-		struct nearest nearest = {.wanted = term->key};
+		struct suggestions suggestions = {.wanted = term->key};
 		char *problem = string_format("unknown term %s", term->key);
 
-		nearest_offer_all(&nearest, term_common_names());
-		nearest_report(&nearest, event, problem, "perfpipe-events(7) lists the terms");
+		suggest_add_all(&suggestions, term_common_names());
+		suggest_report(&suggestions, event, problem, "perfpipe-events(7) lists the terms");
 		free(problem);
 		return false;
 	}
 
-	const char *problem = set(request, term->value ?: "1");
+	const char *problem = set(evsel, term->value ?: "1");
 
 	if (problem)
 		diag_fail("%s: term %s: %s", event, term->key, problem);
 	return !problem;
 }
 
-bool terms_apply(const struct spelling *spelling, struct event_request *request)
+bool terms_apply(const struct event_spec *spec, struct evsel *evsel)
 {
-	for (size_t i = 0; i < spelling->terms.count; i++) {
-		if (!term_apply_common(spelling->text, &spelling->terms.items[i], request))
+	for (size_t i = 0; i < spec->terms.count; i++) {
+		if (!term_apply_common(spec->text, &spec->terms.items[i], evsel))
 			return false;
 	}
 	return true;

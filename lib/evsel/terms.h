@@ -9,16 +9,14 @@
 bool terms_scan(struct event_sources *sources, const char *event, const char **at, char end,
 		struct terms *terms);
 /* Reads the optional [/TERMS/][[:]MODIFIERS] at `*at`. */
-bool spelling_scan_suffix(struct event_sources *sources, const char **at,
-			  struct spelling *spelling);
+bool spec_scan_suffix(struct event_sources *sources, const char **at, struct event_spec *spec);
 
 /* Whether it is one that every event takes, such as period or name, whatever its PMU. */
 bool term_is_common(const struct term *term);
-name_list term_common_names(void);
-bool term_apply_common(const char *event, const struct term *term, struct event_request *request);
+strlist term_common_names(void);
+bool term_apply_common(const char *event, const struct term *term, struct evsel *evsel);
 /* For an event without a PMU of its own, where any other term is an error. */
-bool terms_apply(const struct spelling *spelling, struct event_request *request);
+bool terms_apply(const struct event_spec *spec, struct evsel *evsel);
 
 /* A group's letters are applied to each member after its own. */
-bool modifiers_apply(const char *event, const char *letters, bool may_pin,
-		     struct event_request *request);
+bool modifiers_apply(const char *event, const char *letters, bool may_pin, struct evsel *evsel);

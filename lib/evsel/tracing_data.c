@@ -18,26 +18,26 @@ static bool read_section(struct event_sources *sources, const char *path, struct
 	return whole;
 }
 
-static bool add_format(struct event_sources *sources, const struct event_request *request,
+static bool add_format(struct event_sources *sources, const struct evsel *evsel,
 		       struct tracing_data *tracing)
 {
-	const struct event_wishes *wishes = request->wishes;
+	const struct event_config *config = evsel->config;
 
 	vector_for_each(format, &tracing->formats) {
-		if (format->id == request->attr.config)
+		if (format->id == evsel->attr.config)
 			return true;
 	}
 
-	char *text = tracefs_event_format(&sources->tracefs, wishes->system, wishes->name);
+	char *text = tracefs_event_format(&sources->tracefs, config->system, config->name);
 
 	if (!text)
 		return false;
 
 	struct tracing_format format = {
-		.system = span_of_string(wishes->shown_system ?: wishes->system),
+		.system = span_of_string(config->shown_system ?: config->system),
 		.text = span_of_string(sources_keep(sources, text, strlen(text))),
-		.name = span_of_string(wishes->name),
-		.id = request->attr.config,
+		.name = span_of_string(config->name),
+		.id = evsel->attr.config,
 	};
 
 	vector_push(&tracing->formats, format);
@@ -53,14 +53,14 @@ static int compare_formats(const void *left, const void *right)
 		       ?: (a->id > b->id) - (a->id < b->id);
 }
 
-static bool gather(struct event_list *list, struct tracing_data *tracing)
+static bool gather(struct evlist *list, struct tracing_data *tracing)
 {
-	struct event_sources *sources = event_list_sources(list);
+	struct event_sources *sources = evlist_sources(list);
 
-	vector_for_each(request, &list->requests) {
-		if (request->attr.type == PERF_TYPE_TRACEPOINT &&
-		    !add_format(sources, request, tracing)) {
-			tracefs_explain(&sources->tracefs, request->name, errno);
+	vector_for_each(evsel, &list->evsels) {
+		if (evsel->attr.type == PERF_TYPE_TRACEPOINT &&
+		    !add_format(sources, evsel, tracing)) {
+			tracefs_explain(&sources->tracefs, evsel->name, errno);
 			return false;
 		}
 	}
@@ -77,7 +77,7 @@ static bool gather(struct event_list *list, struct tracing_data *tracing)
 	return true;
 }
 
-bool event_list_tracing_data(struct event_list *list, struct buffer *out)
+bool evlist_tracing_data(struct evlist *list, struct buffer *out)
 {
 	struct tracing_data tracing = {
 		.big_endian = HOST_IS_BIG_ENDIAN,

@@ -29,9 +29,9 @@ static uint64_t token_of(const char *group)
 	return strtoull(group + strlen(GROUP_PREFIX), NULL, 16) >> CHECK_BITS;
 }
 
-bool lease_names_group(const char *group)
+bool probe_group_is_ours(const char *group)
 {
-	struct lease genuine;
+	struct probe_group genuine;
 
 	if (strncmp(group, GROUP_PREFIX, strlen(GROUP_PREFIX)))
 		return false;
@@ -50,7 +50,7 @@ static int open_control(int tracefs, const char *control)
 	return openat(tracefs, control, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
-bool lease_take(struct lease *lease, int tracefs, const char *control)
+bool probe_group_open(struct probe_group *lease, int tracefs, const char *control)
 {
 	uint64_t token;
 
@@ -83,7 +83,7 @@ static bool send_command(int fd, const char *verb, const char *group, const char
 	return accepted;
 }
 
-bool lease_has(const struct lease *lease, const char *event)
+bool probe_group_has(const struct probe_group *lease, const char *event)
 {
 	vector_for_each(name, &lease->events) {
 		if (!strcmp(*name, event))
@@ -92,19 +92,20 @@ bool lease_has(const struct lease *lease, const char *event)
 	return false;
 }
 
-bool lease_define(struct lease *lease, const char *verb, const char *event, const char *definition)
+bool probe_group_define(struct probe_group *lease, const char *verb, const char *event,
+			const char *definition)
 {
 	if (!send_command(lease->fd, verb, lease->group, event, definition))
 		return false;
-	if (!lease_has(lease, event))
+	if (!probe_group_has(lease, event))
 		vector_push(&lease->events, string_copy(event));
 	return true;
 }
 
 /* An entry has three lines: "... error: WHAT", "  Command: TEXT" and a caret under the fault. */
-char *lease_complaint(const struct lease *lease, int tracefs)
+char *probe_group_last_error(const struct probe_group *lease, int tracefs)
 {
-	char *log = file_text(tracefs, "error_log"), *rest = log, *complaint = NULL;
+	char *log = fs_text(tracefs, "error_log"), *rest = log, *complaint = NULL;
 	const char *problem = NULL;
 
 	for (const char *line; (line = strsep(&rest, "\n"));) {
@@ -128,7 +129,7 @@ static bool remove_event(int fd, const char *group, const char *event)
 	return send_command(fd, "-", group, event, "") || errno == ENOENT;
 }
 
-void lease_end(struct lease *lease)
+void probe_group_close(struct probe_group *lease)
 {
 	int tries = 0;
 
@@ -146,13 +147,13 @@ void lease_end(struct lease *lease)
 		}
 	}
 	(void)close(lease->fd);
-	name_list_free(&lease->events);
-	*lease = (struct lease){0};
+	strlist_free(&lease->events);
+	*lease = (struct probe_group){0};
 }
 
 static bool is_stale(int fd, const char *group)
 {
-	if (!lease_names_group(group))
+	if (!probe_group_is_ours(group))
 		return false;
 
 	struct flock lock = lock_for(token_of(group));
@@ -163,7 +164,7 @@ static bool is_stale(int fd, const char *group)
 static void sweep(int tracefs, const char *control)
 {
 	int fd = open_control(tracefs, control);
-	char *listing = fd < 0 ? NULL : file_text(tracefs, control), *rest = listing;
+	char *listing = fd < 0 ? NULL : fs_text(tracefs, control), *rest = listing;
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		(void)strsep(&line, ":");
@@ -179,14 +180,14 @@ static void sweep(int tracefs, const char *control)
 		(void)close(fd);
 }
 
-void leases_sweep(int tracefs)
+void probe_group_remove_stale(int tracefs)
 {
 	/* Reading a control file waits for whoever closes a tracepoint; a directory does not. */
-	name_list groups = directory_names(tracefs, "events", GROUP_PREFIX "*");
+	strlist groups = fs_list(tracefs, "events", GROUP_PREFIX "*");
 
 	if (groups.count) {
 		sweep(tracefs, UPROBE_CONTROL);
 		sweep(tracefs, KPROBE_CONTROL);
 	}
-	name_list_free(&groups);
+	strlist_free(&groups);
 }

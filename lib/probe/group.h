@@ -14,22 +14,23 @@
 #define UPROBE_CONTROL "uprobe_events"
 #define KPROBE_CONTROL "kprobe_events"
 
-struct lease {
+struct probe_group {
 	char group[32]; /* empty until taken */
 	int fd;
-	name_list events;
+	strlist events;
 };
 
 /* These two return false and errno. Taking a lease that is held does nothing. */
-bool lease_take(struct lease *lease, int tracefs, const char *control);
+bool probe_group_open(struct probe_group *lease, int tracefs, const char *control);
 /* Writes "VERB:GROUP/EVENT DEFINITION". To repeat an event gives it another site. */
-bool lease_define(struct lease *lease, const char *verb, const char *event, const char *definition);
-bool lease_has(const struct lease *lease, const char *event);
+bool probe_group_define(struct probe_group *lease, const char *verb, const char *event,
+			const char *definition);
+bool probe_group_has(const struct probe_group *lease, const char *event);
 /* What the kernel logged about the last definition that it refused, for free(); or NULL. */
-char *lease_complaint(const struct lease *lease, int tracefs);
+char *probe_group_last_error(const struct probe_group *lease, int tracefs);
 /* Removes the probes, and warns of any that will not go. */
-void lease_end(struct lease *lease);
+void probe_group_close(struct probe_group *lease);
 
-bool lease_names_group(const char *group);
+bool probe_group_is_ours(const char *group);
 /* Removes the probes of recorders that have died. */
-void leases_sweep(int tracefs);
+void probe_group_remove_stale(int tracefs);

@@ -19,9 +19,9 @@
 
 struct installer {
 	struct event_sources *sources;
-	struct event_request *request;
+	struct evsel *evsel;
 	struct probe *probe;
-	struct lease *lease;
+	struct probe_group *lease;
 	const char *path; /* as the kernel is to see it */
 };
 
@@ -70,9 +70,9 @@ static void unify_constants(struct probe *probe)
 	}
 }
 
-static void warn_of_unreachable(const struct event_request *request)
+static void warn_of_unreachable(const struct evsel *evsel)
 {
-	const struct probe *probe = request->wishes->probe;
+	const struct probe *probe = evsel->config->probe;
 	const char *name = NULL;
 	size_t sites = 0;
 
@@ -89,7 +89,7 @@ static void warn_of_unreachable(const struct event_request *request)
 		diag_warn(
 			"%s: at %zu of %zu sites, arguments such as %s are where the kernel cannot "
 			"fetch them, and are left out",
-			request->name, sites, probe->sites.count, name);
+			evsel->name, sites, probe->sites.count, name);
 }
 
 static void keep_common_fields(struct probe *probe)
@@ -106,9 +106,9 @@ static void keep_common_fields(struct probe *probe)
 
 static void report_unknown_kernel_function(const struct installer *installer, const char *place)
 {
-	struct nearest nearest = {
+	struct suggestions suggestions = {
 		.wanted = sources_keep(installer->sources, place, strcspn(place, "+"))};
-	char *symbols = file_text(AT_FDCWD, "/proc/kallsyms"), *rest = symbols;
+	char *symbols = fs_text(AT_FDCWD, "/proc/kallsyms"), *rest = symbols;
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		(void)strsep(&line, " ");
@@ -116,17 +116,18 @@ static void report_unknown_kernel_function(const struct installer *installer, co
 		const char *type = strsep(&line, " "), *name = strsep(&line, "\t");
 
 		if (name && strchr("tTwW", *type) && strncmp(name, "__pfx_", 6))
-			nearest_offer(&nearest, name);
+			suggest_add(&suggestions, name);
 	}
-	nearest_report(&nearest, installer->request->name, "the kernel has no such function",
+	suggest_report(&suggestions, installer->evsel->name, "the kernel has no such function",
 		       "it may be inlined, or in a module that is not loaded; see /proc/kallsyms");
 	free(symbols);
 }
 
 static void explain(const struct installer *installer, const struct probe_site *site, int error)
 {
-	const char *event = installer->request->name;
-	char *complaint = lease_complaint(installer->lease, installer->sources->tracefs.root);
+	const char *event = installer->evsel->name;
+	char *complaint =
+		probe_group_last_error(installer->lease, installer->sources->tracefs.root);
 
 	if (error == ENOENT && !installer->path)
 		report_unknown_kernel_function(installer, site->place);
@@ -167,9 +168,10 @@ static bool define_site(const struct installer *installer, const char *event,
 			text_format(&definition, " %s=%s%s%s", fetch->name, fetch->source,
 				    fetch->type ? ":" : "", fetch->type ?: "");
 	}
-	diag_verbose("%s: probing %s", installer->request->name, buffer_string(&definition));
+	diag_verbose("%s: probing %s", installer->evsel->name, buffer_string(&definition));
 
-	bool defined = lease_define(installer->lease, verb, event, buffer_string(&definition));
+	bool defined =
+		probe_group_define(installer->lease, verb, event, buffer_string(&definition));
 
 	if (!defined)
 		explain(installer, site, errno);
@@ -190,12 +192,12 @@ static struct probe_site *first_uninstalled(const struct probe *probe)
 static bool define_event(const struct installer *installer)
 {
 	struct event_sources *sources = installer->sources;
-	struct event_request *request = installer->request;
+	struct evsel *evsel = installer->evsel;
 	const struct probe_site *model = first_uninstalled(installer->probe);
 	const char *event = installer->probe->event;
 	uint64_t id;
 
-	for (unsigned number = 1; lease_has(installer->lease, event); number++)
+	for (unsigned number = 1; probe_group_has(installer->lease, event); number++)
 		event = sources_format(sources, "%s_%u", installer->probe->event, number);
 	vector_for_each(site, &installer->probe->sites) {
 		if (site->installed || !has_fields_of(site, model) || !has_fields_of(model, site))
@@ -204,24 +206,25 @@ static bool define_event(const struct installer *installer)
 			return false;
 		site->installed = true;
 	}
-	request->wishes->system = installer->lease->group;
-	request->wishes->name = event;
+	evsel->config->system = installer->lease->group;
+	evsel->config->name = event;
 	if (!tracefs_event_id(&sources->tracefs, installer->lease->group, event, &id)) {
-		tracefs_explain(&sources->tracefs, request->name, errno);
+		tracefs_explain(&sources->tracefs, evsel->name, errno);
 		return false;
 	}
-	request->attr.config = id;
+	evsel->attr.config = id;
 	return true;
 }
 
 static bool take_lease(const struct installer *installer)
 {
 	struct tracefs *tracefs = &installer->sources->tracefs;
-	const char *event = installer->request->name;
+	const char *event = installer->evsel->name;
 	bool in_kernel = !installer->probe->path;
 
-	if (tracefs_root(tracefs) >= 0 && lease_take(installer->lease, tracefs->root,
-						     in_kernel ? KPROBE_CONTROL : UPROBE_CONTROL))
+	if (tracefs_root(tracefs) >= 0 &&
+	    probe_group_open(installer->lease, tracefs->root,
+			     in_kernel ? KPROBE_CONTROL : UPROBE_CONTROL))
 		return true;
 	if (tracefs->root >= 0 && errno == ENOENT)
 		diag_fail(
@@ -235,12 +238,12 @@ static bool take_lease(const struct installer *installer)
 	return false;
 }
 
-static bool install_event(struct event_list *list, size_t index)
+static bool install_event(struct evlist *list, size_t index)
 {
-	struct event_request *request = &list->requests.items[index];
+	struct evsel *evsel = &list->evsels.items[index];
 	struct event_sources *sources = list->sources;
-	struct probe *probe = request->wishes->probe;
-	struct installer installer = {sources, request, probe,
+	struct probe *probe = evsel->config->probe;
+	struct installer installer = {sources, evsel, probe,
 				      probe->path ? &sources->uprobes : &sources->kprobes,
 				      probe->path};
 	int fd = -1;
@@ -262,25 +265,25 @@ static bool install_event(struct event_list *list, size_t index)
 }
 
 /* A group that was repeated for each kind of core holds the same probe several times. */
-static bool share_event(struct event_list *list, size_t index)
+static bool share_event(struct evlist *list, size_t index)
 {
-	struct event_request *request = &list->requests.items[index];
+	struct evsel *evsel = &list->evsels.items[index];
 
-	for (const struct event_request *other = list->requests.items; other < request; other++) {
-		if (other->wishes->probe == request->wishes->probe) {
-			request->attr.config = other->attr.config;
-			request->wishes->system = other->wishes->system;
-			request->wishes->name = other->wishes->name;
+	for (const struct evsel *other = list->evsels.items; other < evsel; other++) {
+		if (other->config->probe == evsel->config->probe) {
+			evsel->attr.config = other->attr.config;
+			evsel->config->system = other->config->system;
+			evsel->config->name = other->config->name;
 			return true;
 		}
 	}
 	return false;
 }
 
-static bool install(struct event_list *list, size_t index, const struct sampling *sampling)
+static bool install(struct evlist *list, size_t index, const struct sampling *sampling)
 {
-	const struct event_request *request = &list->requests.items[index];
-	struct probe *probe = request->wishes->probe;
+	const struct evsel *evsel = &list->evsels.items[index];
+	struct probe *probe = evsel->config->probe;
 
 	/*
 	 * The kernel writes to the first writable mapping; the loader protects the alias only
@@ -291,36 +294,36 @@ static bool install(struct event_list *list, size_t index, const struct sampling
 			"%s: the kernel misses this semaphore in processes that start from now on, as the "
 			"file's layout maps its page twice; attach with -p once the program runs, or "
 			"link it with -z separate-loadable-segments",
-			request->name);
+			evsel->name);
 	if (!sampling->counting)
-		warn_of_unreachable(request);
+		warn_of_unreachable(evsel);
 	unify_constants(probe);
-	if (sampling->counting || request->leader >= 0)
+	if (sampling->counting || evsel->leader >= 0)
 		keep_common_fields(probe);
 	if (!install_event(list, index))
 		return false;
 	while (first_uninstalled(probe)) {
-		(void)request_duplicate(list, index);
-		if (!install_event(list, list->requests.count - 1))
+		(void)evlist_duplicate(list, index);
+		if (!install_event(list, list->evsels.count - 1))
 			return false;
 	}
 	return true;
 }
 
-bool probes_install(struct event_list *list, const struct sampling *sampling)
+bool probes_install(struct evlist *list, const struct sampling *sampling)
 {
 	static bool swept;
-	struct event_sources *sources = event_list_sources(list);
-	size_t named = list->requests.count;
+	struct event_sources *sources = evlist_sources(list);
+	size_t named = list->evsels.count;
 
 	if (sources->probes.count)
 		(void)tracefs_root(&sources->tracefs);
 	if (!swept && tracefs_root_if_harmless(&sources->tracefs) >= 0) {
-		leases_sweep(sources->tracefs.root);
+		probe_group_remove_stale(sources->tracefs.root);
 		swept = true;
 	}
 	for (size_t i = 0; i < named; i++) {
-		if (list->requests.items[i].wishes->probe && !share_event(list, i) &&
+		if (list->evsels.items[i].config->probe && !share_event(list, i) &&
 		    !install(list, i, sampling))
 			return false;
 	}
@@ -329,8 +332,8 @@ bool probes_install(struct event_list *list, const struct sampling *sampling)
 
 void probes_free(struct event_sources *sources)
 {
-	lease_end(&sources->uprobes);
-	lease_end(&sources->kprobes);
+	probe_group_close(&sources->uprobes);
+	probe_group_close(&sources->kprobes);
 	vector_for_each(probe, &sources->probes) {
 		vector_for_each(site, &(*probe)->sites)
 			vector_free(&site->fetches);

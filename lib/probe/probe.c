@@ -98,9 +98,9 @@ static const char *take_target(struct event_sources *sources, const char **at, b
 	return sources_keep(sources, start, (size_t)(end - start));
 }
 
-static name_list take_fetch_words(const char **at)
+static strlist take_fetch_words(const char **at)
 {
-	name_list words = {0};
+	strlist words = {0};
 	size_t size;
 
 	while (*at += strspn(*at, SPACES), (size = strcspn(*at, ",{}" SPACES))) {
@@ -110,37 +110,34 @@ static name_list take_fetch_words(const char **at)
 	return words;
 }
 
-bool probe_resolve(struct event_list *list, const char **at, struct spelling *spelling)
+bool probe_resolve(struct evlist *list, const char **at, struct event_spec *spec)
 {
 	struct event_sources *sources = list->sources;
 	const char *start = *at;
 	const struct kind *kind = kind_of(start);
-	struct probe_search search = {
-		.list = list, .spelling = spelling, .on_return = kind->on_return};
+	struct probe_search search = {.list = list, .spec = spec, .on_return = kind->on_return};
 
 	*at += strlen(kind->prefix);
 	if (kind->search != probe_search_kernel &&
-	    !(search.path = take_path(sources, spelling->text, at)))
+	    !(search.path = take_path(sources, spec->text, at)))
 		return false;
 	search.lead = sources_keep(sources, start, (size_t)(*at - start));
 	search.target = take_target(sources, at, kind->search == probe_search_markers);
 	if (!*search.target) {
-		diag_fail("%s: incomplete probe; write %s%s", spelling->text, kind->prefix,
-			  kind->form);
+		diag_fail("%s: incomplete probe; write %s%s", spec->text, kind->prefix, kind->form);
 		return false;
 	}
-	if (!spelling_scan_suffix(sources, at, spelling))
+	if (!spec_scan_suffix(sources, at, spec))
 		return false;
-	spelling->text = sources_keep(sources, start, (size_t)(*at - start));
+	spec->text = sources_keep(sources, start, (size_t)(*at - start));
 	search.fetch_words = take_fetch_words(at);
 
-	bool found =
-		(!search.path || probed_file_open(&search.file, search.path, spelling->text)) &&
-		kind->search(&search);
+	bool found = (!search.path || probed_file_open(&search.file, search.path, spec->text)) &&
+		     kind->search(&search);
 
 	if (search.path)
 		probed_file_close(&search.file);
-	name_list_free(&search.fetch_words);
+	strlist_free(&search.fetch_words);
 	return found;
 }
 
@@ -188,21 +185,21 @@ static void list_markers(struct event_sources *sources, struct probed_file *file
 static void list_functions(struct probed_file *file, const char *lead, const char *glob,
 			   struct buffer *out)
 {
-	name_list names = {0};
+	strlist names = {0};
 
 	probed_file_load_symbols(file);
 	vector_for_each(symbol, &file->symbols) {
 		if (symbol->type == STT_FUNC)
 			vector_push(&names, memory_copy(span_of(symbol->name, symbol->name_size)));
 	}
-	name_list_sort(&names);
+	strlist_sort(&names);
 	vector_for_each(name, &names) {
 		if (fnmatch(glob, *name, 0) || (name > names.items && !strcmp(*name, name[-1])))
 			continue;
 		put_name(out, lead, *name);
 		buffer_put_string(out, "  function\n");
 	}
-	name_list_free(&names);
+	strlist_free(&names);
 }
 
 bool probe_describe(struct event_sources *sources, const char *pattern, struct buffer *out)

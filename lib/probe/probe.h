@@ -24,10 +24,10 @@ struct probe {
 
 bool probe_starts(const char *text);
 /* Reads a probe at `*at`, with its terms, modifiers and fetch arguments, and adds its requests. */
-bool probe_resolve(struct event_list *list, const char **at, struct spelling *spelling);
+bool probe_resolve(struct evlist *list, const char **at, struct event_spec *spec);
 /* Appends the markers of "sdt:PATH[:GLOB]", or the functions of "uprobe:PATH[:GLOB]". */
 bool probe_describe(struct event_sources *sources, const char *pattern, struct buffer *out);
 
 /* Gives each probe's request its config. Also removes what killed recorders left. */
-bool probes_install(struct event_list *list, const struct sampling *sampling);
+bool probes_install(struct evlist *list, const struct sampling *sampling);
 void probes_free(struct event_sources *sources);

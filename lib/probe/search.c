@@ -30,7 +30,7 @@ static struct probe *add_probe(struct probe_search *search, const char *name, co
 {
 	struct event_sources *sources = search->list->sources;
 	struct probe *probe = arena_new(&sources->arena, struct probe);
-	struct event_request *request = request_add(search->list, name, PERF_TYPE_TRACEPOINT, 0);
+	struct evsel *evsel = evlist_append(search->list, name, PERF_TYPE_TRACEPOINT, 0);
 
 	probe->path = search->path;
 	probe->on_return = search->on_return;
@@ -38,10 +38,10 @@ static struct probe *add_probe(struct probe_search *search, const char *name, co
 				  search->on_return ? sources_format(sources, "%s__return", event)
 						    : event);
 	vector_push(&sources->probes, probe);
-	request->wishes->probe = probe;
-	request->wishes->shown_system = system;
-	request->wishes->only_in_kernel = !search->path;
-	return terms_apply(search->spelling, request) ? probe : NULL;
+	evsel->config->probe = probe;
+	evsel->config->shown_system = system;
+	evsel->config->only_in_kernel = !search->path;
+	return terms_apply(search->spec, evsel) ? probe : NULL;
 }
 
 /* Takes over `fetches`, which holds a marker's own arguments. */
@@ -51,7 +51,7 @@ static bool add_site(struct probe_search *search, struct probe *probe, const cha
 	bool added = true;
 
 	context.sources = search->list->sources;
-	context.event = search->spelling->text;
+	context.event = search->spec->text;
 	context.file = search->path ? &search->file : NULL;
 	vector_for_each(word, &search->fetch_words)
 		added = added &&
@@ -105,7 +105,7 @@ static bool add_marker_site(struct probe_search *search, struct probe *probe,
 		diag_fail(
 			"%s: its semaphore is not in the file's data, where the kernel could raise it; "
 			"define it in the section .probes",
-			search->spelling->text);
+			search->spec->text);
 		return false;
 	}
 	probe->semaphore_has_alias |= semaphore && probed_file_has_alias(&search->file, semaphore);
@@ -126,7 +126,7 @@ static bool add_marker_site(struct probe_search *search, struct probe *probe,
 static bool add_marker(struct probe_search *search, const struct marker *first)
 {
 	struct event_sources *sources = search->list->sources;
-	const char *name = search->spelling->text;
+	const char *name = search->spec->text;
 
 	if (is_glob(search->target) || !strchr(search->target, ':'))
 		name = sources_format(sources, "%s%s:%s", search->lead, first->provider,
@@ -151,7 +151,7 @@ static bool add_marker(struct probe_search *search, const struct marker *first)
 bool probe_search_markers(struct probe_search *search)
 {
 	struct event_sources *sources = search->list->sources;
-	struct nearest nearest = {.wanted = search->target};
+	struct suggestions suggestions = {.wanted = search->target};
 	bool found = false;
 
 	vector_for_each(marker, &search->file.markers) {
@@ -165,9 +165,9 @@ bool probe_search_markers(struct probe_search *search)
 	if (found)
 		return true;
 	vector_for_each(marker, &search->file.markers)
-		nearest_offer(&nearest,
-			      sources_format(sources, "%s:%s", marker->provider, marker->name));
-	nearest_report(&nearest, search->spelling->text, "no such marker",
+		suggest_add(&suggestions,
+			    sources_format(sources, "%s:%s", marker->provider, marker->name));
+	suggest_report(&suggestions, search->spec->text, "no such marker",
 		       search->file.markers.count
 			       ? "--list sdt:PATH shows the file's markers"
 			       : "the file has none, so use uprobe:PATH:FUNCTION");
@@ -204,7 +204,7 @@ static bool has_plain_name(const struct probed_symbol *symbol, const char *name)
 
 static void report_unknown_function(struct probe_search *search, const char *name)
 {
-	struct nearest nearest = {.wanted = name};
+	struct suggestions suggestions = {.wanted = name};
 
 	vector_for_each(symbol, &search->file.symbols) {
 		if (!is_function(symbol))
@@ -213,11 +213,11 @@ static void report_unknown_function(struct probe_search *search, const char *nam
 		char *shown =
 			plain_name(symbol) ?: memory_copy(span_of(symbol->name, symbol->name_size));
 
-		nearest_offer(&nearest, shown);
+		suggest_add(&suggestions, shown);
 		free(shown);
 	}
-	nearest_report(
-		&nearest, search->spelling->text, "the file defines no such function",
+	suggest_report(
+		&suggestions, search->spec->text, "the file defines no such function",
 		"it may be inlined, stripped or in a library; --list uprobe:PATH shows the rest");
 }
 
@@ -229,7 +229,7 @@ static bool add_code_site(struct probe_search *search, struct probe *probe, uint
 	if (!probed_file_offset(&search->file, address, PF_X, &offset)) {
 		diag_fail("%s: %#" PRIx64
 			  " is not in the file's code; give an address as nm prints it",
-			  search->spelling->text, address);
+			  search->spec->text, address);
 		return false;
 	}
 	return add_site(search, probe, sources_format(search->list->sources, ":%#" PRIx64, offset),
@@ -255,7 +255,7 @@ static bool add_function_site(struct probe_search *search, struct probe *probe,
 		problem = "a return probe would crash a Go program when its stack moves; "
 			  "put uprobes on the return instructions";
 	if (problem)
-		diag_fail("%s: %s", search->spelling->text, problem);
+		diag_fail("%s: %s", search->spec->text, problem);
 	return !problem && add_code_site(search, probe, symbol->address + offset, !offset);
 }
 
@@ -288,7 +288,7 @@ bool probe_search_functions(struct probe_search *search)
 
 	const char *system =
 		identifier(sources, "probe_", sources_keep(sources, base, strcspn(base, ".-")));
-	struct probe *probe = add_probe(search, search->spelling->text, system, name);
+	struct probe *probe = add_probe(search, search->spec->text, system, name);
 
 	if (!probe)
 		return false;
@@ -307,7 +307,7 @@ bool probe_search_kernel(struct probe_search *search)
 {
 	const char *colon = strchr(search->target, ':'), *name = colon ? colon + 1 : search->target;
 	struct probe *probe =
-		add_probe(search, search->spelling->text, "probe",
+		add_probe(search, search->spec->text, "probe",
 			  sources_keep(search->list->sources, name, strcspn(name, "+")));
 
 	return probe &&

@@ -4,13 +4,13 @@
 #include "probe/probe.h"
 
 struct probe_search {
-	struct event_list *list;
-	struct spelling *spelling;
+	struct evlist *list;
+	struct event_spec *spec;
 	const char *lead;   /* as it was written, up to the target: "sdt:./server:" */
 	const char *path;   /* as it was found, or NULL */
 	const char *target; /* PROVIDER:NAME, FUNCTION+OFFSET or an address */
 	bool on_return;
-	name_list fetch_words;
+	strlist fetch_words;
 	struct probed_file file;
 };
 

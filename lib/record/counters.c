@@ -19,12 +19,12 @@ void counters_target_threads(const struct settings *settings, number_set *tids)
 	number_set owned = {0};
 
 	if (settings->user)
-		system_processes_of_user(settings->uid, &owned);
+		procfs_processes_of_user(settings->uid, &owned);
 	vector_for_each(pid, &owned)
-		system_threads(*pid, tids);
+		procfs_threads(*pid, tids);
 	vector_free(&owned);
 	vector_for_each(pid, &settings->pids)
-		system_threads(*pid, tids);
+		procfs_threads(*pid, tids);
 	vector_for_each(tid, &settings->tids)
 		vector_push(tids, *tid);
 	number_set_sort(tids);
@@ -80,8 +80,8 @@ static bool open_counter(struct counters *counters, size_t first, const struct s
 			return true; /* the group does not exist on this CPU */
 	}
 	counter.fd =
-		event_open(source->list, source->index, in_cgroup ? source->cgroup_fd : tid, cpu,
-			   group, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+		evlist_open(source->list, source->index, in_cgroup ? source->cgroup_fd : tid, cpu,
+			    group, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 	if (counter.fd < 0)
 		return false;
 
@@ -179,7 +179,7 @@ static bool attach(struct counters *counters, const struct plan *plan,
 		for (size_t i = 0; opened && i < fresh.count; i++)
 			opened = open_thread(counters, plan, fresh.items[i]);
 		/* A clone() that is under way has copied its events but is not listed yet. */
-		system_await_clones(&fresh);
+		procfs_await_clones(&fresh);
 		find_new_threads(settings, &seen, &fresh);
 	}
 	if (opened && fresh.count && settings->sampling.counting)
@@ -195,7 +195,7 @@ static bool attach(struct counters *counters, const struct plan *plan,
 static bool tasks_exist(const number_set *ids, const char *kind)
 {
 	vector_for_each(id, ids) {
-		if (!system_process_of(*id)) {
+		if (!procfs_process_of(*id)) {
 			diag_fail("there is no %s %d", kind, *id);
 			return false;
 		}
@@ -303,7 +303,7 @@ bool counters_switch(const struct counters *counters, const char *name, bool on)
 
 bool counter_read(const struct counter *counter, struct reading *reading)
 {
-	const struct event_request *request = source_request(counter->source);
+	const struct evsel *request = source_request(counter->source);
 	uint64_t format = request->attr.read_format;
 	uint8_t bytes[LARGEST_READING];
 	ssize_t size = read(counter->fd, bytes, sizeof(bytes));

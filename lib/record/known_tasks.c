@@ -36,7 +36,7 @@ static void add_members(void *pids, const char *cgroup)
 static void add_processes_of(const number_set *tasks, number_set *pids)
 {
 	vector_for_each(task, tasks) {
-		int pid = system_process_of(*task);
+		int pid = procfs_process_of(*task);
 
 		if (pid)
 			vector_push(pids, pid);
@@ -56,14 +56,14 @@ void roster_list(struct roster *roster, int workload_pid, number_set *pids, stru
 			vector_push(pids, workload_pid);
 	} else if (settings->sampling.attaches) {
 		if (settings->user)
-			system_processes_of_user(settings->uid, pids);
+			procfs_processes_of_user(settings->uid, pids);
 		add_processes_of(&settings->pids, pids);
 		add_processes_of(&settings->tids, pids);
 		number_set_sort(pids);
 	} else if (roster->plan->only_cgroup) {
-		system_walk_cgroups(roster->plan->only_cgroup, add_members, pids);
+		procfs_walk_cgroups(roster->plan->only_cgroup, add_members, pids);
 	} else {
-		system_processes(pids);
+		procfs_processes(pids);
 	}
 }
 

@@ -12,7 +12,7 @@
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |             \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-static struct source *add_source(struct plan *plan, struct event_list *list, size_t index)
+static struct source *add_source(struct plan *plan, struct evlist *list, size_t index)
 {
 	vector_push(&plan->sources, (struct source){.list = list, .index = index, .cgroup_fd = -1});
 	return &plan->sources.items[plan->sources.count - 1];
@@ -20,7 +20,7 @@ static struct source *add_source(struct plan *plan, struct event_list *list, siz
 
 static void add_new_requests(struct plan *plan)
 {
-	while (plan->sources.count < plan->events.requests.count)
+	while (plan->sources.count < plan->events.evsels.count)
 		add_source(plan, &plan->events, plan->sources.count);
 }
 
@@ -58,7 +58,7 @@ static char *cgroup_directory(const char *root, const char *name, size_t length)
 /* Names go to sources from `*next` up to `end` in turn. A lone name goes to all of them. */
 static bool assign_cgroups(struct plan *plan, const char *names, size_t *next, size_t end)
 {
-	char *root = system_cgroup_root();
+	char *root = procfs_cgroup_root();
 	bool lone = !strchr(names, ','), fits = *next < end;
 
 	if (!root) {
@@ -91,9 +91,9 @@ static bool select_events(struct plan *plan, const struct settings *settings)
 		bool done = true;
 
 		if (selection->kind == SELECT_EVENTS)
-			done = event_list_add(&plan->events, selection->text);
+			done = evlist_parse(&plan->events, selection->text);
 		else if (selection->kind == SELECT_FILTER)
-			done = event_list_filter(&plan->events, selection->text);
+			done = evlist_set_filter(&plan->events, selection->text);
 		else if (!plan->sources.count && !early_cgroups)
 			early_cgroups = selection->text;
 		else
@@ -102,7 +102,7 @@ static bool select_events(struct plan *plan, const struct settings *settings)
 			return false;
 		add_new_requests(plan);
 	}
-	if (!event_list_configure(&plan->events, &settings->sampling))
+	if (!evlist_configure(&plan->events, &settings->sampling))
 		return false;
 
 	size_t selected = plan->sources.count;
@@ -145,10 +145,10 @@ static struct sampling common_sampling(const struct sampling *sampling)
 				 .per_cpu = sampling->per_cpu};
 }
 
-static struct source *add_own_source(struct plan *plan, struct event_list *list,
-				     const char *spelling, const struct sampling *sampling)
+static struct source *add_own_source(struct plan *plan, struct evlist *list, const char *spelling,
+				     const struct sampling *sampling)
 {
-	if (!event_list_add(list, spelling) || !event_list_configure(list, sampling))
+	if (!evlist_parse(list, spelling) || !evlist_configure(list, sampling))
 		return NULL;
 	return add_source(plan, list, 0);
 }
@@ -179,11 +179,11 @@ static bool add_off_cpu(struct plan *plan, const struct settings *settings)
 	if (!source)
 		return false;
 
-	struct event_request *request = source_request(source);
+	struct evsel *request = source_request(source);
 
 	copy_side_band_flags(&request->attr, &(struct perf_event_attr){0});
 	/* Stock perf looks for unwind tables in the data mappings. */
-	vector_for_each(other, &plan->events.requests)
+	vector_for_each(other, &plan->events.evsels)
 		other->attr.mmap_data |=
 			other->attr.mmap && sampling.call_graph == CALL_GRAPH_DWARF;
 	request->attr.context_switch = 1;
@@ -307,7 +307,7 @@ static bool choose_cpus(struct plan *plan, const struct settings *settings, numb
 		}
 	}
 	vector_for_each(source, &plan->sources) {
-		const struct event_request *request = source_request(source);
+		const struct evsel *request = source_request(source);
 		number_set allowed = {0};
 		bool limited = request->cpus && number_set_parse(&allowed, request->cpus, true);
 
@@ -399,7 +399,7 @@ bool plan_make(struct plan *plan, const struct settings *settings, size_t thread
 			!(sampling->attaches && starts_on) || group_reads_counters(plan, source);
 		attr->enable_on_exec = sampling->launches && starts_on;
 	}
-	system_online_cpus(&online);
+	procfs_online_cpus(&online);
 
 	bool made = choose_cpus(plan, settings, &online) && open_cgroups(plan);
 
@@ -426,7 +426,7 @@ void plan_free(struct plan *plan)
 	}
 	vector_free(&plan->sources);
 	vector_free(&plan->cpus);
-	event_list_free(&plan->tracker_event);
-	event_list_free(&plan->off_cpu_event);
-	event_list_free(&plan->events);
+	evlist_free(&plan->tracker_event);
+	evlist_free(&plan->off_cpu_event);
+	evlist_free(&plan->events);
 }

@@ -14,7 +14,7 @@
 struct event;
 
 struct source {
-	struct event_list *list;
+	struct evlist *list;
 	size_t index;    /* in the list */
 	number_set cpus; /* -1 stands for any */
 	char *cgroup;    /* a directory, or NULL */
@@ -26,7 +26,7 @@ struct source {
 struct plan {
 	/* The user's events first, at their indexes in `events`; a hidden tracker last. */
 	VECTOR(struct source) sources;
-	struct event_list events, off_cpu_event, tracker_event;
+	struct evlist events, off_cpu_event, tracker_event;
 	size_t visible_count;
 	size_t carrier;          /* the visible source with the side-band flags */
 	int off_cpu;             /* index of that source, or -1 */
@@ -40,9 +40,9 @@ void plan_free(struct plan *plan);
 /* The attr that the stream shows for a visible source. */
 struct perf_event_attr plan_visible_attr(const struct plan *plan, size_t source);
 
-static inline struct event_request *source_request(const struct source *source)
+static inline struct evsel *source_request(const struct source *source)
 {
-	return &source->list->requests.items[source->index];
+	return &source->list->evsels.items[source->index];
 }
 
 static inline struct perf_event_attr *source_attr(const struct source *source)

@@ -18,7 +18,7 @@ static void add_event(struct prologue *prologue, struct plan *plan, size_t index
 		      const struct counters *counters)
 {
 	struct source *source = &plan->sources.items[index];
-	const struct event_request *request = source_request(source);
+	const struct evsel *request = source_request(source);
 	struct perf_event_attr attr = plan_visible_attr(plan, index);
 	struct stream_header *header = &prologue->header;
 	VECTOR(uint64_t) ids = {0};
@@ -85,7 +85,7 @@ bool prologue_prepare(struct prologue *prologue, struct plan *plan, const struct
 	}
 	/* Counts have no payload to decode, and perf stat report stumbles over the blob. */
 	return settings->sampling.counting ||
-	       event_list_tracing_data(&plan->events, &prologue->tracing_data);
+	       evlist_tracing_data(&plan->events, &prologue->tracing_data);
 }
 
 void prologue_free(struct prologue *prologue)
@@ -219,7 +219,7 @@ static void put_machine(struct features *features)
 		       (uint64_t)sysconf(_SC_PHYS_PAGES) * ((uint64_t)sysconf(_SC_PAGESIZE) / KIB));
 	put_feature(features, FEATURE_TOTAL_MEM);
 	put_text(features, FEATURE_BOOT_ID,
-		 system_read(&features->text, "/proc/sys/kernel/random/boot_id"));
+		 fs_read(&features->text, "/proc/sys/kernel/random/boot_id"));
 }
 
 static void put_command_line(struct features *features, char *const *words)
@@ -246,7 +246,7 @@ static void put_pmus(struct features *features)
 	buffer_put_u32(contents, 0);
 	for (const struct dirent *entry; (entry = readdir(directory));) {
 		const char *type =
-			system_read(&features->text, PMU_DIRECTORY "/%s/type", entry->d_name);
+			fs_read(&features->text, PMU_DIRECTORY "/%s/type", entry->d_name);
 
 		if (!type)
 			continue;

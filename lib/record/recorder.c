@@ -344,7 +344,7 @@ static bool attached_tasks_are_gone(struct recorder *recorder)
 		return true;
 	/* Without a ring it cannot be polled. */
 	for (; recorder->dead_threads < tids->count; recorder->dead_threads++) {
-		if (system_thread_is_alive(tids->items[recorder->dead_threads]))
+		if (procfs_thread_is_alive(tids->items[recorder->dead_threads]))
 			return false;
 	}
 	counters_target_threads(recorder->settings, &remaining);
@@ -352,7 +352,7 @@ static bool attached_tasks_are_gone(struct recorder *recorder)
 	bool gone = true;
 
 	for (size_t i = 0; gone && i < remaining.count; i++)
-		gone = !system_thread_is_alive(remaining.items[i]);
+		gone = !procfs_thread_is_alive(remaining.items[i]);
 	vector_free(&remaining);
 	return gone;
 }

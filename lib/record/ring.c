@@ -154,7 +154,7 @@ static char *explain_refusal(int cause)
 		return string_copy(strerror(cause));
 	(void)getrlimit(RLIMIT_MEMLOCK, &limit);
 
-	const char *allowance = system_read(&text, "/proc/sys/kernel/perf_event_mlock_kb");
+	const char *allowance = fs_read(&text, "/proc/sys/kernel/perf_event_mlock_kb");
 	char *explanation = string_format(
 		"a user's rings may lock kernel.perf_event_mlock_kb (%s KiB) for each CPU, plus the "
 		"memlock limit (%llu KiB); raise either (sysctl, ulimit -l), end other recorders, "

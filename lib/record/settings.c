@@ -65,7 +65,7 @@ const char *settings_parse_user(void *target, const char *argument)
 	struct settings *settings = target;
 
 	settings->user = argument;
-	return system_find_user(argument, &settings->uid)
+	return procfs_find_user(argument, &settings->uid)
 		       ? NULL
 		       : "/etc/passwd has no such user; give the number that id -u prints";
 }

@@ -29,7 +29,7 @@ static void put_thread_map(const struct counters *counters, struct buffer *out)
 	buffer_put_u64(out, listed_threads(counters));
 	for (size_t i = 0; i < listed_threads(counters); i++) {
 		int tid = counters->tids.items[i];
-		size_t length = system_read(&text, "/proc/%d/comm", tid)
+		size_t length = fs_read(&text, "/proc/%d/comm", tid)
 					? min_u64(text.size, THREAD_NAME_SIZE - 1)
 					: 0;
 

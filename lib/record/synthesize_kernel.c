@@ -105,7 +105,7 @@ static void put_modules(struct buffer *out, const struct event *first)
 	VECTOR(char *) lines = {0};
 	char *rest;
 
-	if (system_read(&text, "/proc/modules")) {
+	if (fs_read(&text, "/proc/modules")) {
 		for (char *line = strtok_r((char *)text.data, "\n", &rest); line;
 		     line = strtok_r(NULL, "\n", &rest))
 			vector_push(&lines, line);

@@ -36,8 +36,8 @@ static void put_namespaces(const struct task_scan *scan, int pid, int tid, struc
 static void put_thread(const struct task_scan *scan, int pid, int tid, struct buffer *text,
 		       struct buffer *out)
 {
-	int parent = tid == pid ? system_parent_of(pid) : pid;
-	const char *name = system_read(text, "/proc/%d/task/%d/comm", pid, tid);
+	int parent = tid == pid ? procfs_parent_of(pid) : pid;
+	const char *name = fs_read(text, "/proc/%d/task/%d/comm", pid, tid);
 
 	if (!name)
 		return;
@@ -104,7 +104,7 @@ static bool put_mappings(struct task_scan *scan, int pid, int tid, struct buffer
 {
 	char *rest;
 
-	if (!system_read(text, "/proc/%d/maps", tid) || !text->size)
+	if (!fs_read(text, "/proc/%d/maps", tid) || !text->size)
 		return false;
 	for (char *line = strtok_r((char *)text->data, "\n", &rest); line;
 	     line = strtok_r(NULL, "\n", &rest)) {
@@ -135,7 +135,7 @@ void existing_process(struct task_scan *scan, int pid, struct buffer *out)
 
 	bool mapped = put_mappings(scan, pid, pid, &text, out);
 
-	system_threads(pid, &tids);
+	procfs_threads(pid, &tids);
 	vector_for_each(tid, &tids) {
 		if (*tid == pid)
 			continue;
@@ -177,10 +177,10 @@ static void put_cgroup(void *context, const char *directory)
 
 void existing_cgroups(const struct event *first, struct buffer *out)
 {
-	char *root = system_cgroup_root();
+	char *root = procfs_cgroup_root();
 
 	if (root)
-		system_walk_cgroups(root, put_cgroup,
+		procfs_walk_cgroups(root, put_cgroup,
 				    &(struct cgroup_walk){first, strlen(root), out});
 	free(root);
 }

@@ -154,9 +154,9 @@ static void hold_descendants(int ancestor, number_set *handles)
 {
 	number_set pids = {0}, parents = {0}, family = {0};
 
-	system_processes(&pids);
+	procfs_processes(&pids);
 	vector_for_each(pid, &pids)
-		vector_push(&parents, system_parent_of(*pid));
+		vector_push(&parents, procfs_parent_of(*pid));
 	vector_push(&family, ancestor);
 	for (size_t next = 0; next < family.count; next++) {
 		for (size_t i = 0; i < parents.count; i++) {

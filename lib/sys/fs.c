@@ -9,7 +9,7 @@
 
 #include "base/io.h"
 
-char *file_text(int directory, const char *path)
+char *fs_text(int directory, const char *path)
 {
 	struct buffer contents = {0};
 	bool whole = read_file_at(directory, path, &contents);
@@ -25,9 +25,9 @@ char *file_text(int directory, const char *path)
 	return text;
 }
 
-bool file_number(int directory, const char *path, int64_t *number)
+bool fs_number(int directory, const char *path, int64_t *number)
 {
-	char *text = file_text(directory, path), *end;
+	char *text = fs_text(directory, path), *end;
 
 	if (!text)
 		return false;
@@ -45,14 +45,14 @@ static int compare_names(const void *a, const void *b)
 	return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-void name_list_sort(name_list *names)
+void strlist_sort(strlist *names)
 {
 	vector_sort(names, compare_names);
 }
 
-name_list directory_names(int directory, const char *path, const char *glob)
+strlist fs_list(int directory, const char *path, const char *glob)
 {
-	name_list names = {0};
+	strlist names = {0};
 	int fd = openat(directory, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *entries = fd < 0 ? NULL : fdopendir(fd);
 
@@ -66,11 +66,11 @@ name_list directory_names(int directory, const char *path, const char *glob)
 			vector_push(&names, string_copy(entry->d_name));
 	}
 	(void)closedir(entries);
-	name_list_sort(&names);
+	strlist_sort(&names);
 	return names;
 }
 
-void name_list_free(name_list *names)
+void strlist_free(strlist *names)
 {
 	vector_for_each(name, names)
 		free(*name);

@@ -3,13 +3,13 @@
 
 #include "base/vector.h"
 
-typedef VECTOR(char *) name_list;
+typedef VECTOR(char *) strlist;
 
 /* The contents without trailing white space, for free(); or NULL and errno. */
-char *file_text(int directory, const char *path);
-bool file_number(int directory, const char *path, int64_t *number);
+char *fs_text(int directory, const char *path);
+bool fs_number(int directory, const char *path, int64_t *number);
 /* The entries that match a glob, sorted. Empty if the directory cannot be read. */
-name_list directory_names(int directory, const char *path, const char *glob);
-void name_list_sort(name_list *names);
-void name_list_free(name_list *names);
+strlist fs_list(int directory, const char *path, const char *glob);
+void strlist_sort(strlist *names);
+void strlist_free(strlist *names);
 bool is_glob(const char *text);

@@ -9,7 +9,7 @@
 
 #include "sys/fs.h"
 
-int kernel_open(const struct perf_event_attr *attr, struct event_site site)
+int perf_event_open(const struct perf_event_attr *attr, struct open_args site)
 {
 	struct perf_event_attr copy = *attr; /* the kernel overwrites a size that it dislikes */
 
@@ -17,13 +17,13 @@ int kernel_open(const struct perf_event_attr *attr, struct event_site site)
 			    site.flags | PERF_FLAG_FD_CLOEXEC);
 }
 
-int kernel_try(struct perf_event_attr attr, struct event_site site)
+int perf_event_try(struct perf_event_attr attr, struct open_args site)
 {
 	/* A member counts only with its leader; PMUs check a group's size by enabled members. */
 	attr.disabled = site.group_fd < 0;
 	attr.enable_on_exec = 0;
 
-	int fd = kernel_open(&attr, site);
+	int fd = perf_event_open(&attr, site);
 
 	if (fd < 0)
 		return errno;
@@ -31,7 +31,7 @@ int kernel_try(struct perf_event_attr attr, struct event_site site)
 	return 0;
 }
 
-struct perf_event_attr kernel_plainest_event(void)
+struct perf_event_attr perf_event_minimal_attr(void)
 {
 	return (struct perf_event_attr){
 		.type = PERF_TYPE_SOFTWARE,
@@ -42,7 +42,7 @@ struct perf_event_attr kernel_plainest_event(void)
 	};
 }
 
-static const struct kernel_feature features[] = {
+static const struct attr_feature features[] = {
 	{"SVE vector widths", "6.1", true, {.sample_regs_user = SVE_WIDTH_REGISTER}},
 	{"counts of lost samples", "6.0", true, {.read_format = PERF_FORMAT_LOST}},
 	{"build ids in mappings", "5.12", true, {.build_id = 1}},
@@ -58,7 +58,7 @@ static const struct kernel_feature features[] = {
 	{"context switch records", "4.3", false, {.context_switch = 1}},
 };
 
-static bool uses(const struct perf_event_attr *attr, const struct kernel_feature *feature)
+static bool uses(const struct perf_event_attr *attr, const struct attr_feature *feature)
 {
 	const uint8_t *have = (const uint8_t *)attr, *bits = (const uint8_t *)&feature->bits;
 
@@ -70,9 +70,9 @@ static bool uses(const struct perf_event_attr *attr, const struct kernel_feature
 }
 
 /* A kernel answers EINVAL to a bit that it does not know, before it looks at anything else. */
-static bool lacks(const struct kernel_feature *feature)
+static bool lacks(const struct attr_feature *feature)
 {
-	struct perf_event_attr attr = feature->bits, plain = kernel_plainest_event();
+	struct perf_event_attr attr = feature->bits, plain = perf_event_minimal_attr();
 
 	for (size_t i = 0; i < sizeof(attr); i++)
 		((uint8_t *)&attr)[i] |= ((const uint8_t *)&plain)[i];
@@ -82,10 +82,10 @@ static bool lacks(const struct kernel_feature *feature)
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 		attr.branch_sample_type |= PERF_SAMPLE_BRANCH_ANY;
 	}
-	return kernel_try(attr, SITE_SELF) == EINVAL;
+	return perf_event_try(attr, OPEN_SELF) == EINVAL;
 }
 
-const struct kernel_feature *kernel_missing_feature(const struct perf_event_attr *attr)
+const struct attr_feature *perf_event_missing_feature(const struct perf_event_attr *attr)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
 		if (uses(attr, &features[i]) && lacks(&features[i]))
@@ -94,7 +94,7 @@ const struct kernel_feature *kernel_missing_feature(const struct perf_event_attr
 	return NULL;
 }
 
-void kernel_drop_feature(const struct kernel_feature *feature, struct perf_event_attr *attr)
+void perf_event_drop_feature(const struct attr_feature *feature, struct perf_event_attr *attr)
 {
 	if (attr->sample_type & feature->bits.sample_type & PERF_SAMPLE_WEIGHT_STRUCT)
 		attr->sample_type |= PERF_SAMPLE_WEIGHT;
@@ -106,54 +106,54 @@ static int64_t setting(const char *path, int64_t usual)
 {
 	int64_t value;
 
-	return file_number(AT_FDCWD, path, &value) ? value : usual;
+	return fs_number(AT_FDCWD, path, &value) ? value : usual;
 }
 
-int kernel_paranoia(void)
+int perf_event_paranoid(void)
 {
 	return (int)setting("/proc/sys/kernel/perf_event_paranoid", 2);
 }
 
-uint64_t kernel_max_sample_rate(void)
+uint64_t perf_event_max_sample_rate(void)
 {
 	return (uint64_t)setting("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
 }
 
-uint64_t kernel_max_stack(void)
+uint64_t perf_event_max_stack(void)
 {
 	return (uint64_t)setting("/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH);
 }
 
-bool kernel_in_user_namespace(void)
+bool in_user_namespace(void)
 {
-	char *map = file_text(AT_FDCWD, "/proc/self/uid_map");
+	char *map = fs_text(AT_FDCWD, "/proc/self/uid_map");
 	bool inside = map && !strstr(map, " 4294967295");
 
 	free(map);
 	return inside;
 }
 
-bool kernel_trusts_us(void)
+bool perf_event_capable(void)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
 
-	if (syscall(SYS_capget, &header, sets) < 0 || kernel_in_user_namespace())
+	if (syscall(SYS_capget, &header, sets) < 0 || in_user_namespace())
 		return false;
 	return (sets[CAP_TO_INDEX(CAP_PERFMON)].effective & CAP_TO_MASK(CAP_PERFMON)) ||
 	       (sets[CAP_TO_INDEX(CAP_SYS_ADMIN)].effective & CAP_TO_MASK(CAP_SYS_ADMIN));
 }
 
 /* The kernel rejects unknown flags before it checks any permission. */
-bool kernel_call_is_blocked(void)
+bool perf_event_is_blocked(void)
 {
-	struct event_site nonsense = SITE_SELF;
+	struct open_args nonsense = OPEN_SELF;
 
 	nonsense.flags = 1UL << 30;
-	return kernel_try(kernel_plainest_event(), nonsense) != EINVAL;
+	return perf_event_try(perf_event_minimal_attr(), nonsense) != EINVAL;
 }
 
-bool kernel_filters_our_calls(void)
+bool under_seccomp(void)
 {
 	return prctl(PR_GET_SECCOMP) > 0;
 }

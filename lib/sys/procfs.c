@@ -81,7 +81,7 @@ bool number_set_parse(number_set *set, const char *text, bool allow_ranges)
 void number_set_read(number_set *set, const char *path)
 {
 	struct buffer text = {0};
-	const char *at = system_read(&text, "%s", path);
+	const char *at = fs_read(&text, "%s", path);
 
 	for (long number; at && take_number(&at, &number); at += *at == '\n')
 		vector_push(set, (int)number);
@@ -89,7 +89,7 @@ void number_set_read(number_set *set, const char *path)
 	buffer_free(&text);
 }
 
-const char *system_read(struct buffer *text, const char *path_format, ...)
+const char *fs_read(struct buffer *text, const char *path_format, ...)
 {
 	char path[PATH_MAX];
 	va_list arguments;
@@ -105,7 +105,7 @@ const char *system_read(struct buffer *text, const char *path_format, ...)
 	return buffer_string(text);
 }
 
-uint64_t system_labelled_number(const char *text, const char *label)
+uint64_t procfs_labelled_number(const char *text, const char *label)
 {
 	for (const char *at = text; at && (at = strstr(at, label)); at++) {
 		if (at == text || at[-1] == '\n')
@@ -114,10 +114,10 @@ uint64_t system_labelled_number(const char *text, const char *label)
 	return 0;
 }
 
-void system_online_cpus(number_set *cpus)
+void procfs_online_cpus(number_set *cpus)
 {
 	struct buffer text = {0};
-	const char *list = system_read(&text, "/sys/devices/system/cpu/online");
+	const char *list = fs_read(&text, "/sys/devices/system/cpu/online");
 
 	if (!list || !number_set_parse(cpus, list, true)) {
 		cpus->count = 0;
@@ -144,7 +144,7 @@ static void add_numbered_entries(const char *path, number_set *set)
 	number_set_sort(set);
 }
 
-void system_processes(number_set *pids)
+void procfs_processes(number_set *pids)
 {
 	add_numbered_entries("/proc", pids);
 }
@@ -158,16 +158,16 @@ static bool forbids_inspection(int pid)
 	return readlink(path, &target, 1) < 0 && errno == EACCES;
 }
 
-void system_processes_of_user(uid_t user, number_set *pids)
+void procfs_processes_of_user(uid_t user, number_set *pids)
 {
 	number_set all = {0};
 	struct buffer text = {0};
 
-	system_processes(&all);
+	procfs_processes(&all);
 	vector_for_each(pid, &all) {
-		const char *status = system_read(&text, "/proc/%d/status", *pid);
+		const char *status = fs_read(&text, "/proc/%d/status", *pid);
 
-		if (status && system_labelled_number(status, "Uid:") == user && *pid != getpid() &&
+		if (status && procfs_labelled_number(status, "Uid:") == user && *pid != getpid() &&
 		    !(user == geteuid() && forbids_inspection(*pid)))
 			vector_push(pids, *pid);
 	}
@@ -176,7 +176,7 @@ void system_processes_of_user(uid_t user, number_set *pids)
 	buffer_free(&text);
 }
 
-void system_threads(int pid, number_set *tids)
+void procfs_threads(int pid, number_set *tids)
 {
 	char path[32];
 
@@ -184,10 +184,10 @@ void system_threads(int pid, number_set *tids)
 	add_numbered_entries(path, tids);
 }
 
-int system_process_of(int tid)
+int procfs_process_of(int tid)
 {
 	struct buffer text = {0};
-	int pid = (int)system_labelled_number(system_read(&text, "/proc/%d/status", tid), "Tgid:");
+	int pid = (int)procfs_labelled_number(fs_read(&text, "/proc/%d/status", tid), "Tgid:");
 
 	buffer_free(&text);
 	return pid;
@@ -196,13 +196,13 @@ int system_process_of(int tid)
 /* The fields of a task's stat file that follow its name, which may hold anything: "S 1 ...". */
 static const char *state_fields(struct buffer *text, int tid)
 {
-	const char *fields = system_read(text, "/proc/%d/task/%d/stat", tid, tid);
+	const char *fields = fs_read(text, "/proc/%d/task/%d/stat", tid, tid);
 	const char *name_end = fields ? strrchr(fields, ')') : NULL;
 
 	return name_end && strlen(name_end) > 4 ? name_end + 2 : "X 0";
 }
 
-int system_parent_of(int pid)
+int procfs_parent_of(int pid)
 {
 	struct buffer text = {0};
 	int parent = (int)strtol(state_fields(&text, pid) + 2, NULL, 10);
@@ -211,7 +211,7 @@ int system_parent_of(int pid)
 	return parent;
 }
 
-bool system_thread_is_alive(int tid)
+bool procfs_thread_is_alive(int tid)
 {
 	struct buffer text = {0};
 	char state = *state_fields(&text, tid);
@@ -228,13 +228,13 @@ static bool busy_time(struct buffer *text, int tid, uint64_t *time)
 	if (state != 'R' && state != 'D')
 		return false;
 
-	const char *times = system_read(text, "/proc/%d/task/%d/schedstat", tid, tid);
+	const char *times = fs_read(text, "/proc/%d/task/%d/schedstat", tid, tid);
 
 	*time = times ? strtoull(times, NULL, 10) : 0;
 	return true;
 }
 
-void system_await_clones(const number_set *tids)
+void procfs_await_clones(const number_set *tids)
 {
 	struct busy_thread {
 		int tid;
@@ -265,7 +265,7 @@ void system_await_clones(const number_set *tids)
 }
 
 /* getpwnam() would load the name service's libraries, which a static build cannot rely on. */
-bool system_find_user(const char *name, uid_t *user)
+bool procfs_find_user(const char *name, uid_t *user)
 {
 	char *end;
 	unsigned long long number = strtoull(name, &end, 10);
@@ -282,7 +282,7 @@ bool system_find_user(const char *name, uid_t *user)
 	return found;
 }
 
-char *system_cgroup_root(void)
+char *procfs_cgroup_root(void)
 {
 	FILE *mounts = setmntent("/proc/self/mounts", "re");
 	char *root = NULL;
@@ -303,7 +303,7 @@ char *system_cgroup_root(void)
 	return root;
 }
 
-void system_walk_cgroups(const char *directory, void (*visit)(void *context, const char *directory),
+void procfs_walk_cgroups(const char *directory, void (*visit)(void *context, const char *directory),
 			 void *context)
 {
 	DIR *listing = opendir(directory);
@@ -318,7 +318,7 @@ void system_walk_cgroups(const char *directory, void (*visit)(void *context, con
 
 		char *child = string_format("%s/%s", directory, entry->d_name);
 
-		system_walk_cgroups(child, visit, context);
+		procfs_walk_cgroups(child, visit, context);
 		free(child);
 	}
 	(void)closedir(listing);

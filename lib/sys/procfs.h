@@ -21,28 +21,28 @@ bool number_set_parse(number_set *set, const char *text, bool allow_ranges);
 void number_set_read(number_set *set, const char *path);
 
 /* Replaces `text` by a file's contents without the last newline. NULL if it cannot be read. */
-const char *system_read(struct buffer *text, const char *path_format, ...) PRINTF_LIKE(2, 3);
+const char *fs_read(struct buffer *text, const char *path_format, ...) PRINTF_LIKE(2, 3);
 /* The number after `label`, which starts a line of /proc/meminfo or the like, or else 0. */
-uint64_t system_labelled_number(const char *text, const char *label);
+uint64_t procfs_labelled_number(const char *text, const char *label);
 
-void system_online_cpus(number_set *cpus);
-void system_processes(number_set *pids);
+void procfs_online_cpus(number_set *cpus);
+void procfs_processes(number_set *pids);
 /* Those with this real user id, but not the caller, nor its own user's that it may not inspect. */
-void system_processes_of_user(uid_t user, number_set *pids);
-void system_threads(int pid, number_set *tids);
+void procfs_processes_of_user(uid_t user, number_set *pids);
+void procfs_threads(int pid, number_set *tids);
 /* 0 if there is no such task. */
-int system_process_of(int tid);
-int system_parent_of(int pid);
+int procfs_process_of(int tid);
+int procfs_parent_of(int pid);
 /* False for a zombie too. */
-bool system_thread_is_alive(int tid);
+bool procfs_thread_is_alive(int tid);
 /* Waits, for a limited time, until no clone() that these threads are in now can be unfinished. */
-void system_await_clones(const number_set *tids);
+void procfs_await_clones(const number_set *tids);
 
 /* By name or number. */
-bool system_find_user(const char *name, uid_t *user);
+bool procfs_find_user(const char *name, uid_t *user);
 
 /* Where the hierarchy that perf events follow is mounted, or NULL. The caller frees it. */
-char *system_cgroup_root(void);
+char *procfs_cgroup_root(void);
 /* Visits a cgroup's directory and every one below it. */
-void system_walk_cgroups(const char *directory, void (*visit)(void *context, const char *directory),
+void procfs_walk_cgroups(const char *directory, void (*visit)(void *context, const char *directory),
 			 void *context);

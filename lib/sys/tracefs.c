@@ -76,8 +76,7 @@ static bool mounting_is_harmless(void)
 {
 	struct utsname system;
 
-	return !kernel_filters_our_calls() && !uname(&system) &&
-	       strtol(system.release, NULL, 10) >= 6;
+	return !under_seccomp() && !uname(&system) && strtol(system.release, NULL, 10) >= 6;
 }
 
 int tracefs_root_if_harmless(struct tracefs *tracefs)
@@ -121,10 +120,10 @@ void tracefs_close(struct tracefs *tracefs)
 }
 
 static void add_events_of(struct tracefs *tracefs, const char *system, const char *glob,
-			  name_list *events)
+			  strlist *events)
 {
 	char *path = string_format("events/%s", system);
-	name_list names = directory_names(tracefs->root, path, glob);
+	strlist names = fs_list(tracefs->root, path, glob);
 	uint64_t id;
 
 	vector_for_each(name, &names) {
@@ -134,24 +133,24 @@ static void add_events_of(struct tracefs *tracefs, const char *system, const cha
 		if (strcmp(system, "ftrace") || tracefs_event_id(tracefs, system, *name, &id))
 			vector_push(events, string_format("%s:%s", system, *name));
 	}
-	name_list_free(&names);
+	strlist_free(&names);
 	free(path);
 }
 
-name_list tracefs_events(struct tracefs *tracefs, const char *system_glob, const char *name_glob)
+strlist tracefs_events(struct tracefs *tracefs, const char *system_glob, const char *name_glob)
 {
-	name_list events = {0};
+	strlist events = {0};
 
 	if (tracefs_root(tracefs) < 0)
 		return events;
 
-	name_list systems = directory_names(tracefs->root, "events", system_glob);
+	strlist systems = fs_list(tracefs->root, "events", system_glob);
 
 	vector_for_each(system, &systems) {
-		if (!lease_names_group(*system))
+		if (!probe_group_is_ours(*system))
 			add_events_of(tracefs, *system, name_glob, &events);
 	}
-	name_list_free(&systems);
+	strlist_free(&systems);
 	return events;
 }
 
@@ -159,7 +158,7 @@ bool tracefs_event_id(struct tracefs *tracefs, const char *system, const char *n
 {
 	char *path = string_format("events/%s/%s/id", system, name);
 	int64_t number = 0;
-	bool found = tracefs_root(tracefs) >= 0 && file_number(tracefs->root, path, &number);
+	bool found = tracefs_root(tracefs) >= 0 && fs_number(tracefs->root, path, &number);
 
 	free(path);
 	*id = (uint64_t)number;

@@ -5,13 +5,13 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void translate_operands(struct event_list *list, const char *text, unsigned machine)
+static void translate_operands(struct evlist *list, const char *text, unsigned machine)
 {
 	struct probed_file file = {.machine = machine};
 	fetch_list fetches = {0};
 
 	vector_push(&file.symbols, (struct probed_symbol){.name = "count", .name_size = 5});
-	fetch_from_marker(event_list_sources(list), &file, &(struct marker){.arguments = text}, 0,
+	fetch_from_marker(evlist_sources(list), &file, &(struct marker){.arguments = text}, 0,
 			  &fetches);
 	vector_free(&fetches);
 	vector_free(&file.symbols);
@@ -19,17 +19,17 @@ static void translate_operands(struct event_list *list, const char *text, unsign
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct event_list list = {0};
+	struct evlist list = {0};
 	char *text = memory_copy(span_of(data, size));
 
 	diag_init("fuzz", VERBOSITY_SILENT);
-	event_list_sources(&list)->tracefs = (struct tracefs){.tried = true, .root = -1};
+	evlist_sources(&list)->tracefs = (struct tracefs){.tried = true, .root = -1};
 	/* These would open whatever file the input names. */
 	if (!strstr(text, "sdt:") && !strstr(text, "uprobe:") && !strstr(text, "uretprobe:"))
-		(void)event_list_add(&list, text);
+		(void)evlist_parse(&list, text);
 	translate_operands(&list, text, EM_X86_64);
 	translate_operands(&list, text, EM_AARCH64);
-	event_list_free(&list);
+	evlist_free(&list);
 	free(text);
 	return 0;
 }
