@@ -36,7 +36,7 @@ static const char *want_inheritance(void *target, const char *argument)
 	return cli_clear(target, argument);
 }
 
-static const char *already_so(void *target, const char *argument)
+static const char *ignore_option(void *target, const char *argument)
 {
 	(void)target, (void)argument;
 	return NULL;
@@ -98,7 +98,7 @@ static const struct cli_option options[] = {
 	 "record the last branches of these kinds"},
 	{0, "sample-cpu", FLAG(sample_cpu), "record each sample's CPU"},
 	{0, "sample-identifier", FLAG(sample_identifier), "put the event's id first in each sample"},
-	{'T', "timestamp", NULL, already_so, NULL, "record each sample's time (always so)"},
+	{'T', "timestamp", NULL, ignore_option, NULL, "record each sample's time (always so)"},
 	{'P', "period", FLAG(sample_period), "record each sample's period"},
 	{'R', "raw-samples", FLAG(raw_samples), "record every event's raw data"},
 	{0, "phys-data", FLAG(physical_addresses), "record physical data addresses"},
@@ -110,9 +110,9 @@ static const struct cli_option options[] = {
 	{0, "namespaces", FLAG(namespaces), "record each task's namespaces"},
 	{0, "all-cgroups", FLAG(cgroups), "record each sample's cgroup"},
 	{0, "no-bpf-event", NULL, cli_flag, &settings.no_bpf_events, "do not describe BPF programs"},
-	{0, "buildid-mmap", NULL, already_so, NULL, "record build ids in mappings (always so)"},
-	{'B', "no-buildid", NULL, already_so, NULL, "make no build-id pass at exit (always so)"},
-	{'N', "no-buildid-cache", NULL, already_so, NULL, "fill no build-id cache (always so)"},
+	{0, "buildid-mmap", NULL, ignore_option, NULL, "record build ids in mappings (always so)"},
+	{'B', "no-buildid", NULL, ignore_option, NULL, "make no build-id pass at exit (always so)"},
+	{'N', "no-buildid-cache", NULL, ignore_option, NULL, "fill no build-id cache (always so)"},
 
 	{'m', "mmap-pages", "PAGES", settings_parse_ring_size, &settings,
 	 "size of each CPU's ring, in pages or as 8M"},

@@ -10,7 +10,7 @@
 #include "base/diag.h"
 #include "base/memory.h"
 
-#define MOST_INPUT (64 * KIB)
+#define READ_SIZE (64 * KIB)
 
 static int open_fifo(const char *path)
 {
@@ -42,21 +42,21 @@ static int adopt_descriptor(const char *number)
 	return copy;
 }
 
-bool control_open(struct control *control, const char *spelling)
+bool control_open(struct control *control, const char *spec)
 {
 	*control = (struct control){.fd = -1, .ack_fd = -1};
-	if (!spelling)
+	if (!spec)
 		return true;
 
-	bool named = !strncmp(spelling, "fifo:", 5);
+	bool named = !strncmp(spec, "fifo:", 5);
 
-	if (!named && strncmp(spelling, "fd:", 3)) {
-		diag_fail("--control %s: expected fifo:CTL[,ACK] or fd:CTL[,ACK]", spelling);
+	if (!named && strncmp(spec, "fd:", 3)) {
+		diag_fail("--control %s: expected fifo:CTL[,ACK] or fd:CTL[,ACK]", spec);
 		return false;
 	}
 
 	int (*open_end)(const char *) = named ? open_fifo : adopt_descriptor;
-	char *first = string_copy(strchr(spelling, ':') + 1), *second = strchr(first, ',');
+	char *first = string_copy(strchr(spec, ':') + 1), *second = strchr(first, ',');
 
 	if (second)
 		*second++ = '\0';
@@ -88,7 +88,7 @@ void control_receive(struct control *control)
 	input->size = control->used = 0;
 
 	/* A pipe holds no more than this, and a short write is atomic: no command is cut. */
-	ssize_t got = read(control->fd, buffer_reserve(input, MOST_INPUT), MOST_INPUT);
+	ssize_t got = read(control->fd, buffer_reserve(input, READ_SIZE), READ_SIZE);
 
 	if (got > 0) {
 		input->size = (size_t)got;

@@ -23,7 +23,7 @@ struct control_command {
 };
 
 /* "fifo:CTL[,ACK]", "fd:CTL[,ACK]" or NULL for none. Reports its own failure. */
-bool control_open(struct control *control, const char *spelling);
+bool control_open(struct control *control, const char *spec);
 void control_close(struct control *control);
 /* Reads what has arrived. Call it when `fd` is readable. */
 void control_receive(struct control *control);

@@ -10,9 +10,9 @@
 #include "stream/sample.h"
 
 #define SPARE_DESCRIPTORS 16
-#define MOST_RESCANS 8
-#define SWITCH_REPEATS 4
-#define LARGEST_READING (16 * KIB) /* the kernel refuses groups that would need more */
+#define MAX_RESCANS 8
+#define TOGGLE_REPEATS 4
+#define MAX_READ_SIZE (16 * KIB) /* the kernel refuses groups that would need more */
 
 void counters_target_threads(const struct settings *settings, number_set *tids)
 {
@@ -30,13 +30,13 @@ void counters_target_threads(const struct settings *settings, number_set *tids)
 	number_set_sort(tids);
 }
 
-static bool reserve_descriptors(const struct plan *plan, size_t thread_count)
+static bool reserve_descriptors(const struct record_plan *plan, size_t thread_count)
 {
 	struct rlimit limit;
 	uint64_t each = 0;
 
-	vector_for_each(source, &plan->sources)
-		each += source->cpus.count;
+	vector_for_each(planned, &plan->events)
+		each += planned->cpus.count;
 	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
 		return true;
 
@@ -55,54 +55,56 @@ static bool reserve_descriptors(const struct plan *plan, size_t thread_count)
 }
 
 /* The descriptor of the source's leader among those from `first` on, or -1. */
-static int leader_fd(const struct counters *counters, size_t first, const struct source *source,
-		     int cpu)
+static int leader_fd(const struct counters *counters, size_t first,
+		     const struct planned_event *planned, int cpu)
 {
-	const struct source *leader = source - source->index + source_request(source)->leader;
+	const struct planned_event *leader =
+		planned - planned->index + planned_evsel(planned)->leader;
 
 	for (size_t i = counters->all.count; i-- > first;) {
-		if (counters->all.items[i].source == leader && counters->all.items[i].cpu == cpu)
+		if (counters->all.items[i].planned == leader && counters->all.items[i].cpu == cpu)
 			return counters->all.items[i].fd;
 	}
 	return -1;
 }
 
-static bool open_counter(struct counters *counters, size_t first, const struct source *source,
-			 int tid, int cpu)
+static bool open_counter(struct counters *counters, size_t first,
+			 const struct planned_event *planned, int tid, int cpu)
 {
-	struct counter counter = {.cpu = cpu, .tid = tid, .source = source};
-	bool in_cgroup = source->cgroup_fd >= 0;
+	struct counter counter = {.cpu = cpu, .tid = tid, .planned = planned};
+	bool in_cgroup = planned->cgroup_fd >= 0;
 	int group = -1;
 
-	if (source_follows_leader(source)) {
-		group = leader_fd(counters, first, source, cpu);
+	if (planned_is_group_member(planned)) {
+		group = leader_fd(counters, first, planned, cpu);
 		if (group < 0)
 			return true; /* the group does not exist on this CPU */
 	}
-	counter.fd =
-		evlist_open(source->list, source->index, in_cgroup ? source->cgroup_fd : tid, cpu,
-			    group, PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
+	counter.fd = evlist_open(planned->list, planned->index,
+				 in_cgroup ? planned->cgroup_fd : tid, cpu, group,
+				 PERF_FLAG_FD_CLOEXEC | (in_cgroup ? PERF_FLAG_PID_CGROUP : 0));
 	if (counter.fd < 0)
 		return false;
 
 	bool identified = ioctl(counter.fd, PERF_EVENT_IOC_ID, &counter.id) == 0;
 
 	if (!identified)
-		diag_fail("%s: cannot get the event's id: %s", source_request(source)->name,
+		diag_fail("%s: cannot get the event's id: %s", planned_evsel(planned)->name,
 			  strerror(errno));
 	vector_push(&counters->all, counter);
 	return identified;
 }
 
 /* A thread that has exited is no failure. */
-static bool open_thread(struct counters *counters, const struct plan *plan, int tid)
+static bool open_thread(struct counters *counters, const struct record_plan *plan, int tid)
 {
 	size_t first = counters->all.count;
 	bool opened = true;
 
-	vector_for_each(source, &plan->sources) {
-		for (size_t i = 0; opened && i < source->cpus.count; i++)
-			opened = open_counter(counters, first, source, tid, source->cpus.items[i]);
+	vector_for_each(planned, &plan->events) {
+		for (size_t i = 0; opened && i < planned->cpus.count; i++)
+			opened =
+				open_counter(counters, first, planned, tid, planned->cpus.items[i]);
 	}
 	if (!opened && errno != ESRCH)
 		return false;
@@ -140,7 +142,7 @@ static void close_all(struct counters *counters)
  * Closes every counter, but leaves copies of the first thread's tracepoints in `held`. Opening the
  * only event on a tracepoint takes many milliseconds, in which more threads would slip by.
  */
-static void start_afresh(struct counters *counters, number_set *held)
+static void close_for_retry(struct counters *counters, number_set *held)
 {
 	bool holds = held->count;
 
@@ -148,7 +150,7 @@ static void start_afresh(struct counters *counters, number_set *held)
 		if (holds || counter->tid != counters->all.items[0].tid)
 			break;
 		/* A hardware event would compete for the PMU, and opens quickly anyway. */
-		if (source_attr(counter->source)->type == PERF_TYPE_TRACEPOINT)
+		if (planned_attr(counter->planned)->type == PERF_TYPE_TRACEPOINT)
 			vector_push(held, fcntl(counter->fd, F_DUPFD_CLOEXEC, 0));
 	}
 	close_all(counters);
@@ -159,20 +161,20 @@ static void start_afresh(struct counters *counters, number_set *held)
  * listed again until no new one shows. There is no telling which of the new ones did inherit.
  * Double samples are dropped later; double counts could not be, so counting starts afresh.
  */
-static bool attach(struct counters *counters, const struct plan *plan,
+static bool attach(struct counters *counters, const struct record_plan *plan,
 		   const struct settings *settings)
 {
 	bool inherits = !settings->sampling.no_inherit, opened = true;
 	number_set seen = {0}, fresh = {0}, held = {0};
 
 	find_new_threads(settings, &seen, &fresh);
-	for (int scan = 0; opened && fresh.count && scan <= MOST_RESCANS; scan++) {
+	for (int scan = 0; opened && fresh.count && scan <= MAX_RESCANS; scan++) {
 		if (scan && inherits && settings->sampling.counting) {
-			start_afresh(counters, &held);
+			close_for_retry(counters, &held);
 			seen.count = 0;
 			find_new_threads(settings, &seen, &fresh);
 		} else if (scan && inherits) {
-			counters->has_twins = true;
+			counters->may_duplicate = true;
 		}
 		opened = reserve_descriptors(plan,
 					     counters->tids.count + fresh.count + !!held.count);
@@ -203,7 +205,7 @@ static bool tasks_exist(const number_set *ids, const char *kind)
 	return true;
 }
 
-bool counters_open(struct counters *counters, const struct plan *plan,
+bool counters_open(struct counters *counters, const struct record_plan *plan,
 		   const struct settings *settings, int workload_pid)
 {
 	bool opened;
@@ -230,95 +232,95 @@ void counters_close(struct counters *counters)
 	vector_free(&counters->tids);
 }
 
-void counters_mark_start(const struct counters *counters)
+void counters_read_baseline(const struct counters *counters)
 {
 	vector_for_each(counter, &counters->all)
-		(void)counter_read(counter, &counter->at_start);
+		(void)counter_read(counter, &counter->baseline);
 }
 
-static void send_switch(const struct counter *counter)
+static void send_toggle(const struct counter *counter)
 {
 	if (ioctl(counter->fd, counter->on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0) !=
 	    0)
-		diag_fail("%s: cannot %s the event: %s", source_request(counter->source)->name,
+		diag_fail("%s: cannot %s the event: %s", planned_evsel(counter->planned)->name,
 			  counter->on ? "enable" : "disable", strerror(errno));
 }
 
-static void switch_counter(struct counter *counter, bool on)
+static void toggle_counter(struct counter *counter, bool on)
 {
-	bool is_inherited = counter->tid >= 0 && source_attr(counter->source)->inherit;
+	bool is_inherited = counter->tid >= 0 && planned_attr(counter->planned)->inherit;
 
 	counter->on = on;
-	counter->repeats_owed = is_inherited ? SWITCH_REPEATS : 0;
-	send_switch(counter);
+	counter->repeats_owed = is_inherited ? TOGGLE_REPEATS : 0;
+	send_toggle(counter);
 }
 
 void counters_start(const struct counters *counters)
 {
 	vector_for_each(counter, &counters->all) {
-		const struct source *source = counter->source;
+		const struct planned_event *planned = counter->planned;
 
-		if (!source->tracks_only && !source_follows_leader(source) &&
-		    source_attr(source)->disabled)
-			switch_counter(counter, true);
+		if (!planned->is_tracker && !planned_is_group_member(planned) &&
+		    planned_attr(planned)->disabled)
+			toggle_counter(counter, true);
 	}
 }
 
-bool counters_repeat_switches(const struct counters *counters)
+bool counters_repeat_toggles(const struct counters *counters)
 {
 	bool more = false;
 
 	vector_for_each(counter, &counters->all) {
 		if (!counter->repeats_owed)
 			continue;
-		send_switch(counter);
+		send_toggle(counter);
 		more |= --counter->repeats_owed > 0;
 	}
 	return more;
 }
 
-void counters_switch_trackers(const struct counters *counters, bool on)
+void counters_toggle_trackers(const struct counters *counters, bool on)
 {
 	vector_for_each(counter, &counters->all) {
-		if (counter->source->tracks_only)
-			switch_counter(counter, on);
+		if (counter->planned->is_tracker)
+			toggle_counter(counter, on);
 	}
 }
 
-bool counters_switch(const struct counters *counters, const char *name, bool on)
+bool counters_toggle(const struct counters *counters, const char *name, bool on)
 {
 	bool found = false;
 
 	vector_for_each(counter, &counters->all) {
-		const struct source *source = counter->source;
+		const struct planned_event *planned = counter->planned;
 
-		if (source->tracks_only || (name ? strcmp(name, source_request(source)->name) != 0
-						 : source_follows_leader(source)))
+		if (planned->is_tracker || (name ? strcmp(name, planned_evsel(planned)->name) != 0
+						 : planned_is_group_member(planned)))
 			continue;
-		switch_counter(counter, on);
+		toggle_counter(counter, on);
 		found = true;
 	}
 	return found;
 }
 
-bool counter_read(const struct counter *counter, struct reading *reading)
+bool counter_read(const struct counter *counter, struct counter_reading *reading)
 {
-	const struct evsel *request = source_request(counter->source);
+	const struct evsel *request = planned_evsel(counter->planned);
 	uint64_t format = request->attr.read_format;
-	uint8_t bytes[LARGEST_READING];
+	uint8_t bytes[MAX_READ_SIZE];
 	ssize_t size = read(counter->fd, bytes, sizeof(bytes));
 	struct cursor cursor = cursor_over(span_of(bytes, size > 0 ? (size_t)size : 0));
 	struct read_values values = read_values_parse(&cursor, format);
 	size_t place = 0;
 
 	if (format & PERF_FORMAT_GROUP && request->leader >= 0)
-		place = counter->source->index - (size_t)request->leader;
+		place = counter->planned->index - (size_t)request->leader;
 	if (cursor.failed || place >= values.count)
 		return false;
 
 	struct read_value value = read_values_at(&values, place);
 
-	*reading =
-		(struct reading){value.value, values.time_enabled, values.time_running, value.lost};
+	*reading = (struct counter_reading){value.value, values.time_enabled, values.time_running,
+					    value.lost};
 	return true;
 }

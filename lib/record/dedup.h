@@ -10,8 +10,8 @@
 #include "record/counters.h"
 #include "stream/record.h"
 
-struct twins;
+struct dedup;
 
-struct twins *twins_create(const struct counters *counters);
-void twins_destroy(struct twins *twins);
-bool twins_is_copy(struct twins *twins, const struct record *record);
+struct dedup *dedup_create(const struct counters *counters);
+void dedup_destroy(struct dedup *dedup);
+bool dedup_is_duplicate(struct dedup *dedup, const struct record *record);

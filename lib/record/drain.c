@@ -12,8 +12,8 @@
 #include "record/overwrite.h"
 
 /* A record is stamped before it is written. Marks that are further apart forgive more delay. */
-#define MARK_INTERVAL (25 * NS_PER_MS)
-#define MARK_SIZE (4 * MIB)
+#define ROUND_INTERVAL (25 * NS_PER_MS)
+#define ROUND_SIZE (4 * MIB)
 #define MMAP2_IDENTITY_OFFSET 40
 
 struct ring_state {
@@ -23,51 +23,52 @@ struct ring_state {
 };
 
 struct drain {
-	const struct prologue *prologue;
+	const struct record_preamble *preamble;
 	const struct stream_header *header;
 	const ring_set *rings;
 	struct ring_state *states; /* by ring */
 	struct queue *queue;
-	struct roster roster;
-	struct twins *twins;
+	struct known_tasks tasks;
+	struct dedup *dedup;
 	struct off_cpu *off_cpu;
-	struct flight *flight; /* only if every sample goes to a backward ring */
-	bool overwrites, skips_samples;
+	struct overwrite *overwrite; /* only if every sample goes to a backward ring */
+	bool has_backward_rings, skips_samples;
 
-	struct buffer batch; /* from one ring */
-	struct buffer made;  /* our own records, which go ahead of the batch */
+	struct buffer batch;       /* from one ring */
+	struct buffer synthesized; /* our own records, which go ahead of the batch */
 	uint64_t newest;
 	uint64_t clock, clock_read_at; /* a lower bound on the events' clock, and when it held */
 
-	unsigned marks_owed;
-	uint64_t marked_at, newest_at_mark, size_since_mark;
+	unsigned rounds_owed;
+	uint64_t round_started_at, newest_before_round, round_size;
 
 	uint64_t samples;
-	struct drops drops;
+	struct lost_counts lost;
 };
 
-struct drain *drain_create(const struct plan *plan, const struct counters *counters,
-			   const struct prologue *prologue, const ring_set *rings)
+struct drain *drain_create(const struct record_plan *plan, const struct counters *counters,
+			   const struct record_preamble *preamble, const ring_set *rings)
 {
 	struct drain *drain = memory_new(struct drain);
 	bool streams = false;
 
-	drain->prologue = prologue;
-	drain->header = &prologue->header;
+	drain->preamble = preamble;
+	drain->header = &preamble->header;
 	drain->rings = rings;
 	drain->states = memory_zeroed(rings->count, sizeof(*drain->states));
-	roster_init(&drain->roster, plan, prologue->settings, drain->header->events.items[0]);
+	known_tasks_init(&drain->tasks, plan, preamble->settings, drain->header->events.items[0]);
 	vector_for_each(ring, rings) {
-		drain->overwrites = drain->overwrites || ring->kind == RING_BACKWARD;
+		drain->has_backward_rings =
+			drain->has_backward_rings || ring->kind == RING_BACKWARD;
 		streams = streams || ring->kind == RING_SAMPLES;
 	}
 	if (!streams)
-		drain->flight =
-			flight_create(drain->header, rings, prologue->settings->buffer_size);
-	if (counters->has_twins)
-		drain->twins = twins_create(counters);
+		drain->overwrite =
+			overwrite_create(drain->header, rings, preamble->settings->buffer_size);
+	if (counters->may_duplicate)
+		drain->dedup = dedup_create(counters);
 	if (plan->off_cpu >= 0)
-		drain->off_cpu = off_cpu_create(plan->sources.items[plan->off_cpu].event);
+		drain->off_cpu = off_cpu_create(plan->events.items[plan->off_cpu].event);
 	return drain;
 }
 
@@ -75,12 +76,12 @@ void drain_destroy(struct drain *drain)
 {
 	if (!drain)
 		return;
-	roster_free(&drain->roster);
-	twins_destroy(drain->twins);
+	known_tasks_free(&drain->tasks);
+	dedup_destroy(drain->dedup);
 	off_cpu_destroy(drain->off_cpu);
-	flight_destroy(drain->flight);
+	overwrite_destroy(drain->overwrite);
 	buffer_free(&drain->batch);
-	buffer_free(&drain->made);
+	buffer_free(&drain->synthesized);
 	free(drain->states);
 	free(drain);
 }
@@ -89,8 +90,8 @@ static void push(struct drain *drain, struct buffer *records)
 {
 	if (!records->size)
 		return;
-	drain->marks_owed = 2;
-	drain->size_since_mark += records->size;
+	drain->rounds_owed = 2;
+	drain->round_size += records->size;
 	queue_push(drain->queue, records, drain->newest);
 }
 
@@ -126,7 +127,7 @@ static struct ring_state *state_of(const struct drain *drain, const struct ring 
 static void collect_loss(struct drain *drain, const struct ring *ring)
 {
 	state_of(drain, ring)->overflowed = false;
-	drops_collect(&drain->drops, ring, drain->newest, &drain->made);
+	lost_collect(&drain->lost, ring, drain->newest, &drain->synthesized);
 }
 
 /* Returns whether the record is to stay. */
@@ -137,25 +138,25 @@ static bool note_overflow(struct drain *drain, const struct ring *ring, const st
 
 	if (drain->off_cpu && ring->kind == RING_SAMPLES)
 		off_cpu_note_loss(drain->off_cpu, state->newest, record_time(record));
-	drain->drops.may_have_overflowed = true;
-	state->overflowed = drops_are_known(ring);
+	drain->lost.may_have_overflowed = true;
+	state->overflowed = lost_is_per_counter(ring);
 	if (!state->overflowed && lost_parse(record, &lost))
-		drops_count(&drain->drops, ring->counters.items[0], lost.count);
+		lost_add(&drain->lost, ring->counters.items[0], lost.count);
 	return !state->overflowed;
 }
 
 /* Returns whether the record, whose bytes are at `data`, goes on to the queue. */
-static bool sift_record(struct drain *drain, const struct ring *ring, struct record *record,
-			uint8_t *data)
+static bool process_record(struct drain *drain, const struct ring *ring, struct record *record,
+			   uint8_t *data)
 {
 	if (unlikely(drain->skips_samples) && record->type == PERF_RECORD_SAMPLE)
 		return false;
-	if (unlikely(drain->twins) && twins_is_copy(drain->twins, record))
+	if (unlikely(drain->dedup) && dedup_is_duplicate(drain->dedup, record))
 		return false;
-	if (unlikely(drain->prologue->folds_ids))
-		prologue_fold_ids(record, data);
-	if (unlikely(drain->roster.watches))
-		roster_watch(&drain->roster, record, &drain->made);
+	if (unlikely(drain->preamble->folds_ids))
+		record_preamble_fold_ids(record, data);
+	if (unlikely(drain->tasks.watches_cgroup))
+		known_tasks_watch(&drain->tasks, record, &drain->synthesized);
 	if (record->type == PERF_RECORD_LOST && !note_overflow(drain, ring, record))
 		return false;
 	if (record->type == PERF_RECORD_MMAP2)
@@ -163,23 +164,23 @@ static bool sift_record(struct drain *drain, const struct ring *ring, struct rec
 	if (unlikely(drain->off_cpu) && off_cpu_consume(drain->off_cpu, record))
 		return false;
 	drain->samples += record->type == PERF_RECORD_SAMPLE;
-	if (likely(!drain->flight))
+	if (likely(!drain->overwrite))
 		return true;
 	if (ring->kind == RING_BACKWARD)
-		flight_add(drain->flight, record);
+		overwrite_add_to_snapshot(drain->overwrite, record);
 	else
-		flight_log(drain->flight, record);
+		overwrite_add_side_band(drain->overwrite, record);
 	return false;
 }
 
 /* Appends what is to be passed on from a ring to the batch. */
-static void sift_ring(struct drain *drain, struct ring *ring)
+static void process_ring(struct drain *drain, struct ring *ring)
 {
 	struct ring_state *state = state_of(drain, ring);
 	size_t start = drain->batch.size;
 	struct record record;
 
-	ring_take(ring, &drain->batch);
+	ring_read(ring, &drain->batch);
 	if (drain->batch.size == start)
 		return;
 
@@ -187,14 +188,14 @@ static void sift_ring(struct drain *drain, struct ring *ring)
 	struct span rest = span_of(end, drain->batch.size - start);
 
 	state->nearly_full = rest.size > ring->size - ring->size / 8;
-	drain->drops.may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
+	drain->lost.may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
 	while (batch_next(&rest, drain->header, &record)) {
 		if (unlikely(!record.event))
 			continue;
 
 		uint64_t time = record_time(&record);
 
-		if (sift_record(drain, ring, &record, (uint8_t *)record.data))
+		if (process_record(drain, ring, &record, (uint8_t *)record.data))
 			batch_keep(&end, &record);
 		state->newest = max_u64(state->newest, time);
 	}
@@ -202,39 +203,39 @@ static void sift_ring(struct drain *drain, struct ring *ring)
 	drain->newest = max_u64(drain->newest, state->newest);
 }
 
-static void log_made_records(struct drain *drain)
+static void log_synthesized(struct drain *drain)
 {
 	struct record record;
 
-	for (struct span rest = buffer_span(&drain->made);
+	for (struct span rest = buffer_span(&drain->synthesized);
 	     batch_next(&rest, drain->header, &record);)
-		flight_log(drain->flight, &record);
-	drain->made.size = 0;
+		overwrite_add_side_band(drain->overwrite, &record);
+	drain->synthesized.size = 0;
 }
 
-static void push_made(struct drain *drain)
+static void push_synthesized(struct drain *drain)
 {
-	if (drain->flight)
-		log_made_records(drain);
-	push(drain, &drain->made);
+	if (drain->overwrite)
+		log_synthesized(drain);
+	push(drain, &drain->synthesized);
 }
 
 void drain_describe_tasks(struct drain *drain, int workload_pid)
 {
 	number_set pids = {0};
 
-	roster_list(&drain->roster, workload_pid, &pids, &drain->made);
+	known_tasks_list(&drain->tasks, workload_pid, &pids, &drain->synthesized);
 	vector_for_each(pid, &pids) {
-		roster_describe(&drain->roster, *pid, &drain->made);
+		known_tasks_describe(&drain->tasks, *pid, &drain->synthesized);
 		/* On a large machine this takes longer than a side-band ring lasts. */
 		vector_for_each(ring, drain->rings) {
 			if (ring->kind != RING_SIDE_BAND)
 				break;
-			ring_look(ring);
-			sift_ring(drain, ring);
+			ring_load_head(ring);
+			process_ring(drain, ring);
 		}
 	}
-	task_scan_reset(&drain->roster.scan);
+	task_scan_reset(&drain->tasks.scan);
 	vector_free(&pids);
 }
 
@@ -244,10 +245,10 @@ void drain_skip_samples(struct drain *drain)
 	vector_for_each(ring, drain->rings) {
 		if (ring->kind != RING_SAMPLES)
 			continue;
-		ring_look(ring);
-		sift_ring(drain, ring);
-		if (drops_are_known(ring))
-			drops_forget_samples(ring);
+		ring_load_head(ring);
+		process_ring(drain, ring);
+		if (lost_is_per_counter(ring))
+			lost_forget_samples(ring);
 	}
 	drain->skips_samples = false;
 }
@@ -255,19 +256,19 @@ void drain_skip_samples(struct drain *drain)
 void drain_connect(struct drain *drain, struct queue *queue)
 {
 	drain->queue = queue;
-	if (drain->flight)
-		log_made_records(drain);
-	build_finished_round(&drain->made, RECORD_FINISHED_INIT);
-	queue_push_whole(queue, &drain->made);
+	if (drain->overwrite)
+		log_synthesized(drain);
+	build_finished_round(&drain->synthesized, RECORD_FINISHED_INIT);
+	queue_force_push(queue, &drain->synthesized);
 	push(drain, &drain->batch);
-	buffer_free(&drain->made);
+	buffer_free(&drain->synthesized);
 }
 
-static void look_at_rings(struct drain *drain)
+static void load_heads(struct drain *drain)
 {
 	/* Side-band rings last, so that they have the mappings of every sample that is seen. */
 	for (size_t i = drain->rings->count; i--;)
-		ring_look(&drain->rings->items[i]);
+		ring_load_head(&drain->rings->items[i]);
 }
 
 static void empty_forward_rings(struct drain *drain)
@@ -275,12 +276,12 @@ static void empty_forward_rings(struct drain *drain)
 	vector_for_each(ring, drain->rings) {
 		if (ring->kind == RING_BACKWARD)
 			break;
-		sift_ring(drain, ring);
-		push_made(drain);
+		process_ring(drain, ring);
+		push_synthesized(drain);
 		push(drain, &drain->batch);
 		if (state_of(drain, ring)->overflowed) {
 			collect_loss(drain, ring);
-			push_made(drain);
+			push_synthesized(drain);
 		}
 	}
 
@@ -301,101 +302,101 @@ static void push_off_cpu_samples(struct drain *drain)
 	push(drain, &drain->batch);
 }
 
-static void mark_round(struct drain *drain)
+static void finish_round(struct drain *drain)
 {
-	bool moved_on = drain->newest != drain->newest_at_mark;
+	bool moved_on = drain->newest != drain->newest_before_round;
 
-	if (drain->clock_read_at - drain->marked_at < MARK_INTERVAL &&
-	    drain->size_since_mark < MARK_SIZE)
+	if (drain->clock_read_at - drain->round_started_at < ROUND_INTERVAL &&
+	    drain->round_size < ROUND_SIZE)
 		return;
 	/* Off-CPU samples go out one round late, which is just what the marks allow. */
 	if (drain->off_cpu) {
-		off_cpu_release(drain->off_cpu, drain->newest_at_mark, &drain->batch);
+		off_cpu_release(drain->off_cpu, drain->newest_before_round, &drain->batch);
 		push_off_cpu_samples(drain);
 	}
-	drain->marked_at = drain->clock_read_at;
-	drain->newest_at_mark = drain->newest;
-	drain->size_since_mark = 0;
+	drain->round_started_at = drain->clock_read_at;
+	drain->newest_before_round = drain->newest;
+	drain->round_size = 0;
 	/* A backward ring holds older samples than any mark could allow for. */
-	if (drain->overwrites || (!drain->marks_owed && !moved_on))
+	if (drain->has_backward_rings || (!drain->rounds_owed && !moved_on))
 		return;
-	drain->marks_owed -= drain->marks_owed > 0;
+	drain->rounds_owed -= drain->rounds_owed > 0;
 	if (queue_is_full(drain->queue)) {
-		drain->marks_owed = 2;
+		drain->rounds_owed = 2;
 		return;
 	}
-	build_finished_round(&drain->made, RECORD_FINISHED_ROUND);
-	queue_push(drain->queue, &drain->made, drain->newest);
+	build_finished_round(&drain->synthesized, RECORD_FINISHED_ROUND);
+	queue_push(drain->queue, &drain->synthesized, drain->newest);
 }
 
 void drain_pass(struct drain *drain)
 {
-	if (queue_is_jammed(drain->queue))
+	if (queue_is_overfull(drain->queue))
 		return;
-	look_at_rings(drain);
+	load_heads(drain);
 	empty_forward_rings(drain);
-	if (drain->flight) {
-		flight_tidy(drain->flight, &drain->batch);
+	if (drain->overwrite) {
+		overwrite_trim_log(drain->overwrite, &drain->batch);
 		push(drain, &drain->batch);
 	}
-	mark_round(drain);
+	finish_round(drain);
 }
 
 static void take_snapshot(struct drain *drain, bool last)
 {
 	vector_for_each(ring, drain->rings) {
 		if (ring->kind == RING_BACKWARD)
-			sift_ring(drain, ring);
+			process_ring(drain, ring);
 	}
-	push_made(drain);
-	if (drain->flight)
-		flight_snapshot(drain->flight, last, &drain->batch);
+	push_synthesized(drain);
+	if (drain->overwrite)
+		overwrite_snapshot(drain->overwrite, last, &drain->batch);
 	build_finished_round(&drain->batch, RECORD_FINISHED_ROUND);
 	build_finished_round(&drain->batch, RECORD_FINISHED_ROUND);
-	queue_push_whole(drain->queue, &drain->batch);
+	queue_force_push(drain->queue, &drain->batch);
 }
 
 void drain_snapshot(struct drain *drain)
 {
-	look_at_rings(drain);
+	load_heads(drain);
 	empty_forward_rings(drain);
-	if (drain->overwrites)
+	if (drain->has_backward_rings)
 		take_snapshot(drain, false);
 }
 
 void drain_interrupt(struct drain *drain)
 {
-	look_at_rings(drain);
+	load_heads(drain);
 	empty_forward_rings(drain);
 	if (!drain->off_cpu)
 		return;
 	drain->newest = drain->clock;
-	off_cpu_cut(drain->off_cpu, drain->clock, &drain->batch);
+	off_cpu_flush(drain->off_cpu, drain->clock, &drain->batch);
 	push_off_cpu_samples(drain);
 }
 
 void drain_finish(struct drain *drain)
 {
-	look_at_rings(drain);
+	load_heads(drain);
 	empty_forward_rings(drain);
 	vector_for_each(ring, drain->rings) {
 		const struct ring_state *state = state_of(drain, ring);
-		uint64_t lost_before = drain->drops.with_switches;
+		uint64_t lost_before = drain->lost.with_switches;
 
-		if (drops_are_known(ring))
+		if (lost_is_per_counter(ring))
 			collect_loss(drain, ring);
 		else if (ring->kind != RING_BACKWARD && state->nearly_full)
-			drain->drops.are_uncertain = true;
-		if (drain->off_cpu && drain->drops.with_switches != lost_before)
+			drain->lost.uncertain = true;
+		if (drain->off_cpu && drain->lost.with_switches != lost_before)
 			off_cpu_note_loss(drain->off_cpu, state->newest, UINT64_MAX);
 	}
-	push_made(drain);
+	push_synthesized(drain);
 	drain_interrupt(drain);
-	if (drain->overwrites)
+	if (drain->has_backward_rings)
 		take_snapshot(drain, true);
 }
 
 void drain_report(const struct drain *drain)
 {
-	drops_report(&drain->drops, drain->samples, queue_dropped_samples(drain->queue));
+	lost_report(&drain->lost, drain->samples, queue_dropped_samples(drain->queue));
 }

@@ -14,8 +14,8 @@
 
 struct drain;
 
-struct drain *drain_create(const struct plan *plan, const struct counters *counters,
-			   const struct prologue *prologue, const ring_set *rings);
+struct drain *drain_create(const struct record_plan *plan, const struct counters *counters,
+			   const struct record_preamble *preamble, const ring_set *rings);
 void drain_destroy(struct drain *drain);
 /* Describes the target's tasks. The trackers must be on already, so that nothing falls between. */
 void drain_describe_tasks(struct drain *drain, int workload_pid);

@@ -3,26 +3,26 @@
 #include "base/diag.h"
 
 /* A dead process's last samples may still be in another ring, so this many stay known. */
-#define DEPARTED_KEPT 1024
+#define EXITED_PIDS_KEPT 1024
 
-void roster_init(struct roster *roster, const struct plan *plan, const struct settings *settings,
-		 const struct event *first)
+void known_tasks_init(struct known_tasks *tasks, const struct record_plan *plan,
+		      const struct settings *settings, const struct event *first)
 {
-	struct perf_event_attr carrier = plan_visible_attr(plan, plan->carrier);
+	struct perf_event_attr side_band = plan_visible_attr(plan, plan->side_band);
 
-	*roster = (struct roster){.plan = plan,
-				  .settings = settings,
-				  .scan = {.first = first,
-					   .data_mappings = carrier.mmap_data,
-					   .namespaces = carrier.namespaces},
-				  .watches = plan->only_cgroup};
+	*tasks = (struct known_tasks){.plan = plan,
+				      .settings = settings,
+				      .scan = {.first = first,
+					       .data_mappings = side_band.mmap_data,
+					       .namespaces = side_band.namespaces},
+				      .watches_cgroup = plan->only_cgroup};
 }
 
-void roster_free(struct roster *roster)
+void known_tasks_free(struct known_tasks *tasks)
 {
-	task_scan_reset(&roster->scan);
-	map_free(&roster->known);
-	vector_free(&roster->departed);
+	task_scan_reset(&tasks->scan);
+	map_free(&tasks->known);
+	vector_free(&tasks->exited);
 }
 
 static void add_members(void *pids, const char *cgroup)
@@ -43,16 +43,17 @@ static void add_processes_of(const number_set *tasks, number_set *pids)
 	}
 }
 
-void roster_list(struct roster *roster, int workload_pid, number_set *pids, struct buffer *out)
+void known_tasks_list(struct known_tasks *tasks, int workload_pid, number_set *pids,
+		      struct buffer *out)
 {
-	const struct settings *settings = roster->settings;
+	const struct settings *settings = tasks->settings;
 
 	if (settings->sampling.launches) {
-		build_comm(out, roster->scan.first,
+		build_comm(out, tasks->scan.first,
 			   &(struct comm_record){.pid = workload_pid,
 						 .tid = workload_pid,
 						 .name = diag_command()});
-		if (roster->scan.namespaces)
+		if (tasks->scan.namespaces)
 			vector_push(pids, workload_pid);
 	} else if (settings->sampling.attaches) {
 		if (settings->user)
@@ -60,8 +61,8 @@ void roster_list(struct roster *roster, int workload_pid, number_set *pids, stru
 		add_processes_of(&settings->pids, pids);
 		add_processes_of(&settings->tids, pids);
 		number_set_sort(pids);
-	} else if (roster->plan->only_cgroup) {
-		procfs_walk_cgroups(roster->plan->only_cgroup, add_members, pids);
+	} else if (tasks->plan->only_cgroup) {
+		procfs_walk_cgroups(tasks->plan->only_cgroup, add_members, pids);
 	} else {
 		procfs_processes(pids);
 	}
@@ -71,36 +72,36 @@ void roster_list(struct roster *roster, int workload_pid, number_set *pids, stru
  * Forgetting bounds the memory, and lets a later process with the same pid be described. One that
  * took the pid over in the meantime is merely described again.
  */
-static void see_off(struct roster *roster, uint32_t pid)
+static void forget_pid_later(struct known_tasks *tasks, uint32_t pid)
 {
-	vector_push(&roster->departed, pid);
-	if (roster->departed.count < 2 * DEPARTED_KEPT)
+	vector_push(&tasks->exited, pid);
+	if (tasks->exited.count < 2 * EXITED_PIDS_KEPT)
 		return;
 
-	uint32_t *pids = roster->departed.items;
+	uint32_t *pids = tasks->exited.items;
 
-	for (size_t i = 0; i < DEPARTED_KEPT; i++) {
-		map_remove(&roster->known, pids[i]);
-		pids[i] = pids[DEPARTED_KEPT + i];
+	for (size_t i = 0; i < EXITED_PIDS_KEPT; i++) {
+		map_remove(&tasks->known, pids[i]);
+		pids[i] = pids[EXITED_PIDS_KEPT + i];
 	}
-	roster->departed.count = DEPARTED_KEPT;
+	tasks->exited.count = EXITED_PIDS_KEPT;
 }
 
-void roster_describe(struct roster *roster, int pid, struct buffer *out)
+void known_tasks_describe(struct known_tasks *tasks, int pid, struct buffer *out)
 {
 	size_t size = out->size;
 
 	if (pid <= 0)
 		return;
-	existing_process(&roster->scan, pid, out);
-	if (!roster->watches)
+	synthesize_process(&tasks->scan, pid, out);
+	if (!tasks->watches_cgroup)
 		return;
-	map_put_number(&roster->known, (uint32_t)pid, 1);
+	map_put_number(&tasks->known, (uint32_t)pid, 1);
 	if (out->size == size)
-		see_off(roster, (uint32_t)pid);
+		forget_pid_later(tasks, (uint32_t)pid);
 }
 
-void roster_watch(struct roster *roster, const struct record *record, struct buffer *out)
+void known_tasks_watch(struct known_tasks *tasks, const struct record *record, struct buffer *out)
 {
 	struct task_record task;
 	struct comm_record comm;
@@ -108,20 +109,20 @@ void roster_watch(struct roster *roster, const struct record *record, struct buf
 	if (record->type == PERF_RECORD_SAMPLE && record->event->layout.tid) {
 		uint32_t pid = load_u32(record->data + record->event->layout.tid);
 
-		if (!map_get_number(&roster->known, pid)) {
-			roster_describe(roster, (int)pid, out);
-			task_scan_reset(&roster->scan);
+		if (!map_get_number(&tasks->known, pid)) {
+			known_tasks_describe(tasks, (int)pid, out);
+			task_scan_reset(&tasks->scan);
 		}
 	} else if (record->type == PERF_RECORD_FORK && task_parse(record, &task)) {
-		if (!map_get_number(&roster->known, (uint32_t)task.parent_pid)) {
-			roster_describe(roster, task.parent_pid, out);
-			task_scan_reset(&roster->scan);
+		if (!map_get_number(&tasks->known, (uint32_t)task.parent_pid)) {
+			known_tasks_describe(tasks, task.parent_pid, out);
+			task_scan_reset(&tasks->scan);
 		}
-		map_put_number(&roster->known, (uint32_t)task.pid, 1);
+		map_put_number(&tasks->known, (uint32_t)task.pid, 1);
 	} else if (record->type == PERF_RECORD_EXIT && task_parse(record, &task)) {
 		if (task.pid == task.tid)
-			see_off(roster, (uint32_t)task.pid);
+			forget_pid_later(tasks, (uint32_t)task.pid);
 	} else if (record->type == PERF_RECORD_COMM && comm_parse(record, &comm) && comm.exec) {
-		map_put_number(&roster->known, (uint32_t)comm.pid, 1);
+		map_put_number(&tasks->known, (uint32_t)comm.pid, 1);
 	}
 }

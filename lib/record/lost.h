@@ -9,19 +9,20 @@
 
 #include "record/ring.h"
 
-struct drops {
+struct lost_counts {
 	uint64_t samples, side_band;
 	uint64_t with_switches;   /* samples and switch records, which the kernel counts as one */
 	bool may_have_overflowed; /* some ring came within a record of being full */
-	bool are_uncertain;
+	bool uncertain;
 };
 
 /* Whether the ring's counters can be asked. If not, its LOST records go to drops_count(). */
-bool drops_are_known(const struct ring *ring);
-void drops_count(struct drops *drops, const struct counter *counter, uint64_t count);
+bool lost_is_per_counter(const struct ring *ring);
+void lost_add(struct lost_counts *lost, const struct counter *counter, uint64_t count);
 /* Counts what the ring's counters have lost since the last call, and appends LOST records. */
-void drops_collect(struct drops *drops, const struct ring *ring, uint64_t time, struct buffer *out);
+void lost_collect(struct lost_counts *lost, const struct ring *ring, uint64_t time,
+		  struct buffer *out);
 /* Leaves the samples that they have lost so far out of every count. */
-void drops_forget_samples(const struct ring *ring);
+void lost_forget_samples(const struct ring *ring);
 /* Says what was lost, if anything. Of the samples `taken` from the rings, some went `unread`. */
-void drops_report(const struct drops *drops, uint64_t taken, uint64_t unread);
+void lost_report(const struct lost_counts *lost, uint64_t taken, uint64_t unread);

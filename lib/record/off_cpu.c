@@ -5,12 +5,12 @@
 #include "stream/sideband.h"
 
 /* Seen from a CPU, a thread goes on switching for a moment after its EXIT record. */
-#define AFTERLIFE NS_PER_SECOND
+#define EXIT_GRACE_NS NS_PER_SECOND
 
-struct sleeper {
+struct thread_state {
 	enum {
 		RUNNING,
-		LEAVING,
+		SWITCHING_OUT,
 		BLOCKED
 	} state;
 	uint64_t since;
@@ -18,16 +18,16 @@ struct sleeper {
 	struct buffer sample;
 };
 
-struct death {
+struct thread_exit {
 	int32_t tid;
 	uint64_t time;
 };
 
 struct off_cpu {
 	const struct event *event;
-	struct timeline waiting;
-	struct map sleepers; /* by tid */
-	VECTOR(struct death) deaths;
+	struct sorted_log waiting;
+	struct map threads; /* by tid */
+	VECTOR(struct thread_exit) exits;
 	uint64_t loss_from, loss_until;
 };
 
@@ -43,11 +43,11 @@ void off_cpu_destroy(struct off_cpu *off_cpu)
 {
 	if (!off_cpu)
 		return;
-	map_for_each(slot, &off_cpu->sleepers)
-		buffer_free(&((struct sleeper *)map_slot_pointer(slot))->sample);
-	map_free_with_values(&off_cpu->sleepers);
-	timeline_free(&off_cpu->waiting);
-	vector_free(&off_cpu->deaths);
+	map_for_each(slot, &off_cpu->threads)
+		buffer_free(&((struct thread_state *)map_slot_pointer(slot))->sample);
+	map_free_with_values(&off_cpu->threads);
+	sorted_log_free(&off_cpu->waiting);
+	vector_free(&off_cpu->exits);
 	free(off_cpu);
 }
 
@@ -62,7 +62,7 @@ bool off_cpu_consume(struct off_cpu *off_cpu, const struct record *record)
 		    (record->type == PERF_RECORD_SAMPLE || is_switch(record));
 
 	if (ours || record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT)
-		timeline_add(&off_cpu->waiting, record);
+		sorted_log_add(&off_cpu->waiting, record);
 	return ours;
 }
 
@@ -72,29 +72,29 @@ void off_cpu_note_loss(struct off_cpu *off_cpu, uint64_t from, uint64_t until)
 	off_cpu->loss_until = max_u64(off_cpu->loss_until, until);
 }
 
-static struct sleeper *sleeper_of(struct off_cpu *off_cpu, int32_t tid)
+static struct thread_state *thread_of(struct off_cpu *off_cpu, int32_t tid)
 {
-	struct sleeper *sleeper = map_get(&off_cpu->sleepers, (uint32_t)tid);
+	struct thread_state *thread = map_get(&off_cpu->threads, (uint32_t)tid);
 
-	if (!sleeper) {
-		sleeper = memory_new(struct sleeper);
-		map_put(&off_cpu->sleepers, (uint32_t)tid, sleeper);
+	if (!thread) {
+		thread = memory_new(struct thread_state);
+		map_put(&off_cpu->threads, (uint32_t)tid, thread);
 	}
-	return sleeper;
+	return thread;
 }
 
-static void wake(const struct off_cpu *off_cpu, struct sleeper *sleeper, uint64_t time,
+static void wake(const struct off_cpu *off_cpu, struct thread_state *thread, uint64_t time,
 		 struct buffer *out)
 {
 	const struct sample_layout *layout = &off_cpu->event->layout;
-	bool doubtful = sleeper->since < off_cpu->loss_until && time > off_cpu->loss_from;
+	bool overlaps_loss = thread->since < off_cpu->loss_until && time > off_cpu->loss_from;
 
-	if (sleeper->state == BLOCKED && time > sleeper->since && !doubtful) {
-		store_u64(sleeper->sample.data + layout->time, time);
-		store_u64(sleeper->sample.data + layout->period, time - sleeper->since);
-		buffer_put_span(out, buffer_span(&sleeper->sample));
+	if (thread->state == BLOCKED && time > thread->since && !overlaps_loss) {
+		store_u64(thread->sample.data + layout->time, time);
+		store_u64(thread->sample.data + layout->period, time - thread->since);
+		buffer_put_span(out, buffer_span(&thread->sample));
 	}
-	sleeper->state = RUNNING;
+	thread->state = RUNNING;
 }
 
 static void follow_task(struct off_cpu *off_cpu, const struct record *record, uint64_t time)
@@ -104,12 +104,12 @@ static void follow_task(struct off_cpu *off_cpu, const struct record *record, ui
 	if (!task_parse(record, &task))
 		return;
 
-	struct sleeper *sleeper = sleeper_of(off_cpu, task.tid);
+	struct thread_state *thread = thread_of(off_cpu, task.tid);
 
-	sleeper->state = RUNNING;
-	sleeper->exit_time = record->type == PERF_RECORD_EXIT ? time : 0;
-	if (sleeper->exit_time)
-		vector_push(&off_cpu->deaths, (struct death){task.tid, time});
+	thread->state = RUNNING;
+	thread->exit_time = record->type == PERF_RECORD_EXIT ? time : 0;
+	if (thread->exit_time)
+		vector_push(&off_cpu->exits, (struct thread_exit){task.tid, time});
 }
 
 static void follow_switch(struct off_cpu *off_cpu, const struct record *record, struct buffer *out)
@@ -123,66 +123,66 @@ static void follow_switch(struct off_cpu *off_cpu, const struct record *record, 
 	if (sample.tid <= 0) /* idle, or past its death */
 		return;
 
-	struct sleeper *sleeper = sleeper_of(off_cpu, sample.tid);
+	struct thread_state *thread = thread_of(off_cpu, sample.tid);
 
 	if (!is_switch(record)) {
-		sleeper->state = LEAVING;
-		sleeper->sample.size = 0;
-		buffer_put_span(&sleeper->sample, record_bytes(record));
+		thread->state = SWITCHING_OUT;
+		thread->sample.size = 0;
+		buffer_put_span(&thread->sample, record_bytes(record));
 	} else if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
 		bool preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
 
-		sleeper->state = sleeper->state == LEAVING && !preempted ? BLOCKED : RUNNING;
-		sleeper->since = sample.time;
+		thread->state = thread->state == SWITCHING_OUT && !preempted ? BLOCKED : RUNNING;
+		thread->since = sample.time;
 	} else {
-		wake(off_cpu, sleeper, sample.time, out);
+		wake(off_cpu, thread, sample.time, out);
 	}
 }
 
-static void bury(struct off_cpu *off_cpu, uint64_t now)
+static void expire_exited(struct off_cpu *off_cpu, uint64_t now)
 {
 	size_t kept = 0;
 
-	vector_for_each(death, &off_cpu->deaths) {
-		struct sleeper *sleeper = map_get(&off_cpu->sleepers, (uint32_t)death->tid);
+	vector_for_each(exited, &off_cpu->exits) {
+		struct thread_state *thread = map_get(&off_cpu->threads, (uint32_t)exited->tid);
 
-		if (death->time + AFTERLIFE > now) {
-			off_cpu->deaths.items[kept++] = *death;
-		} else if (sleeper && sleeper->exit_time == death->time) {
-			map_remove(&off_cpu->sleepers, (uint32_t)death->tid);
-			buffer_free(&sleeper->sample);
-			free(sleeper);
+		if (exited->time + EXIT_GRACE_NS > now) {
+			off_cpu->exits.items[kept++] = *exited;
+		} else if (thread && thread->exit_time == exited->time) {
+			map_remove(&off_cpu->threads, (uint32_t)exited->tid);
+			buffer_free(&thread->sample);
+			free(thread);
 		}
 	}
-	off_cpu->deaths.count = kept;
+	off_cpu->exits.count = kept;
 }
 
 void off_cpu_release(struct off_cpu *off_cpu, uint64_t time, struct buffer *out)
 {
-	timeline_sort(&off_cpu->waiting);
-	vector_for_each(moment, &off_cpu->waiting.moments) {
-		if (moment->time > time)
+	sorted_log_sort(&off_cpu->waiting);
+	vector_for_each(entry, &off_cpu->waiting.entries) {
+		if (entry->time > time)
 			break;
 
-		struct record record = timeline_record(&off_cpu->waiting, moment);
+		struct record record = sorted_log_record(&off_cpu->waiting, entry);
 
 		if (record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT)
-			follow_task(off_cpu, &record, moment->time);
+			follow_task(off_cpu, &record, entry->time);
 		else
 			follow_switch(off_cpu, &record, out);
-		moment->discarded = true;
+		entry->discarded = true;
 	}
-	timeline_compact(&off_cpu->waiting);
-	bury(off_cpu, time);
+	sorted_log_compact(&off_cpu->waiting);
+	expire_exited(off_cpu, time);
 }
 
-void off_cpu_cut(struct off_cpu *off_cpu, uint64_t time, struct buffer *out)
+void off_cpu_flush(struct off_cpu *off_cpu, uint64_t time, struct buffer *out)
 {
 	off_cpu_release(off_cpu, time, out);
-	map_for_each(slot, &off_cpu->sleepers) {
-		struct sleeper *sleeper = map_slot_pointer(slot);
+	map_for_each(slot, &off_cpu->threads) {
+		struct thread_state *thread = map_slot_pointer(slot);
 
-		if (!sleeper->exit_time)
-			wake(off_cpu, sleeper, time, out);
+		if (!thread->exit_time)
+			wake(off_cpu, thread, time, out);
 	}
 }

@@ -21,4 +21,4 @@ void off_cpu_note_loss(struct off_cpu *off_cpu, uint64_t from, uint64_t until);
 /* Appends the samples that ended by `time`. Every record up to then must have been given. */
 void off_cpu_release(struct off_cpu *off_cpu, uint64_t time, struct buffer *out);
 /* Likewise, and ends the intervals of the threads that are still blocked at `time`. */
-void off_cpu_cut(struct off_cpu *off_cpu, uint64_t time, struct buffer *out);
+void off_cpu_flush(struct off_cpu *off_cpu, uint64_t time, struct buffer *out);

@@ -9,43 +9,43 @@
 #include "record/sorted_log.h"
 #include "stream/encode.h"
 
-#define FIRST_TIDY_SIZE (256 * KIB)
+#define FIRST_TRIM_SIZE (256 * KIB)
 
-struct flight {
+struct overwrite {
 	const struct stream_header *header;
 	const ring_set *rings;
 	struct machine *model; /* as things were before the log's first record */
-	struct timeline log, snapshot;
-	uint64_t limit, tidy_size;
-	uint64_t horizon; /* older samples can no longer be named */
-	uint64_t given_up;
+	struct sorted_log log, snapshot;
+	uint64_t limit, trim_size;
+	uint64_t oldest_usable; /* older samples can no longer be named */
+	uint64_t dropped_samples;
 };
 
-struct flight *flight_create(const struct stream_header *header, const ring_set *rings,
-			     uint64_t limit)
+struct overwrite *overwrite_create(const struct stream_header *header, const ring_set *rings,
+				   uint64_t limit)
 {
-	struct flight *flight = memory_new(struct flight);
+	struct overwrite *overwrite = memory_new(struct overwrite);
 
-	*flight = (struct flight){.header = header,
-				  .rings = rings,
-				  .model = machine_create(),
-				  .limit = max_u64(limit, 2 * FIRST_TIDY_SIZE),
-				  .tidy_size = FIRST_TIDY_SIZE};
-	return flight;
+	*overwrite = (struct overwrite){.header = header,
+					.rings = rings,
+					.model = machine_create(),
+					.limit = max_u64(limit, 2 * FIRST_TRIM_SIZE),
+					.trim_size = FIRST_TRIM_SIZE};
+	return overwrite;
 }
 
-void flight_destroy(struct flight *flight)
+void overwrite_destroy(struct overwrite *overwrite)
 {
-	if (!flight)
+	if (!overwrite)
 		return;
-	machine_destroy(flight->model);
-	timeline_free(&flight->log);
-	timeline_free(&flight->snapshot);
-	free(flight);
+	machine_destroy(overwrite->model);
+	sorted_log_free(&overwrite->log);
+	sorted_log_free(&overwrite->snapshot);
+	free(overwrite);
 }
 
 /* The process that a side-band record is about, or 0 if it is about none. */
-static uint32_t subject_of(const struct record *record)
+static uint32_t pid_of(const struct record *record)
 {
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
@@ -62,33 +62,33 @@ static uint32_t subject_of(const struct record *record)
 
 static bool is_modelled(const struct record *record)
 {
-	return subject_of(record) && record->type != PERF_RECORD_NAMESPACES;
+	return pid_of(record) && record->type != PERF_RECORD_NAMESPACES;
 }
 
-void flight_log(struct flight *flight, const struct record *record)
+void overwrite_add_side_band(struct overwrite *overwrite, const struct record *record)
 {
 	if (!record_time(record) && is_modelled(record))
-		machine_apply(flight->model, record);
+		machine_apply(overwrite->model, record);
 	else
-		timeline_add(&flight->log, record);
+		sorted_log_add(&overwrite->log, record);
 }
 
 /* Folds the sorted log up to `time`, that moment excluded. */
-static void fold_before(struct flight *flight, uint64_t time, struct buffer *out)
+static void apply_log_before(struct overwrite *overwrite, uint64_t time, struct buffer *out)
 {
-	vector_for_each(moment, &flight->log.moments) {
-		if (moment->time >= time)
+	vector_for_each(entry, &overwrite->log.entries) {
+		if (entry->time >= time)
 			break;
 
-		struct record record = timeline_record(&flight->log, moment);
+		struct record record = sorted_log_record(&overwrite->log, entry);
 
 		if (is_modelled(&record))
-			machine_apply(flight->model, &record);
+			machine_apply(overwrite->model, &record);
 		else
 			buffer_put_span(out, record_bytes(&record));
-		moment->discarded = true;
+		entry->discarded = true;
 	}
-	timeline_compact(&flight->log);
+	sorted_log_compact(&overwrite->log);
 }
 
 static void note_process(struct map *pids, const struct record *record)
@@ -103,10 +103,11 @@ static void note_process(struct map *pids, const struct record *record)
 }
 
 /* A child starts with its parent's name and mappings, so it needs its parent's records too. */
-static void add_ancestors(const struct flight *flight, struct map *pids)
+static void add_ancestors(const struct overwrite *overwrite, struct map *pids)
 {
-	for (size_t i = flight->log.moments.count; i--;) {
-		struct record record = timeline_record(&flight->log, &flight->log.moments.items[i]);
+	for (size_t i = overwrite->log.entries.count; i--;) {
+		struct record record =
+			sorted_log_record(&overwrite->log, &overwrite->log.entries.items[i]);
 		struct task_record task;
 
 		if (record.type == PERF_RECORD_FORK && task_parse(&record, &task) &&
@@ -116,21 +117,21 @@ static void add_ancestors(const struct flight *flight, struct map *pids)
 }
 
 /* Adds the processes that have records in the rings, and returns the oldest time there. */
-static uint64_t survey_rings(const struct flight *flight, struct map *pids)
+static uint64_t scan_rings(const struct overwrite *overwrite, struct map *pids)
 {
 	struct buffer copy = {0};
 	struct record record;
 	uint64_t oldest = UINT64_MAX;
 
-	vector_for_each(ring, flight->rings) {
+	vector_for_each(ring, overwrite->rings) {
 		if (ring->kind != RING_BACKWARD)
 			continue;
 		copy.size = 0;
-		ring_look(ring);
+		ring_load_head(ring);
 		ring_peek(ring, &copy);
 		for (struct span rest = buffer_span(&copy);
-		     batch_next(&rest, flight->header, &record);) {
-			if (!record.event || record_time(&record) < flight->horizon)
+		     batch_next(&rest, overwrite->header, &record);) {
+			if (!record.event || record_time(&record) < overwrite->oldest_usable)
 				continue;
 			oldest = min_u64(oldest, record_time(&record));
 			note_process(pids, &record);
@@ -141,20 +142,21 @@ static uint64_t survey_rings(const struct flight *flight, struct map *pids)
 }
 
 /* Adds the processes of the log that may yet be sampled, or whose exit the model must see. */
-static void add_living(const struct flight *flight, struct map *pids)
+static void add_live_processes(const struct overwrite *overwrite, struct map *pids)
 {
 	struct map gone = {0};
 
-	for (size_t i = flight->log.moments.count; i--;) {
-		struct record record = timeline_record(&flight->log, &flight->log.moments.items[i]);
-		uint32_t pid = subject_of(&record);
+	for (size_t i = overwrite->log.entries.count; i--;) {
+		struct record record =
+			sorted_log_record(&overwrite->log, &overwrite->log.entries.items[i]);
+		uint32_t pid = pid_of(&record);
 
 		if (!pid || map_get_number(pids, pid) || map_get_number(&gone, pid))
 			continue;
 
 		bool is_gone = record.type == PERF_RECORD_EXIT &&
-			       !map_get(&flight->model->processes, pid) && kill((int)pid, 0) != 0 &&
-			       errno == ESRCH;
+			       !map_get(&overwrite->model->processes, pid) &&
+			       kill((int)pid, 0) != 0 && errno == ESRCH;
 
 		map_put_number(is_gone ? &gone : pids, pid, 1);
 	}
@@ -163,49 +165,49 @@ static void add_living(const struct flight *flight, struct map *pids)
 
 static bool concerns(const struct record *record, const struct map *pids)
 {
-	return !subject_of(record) || map_get_number(pids, subject_of(record));
+	return !pid_of(record) || map_get_number(pids, pid_of(record));
 }
 
-void flight_tidy(struct flight *flight, struct buffer *out)
+void overwrite_trim_log(struct overwrite *overwrite, struct buffer *out)
 {
-	struct timeline *log = &flight->log;
+	struct sorted_log *log = &overwrite->log;
 	struct map needed = {0};
 
-	if (log->bytes.size < flight->tidy_size)
+	if (log->bytes.size < overwrite->trim_size)
 		return;
-	timeline_sort(log);
-	fold_before(flight, survey_rings(flight, &needed), out);
-	add_living(flight, &needed);
-	add_ancestors(flight, &needed);
-	vector_for_each(moment, &log->moments) {
-		struct record record = timeline_record(log, moment);
+	sorted_log_sort(log);
+	apply_log_before(overwrite, scan_rings(overwrite, &needed), out);
+	add_live_processes(overwrite, &needed);
+	add_ancestors(overwrite, &needed);
+	vector_for_each(entry, &log->entries) {
+		struct record record = sorted_log_record(log, entry);
 
-		moment->discarded = !concerns(&record, &needed);
+		entry->discarded = !concerns(&record, &needed);
 	}
-	timeline_compact(log);
+	sorted_log_compact(log);
 	map_free(&needed);
-	if (log->bytes.size > flight->limit / 2) {
-		flight->horizon = log->moments.items[log->moments.count / 2].time + 1;
-		fold_before(flight, flight->horizon, out);
+	if (log->bytes.size > overwrite->limit / 2) {
+		overwrite->oldest_usable = log->entries.items[log->entries.count / 2].time + 1;
+		apply_log_before(overwrite, overwrite->oldest_usable, out);
 	}
-	flight->tidy_size = max_u64(2 * log->bytes.size, FIRST_TIDY_SIZE);
+	overwrite->trim_size = max_u64(2 * log->bytes.size, FIRST_TRIM_SIZE);
 }
 
-void flight_add(struct flight *flight, const struct record *record)
+void overwrite_add_to_snapshot(struct overwrite *overwrite, const struct record *record)
 {
-	if (record_time(record) >= flight->horizon)
-		timeline_add(&flight->snapshot, record);
+	if (record_time(record) >= overwrite->oldest_usable)
+		sorted_log_add(&overwrite->snapshot, record);
 	else
-		flight->given_up += record->type == PERF_RECORD_SAMPLE;
+		overwrite->dropped_samples += record->type == PERF_RECORD_SAMPLE;
 }
 
-static void put_model(const struct flight *flight, const struct map *pids, struct buffer *out)
+static void put_model(const struct overwrite *overwrite, const struct map *pids, struct buffer *out)
 {
-	const struct event *first = flight->header->events.items[0];
+	const struct event *first = overwrite->header->events.items[0];
 
 	map_for_each(slot, pids) {
-		const struct process *process = map_get(&flight->model->processes, slot->key);
-		const struct thread *leader = map_get(&flight->model->threads, slot->key);
+		const struct process *process = map_get(&overwrite->model->processes, slot->key);
+		const struct thread *leader = map_get(&overwrite->model->threads, slot->key);
 
 		if (!process || process->pid <= 0)
 			continue;
@@ -218,7 +220,7 @@ static void put_model(const struct flight *flight, const struct map *pids, struc
 							 .name = leader->comm});
 		address_space_describe(&process->space, process->pid, first, out);
 	}
-	map_for_each(slot, &flight->model->threads) {
+	map_for_each(slot, &overwrite->model->threads) {
 		const struct thread *thread = map_slot_pointer(slot);
 
 		if (thread->named && thread->tid != thread->pid &&
@@ -231,53 +233,53 @@ static void put_model(const struct flight *flight, const struct map *pids, struc
 }
 
 /* Appends the log from `*next` up to `time`, and folds it. */
-static void put_log(struct flight *flight, size_t *next, uint64_t time, const struct map *pids,
-		    struct buffer *out)
+static void put_log(struct overwrite *overwrite, size_t *next, uint64_t time,
+		    const struct map *pids, struct buffer *out)
 {
-	struct timeline *log = &flight->log;
+	struct sorted_log *log = &overwrite->log;
 
-	for (; *next < log->moments.count && log->moments.items[*next].time <= time; ++*next) {
-		struct record record = timeline_record(log, &log->moments.items[*next]);
+	for (; *next < log->entries.count && log->entries.items[*next].time <= time; ++*next) {
+		struct record record = sorted_log_record(log, &log->entries.items[*next]);
 
 		if (concerns(&record, pids))
 			buffer_put_span(out, record_bytes(&record));
 		if (is_modelled(&record))
-			machine_apply(flight->model, &record);
-		log->moments.items[*next].discarded = true;
+			machine_apply(overwrite->model, &record);
+		log->entries.items[*next].discarded = true;
 	}
 }
 
-void flight_snapshot(struct flight *flight, bool last, struct buffer *out)
+void overwrite_snapshot(struct overwrite *overwrite, bool last, struct buffer *out)
 {
-	struct timeline *snapshot = &flight->snapshot;
+	struct sorted_log *snapshot = &overwrite->snapshot;
 	struct map pids = {0};
 	size_t next = 0;
 
-	if (flight->given_up)
+	if (overwrite->dropped_samples)
 		diag_warn("the snapshot leaves out its %llu oldest samples, whose tasks and "
 			  "mappings no longer fit in --buffer",
-			  (unsigned long long)flight->given_up);
-	flight->given_up = 0;
-	timeline_sort(snapshot);
-	timeline_sort(&flight->log);
-	if (snapshot->moments.count)
-		fold_before(flight, snapshot->moments.items[0].time, out);
-	vector_for_each(moment, &snapshot->moments) {
-		struct record record = timeline_record(snapshot, moment);
+			  (unsigned long long)overwrite->dropped_samples);
+	overwrite->dropped_samples = 0;
+	sorted_log_sort(snapshot);
+	sorted_log_sort(&overwrite->log);
+	if (snapshot->entries.count)
+		apply_log_before(overwrite, snapshot->entries.items[0].time, out);
+	vector_for_each(entry, &snapshot->entries) {
+		struct record record = sorted_log_record(snapshot, entry);
 
 		note_process(&pids, &record);
 	}
-	add_ancestors(flight, &pids);
-	put_model(flight, &pids, out);
-	vector_for_each(moment, &snapshot->moments) {
-		struct record record = timeline_record(snapshot, moment);
+	add_ancestors(overwrite, &pids);
+	put_model(overwrite, &pids, out);
+	vector_for_each(entry, &snapshot->entries) {
+		struct record record = sorted_log_record(snapshot, entry);
 
-		put_log(flight, &next, moment->time, &pids, out);
+		put_log(overwrite, &next, entry->time, &pids, out);
 		buffer_put_span(out, record_bytes(&record));
 	}
 	if (last)
-		put_log(flight, &next, UINT64_MAX, &pids, out);
-	timeline_compact(&flight->log);
-	timeline_free(snapshot);
+		put_log(overwrite, &next, UINT64_MAX, &pids, out);
+	sorted_log_compact(&overwrite->log);
+	sorted_log_free(snapshot);
 	map_free(&pids);
 }

@@ -13,17 +13,17 @@
 #include "record/ring.h"
 #include "stream/header.h"
 
-struct flight;
+struct overwrite;
 
-struct flight *flight_create(const struct stream_header *header, const ring_set *rings,
-			     uint64_t limit);
-void flight_destroy(struct flight *flight);
+struct overwrite *overwrite_create(const struct stream_header *header, const ring_set *rings,
+				   uint64_t limit);
+void overwrite_destroy(struct overwrite *overwrite);
 /* Takes a side-band record; one without a time goes straight into the model. */
-void flight_log(struct flight *flight, const struct record *record);
+void overwrite_add_side_band(struct overwrite *overwrite, const struct record *record);
 /* Shortens the log if it is due. Appends the records that leave it and that no model keeps. */
-void flight_tidy(struct flight *flight, struct buffer *out);
+void overwrite_trim_log(struct overwrite *overwrite, struct buffer *out);
 
 /* Takes a record from a backward ring, for the next snapshot. */
-void flight_add(struct flight *flight, const struct record *record);
+void overwrite_add_to_snapshot(struct overwrite *overwrite, const struct record *record);
 /* Appends the snapshot. The last one also takes the log's records after the newest sample. */
-void flight_snapshot(struct flight *flight, bool last, struct buffer *out);
+void overwrite_snapshot(struct overwrite *overwrite, bool last, struct buffer *out);

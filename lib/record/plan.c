@@ -12,29 +12,30 @@
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |             \
 	 PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
 
-static struct source *add_source(struct plan *plan, struct evlist *list, size_t index)
+static struct planned_event *add_event(struct record_plan *plan, struct evlist *list, size_t index)
 {
-	vector_push(&plan->sources, (struct source){.list = list, .index = index, .cgroup_fd = -1});
-	return &plan->sources.items[plan->sources.count - 1];
+	vector_push(&plan->events,
+		    (struct planned_event){.list = list, .index = index, .cgroup_fd = -1});
+	return &plan->events.items[plan->events.count - 1];
 }
 
-static void add_new_requests(struct plan *plan)
+static void add_new_requests(struct record_plan *plan)
 {
-	while (plan->sources.count < plan->events.evsels.count)
-		add_source(plan, &plan->events, plan->sources.count);
+	while (plan->events.count < plan->user_list.evsels.count)
+		add_event(plan, &plan->user_list, plan->events.count);
 }
 
 /* Configuring may split an event into several of one name. The new ones keep to its cgroup. */
-static void pass_on_cgroups(struct plan *plan, size_t first_new)
+static void pass_on_cgroups(struct record_plan *plan, size_t first_new)
 {
-	for (size_t i = first_new; i < plan->sources.count; i++) {
-		struct source *part = &plan->sources.items[i];
+	for (size_t i = first_new; i < plan->events.count; i++) {
+		struct planned_event *part = &plan->events.items[i];
 
 		for (size_t j = 0; j < first_new && !part->cgroup; j++) {
-			const struct source *whole = &plan->sources.items[j];
+			const struct planned_event *whole = &plan->events.items[j];
 
 			if (whole->cgroup &&
-			    !strcmp(source_request(whole)->name, source_request(part)->name))
+			    !strcmp(planned_evsel(whole)->name, planned_evsel(part)->name))
 				part->cgroup = string_copy(whole->cgroup);
 		}
 	}
@@ -56,7 +57,7 @@ static char *cgroup_directory(const char *root, const char *name, size_t length)
 }
 
 /* Names go to sources from `*next` up to `end` in turn. A lone name goes to all of them. */
-static bool assign_cgroups(struct plan *plan, const char *names, size_t *next, size_t end)
+static bool assign_cgroups(struct record_plan *plan, const char *names, size_t *next, size_t end)
 {
 	char *root = procfs_cgroup_root();
 	bool lone = !strchr(names, ','), fits = *next < end;
@@ -68,8 +69,8 @@ static bool assign_cgroups(struct plan *plan, const char *names, size_t *next, s
 	for (const char *name = names; *next < end && name;) {
 		size_t length = strcspn(name, ",");
 
-		if (length && !plan->sources.items[*next].cgroup)
-			plan->sources.items[*next].cgroup = cgroup_directory(root, name, length);
+		if (length && !plan->events.items[*next].cgroup)
+			plan->events.items[*next].cgroup = cgroup_directory(root, name, length);
 		++*next;
 		if (!lone) {
 			name = name[length] ? name + length + 1 : NULL;
@@ -82,37 +83,37 @@ static bool assign_cgroups(struct plan *plan, const char *names, size_t *next, s
 	return fits;
 }
 
-static bool select_events(struct plan *plan, const struct settings *settings)
+static bool select_events(struct record_plan *plan, const struct settings *settings)
 {
 	const char *early_cgroups = NULL; /* came before any -e, so they are for all events */
 	size_t next = 0;
 
-	vector_for_each(selection, &settings->selections) {
+	vector_for_each(option, &settings->event_options) {
 		bool done = true;
 
-		if (selection->kind == SELECT_EVENTS)
-			done = evlist_parse(&plan->events, selection->text);
-		else if (selection->kind == SELECT_FILTER)
-			done = evlist_set_filter(&plan->events, selection->text);
-		else if (!plan->sources.count && !early_cgroups)
-			early_cgroups = selection->text;
+		if (option->kind == EVENT_OPTION_EVENTS)
+			done = evlist_parse(&plan->user_list, option->text);
+		else if (option->kind == EVENT_OPTION_FILTER)
+			done = evlist_set_filter(&plan->user_list, option->text);
+		else if (!plan->events.count && !early_cgroups)
+			early_cgroups = option->text;
 		else
-			done = assign_cgroups(plan, selection->text, &next, plan->sources.count);
+			done = assign_cgroups(plan, option->text, &next, plan->events.count);
 		if (!done)
 			return false;
 		add_new_requests(plan);
 	}
-	if (!evlist_configure(&plan->events, &settings->sampling))
+	if (!evlist_configure(&plan->user_list, &settings->sampling))
 		return false;
 
-	size_t selected = plan->sources.count;
+	size_t selected = plan->events.count;
 
 	add_new_requests(plan);
 	pass_on_cgroups(plan, selected);
 
-	size_t end = plan->sources.count;
+	size_t end = plan->events.count;
 
-	end -= end > 1 && is_dummy(source_attr(&plan->sources.items[end - 1]));
+	end -= end > 1 && is_dummy(planned_attr(&plan->events.items[end - 1]));
 	return !early_cgroups || assign_cgroups(plan, early_cgroups, &next, end);
 }
 
@@ -145,15 +146,15 @@ static struct sampling common_sampling(const struct sampling *sampling)
 				 .per_cpu = sampling->per_cpu};
 }
 
-static struct source *add_own_source(struct plan *plan, struct evlist *list, const char *spelling,
-				     const struct sampling *sampling)
+static struct planned_event *add_internal_event(struct record_plan *plan, struct evlist *list,
+						const char *spec, const struct sampling *sampling)
 {
-	if (!evlist_parse(list, spelling) || !evlist_configure(list, sampling))
+	if (!evlist_parse(list, spec) || !evlist_configure(list, sampling))
 		return NULL;
-	return add_source(plan, list, 0);
+	return add_event(plan, list, 0);
 }
 
-static bool add_off_cpu(struct plan *plan, const struct settings *settings)
+static bool add_off_cpu(struct record_plan *plan, const struct settings *settings)
 {
 	const struct sampling *chosen = &settings->sampling;
 	struct sampling sampling = common_sampling(chosen);
@@ -173,17 +174,17 @@ static bool add_off_cpu(struct plan *plan, const struct settings *settings)
 	}
 #endif
 	/* Switches happen in the kernel. Saying so rules out a fallback that would see none. */
-	struct source *source =
-		add_own_source(plan, &plan->off_cpu_event, "context-switches:uk", &sampling);
+	struct planned_event *planned =
+		add_internal_event(plan, &plan->off_cpu_list, "context-switches:uk", &sampling);
 
-	if (!source)
+	if (!planned)
 		return false;
 
-	struct evsel *request = source_request(source);
+	struct evsel *request = planned_evsel(planned);
 
 	copy_side_band_flags(&request->attr, &(struct perf_event_attr){0});
 	/* Stock perf looks for unwind tables in the data mappings. */
-	vector_for_each(other, &plan->events.evsels)
+	vector_for_each(other, &plan->user_list.evsels)
 		other->attr.mmap_data |=
 			other->attr.mmap && sampling.call_graph == CALL_GRAPH_DWARF;
 	request->attr.context_switch = 1;
@@ -192,20 +193,20 @@ static bool add_off_cpu(struct plan *plan, const struct settings *settings)
 		request->attr.sample_type |= PERF_SAMPLE_CGROUP;
 	free(request->name);
 	request->name = string_copy("offcpu-time");
-	plan->off_cpu = (int)plan->sources.count - 1;
+	plan->off_cpu = (int)plan->events.count - 1;
 	return true;
 }
 
-static void adjust_attrs(struct plan *plan, const struct settings *settings)
+static void adjust_attrs(struct record_plan *plan, const struct settings *settings)
 {
-	bool may_have_twins =
+	bool may_duplicate =
 		(settings->pids.count || settings->user) && !settings->sampling.no_inherit;
 
-	vector_for_each(source, &plan->sources) {
-		struct perf_event_attr *attr = source_attr(source);
+	vector_for_each(planned, &plan->events) {
+		struct perf_event_attr *attr = planned_attr(planned);
 
 		/* Ids tell the off-CPU event from the others, and one twin from the other. */
-		if (settings->off_cpu || (may_have_twins && !(attr->sample_type & PERF_SAMPLE_ID)))
+		if (settings->off_cpu || (may_duplicate && !(attr->sample_type & PERF_SAMPLE_ID)))
 			attr->sample_type = (attr->sample_type & ~(uint64_t)PERF_SAMPLE_ID) |
 					    PERF_SAMPLE_IDENTIFIER;
 		if (settings->no_bpf_events)
@@ -213,68 +214,70 @@ static void adjust_attrs(struct plan *plan, const struct settings *settings)
 	}
 }
 
-static bool overwrites(const struct plan *plan)
+static bool overwrites(const struct record_plan *plan)
 {
-	vector_for_each(source, &plan->sources) {
-		if (source_attr(source)->write_backward)
+	vector_for_each(planned, &plan->events) {
+		if (planned_attr(planned)->write_backward)
 			return true;
 	}
 	return false;
 }
 
 /* The tasks that any event follows need their names. */
-static bool any_inherits(const struct plan *plan)
+static bool any_inherits(const struct record_plan *plan)
 {
-	vector_for_each(source, &plan->sources) {
-		if (source_attr(source)->inherit && !source->tracks_only)
+	vector_for_each(planned, &plan->events) {
+		if (planned_attr(planned)->inherit && !planned->is_tracker)
 			return true;
 	}
 	return false;
 }
 
 /* A tracker takes one more descriptor for each thread and CPU. */
-static bool tracker_is_affordable(const struct plan *plan, size_t thread_count)
+static bool tracker_is_affordable(const struct record_plan *plan, size_t thread_count)
 {
 	struct rlimit limit;
 	uint64_t each = thread_count * (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
 
 	return getrlimit(RLIMIT_NOFILE, &limit) != 0 ||
-	       each * (plan->sources.count + 1) + 32 <= limit.rlim_max;
+	       each * (plan->events.count + 1) + 32 <= limit.rlim_max;
 }
 
-static bool add_hidden_tracker(struct plan *plan, const struct sampling *chosen)
+static bool add_hidden_tracker(struct record_plan *plan, const struct sampling *chosen)
 {
 	struct sampling sampling = common_sampling(chosen);
-	struct source *tracker = add_own_source(plan, &plan->tracker_event, "dummy:u", &sampling);
+	struct planned_event *tracker =
+		add_internal_event(plan, &plan->tracker_list, "dummy:u", &sampling);
 
 	if (!tracker)
 		return false;
 
-	struct perf_event_attr *attr = source_attr(tracker);
-	struct perf_event_attr *carrier = source_attr(&plan->sources.items[plan->carrier]);
+	struct perf_event_attr *attr = planned_attr(tracker);
+	struct perf_event_attr *side_band = planned_attr(&plan->events.items[plan->side_band]);
 
-	tracker->tracks_only = true;
-	attr->sample_type = carrier->sample_type & TRAILER_FIELDS;
-	attr->sample_id_all = carrier->sample_id_all;
+	tracker->is_tracker = true;
+	attr->sample_type = side_band->sample_type & TRAILER_FIELDS;
+	attr->sample_id_all = side_band->sample_id_all;
 	attr->inherit = any_inherits(plan);
-	copy_side_band_flags(attr, carrier);
-	copy_side_band_flags(carrier, &(struct perf_event_attr){0});
+	copy_side_band_flags(attr, side_band);
+	copy_side_band_flags(side_band, &(struct perf_event_attr){0});
 	return true;
 }
 
-static bool arrange_tracker(struct plan *plan, const struct settings *settings, size_t thread_count)
+static bool arrange_tracker(struct record_plan *plan, const struct settings *settings,
+			    size_t thread_count)
 {
-	for (size_t i = 0; i < plan->sources.count; i++) {
-		if (source_attr(&plan->sources.items[i])->comm)
-			plan->carrier = i;
+	for (size_t i = 0; i < plan->events.count; i++) {
+		if (planned_attr(&plan->events.items[i])->comm)
+			plan->side_band = i;
 	}
 
-	struct source *carrier = &plan->sources.items[plan->carrier];
-	struct perf_event_attr *attr = source_attr(carrier);
-	struct perf_event_attr *first = source_attr(&plan->sources.items[0]);
+	struct planned_event *side_band = &plan->events.items[plan->side_band];
+	struct perf_event_attr *attr = planned_attr(side_band);
+	struct perf_event_attr *first = planned_attr(&plan->events.items[0]);
 
-	if (plan->carrier && is_dummy(attr) && source_request(carrier)->leader < 0) {
-		carrier->tracks_only = true;
+	if (plan->side_band && is_dummy(attr) && planned_evsel(side_band)->leader < 0) {
+		side_band->is_tracker = true;
 		attr->write_backward = 0;
 		attr->inherit = any_inherits(plan);
 		/* Switches are as many as samples, and should age as samples do. */
@@ -294,7 +297,8 @@ static bool arrange_tracker(struct plan *plan, const struct settings *settings, 
 	return add_hidden_tracker(plan, &settings->sampling);
 }
 
-static bool choose_cpus(struct plan *plan, const struct settings *settings, number_set *online)
+static bool choose_cpus(struct record_plan *plan, const struct settings *settings,
+			number_set *online)
 {
 	const number_set *chosen = settings->cpus.count ? &settings->cpus : online;
 	bool any = settings->sampling.counting && !settings->sampling.per_cpu && chosen == online;
@@ -306,25 +310,25 @@ static bool choose_cpus(struct plan *plan, const struct settings *settings, numb
 			return false;
 		}
 	}
-	vector_for_each(source, &plan->sources) {
-		const struct evsel *request = source_request(source);
+	vector_for_each(planned, &plan->events) {
+		const struct evsel *request = planned_evsel(planned);
 		number_set allowed = {0};
 		bool limited = request->cpus && number_set_parse(&allowed, request->cpus, true);
 
 		/* A task may map its files on one CPU and be sampled on another. */
-		vector_for_each(cpu, source->tracks_only ? online : chosen) {
+		vector_for_each(cpu, planned->is_tracker ? online : chosen) {
 			if (!any && (!limited || number_set_find(&allowed, *cpu) >= 0))
-				vector_push(&source->cpus, *cpu);
+				vector_push(&planned->cpus, *cpu);
 		}
 		if (any)
-			vector_push(&source->cpus, -1);
+			vector_push(&planned->cpus, -1);
 		vector_free(&allowed);
-		if (source->tracks_only)
+		if (planned->is_tracker)
 			continue;
-		if (!source->cpus.count)
+		if (!planned->cpus.count)
 			diag_warn("%s exists only on CPUs %s, which -C leaves out", request->name,
 				  request->cpus);
-		vector_for_each(cpu, &source->cpus)
+		vector_for_each(cpu, &planned->cpus)
 			vector_push(&plan->cpus, *cpu);
 	}
 	number_set_sort(&plan->cpus);
@@ -333,24 +337,24 @@ static bool choose_cpus(struct plan *plan, const struct settings *settings, numb
 	return plan->cpus.count;
 }
 
-static bool open_cgroups(struct plan *plan)
+static bool open_cgroups(struct record_plan *plan)
 {
-	plan->only_cgroup = plan->sources.items[0].cgroup;
-	vector_for_each(source, &plan->sources) {
-		bool ours = source->tracks_only || source->list != &plan->events;
+	plan->only_cgroup = plan->events.items[0].cgroup;
+	vector_for_each(planned, &plan->events) {
+		bool ours = planned->is_tracker || planned->list != &plan->user_list;
 
 		if (!ours && plan->only_cgroup &&
-		    (!source->cgroup || strcmp(source->cgroup, plan->only_cgroup)))
+		    (!planned->cgroup || strcmp(planned->cgroup, plan->only_cgroup)))
 			plan->only_cgroup = NULL;
-		if (ours && !source->cgroup && plan->only_cgroup)
-			source->cgroup = string_copy(plan->only_cgroup);
-		if (!source->cgroup)
+		if (ours && !planned->cgroup && plan->only_cgroup)
+			planned->cgroup = string_copy(plan->only_cgroup);
+		if (!planned->cgroup)
 			continue;
-		source->cgroup_fd = open(source->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-		if (source->cgroup_fd < 0) {
+		planned->cgroup_fd = open(planned->cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		if (planned->cgroup_fd < 0) {
 			diag_fail("%s: cannot open the cgroup: %s; give its path below the mount "
 				  "point, as /proc/PID/cgroup shows it",
-				  source->cgroup, strerror(errno));
+				  planned->cgroup, strerror(errno));
 			return false;
 		}
 	}
@@ -358,45 +362,46 @@ static bool open_cgroups(struct plan *plan)
 }
 
 /* Members follow their leader in the plan. */
-static bool group_reads_counters(const struct plan *plan, const struct source *leader)
+static bool group_reads_counters(const struct record_plan *plan, const struct planned_event *leader)
 {
-	const struct source *source = leader, *end = plan->sources.items + plan->sources.count;
+	const struct planned_event *planned = leader,
+				   *end = plan->events.items + plan->events.count;
 
 	do {
-		if (source_attr(source)->sample_type & PERF_SAMPLE_READ)
+		if (planned_attr(planned)->sample_type & PERF_SAMPLE_READ)
 			return true;
-	} while (++source < end && source_follows_leader(source));
+	} while (++planned < end && planned_is_group_member(planned));
 	return false;
 }
 
-bool plan_make(struct plan *plan, const struct settings *settings, size_t thread_count)
+bool plan_make(struct record_plan *plan, const struct settings *settings, size_t thread_count)
 {
 	const struct sampling *sampling = &settings->sampling;
 	number_set online = {0};
 
-	*plan = (struct plan){.off_cpu = -1};
+	*plan = (struct record_plan){.off_cpu = -1};
 	if (!select_events(plan, settings) || (settings->off_cpu && !add_off_cpu(plan, settings)))
 		return false;
-	plan->visible_count = plan->sources.count;
+	plan->visible_count = plan->events.count;
 	if (!sampling->counting) {
 		adjust_attrs(plan, settings);
 		if (!arrange_tracker(plan, settings, thread_count))
 			return false;
 	}
-	vector_for_each(source, &plan->sources) {
-		struct perf_event_attr *attr = source_attr(source);
+	vector_for_each(planned, &plan->events) {
+		struct perf_event_attr *attr = planned_attr(planned);
 
-		if (source_follows_leader(source))
+		if (planned_is_group_member(planned))
 			continue;
 
-		bool starts_on = source->tracks_only || !sampling->starts_disabled;
+		bool starts_on = planned->is_tracker || !sampling->starts_disabled;
 
 		/*
 		 * Enabling later can miss a thread that is being made: see counters.h. But a
 		 * sample that reads its counters would charge all of the attach to one stack.
 		 */
 		attr->disabled =
-			!(sampling->attaches && starts_on) || group_reads_counters(plan, source);
+			!(sampling->attaches && starts_on) || group_reads_counters(plan, planned);
 		attr->enable_on_exec = sampling->launches && starts_on;
 	}
 	procfs_online_cpus(&online);
@@ -407,26 +412,26 @@ bool plan_make(struct plan *plan, const struct settings *settings, size_t thread
 	return made;
 }
 
-struct perf_event_attr plan_visible_attr(const struct plan *plan, size_t source)
+struct perf_event_attr plan_visible_attr(const struct record_plan *plan, size_t planned)
 {
-	struct perf_event_attr attr = *source_attr(&plan->sources.items[source]);
+	struct perf_event_attr attr = *planned_attr(&plan->events.items[planned]);
 
-	if (source == plan->carrier && plan->visible_count < plan->sources.count)
-		copy_side_band_flags(&attr, source_attr(&plan->sources.items[plan->visible_count]));
+	if (planned == plan->side_band && plan->visible_count < plan->events.count)
+		copy_side_band_flags(&attr, planned_attr(&plan->events.items[plan->visible_count]));
 	return attr;
 }
 
-void plan_free(struct plan *plan)
+void plan_free(struct record_plan *plan)
 {
-	vector_for_each(source, &plan->sources) {
-		if (source->cgroup_fd >= 0)
-			(void)close(source->cgroup_fd);
-		free(source->cgroup);
-		vector_free(&source->cpus);
+	vector_for_each(planned, &plan->events) {
+		if (planned->cgroup_fd >= 0)
+			(void)close(planned->cgroup_fd);
+		free(planned->cgroup);
+		vector_free(&planned->cpus);
 	}
-	vector_free(&plan->sources);
+	vector_free(&plan->events);
 	vector_free(&plan->cpus);
-	evlist_free(&plan->tracker_event);
-	evlist_free(&plan->off_cpu_event);
-	evlist_free(&plan->events);
+	evlist_free(&plan->tracker_list);
+	evlist_free(&plan->off_cpu_list);
+	evlist_free(&plan->user_list);
 }

@@ -13,47 +13,47 @@
 
 struct event;
 
-struct source {
+struct planned_event {
 	struct evlist *list;
 	size_t index;    /* in the list */
 	number_set cpus; /* -1 stands for any */
 	char *cgroup;    /* a directory, or NULL */
 	int cgroup_fd;
-	bool tracks_only;
+	bool is_tracker;
 	const struct event *event; /* in the stream; set by the prologue */
 };
 
-struct plan {
+struct record_plan {
 	/* The user's events first, at their indexes in `events`; a hidden tracker last. */
-	VECTOR(struct source) sources;
-	struct evlist events, off_cpu_event, tracker_event;
+	VECTOR(struct planned_event) events;
+	struct evlist user_list, off_cpu_list, tracker_list;
 	size_t visible_count;
-	size_t carrier;          /* the visible source with the side-band flags */
+	size_t side_band;        /* the visible source with the side-band flags */
 	int off_cpu;             /* index of that source, or -1 */
 	number_set cpus;         /* of the user's events together */
 	const char *only_cgroup; /* set if every event is confined to this one */
 };
 
 /* Reports its own failure. Call plan_free() whatever the result, after closing the events. */
-bool plan_make(struct plan *plan, const struct settings *settings, size_t thread_count);
-void plan_free(struct plan *plan);
+bool plan_make(struct record_plan *plan, const struct settings *settings, size_t thread_count);
+void plan_free(struct record_plan *plan);
 /* The attr that the stream shows for a visible source. */
-struct perf_event_attr plan_visible_attr(const struct plan *plan, size_t source);
+struct perf_event_attr plan_visible_attr(const struct record_plan *plan, size_t planned);
 
-static inline struct evsel *source_request(const struct source *source)
+static inline struct evsel *planned_evsel(const struct planned_event *planned)
 {
-	return &source->list->evsels.items[source->index];
+	return &planned->list->evsels.items[planned->index];
 }
 
-static inline struct perf_event_attr *source_attr(const struct source *source)
+static inline struct perf_event_attr *planned_attr(const struct planned_event *planned)
 {
-	return &source_request(source)->attr;
+	return &planned_evsel(planned)->attr;
 }
 
 /* A member of a group is switched on and off through its leader. */
-static inline bool source_follows_leader(const struct source *source)
+static inline bool planned_is_group_member(const struct planned_event *planned)
 {
-	int leader = source_request(source)->leader;
+	int leader = planned_evsel(planned)->leader;
 
-	return leader >= 0 && (size_t)leader != source->index;
+	return leader >= 0 && (size_t)leader != planned->index;
 }

@@ -12,35 +12,35 @@
 #include "stream/feature.h"
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
-#define LONGEST_COMMAND_LINE (32 * KIB)
+#define MAX_COMMAND_LINE (32 * KIB)
 
-static void add_event(struct prologue *prologue, struct plan *plan, size_t index,
+static void add_event(struct record_preamble *preamble, struct record_plan *plan, size_t index,
 		      const struct counters *counters)
 {
-	struct source *source = &plan->sources.items[index];
-	const struct evsel *request = source_request(source);
+	struct planned_event *planned = &plan->events.items[index];
+	const struct evsel *request = planned_evsel(planned);
 	struct perf_event_attr attr = plan_visible_attr(plan, index);
-	struct stream_header *header = &prologue->header;
+	struct stream_header *header = &preamble->header;
 	VECTOR(uint64_t) ids = {0};
 	struct buffer records = {0};
 	struct record record;
 	size_t place = header->events.count;
 
 	vector_for_each(counter, &counters->all) {
-		if (counter->source == source)
+		if (counter->planned == planned)
 			vector_push(&ids, counter->id);
 	}
 	vector_for_each(counter, &counters->all) {
-		if (index == plan->carrier &&
-		    counter->source == plan->sources.items + plan->visible_count)
+		if (index == plan->side_band &&
+		    counter->planned == plan->events.items + plan->visible_count)
 			vector_push(&ids, counter->id);
 	}
-	if (prologue->settings->sampling.counting)
+	if (preamble->settings->sampling.counting)
 		attr.sample_type = 0; /* or perf script would expect samples */
 	if (!attr.size || attr.size > sizeof(attr))
 		attr.size = sizeof(attr);
 	if (build_attr(&records, span_of(&attr, attr.size), ids.items, ids.count) < ids.count)
-		prologue->folds_ids = true;
+		preamble->folds_ids = true;
 	header->last_attr_was_full = false;
 	for (struct span rest = buffer_span(&records); batch_next(&rest, NULL, &record);) {
 		if (header_apply(header, &record) != HEADER_OK)
@@ -58,40 +58,40 @@ static void add_event(struct prologue *prologue, struct plan *plan, size_t index
 	if (request->unit)
 		event->unit = string_copy(request->unit);
 	event->scale = request->scale;
-	source->event = event;
+	planned->event = event;
 	if (request->leader >= 0)
-		event->leader = plan->sources.items[request->leader].event;
+		event->leader = plan->events.items[request->leader].event;
 }
 
-bool prologue_prepare(struct prologue *prologue, struct plan *plan, const struct counters *counters,
-		      const struct settings *settings)
+bool record_preamble_prepare(struct record_preamble *preamble, struct record_plan *plan,
+			     const struct counters *counters, const struct settings *settings)
 {
-	prologue->settings = settings;
+	preamble->settings = settings;
 	/* In a pipe, stock perf unwinds stack dumps only if the first event has them. */
 	if (plan->off_cpu >= 0)
-		add_event(prologue, plan, (size_t)plan->off_cpu, counters);
+		add_event(preamble, plan, (size_t)plan->off_cpu, counters);
 	for (size_t i = 0; i < plan->visible_count; i++) {
 		if ((int)i != plan->off_cpu)
-			add_event(prologue, plan, i, counters);
+			add_event(preamble, plan, i, counters);
 		if (diag_status() == STATUS_FAILED)
 			return false;
 	}
-	for (size_t i = plan->visible_count; i < plan->sources.count; i++)
-		plan->sources.items[i].event = plan->sources.items[plan->carrier].event;
+	for (size_t i = plan->visible_count; i < plan->events.count; i++)
+		plan->events.items[i].event = plan->events.items[plan->side_band].event;
 	/* Readers subtract the running totals in such samples id by id. */
-	vector_for_each(event, &prologue->header.events) {
+	vector_for_each(event, &preamble->header.events) {
 		if (event_has(*event, PERF_SAMPLE_READ))
-			prologue->folds_ids = false;
+			preamble->folds_ids = false;
 	}
 	/* Counts have no payload to decode, and perf stat report stumbles over the blob. */
 	return settings->sampling.counting ||
-	       evlist_tracing_data(&plan->events, &prologue->tracing_data);
+	       evlist_tracing_data(&plan->user_list, &preamble->tracing_data);
 }
 
-void prologue_free(struct prologue *prologue)
+void record_preamble_free(struct record_preamble *preamble)
 {
-	header_free(&prologue->header);
-	buffer_free(&prologue->tracing_data);
+	header_free(&preamble->header);
+	buffer_free(&preamble->tracing_data);
 }
 
 static size_t size_of_fields(const struct event *event, uint64_t fields)
@@ -99,7 +99,7 @@ static size_t size_of_fields(const struct event *event, uint64_t fields)
 	return sizeof(uint64_t) * (size_t)__builtin_popcountll(event->attr.sample_type & fields);
 }
 
-void prologue_fold_ids(const struct record *record, uint8_t *data)
+void record_preamble_fold_ids(const struct record *record, uint8_t *data)
 {
 	const struct event *event = record->event;
 	uint64_t id = event->ids.items[0];
@@ -131,15 +131,15 @@ void prologue_fold_ids(const struct record *record, uint8_t *data)
 }
 
 /* Returns whether each event took one ATTR, so that stock perf numbers the events as we do. */
-static bool write_attrs(const struct prologue *prologue, struct writer *writer)
+static bool write_attrs(const struct record_preamble *preamble, struct writer *writer)
 {
 	struct buffer records = {0}, updates = {0};
 	bool one_each = true;
 
-	vector_for_each(item, &prologue->header.events) {
+	vector_for_each(item, &preamble->header.events) {
 		const struct event *event = *item;
 		size_t count =
-			prologue->folds_ids ? min_u64(event->ids.count, 1) : event->ids.count;
+			preamble->folds_ids ? min_u64(event->ids.count, 1) : event->ids.count;
 		size_t each = build_attr(&records, event->attr_bytes, event->ids.items, count);
 
 		one_each = one_each && each >= count;
@@ -228,8 +228,7 @@ static void put_command_line(struct features *features, char *const *words)
 	uint32_t count = 0;
 
 	buffer_put_u32(contents, 0);
-	for (; words[count] && contents->size + strlen(words[count]) < LONGEST_COMMAND_LINE;
-	     count++)
+	for (; words[count] && contents->size + strlen(words[count]) < MAX_COMMAND_LINE; count++)
 		feature_put_string(contents, span_of_string(words[count]));
 	store_u32(contents->data, count);
 	put_feature(features, FEATURE_CMDLINE);
@@ -281,17 +280,18 @@ static void put_clock(struct features *features, clockid_t clock)
 	put_feature(features, FEATURE_CLOCK_DATA);
 }
 
-static void write_features(const struct prologue *prologue, struct writer *writer, bool one_each)
+static void write_features(const struct record_preamble *preamble, struct writer *writer,
+			   bool one_each)
 {
-	const struct sampling *sampling = &prologue->settings->sampling;
-	struct event *const *events = prologue->header.events.items;
-	size_t count = prologue->header.events.count;
+	const struct sampling *sampling = &preamble->settings->sampling;
+	struct event *const *events = preamble->header.events.items;
+	size_t count = preamble->header.events.count;
 	struct features features = {.writer = writer};
 
 	put_machine(&features);
-	put_command_line(&features, prologue->settings->command_line);
+	put_command_line(&features, preamble->settings->command_line);
 	put_pmus(&features);
-	if (one_each && !prologue->folds_ids) {
+	if (one_each && !preamble->folds_ids) {
 		feature_put_event_desc(&features.contents, events, count);
 		put_feature(&features, FEATURE_EVENT_DESC);
 	}
@@ -305,9 +305,9 @@ static void write_features(const struct prologue *prologue, struct writer *write
 		put_feature(&features, FEATURE_STAT);
 	if (sampling->use_clock)
 		put_clock(&features, sampling->clock);
-	if (prologue->tracing_data.size) {
+	if (preamble->tracing_data.size) {
 		struct record record =
-			build_tracing_data(&features.storage, buffer_span(&prologue->tracing_data));
+			build_tracing_data(&features.storage, buffer_span(&preamble->tracing_data));
 
 		writer_put(writer, &record);
 	}
@@ -316,30 +316,30 @@ static void write_features(const struct prologue *prologue, struct writer *write
 	buffer_free(&features.text);
 }
 
-static void write_code(const struct prologue *prologue, struct writer *writer)
+static void write_kernel_and_cgroups(const struct record_preamble *preamble, struct writer *writer)
 {
-	const struct event *first = prologue->header.events.items[0];
+	const struct event *first = preamble->header.events.items[0];
 	struct buffer records = {0};
 	bool samples_kernel = false;
 
-	vector_for_each(event, &prologue->header.events)
+	vector_for_each(event, &preamble->header.events)
 		samples_kernel = samples_kernel || !(*event)->attr.exclude_kernel;
-	if (!existing_kernel(first, &records) && samples_kernel)
+	if (!synthesize_kernel(first, &records) && samples_kernel)
 		diag_warn("the kernel hides its addresses, so its frames will have no names; "
 			  "lower kernel.kptr_restrict or grant CAP_SYSLOG");
-	if (samples_kernel && !prologue->settings->no_bpf_events)
-		existing_bpf_programs(first, &records);
-	if (prologue->settings->sampling.cgroups)
-		existing_cgroups(first, &records);
+	if (samples_kernel && !preamble->settings->no_bpf_events)
+		synthesize_bpf_programs(first, &records);
+	if (preamble->settings->sampling.cgroups)
+		synthesize_cgroups(first, &records);
 	writer_put_built(writer, &records);
 	buffer_free(&records);
 }
 
-void prologue_write(void *context, struct writer *writer)
+void record_preamble_write(void *context, struct writer *writer)
 {
-	const struct prologue *prologue = context;
+	const struct record_preamble *preamble = context;
 
-	write_features(prologue, writer, write_attrs(prologue, writer));
-	if (!prologue->settings->sampling.counting)
-		write_code(prologue, writer);
+	write_features(preamble, writer, write_attrs(preamble, writer));
+	if (!preamble->settings->sampling.counting)
+		write_kernel_and_cgroups(preamble, writer);
 }

@@ -11,7 +11,7 @@
 #include "record/counters.h"
 #include "stream/write/writer.h"
 
-struct prologue {
+struct record_preamble {
 	struct stream_header header; /* knows every id, folded or not */
 	bool folds_ids;
 	struct buffer tracing_data;
@@ -19,11 +19,11 @@ struct prologue {
 };
 
 /* Also gives each source its event. Reports its own failure; call prologue_free() either way. */
-bool prologue_prepare(struct prologue *prologue, struct plan *plan, const struct counters *counters,
-		      const struct settings *settings);
+bool record_preamble_prepare(struct record_preamble *preamble, struct record_plan *plan,
+			     const struct counters *counters, const struct settings *settings);
 /* Has the shape of queue_opening, and changes nothing, so it may run beside the recording. */
-void prologue_write(void *prologue, struct writer *writer);
-void prologue_free(struct prologue *prologue);
+void record_preamble_write(void *preamble, struct writer *writer);
+void record_preamble_free(struct record_preamble *preamble);
 
 /* Rewrites the record, whose bytes are at `data`, to carry its event's first id. */
-void prologue_fold_ids(const struct record *record, uint8_t *data);
+void record_preamble_fold_ids(const struct record *record, uint8_t *data);

@@ -8,7 +8,7 @@
 #include "record/batch.h"
 #include "stream/encode.h"
 
-#define LEAST_HEADROOM (2 * MIB)
+#define MIN_HEADROOM (2 * MIB)
 
 struct chunk {
 	struct chunk *older, *newer;
@@ -19,7 +19,7 @@ struct chunk {
 struct queue {
 	struct output *output;
 	const struct stream_header *header;
-	queue_opening *opening;
+	queue_preamble_writer *write_preamble;
 	void *context;
 	pthread_t thread;
 
@@ -34,10 +34,10 @@ struct queue {
 
 	/* The pushing thread's own. */
 	uint64_t limit;
-	uint64_t ceiling;            /* above this, waiting samples make way */
+	uint64_t hard_limit;         /* above this, waiting samples make way */
 	VECTOR(uint64_t) unreported; /* dropped samples that no LOST record counts yet, by event */
 	uint64_t dropped, reported, newest_time;
-	bool jammed;
+	bool overfull;
 };
 
 void build_lost(struct buffer *out, const struct event *event, uint64_t count, int cpu,
@@ -82,7 +82,7 @@ static void *write_stream(void *argument)
 	struct writer *writer = writer_create(queue->output, NULL);
 
 	writer_begin(writer, NULL);
-	queue->opening(queue->context, writer);
+	queue->write_preamble(queue->context, writer);
 	for (;;) {
 		struct chunk *chunk = take_chunk(queue, false);
 
@@ -114,14 +114,14 @@ static void free_queue(struct queue *queue)
 }
 
 struct queue *queue_create(struct output *output, const struct stream_header *header,
-			   uint64_t limit, queue_opening *opening, void *context)
+			   uint64_t limit, queue_preamble_writer *write_preamble, void *context)
 {
 	struct queue *queue = memory_new(struct queue);
 	pthread_condattr_t clock;
 
 	*queue = (struct queue){.output = output,
 				.header = header,
-				.opening = opening,
+				.write_preamble = write_preamble,
 				.context = context,
 				.writing = true,
 				.limit = limit};
@@ -181,10 +181,10 @@ static void append(struct queue *queue, struct buffer *records, bool has_samples
 	pthread_cond_broadcast(&queue->changed);
 }
 
-static void make_way(struct queue *queue)
+static void drop_queued_samples(struct queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
-	while (queue->size > queue->ceiling && queue->last_with_samples) {
+	while (queue->size > queue->hard_limit && queue->last_with_samples) {
 		struct chunk *chunk = queue->last_with_samples;
 		size_t size = drop_samples(queue, chunk->data, chunk->size);
 
@@ -193,11 +193,11 @@ static void make_way(struct queue *queue)
 		chunk->size = size;
 		queue->last_with_samples = chunk->older;
 	}
-	queue->jammed = queue->size > queue->ceiling;
+	queue->overfull = queue->size > queue->hard_limit;
 	pthread_mutex_unlock(&queue->lock);
 }
 
-static void report_drops(struct queue *queue)
+static void append_lost_records(struct queue *queue)
 {
 	struct buffer records = {0};
 
@@ -214,24 +214,24 @@ static void report_drops(struct queue *queue)
 	buffer_free(&records);
 }
 
-void queue_push_whole(struct queue *queue, struct buffer *records)
+void queue_force_push(struct queue *queue, struct buffer *records)
 {
 	append(queue, records, true);
-	queue->jammed = false;
-	queue->ceiling =
-		max_u64(queue->size, queue->limit) + max_u64(queue->limit / 8, LEAST_HEADROOM);
+	queue->overfull = false;
+	queue->hard_limit =
+		max_u64(queue->size, queue->limit) + max_u64(queue->limit / 8, MIN_HEADROOM);
 }
 
 void queue_push(struct queue *queue, struct buffer *records, uint64_t newest)
 {
 	queue->newest_time = newest;
 	if (!queue_is_full(queue)) {
-		queue_push_whole(queue, records);
-		report_drops(queue);
+		queue_force_push(queue, records);
+		append_lost_records(queue);
 	} else if (records->size) {
 		records->size = drop_samples(queue, records->data, records->size);
 		append(queue, records, false);
-		make_way(queue);
+		drop_queued_samples(queue);
 	}
 }
 
@@ -253,7 +253,7 @@ bool queue_wait_until_written(struct queue *queue, uint64_t nanoseconds)
 
 void queue_close(struct queue *queue, bool whole)
 {
-	report_drops(queue);
+	append_lost_records(queue);
 	pthread_mutex_lock(&queue->lock);
 	queue->closed = queue->writing = true;
 	queue->whole = whole;
@@ -272,9 +272,9 @@ bool queue_is_full(const struct queue *queue)
 	return queue->size >= queue->limit;
 }
 
-bool queue_is_jammed(const struct queue *queue)
+bool queue_is_overfull(const struct queue *queue)
 {
-	return queue->jammed && queue->size > queue->ceiling;
+	return queue->overfull && queue->size > queue->hard_limit;
 }
 
 bool queue_has_failed(const struct queue *queue)

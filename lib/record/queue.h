@@ -15,11 +15,11 @@
 struct queue;
 
 /* Writes what must come before every pushed record. It runs on the writing thread. */
-typedef void queue_opening(void *context, struct writer *writer);
+typedef void queue_preamble_writer(void *context, struct writer *writer);
 
 /* The output is the writing thread's until queue_destroy(). NULL after a reported failure. */
 struct queue *queue_create(struct output *output, const struct stream_header *header,
-			   uint64_t limit, queue_opening *opening, void *context);
+			   uint64_t limit, queue_preamble_writer *write_preamble, void *context);
 /* Ends the stream after what was pushed. `whole` is as for writer_end(). */
 void queue_close(struct queue *queue, bool whole);
 /* After queue_close(): waits for the writing thread. */
@@ -28,12 +28,12 @@ void queue_destroy(struct queue *queue);
 /* Copies `records` and empties it. `newest` is the latest time in the stream so far. */
 void queue_push(struct queue *queue, struct buffer *records, uint64_t newest);
 /* Drops nothing, however full the queue is. */
-void queue_push_whole(struct queue *queue, struct buffer *records);
+void queue_force_push(struct queue *queue, struct buffer *records);
 /* Waits until all is written or the time is up, and tells which. */
 bool queue_wait_until_written(struct queue *queue, uint64_t nanoseconds);
 
 bool queue_is_full(const struct queue *queue);
-bool queue_is_jammed(const struct queue *queue);
+bool queue_is_overfull(const struct queue *queue);
 bool queue_has_failed(const struct queue *queue);
 uint64_t queue_dropped_samples(const struct queue *queue);
 

@@ -16,7 +16,7 @@
 
 #define TICK (50 * NS_PER_MS)
 #define REPEAT_INTERVAL (5 * NS_PER_MS)
-#define SNAPSHOT_PATIENCE (250 * NS_PER_MS)
+#define SNAPSHOT_ACK_TIMEOUT (250 * NS_PER_MS)
 #define RECORDER_NICENESS (-19)
 #define NEVER UINT64_MAX
 
@@ -42,9 +42,9 @@ struct recorder {
 	struct output output;
 	struct control control;
 	struct workload workload;
-	struct plan plan;
+	struct record_plan plan;
 	struct counters counters;
-	struct prologue prologue;
+	struct record_preamble preamble;
 	ring_set rings;
 	struct drain *drain; /* NULL when counting */
 	struct queue *queue;
@@ -135,22 +135,23 @@ static bool prepare(struct recorder *recorder)
 		return false;
 	if (!counters_open(&recorder->counters, &recorder->plan, settings,
 			   recorder->workload.pid) ||
-	    !prologue_prepare(&recorder->prologue, &recorder->plan, &recorder->counters, settings))
+	    !record_preamble_prepare(&recorder->preamble, &recorder->plan, &recorder->counters,
+				     settings))
 		return false;
 	if (settings->sampling.counting)
 		return true;
 	if (!rings_map(&recorder->rings, &recorder->counters, settings->ring_pages))
 		return false;
-	recorder->drain = drain_create(&recorder->plan, &recorder->counters, &recorder->prologue,
+	recorder->drain = drain_create(&recorder->plan, &recorder->counters, &recorder->preamble,
 				       &recorder->rings);
 	return true;
 }
 
 /* A tracker that shares its event with samples must be on before the tasks are described. */
-static bool has_tracker(const struct plan *plan)
+static bool has_tracker(const struct record_plan *plan)
 {
-	return plan->visible_count < plan->sources.count ||
-	       plan->sources.items[plan->carrier].tracks_only;
+	return plan->visible_count < plan->events.count ||
+	       plan->events.items[plan->side_band].is_tracker;
 }
 
 static void enable_and_describe(struct recorder *recorder)
@@ -160,13 +161,13 @@ static void enable_and_describe(struct recorder *recorder)
 	bool early = !has_tracker(&recorder->plan);
 
 	if (!sampling->launches && !sampling->attaches)
-		counters_switch_trackers(&recorder->counters, true);
+		counters_toggle_trackers(&recorder->counters, true);
 	if (enables && early)
 		counters_start(&recorder->counters);
 	if (recorder->drain)
 		drain_describe_tasks(recorder->drain, recorder->workload.pid);
 	if (sampling->attaches && !recorder->drain)
-		counters_mark_start(&recorder->counters);
+		counters_read_baseline(&recorder->counters);
 	else if (sampling->attaches && !early)
 		drain_skip_samples(recorder->drain);
 	if (enables && !early)
@@ -187,8 +188,9 @@ static int start(struct recorder *recorder)
 	if (failure)
 		return failure;
 	output_publish_early(&recorder->output);
-	recorder->queue = queue_create(&recorder->output, &recorder->prologue.header,
-				       settings->buffer_size, prologue_write, &recorder->prologue);
+	recorder->queue =
+		queue_create(&recorder->output, &recorder->preamble.header, settings->buffer_size,
+			     record_preamble_write, &recorder->preamble);
 	if (!recorder->queue)
 		return STATUS_RECORDER_FAILED;
 	if (recorder->drain) {
@@ -196,8 +198,9 @@ static int start(struct recorder *recorder)
 	} else {
 		struct buffer records = {0};
 
-		tally_describe(&recorder->plan, &recorder->counters, settings->interval, &records);
-		queue_push_whole(recorder->queue, &records);
+		stat_write_config(&recorder->plan, &recorder->counters, settings->interval,
+				  &records);
+		queue_force_push(recorder->queue, &records);
 		buffer_free(&records);
 	}
 
@@ -212,31 +215,30 @@ static void take_reading(struct recorder *recorder, bool final)
 {
 	struct buffer records = {0};
 
-	tally_round(&recorder->plan, &recorder->counters, recorder->prologue.folds_ids, final,
-		    elapsed(recorder), &records);
-	queue_push_whole(recorder->queue, &records);
+	stat_write_round(&recorder->plan, &recorder->counters, recorder->preamble.folds_ids, final,
+			 elapsed(recorder), &records);
+	queue_force_push(recorder->queue, &records);
 	buffer_free(&records);
 }
 
-static void repeat_switches(struct recorder *recorder)
+static void repeat_toggles(struct recorder *recorder)
 {
-	bool more = counters_repeat_switches(&recorder->counters);
+	bool more = counters_repeat_toggles(&recorder->counters);
 
 	recorder->next_repeat = more ? elapsed(recorder) + REPEAT_INTERVAL : NEVER;
 }
 
-static void switch_events(struct recorder *recorder, const char *name, bool on)
+static void toggle_events(struct recorder *recorder, const char *name, bool on)
 {
-	const struct plan *plan = &recorder->plan;
+	const struct record_plan *plan = &recorder->plan;
 
-	if (!counters_switch(&recorder->counters, name, on))
+	if (!counters_toggle(&recorder->counters, name, on))
 		diag_warn("--control: there is no event called %s", name);
 	else if (!on && plan->off_cpu >= 0 &&
-		 (!name ||
-		  !strcmp(name, source_request(&plan->sources.items[plan->off_cpu])->name)))
+		 (!name || !strcmp(name, planned_evsel(&plan->events.items[plan->off_cpu])->name)))
 		drain_interrupt(recorder->drain);
 	/* Once at once, so that an acknowledgement is as good as true. */
-	repeat_switches(recorder);
+	repeat_toggles(recorder);
 	diag_verbose("%s %s", name ? name : "events", on ? "enabled" : "disabled");
 }
 
@@ -251,12 +253,12 @@ static void snapshot_if_wanted(struct recorder *recorder)
 	else
 		take_reading(recorder, false);
 	if (recorder->acks_owed)
-		(void)queue_wait_until_written(recorder->queue, SNAPSHOT_PATIENCE);
+		(void)queue_wait_until_written(recorder->queue, SNAPSHOT_ACK_TIMEOUT);
 	for (; recorder->acks_owed; recorder->acks_owed--)
 		control_acknowledge(&recorder->control);
 }
 
-static void obey_commands(struct recorder *recorder)
+static void handle_commands(struct recorder *recorder)
 {
 	struct control_command command;
 
@@ -269,9 +271,9 @@ static void obey_commands(struct recorder *recorder)
 			continue;
 		}
 		if (command.kind == CONTROL_ENABLE || command.kind == CONTROL_DISABLE)
-			switch_events(recorder, command.event, command.kind == CONTROL_ENABLE);
+			toggle_events(recorder, command.event, command.kind == CONTROL_ENABLE);
 		if (command.kind == CONTROL_STOP) {
-			(void)counters_switch(&recorder->counters, NULL, false);
+			(void)counters_toggle(&recorder->counters, NULL, false);
 			end(recorder, FINISHED);
 		}
 		control_acknowledge(&recorder->control);
@@ -283,7 +285,7 @@ static bool asks_to_stop(int signal)
 	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP;
 }
 
-static void obey_signals(struct recorder *recorder)
+static void handle_signals(struct recorder *recorder)
 {
 	bool from_terminal;
 
@@ -301,7 +303,7 @@ static void obey_signals(struct recorder *recorder)
 }
 
 /* Does what is due, and returns the time until the next thing is. */
-static uint64_t obey_timers(struct recorder *recorder)
+static uint64_t handle_timers(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
 	uint64_t now = elapsed(recorder), next = min_u64(now + TICK, recorder->end_time);
@@ -313,7 +315,7 @@ static uint64_t obey_timers(struct recorder *recorder)
 			next = min_u64(next, time);
 			break;
 		}
-		switch_events(recorder, NULL, recorder->toggles_done % 2 == 0);
+		toggle_events(recorder, NULL, recorder->toggles_done % 2 == 0);
 	}
 	if (now >= recorder->end_time) {
 		end(recorder, FINISHED);
@@ -326,7 +328,7 @@ static uint64_t obey_timers(struct recorder *recorder)
 		recorder->next_reading = (now / settings->interval + 1) * settings->interval;
 	}
 	if (now >= recorder->next_repeat)
-		repeat_switches(recorder);
+		repeat_toggles(recorder);
 	return min_u64(next, min_u64(recorder->next_reading, recorder->next_repeat)) - now;
 }
 
@@ -357,7 +359,7 @@ static bool attached_tasks_are_gone(struct recorder *recorder)
 	return gone;
 }
 
-static void wait_and_obey(struct recorder *recorder, struct pollfd *watched, uint64_t timeout)
+static void poll_once(struct recorder *recorder, struct pollfd *watched, uint64_t timeout)
 {
 	ring_set *rings = &recorder->rings;
 
@@ -373,9 +375,9 @@ static void wait_and_obey(struct recorder *recorder, struct pollfd *watched, uin
 		rings->items[i].hung_up +=
 			!!(watched[WATCH_RINGS + i].revents & (POLLHUP | POLLERR));
 	if (watched[WATCH_SIGNALS].revents)
-		obey_signals(recorder);
+		handle_signals(recorder);
 	if (watched[WATCH_CONTROL].revents)
-		obey_commands(recorder);
+		handle_commands(recorder);
 	if (watched[WATCH_OUTPUT].revents)
 		end(recorder, READER_LEFT);
 }
@@ -386,7 +388,7 @@ static void run(struct recorder *recorder)
 		memory_zeroed(WATCH_RINGS + recorder->rings.count, sizeof(*watched));
 
 	while (recorder->ending == RUNNING) {
-		wait_and_obey(recorder, watched, obey_timers(recorder));
+		poll_once(recorder, watched, handle_timers(recorder));
 		snapshot_if_wanted(recorder);
 		if (recorder->drain && recorder->ending == RUNNING)
 			drain_pass(recorder->drain);
@@ -423,8 +425,8 @@ static bool wait_for_reader(struct recorder *recorder)
 
 static void finish(struct recorder *recorder)
 {
-	(void)counters_switch(&recorder->counters, NULL, false);
-	counters_switch_trackers(&recorder->counters, false);
+	(void)counters_toggle(&recorder->counters, NULL, false);
+	counters_toggle_trackers(&recorder->counters, false);
 	if (recorder->drain)
 		drain_finish(recorder->drain);
 	else
@@ -486,7 +488,7 @@ struct outcome recorder_run(const struct settings *settings)
 	if (on_standard_output)
 		(void)close(STDOUT_FILENO);
 	release_events(&recorder);
-	prologue_free(&recorder.prologue);
+	record_preamble_free(&recorder.preamble);
 	control_close(&recorder.control);
 	if (recorder.signals.fd >= 0)
 		(void)close(recorder.signals.fd);

@@ -9,11 +9,11 @@
 #include "base/diag.h"
 #include "stream/record.h"
 
-#define USUAL_RING_SIZE (512 * KIB) /* what kernel.perf_event_mlock_kb allows by default */
+#define DEFAULT_RING_SIZE (512 * KIB) /* what kernel.perf_event_mlock_kb allows by default */
 #define SIDE_BAND_RING_SIZE (256 * KIB)
 #define BUSY_RING_SIZE (4 * MIB)
 #define BUSY_RINGS_TOTAL (64 * MIB)
-#define LEAST_STACK_DUMPS 4
+#define MIN_STACK_DUMPS 4
 
 static size_t page_size(void)
 {
@@ -22,9 +22,9 @@ static size_t page_size(void)
 
 static enum ring_kind kind_of(const struct counter *counter)
 {
-	if (counter->source->tracks_only)
+	if (counter->planned->is_tracker)
 		return RING_SIDE_BAND;
-	return source_attr(counter->source)->write_backward ? RING_BACKWARD : RING_SAMPLES;
+	return planned_attr(counter->planned)->write_backward ? RING_BACKWARD : RING_SAMPLES;
 }
 
 static struct ring *find_ring(const ring_set *rings, enum ring_kind kind, int cpu)
@@ -79,7 +79,7 @@ static bool map_ring(struct ring *ring, size_t size, bool share)
 	if (ring->kind == RING_SIDE_BAND && share)
 		size = max_u64(min_u64(size / 2, SIDE_BAND_RING_SIZE), page_size());
 	else if (ring->kind == RING_SIDE_BAND)
-		size = max_u64(source_attr(owner->source)->context_switch ? size : 0,
+		size = max_u64(planned_attr(owner->planned)->context_switch ? size : 0,
 			       max_u64(SIDE_BAND_RING_SIZE, page_size()));
 
 	/* The kernel overwrites only a ring that is mapped read-only. */
@@ -115,37 +115,37 @@ static bool try_size(ring_set *rings, const struct counters *counters, size_t si
 static size_t default_size(const struct counters *counters)
 {
 	uint64_t cpu_count = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-	size_t size = USUAL_RING_SIZE;
+	size_t size = DEFAULT_RING_SIZE;
 
 	vector_for_each(counter, &counters->all) {
-		const struct perf_event_attr *attr = source_attr(counter->source);
+		const struct perf_event_attr *attr = planned_attr(counter->planned);
 
 		if (attr->write_backward)
-			return USUAL_RING_SIZE;
+			return DEFAULT_RING_SIZE;
 		if (attr->sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER))
 			size = BUSY_RING_SIZE;
 	}
-	while (size > USUAL_RING_SIZE && size * cpu_count > BUSY_RINGS_TOTAL)
+	while (size > DEFAULT_RING_SIZE && size * cpu_count > BUSY_RINGS_TOTAL)
 		size /= 2;
 	return size;
 }
 
 /* The kernel drops a record that is larger than its ring, and a backward ring does not tell. */
-static size_t least_size(const struct counters *counters)
+static size_t min_size(const struct counters *counters)
 {
 	size_t size = page_size();
 
 	vector_for_each(counter, &counters->all) {
-		const struct perf_event_attr *attr = source_attr(counter->source);
+		const struct perf_event_attr *attr = planned_attr(counter->planned);
 
 		while (attr->sample_type & PERF_SAMPLE_STACK_USER &&
-		       size < LEAST_STACK_DUMPS * attr->sample_stack_user)
+		       size < MIN_STACK_DUMPS * attr->sample_stack_user)
 			size *= 2;
 	}
 	return size;
 }
 
-static char *explain_refusal(int cause)
+static char *explain_mmap_error(int cause)
 {
 	struct buffer text = {0};
 	struct rlimit limit = {0};
@@ -175,8 +175,8 @@ static bool redirect_counters(const ring_set *rings)
 				  ring->counters.items[0]->fd) == 0)
 				continue;
 			diag_fail("%s: cannot share a ring with %s: %s; record them separately",
-				  source_request(counter->source)->name,
-				  source_request(ring->counters.items[0]->source)->name,
+				  planned_evsel(counter->planned)->name,
+				  planned_evsel(ring->counters.items[0]->planned)->name,
 				  strerror(errno));
 			return false;
 		}
@@ -186,9 +186,9 @@ static bool redirect_counters(const ring_set *rings)
 
 bool rings_map(ring_set *rings, const struct counters *counters, uint64_t chosen_pages)
 {
-	size_t promised = chosen_pages ? chosen_pages * page_size() : USUAL_RING_SIZE;
+	size_t promised = chosen_pages ? chosen_pages * page_size() : DEFAULT_RING_SIZE;
 	size_t size = chosen_pages ? promised : default_size(counters);
-	size_t least = least_size(counters);
+	size_t least = min_size(counters);
 	int cause = 0;
 
 	if (size < least) {
@@ -206,7 +206,7 @@ bool rings_map(ring_set *rings, const struct counters *counters, uint64_t chosen
 			break;
 	}
 	if (!rings->count || size < promised) {
-		char *explanation = explain_refusal(cause);
+		char *explanation = explain_mmap_error(cause);
 
 		if (rings->count)
 			diag_warn("the rings are clamped from %zu KiB to %zu KiB each: %s",
@@ -237,7 +237,7 @@ static uint64_t load_head(const struct ring *ring)
 	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-void ring_look(struct ring *ring)
+void ring_load_head(struct ring *ring)
 {
 	ring->head = load_head(ring);
 }
@@ -261,7 +261,7 @@ static void copy_out(const struct ring *ring, uint64_t position, size_t size, st
 static size_t copy_backward(const struct ring *ring, struct buffer *copy)
 {
 	copy->size = 0;
-	copy_out(ring, ring->head, min_u64(distance(ring->head, ring->done), ring->size), copy);
+	copy_out(ring, ring->head, min_u64(distance(ring->head, ring->tail), ring->size), copy);
 	__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	return distance(load_head(ring), ring->head);
 }
@@ -278,7 +278,7 @@ void ring_peek(struct ring *ring, struct buffer *out)
 	size_t moved = copy_backward(ring, &copy), largest = 0;
 
 	if (moved > ring->size / 4 && ioctl(fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 1) == 0) {
-		ring_look(ring);
+		ring_load_head(ring);
 		moved = copy_backward(ring, &copy);
 		(void)ioctl(fd, PERF_EVENT_IOC_PAUSE_OUTPUT, 0);
 	}
@@ -297,15 +297,15 @@ void ring_peek(struct ring *ring, struct buffer *out)
 	buffer_free(&copy);
 }
 
-void ring_take(struct ring *ring, struct buffer *out)
+void ring_read(struct ring *ring, struct buffer *out)
 {
-	if (ring->head == ring->done)
+	if (ring->head == ring->tail)
 		return;
 	if (ring->kind == RING_BACKWARD) {
 		ring_peek(ring, out);
 	} else {
-		copy_out(ring, ring->done, distance(ring->done, ring->head), out);
+		copy_out(ring, ring->tail, distance(ring->tail, ring->head), out);
 		__atomic_store_n(&ring->control->data_tail, ring->head, __ATOMIC_RELEASE);
 	}
-	ring->done = ring->head;
+	ring->tail = ring->head;
 }

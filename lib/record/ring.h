@@ -24,7 +24,7 @@ struct ring {
 	const uint8_t *data;
 	size_t size;
 	uint64_t head; /* as ring_look() last saw it */
-	uint64_t done; /* records up to here have been taken */
+	uint64_t tail; /* records up to here have been taken */
 };
 
 typedef VECTOR(struct ring) ring_set;
@@ -34,9 +34,9 @@ bool rings_map(ring_set *rings, const struct counters *counters, uint64_t chosen
 void rings_unmap(ring_set *rings);
 
 /* Notes how far the kernel has written. Reading goes no further than that. */
-void ring_look(struct ring *ring);
+void ring_load_head(struct ring *ring);
 /* Appends the new records, oldest first, and frees their room. */
-void ring_take(struct ring *ring, struct buffer *out);
+void ring_read(struct ring *ring, struct buffer *out);
 /* For a backward ring: likewise, but they stay new. */
 void ring_peek(struct ring *ring, struct buffer *out);
 

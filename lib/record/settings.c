@@ -5,14 +5,14 @@
 
 #include "base/diag.h"
 
-#define LARGEST_RING ((uint64_t)1 << 40)
-#define LONGEST_MS (UINT64_MAX / 4 / NS_PER_MS)
+#define MAX_RING_SIZE ((uint64_t)1 << 40)
+#define MAX_MS (UINT64_MAX / 4 / NS_PER_MS)
 
 const char *settings_parse_events(void *target, const char *argument)
 {
 	struct settings *settings = target;
 
-	vector_push(&settings->selections, (struct selection){SELECT_EVENTS, argument});
+	vector_push(&settings->event_options, (struct event_option){EVENT_OPTION_EVENTS, argument});
 	return NULL;
 }
 
@@ -20,7 +20,7 @@ const char *settings_parse_filter(void *target, const char *argument)
 {
 	struct settings *settings = target;
 
-	vector_push(&settings->selections, (struct selection){SELECT_FILTER, argument});
+	vector_push(&settings->event_options, (struct event_option){EVENT_OPTION_FILTER, argument});
 	return NULL;
 }
 
@@ -30,7 +30,8 @@ const char *settings_parse_cgroups(void *target, const char *argument)
 
 	if (!argument[strspn(argument, ",")])
 		return "expected the name of a cgroup";
-	vector_push(&settings->selections, (struct selection){SELECT_CGROUPS, argument});
+	vector_push(&settings->event_options,
+		    (struct event_option){EVENT_OPTION_CGROUPS, argument});
 	settings->has_cgroups = true;
 	return NULL;
 }
@@ -88,7 +89,7 @@ static bool take_milliseconds(const char **text, uint64_t *nanoseconds)
 
 	*text = end;
 	*nanoseconds = milliseconds * NS_PER_MS;
-	return milliseconds <= LONGEST_MS;
+	return milliseconds <= MAX_MS;
 }
 
 const char *settings_parse_delay(void *target, const char *argument)
@@ -143,7 +144,7 @@ const char *settings_parse_ring_size(void *target, const char *argument)
 		return "AUX area tracing is not supported, so give only the size of the data ring";
 	if (!isdigit((unsigned char)*argument) || *end || !count)
 		return "expected a number of pages, or a size such as 512K or 8M";
-	if (count > LARGEST_RING / unit_size)
+	if (count > MAX_RING_SIZE / unit_size)
 		return "the size is too large";
 	for (settings->ring_pages = 1; settings->ring_pages * page_size < count * unit_size;)
 		settings->ring_pages *= 2;
@@ -192,7 +193,7 @@ const char *settings_complete(struct settings *settings)
 
 void settings_free(struct settings *settings)
 {
-	vector_free(&settings->selections);
+	vector_free(&settings->event_options);
 	vector_free(&settings->pids);
 	vector_free(&settings->tids);
 	vector_free(&settings->cpus);

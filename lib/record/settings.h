@@ -13,17 +13,17 @@
 #define DEFAULT_BUFFER_SIZE (64 * MIB)
 
 /* -e, --filter and -G refer to one another by their order. */
-struct selection {
+struct event_option {
 	enum {
-		SELECT_EVENTS,
-		SELECT_FILTER,
-		SELECT_CGROUPS
+		EVENT_OPTION_EVENTS,
+		EVENT_OPTION_FILTER,
+		EVENT_OPTION_CGROUPS
 	} kind;
 	const char *text;
 };
 
 struct settings {
-	VECTOR(struct selection) selections;
+	VECTOR(struct event_option) event_options;
 	struct sampling sampling;
 	bool call_graph_named; /* by --call-graph, as opposed to -g */
 	bool off_cpu, no_bpf_events;

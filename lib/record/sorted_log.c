@@ -3,63 +3,63 @@
 #include "record/batch.h"
 #include "stream/sample.h"
 
-void timeline_add(struct timeline *timeline, const struct record *record)
+void sorted_log_add(struct sorted_log *log, const struct record *record)
 {
-	vector_push(&timeline->moments, (struct moment){.time = record_time(record),
-							.offset = timeline->bytes.size,
-							.event = record->event});
-	buffer_put_span(&timeline->bytes, record_bytes(record));
+	vector_push(&log->entries, (struct log_entry){.time = record_time(record),
+						      .offset = log->bytes.size,
+						      .event = record->event});
+	buffer_put_span(&log->bytes, record_bytes(record));
 }
 
-static int compare_moments(const void *a, const void *b)
+static int compare_entries(const void *a, const void *b)
 {
-	const struct moment *left = a, *right = b;
+	const struct log_entry *left = a, *right = b;
 
 	if (left->time != right->time)
 		return left->time < right->time ? -1 : 1;
 	return (left->offset > right->offset) - (left->offset < right->offset);
 }
 
-void timeline_sort(struct timeline *timeline)
+void sorted_log_sort(struct sorted_log *log)
 {
-	vector_sort(&timeline->moments, compare_moments);
+	vector_sort(&log->entries, compare_entries);
 }
 
-struct record timeline_record(const struct timeline *timeline, const struct moment *moment)
+struct record sorted_log_record(const struct sorted_log *log, const struct log_entry *entry)
 {
-	struct span rest = span_of(timeline->bytes.data + moment->offset,
-				   timeline->bytes.size - moment->offset);
+	struct span rest =
+		span_of(log->bytes.data + entry->offset, log->bytes.size - entry->offset);
 	struct record record = {0};
 
 	(void)batch_next(&rest, NULL, &record);
-	record.event = moment->event;
+	record.event = entry->event;
 	return record;
 }
 
-void timeline_compact(struct timeline *timeline)
+void sorted_log_compact(struct sorted_log *log)
 {
-	struct buffer kept = timeline->spare;
+	struct buffer kept = log->spare;
 	size_t count = 0;
 
 	kept.size = 0;
-	vector_for_each(moment, &timeline->moments) {
-		if (moment->discarded)
+	vector_for_each(entry, &log->entries) {
+		if (entry->discarded)
 			continue;
 
-		struct record record = timeline_record(timeline, moment);
+		struct record record = sorted_log_record(log, entry);
 
-		moment->offset = kept.size;
-		timeline->moments.items[count++] = *moment;
+		entry->offset = kept.size;
+		log->entries.items[count++] = *entry;
 		buffer_put_span(&kept, record_bytes(&record));
 	}
-	timeline->moments.count = count;
-	timeline->spare = timeline->bytes;
-	timeline->bytes = kept;
+	log->entries.count = count;
+	log->spare = log->bytes;
+	log->bytes = kept;
 }
 
-void timeline_free(struct timeline *timeline)
+void sorted_log_free(struct sorted_log *log)
 {
-	vector_free(&timeline->moments);
-	buffer_free(&timeline->bytes);
-	buffer_free(&timeline->spare);
+	vector_free(&log->entries);
+	buffer_free(&log->bytes);
+	buffer_free(&log->spare);
 }

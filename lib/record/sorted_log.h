@@ -6,21 +6,21 @@
 
 #include "stream/header.h"
 
-struct moment {
+struct log_entry {
 	uint64_t time;
 	size_t offset; /* in `bytes` */
 	const struct event *event;
 	bool discarded; /* set it, and the next timeline_compact() drops the record */
 };
 
-struct timeline {
-	VECTOR(struct moment) moments;
+struct sorted_log {
+	VECTOR(struct log_entry) entries;
 	struct buffer bytes, spare;
 };
 
-void timeline_add(struct timeline *timeline, const struct record *record);
-void timeline_sort(struct timeline *timeline);
+void sorted_log_add(struct sorted_log *log, const struct record *record);
+void sorted_log_sort(struct sorted_log *log);
 /* Valid until the timeline next grows or is compacted. */
-struct record timeline_record(const struct timeline *timeline, const struct moment *moment);
-void timeline_compact(struct timeline *timeline);
-void timeline_free(struct timeline *timeline);
+struct record sorted_log_record(const struct sorted_log *log, const struct log_entry *entry);
+void sorted_log_compact(struct sorted_log *log);
+void sorted_log_free(struct sorted_log *log);

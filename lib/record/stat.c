@@ -4,7 +4,7 @@
 #include "stream/encode.h"
 
 #define THREAD_NAME_SIZE 16
-#define MOST_LISTED_THREADS ((RECORD_MAX_SIZE - 16) / (8 + THREAD_NAME_SIZE))
+#define MAX_LISTED_THREADS ((RECORD_MAX_SIZE - 16) / (8 + THREAD_NAME_SIZE))
 
 enum stat_term {
 	TERM_AGGREGATION,
@@ -18,7 +18,7 @@ enum stat_term {
 /* More threads than a THREAD_MAP holds are added up, under the first one's id. */
 static size_t listed_threads(const struct counters *counters)
 {
-	return counters->tids.count > MOST_LISTED_THREADS ? 1 : counters->tids.count;
+	return counters->tids.count > MAX_LISTED_THREADS ? 1 : counters->tids.count;
 }
 
 static void put_thread_map(const struct counters *counters, struct buffer *out)
@@ -41,8 +41,8 @@ static void put_thread_map(const struct counters *counters, struct buffer *out)
 	buffer_free(&text);
 }
 
-void tally_describe(const struct plan *plan, const struct counters *counters, uint64_t interval,
-		    struct buffer *out)
+void stat_write_config(const struct record_plan *plan, const struct counters *counters,
+		       uint64_t interval, struct buffer *out)
 {
 	const uint64_t terms[TERM_COUNT] = {[TERM_AGGREGATION] = AGGREGATE_ALL,
 					    [TERM_INTERVAL] = interval / NS_PER_MS,
@@ -80,36 +80,36 @@ static void put_stat(const struct stat_record *stat, struct buffer *out)
 	build_end(out, start);
 }
 
-void tally_round(const struct plan *plan, const struct counters *counters, bool folds_ids,
-		 bool final, uint64_t elapsed, struct buffer *out)
+void stat_write_round(const struct record_plan *plan, const struct counters *counters,
+		      bool folds_ids, bool final, uint64_t elapsed, struct buffer *out)
 {
 	size_t thread_count = listed_threads(counters), cpu_count = plan->cpus.count;
-	size_t count = plan->sources.count * thread_count * cpu_count;
+	size_t count = plan->events.count * thread_count * cpu_count;
 	struct stat_record *stats = memory_zeroed(count, sizeof(*stats));
 
 	vector_for_each(counter, &counters->all) {
-		size_t source = (size_t)(counter->source - plan->sources.items);
+		size_t planned = (size_t)(counter->planned - plan->events.items);
 		uint32_t cpu = (uint32_t)number_set_find(&plan->cpus, counter->cpu);
 		uint32_t thread = thread_count == 1 ? 0
 						    : (uint32_t)number_set_find(&counters->tids,
 										counter->tid);
 		struct stat_record *stat =
-			&stats[(source * thread_count + thread) * cpu_count + cpu];
-		struct reading reading;
+			&stats[(planned * thread_count + thread) * cpu_count + cpu];
+		struct counter_reading reading;
 
 		if (!counter_read(counter, &reading)) {
 			diag_repeated("%s could not be read, so its count is incomplete",
-				      source_request(counter->source)->name);
+				      planned_evsel(counter->planned)->name);
 			continue;
 		}
 		if (!stat->id)
-			stat->id = folds_ids ? counter->source->event->ids.items[0] : counter->id;
+			stat->id = folds_ids ? counter->planned->event->ids.items[0] : counter->id;
 		/* Since Linux 5.17, perf takes this field for the CPU's number. */
 		stat->cpu_index = (uint32_t)counter->cpu;
 		stat->thread_index = thread;
-		stat->value += reading.value - counter->at_start.value;
-		stat->time_enabled += reading.time_enabled - counter->at_start.time_enabled;
-		stat->time_running += reading.time_running - counter->at_start.time_running;
+		stat->value += reading.value - counter->baseline.value;
+		stat->time_enabled += reading.time_enabled - counter->baseline.time_enabled;
+		stat->time_running += reading.time_running - counter->baseline.time_running;
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (stats[i].id)

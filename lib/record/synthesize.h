@@ -17,11 +17,11 @@ struct task_scan {
 };
 
 /* Appends the threads and mappings of a process, or nothing if it is gone. */
-void existing_process(struct task_scan *scan, int pid, struct buffer *out);
+void synthesize_process(struct task_scan *scan, int pid, struct buffer *out);
 /* Forgets the ids, which a rebuild would make stale. The scan stays usable. */
 void task_scan_reset(struct task_scan *scan);
 
 /* The kernel and its modules, with build ids. False if the kernel hides their addresses. */
-bool existing_kernel(const struct event *first, struct buffer *out);
-void existing_bpf_programs(const struct event *first, struct buffer *out);
-void existing_cgroups(const struct event *first, struct buffer *out);
+bool synthesize_kernel(const struct event *first, struct buffer *out);
+void synthesize_bpf_programs(const struct event *first, struct buffer *out);
+void synthesize_cgroups(const struct event *first, struct buffer *out);

@@ -10,8 +10,8 @@
 #include "record/synthesize.h"
 #include "sys/procfs.h"
 
-#define MOST_BPF_FUNCTIONS 256
-#define LONGEST_SEARCH 20000 /* lines; older kernels list their per-CPU variables first */
+#define MAX_BPF_FUNCTIONS 256
+#define MAX_KALLSYMS_LINES 20000 /* lines; older kernels list their per-CPU variables first */
 
 static void put_build_id(struct buffer *out, const char *path, struct build_id id)
 {
@@ -46,7 +46,8 @@ static uint64_t find_text_start(const char **symbol)
 	char line[1024];
 
 	*symbol = NULL;
-	for (int i = 0; symbols && i < LONGEST_SEARCH && fgets(line, sizeof(line), symbols); i++) {
+	for (int i = 0; symbols && i < MAX_KALLSYMS_LINES && fgets(line, sizeof(line), symbols);
+	     i++) {
 		uint64_t address = strtoull(line, NULL, 16);
 		const char *name = strrchr(line, ' ');
 
@@ -117,7 +118,7 @@ static void put_modules(struct buffer *out, const struct event *first)
 	buffer_free(&text);
 }
 
-bool existing_kernel(const struct event *first, struct buffer *out)
+bool synthesize_kernel(const struct event *first, struct buffer *out)
 {
 	const char *symbol;
 	uint64_t start = find_text_start(&symbol);
@@ -141,14 +142,14 @@ static int call_bpf(int command, union bpf_attr *attr)
 
 static void put_bpf_program(struct buffer *out, const struct event *first, int fd)
 {
-	uint64_t addresses[MOST_BPF_FUNCTIONS] = {0};
-	uint32_t lengths[MOST_BPF_FUNCTIONS] = {0};
-	uint8_t tags[MOST_BPF_FUNCTIONS][BPF_TAG_SIZE] = {0};
-	struct bpf_prog_info info = {.nr_jited_ksyms = MOST_BPF_FUNCTIONS,
+	uint64_t addresses[MAX_BPF_FUNCTIONS] = {0};
+	uint32_t lengths[MAX_BPF_FUNCTIONS] = {0};
+	uint8_t tags[MAX_BPF_FUNCTIONS][BPF_TAG_SIZE] = {0};
+	struct bpf_prog_info info = {.nr_jited_ksyms = MAX_BPF_FUNCTIONS,
 				     .jited_ksyms = (uintptr_t)addresses,
-				     .nr_jited_func_lens = MOST_BPF_FUNCTIONS,
+				     .nr_jited_func_lens = MAX_BPF_FUNCTIONS,
 				     .jited_func_lens = (uintptr_t)lengths,
-				     .nr_prog_tags = MOST_BPF_FUNCTIONS,
+				     .nr_prog_tags = MAX_BPF_FUNCTIONS,
 				     .prog_tags = (uintptr_t)tags};
 	union bpf_attr query;
 	struct buffer name = {0};
@@ -159,7 +160,7 @@ static void put_bpf_program(struct buffer *out, const struct event *first, int f
 	query.info.info = (uintptr_t)&info;
 	if (call_bpf(BPF_OBJ_GET_INFO_BY_FD, &query) != 0)
 		return;
-	for (size_t i = 0; i < MOST_BPF_FUNCTIONS && addresses[i]; i++) {
+	for (size_t i = 0; i < MAX_BPF_FUNCTIONS && addresses[i]; i++) {
 		name.size = 0;
 		buffer_put_string(&name, "bpf_prog_");
 		text_hex_bytes(&name, span_of(tags[i], BPF_TAG_SIZE));
@@ -174,7 +175,7 @@ static void put_bpf_program(struct buffer *out, const struct event *first, int f
 	buffer_free(&name);
 }
 
-void existing_bpf_programs(const struct event *first, struct buffer *out)
+void synthesize_bpf_programs(const struct event *first, struct buffer *out)
 {
 	union bpf_attr query;
 

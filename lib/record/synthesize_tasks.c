@@ -126,7 +126,7 @@ static bool put_mappings(struct task_scan *scan, int pid, int tid, struct buffer
 	return true;
 }
 
-void existing_process(struct task_scan *scan, int pid, struct buffer *out)
+void synthesize_process(struct task_scan *scan, int pid, struct buffer *out)
 {
 	struct buffer text = {0};
 	number_set tids = {0};
@@ -175,7 +175,7 @@ static void put_cgroup(void *context, const char *directory)
 	build_end(walk->out, start);
 }
 
-void existing_cgroups(const struct event *first, struct buffer *out)
+void synthesize_cgroups(const struct event *first, struct buffer *out)
 {
 	char *root = procfs_cgroup_root();
 

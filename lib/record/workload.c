@@ -68,12 +68,12 @@ void signals_die(int number)
 	_exit(128 + number); /* the first process of a container is immune */
 }
 
-static _Noreturn void run_child(int gate, char *const *command, const struct signals *signals,
+static _Noreturn void run_child(int start_fd, char *const *command, const struct signals *signals,
 				bool divert_output)
 {
 	char go;
 
-	if (read(gate, &go, 1) != 1)
+	if (read(start_fd, &go, 1) != 1)
 		_exit(STATUS_RECORDER_FAILED);
 	if (signals->children_were_ignored)
 		(void)signal(SIGCHLD, SIG_IGN);
@@ -83,7 +83,7 @@ static _Noreturn void run_child(int gate, char *const *command, const struct sig
 
 	int cause = errno;
 
-	(void)write_all(gate, span_of(&cause, sizeof(cause)));
+	(void)write_all(start_fd, span_of(&cause, sizeof(cause)));
 	_exit(STATUS_CANNOT_RUN);
 }
 
@@ -101,14 +101,14 @@ bool workload_fork(struct workload *workload, char *const *command, const struct
 		run_child(ends[1], command, signals, divert_output);
 	(void)close(ends[1]);
 	if (pid > 0)
-		*workload = (struct workload){.pid = pid, .name = command[0], .gate = ends[0]};
+		*workload = (struct workload){.pid = pid, .name = command[0], .start_fd = ends[0]};
 	return pid > 0;
 }
 
-static void close_gate(struct workload *workload)
+static void close_start_fd(struct workload *workload)
 {
-	(void)close(workload->gate);
-	workload->gate = -1;
+	(void)close(workload->start_fd);
+	workload->start_fd = -1;
 }
 
 static bool reap(struct workload *workload, int flags)
@@ -121,10 +121,10 @@ static bool reap(struct workload *workload, int flags)
 int workload_start(struct workload *workload)
 {
 	int cause;
-	bool failed = write_all(workload->gate, span_of("", 1)) &&
-		      read(workload->gate, &cause, sizeof(cause)) == sizeof(cause);
+	bool failed = write_all(workload->start_fd, span_of("", 1)) &&
+		      read(workload->start_fd, &cause, sizeof(cause)) == sizeof(cause);
 
-	close_gate(workload);
+	close_start_fd(workload);
 	if (!failed)
 		return 0;
 	(void)reap(workload, 0);
@@ -185,8 +185,8 @@ void workload_end(struct workload *workload, int first_signal)
 {
 	number_set descendants = {0};
 
-	if (workload->pid && workload->gate >= 0) {
-		close_gate(workload);
+	if (workload->pid && workload->start_fd >= 0) {
+		close_start_fd(workload);
 		(void)reap(workload, 0);
 	}
 	if (workload_has_ended(workload))

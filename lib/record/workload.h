@@ -28,8 +28,9 @@ _Noreturn void signals_die(int number);
 struct workload {
 	int pid; /* 0 if there is none, or once it is reaped */
 	const char *name;
-	int gate; /* a socket: one byte lets the child exec, and an errno comes back if it fails */
-	int status; /* from waitpid() */
+	int start_fd; /* a socket: one byte lets the child exec, and an errno comes back if it fails
+		       */
+	int status;   /* from waitpid() */
 };
 
 /* With `divert_output`, its standard output goes to standard error. Reports its own failure. */

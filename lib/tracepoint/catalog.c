@@ -97,7 +97,7 @@ static void read_kernel_strings(struct trace_catalog *catalog)
 	catalog->kernel_strings_read = true;
 }
 
-const struct span *catalog_kernel_string(struct trace_catalog *catalog, uint64_t address)
+const struct span *trace_catalog_kernel_string(struct trace_catalog *catalog, uint64_t address)
 {
 	if (!catalog->kernel_strings_read)
 		read_kernel_strings(catalog);

@@ -31,12 +31,12 @@ static const struct expression *fail(struct compiler *compiler)
 	return constant(compiler, 0);
 }
 
-static const struct expression *binary(struct compiler *compiler, enum operation operation,
+static const struct expression *binary(struct compiler *compiler, enum binary_operator op,
 				       const struct expression *a, const struct expression *b)
 {
 	if (a->kind == EXPRESSION_CONSTANT && b->kind == EXPRESSION_CONSTANT)
-		return constant(compiler, operation_apply(operation, a->number, b->number));
-	return keep(compiler, (struct expression){EXPRESSION_BINARY, operation, .a = a, .b = b});
+		return constant(compiler, operator_apply(op, a->number, b->number));
+	return keep(compiler, (struct expression){EXPRESSION_BINARY, op, .a = a, .b = b});
 }
 
 static const struct expression *of_field(struct compiler *compiler, enum expression_kind kind,
@@ -52,9 +52,9 @@ static const struct expression *of_field(struct compiler *compiler, enum express
 }
 
 /* Keeps `expression`, made to be about the field that `tree` names. */
-static const struct expression *about_field(struct compiler *compiler,
-					    const struct tep_print_arg *tree,
-					    struct expression expression)
+static const struct expression *with_field(struct compiler *compiler,
+					   const struct tep_print_arg *tree,
+					   struct expression expression)
 {
 	while (tree && tree->type == TEP_PRINT_TYPE)
 		tree = tree->typecast.item;
@@ -80,7 +80,7 @@ static const struct expression *compile_cast(struct compiler *compiler,
 		type += strlen("unsigned ");
 	for (size_t i = 0; i < ARRAY_SIZE(narrow); i++) {
 		if (strcmp(type, narrow[i]) == 0)
-			return binary(compiler, OPERATION_AND, value,
+			return binary(compiler, OPERATOR_AND, value,
 				      constant(compiler, (1ULL << 8 * type_size(type, 8)) - 1));
 	}
 	return value;
@@ -107,7 +107,7 @@ static const struct expression *compile_element(struct compiler *compiler,
 						const struct tep_print_arg_op *op)
 {
 	const struct expression *index = compile(compiler, op->right);
-	const struct expression *array = about_field(compiler, op->left, (struct expression){0});
+	const struct expression *array = with_field(compiler, op->left, (struct expression){0});
 
 	if (!array->field)
 		return array;
@@ -119,19 +119,19 @@ static const struct expression *compile_element(struct compiler *compiler,
 					.number = size ? size : array->field->element_size});
 }
 
-static const struct expression *compile_choice(struct compiler *compiler,
-					       const struct tep_print_arg_op *op)
+static const struct expression *compile_conditional(struct compiler *compiler,
+						    const struct tep_print_arg_op *op)
 {
-	struct expression choice = {.kind = EXPRESSION_CHOICE};
+	struct expression conditional = {.kind = EXPRESSION_CONDITIONAL};
 
 	if (!op->right || op->right->type != TEP_PRINT_OP)
 		return fail(compiler);
-	choice.a = compile(compiler, op->left);
-	choice.b = compile(compiler, op->right->op.left);
-	choice.c = compile(compiler, op->right->op.right);
-	if (choice.a->kind == EXPRESSION_CONSTANT)
-		return choice.a->number ? choice.b : choice.c;
-	return keep(compiler, choice);
+	conditional.a = compile(compiler, op->left);
+	conditional.b = compile(compiler, op->right->op.left);
+	conditional.c = compile(compiler, op->right->op.right);
+	if (conditional.a->kind == EXPRESSION_CONSTANT)
+		return conditional.a->number ? conditional.b : conditional.c;
+	return keep(compiler, conditional);
 }
 
 /* A prefix operator comes with an empty left operand, which counts as 0. */
@@ -139,15 +139,15 @@ static const struct expression *compile_operator(struct compiler *compiler,
 						 const struct tep_print_arg_op *op)
 {
 	static const char *const signs[] = {
-		[OPERATION_ADD] = "+",          [OPERATION_SUBTRACT] = "-",
-		[OPERATION_MULTIPLY] = "*",     [OPERATION_DIVIDE] = "/",
-		[OPERATION_REMAINDER] = "%",    [OPERATION_SHIFT_LEFT] = "<<",
-		[OPERATION_SHIFT_RIGHT] = ">>", [OPERATION_AND] = "&",
-		[OPERATION_OR] = "|",           [OPERATION_XOR] = "^",
-		[OPERATION_BOTH] = "&&",        [OPERATION_EITHER] = "||",
-		[OPERATION_EQUAL] = "==",       [OPERATION_UNEQUAL] = "!=",
-		[OPERATION_LESS] = "<",         [OPERATION_AT_MOST] = "<=",
-		[OPERATION_GREATER] = ">",      [OPERATION_AT_LEAST] = ">=",
+		[OPERATOR_ADD] = "+",          [OPERATOR_SUBTRACT] = "-",
+		[OPERATOR_MULTIPLY] = "*",     [OPERATOR_DIVIDE] = "/",
+		[OPERATOR_REMAINDER] = "%",    [OPERATOR_SHIFT_LEFT] = "<<",
+		[OPERATOR_SHIFT_RIGHT] = ">>", [OPERATOR_AND] = "&",
+		[OPERATOR_OR] = "|",           [OPERATOR_XOR] = "^",
+		[OPERATOR_LOGICAL_AND] = "&&", [OPERATOR_LOGICAL_OR] = "||",
+		[OPERATOR_EQUAL] = "==",       [OPERATOR_NOT_EQUAL] = "!=",
+		[OPERATOR_LESS] = "<",         [OPERATOR_LESS_EQUAL] = "<=",
+		[OPERATOR_GREATER] = ">",      [OPERATOR_GREATER_EQUAL] = ">=",
 	};
 
 	if (!op->op)
@@ -155,18 +155,18 @@ static const struct expression *compile_operator(struct compiler *compiler,
 	if (strcmp(op->op, "[") == 0)
 		return compile_element(compiler, op);
 	if (strcmp(op->op, "?") == 0)
-		return compile_choice(compiler, op);
+		return compile_conditional(compiler, op);
 
 	const struct expression *a = compile(compiler, op->left);
 	const struct expression *b = compile(compiler, op->right);
 
 	if (strcmp(op->op, "!") == 0)
-		return binary(compiler, OPERATION_EQUAL, b, constant(compiler, 0));
+		return binary(compiler, OPERATOR_EQUAL, b, constant(compiler, 0));
 	if (strcmp(op->op, "~") == 0)
-		return binary(compiler, OPERATION_XOR, b, constant(compiler, UINT64_MAX));
+		return binary(compiler, OPERATOR_XOR, b, constant(compiler, UINT64_MAX));
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
 		if (strcmp(op->op, signs[i]) == 0)
-			return binary(compiler, (enum operation)i, a, b);
+			return binary(compiler, (enum binary_operator)i, a, b);
 	}
 	return fail(compiler);
 }
@@ -269,12 +269,12 @@ static const struct expression *compile(struct compiler *compiler, const struct 
 		return compile_labels(compiler, tree->symbol.field, tree->symbol.symbols, NULL);
 	case TEP_PRINT_HEX:
 	case TEP_PRINT_HEX_STR:
-		return about_field(
+		return with_field(
 			compiler, tree->hex.field,
 			(struct expression){EXPRESSION_HEX, .b = compile(compiler, tree->hex.size),
 					    .text = span_of(" ", tree->type == TEP_PRINT_HEX)});
 	case TEP_PRINT_INT_ARRAY:
-		return about_field(
+		return with_field(
 			compiler, tree->int_array.field,
 			(struct expression){EXPRESSION_ARRAY,
 					    .b = compile(compiler, tree->int_array.count),
@@ -317,7 +317,7 @@ void compile_print_format(struct event_format *format, struct span print_format)
 	struct buffer text = {0};
 
 	describe_fields(&format->tracepoint, &text);
-	if (syntax_respell(format, print_format, &text)) {
+	if (syntax_normalize(format, print_format, &text)) {
 		struct tep_handle *library = tep_alloc();
 		struct tep_event *event = NULL;
 

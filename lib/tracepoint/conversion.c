@@ -165,7 +165,7 @@ static void find_shortcuts(struct conversion *conversion)
 	conversion->plain = !conversion->left_aligned && !conversion->alternate &&
 			    !conversion->upper_case && !conversion->sign &&
 			    conversion->precision < 0 && !conversion->width_from &&
-			    conversion->width <= WIDEST_CONVERSION &&
+			    conversion->width <= MAX_CONVERSION_WIDTH &&
 			    !(conversion->zero_padded && conversion->kind == CONVERT_SIGNED);
 	if (value->kind == EXPRESSION_FIELD && field_is_scalar(field)) {
 		conversion->direct_offset = field->offset;

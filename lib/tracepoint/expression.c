@@ -1,44 +1,44 @@
 #include "base/text.h"
 #include "tracepoint/program.h"
 
-uint64_t operation_apply(enum operation operation, uint64_t a, uint64_t b)
+uint64_t operator_apply(enum binary_operator op, uint64_t a, uint64_t b)
 {
-	switch (operation) {
-	case OPERATION_ADD:
+	switch (op) {
+	case OPERATOR_ADD:
 		return a + b;
-	case OPERATION_SUBTRACT:
+	case OPERATOR_SUBTRACT:
 		return a - b;
-	case OPERATION_MULTIPLY:
+	case OPERATOR_MULTIPLY:
 		return a * b;
-	case OPERATION_DIVIDE:
+	case OPERATOR_DIVIDE:
 		return b ? a / b : 0;
-	case OPERATION_REMAINDER:
+	case OPERATOR_REMAINDER:
 		return b ? a % b : 0;
-	case OPERATION_SHIFT_LEFT:
+	case OPERATOR_SHIFT_LEFT:
 		return a << (b & 63);
-	case OPERATION_SHIFT_RIGHT:
+	case OPERATOR_SHIFT_RIGHT:
 		return a >> (b & 63);
-	case OPERATION_AND:
+	case OPERATOR_AND:
 		return a & b;
-	case OPERATION_OR:
+	case OPERATOR_OR:
 		return a | b;
-	case OPERATION_XOR:
+	case OPERATOR_XOR:
 		return a ^ b;
-	case OPERATION_BOTH:
+	case OPERATOR_LOGICAL_AND:
 		return a && b;
-	case OPERATION_EITHER:
+	case OPERATOR_LOGICAL_OR:
 		return a || b;
-	case OPERATION_EQUAL:
+	case OPERATOR_EQUAL:
 		return a == b;
-	case OPERATION_UNEQUAL:
+	case OPERATOR_NOT_EQUAL:
 		return a != b;
-	case OPERATION_LESS:
+	case OPERATOR_LESS:
 		return a < b;
-	case OPERATION_AT_MOST:
+	case OPERATOR_LESS_EQUAL:
 		return a <= b;
-	case OPERATION_GREATER:
+	case OPERATOR_GREATER:
 		return a > b;
-	case OPERATION_AT_LEAST:
+	case OPERATOR_GREATER_EQUAL:
 		return a >= b;
 	}
 	return 0;
@@ -50,7 +50,7 @@ struct span expression_bytes(const struct expression *expression, struct payload
 
 	if (expression->field && !tracepoint_bytes(&payload->format->tracepoint, expression->field,
 						   payload->raw, &bytes))
-		payload->misfit = true;
+		payload->out_of_bounds = true;
 	return bytes;
 }
 
@@ -63,9 +63,10 @@ static uint64_t element_at(const struct payload *payload, struct span array, uin
 	return load_integer(array.data + index * size, size, payload->format->tracepoint.swap);
 }
 
-static const struct expression *chosen(const struct expression *choice, struct payload *payload)
+static const struct expression *chosen(const struct expression *conditional,
+				       struct payload *payload)
 {
-	return expression_number(choice->a, payload) ? choice->b : choice->c;
+	return expression_number(conditional->a, payload) ? conditional->b : conditional->c;
 }
 
 uint64_t expression_number(const struct expression *expression, struct payload *payload)
@@ -84,10 +85,9 @@ uint64_t expression_number(const struct expression *expression, struct payload *
 		return element_at(payload, expression_bytes(expression, payload),
 				  expression_number(expression->a, payload), expression->number);
 	case EXPRESSION_BINARY:
-		return operation_apply(expression->operation,
-				       expression_number(expression->a, payload),
-				       expression_number(expression->b, payload));
-	case EXPRESSION_CHOICE:
+		return operator_apply(expression->op, expression_number(expression->a, payload),
+				      expression_number(expression->b, payload));
+	case EXPRESSION_CONDITIONAL:
 		return expression_number(chosen(expression, payload), payload);
 	default:
 		return 0;
@@ -203,7 +203,7 @@ static void print_cpu_list(const struct payload *payload, struct span mask, stru
 /* A pointer's string is known only if the kernel listed it as a constant. */
 static void print_pointed_at(struct payload *payload, uint64_t address, struct buffer *out)
 {
-	const struct span *text = catalog_kernel_string(payload->format->catalog, address);
+	const struct span *text = trace_catalog_kernel_string(payload->format->catalog, address);
 
 	if (text)
 		buffer_put_span(out, *text);
@@ -235,7 +235,7 @@ void expression_print(const struct expression *expression, struct payload *paylo
 {
 	struct span bytes;
 
-	while (expression->kind == EXPRESSION_CHOICE)
+	while (expression->kind == EXPRESSION_CONDITIONAL)
 		expression = chosen(expression, payload);
 	switch (expression->kind) {
 	case EXPRESSION_CONSTANT:

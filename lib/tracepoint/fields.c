@@ -9,8 +9,8 @@
 #include "base/hash.h"
 #include "tracepoint/program.h"
 
-#define MOST_FIELDS 1024
-#define LARGEST_PAYLOAD 65535
+#define MAX_FIELDS 1024
+#define MAX_PAYLOAD_SIZE 65535
 
 static bool skip_prefix(char **text, const char *prefix)
 {
@@ -79,7 +79,7 @@ static bool read_attribute(const char *attributes, const char *key, uint32_t *va
 	unsigned long long number = strtoull(found, &end, 10);
 
 	*value = (uint32_t)number;
-	return end > found && number <= LARGEST_PAYLOAD;
+	return end > found && number <= MAX_PAYLOAD_SIZE;
 }
 
 /* Cuts a closing "[LENGTH]" off. The length is 0 unless it is a plain number. */
@@ -188,7 +188,7 @@ bool fields_parse(struct event_format *format, struct span text, struct span *pr
 		past_common |= !*line && fields.count;
 		if (!skip_prefix(&line, "field:") && !skip_prefix(&line, "field special:"))
 			continue;
-		ok = fields.count < MOST_FIELDS && parse_field(line, format->catalog, &field);
+		ok = fields.count < MAX_FIELDS && parse_field(line, format->catalog, &field);
 		field.is_common &= !past_common;
 		vector_push(&fields, field);
 	}
@@ -222,14 +222,14 @@ bool trace_field_may_be_text(const struct trace_field *field)
  * A payload opens with its event's id. One that has another id is not damaged: a group member's
  * reading, for one, comes with the payload of its leader.
  */
-static bool report_misfit(const struct tracepoint *tracepoint, const struct trace_field *field,
-			  struct span raw)
+static bool report_out_of_bounds(const struct tracepoint *tracepoint,
+				 const struct trace_field *field, struct span raw)
 {
 	struct event_format *format = format_of(tracepoint);
 
-	if (!format->misfit_reported && raw.size >= sizeof(uint16_t) &&
+	if (!format->damage_reported && raw.size >= sizeof(uint16_t) &&
 	    load_integer(raw.data, sizeof(uint16_t), tracepoint->swap) == format->id) {
-		format->misfit_reported = true;
+		format->damage_reported = true;
 		diag_damage("%s:%s: the field %s lies outside a sample's payload; "
 			    "such fields are left out",
 			    tracepoint->system, tracepoint->name, field->name);
@@ -244,7 +244,7 @@ bool tracepoint_bytes(const struct tracepoint *tracepoint, const struct trace_fi
 
 	*bytes = span_of("", 0);
 	if (unlikely(offset + size > raw.size))
-		return report_misfit(tracepoint, field, raw);
+		return report_out_of_bounds(tracepoint, field, raw);
 	if (field->storage == STORED_AT_END) {
 		size = raw.size - offset;
 	} else if (field->storage != STORED_INLINE) {
@@ -254,7 +254,7 @@ bool tracepoint_bytes(const struct tracepoint *tracepoint, const struct trace_fi
 		size = place >> 16;
 		/* A probe that could not fetch its string leaves any offset. */
 		if (unlikely(size && offset + size > raw.size))
-			return report_misfit(tracepoint, field, raw);
+			return report_out_of_bounds(tracepoint, field, raw);
 	}
 	if (size)
 		*bytes = span_of(raw.data + offset, size);

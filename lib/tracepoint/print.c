@@ -4,8 +4,8 @@
 #include "tracepoint/program.h"
 
 /* A format may repeat its largest field any number of times. */
-#define LONGEST_TEXT MIB
-#define MOST_HEX_BYTES 64 /* for %ph, as in the kernel */
+#define MAX_TEXT_SIZE MIB
+#define MAX_HEX_BYTES 64 /* for %ph, as in the kernel */
 
 struct layout {
 	size_t width;
@@ -21,7 +21,7 @@ static struct layout layout_of(const struct conversion *conversion, struct paylo
 		width = (int32_t)expression_number(conversion->width_from, payload);
 	if (conversion->precision_from)
 		precision = (int32_t)expression_number(conversion->precision_from, payload);
-	return (struct layout){min_u64(width < 0 ? -width : width, WIDEST_CONVERSION),
+	return (struct layout){min_u64(width < 0 ? -width : width, MAX_CONVERSION_WIDTH),
 			       precision < 0 ? SIZE_MAX : (size_t)precision,
 			       conversion->left_aligned || width < 0};
 }
@@ -82,7 +82,7 @@ static void print_any_integer(const struct conversion *conversion, struct payloa
 	if (value || layout.precision)
 		print_digits(conversion, value, out);
 	if (layout.precision != SIZE_MAX)
-		least_digits = min_u64(layout.precision, WIDEST_CONVERSION);
+		least_digits = min_u64(layout.precision, MAX_CONVERSION_WIDTH);
 	else if (conversion->zero_padded && !layout.left_aligned && layout.width > digits - start)
 		least_digits = layout.width - (digits - start);
 	if (out->size - digits < least_digits)
@@ -166,7 +166,7 @@ static void print_bytes(const struct conversion *conversion, struct payload *pay
 			       ? layout_of(conversion, payload).width
 			       : 1;
 
-	bytes.size = min_u64(bytes.size, min_u64(count, MOST_HEX_BYTES));
+	bytes.size = min_u64(bytes.size, min_u64(count, MAX_HEX_BYTES));
 	print_hex_bytes(bytes, span_of_string(conversion->separator), out);
 }
 
@@ -214,7 +214,7 @@ static inline void print_literal(struct span literal, struct buffer *out)
 static void run_program(const struct conversion *conversion, struct payload *payload,
 			struct buffer *out)
 {
-	for (size_t limit = out->size + LONGEST_TEXT; out->size < limit; conversion++) {
+	for (size_t limit = out->size + MAX_TEXT_SIZE; out->size < limit; conversion++) {
 		print_literal(conversion->literal, out);
 		if (conversion->kind == CONVERT_NOTHING)
 			return;
@@ -258,7 +258,7 @@ static void print_raw_number(const struct trace_field *field, uint64_t value, st
 static void print_raw_fields(const struct tracepoint *tracepoint, struct span raw,
 			     struct buffer *out)
 {
-	size_t limit = out->size + LONGEST_TEXT;
+	size_t limit = out->size + MAX_TEXT_SIZE;
 
 	for (size_t i = 0; i < tracepoint->field_count && out->size < limit; i++) {
 		const struct trace_field *field = &tracepoint->fields[i];
@@ -286,11 +286,11 @@ void tracepoint_print(const struct tracepoint *tracepoint, struct span raw, stru
 		return;
 	if (likely(payload.format->conversions)) {
 		run_program(payload.format->conversions, &payload, out);
-		if (likely(!payload.misfit))
+		if (likely(!payload.out_of_bounds))
 			return;
 		out->size = start;
 	}
-	buffer_put_string(out, payload.misfit ? "[BAD PAYLOAD]" : "[FAILED TO PARSE]");
+	buffer_put_string(out, payload.out_of_bounds ? "[BAD PAYLOAD]" : "[FAILED TO PARSE]");
 	print_raw_fields(tracepoint, raw, out);
 }
 

@@ -34,44 +34,44 @@ struct trace_catalog {
 };
 
 enum expression_kind {
-	EXPRESSION_CONSTANT, /* `number`, or `text` where a string is wanted */
-	EXPRESSION_FIELD,    /* the value of `field`, or its bytes */
-	EXPRESSION_LENGTH,   /* of `field`, in bytes */
-	EXPRESSION_ELEMENT,  /* field[a], in elements of `number` bytes */
-	EXPRESSION_BINARY,   /* a operation b */
-	EXPRESSION_CHOICE,   /* a ? b : c */
-	EXPRESSION_FLAGS,    /* the `labels` of the bits of a */
-	EXPRESSION_SYMBOL,   /* the label of a */
-	EXPRESSION_HEX,      /* b bytes of `field`, with `text` between them */
-	EXPRESSION_ARRAY,    /* b elements of `field`, of c bytes each */
-	EXPRESSION_BITMASK,  /* `field` as words in hexadecimal */
-	EXPRESSION_CPU_LIST, /* `field` as ranges of the bits that are set */
+	EXPRESSION_CONSTANT,    /* `number`, or `text` where a string is wanted */
+	EXPRESSION_FIELD,       /* the value of `field`, or its bytes */
+	EXPRESSION_LENGTH,      /* of `field`, in bytes */
+	EXPRESSION_ELEMENT,     /* field[a], in elements of `number` bytes */
+	EXPRESSION_BINARY,      /* a operation b */
+	EXPRESSION_CONDITIONAL, /* a ? b : c */
+	EXPRESSION_FLAGS,       /* the `labels` of the bits of a */
+	EXPRESSION_SYMBOL,      /* the label of a */
+	EXPRESSION_HEX,         /* b bytes of `field`, with `text` between them */
+	EXPRESSION_ARRAY,       /* b elements of `field`, of c bytes each */
+	EXPRESSION_BITMASK,     /* `field` as words in hexadecimal */
+	EXPRESSION_CPU_LIST,    /* `field` as ranges of the bits that are set */
 };
 
-enum operation {
-	OPERATION_ADD,
-	OPERATION_SUBTRACT,
-	OPERATION_MULTIPLY,
-	OPERATION_DIVIDE,
-	OPERATION_REMAINDER,
-	OPERATION_SHIFT_LEFT,
-	OPERATION_SHIFT_RIGHT,
-	OPERATION_AND,
-	OPERATION_OR,
-	OPERATION_XOR,
-	OPERATION_BOTH,
-	OPERATION_EITHER,
-	OPERATION_EQUAL,
-	OPERATION_UNEQUAL,
-	OPERATION_LESS,
-	OPERATION_AT_MOST,
-	OPERATION_GREATER,
-	OPERATION_AT_LEAST,
+enum binary_operator {
+	OPERATOR_ADD,
+	OPERATOR_SUBTRACT,
+	OPERATOR_MULTIPLY,
+	OPERATOR_DIVIDE,
+	OPERATOR_REMAINDER,
+	OPERATOR_SHIFT_LEFT,
+	OPERATOR_SHIFT_RIGHT,
+	OPERATOR_AND,
+	OPERATOR_OR,
+	OPERATOR_XOR,
+	OPERATOR_LOGICAL_AND,
+	OPERATOR_LOGICAL_OR,
+	OPERATOR_EQUAL,
+	OPERATOR_NOT_EQUAL,
+	OPERATOR_LESS,
+	OPERATOR_LESS_EQUAL,
+	OPERATOR_GREATER,
+	OPERATOR_GREATER_EQUAL,
 };
 
 struct expression {
 	enum expression_kind kind;
-	enum operation operation;
+	enum binary_operator op;
 	uint64_t number;
 	struct span text; /* already escaped */
 	const struct trace_field *field;
@@ -96,7 +96,7 @@ enum conversion_kind {
 
 /* Readable bytes after each literal, so that short ones copy as a block. */
 #define LITERAL_SLACK 16
-#define WIDEST_CONVERSION 256
+#define MAX_CONVERSION_WIDTH 256
 
 struct conversion {
 	struct span literal; /* what comes before it, already escaped */
@@ -121,7 +121,7 @@ struct event_format {
 	struct map fields_by_name;            /* by hash */
 	const struct conversion *conversions; /* NULL if the print format cannot be used */
 	const struct trace_labels *labels;
-	bool misfit_reported;
+	bool damage_reported;
 };
 
 static inline struct event_format *format_of(const struct tracepoint *tracepoint)
@@ -133,7 +133,7 @@ static inline struct event_format *format_of(const struct tracepoint *tracepoint
 struct payload {
 	struct event_format *format;
 	struct span raw;
-	bool misfit; /* a field that was wanted lies outside it */
+	bool out_of_bounds; /* a field that was wanted lies outside it */
 };
 
 /* 0 for a size that no integer has. */
@@ -170,8 +170,8 @@ const struct trace_field *fields_find(const struct event_format *format, struct 
 unsigned type_size(const char *type, unsigned long_size);
 
 /* syntax.c. False unless the print format is one that libtraceevent can safely be given. */
-bool syntax_respell(const struct event_format *format, struct span print_format,
-		    struct buffer *out);
+bool syntax_normalize(const struct event_format *format, struct span print_format,
+		      struct buffer *out);
 
 /* compile.c. Fills in `conversions` and `labels`, if the print format can be used. */
 void compile_print_format(struct event_format *format, struct span print_format);
@@ -183,7 +183,7 @@ const struct conversion *conversions_parse(struct trace_catalog *catalog, const 
 struct span literal_create(struct trace_catalog *catalog, struct span quoted);
 
 /* expression.c */
-uint64_t operation_apply(enum operation operation, uint64_t a, uint64_t b);
+uint64_t operator_apply(enum binary_operator op, uint64_t a, uint64_t b);
 uint64_t expression_number(const struct expression *expression, struct payload *payload);
 /* Empty unless the expression stands for a field. */
 struct span expression_bytes(const struct expression *expression, struct payload *payload);
@@ -193,7 +193,7 @@ void expression_print(const struct expression *expression, struct payload *paylo
 void print_hex_bytes(struct span bytes, struct span separator, struct buffer *out);
 
 /* catalog.c. The constant string at a kernel address, or NULL. */
-const struct span *catalog_kernel_string(struct trace_catalog *catalog, uint64_t address);
+const struct span *trace_catalog_kernel_string(struct trace_catalog *catalog, uint64_t address);
 
 /* fallback.c. The form whose letters, those after %p, start `*letters`; it skips them. Or NULL. */
 const struct fallback_form *fallback_find(const char **letters);

@@ -8,9 +8,9 @@
 #include "tracepoint/program.h"
 
 /* Several times what the largest of the kernel's formats needs. */
-#define LONGEST_FORMAT (256 * KIB)
-#define DEEPEST_NESTING 128
-#define MOST_OPERATORS 1024 /* in one argument or label; each may be a level of recursion */
+#define MAX_FORMAT_SIZE (256 * KIB)
+#define MAX_NESTING 128
+#define MAX_OPERATORS 1024 /* in one argument or label; each may be a level of recursion */
 
 enum token_kind {
 	TOKEN_END,
@@ -382,7 +382,7 @@ static bool parse_operand(struct parser *parser)
 {
 	static const char *const prefixes[] = {"-", "+", "!", "~", NULL};
 
-	if (++parser->operators > MOST_OPERATORS)
+	if (++parser->operators > MAX_OPERATORS)
 		return false;
 	if (token_is_among(parser->token, prefixes))
 		return take_operator(parser) && parse_operand(parser);
@@ -401,7 +401,7 @@ static bool parse_expression(struct parser *parser)
 {
 	static const char *const infixes[] = {"+",  "-",  "*",  "<<", ">>", "&", "|",  "^", "&&",
 					      "||", "==", "!=", "<",  "<=", ">", ">=", NULL};
-	bool ok = ++parser->depth <= DEEPEST_NESTING && parse_operand(parser);
+	bool ok = ++parser->depth <= MAX_NESTING && parse_operand(parser);
 
 	while (ok) {
 		if (token_is(parser->token, "/") || token_is(parser->token, "%"))
@@ -418,7 +418,8 @@ static bool parse_expression(struct parser *parser)
 	return ok;
 }
 
-bool syntax_respell(const struct event_format *format, struct span print_format, struct buffer *out)
+bool syntax_normalize(const struct event_format *format, struct span print_format,
+		      struct buffer *out)
 {
 	struct parser parser = {.format = format,
 				.end = print_format.data + print_format.size,
@@ -427,7 +428,7 @@ bool syntax_respell(const struct event_format *format, struct span print_format,
 
 	skip(&parser);
 
-	bool ok = print_format.size <= LONGEST_FORMAT && parse_string(&parser);
+	bool ok = print_format.size <= MAX_FORMAT_SIZE && parse_string(&parser);
 
 	while (ok && accept(&parser, ",")) {
 		parser.operators = 0;

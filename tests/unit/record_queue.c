@@ -18,46 +18,46 @@
 #define LIMIT (256 * KIB)
 #define BATCH_RECORDS 512
 
-struct tally {
+struct counts {
 	uint64_t samples[EVENT_COUNT], lost[EVENT_COUNT], names;
 };
 
-struct rig {
+struct fixture {
 	struct stream_header header;
 	struct output output;
 	sem_t resumed;
 	struct queue *queue;
-	struct tally pushed, written;
+	struct counts pushed, written;
 };
 
-static void stall(void *rig, struct writer *writer)
+static void stall(void *fixture, struct writer *writer)
 {
 	(void)writer;
-	while (sem_wait(&((struct rig *)rig)->resumed) != 0)
+	while (sem_wait(&((struct fixture *)fixture)->resumed) != 0)
 		continue;
 }
 
-static void rig_start(struct rig *rig)
+static void fixture_start(struct fixture *fixture)
 {
 	struct perf_event_attr attr = {.sample_type = PERF_SAMPLE_IDENTIFIER, .sample_id_all = 1};
 	struct buffer bytes = {0};
 
-	*rig = (struct rig){.output = {.fd = memfd_create("stream", 0), .name = "stream"}};
+	*fixture = (struct fixture){.output = {.fd = memfd_create("stream", 0), .name = "stream"}};
 	for (uint64_t id = 1; id <= EVENT_COUNT; id++) {
 		bytes.size = 0;
 		(void)build_attr(&bytes, span_of(&attr, sizeof(attr)), &id, 1);
 
 		struct record record = record_view(buffer_span(&bytes));
 
-		assert_int_equal(header_apply(&rig->header, &record), HEADER_OK);
+		assert_int_equal(header_apply(&fixture->header, &record), HEADER_OK);
 	}
 	buffer_free(&bytes);
-	sem_init(&rig->resumed, 0, 0);
-	rig->queue = queue_create(&rig->output, &rig->header, LIMIT, stall, rig);
+	sem_init(&fixture->resumed, 0, 0);
+	fixture->queue = queue_create(&fixture->output, &fixture->header, LIMIT, stall, fixture);
 }
 
 /* Pushes a batch of which about `percent` are samples, and the rest thread names. */
-static void push_batch(struct rig *rig, unsigned percent, unsigned *seed)
+static void push_batch(struct fixture *fixture, unsigned percent, unsigned *seed)
 {
 	struct buffer batch = {0};
 
@@ -69,34 +69,35 @@ static void push_batch(struct rig *rig, unsigned percent, unsigned *seed)
 
 			buffer_put_u64(&batch, event + 1);
 			build_end(&batch, start);
-			rig->pushed.samples[event]++;
+			fixture->pushed.samples[event]++;
 		} else {
-			build_comm(&batch, rig->header.events.items[0],
+			build_comm(&batch, fixture->header.events.items[0],
 				   &(struct comm_record){.name = "name"});
-			rig->pushed.names++;
+			fixture->pushed.names++;
 		}
 	}
-	queue_push(rig->queue, &batch, 1);
+	queue_push(fixture->queue, &batch, 1);
 	buffer_free(&batch);
 }
 
 /* Checks that every name was written, and every sample either written or counted as lost. */
-static void rig_finish(struct rig *rig)
+static void fixture_finish(struct fixture *fixture)
 {
-	uint64_t dropped = queue_dropped_samples(rig->queue);
-	struct tally *written = &rig->written;
+	uint64_t dropped = queue_dropped_samples(fixture->queue);
+	struct counts *written = &fixture->written;
 	struct lost_record lost;
 	struct record record;
 
-	sem_post(&rig->resumed);
-	queue_close(rig->queue, true);
-	queue_destroy(rig->queue);
+	sem_post(&fixture->resumed);
+	queue_close(fixture->queue, true);
+	queue_destroy(fixture->queue);
 
-	size_t size = rig->output.written - PIPE_HEADER_SIZE;
+	size_t size = fixture->output.written - PIPE_HEADER_SIZE;
 	uint8_t *stream = memory_alloc(size);
 
-	assert_true(read_all_at(rig->output.fd, stream, size, PIPE_HEADER_SIZE));
-	for (struct span rest = span_of(stream, size); batch_next(&rest, &rig->header, &record);) {
+	assert_true(read_all_at(fixture->output.fd, stream, size, PIPE_HEADER_SIZE));
+	for (struct span rest = span_of(stream, size);
+	     batch_next(&rest, &fixture->header, &record);) {
 		if (record.type == PERF_RECORD_SAMPLE)
 			written->samples[record.event->index]++;
 		if (record.type == PERF_RECORD_LOST && lost_parse(&record, &lost))
@@ -104,56 +105,57 @@ static void rig_finish(struct rig *rig)
 		written->names += record.type == PERF_RECORD_COMM;
 	}
 	for (size_t i = 0; i < EVENT_COUNT; i++)
-		assert_int_equal(written->samples[i] + written->lost[i], rig->pushed.samples[i]);
+		assert_int_equal(written->samples[i] + written->lost[i],
+				 fixture->pushed.samples[i]);
 	assert_int_equal(written->lost[0] + written->lost[1], dropped);
-	assert_int_equal(written->names, rig->pushed.names);
+	assert_int_equal(written->names, fixture->pushed.names);
 	free(stream);
-	output_close(&rig->output);
-	header_free(&rig->header);
+	output_close(&fixture->output);
+	header_free(&fixture->header);
 }
 
 static void keeps_all_that_fits(void **state)
 {
-	struct rig rig;
+	struct fixture fixture;
 	unsigned seed = 1;
 
 	(void)state;
-	rig_start(&rig);
-	while (!queue_is_full(rig.queue))
-		push_batch(&rig, 90, &seed);
-	assert_int_equal(queue_dropped_samples(rig.queue), 0);
-	rig_finish(&rig);
+	fixture_start(&fixture);
+	while (!queue_is_full(fixture.queue))
+		push_batch(&fixture, 90, &seed);
+	assert_int_equal(queue_dropped_samples(fixture.queue), 0);
+	fixture_finish(&fixture);
 }
 
-static void samples_make_way_before_it_jams(void **state)
+static void queued_samples_are_dropped_before_it_is_overfull(void **state)
 {
-	struct rig rig;
+	struct fixture fixture;
 	unsigned seed = 2;
 
 	(void)state;
-	rig_start(&rig);
-	for (int batches = 0; !queue_is_jammed(rig.queue); batches++) {
+	fixture_start(&fixture);
+	for (int batches = 0; !queue_is_overfull(fixture.queue); batches++) {
 		assert_in_range(batches, 0, 1000);
-		push_batch(&rig, 50, &seed);
+		push_batch(&fixture, 50, &seed);
 	}
-	rig_finish(&rig);
-	assert_int_equal(rig.written.samples[0] + rig.written.samples[1], 0);
+	fixture_finish(&fixture);
+	assert_int_equal(fixture.written.samples[0] + fixture.written.samples[1], 0);
 }
 
 static void accounts_for_everything_while_the_writer_races(void **state)
 {
 	(void)state;
 	for (unsigned round = 0; round < 10; round++) {
-		struct rig rig;
+		struct fixture fixture;
 		unsigned seed = round;
 
-		rig_start(&rig);
+		fixture_start(&fixture);
 		for (unsigned batch = 0; batch < 400; batch++) {
 			if (batch == 40 * round)
-				sem_post(&rig.resumed);
-			push_batch(&rig, (unsigned)rand_r(&seed) % 101, &seed);
+				sem_post(&fixture.resumed);
+			push_batch(&fixture, (unsigned)rand_r(&seed) % 101, &seed);
 		}
-		rig_finish(&rig);
+		fixture_finish(&fixture);
 	}
 }
 
@@ -161,7 +163,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(keeps_all_that_fits),
-		cmocka_unit_test(samples_make_way_before_it_jams),
+		cmocka_unit_test(queued_samples_are_dropped_before_it_is_overfull),
 		cmocka_unit_test(accounts_for_everything_while_the_writer_races),
 	};
 
