@@ -155,7 +155,7 @@ static uint32_t new_location(struct collector *collector, const struct frame *fr
 	return (uint32_t)known - 1;
 }
 
-static inline uint32_t location_of(struct collector *collector, const struct frame *frame,
+static inline uint32_t cached_location(struct collector *collector, const struct frame *frame,
 				   bool expand)
 {
 	place_cache *cache = &collector->places[expand];
@@ -187,7 +187,7 @@ static uint32_t add_stack(struct collector *collector, const struct source *sour
 	key->cut = stack->cut;
 	for (size_t i = 0; i < stack->count; i++)
 		key->locations[i] =
-			location_of(collector, &stack->frames[i], source->expand_inlines);
+			cached_location(collector, &stack->frames[i], source->expand_inlines);
 
 	uint32_t number = intern_add(&source->target->stacks, span_of(key, size));
 

@@ -98,3 +98,49 @@ uint32_t locations_add(struct locations *locations, const struct place *place, u
 		  expand_inlines ? place->source : place_innermost_line(place));
 	return intern_add(&locations->table, buffer_span(&locations->scratch));
 }
+
+/* If a function is just one location, its names need to be interned for only one of its places. */
+static uint32_t add_place(struct location_cache *cache, const struct frame *frame, bool expand)
+{
+	struct locations *locations = cache->locations;
+	const struct place *place = frame->place;
+
+	if (locations->options.lines || locations->options.addresses ||
+	    (expand && place->inline_count))
+		return locations_add(locations, place, frame->address, expand);
+
+	uint64_t known = map_get_number(&cache->by_symbol, (uintptr_t)place->symbol);
+
+	/* Two dsos can share a symbol's string, so check which one the entry is for. */
+	if (!known || known >> 32 != place->dso->id) {
+		known = (uint64_t)place->dso->id << 32 |
+			(locations_add(locations, place, 0, false) + 1);
+		map_put_number(&cache->by_symbol, (uintptr_t)place->symbol, known);
+	}
+	return (uint32_t)known - 1;
+}
+
+uint32_t location_cache_add(struct location_cache *cache, const struct frame *frame,
+			    bool expand_inlines)
+{
+	vector_extend(&cache->by_place[expand_inlines], (size_t)frame->place->id + 1);
+
+	uint32_t *known = &cache->by_place[expand_inlines].items[frame->place->id];
+
+	if (!*known)
+		*known = add_place(cache, frame, expand_inlines) + 1;
+
+	uint64_t address = location_at(cache->locations, *known - 1)->address;
+
+	/* A dso's unknown addresses share one place. Once a second is seen, drop the address. */
+	if (address && address != frame->address)
+		*known = locations_add(cache->locations, frame->place, 0, expand_inlines) + 1;
+	return *known - 1;
+}
+
+void location_cache_free(struct location_cache *cache)
+{
+	vector_free(&cache->by_place[0]);
+	vector_free(&cache->by_place[1]);
+	map_free(&cache->by_symbol);
+}

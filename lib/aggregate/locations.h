@@ -55,6 +55,31 @@ uint32_t locations_add(struct locations *locations, const struct place *place, u
 		       bool expand_inlines);
 uint32_t locations_add_string(struct locations *locations, const char *text);
 
+/* The location of each place that was seen. Place ids belong to one session, and so does a cache.
+ */
+struct location_cache {
+	struct locations *locations;  /* set by the caller; the rest starts zeroed */
+	VECTOR(uint32_t) by_place[2]; /* the location plus one, without and with inline frames */
+	struct map by_symbol;         /* the dso's id in the high half, then the same */
+};
+
+uint32_t location_cache_add(struct location_cache *cache, const struct frame *frame,
+			    bool expand_inlines);
+void location_cache_free(struct location_cache *cache);
+
+/* Without `expand_inlines`, the location has just the place's symbol, at the innermost line. */
+static inline uint32_t location_of(struct location_cache *cache, const struct frame *frame,
+				   bool expand_inlines)
+{
+	uint32_t id = frame->place->id;
+
+	if (likely(id < cache->by_place[expand_inlines].count &&
+		   cache->by_place[expand_inlines].items[id] &&
+		   !cache->locations->options.addresses))
+		return cache->by_place[expand_inlines].items[id] - 1;
+	return location_cache_add(cache, frame, expand_inlines);
+}
+
 static inline const char *string_at(const struct locations *locations, uint32_t number)
 {
 	return intern_text(&locations->strings, number);
