@@ -24,11 +24,11 @@ static const struct cli_command command = {
 static void check_stream(struct reader *reader, struct output *output)
 {
 	const struct stream_header *header = reader_header(reader);
-	struct census census = {0};
+	struct record_counts census = {0};
 	struct record record;
 
 	while (reader_next(reader, &record))
-		census_add(&census, header, &record);
+		record_counts_add(&census, header, &record);
 
 	const struct summary summary = {header, &census, reader_stream_is_whole(reader)};
 
@@ -37,12 +37,12 @@ static void check_stream(struct reader *reader, struct output *output)
 	else if (diag_verbosity() >= VERBOSITY_VERBOSE)
 		summary_put_text(&output->buffer, &summary);
 	output_flush(output);
-	if (census_lost_percent(&census) > most_lost)
+	if (record_counts_lost_percent(&census) > most_lost)
 		diag_over_limit("%s: %llu samples were lost (%.2f%%), over the limit of %g%%; "
 				"record with larger buffers (-m, --buffer) or a lower rate",
 				header->input, (unsigned long long)loss_total(&census.loss),
-				census_lost_percent(&census), most_lost);
-	census_free(&census);
+				record_counts_lost_percent(&census), most_lost);
+	record_counts_free(&census);
 }
 
 int main(int argc, char **argv)

@@ -156,7 +156,7 @@ static bool list_build_id(struct perf_data *file, const struct build_id_record *
 
 	if (number == file->ids.count) {
 		vector_push(&file->ids, entry->id);
-		build_build_id(&file->made[FEATURE_BUILD_ID], entry);
+		encode_build_id(&file->made[FEATURE_BUILD_ID], entry);
 	}
 
 	bool is_listed = build_id_equal(&file->ids.items[number], &entry->id);
@@ -279,9 +279,9 @@ static void write_end(struct perf_data *file, bool whole)
 
 	start_data(file);
 	if (!whole)
-		build_note(&output->buffer, NOTE_INCOMPLETE, span_of(NULL, 0));
+		encode_note(&output->buffer, NOTE_INCOMPLETE, span_of(NULL, 0));
 	if (position(file) == file->header.data.offset) /* a size of 0 would mean "killed" */
-		build_finished_round(&output->buffer, RECORD_FINISHED_ROUND);
+		encode_empty(&output->buffer, RECORD_FINISHED_ROUND);
 	output_flush(output);
 	if (output->failed)
 		return;

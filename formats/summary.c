@@ -44,7 +44,7 @@ static void put_text_events(struct buffer *out, const struct summary *summary)
 void summary_put_text(struct buffer *out, const struct summary *summary)
 {
 	const struct stream_header *header = summary->header;
-	const struct census *census = summary->census;
+	const struct record_counts *census = summary->census;
 
 	text_escaped(out, span_of_string(header->input));
 	text_format(out, ": %s, %s, %s mode\n", summary->whole ? "whole" : "cut short or damaged",
@@ -66,8 +66,9 @@ void summary_put_text(struct buffer *out, const struct summary *summary)
 		buffer_put_byte(out, '\n');
 	}
 	text_format(out, "  samples: %llu, lost %llu (%.2f%%)\n",
-		    (unsigned long long)census_samples(census),
-		    (unsigned long long)loss_total(&census->loss), census_lost_percent(census));
+		    (unsigned long long)record_counts_samples(census),
+		    (unsigned long long)loss_total(&census->loss),
+		    record_counts_lost_percent(census));
 	put_text_events(out, summary);
 	buffer_put_string(out, "  records:\n");
 	for (uint32_t type = 0; type < census->by_type.count; type++) {
@@ -104,7 +105,7 @@ static void put_json_events(struct buffer *out, const struct summary *summary)
 	buffer_put_byte(out, ']');
 }
 
-static void put_json_records(struct buffer *out, const struct census *census)
+static void put_json_records(struct buffer *out, const struct record_counts *census)
 {
 	const char *opening = "\"";
 
@@ -123,7 +124,7 @@ static void put_json_records(struct buffer *out, const struct census *census)
 void summary_put_json(struct buffer *out, const struct summary *summary)
 {
 	const struct stream_header *header = summary->header;
-	const struct census *census = summary->census;
+	const struct record_counts *census = summary->census;
 
 	buffer_put_string(out, "{\"input\":");
 	text_json(out, span_of_string(header->input));
@@ -143,9 +144,9 @@ void summary_put_json(struct buffer *out, const struct summary *summary)
 	put_member(out, "first_time_ns", census->first_time);
 	put_member(out, "last_time_ns", census->last_time);
 	put_member(out, "duration_ns", census->last_time - census->first_time);
-	put_member(out, "samples", census_samples(census));
+	put_member(out, "samples", record_counts_samples(census));
 	put_member(out, "lost", loss_total(&census->loss));
-	text_format(out, ",\"lost_percent\":%.4f", census_lost_percent(census));
+	text_format(out, ",\"lost_percent\":%.4f", record_counts_lost_percent(census));
 	put_json_events(out, summary);
 	put_json_records(out, census);
 	buffer_put_string(out, "}\n");

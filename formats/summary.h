@@ -8,7 +8,7 @@
 
 struct summary {
 	const struct stream_header *header;
-	struct census *census;
+	struct record_counts *census;
 	bool whole;
 };
 

@@ -5,8 +5,6 @@
 #include "stream/encode.h"
 #include "stream/order/spool.h"
 
-#define BYTES_BETWEEN_MARKS MIB
-
 struct lane {
 	struct reader *reader;
 	const struct stream_header *header;
@@ -121,8 +119,7 @@ static void write_marks(struct merge *merge)
 {
 	if (!merge->unmarked_bytes)
 		return;
-	build_finished_round(&merge->marks, RECORD_FINISHED_ROUND);
-	build_finished_round(&merge->marks, RECORD_FINISHED_ROUND);
+	encode_round_pair(&merge->marks);
 	writer_put_built(merge->writer, &merge->marks);
 	merge->unmarked_bytes = 0;
 }
@@ -179,7 +176,7 @@ static void advance(struct merge *merge, struct lane *lane)
 		write_opening(merge, lane);
 	write_record(merge, lane, lane->head);
 	merge->unmarked_bytes += lane->head.size;
-	if (merge->unmarked_bytes >= BYTES_BETWEEN_MARKS)
+	if (merge->unmarked_bytes >= ROUND_PAIR_INTERVAL)
 		write_marks(merge);
 	lane->time = 0;
 	while (order_next(lane->order, &lane->head) && !(lane->time = record_time(&lane->head)))
@@ -228,6 +225,7 @@ static void write_merged(struct merge *merge, const struct output *output)
 static void close_lane(struct lane *lane)
 {
 	reader_on_idle(lane->reader, NULL, NULL);
+	order_report(lane->order);
 	order_destroy(lane->order);
 	spool_free(&lane->opening);
 }

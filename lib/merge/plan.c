@@ -185,22 +185,22 @@ void merge_plan_write_preamble(struct merge_plan *plan, struct writer *writer)
 	struct record record;
 
 	vector_for_each(event, &plan->events)
-		build_attr(&records, (*event)->attr_bytes, (*event)->ids.items,
-			   (*event)->ids.count);
+		encode_attr(&records, (*event)->attr_bytes, (*event)->ids.items,
+			    (*event)->ids.count);
 	writer_put_built(writer, &records);
 	for (enum feature id = 0; id < FEATURE_COUNT; id++) {
 		struct span contents = merged_feature(plan, id, &made);
 
 		if (!contents.data)
 			continue;
-		record = build_feature(&plan->scratch, id, contents);
+		record = encode_feature(&plan->scratch, id, contents);
 		writer_put(writer, &record);
 		if (id == FEATURE_EVENT_DESC && record.size > UINT16_MAX)
-			build_event_names(&records, plan->events.items, plan->events.count);
+			encode_event_names(&records, plan->events.items, plan->events.count);
 	}
 	writer_put_built(writer, &records);
 	if (plan->tracing_data.size) {
-		record = build_tracing_data(&plan->scratch, buffer_span(&plan->tracing_data));
+		record = encode_tracing_data(&plan->scratch, buffer_span(&plan->tracing_data));
 		writer_put(writer, &record);
 	}
 	buffer_free(&records);

@@ -24,6 +24,7 @@ static void sort_stream(struct reader *reader, const struct order_options *optio
 	while (!output->failed && order_next(order, &record))
 		writer_put(writer, &record);
 	writer_end(writer, reader_stream_is_whole(reader) && !order_failed(order));
+	order_report(order);
 	order_destroy(order);
 }
 

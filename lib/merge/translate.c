@@ -111,7 +111,7 @@ static void rewrite_sideband(struct rewrite *rewrite, struct buffer *out,
 	trailer_parse(record, &trailer);
 	trailer.id = merged_id(rewrite, trailer.id);
 	trailer.stream_id = merged_stream_id(rewrite, trailer.stream_id);
-	build_trailer(out, merged, &trailer);
+	encode_trailer(out, merged, &trailer);
 }
 
 static bool names_events(const struct record *record)

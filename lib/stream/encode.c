@@ -5,7 +5,7 @@
 /* Leaves room for any fixed part and trailer beside the string. */
 #define LONGEST_STRING (RECORD_MAX_SIZE - 256)
 
-size_t build_begin(struct buffer *out, uint32_t type, uint16_t misc)
+size_t encode_begin(struct buffer *out, uint32_t type, uint16_t misc)
 {
 	buffer_put_u32(out, type);
 	buffer_put_u16(out, misc);
@@ -13,14 +13,14 @@ size_t build_begin(struct buffer *out, uint32_t type, uint16_t misc)
 	return out->size - RECORD_HEADER_SIZE;
 }
 
-void build_end(struct buffer *out, size_t start)
+void encode_end(struct buffer *out, size_t start)
 {
 	if (load_u32(out->data + start) != RECORD_FEATURE)
 		buffer_fill(out, 0, -(out->size - start) % 8);
 	record_set_size(out->data + start, (uint16_t)(out->size - start));
 }
 
-void build_string(struct buffer *out, const char *text)
+void encode_string(struct buffer *out, const char *text)
 {
 	size_t length = strnlen(text, LONGEST_STRING);
 
@@ -28,7 +28,7 @@ void build_string(struct buffer *out, const char *text)
 	buffer_fill(out, 0, 8 - length % 8);
 }
 
-void build_trailer(struct buffer *out, const struct event *event, const struct sample *values)
+void encode_trailer(struct buffer *out, const struct event *event, const struct sample *values)
 {
 	if (!event || !event->layout.trailer_size)
 		return;
@@ -56,8 +56,8 @@ void build_trailer(struct buffer *out, const struct event *event, const struct s
 
 static void end_untimed(struct buffer *out, size_t start, const struct event *first)
 {
-	build_trailer(out, first, NULL);
-	build_end(out, start);
+	encode_trailer(out, first, NULL);
+	encode_end(out, start);
 }
 
 static size_t ids_per_attr(size_t attr_size)
@@ -65,12 +65,12 @@ static size_t ids_per_attr(size_t attr_size)
 	return (RECORD_MAX_SIZE - RECORD_HEADER_SIZE - attr_size) / sizeof(uint64_t);
 }
 
-size_t build_attr(struct buffer *out, struct span attr, const uint64_t *ids, size_t id_count)
+size_t encode_attr(struct buffer *out, struct span attr, const uint64_t *ids, size_t id_count)
 {
 	size_t room = ids_per_attr(attr.size);
 
 	for (size_t done = 0; done == 0 || done < id_count; done += room) {
-		size_t start = build_begin(out, RECORD_ATTR, 0);
+		size_t start = encode_begin(out, RECORD_ATTR, 0);
 
 		buffer_put_span(out, attr);
 		store_u32(out->data + start + RECORD_HEADER_SIZE +
@@ -78,7 +78,7 @@ size_t build_attr(struct buffer *out, struct span attr, const uint64_t *ids, siz
 			  (uint32_t)attr.size);
 		if (id_count)
 			buffer_put(out, ids + done, min_u64(room, id_count - done) * sizeof(*ids));
-		build_end(out, start);
+		encode_end(out, start);
 	}
 	return room;
 }
@@ -86,34 +86,34 @@ size_t build_attr(struct buffer *out, struct span attr, const uint64_t *ids, siz
 static void put_update(struct buffer *out, uint64_t kind, uint64_t id, struct span value,
 		       size_t nuls)
 {
-	size_t start = build_begin(out, RECORD_EVENT_UPDATE, 0);
+	size_t start = encode_begin(out, RECORD_EVENT_UPDATE, 0);
 
 	buffer_put_u64(out, kind);
 	buffer_put_u64(out, id);
 	buffer_put_span(out, value);
 	buffer_fill(out, 0, nuls);
-	build_end(out, start);
+	encode_end(out, start);
 }
 
-void build_event_update(struct buffer *out, enum event_update kind, uint64_t id, struct span value)
+void encode_event_update(struct buffer *out, enum event_update kind, uint64_t id, struct span value)
 {
 	value.size = min_u64(value.size, LONGEST_STRING);
 	put_update(out, kind, id, value, kind == UPDATE_NAME || kind == UPDATE_UNIT);
 }
 
-void build_event_names(struct buffer *out, struct event *const *events, size_t count)
+void encode_event_names(struct buffer *out, struct event *const *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		const struct event *event = events[i];
 
 		for (size_t at = 0; at < event->ids.count;
 		     at += ids_per_attr(event->attr_bytes.size))
-			build_event_update(out, UPDATE_NAME, event->ids.items[at],
-					   span_of_string(event->name));
+			encode_event_update(out, UPDATE_NAME, event->ids.items[at],
+					    span_of_string(event->name));
 	}
 }
 
-void build_note(struct buffer *out, uint64_t kind, struct span contents)
+void encode_note(struct buffer *out, uint64_t kind, struct span contents)
 {
 	put_update(out, kind, 0, contents, 0);
 }
@@ -123,7 +123,7 @@ static size_t begin_mapping(struct buffer *out, uint32_t type, uint16_t misc,
 {
 	/* Kernel mappings are often described with no protection bits at all. */
 	bool is_data = mmap->protection && !(mmap->protection & PROT_EXEC);
-	size_t start = build_begin(
+	size_t start = encode_begin(
 		out, type, misc | mmap->cpumode | (is_data ? PERF_RECORD_MISC_MMAP_DATA : 0));
 
 	buffer_put_u32(out, mmap->pid);
@@ -134,15 +134,15 @@ static size_t begin_mapping(struct buffer *out, uint32_t type, uint16_t misc,
 	return start;
 }
 
-void build_mmap(struct buffer *out, const struct event *first, const struct mmap_record *mmap)
+void encode_mmap(struct buffer *out, const struct event *first, const struct mmap_record *mmap)
 {
 	size_t start = begin_mapping(out, PERF_RECORD_MMAP, 0, mmap);
 
-	build_string(out, mmap->path);
+	encode_string(out, mmap->path);
 	end_untimed(out, start, first);
 }
 
-void build_mmap2(struct buffer *out, const struct event *first, const struct mmap_record *mmap)
+void encode_mmap2(struct buffer *out, const struct event *first, const struct mmap_record *mmap)
 {
 	size_t start =
 		begin_mapping(out, PERF_RECORD_MMAP2,
@@ -160,25 +160,25 @@ void build_mmap2(struct buffer *out, const struct event *first, const struct mma
 	}
 	buffer_put_u32(out, mmap->protection);
 	buffer_put_u32(out, mmap->flags);
-	build_string(out, mmap->path);
+	encode_string(out, mmap->path);
 	end_untimed(out, start, first);
 }
 
-void build_comm(struct buffer *out, const struct event *first, const struct comm_record *comm)
+void encode_comm(struct buffer *out, const struct event *first, const struct comm_record *comm)
 {
 	size_t start =
-		build_begin(out, PERF_RECORD_COMM, comm->exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
+		encode_begin(out, PERF_RECORD_COMM, comm->exec ? PERF_RECORD_MISC_COMM_EXEC : 0);
 
 	buffer_put_u32(out, comm->pid);
 	buffer_put_u32(out, comm->tid);
-	build_string(out, comm->name);
+	encode_string(out, comm->name);
 	end_untimed(out, start, first);
 }
 
-void build_task(struct buffer *out, const struct event *first, uint32_t type,
-		const struct task_record *task)
+void encode_task(struct buffer *out, const struct event *first, uint32_t type,
+		 const struct task_record *task)
 {
-	size_t start = build_begin(out, type, task->synthesized ? PERF_RECORD_MISC_FORK_EXEC : 0);
+	size_t start = encode_begin(out, type, task->synthesized ? PERF_RECORD_MISC_FORK_EXEC : 0);
 
 	buffer_put_u32(out, task->pid);
 	buffer_put_u32(out, task->parent_pid);
@@ -188,32 +188,32 @@ void build_task(struct buffer *out, const struct event *first, uint32_t type,
 	end_untimed(out, start, first);
 }
 
-void build_ksymbol(struct buffer *out, const struct event *first,
-		   const struct ksymbol_record *ksymbol)
+void encode_ksymbol(struct buffer *out, const struct event *first,
+		    const struct ksymbol_record *ksymbol)
 {
-	size_t start = build_begin(out, PERF_RECORD_KSYMBOL, 0);
+	size_t start = encode_begin(out, PERF_RECORD_KSYMBOL, 0);
 
 	buffer_put_u64(out, ksymbol->address);
 	buffer_put_u32(out, ksymbol->length);
 	buffer_put_u16(out, ksymbol->kind);
 	buffer_put_u16(out, ksymbol->flags);
-	build_string(out, ksymbol->name);
+	encode_string(out, ksymbol->name);
 	end_untimed(out, start, first);
 }
 
-void build_build_id(struct buffer *out, const struct build_id_record *entry)
+void encode_build_id(struct buffer *out, const struct build_id_record *entry)
 {
-	size_t start = build_begin(out, RECORD_BUILD_ID, entry->cpumode | MISC_BUILD_ID_SIZE);
+	size_t start = encode_begin(out, RECORD_BUILD_ID, entry->cpumode | MISC_BUILD_ID_SIZE);
 
 	buffer_put_u32(out, entry->pid);
 	buffer_put(out, entry->id.bytes, BUILD_ID_MAX);
 	buffer_put_byte(out, entry->id.size);
 	buffer_fill(out, 0, 3);
-	build_string(out, entry->path);
-	build_end(out, start);
+	encode_string(out, entry->path);
+	encode_end(out, start);
 }
 
-void build_file_id(struct buffer *out, const struct mmap_record *file)
+void encode_file_id(struct buffer *out, const struct mmap_record *file)
 {
 	struct buffer contents = {0};
 
@@ -223,33 +223,75 @@ void build_file_id(struct buffer *out, const struct mmap_record *file)
 	buffer_put_varint(&contents, file->generation);
 	buffer_put_byte(&contents, file->build_id.size);
 	buffer_put(&contents, file->build_id.bytes, file->build_id.size);
-	build_string(&contents, file->path);
-	build_note(out, NOTE_FILE_ID, buffer_span(&contents));
+	encode_string(&contents, file->path);
+	encode_note(out, NOTE_FILE_ID, buffer_span(&contents));
 	buffer_free(&contents);
 }
 
-void build_finished_round(struct buffer *out, uint32_t type)
+void encode_cpu_map(struct buffer *out, const int32_t *cpus, size_t count)
 {
-	build_end(out, build_begin(out, type, 0));
+	size_t start = encode_begin(out, RECORD_CPU_MAP, 0);
+
+	buffer_put_u16(out, CPU_MAP_LIST);
+	buffer_put_u16(out, (uint16_t)count);
+	for (size_t i = 0; i < count; i++)
+		buffer_put_u16(out, (uint16_t)cpus[i]);
+	encode_end(out, start);
 }
 
-struct record build_feature(struct buffer *storage, enum feature id, struct span contents)
+void encode_thread_map(struct buffer *out, const struct thread_map_entry *threads, size_t count)
+{
+	size_t start = encode_begin(out, RECORD_THREAD_MAP, 0);
+
+	buffer_put_u64(out, count);
+	for (size_t i = 0; i < count; i++) {
+		buffer_put_u64(out, (uint64_t)(int64_t)threads[i].tid);
+		buffer_put(out, threads[i].name, THREAD_NAME_SIZE);
+	}
+	encode_end(out, start);
+}
+
+void encode_stat(struct buffer *out, const struct stat_record *stat)
+{
+	size_t start = encode_begin(out, RECORD_STAT, 0);
+
+	buffer_put_u64(out, stat->id);
+	buffer_put_u32(out, stat->cpu_index);
+	buffer_put_u32(out, stat->thread_index);
+	buffer_put_u64(out, stat->value);
+	buffer_put_u64(out, stat->time_enabled);
+	buffer_put_u64(out, stat->time_running);
+	encode_end(out, start);
+}
+
+void encode_empty(struct buffer *out, uint32_t type)
+{
+	encode_end(out, encode_begin(out, type, 0));
+}
+
+void encode_round_pair(struct buffer *out)
+{
+	encode_empty(out, RECORD_FINISHED_ROUND);
+	encode_empty(out, RECORD_FINISHED_ROUND);
+}
+
+struct record encode_feature(struct buffer *storage, enum feature id, struct span contents)
 {
 	storage->size = 0;
-	build_begin(storage, RECORD_FEATURE, 0);
+	encode_begin(storage, RECORD_FEATURE, 0);
 	buffer_put_u64(storage, id);
 	buffer_put_span(storage, contents);
 	if (storage->size <= UINT16_MAX)
-		build_end(storage, 0);
+		encode_end(storage, 0);
 	return record_view(buffer_span(storage));
 }
 
-struct record build_tracing_data(struct buffer *storage, struct span blob)
+struct record encode_tracing_data(struct buffer *storage, struct span blob)
 {
 	storage->size = 0;
-	build_begin(storage, RECORD_TRACING_DATA, 0);
+	encode_begin(storage, RECORD_TRACING_DATA, 0);
 	buffer_put_u32(storage, (uint32_t)round_up_8(blob.size));
-	build_end(storage, 0);
+	encode_end(storage, 0);
 
 	size_t size = storage->size;
 

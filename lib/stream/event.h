@@ -46,12 +46,27 @@ static inline bool event_has(const struct event *event, uint64_t sample_type_bit
 	return event->attr.sample_type & sample_type_bits;
 }
 
-/* Whether perf names the `addr` of the event's samples, as it does for page faults. */
-static inline bool event_addr_has_symbol(const struct event *event)
+static inline bool event_is_software(const struct event *event, uint64_t config)
 {
-	uint64_t config = event->attr.config;
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == config;
+}
 
-	return event->attr.type == PERF_TYPE_SOFTWARE &&
-	       (config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-		config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+/* perf resolves the `addr` of these samples to a symbol. */
+static inline bool event_is_page_fault(const struct event *event)
+{
+	return event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS) ||
+	       event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+	       event_is_software(event, PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+static inline bool event_is_clock(const struct event *event)
+{
+	return event_is_software(event, PERF_COUNT_SW_CPU_CLOCK) ||
+	       event_is_software(event, PERF_COUNT_SW_TASK_CLOCK);
+}
+
+/* Its samples say where a thread waited, and their periods for how many nanoseconds. */
+static inline bool event_is_off_cpu(const struct event *event)
+{
+	return !strncmp(event->name, "offcpu-time", strlen("offcpu-time"));
 }

@@ -60,3 +60,28 @@ void feature_put_group_desc(struct buffer *out, struct event *const *events, siz
 	if (!groups)
 		out->size = start;
 }
+
+struct event_desc_reader event_desc_open(struct span contents)
+{
+	struct event_desc_reader reader = {.contents = cursor_over(contents)};
+
+	reader.left = cursor_u32(&reader.contents);
+	reader.attr_size = cursor_u32(&reader.contents);
+	return reader;
+}
+
+bool event_desc_next(struct event_desc_reader *reader, struct event_desc *event)
+{
+	struct cursor *contents = &reader->contents;
+
+	if (!reader->left)
+		return false;
+	reader->left--;
+	event->attr = cursor_bytes(contents, reader->attr_size);
+
+	uint32_t id_count = cursor_u32(contents);
+
+	event->name = feature_read_string(contents);
+	event->ids = cursor_over(cursor_array(contents, id_count, sizeof(uint64_t)));
+	return !contents->failed;
+}

@@ -17,3 +17,18 @@ struct event;
 /* These events' EVENT_DESC and GROUP_DESC contents. The latter is empty without groups. */
 void feature_put_event_desc(struct buffer *out, struct event *const *events, size_t count);
 void feature_put_group_desc(struct buffer *out, struct event *const *events, size_t count);
+
+/* One event of an EVENT_DESC feature. */
+struct event_desc {
+	struct span attr, name;
+	struct cursor ids;
+};
+
+/* Walks an EVENT_DESC. `contents.failed` tells afterwards whether it was malformed. */
+struct event_desc_reader {
+	struct cursor contents;
+	uint32_t left, attr_size;
+};
+
+struct event_desc_reader event_desc_open(struct span contents);
+bool event_desc_next(struct event_desc_reader *reader, struct event_desc *event);

@@ -2,6 +2,7 @@
 
 #include "stream/bounds.h"
 #include "stream/feature.h"
+#include "stream/sideband.h"
 #include "stream/tracing.h"
 
 void header_free(struct stream_header *header)
@@ -50,16 +51,13 @@ static void locate_ids(struct stream_header *header, const struct event *first)
 
 static enum header_result apply_attr(struct stream_header *header, const struct record *record)
 {
-	struct cursor body = record_body(record), peek = body;
-
-	cursor_skip(&peek, offsetof(struct perf_event_attr, size));
-
-	uint32_t size = cursor_u32(&peek);
-	struct span attr = cursor_bytes(&body, size ? size : PERF_ATTR_SIZE_VER0);
+	struct span attr;
+	struct cursor body;
 	struct event *event =
 		header->events.count ? header->events.items[header->events.count - 1] : NULL;
 
-	if (attr.size < PERF_ATTR_SIZE_VER0 || attr.size > LIMIT_ATTR_SIZE)
+	if (!attr_parse(record, &attr, &body) || attr.size < PERF_ATTR_SIZE_VER0 ||
+	    attr.size > LIMIT_ATTR_SIZE)
 		return HEADER_MALFORMED;
 	if (header->id_count + cursor_left(&body) / sizeof(uint64_t) > LIMIT_IDS)
 		return HEADER_TOO_MANY_IDS;
@@ -119,24 +117,22 @@ static enum header_result apply_update(struct stream_header *header, const struc
 	return body.failed ? HEADER_MALFORMED : HEADER_OK;
 }
 
-static void apply_event_desc(struct stream_header *header, struct cursor *contents)
+static bool apply_event_desc(struct stream_header *header, struct span contents)
 {
-	uint32_t count = cursor_u32(contents), attr_size = cursor_u32(contents);
+	struct event_desc_reader reader = event_desc_open(contents);
+	struct event_desc desc;
 
-	for (uint32_t i = 0; i < count && !contents->failed; i++) {
-		cursor_skip(contents, attr_size);
-
-		uint32_t id_count = cursor_u32(contents);
-		struct span name = feature_read_string(contents);
-		struct cursor ids = cursor_over(cursor_array(contents, id_count, sizeof(uint64_t)));
-		struct event *event =
-			id_count ? map_get(&header->events_by_id, cursor_u64(&ids)) : NULL;
+	for (size_t i = 0; event_desc_next(&reader, &desc); i++) {
+		struct event *event = cursor_left(&desc.ids) ? map_get(&header->events_by_id,
+								       cursor_u64(&desc.ids))
+							     : NULL;
 
 		if (!event && i < header->events.count)
 			event = header->events.items[i];
-		if (event && !contents->failed)
-			event_rename(event, name);
+		if (event)
+			event_rename(event, desc.name);
 	}
+	return !reader.contents.failed;
 }
 
 static void apply_group_desc(struct stream_header *header, struct cursor *contents)
@@ -179,8 +175,8 @@ static enum header_result apply_feature(struct stream_header *header, const stru
 		replace_text(&header->os_release, feature_read_string(&contents));
 	else if (id == FEATURE_ARCH)
 		replace_text(&header->arch, feature_read_string(&contents));
-	else if (id == FEATURE_EVENT_DESC)
-		apply_event_desc(header, &contents);
+	else if (id == FEATURE_EVENT_DESC && !apply_event_desc(header, bytes))
+		return HEADER_MALFORMED;
 	else if (id == FEATURE_GROUP_DESC)
 		apply_group_desc(header, &contents);
 	if (contents.failed)

@@ -65,3 +65,14 @@ const struct event *header_event_of(const struct stream_header *header,
 				    const struct record *record);
 /* Where a kernel record has its id; 0 if it has none. */
 uint32_t header_id_offset(const struct stream_header *header, const struct record *record);
+
+/* record_next() that also finds the event of a kernel record. */
+static inline bool header_next_record(const struct stream_header *header, struct span *records,
+				      struct record *record)
+{
+	if (!record_next(records, record))
+		return false;
+	if (record_is_from_kernel(record))
+		record->event = header_event_of(header, record);
+	return true;
+}

@@ -60,6 +60,19 @@ static inline void record_point_at(struct record *record, const uint8_t *data, u
 	record->offset = 0;
 }
 
+/*
+ * Takes the first record off `records`, which holds whole records back to back. Their sizes are
+ * trusted, so they must come from this program or the kernel. `event` is left NULL.
+ */
+static inline bool record_next(struct span *records, struct record *record)
+{
+	if (!records->size)
+		return false;
+	record_point_at(record, records->data, record_size_at(records->data), NULL);
+	*records = span_of(records->data + record->size, records->size - record->size);
+	return true;
+}
+
 static inline struct span record_bytes(const struct record *record)
 {
 	return span_of(record->data, record->size);

@@ -1,44 +1,41 @@
 #include "stream/record_counts.h"
 
-/* perf gives its off-CPU totals invented times from here up. */
-#define FIRST_INVENTED_TIME 0xffffffff00000000ULL
-
-void census_add(struct census *census, const struct stream_header *header,
-		const struct record *record)
+void record_counts_add(struct record_counts *counts, const struct stream_header *header,
+		       const struct record *record)
 {
-	vector_extend(&census->by_type, record->type + 1);
-	census->by_type.items[record->type]++;
+	vector_extend(&counts->by_type, record->type + 1);
+	counts->by_type.items[record->type]++;
 	if (record->type != PERF_RECORD_SAMPLE) {
-		loss_apply(&census->loss, header, record);
+		loss_apply(&counts->loss, header, record);
 		return;
 	}
 
 	uint64_t time = record_time(record);
 
-	loss_of(&census->loss, record->event)->samples++;
-	if (!time || time >= FIRST_INVENTED_TIME)
+	loss_of(&counts->loss, record->event)->samples++;
+	if (!time || time >= OFF_CPU_FIRST_TIME)
 		return;
-	census->first_time = census->first_time ? min_u64(census->first_time, time) : time;
-	census->last_time = max_u64(census->last_time, time);
+	counts->first_time = counts->first_time ? min_u64(counts->first_time, time) : time;
+	counts->last_time = max_u64(counts->last_time, time);
 }
 
-uint64_t census_samples(const struct census *census)
+uint64_t record_counts_samples(const struct record_counts *counts)
 {
-	return census->by_type.count > PERF_RECORD_SAMPLE
-		       ? census->by_type.items[PERF_RECORD_SAMPLE]
+	return counts->by_type.count > PERF_RECORD_SAMPLE
+		       ? counts->by_type.items[PERF_RECORD_SAMPLE]
 		       : 0;
 }
 
-double census_lost_percent(const struct census *census)
+double record_counts_lost_percent(const struct record_counts *counts)
 {
-	double lost = (double)loss_total(&census->loss);
+	double lost = (double)loss_total(&counts->loss);
 
-	return lost ? 100 * lost / (lost + (double)census_samples(census)) : 0;
+	return lost ? 100 * lost / (lost + (double)record_counts_samples(counts)) : 0;
 }
 
-void census_free(struct census *census)
+void record_counts_free(struct record_counts *counts)
 {
-	vector_free(&census->by_type);
-	loss_free(&census->loss);
-	*census = (struct census){0};
+	vector_free(&counts->by_type);
+	loss_free(&counts->loss);
+	*counts = (struct record_counts){0};
 }

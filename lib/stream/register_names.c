@@ -42,7 +42,7 @@ static void expand_word(const char *word, size_t length, struct register_names *
 	}
 }
 
-void decode_register_names(const char *arch, struct register_names *names)
+void field_names_registers(const char *arch, struct register_names *names)
 {
 	struct utsname host;
 	const char *words = "";

@@ -218,3 +218,33 @@ void trailer_parse(const struct record *record, struct sample *sample)
 	if (event_has(event, PERF_SAMPLE_IDENTIFIER))
 		sample->id = cursor_u64(&cursor);
 }
+
+#define BRANCH_TYPE_EXTENDED 15
+
+/* The flags are C bit fields, which a big-endian machine lays out from the other end. */
+static uint64_t branch_flag(uint64_t flags, unsigned shift, unsigned width)
+{
+	return flags >> (HOST_IS_BIG_ENDIAN ? 64 - shift - width : shift) & ((1ULL << width) - 1);
+}
+
+struct branch branch_at(struct words branches, size_t index)
+{
+	static const char *const kinds[] = {
+		"",       "COND",    "UNCOND", "IND",        "CALL",       "IND_CALL",
+		"RET",    "SYSCALL", "SYSRET", "COND_CALL",  "COND_RET",   "ERET",
+		"IRQ",    "SERROR",  "NO_TX",  "FAULT_ALGN", "FAULT_DATA", "FAULT_INST",
+		"ARCH_1", "ARCH_2",  "ARCH_3", "ARCH_4",     "ARCH_5"};
+	uint64_t flags = words_at(branches, index * WORDS_PER_BRANCH + 2);
+	uint64_t kind = branch_flag(flags, 20, 4);
+
+	if (kind == BRANCH_TYPE_EXTENDED)
+		kind += branch_flag(flags, 26, 4);
+	return (struct branch){.from = words_at(branches, index * WORDS_PER_BRANCH),
+			       .to = words_at(branches, index * WORDS_PER_BRANCH + 1),
+			       .mispredicted = branch_flag(flags, 0, 1),
+			       .predicted = branch_flag(flags, 1, 1),
+			       .in_transaction = branch_flag(flags, 2, 1),
+			       .aborted = branch_flag(flags, 3, 1),
+			       .cycles = (uint16_t)branch_flag(flags, 4, 16),
+			       .kind = kind < ARRAY_SIZE(kinds) ? kinds[kind] : "?"};
+}

@@ -56,15 +56,31 @@ static inline bool callchain_is_marker(uint64_t entry)
 	return entry >= (uint64_t)PERF_CONTEXT_MAX;
 }
 
+#define WORDS_PER_BRANCH 3
+
+struct branch {
+	uint64_t from, to;
+	bool mispredicted, predicted, in_transaction, aborted;
+	uint16_t cycles;
+	const char *kind; /* perf's name for its type; empty if that was not recorded */
+};
+
+static inline size_t branch_count(struct words branches)
+{
+	return branches.count / WORDS_PER_BRANCH;
+}
+
+struct branch branch_at(struct words branches, size_t index);
+
 /* The addresses in a sample's branch stack: the source, then the target of each branch. */
 static inline size_t sample_branch_end_count(const struct sample *sample)
 {
-	return sample->has_extras ? sample->extras.branches.count / 3 * 2 : 0;
+	return sample->has_extras ? 2 * branch_count(sample->extras.branches) : 0;
 }
 
 static inline uint64_t sample_branch_end(const struct sample *sample, size_t index)
 {
-	return words_at(sample->extras.branches, index / 2 * 3 + index % 2);
+	return words_at(sample->extras.branches, index / 2 * WORDS_PER_BRANCH + index % 2);
 }
 
 /* For a sample. False if it is malformed, which a record from the reader never is. */
@@ -89,6 +105,12 @@ static inline uint64_t record_time(const struct record *record)
 		time = load_u64(record->data + record->size - layout->trailer_time);
 	}
 	return time == UINT64_MAX ? 0 : time;
+}
+
+/* perf ends with a total that repeats the earlier LOST records, so it must not be added to them. */
+static inline bool record_is_lost_total(const struct record *record)
+{
+	return record->type == PERF_RECORD_LOST_SAMPLES && !record_time(record);
 }
 
 /* The counter values of a sample or a READ record: one, or one for each member of a group. */

@@ -5,7 +5,7 @@
 
 void seal_build(struct buffer *out, struct seal *seal)
 {
-	size_t start = build_begin(out, RECORD_EVENT_TYPE, 0);
+	size_t start = encode_begin(out, RECORD_EVENT_TYPE, 0);
 	size_t used = SEAL_BODY_OFFSET + seal->body.size;
 	size_t size = max_u64(round_up_8(used) + sizeof(seal->checksum), SEAL_LEAST_SIZE);
 
@@ -17,7 +17,7 @@ void seal_build(struct buffer *out, struct seal *seal)
 	buffer_put_u64(out, seal->previous);
 	buffer_put_span(out, seal->body);
 	buffer_fill(out, 0, size - used);
-	build_end(out, start);
+	encode_end(out, start);
 	seal->checksum = hash_bytes(span_of(out->data + start, size - sizeof(seal->checksum)));
 	store_u64(out->data + out->size - sizeof(seal->checksum), seal->checksum);
 }

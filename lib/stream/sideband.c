@@ -182,3 +182,90 @@ bool stat_parse(const struct record *record, struct stat_record *stat)
 	stat->time_running = cursor_u64(&body);
 	return !body.failed;
 }
+
+bool switch_parse(const struct record *record, struct switch_record *change)
+{
+	struct cursor body = record_body(record);
+	bool cpu_wide = record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+
+	change->out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+	change->preempted = change->out && record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+	change->other_pid = cpu_wide ? (int32_t)cursor_u32(&body) : -1;
+	change->other_tid = cpu_wide ? (int32_t)cursor_u32(&body) : -1;
+	return !body.failed;
+}
+
+bool aux_parse(const struct record *record, struct aux_record *aux)
+{
+	struct cursor body = record_body(record);
+
+	aux->offset = cursor_u64(&body);
+	aux->size = cursor_u64(&body);
+	aux->flags = cursor_u64(&body);
+	return !body.failed;
+}
+
+static void parse_cpu_mask(struct cursor *body, struct cpu_map *map)
+{
+	uint16_t word_count = cursor_u16(body), word_bits = 8 * cursor_u16(body);
+
+	if (word_bits == 64)
+		cursor_skip(body, sizeof(uint32_t));
+	else if (word_bits != 32)
+		cursor_fail(body);
+	for (int32_t first = 0; word_count-- && first <= UINT16_MAX; first += word_bits) {
+		uint64_t word = word_bits == 64 ? cursor_u64(body) : cursor_u32(body);
+
+		for (; word; word &= word - 1)
+			vector_push(&map->cpus, first + __builtin_ctzll(word));
+	}
+}
+
+bool cpu_map_parse(struct cursor body, struct cpu_map *map)
+{
+	map->type = cursor_u16(&body);
+	map->cpus.count = 0;
+	if (map->type == CPU_MAP_MASK) {
+		parse_cpu_mask(&body, map);
+	} else if (map->type == CPU_MAP_LIST) {
+		for (uint16_t count = cursor_u16(&body); count; count--) {
+			uint16_t cpu = cursor_u16(&body);
+
+			if (body.failed)
+				break;
+			vector_push(&map->cpus, cpu == UINT16_MAX ? -1 : cpu);
+		}
+	} else if (map->type == CPU_MAP_RANGE) {
+		if (cursor_u8(&body))
+			vector_push(&map->cpus, -1);
+		cursor_skip(&body, 1);
+		for (int32_t cpu = cursor_u16(&body), last = cursor_u16(&body); cpu <= last; cpu++)
+			vector_push(&map->cpus, cpu);
+	}
+	return !body.failed && map->type <= CPU_MAP_RANGE;
+}
+
+bool thread_map_parse(struct cursor body, thread_map *map)
+{
+	map->count = 0;
+	for (uint64_t count = cursor_u64(&body); count && cursor_left(&body); count--) {
+		struct thread_map_entry thread = {.tid = (int32_t)cursor_u64(&body)};
+		struct span name = cursor_text(&body, THREAD_NAME_SIZE);
+
+		memcpy(thread.name, name.data, min_u64(name.size, THREAD_NAME_SIZE - 1));
+		vector_push(map, thread);
+	}
+	return !body.failed;
+}
+
+bool attr_parse(const struct record *record, struct span *attr, struct cursor *ids)
+{
+	struct cursor fields = *ids = record_body(record);
+
+	cursor_skip(&fields, offsetof(struct perf_event_attr, size));
+
+	uint32_t size = cursor_u32(&fields);
+
+	*attr = cursor_bytes(ids, size ? size : PERF_ATTR_SIZE_VER0);
+	return !ids->failed;
+}

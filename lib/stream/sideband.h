@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/vector.h"
 #include "stream/record.h"
 
 struct build_id {
@@ -70,6 +71,30 @@ struct lost_record {
 	uint64_t id, count;
 };
 
+/* SWITCH or SWITCH_CPU_WIDE. */
+struct switch_record {
+	bool out, preempted;
+	int32_t other_pid,
+		other_tid; /* the next task if `out`, else the previous; -1 in a SWITCH */
+};
+
+struct aux_record {
+	uint64_t offset, size, flags; /* PERF_AUX_FLAG_* */
+};
+
+/* The CPUs of a CPU_MAP or an EVENT_UPDATE. -1 is "any CPU". */
+struct cpu_map {
+	enum cpu_map_type type; /* how it was stored */
+	VECTOR(int32_t) cpus;
+};
+
+struct thread_map_entry {
+	int32_t tid;
+	char name[THREAD_NAME_SIZE]; /* NUL-terminated */
+};
+
+typedef VECTOR(struct thread_map_entry) thread_map;
+
 struct stat_record {
 	uint64_t id;
 	uint32_t cpu_index;    /* the CPU, or from old perf its position in the CPU_MAP */
@@ -87,3 +112,10 @@ bool ksymbol_parse(const struct record *record, struct ksymbol_record *ksymbol);
 bool throttle_parse(const struct record *record, struct throttle_record *throttle);
 bool lost_parse(const struct record *record, struct lost_record *lost);
 bool stat_parse(const struct record *record, struct stat_record *stat);
+bool switch_parse(const struct record *record, struct switch_record *change);
+bool aux_parse(const struct record *record, struct aux_record *aux);
+/* These two replace what `map` holds. It starts zeroed, and the caller frees its vector. */
+bool cpu_map_parse(struct cursor body, struct cpu_map *map);
+bool thread_map_parse(struct cursor body, thread_map *map);
+/* Splits an ATTR record. False if it is too short for the size that its attr states. */
+bool attr_parse(const struct record *record, struct span *attr, struct cursor *ids);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "stream/header.h"
+#include "stream/sideband.h"
 
 struct stat_reading {
 	const struct event *event;
@@ -22,16 +23,16 @@ struct stat_rounds {
 	uint64_t time; /* nanoseconds since counting began */
 	bool final;
 
-	VECTOR(int32_t) cpus;
-	VECTOR(int32_t) threads;
+	struct cpu_map cpu_map;
+	thread_map threads;
 	struct map totals;
-	VECTOR(struct counter *) fresh; /* read since the last round */
+	VECTOR(struct stat_total *) fresh; /* read since the last round */
 };
 
 /* Takes any record. True for a STAT_ROUND, whose results are then in `round`. */
-bool stat_rounds_apply(struct stat_rounds *counts, const struct stream_header *header,
+bool stat_rounds_apply(struct stat_rounds *rounds, const struct stream_header *header,
 		       const struct record *record);
-void stat_rounds_free(struct stat_rounds *counts);
+void stat_rounds_free(struct stat_rounds *rounds);
 
 /* The value that the counter would have reached had it not shared the hardware. */
-uint64_t stat_reading_scaled(const struct stat_reading *count);
+uint64_t stat_reading_scaled(const struct stat_reading *reading);

@@ -7,6 +7,7 @@
 #include <linux/perf_event.h>
 
 #include "base/common.h"
+#include "stream/former_names.h"
 
 #define PERF_MAGIC 0x32454c4946524550ULL  /* "PERFILE2" on a little-endian host */
 #define DENSE_MAGIC 0x534e454446524550ULL /* "PERFDENS": stock perf refuses it outright */
@@ -93,6 +94,12 @@ enum event_update {
 	UPDATE_CPUS
 };
 
+enum cpu_map_type {
+	CPU_MAP_LIST,
+	CPU_MAP_MASK,
+	CPU_MAP_RANGE
+};
+
 /*
  * perfpipe's own data rides in EVENT_UPDATE records of these kinds, with event id 0, which stock
  * perf skips. perfpipe-stream(5) specifies each.
@@ -111,3 +118,6 @@ enum event_update {
 #define REGS_ABI_SIMD 4
 #define KERNEL_NAME "[kernel.kallsyms]"
 #define BUILD_ID_MAX 20
+#define THREAD_NAME_SIZE 16
+/* perf record --off-cpu gives its closing totals invented times, from this one up. */
+#define OFF_CPU_FIRST_TIME 0xffffffff00000000ULL

@@ -75,7 +75,7 @@ static void put_pieces(struct batch *batch, struct span block)
 
 	for (size_t at = 0; at < block.size; at += PIECE_SIZE, batch->piece_count++) {
 		size_t size = min_u64(block.size - at, PIECE_SIZE);
-		size_t start = build_begin(out, RECORD_DENSE, 0);
+		size_t start = encode_begin(out, RECORD_DENSE, 0);
 
 		buffer_put_byte(out, DENSE_VERSION);
 		buffer_put_byte(out, (batch->piece_count ? 0 : PIECE_STARTS_SEGMENT) |

@@ -1,12 +1,10 @@
 #include "stream/order/order.h"
 
 #include "base/diag.h"
+#include "stream/encode.h"
 #include "stream/order/merge_queue.h"
 #include "stream/read/reader.h"
 #include "stream/sample.h"
-
-/* A long release is cut by marks too, so that the next stage need not hold all of it. */
-#define BYTES_BETWEEN_MARKS MIB
 
 struct order {
 	const struct stream_header *header;
@@ -42,15 +40,19 @@ struct order *order_create(const struct order_options *options, const struct str
 	return order;
 }
 
-void order_destroy(struct order *order)
+void order_report(const struct order *order)
 {
-	if (!order)
-		return;
-	if (order->late_count)
+	if (order && order->late_count)
 		diag_warn("%s: %llu records came too late for time order, by up to %.6f s; "
 			  "psort --full orders them all",
 			  order->header->input, (unsigned long long)order->late_count,
 			  (double)order->worst_lateness / NS_PER_SECOND);
+}
+
+void order_destroy(struct order *order)
+{
+	if (!order)
+		return;
 	runs_destroy(order->runs);
 	free(order);
 }
@@ -72,7 +74,7 @@ static inline bool release(struct order *order, struct record *record)
 	} else {
 		order->releasing = false;
 	}
-	if (unlikely(order->unmarked_bytes >= (entry ? BYTES_BETWEEN_MARKS : 1))) {
+	if (unlikely(order->unmarked_bytes >= (entry ? ROUND_PAIR_INTERVAL : 1))) {
 		order->unmarked_bytes = 0;
 		order->marks_owed = 2;
 	}

@@ -30,7 +30,8 @@ struct order;
 /* Every record's event must be one of `header`'s. */
 struct order *order_create(const struct order_options *options, const struct stream_header *header,
 			   order_source *source, void *context);
-/* Warns of late records. */
+/* Warns if any record came too late. */
+void order_report(const struct order *order);
 void order_destroy(struct order *order);
 /* False at the end, or after a reported failure of a temporary file. */
 bool order_next(struct order *order, struct record *record);

@@ -162,21 +162,14 @@ static void mend_counting_attr(struct admitter *admitter, struct record *record)
 			  0);
 }
 
-static void mend_event_desc(struct admitter *admitter, struct record *record,
-			    struct cursor contents)
+static void mend_event_desc(struct admitter *admitter, struct record *record, struct span contents)
 {
 	const uint8_t *start = record->data;
-	uint32_t count = cursor_u32(&contents), attr_size = cursor_u32(&contents);
+	struct event_desc_reader reader = event_desc_open(contents);
+	struct event_desc desc;
 
-	for (; count && attr_size >= PERF_ATTR_SIZE_VER0 && !contents.failed; count--) {
-		clear_deferral(admitter, record, (size_t)(contents.at - start));
-		cursor_skip(&contents, attr_size);
-
-		uint32_t id_count = cursor_u32(&contents);
-
-		feature_read_string(&contents);
-		cursor_array(&contents, id_count, sizeof(uint64_t));
-	}
+	while (reader.attr_size >= PERF_ATTR_SIZE_VER0 && event_desc_next(&reader, &desc))
+		clear_deferral(admitter, record, (size_t)(desc.attr.data - start));
 }
 
 static void skip_string_list(struct cursor *contents)
@@ -210,7 +203,7 @@ static bool mend_feature(struct admitter *admitter, struct record *record)
 		return id == FEATURE_BRANCH_STACK || id == FEATURE_STAT ||
 		       (id == FEATURE_FIRST_LATE && !admitter->header->file_mode);
 	if (id == FEATURE_EVENT_DESC)
-		mend_event_desc(admitter, record, cursor_over(contents));
+		mend_event_desc(admitter, record, contents);
 	if (id == FEATURE_CPU_TOPOLOGY)
 		mend_topology(admitter, record, cursor_over(contents));
 	if (admitter->header->foreign_byte_order && swap_must_drop_feature(id))
@@ -239,7 +232,7 @@ static void mend_tracing_data(struct admitter *admitter, struct source *source,
 		uint64_t offset = record->offset;
 
 		tracing_serialize(&tracing, &blob);
-		*record = build_tracing_data(&admitter->copy, buffer_span(&blob));
+		*record = encode_tracing_data(&admitter->copy, buffer_span(&blob));
 		record->offset = offset;
 		buffer_free(&blob);
 	}
@@ -253,20 +246,16 @@ static void add_event_names(struct admitter *admitter, const struct record *reco
 	struct cursor body = record_body(record);
 
 	if (header->file_mode && record->size > UINT16_MAX &&
-	    cursor_u64(&body) == FEATURE_EVENT_DESC)
-		build_event_names(&admitter->added, header->events.items, header->events.count);
+	    cursor_u64(&body) == FEATURE_EVENT_DESC) {
+		admitter->added.size = 0;
+		encode_event_names(&admitter->added, header->events.items, header->events.count);
+		admitter->added_left = buffer_span(&admitter->added);
+	}
 }
 
 bool admit_next_added(struct admitter *admitter, struct record *record)
 {
-	if (admitter->added_taken == admitter->added.size)
-		return false;
-
-	const uint8_t *data = admitter->added.data + admitter->added_taken;
-
-	*record = record_view(span_of(data, record_size_at(data)));
-	admitter->added_taken += record->size;
-	return true;
+	return record_next(&admitter->added_left, record);
 }
 
 /* They cannot wait for an ATTR that may never come, as some writers never declare their ids. */

@@ -20,7 +20,7 @@ struct admitter {
 	struct buffer carried;
 	uint32_t carried_size;
 	struct buffer added; /* records made to follow the last one */
-	size_t added_taken;
+	struct span added_left;
 	bool tracing_data_is_malformed;
 	bool took_stray_sample; /* for the stream's only event, though its id is another */
 };

@@ -186,14 +186,15 @@ static void swap_cpu_map(struct cursor *cursor)
 {
 	uint64_t form = swap_integer(cursor, 2);
 
-	if (form != 1) {
-		swap_layout(cursor, form == 0 ? "*2" : "..22");
+	if (form != CPU_MAP_MASK) {
+		swap_layout(cursor, form == CPU_MAP_LIST ? "*2" : "..22");
 		return;
 	}
 	swap_integer(cursor, 2);
 	swap_layout(cursor, swap_integer(cursor, 2) == 8 ? "....*8" : "*4");
 }
 
+/* Not event_desc_next(): each count has to be converted before it can be used. */
 static void swap_event_desc(struct cursor *cursor)
 {
 	uint64_t count = swap_integer(cursor, 4), attr_size = swap_integer(cursor, 4);
@@ -320,7 +321,7 @@ static void swap_body(struct cursor *body, const struct record *record,
 		swap_layout(body, "44");
 		break;
 	case RECORD_THREAD_MAP:
-		for (swap_integer(body, 8); !body->failed; cursor_skip(body, 16))
+		for (swap_integer(body, 8); !body->failed; cursor_skip(body, THREAD_NAME_SIZE))
 			swap_integer(body, 8);
 		break;
 	case RECORD_CPU_MAP:

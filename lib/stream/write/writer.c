@@ -44,21 +44,21 @@ void record_make_portable(const struct record *record, struct buffer *scratch,
 	if (must_be_carried(record)) {
 		for (uint32_t done = 0; done < record->size; done += CARRIED_PIECE_SIZE) {
 			scratch->size = 0;
-			build_begin(scratch, RECORD_EVENT_UPDATE, 0);
+			encode_begin(scratch, RECORD_EVENT_UPDATE, 0);
 			buffer_put_u64(scratch, NOTE_CARRIED);
 			buffer_put_u64(scratch, 0);
 			buffer_put_u32(scratch, record->size);
 			buffer_put_u32(scratch, done);
 			buffer_put(scratch, record->data + done,
 				   min_u64(CARRIED_PIECE_SIZE, record->size - done));
-			build_end(scratch, 0);
+			encode_end(scratch, 0);
 			made = record_view(buffer_span(scratch));
 			emit(context, &made);
 		}
 	} else if (must_be_padded(record)) {
 		scratch->size = 0;
 		buffer_put_span(scratch, record_bytes(record));
-		build_end(scratch, 0);
+		encode_end(scratch, 0);
 		made = record_view(buffer_span(scratch));
 		emit(context, &made);
 	} else {
@@ -144,13 +144,10 @@ void writer_put(struct writer *writer, const struct record *record)
 
 void writer_put_built(struct writer *writer, struct buffer *records)
 {
-	for (size_t at = 0; at < records->size;) {
-		const uint8_t *data = records->data + at;
-		struct record record = record_view(span_of(data, record_size_at(data)));
+	struct record record;
 
+	for (struct span rest = buffer_span(records); record_next(&rest, &record);)
 		writer_put(writer, &record);
-		at += record.size;
-	}
 	records->size = 0;
 }
 

@@ -207,13 +207,10 @@ struct buffer *crew_input(struct crew *crew)
 
 static void deliver(struct crew *crew, struct buffer *output)
 {
-	for (size_t at = 0; at < output->size;) {
-		const uint8_t *data = output->data + at;
-		struct record record = record_view(span_of(data, record_size_at(data)));
+	struct record record;
 
+	for (struct span rest = buffer_span(output); record_next(&rest, &record);)
 		sealer_put(crew->sealer, &record);
-		at += record.size;
-	}
 	output->size = 0;
 }
 

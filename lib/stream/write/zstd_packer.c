@@ -59,7 +59,7 @@ static bool split_frame(struct span frame, struct buffer *out)
 		if (size == BLOCK_HEADER_SIZE || to - from > UINT16_MAX - RECORD_HEADER_SIZE)
 			return false;
 
-		size_t start = build_begin(out, RECORD_COMPRESSED, 0);
+		size_t start = encode_begin(out, RECORD_COMPRESSED, 0);
 
 		buffer_put(out, frame.data + from, to - from);
 		end_compressed(out, start);
@@ -79,7 +79,7 @@ static bool compress_in_stretches(struct batch *batch)
 	for (size_t at = 0; at < batch->input.size; at += STRETCH_SIZE) {
 		struct span stretch = stretch_at(batch, at);
 		bool ends = batch->is_complete && at + stretch.size == batch->input.size;
-		size_t start = build_begin(&batch->output, RECORD_COMPRESSED, 0);
+		size_t start = encode_begin(&batch->output, RECORD_COMPRESSED, 0);
 
 		if (!batch_compress(batch, stretch, ends ? ZSTD_e_end : ZSTD_e_flush,
 				    &batch->output))
@@ -111,7 +111,7 @@ static void end_frame_with_raw_blocks(struct batch *batch)
 	for (size_t at = 0; at < batch->input.size; at += STRETCH_SIZE) {
 		struct span stretch = stretch_at(batch, at);
 		uint32_t header = stretch.size << 3 | (at + stretch.size == batch->input.size);
-		size_t start = build_begin(&batch->output, RECORD_COMPRESSED, 0);
+		size_t start = encode_begin(&batch->output, RECORD_COMPRESSED, 0);
 
 		for (unsigned i = 0; i < BLOCK_HEADER_SIZE; i++)
 			buffer_put_byte(&batch->output, (uint8_t)(header >> 8 * i));
@@ -148,7 +148,7 @@ static void begin(struct packer *packer, struct sealer *sealer)
 	const uint32_t contents[] = {0, METHOD_ZSTD, self->level, 0, INFLATED_MAX};
 	struct buffer storage = {0};
 	struct record feature =
-		build_feature(&storage, FEATURE_COMPRESSED, span_of(contents, sizeof(contents)));
+		encode_feature(&storage, FEATURE_COMPRESSED, span_of(contents, sizeof(contents)));
 
 	self->in_preamble = true;
 	self->batch_size = 0;
