@@ -1,7 +1,7 @@
 /* Finds, among the names offered to it, the few that a mistyped one most likely meant. */
 #pragma once
 
-#include "sys/fs.h"
+#include "base/strlist.h"
 
 #define MAX_SUGGESTIONS 4
 

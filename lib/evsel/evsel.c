@@ -1,11 +1,8 @@
 /* The life of the list and of its requests. */
 #include "evsel/evsel.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <strings.h>
 
 #include "base/diag.h"
 #include "probe/probe.h"
@@ -148,13 +145,4 @@ void evlist_free(struct evlist *list)
 	arena_free(&sources->arena);
 	free(sources);
 	list->sources = NULL;
-}
-
-bool parse_number(const char *text, uint64_t *number)
-{
-	char *end;
-
-	errno = 0;
-	*number = strtoull(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
-	return isdigit((unsigned char)*text) && !*end && !errno;
 }

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/parse.h"
 #include "evsel/evlist.h"
 #include "evsel/pmu.h"
 #include "probe/group.h"
@@ -102,6 +103,3 @@ static inline bool attr_is_software(const struct perf_event_attr *attr, uint64_t
 {
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
 }
-
-/* Decimal or 0x, and nothing after it. */
-bool parse_number(const char *text, uint64_t *number);

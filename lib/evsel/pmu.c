@@ -6,6 +6,8 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/parse.h"
+
 #define UNCORE_PREFIX "uncore_"
 
 static char *device_path(const char *name)
@@ -14,15 +16,6 @@ static char *device_path(const char *name)
 
 	return string_format("%s/bus/event_source/devices/%s", sysfs && *sysfs ? sysfs : "/sys",
 			     name);
-}
-
-static char *read_part(const char *device, const char *folder, const char *name, const char *suffix)
-{
-	char *path = string_format("%s/%s/%s%s", device, folder, name, suffix);
-	char *text = fs_text(AT_FDCWD, path);
-
-	free(path);
-	return text;
 }
 
 static strlist list_part(const char *device, const char *folder)
@@ -67,7 +60,7 @@ static const struct pmu *load(struct pmus *pmus, const char *name)
 	}
 
 	char *path = device_path(name);
-	char *type = read_part(path, ".", "type", "");
+	char *type = fs_text(AT_FDCWD, "%s/type", path);
 
 	if (!type) {
 		free(path);
@@ -80,7 +73,7 @@ static const struct pmu *load(struct pmus *pmus, const char *name)
 	pmu->path = path;
 	pmu->type = (uint32_t)strtoul(type, NULL, 10);
 	pmu->is_core = is_core(name);
-	pmu->cpus = read_part(path, ".", pmu->is_core ? "cpus" : "cpumask", "");
+	pmu->cpus = fs_text(AT_FDCWD, "%s/%s", path, pmu->is_core ? "cpus" : "cpumask");
 	pmu->is_uncore = pmu->cpus && !pmu->is_core;
 	free(type);
 	vector_push(&pmus->loaded, pmu);
@@ -187,26 +180,30 @@ void pmus_free(struct pmus *pmus)
 }
 
 /* "config1:0-7,32-35" */
-static bool parse_field(char *text, struct pmu_field *field)
+static bool parse_field(const char *text, struct pmu_field *field)
 {
+	number_ranges bits = {0};
+
 	if (strncmp(text, "config", strlen("config")))
 		return false;
 	text += strlen("config");
 	*field = (struct pmu_field){.word = isdigit((unsigned char)*text) ? *text++ - '0' : 0};
-	for (char separator = ':'; *text == separator; separator = ',') {
-		unsigned long low = strtoul(text + 1, &text, 10);
-		unsigned long high = *text == '-' ? strtoul(text + 1, &text, 10) : low;
 
-		if (high > 63 || low > high)
-			return false;
-		field->mask |= (UINT64_MAX >> (63 - high)) & (UINT64_MAX << low);
+	bool valid = scan_char(&text, ':') && parse_ranges(text, &bits);
+
+	vector_for_each(range, &bits) {
+		valid &= range->last < 64;
+		if (valid)
+			field->mask |=
+				(UINT64_MAX >> (63 - range->last)) & (UINT64_MAX << range->first);
 	}
-	return !*text && field->mask;
+	vector_free(&bits);
+	return valid;
 }
 
 bool pmu_field(const struct pmu *pmu, const char *name, struct pmu_field *field)
 {
-	char *text = read_part(pmu->path, "format", name, "");
+	char *text = fs_text(AT_FDCWD, "%s/format/%s", pmu->path, name);
 	bool found = text && parse_field(text, field);
 
 	free(text);
@@ -249,14 +246,14 @@ bool pmu_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias)
 	vector_for_each(file, &names) {
 		if (strcasecmp(*file, name))
 			continue;
-		alias->terms = read_part(pmu->path, "events", *file, "");
+		alias->terms = fs_text(AT_FDCWD, "%s/events/%s", pmu->path, *file);
 		if (!alias->terms)
 			break;
 
-		char *scale = read_part(pmu->path, "events", *file, ".scale");
+		char *scale = fs_text(AT_FDCWD, "%s/events/%s.scale", pmu->path, *file);
 
 		alias->scale = scale ? strtod(scale, NULL) : 0;
-		alias->unit = read_part(pmu->path, "events", *file, ".unit");
+		alias->unit = fs_text(AT_FDCWD, "%s/events/%s.unit", pmu->path, *file);
 		free(scale);
 		break;
 	}

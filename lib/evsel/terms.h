@@ -2,8 +2,7 @@
 #pragma once
 
 #include "evsel/evsel.h"
-
-#define MODIFIER_LETTERS "ukhIGHpPSDWe"
+#include "stream/event_name.h"
 
 /* Reads terms from `*at` up to and including `end`, which is a slash or the NUL. */
 bool terms_scan(struct event_sources *sources, const char *event, const char **at, char end,

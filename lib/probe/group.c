@@ -164,7 +164,7 @@ static bool is_stale(int fd, const char *group)
 static void sweep(int tracefs, const char *control)
 {
 	int fd = open_control(tracefs, control);
-	char *listing = fd < 0 ? NULL : fs_text(tracefs, control), *rest = listing;
+	char *listing = fd < 0 ? NULL : fs_text(tracefs, "%s", control), *rest = listing;
 
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		(void)strsep(&line, ":");

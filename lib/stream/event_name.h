@@ -1,9 +1,11 @@
-/*
- * The name that perf gives an event when the recording has only its attr.
- */
+/* The parts of an event's name that the recorder and the readers have in common. */
 #pragma once
 
 #include "stream/wire.h"
 
-/* The caller frees it. */
+/* The letters that may follow an event's name: those that we can record, and all of perf's. */
+#define MODIFIER_LETTERS "ukhIGHpPSDWe"
+#define PERF_MODIFIER_LETTERS MODIFIER_LETTERS "b"
+
+/* The name that perf gives an event when a recording has only its attr. The caller frees it. */
 char *event_name_from_attr(const struct perf_event_attr *attr);

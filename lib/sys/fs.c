@@ -5,29 +5,61 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/io.h"
 
-char *fs_text(int directory, const char *path)
+PRINTF_LIKE(3, 0)
+static const char *read_text(struct buffer *text, int directory, const char *path_format,
+			     va_list arguments)
 {
-	struct buffer contents = {0};
-	bool whole = read_file_at(directory, path, &contents);
-	int cause = errno;
+	char path[PATH_MAX];
 
-	while (contents.size && isspace(contents.data[contents.size - 1]))
-		contents.size--;
+	text->size = 0;
+	errno = ENAMETOOLONG;
+	if (vsnprintf(path, sizeof(path), path_format, arguments) >= PATH_MAX ||
+	    !read_file_at(directory, path, text))
+		return NULL;
+	if (text->size && text->data[text->size - 1] == '\n')
+		text->size--;
+	return buffer_string(text);
+}
 
-	char *text = whole ? string_copy(buffer_string(&contents)) : NULL;
+const char *fs_read(struct buffer *text, const char *path_format, ...)
+{
+	va_list arguments;
 
-	buffer_free(&contents);
-	errno = cause;
-	return text;
+	va_start(arguments, path_format);
+	const char *contents = read_text(text, AT_FDCWD, path_format, arguments);
+
+	va_end(arguments);
+	return contents;
+}
+
+char *fs_text(int directory, const char *path_format, ...)
+{
+	struct buffer text = {0};
+	va_list arguments;
+
+	va_start(arguments, path_format);
+	bool whole = read_text(&text, directory, path_format, arguments);
+
+	va_end(arguments);
+	if (!whole) {
+		buffer_free(&text);
+		return NULL;
+	}
+	while (text.size && isspace(text.data[text.size - 1]))
+		text.size--;
+	return (char *)buffer_string(&text);
 }
 
 bool fs_number(int directory, const char *path, int64_t *number)
 {
-	char *text = fs_text(directory, path), *end;
+	char *text = fs_text(directory, "%s", path), *end;
 
 	if (!text)
 		return false;
@@ -38,16 +70,6 @@ bool fs_number(int directory, const char *path, int64_t *number)
 	free(text);
 	errno = EINVAL;
 	return is_number;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strverscmp(*(char *const *)a, *(char *const *)b);
-}
-
-void strlist_sort(strlist *names)
-{
-	vector_sort(names, compare_names);
 }
 
 strlist fs_list(int directory, const char *path, const char *glob)
@@ -68,13 +90,6 @@ strlist fs_list(int directory, const char *path, const char *glob)
 	(void)closedir(entries);
 	strlist_sort(&names);
 	return names;
-}
-
-void strlist_free(strlist *names)
-{
-	vector_for_each(name, names)
-		free(*name);
-	vector_free(names);
 }
 
 bool is_glob(const char *text)

@@ -1,15 +1,17 @@
-/* The small text files and the directories of sysfs, tracefs and /proc. Nothing is reported. */
+/*
+ * The small text files and the directories of /proc, /sys and tracefs. Nothing is reported: a
+ * failure leaves its cause in errno. `directory` is as for openat().
+ */
 #pragma once
 
-#include "base/vector.h"
+#include "base/buffer.h"
+#include "base/strlist.h"
 
-typedef VECTOR(char *) strlist;
-
-/* The contents without trailing white space, for free(); or NULL and errno. */
-char *fs_text(int directory, const char *path);
+/* Replaces `text` by a file's contents without the last newline, and returns them; or NULL. */
+const char *fs_read(struct buffer *text, const char *path_format, ...) PRINTF_LIKE(2, 3);
+/* The contents without any trailing white space, for free(); or NULL. */
+char *fs_text(int directory, const char *path_format, ...) PRINTF_LIKE(2, 3);
 bool fs_number(int directory, const char *path, int64_t *number);
 /* The entries that match a glob, sorted. Empty if the directory cannot be read. */
 strlist fs_list(int directory, const char *path, const char *glob);
-void strlist_sort(strlist *names);
-void strlist_free(strlist *names);
 bool is_glob(const char *text);

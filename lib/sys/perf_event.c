@@ -35,7 +35,7 @@ struct perf_event_attr perf_event_minimal_attr(void)
 {
 	return (struct perf_event_attr){
 		.type = PERF_TYPE_SOFTWARE,
-		.size = ATTR_PORTABLE_SIZE,
+		.size = PERF_ATTR_SIZE_VER7,
 		.config = PERF_COUNT_SW_DUMMY,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,

@@ -1,7 +1,9 @@
 /* Questions to the running kernel about perf events. None reports anything or changes a setting. */
 #pragma once
 
-#include "stream/wire.h"
+#include <linux/perf_event.h>
+
+#include "base/common.h"
 
 /* The arguments of perf_event_open() besides the attr. */
 struct open_args {

@@ -1,16 +1,15 @@
 #include "sys/procfs.h"
 
-#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
 #include <mntent.h>
 #include <pwd.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/parse.h"
 
 #define LONGEST_RANGE 65536
 #define CLONE_CPU_TIME (NS_PER_MS / 2) /* many times what making a thread takes */
@@ -46,36 +45,19 @@ int number_set_find(const number_set *set, int number)
 	return found ? (int)(found - set->items) : -1;
 }
 
-static bool take_number(const char **text, long *number)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)**text))
-		return false;
-	*number = strtol(*text, &end, 10);
-	*text = end;
-	return *number < INT_MAX;
-}
-
 bool number_set_parse(number_set *set, const char *text, bool allow_ranges)
 {
-	do {
-		long first, last;
+	number_ranges ranges = {0};
+	bool valid = (allow_ranges || !strchr(text, '-')) && parse_ranges(text, &ranges);
 
-		if (!take_number(&text, &first))
-			return false;
-		last = first;
-		if (allow_ranges && *text == '-') {
-			text++;
-			if (!take_number(&text, &last) || last < first ||
-			    last - first > LONGEST_RANGE)
-				return false;
-		}
-		while (first <= last)
-			vector_push(set, (int)first++);
-	} while (*text++ == ',');
+	vector_for_each(range, &ranges) {
+		valid &= range->last < INT_MAX && range->last - range->first <= LONGEST_RANGE;
+		for (uint64_t number = range->first; valid && number <= range->last; number++)
+			vector_push(set, (int)number);
+	}
 	number_set_sort(set);
-	return !text[-1];
+	vector_free(&ranges);
+	return valid;
 }
 
 void number_set_read(number_set *set, const char *path)
@@ -83,26 +65,10 @@ void number_set_read(number_set *set, const char *path)
 	struct buffer text = {0};
 	const char *at = fs_read(&text, "%s", path);
 
-	for (long number; at && take_number(&at, &number); at += *at == '\n')
+	for (uint64_t number; at && scan_decimal(&at, INT_MAX, &number); at += *at == '\n')
 		vector_push(set, (int)number);
 	number_set_sort(set);
 	buffer_free(&text);
-}
-
-const char *fs_read(struct buffer *text, const char *path_format, ...)
-{
-	char path[PATH_MAX];
-	va_list arguments;
-
-	va_start(arguments, path_format);
-	(void)vsnprintf(path, sizeof(path), path_format, arguments);
-	va_end(arguments);
-	text->size = 0;
-	if (!read_file(path, text))
-		return NULL;
-	if (text->size && text->data[text->size - 1] == '\n')
-		text->size--;
-	return buffer_string(text);
 }
 
 uint64_t procfs_labelled_number(const char *text, const char *label)
@@ -135,9 +101,9 @@ static void add_numbered_entries(const char *path, number_set *set)
 		return;
 	for (const struct dirent *entry; (entry = readdir(directory));) {
 		const char *name = entry->d_name;
-		long number;
+		uint64_t number;
 
-		if (take_number(&name, &number) && !*name)
+		if (scan_decimal(&name, INT_MAX, &number) && !*name)
 			vector_push(set, (int)number);
 	}
 	(void)closedir(directory);
@@ -267,9 +233,9 @@ void procfs_await_clones(const number_set *tids)
 /* getpwnam() would load the name service's libraries, which a static build cannot rely on. */
 bool procfs_find_user(const char *name, uid_t *user)
 {
-	char *end;
-	unsigned long long number = strtoull(name, &end, 10);
-	bool found = isdigit((unsigned char)*name) && !*end && number < (uid_t)-1;
+	const char *end = name;
+	uint64_t number = 0;
+	bool found = scan_decimal(&end, (uid_t)-2, &number) && !*end;
 	FILE *users = found ? NULL : fopen("/etc/passwd", "re");
 
 	*user = (uid_t)number;

@@ -6,8 +6,7 @@
 
 #include <sys/types.h>
 
-#include "base/buffer.h"
-#include "base/vector.h"
+#include "sys/fs.h"
 
 /* CPU numbers or task ids, sorted and distinct once number_set_sort() has run. */
 typedef VECTOR(int) number_set;
@@ -20,8 +19,6 @@ bool number_set_parse(number_set *set, const char *text, bool allow_ranges);
 /* Adds a list that has one number on each line. */
 void number_set_read(number_set *set, const char *path);
 
-/* Replaces `text` by a file's contents without the last newline. NULL if it cannot be read. */
-const char *fs_read(struct buffer *text, const char *path_format, ...) PRINTF_LIKE(2, 3);
 /* The number after `label`, which starts a line of /proc/meminfo or the like, or else 0. */
 uint64_t procfs_labelled_number(const char *text, const char *label);
 
