@@ -1,74 +1,53 @@
 /* pfilter: keeps the samples that match, and every other record. */
 #include "cli/filter.h"
 #include "cli/names.h"
-#include "select/sample_filter.h"
-
-static void run(struct filter *filter, const struct criteria *criteria,
-		struct session_options *options)
-{
-	sieve_configure(criteria, options);
-
-	struct session *session = session_create(filter->reader, options);
-	struct sieve *sieve = sieve_create(criteria, session);
-	const struct step *step;
-
-	while (session_next_stream(session)) {
-		writer_begin(filter->writer, session->header);
-		while (filter_can_write(filter) && (step = session_next(session))) {
-			const struct record *kept = sieve_pass(sieve, step);
-
-			if (kept)
-				writer_put(filter->writer, kept);
-		}
-
-		bool answered = sieve_end_stream(sieve);
-
-		writer_end(filter->writer, answered && session_stream_is_whole(session));
-	}
-	sieve_destroy(sieve);
-	session_destroy(session);
-}
+#include "session/copy.h"
 
 int main(int argc, char **argv)
 {
-	static struct criteria criteria;
-	struct session_options session = {.names.inlines = true};
+	struct session_options reading = {.inlines = true, .as_filter = true};
+	struct selection *select = &reading.select;
 	const struct cli_option options[] = {
-		{'p', "pid", "PIDS", ranges_parse_numbers, &criteria.pids, "keep these processes"},
-		{'t', "tid", "TIDS", ranges_parse_numbers, &criteria.tids, "keep these threads"},
-		{'c', "comm", "NAMES", names_parse, &criteria.comms, "keep threads of these names"},
-		{0, "comms", "NAMES", names_parse, &criteria.comms, "the same as --comm"},
-		{'C', "cpu", "CPUS", ranges_parse_numbers, &criteria.cpus,
+		{'p', "pid", "PIDS", ranges_parse_numbers, &select->pids, "keep these processes"},
+		{'t', "tid", "TIDS", ranges_parse_numbers, &select->tids, "keep these threads"},
+		{'c', "comm", "NAMES", names_parse, &select->comms, "keep threads of these names"},
+		{0, "comms", "NAMES", names_parse, &select->comms, "the same as --comm"},
+		{'C', "cpu", "CPUS", ranges_parse_numbers, &select->cpus,
 		 "keep these CPUs, such as 0,4-7"},
-		{'e', "event", "EVENTS", names_parse, &criteria.events, "keep these events"},
-		{0, "time", "START,STOP", ranges_parse_times, &criteria.times,
+		{'e', "event", "EVENTS", names_parse, &select->events, "keep these events"},
+		{0, "time", "START,STOP", ranges_parse_times, &select->times,
 		 "keep this span of the recording's time, in seconds"},
-		{'d', "dso", "OBJECTS", names_parse, &criteria.dsos,
+		{'d', "dso", "OBJECTS", names_parse, &select->dsos,
 		 "keep stacks with a frame in one of these objects"},
-		{0, "dsos", "OBJECTS", names_parse, &criteria.dsos, "the same as --dso"},
-		{'S', "symbol", "NAMES", names_parse, &criteria.symbols,
+		{0, "dsos", "OBJECTS", names_parse, &select->dsos, "the same as --dso"},
+		{'S', "symbol", "NAMES", names_parse, &select->symbols,
 		 "keep stacks with a frame in one of these functions"},
-		{0, "symbols", "NAMES", names_parse, &criteria.symbols, "the same as --symbol"},
-		{0, "no-inline", NULL, cli_clear, &session.names.inlines,
+		{0, "symbols", "NAMES", names_parse, &select->symbols, "the same as --symbol"},
+		{0, "no-inline", NULL, cli_clear, &reading.inlines,
 		 "do not match --symbol against inlined functions"},
-		{0, "invert", NULL, cli_flag, &criteria.invert,
+		{0, "invert", NULL, cli_flag, &select->invert,
 		 "keep the samples that would be dropped"},
 		{0},
 	};
 	const struct cli_command command = {
 		.name = "pfilter",
 		.operands = "[FILE...]",
-		.summary = "Keep the samples that match every option given. Lists are parted by "
-			   "commas,\nand names may hold * and ?.",
+		.summary = "Keep the samples that match every option given. Lists are "
+			   "comma-separated,\nand names may contain * and ?.",
 		.options = options,
-		.more_options = cli_name_options(&session.names),
+		.more_options = cli_name_options(&reading.names),
 		.reads_streams = true,
 		.writes_output = true,
 	};
 	struct filter filter;
 
 	filter_open(&filter, cli_parse(&command, argc, argv), NULL);
-	run(&filter, &criteria, &session);
-	criteria_free(&criteria);
+	reading.unordered = !selection_needs_order(select);
+
+	struct session *session = session_create(filter.reader, &reading);
+
+	session_copy(session, filter.writer, &filter.output);
+	session_destroy(session);
+	selection_free(select);
 	return filter_close(&filter);
 }

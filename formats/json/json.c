@@ -97,13 +97,13 @@ static void put_stack(struct json *json, const struct event *event)
 
 	buffer_put_string(json->out, ",\"frames\":[");
 	if (!json->options.hide_call_graph && event_has_stacks(event))
-		stack = *session_stack(json->session);
+		stack = *session_stack(json->session, 0);
 	if (json->options.max_stack)
 		stack.count = min_u64(stack.count, json->options.max_stack);
 	for (size_t i = 0; i < stack.count; i++)
 		put_frame(json, &stack.frames[i], true);
 	if (!stack.count) {
-		struct frame frame = session_ip_frame(json->session);
+		struct frame frame = session_ip_frame(json->session, 0);
 
 		put_frame(json, &frame, false);
 	}
@@ -114,7 +114,7 @@ static void put_stack(struct json *json, const struct event *event)
 
 static void put_branch_end(struct json *json, uint64_t address)
 {
-	struct frame frame = session_frame_at(json->session, address);
+	struct frame frame = session_frame_at(json->session, address, 0);
 
 	put_frame(json, &frame, false);
 }
@@ -171,7 +171,7 @@ static void put_extras(struct json *json, const struct event *event,
 
 static void put_payload(struct json *json, const struct step *step)
 {
-	const struct tracepoint *tracepoint = session_tracepoint(json->session, step->event);
+	const struct tracepoint *tracepoint = session_tracepoint(json->session, step->record.event);
 
 	if (!tracepoint) {
 		json_hex_bytes(json->out, "raw", step->sample.raw);
@@ -217,18 +217,18 @@ static void put_sample(struct json *json, const struct step *step)
 	const struct sample *sample = &step->sample;
 	struct buffer *out = json->out;
 
-	buffer_put_span(out, opening_of(json, step->event));
+	buffer_put_span(out, opening_of(json, step->record.event));
 	json_unsigned(out, "time", sample->time);
 	buffer_put_span(out, thread_text_of(json, step));
 	if (sample->cpu != -1)
 		json_signed(out, "cpu", sample->cpu);
 	json_unsigned(out, "period", sample->period);
-	if (event_has(step->event, PERF_SAMPLE_ADDR))
+	if (event_has(step->record.event, PERF_SAMPLE_ADDR))
 		json_address(out, "addr", sample->addr);
-	put_stack(json, step->event);
+	put_stack(json, step->record.event);
 	if (sample->has_extras)
-		put_extras(json, step->event, &sample->extras);
-	if (event_has(step->event, PERF_SAMPLE_RAW))
+		put_extras(json, step->record.event, &sample->extras);
+	if (event_has(step->record.event, PERF_SAMPLE_RAW))
 		put_payload(json, step);
 	buffer_put_string(out, "}\n");
 }
@@ -247,7 +247,7 @@ static void step_json(struct format *format, const struct step *step)
 	const struct stream_header *header = json->session->header;
 
 	if (likely(step->record.type == PERF_RECORD_SAMPLE)) {
-		if (event_choice_takes(&json->choice, step->event))
+		if (event_choice_takes(&json->choice, step->record.event))
 			put_sample(json, step);
 		return;
 	}

@@ -89,14 +89,14 @@ static void dump_contents(struct raw_dump *dump, const struct record *record)
 
 static void dump_position(const struct step *step, struct buffer *out)
 {
-	bool identified = step->event && (step->record.type == PERF_RECORD_SAMPLE ||
-					  step->event->attr.sample_id_all);
+	bool identified = step->record.event && (step->record.type == PERF_RECORD_SAMPLE ||
+						 step->record.event->attr.sample_id_all);
 
-	if (identified && event_has(step->event, PERF_SAMPLE_CPU)) {
+	if (identified && event_has(step->record.event, PERF_SAMPLE_CPU)) {
 		text_signed(out, step->sample.cpu, 0);
 		buffer_put_byte(out, ' ');
 	}
-	if (identified && event_has(step->event, PERF_SAMPLE_TIME)) {
+	if (identified && event_has(step->record.event, PERF_SAMPLE_TIME)) {
 		text_decimal(out, step->sample.time, 0);
 		buffer_put_byte(out, ' ');
 	}
@@ -118,13 +118,13 @@ static void dump_sideband(const struct stream_header *header, const struct step 
 	else
 		describe_kernel_record(header, record, out);
 	buffer_put_byte(out, '\n');
-	if (record->type == PERF_RECORD_READ && step->event) {
+	if (record->type == PERF_RECORD_READ && step->record.event) {
 		struct cursor body = record_body(record);
 
 		cursor_skip(&body, 2 * sizeof(uint32_t));
-		raw_dump_counters(&body, step->event->attr.read_format, out);
+		raw_dump_counters(&body, step->record.event->attr.read_format, out);
 	}
-	if (step->event && step->event->attr.sample_id_all)
+	if (step->record.event && step->record.event->attr.sample_id_all)
 		text_format(out, "... trailer: %d/%d id: %" PRIu64 " stream id: %" PRIu64 "\n",
 			    step->sample.pid, step->sample.tid, step->sample.id,
 			    step->sample.stream_id);

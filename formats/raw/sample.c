@@ -155,7 +155,7 @@ void raw_dump_sample(const struct stream_header *header, const struct step *step
 		     struct buffer *out)
 {
 	const struct sample *sample = &step->sample;
-	const struct event *event = step->event;
+	const struct event *event = step->record.event;
 
 	text_format(out, "(IP, 0x%x): %d/%d: %#" PRIx64 " period: %" PRIu64 " addr: %#" PRIx64 "\n",
 		    step->record.misc, sample->pid, sample->tid, sample->ip, sample->period,

@@ -20,8 +20,8 @@ static void print_data_address(struct text_printer *printer, uint64_t fields,
 			       const struct step *step)
 {
 	text_hex(printer->out, step->sample.addr, COLUMN);
-	if (is_page_fault(step->event) && (fields & (TEXT_SYM | TEXT_DSO | TEXT_DSOFF))) {
-		struct frame frame = session_frame_at(printer->session, step->sample.addr);
+	if (is_page_fault(step->record.event) && (fields & (TEXT_SYM | TEXT_DSO | TEXT_DSOFF))) {
+		struct frame frame = session_frame_at(printer->session, step->sample.addr, 0);
 
 		frame_print_names(printer->frames, fields, &frame, printer->out);
 	}
@@ -46,7 +46,7 @@ void text_print_leading_extras(struct text_printer *printer, uint64_t fields,
 			       const struct step *step)
 {
 	const struct sample_extras *extras = &step->sample.extras;
-	bool three_weights = event_has(step->event, PERF_SAMPLE_WEIGHT_STRUCT);
+	bool three_weights = event_has(step->record.event, PERF_SAMPLE_WEIGHT_STRUCT);
 	struct buffer *out = printer->out;
 
 	if (fields & TEXT_ADDR)
@@ -106,7 +106,7 @@ static void print_branch_end(struct text_printer *printer, uint64_t fields, uint
 	struct frame frame = {0};
 
 	if (fields != TEXT_BRSTACK)
-		frame = session_frame_at(printer->session, address);
+		frame = session_frame_at(printer->session, address, 0);
 	if (!(fields & TEXT_BRSTACKSYM)) {
 		buffer_put_string(out, "0x");
 		text_hex(out,

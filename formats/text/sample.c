@@ -36,7 +36,7 @@ static inline void print_label(struct plan *plan, uint64_t period, struct buffer
 static void print_stack(struct text_printer *printer, uint64_t fields)
 {
 	buffer_put_byte(printer->out, '\n');
-	frame_print_stack(printer->frames, fields, session_stack(printer->session),
+	frame_print_stack(printer->frames, fields, session_stack(printer->session, 0),
 			  printer->options->max_stack, printer->out);
 }
 
@@ -45,16 +45,17 @@ static uint64_t borrowed_fields(const struct plan *plan, const struct step *step
 {
 	uint64_t fields = plan->fields & ~(TEXT_TRACE | TEXT_BPF_OUTPUT);
 
-	if (step->event->attr.sample_type & ~step->record.event->attr.sample_type)
-		fields &= ~fields_absent_from(step->record.event);
+	if (step->record.event->attr.sample_type & ~step->sample_type)
+		fields &= ~fields_absent_from(
+			&(struct event){.attr = {.type = step->record.event->attr.type,
+						 .sample_type = step->sample_type}});
 	return fields;
 }
 
 void text_print_sample(struct text_printer *printer, struct plan *plan, const struct step *step)
 {
 	struct buffer *out = printer->out;
-	uint64_t fields = likely(step->event == step->record.event) ? plan->fields
-								    : borrowed_fields(plan, step);
+	uint64_t fields = likely(!step->is_group_read) ? plan->fields : borrowed_fields(plan, step);
 	bool shows_ip = (fields & TEXT_IP) && !plan->shows_stack;
 	bool names_ip = shows_ip && (fields & (TEXT_SYM | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE));
 	struct frame frame;
@@ -63,7 +64,7 @@ void text_print_sample(struct text_printer *printer, struct plan *plan, const st
 	 * Looked up first, so that the names arrive from memory while the line's start is written.
 	 */
 	if (names_ip) {
-		frame = session_ip_frame(printer->session);
+		frame = session_ip_frame(printer->session, 0);
 		frame_prefetch(printer->frames, &frame);
 	}
 	prefix_print(&printer->prefix, fields, plan->shows_stack, step->thread, &step->sample,

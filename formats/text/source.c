@@ -80,7 +80,8 @@ static void print_code(struct span rest, struct buffer *out)
 
 void text_print_source_code(struct text_printer *printer, const struct step *step)
 {
-	struct source_line source = place_innermost_line(session_ip_frame(printer->session).place);
+	struct source_line source =
+		place_innermost_line(session_ip_frame(printer->session, 0).place);
 
 	if (!source.file || !source.line)
 		return;

@@ -122,10 +122,10 @@ static inline void take_sample(struct text_printer *printer, const struct step *
 	if (unlikely(printer->header_is_due))
 		print_due_header(printer);
 
-	struct plan *plan = plan_of(printer, step->event);
+	struct plan *plan = plan_of(printer, step->record.event);
 
 	if (passes_switches(printer, plan) && plan->selected &&
-	    (likely(plan->vetted) || vet_plan(printer, plan, step->event)))
+	    (likely(plan->vetted) || vet_plan(printer, plan, step->record.event)))
 		text_print_sample(printer, plan, step);
 }
 
@@ -182,7 +182,7 @@ static const struct thread *subject_of(struct text_printer *printer, const struc
 
 	int32_t tid = (int32_t)cursor_u32(&body);
 
-	if (!step->event->attr.sample_id_all) {
+	if (!step->record.event->attr.sample_id_all) {
 		cursor_skip(&body, sizeof(uint32_t));
 		*identity = (struct sample){.pid = pid, .tid = tid};
 		identity->time = is_task ? cursor_u64(&body) : 0;
@@ -193,8 +193,8 @@ static const struct thread *subject_of(struct text_printer *printer, const struc
 static void print_other_record(struct text_printer *printer, const struct step *step)
 {
 	print_due_header(printer);
-	if (step->event) {
-		const struct plan *plan = plan_of(printer, step->event);
+	if (step->record.event) {
+		const struct plan *plan = plan_of(printer, step->record.event);
 		struct sample identity = step->sample;
 		const struct thread *thread = subject_of(printer, step, &identity);
 

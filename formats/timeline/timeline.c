@@ -86,9 +86,9 @@ static uint64_t time_of(const struct trace *trace, const struct step *step)
 /* The time that one sample stands for, or 0 if the event does not sample at a steady pace. */
 static uint64_t interval_of(const struct step *step)
 {
-	const struct perf_event_attr *attr = &step->event->attr;
+	const struct perf_event_attr *attr = &step->record.event->attr;
 
-	if (event_is_clock(step->event))
+	if (event_is_clock(step->record.event))
 		return step->sample.period;
 	if (attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT || !attr->freq ||
 	    !attr->sample_freq)
@@ -118,7 +118,7 @@ static bool read_frames(struct trace *trace, const struct event *event)
 
 	trace->frames.count = 0;
 	if (!trace->options.hide_call_graph && event_has_stacks(event))
-		stack = *session_stack(trace->session);
+		stack = *session_stack(trace->session, 0);
 	if (trace->options.max_stack)
 		stack.count = min_u64(stack.count, trace->options.max_stack);
 	if (stack.cut)
@@ -126,7 +126,7 @@ static bool read_frames(struct trace *trace, const struct event *event)
 	for (size_t i = stack.count; i--;)
 		push_functions(trace, stack.frames[i].place, true);
 	if (!stack.count)
-		push_functions(trace, session_ip_frame(trace->session).place, false);
+		push_functions(trace, session_ip_frame(trace->session, 0).place, false);
 	return stack.count;
 }
 
@@ -161,8 +161,9 @@ static void put_instant(struct trace *trace, const struct step *step,
 	timeline_open(timeline, 'i', timeline_thread_track(timeline, step->thread),
 		      time_of(trace, step));
 	json_string(out, "name",
-		    tracepoint ? step->event->name : frame_name(trace, trace->frames.count - 1));
-	json_string(out, "cat", step->event->name);
+		    tracepoint ? step->record.event->name
+			       : frame_name(trace, trace->frames.count - 1));
+	json_string(out, "cat", step->record.event->name);
 	buffer_put_string(out, ",\"s\":\"t\",\"args\":{");
 	if (with_stack)
 		put_stack(trace);
@@ -196,7 +197,7 @@ static void close_bucket(struct trace *trace, struct source *source, const struc
 
 static void put_sample(struct trace *trace, const struct step *step, struct source *source)
 {
-	const struct event *event = step->event;
+	const struct event *event = step->record.event;
 	uint64_t interval = interval_of(step), bucket = time_of(trace, step) / RATE_BUCKET_NS;
 	/* A bare tracepoint shows no function, so its address need not be looked up. */
 	bool has_stack =
@@ -231,12 +232,12 @@ static void take_sample(struct trace *trace, const struct step *step)
 
 	survey_events(trace);
 
-	struct source *source = source_of(trace, step->event);
+	struct source *source = source_of(trace, step->record.event);
 
-	if (!event_is_off_cpu(step->event) &&
+	if (!event_is_off_cpu(step->record.event) &&
 	    (stream->has_switch_records || stream->has_sched_switch))
 		slices_running(&trace->slices, step, false);
-	if (event_choice_takes(&trace->choice, step->event))
+	if (event_choice_takes(&trace->choice, step->record.event))
 		put_sample(trace, step, source);
 	if (source->prev_pid && !stream->has_switch_records)
 		slices_switch_out(
@@ -266,7 +267,7 @@ static void put_mark(struct trace *trace, const struct step *step, const char *n
 	timeline_open(timeline, 'i', timeline_recording_track(timeline), time_of(trace, step));
 	json_string(timeline->out, "name", name);
 	buffer_put_string(timeline->out, ",\"cat\":\"loss\",\"s\":\"g\",\"args\":{\"event\":");
-	text_json(timeline->out, span_of_string((event ? event : step->event)->name));
+	text_json(timeline->out, span_of_string((event ? event : step->record.event)->name));
 	if (count)
 		json_unsigned(timeline->out, "count", count);
 	buffer_put_byte(timeline->out, '}');

@@ -156,7 +156,7 @@ static uint32_t new_location(struct collector *collector, const struct frame *fr
 }
 
 static inline uint32_t cached_location(struct collector *collector, const struct frame *frame,
-				   bool expand)
+				       bool expand)
 {
 	place_cache *cache = &collector->places[expand];
 	struct locations *locations = &collector->profile->locations;
@@ -247,7 +247,7 @@ static inline void queue_sample(struct collector *collector, const struct step *
 	memcpy(collector->pending_frames.items + used, stack->frames, depth * sizeof(struct frame));
 	collector->pending_frames.count += depth;
 	collector->pending[collector->pending_count++] =
-		(struct pending){entry,   step->sample.period, step->event->index,
+		(struct pending){entry,   step->sample.period, step->record.event->index,
 				 context, (uint32_t)depth,     stack->cut};
 	if (collector->pending_count == BATCH_SIZE)
 		add_pending(collector);
@@ -255,12 +255,12 @@ static inline void queue_sample(struct collector *collector, const struct step *
 
 static void add_sample(struct collector *collector, const struct step *step)
 {
-	const struct source *source = source_of(collector, step->event);
+	const struct source *source = source_of(collector, step->record.event);
 
 	if (source->use_stacks) {
-		queue_sample(collector, step, source, session_stack(collector->session));
+		queue_sample(collector, step, source, session_stack(collector->session, 0));
 	} else {
-		struct frame ip = session_ip_frame(collector->session);
+		struct frame ip = session_ip_frame(collector->session, 0);
 
 		queue_sample(collector, step, source, &(struct stack){.frames = &ip, .count = 1});
 	}
@@ -306,7 +306,7 @@ static void add_readings(struct collector *collector)
 void collector_step(struct collector *collector, const struct step *step)
 {
 	if (likely(step->record.type == PERF_RECORD_SAMPLE)) {
-		if (event_choice_takes(&collector->choice, step->event)) {
+		if (event_choice_takes(&collector->choice, step->record.event)) {
 			add_sample(collector, step);
 			note_time(collector, step->sample.time);
 		}

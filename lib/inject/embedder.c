@@ -27,7 +27,8 @@ void embedder_free(struct embedder *embedder)
 /* Printing is how a tracepoint's format comes to ask for the names of kernel addresses. */
 static void cover_tracepoint(struct embedder *embedder, const struct step *step)
 {
-	const struct tracepoint *tracepoint = session_tracepoint(embedder->session, step->event);
+	const struct tracepoint *tracepoint =
+		session_tracepoint(embedder->session, step->record.event);
 
 	if (!tracepoint || !tracepoint_prints_functions(tracepoint))
 		return;
@@ -40,13 +41,13 @@ void embedder_cover(struct embedder *embedder, const struct step *step, struct w
 	struct session *session = embedder->session;
 	const struct sample *sample = &step->sample;
 
-	(void)session_ip_frame(session);
+	(void)session_ip_frame(session, 0);
 	if (chain.count)
-		(void)stack_of_chain(session->stacks, chain, sample, step->thread->process);
+		(void)stack_of_chain(session->stacks, chain, sample, step->thread->process, 0);
 	for (size_t i = 0; i < sample_branch_end_count(sample); i++)
-		(void)session_frame_at(session, sample_branch_end(sample, i));
-	if (sample->addr && event_addr_has_symbol(step->event))
-		(void)session_frame_at(session, sample->addr);
+		(void)session_frame_at(session, sample_branch_end(sample, i), 0);
+	if (sample->addr && event_addr_has_symbol(step->record.event))
+		(void)session_frame_at(session, sample->addr, 0);
 	if (sample->raw.size)
 		cover_tracepoint(embedder, step);
 }

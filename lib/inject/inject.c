@@ -9,27 +9,32 @@
 #include "session/callchain.h"
 #include "sym/object.h"
 
-#define LONGEST_OPENING (16 * MIB)
+#define LONGEST_PREAMBLE (16 * MIB)
 
 struct injector {
+	struct consumer consumer;
 	const struct inject_options *options;
 	struct session *session;
 	struct writer *writer; /* NULL when listing */
-	struct output *output;
 	struct embedder embedder;
 	struct hits hits;
 	struct announcer announcer;
 	struct buffer scratch;
 
 	/* ATTRs wait here until the architecture says whether their dumps can be unwound. */
-	struct buffer opening;
-	bool in_opening;
+	struct buffer preamble;
+	bool in_preamble;
 	char *arch;
 };
 
+static struct injector *injector_of(struct consumer *consumer)
+{
+	return container_of(consumer, struct injector, consumer);
+}
+
 static void list(struct injector *injector, const struct build_id *id, const char *path)
 {
-	struct buffer *out = &injector->output->buffer;
+	struct buffer *out = &injector->consumer.output->buffer;
 	char digits[BUILD_ID_TEXT_SIZE];
 
 	if (!announcer_learn(&injector->announcer, id, path) || injector->writer)
@@ -37,7 +42,7 @@ static void list(struct injector *injector, const struct build_id *id, const cha
 	text_format(out, "%-*s ", 2 * BUILD_ID_MAX, build_id_text(id, digits));
 	text_escaped(out, span_of_string(path));
 	buffer_put_byte(out, '\n');
-	output_flush_if_full(injector->output);
+	output_flush_if_full(injector->consumer.output);
 }
 
 static void first_hit(void *context, const struct process *process, const struct binary *binary)
@@ -72,10 +77,10 @@ static struct words chain_of(struct injector *injector, const struct step *step)
 	const struct process *process = step->thread->process;
 
 	if (options->unwind || options->symbols || options->cache || !injector->writer)
-		return chain_build(stack_builder_chains(injector->session->stacks), step->event,
-				   &step->sample, process);
+		return chain_build(stack_builder_chains(injector->session->stacks),
+				   step->record.event, &step->sample, process);
 	/* Someone else will unwind it, and may be led into any of the process's code. */
-	if (event_has_dumps(step->event))
+	if (event_has_dumps(step->record.event))
 		hits_add_space(&injector->hits, process, &process->space);
 	return step->sample.callchain;
 }
@@ -91,10 +96,50 @@ static bool needs_unwind_rules(const struct injector *injector)
 	return false;
 }
 
-static void take_sample(struct injector *injector, const struct step *step)
+static void put_other(struct injector *injector, const struct record *record)
 {
+	struct record changed =
+		injector->options->unwind
+			? dumps_replace_in_attrs(record, injector->arch, &injector->scratch)
+			: *record;
+
+	embedder_put(&injector->embedder, &changed);
+}
+
+static void end_preamble(struct injector *injector)
+{
+	const char *arch = injector->session->header->arch;
+	struct cursor held = cursor_over(buffer_span(&injector->preamble));
+
+	injector->in_preamble = false;
+	injector->arch = arch ? string_copy(arch) : NULL;
+	while (cursor_left(&held)) {
+		struct record record = record_view(cursor_bytes(&held, cursor_u32(&held)));
+
+		put_other(injector, &record);
+	}
+	buffer_free(&injector->preamble);
+}
+
+static bool hold_preamble(struct injector *injector, const struct record *record)
+{
+	if ((record->type != RECORD_ATTR && record->type != RECORD_FEATURE) ||
+	    injector->session->header->arch || injector->preamble.size > LONGEST_PREAMBLE) {
+		end_preamble(injector);
+		return false;
+	}
+	buffer_put_u32(&injector->preamble, record->size);
+	buffer_put_span(&injector->preamble, record_bytes(record));
+	return true;
+}
+
+static void take_sample(struct consumer *consumer, const struct step *step)
+{
+	struct injector *injector = injector_of(consumer);
 	const struct inject_options *options = injector->options;
 
+	if (unlikely(injector->in_preamble))
+		end_preamble(injector);
 	if (options->symbols && !injector->embedder.started)
 		embedder_start(&injector->embedder, needs_unwind_rules(injector));
 
@@ -106,7 +151,7 @@ static void take_sample(struct injector *injector, const struct step *step)
 		return;
 	if (options->symbols)
 		embedder_cover(&injector->embedder, step, chain);
-	if (options->unwind && dumps_are_replaced(injector->arch, &step->event->attr)) {
+	if (options->unwind && dumps_are_replaced(injector->arch, &step->record.event->attr)) {
 		struct record unwound = dumps_replace_in_sample(&step->record, &step->sample, chain,
 								&injector->scratch);
 
@@ -114,43 +159,6 @@ static void take_sample(struct injector *injector, const struct step *step)
 	} else {
 		embedder_put(&injector->embedder, &step->record);
 	}
-}
-
-static void put_other(struct injector *injector, const struct record *record)
-{
-	struct record changed =
-		injector->options->unwind
-			? dumps_replace_in_attrs(record, injector->arch, &injector->scratch)
-			: *record;
-
-	embedder_put(&injector->embedder, &changed);
-}
-
-static void end_opening(struct injector *injector)
-{
-	const char *arch = injector->session->header->arch;
-	struct cursor held = cursor_over(buffer_span(&injector->opening));
-
-	injector->in_opening = false;
-	injector->arch = arch ? string_copy(arch) : NULL;
-	while (cursor_left(&held)) {
-		struct record record = record_view(cursor_bytes(&held, cursor_u32(&held)));
-
-		put_other(injector, &record);
-	}
-	buffer_free(&injector->opening);
-}
-
-static bool hold_opening(struct injector *injector, const struct record *record)
-{
-	if ((record->type != RECORD_ATTR && record->type != RECORD_FEATURE) ||
-	    injector->session->header->arch || injector->opening.size > LONGEST_OPENING) {
-		end_opening(injector);
-		return false;
-	}
-	buffer_put_u32(&injector->opening, record->size);
-	buffer_put_span(&injector->opening, record_bytes(record));
-	return true;
 }
 
 static void take_mapping(struct injector *injector, const struct record *record)
@@ -169,10 +177,14 @@ static void take_mapping(struct injector *injector, const struct record *record)
 		hits_add_space(&injector->hits, process, &process->space);
 }
 
-static void take_other(struct injector *injector, const struct record *record)
+static void take_other(struct consumer *consumer, const struct step *step)
 {
+	struct injector *injector = injector_of(consumer);
+	const struct record *record = &step->record;
 	struct build_id_record entry;
 
+	if (injector->in_preamble && hold_preamble(injector, record))
+		return;
 	if (record->type == RECORD_BUILD_ID && build_id_parse(record, &entry) && entry.id.size)
 		list(injector, &entry.id, entry.path);
 	if (injector->options->all_objects &&
@@ -182,41 +194,35 @@ static void take_other(struct injector *injector, const struct record *record)
 		put_other(injector, record);
 }
 
-static int flush_on_idle(void *context)
+static int tick(struct consumer *consumer, bool idle)
 {
-	struct injector *injector = context;
+	struct injector *injector = injector_of(consumer);
 
-	if (injector->writer) {
+	if (idle && injector->writer) {
 		embedder_flush(&injector->embedder);
 		writer_flush(injector->writer);
 	}
-	output_flush(injector->output);
-	if (injector->output->failed)
-		reader_stop(injector->session->reader);
 	return -1;
 }
 
-static void inject_stream(struct injector *injector)
+static void begin_stream(struct consumer *consumer)
 {
-	struct session *session = injector->session;
-	const struct step *step;
+	struct injector *injector = injector_of(consumer);
 
 	if (injector->writer)
-		writer_begin(injector->writer, session->header);
-	injector->in_opening = injector->options->unwind;
-	while (!injector->output->failed && (step = session_next(session))) {
-		if (unlikely(injector->in_opening) && hold_opening(injector, &step->record))
-			continue;
-		if (likely(step->record.type == PERF_RECORD_SAMPLE))
-			take_sample(injector, step);
-		else
-			take_other(injector, &step->record);
-	}
-	if (injector->in_opening)
-		end_opening(injector);
+		writer_begin(injector->writer, injector->session->header);
+	injector->in_preamble = injector->options->unwind;
+}
+
+static void end_stream(struct consumer *consumer)
+{
+	struct injector *injector = injector_of(consumer);
+
+	if (injector->in_preamble)
+		end_preamble(injector);
 	if (injector->writer) {
 		embedder_flush(&injector->embedder);
-		writer_end(injector->writer, session_stream_is_whole(session));
+		writer_end(injector->writer, session_stream_is_whole(injector->session));
 		announcer_free(&injector->announcer);
 	}
 	injector->embedder.started = false;
@@ -228,23 +234,24 @@ static void inject_stream(struct injector *injector)
 void inject_run(const struct inject_options *options, struct reader *reader, struct writer *writer,
 		struct output *output)
 {
-	struct session_options replay = {.names = options->names, .as_filter = true};
+	struct session_options reading = {.names = options->names, .as_filter = true};
 
-	replay.names.proven_files_only = true;
+	reading.names.proven_files_only = true;
 
-	struct session *session = session_create(reader, &replay);
-	struct injector injector = {.options = options,
+	struct session *session = session_create(reader, &reading);
+	struct injector injector = {.consumer = {.output = output,
+						 .begin_stream = begin_stream,
+						 .sample = take_sample,
+						 .other = take_other,
+						 .end_stream = end_stream,
+						 .tick = tick},
+				    .options = options,
 				    .session = session,
 				    .writer = writer,
-				    .output = output,
 				    .embedder = {.session = session, .writer = writer},
 				    .hits = {.first_hit = first_hit, .context = &injector}};
 
-	reader_on_idle(reader, flush_on_idle, &injector);
-	while (!output->failed && session_next_stream(session))
-		inject_stream(&injector);
-	reader_stop(reader);
-	reader_on_idle(reader, NULL, NULL);
+	session_run(session, &injector.consumer);
 	session_destroy(session);
 	embedder_free(&injector.embedder);
 	announcer_free(&injector.announcer);

@@ -79,3 +79,13 @@ void event_choice_finish(struct event_choice *choice)
 	vector_free(&choice->verdicts);
 	intern_free(&choice->offered);
 }
+
+bool event_is_listed(const struct name_list *list, const struct event *event)
+{
+	const char *name = event->name, *colon = strchr(name, ':');
+
+	return names_hold(list, span_of_string(name)) ||
+	       names_hold(list, span_of(name, event_base_length(name))) ||
+	       (colon && event->attr.type == PERF_TYPE_TRACEPOINT &&
+		names_hold(list, span_of_string(colon + 1)));
+}

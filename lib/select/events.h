@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "select/lists.h"
 #include "stream/header.h"
 
 enum choice_verdict {
@@ -46,3 +47,4 @@ void event_choice_finish(struct event_choice *choice);
 
 /* The length of an event's name without its modifiers and terms. */
 size_t event_base_length(const char *name);
+bool event_is_listed(const struct name_list *list, const struct event *event);

@@ -22,21 +22,11 @@ struct sieve {
 	bool fields_checked, field_missing;
 
 	bool sample_matches; /* the current one, its event aside */
-	struct totals totals;
 	struct record restated;
 	struct intern offered; /* the names of all events so far */
 	bool event_found;
 	uint64_t seen, kept;
 };
-
-void sieve_configure(const struct criteria *criteria, struct session_options *options)
-{
-	options->as_filter = true;
-	options->names.inlines &= names_given(&criteria->symbols);
-	/* What a thread was called and had mapped is known only in time order. */
-	options->unordered = !names_given(&criteria->comms) && !names_given(&criteria->dsos) &&
-			     !names_given(&criteria->symbols);
-}
 
 struct sieve *sieve_create(const struct criteria *criteria, struct session *session)
 {
@@ -69,7 +59,6 @@ bool sieve_end_stream(struct sieve *sieve)
 	}
 	sieve->events.count = 0;
 	sieve->fields_checked = sieve->field_missing = false;
-	totals_free(&sieve->totals);
 	return answered;
 }
 
@@ -96,7 +85,6 @@ void sieve_destroy(struct sieve *sieve)
 	vector_free(&sieve->events);
 	vector_free(&sieve->places);
 	intern_free(&sieve->offered);
-	totals_free(&sieve->totals);
 	free(sieve);
 }
 
@@ -126,20 +114,6 @@ static void check_fields(struct sieve *sieve)
 	check_field(sieve,
 		    criteria->pids.count || criteria->tids.count || names_given(&criteria->comms),
 		    PERF_SAMPLE_TID, "thread to choose by");
-}
-
-static bool event_matches(struct sieve *sieve, const struct event *event)
-{
-	if (!names_given(&sieve->criteria->events))
-		return true;
-	vector_extend(&sieve->events, event->index + 1);
-
-	uint8_t *verdict = &sieve->events.items[event->index];
-
-	if (!*verdict)
-		*verdict =
-			DECIDED | (event_is_named(&sieve->criteria->events, event) ? MATCHES : 0);
-	return *verdict & MATCHES;
 }
 
 static bool comm_matches(struct sieve *sieve, const struct thread *thread)
@@ -194,7 +168,7 @@ static bool stack_matches(struct sieve *sieve)
 	if (!sieve->stack_needs)
 		return true;
 
-	const struct stack *stack = session_stack(sieve->session);
+	const struct stack *stack = session_stack(sieve->session, 0);
 	unsigned found = 0;
 
 	for (size_t i = 0; i < stack->count; i++)
@@ -217,44 +191,6 @@ static bool sample_matches(struct sieve *sieve, const struct step *step)
 	       allows(&criteria->cpus, (uint32_t)sample->cpu) &&
 	       allows(&criteria->times, sample->time) && comm_matches(sieve, step->thread) &&
 	       stack_matches(sieve);
-}
-
-static bool keeps_counter(void *context, const struct event *event)
-{
-	struct sieve *sieve = context;
-
-	return (sieve->sample_matches && event_matches(sieve, event)) != sieve->criteria->invert;
-}
-
-static const struct record *pass_sample(struct sieve *sieve, const struct step *step)
-{
-	if (likely(!event_reads_counters(step->event))) {
-		bool matches = event_matches(sieve, step->event) && sample_matches(sieve, step);
-
-		return matches != sieve->criteria->invert ? &step->record : NULL;
-	}
-	sieve->sample_matches = sample_matches(sieve, step);
-	return totals_restate_sample(&sieve->totals, sieve->session->header, step, keeps_counter,
-				     sieve, &sieve->restated)
-		       ? &sieve->restated
-		       : NULL;
-}
-
-const struct record *sieve_pass(struct sieve *sieve, const struct step *step)
-{
-	if (unlikely(step->record.type != PERF_RECORD_SAMPLE)) {
-		if (record_may_rename_events(&step->record))
-			sieve->events.count = 0;
-		return &step->record;
-	}
-	if (unlikely(!sieve->fields_checked))
-		check_fields(sieve);
-
-	const struct record *kept = pass_sample(sieve, step);
-
-	sieve->seen++;
-	sieve->kept += kept != NULL;
-	return kept;
 }
 
 bool sieve_matches(struct sieve *sieve, const struct step *step)

@@ -48,9 +48,14 @@ static void report_ends(const uint64_t *ends)
 			  ends[UNWIND_UNSUPPORTED], total);
 }
 
-void chain_builder_free(struct chain_builder *builder)
+void chain_builder_report(struct chain_builder *builder)
 {
 	report_ends(builder->ends);
+	memset(builder->ends, 0, sizeof(builder->ends));
+}
+
+void chain_builder_free(struct chain_builder *builder)
+{
 	unwinder_free(&builder->unwinder);
 	buffer_free(&builder->entries);
 }

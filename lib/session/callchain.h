@@ -19,8 +19,9 @@ struct chain_builder {
 };
 
 void chain_builder_init(struct chain_builder *builder, struct resolver *resolver);
-/* Reports the share of stacks that fell short. */
 void chain_builder_free(struct chain_builder *builder);
+/* Warns of the stacks that fell short since the last report. */
+void chain_builder_report(struct chain_builder *builder);
 
 static inline bool event_has_dumps(const struct event *event)
 {

@@ -1,40 +1,47 @@
 /*
- * Keeps running totals true when some of their readings are left out.
+ * The running totals of counters.
  *
- * Samples that read counters, and STAT records, give totals since counting began, and readers
- * take differences. Were a reading simply dropped, the next would be charged with its advance. So
- * the totals are restated to count only the readings that stay. While none is dropped, nothing
- * changes. A zeroed structure is empty.
+ * Samples that read counters, and STAT records, give totals since counting began, and readers take
+ * differences. If a filter simply dropped a reading, the next one would be charged with its
+ * advance. So filters restate the totals to count only the readings that stay. While none is
+ * dropped, nothing changes. A zeroed structure is empty.
  */
 #pragma once
 
-#include "session/session.h"
+#include "stream/header.h"
+#include "stream/sample.h"
 
-struct totals {
-	struct map read, shown; /* by counter: the latest total that came in, and that went out */
-	/* By event index: the drops that LOST records gave since the restart, and before it. */
-	struct map dropped, dropped_before;
+struct counter_totals {
+	struct map read, written; /* by counter: the latest total that came in, and that went out */
+	/* By event index: what LOST records have counted since the restart, and before it. */
+	struct map lost, lost_before;
 	struct buffer copy;
 };
-
-typedef bool totals_chooser(void *context, const struct event *event);
 
 static inline bool event_reads_counters(const struct event *event)
 {
 	return event_has(event, PERF_SAMPLE_READ) && event->attr.read_format & PERF_FORMAT_ID;
 }
 
+/* By how much a counter advanced since its last reading. `event` took the sample. */
+uint64_t counter_totals_advance(struct counter_totals *totals, const struct event *event,
+				const struct sample *sample, struct read_value reading);
+
 /*
- * For a sample that reads counters: counts the advances of those whose events `keeps` chooses.
- * False if it chose none. `restated` lasts until the next call.
+ * Points `record`, a sample that reads counters, to a copy that counts only the advances of the
+ * events that `keeps` accepts; NULL accepts all. Returns false if it accepted none. The copy lasts
+ * until the next call.
  */
-bool totals_restate_sample(struct totals *totals, const struct stream_header *header,
-			   const struct step *step, totals_chooser *keeps, void *context,
-			   struct record *restated);
+bool counter_totals_restate_sample(struct counter_totals *totals,
+				   const struct stream_header *header, struct record *record,
+				   const struct sample *sample,
+				   bool (*keeps)(void *context, const struct event *event),
+				   void *context);
 /* For any other record: restates a STAT, and the total of lost samples that ends a recording. */
-struct record totals_restate_other(struct totals *totals, const struct stream_header *header,
-				   const struct record *record);
-/* The readings so far stay behind, as in another file. */
-void totals_restart(struct totals *totals);
+struct record counter_totals_restate_other(struct counter_totals *totals,
+					   const struct stream_header *header,
+					   const struct record *record);
+/* Counts from zero again, for a new output file. */
+void counter_totals_restart(struct counter_totals *totals);
 /* Leaves it empty and usable. */
-void totals_free(struct totals *totals);
+void counter_totals_free(struct counter_totals *totals);

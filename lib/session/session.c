@@ -1,223 +1,438 @@
 #include "session/session_private.h"
 
+#include <inttypes.h>
+
+#include "base/diag.h"
+#include "select/events.h"
+
+#define STEPS_BETWEEN_TICKS 256
+
 struct session *session_create(struct reader *reader, const struct session_options *options)
 {
-	struct replay *replay = memory_new(struct replay);
+	struct session_private *private = memory_new(struct session_private);
+	struct session *session = &private->session;
 
-	replay->options = *options;
-	replay->session.reader = reader;
-	replay->session.header = reader_header(reader);
-	replay->session.resolver = resolver_create(&replay->options.names);
-	resolver_follow_time(replay->session.resolver, &replay->step.sample.time);
-	replay->session.stacks = stack_builder_create(replay->session.resolver);
-	return &replay->session;
+	session->options = options;
+	session->reader = reader;
+	session->header = reader_header(reader);
+	session->resolver = resolver_create(&options->names);
+	resolver_follow_time(session->resolver, &private->step.sample.time);
+	session->stacks = stack_builder_create(session->resolver);
+	selector_init(&private->selector, &options->select);
+	return session;
 }
 
-static void end_stream(struct replay *replay)
-{
-	struct session *session = &replay->session;
-
-	if (!session->machine)
-		return;
-	order_destroy(replay->order);
-	replay->order = NULL;
-	if (!replay->options.as_filter)
-		loss_report(&session->loss, session->header);
-	loss_free(&session->loss);
-	if (replay->tracepoints.release)
-		replay->tracepoints.release(&replay->tracepoints);
-	resolver_end_stream(session->resolver);
-	session->machine->forget_process = NULL;
-	machine_destroy(session->machine);
-	session->machine = NULL;
-	map_free(&replay->counter_totals);
-	replay->counters.count = 0;
-}
+static void close_stream(struct session_private *private);
 
 void session_destroy(struct session *session)
 {
-	struct replay *replay = replay_of(session);
-
-	end_stream(replay);
-	stack_builder_destroy(replay->session.stacks);
+	close_stream(session_private(session));
+	stack_builder_report(session->stacks);
+	selector_free(&session_private(session)->selector);
+	vector_free(&session->event_states);
+	stack_builder_destroy(session->stacks);
 	resolver_destroy(session->resolver);
-	free(replay);
+	free(session_private(session));
 }
 
-bool session_next_stream(struct session *session)
+void session_stop(struct session *session)
 {
-	struct replay *replay = replay_of(session);
-
-	end_stream(replay);
-	if (!reader_next_stream(session->reader))
-		return false;
-	session->stream_number++;
-	session->machine = machine_create();
-	resolver_begin_stream(session->resolver, session->header, session->machine);
-	stack_builder_begin_stream(replay->session.stacks, session->header, session->machine);
-	if (!replay->options.unordered)
-		replay->order = order_create(&replay->options.order, session->header,
-					     order_read_reader, session->reader);
-	return true;
+	session_private(session)->stopped = true;
+	reader_stop(session->reader);
 }
 
 bool session_stream_is_whole(const struct session *session)
 {
-	const struct order *order = replay_of(session)->order;
+	const struct session_private *private = session_private(session);
 
-	return reader_stream_is_whole(session->reader) && !(order && order_failed(order));
+	return reader_stream_is_whole(session->reader) && !private->selector.field_missing &&
+	       !(private->order && order_failed(private->order));
 }
 
-/* Turns the step into that of the sample's next counter that advanced, if there is one. */
-static bool next_counter(struct replay *replay)
+bool session_selects_event(struct session *session, const struct event *event)
 {
-	struct step *step = &replay->step;
+	return selector_matches_event(&session_private(session)->selector, event);
+}
 
-	while (replay->next_counter < replay->counters.count) {
-		struct read_value read = read_values_at(&replay->counters, replay->next_counter++);
-		const struct event *event = header_event_by_id(replay->session.header, read.id);
-		/* An inherited counter has a total for each thread, all under one id. */
-		uint64_t key =
-			read.id ^
-			(step->record.event->attr.inherit ? (uint64_t)step->sample.tid << 40 : 0);
-		uint64_t before = map_get_number(&replay->counter_totals, key);
+bool session_skipped_for_event(const struct session *session)
+{
+	return session_private(session)->sample_matches;
+}
 
-		if (!event || read.value == before)
-			continue;
-		map_put_number(&replay->counter_totals, key, read.value);
-		step->event = event;
-		step->sample.id = read.id;
-		step->sample.period = read.value > before ? read.value - before : read.value;
-		return true;
+void *session_make_event_state(struct session *session, const struct event *event)
+{
+	struct consumer *consumer = session_private(session)->consumer;
+	void *state = memory_zeroed(1, consumer->event_state_size);
+
+	vector_extend(&session->event_states, event->index + 1);
+	session->event_states.items[event->index] = state;
+	if (consumer->init_event)
+		consumer->init_event(consumer, event, state);
+	return state;
+}
+
+static void forget_events(struct session_private *private)
+{
+	struct consumer *consumer = private->consumer;
+
+	/* All stay allocated until the last callback has run, as one may look at the others. */
+	vector_for_each(state, &private->session.event_states) {
+		if (*state && consumer->free_event)
+			consumer->free_event(consumer, *state);
 	}
-	return false;
+	vector_for_each(state, &private->session.event_states)
+		free(*state);
+	private->session.event_states.count = 0;
+	selector_forget_events(&private->selector);
 }
 
-/* False if the sample yields no step. */
-static inline bool enter_sample(struct replay *replay)
+static inline void deliver(struct session_private *private,
+			   void (*callback)(struct consumer *, const struct step *))
 {
-	struct step *step = &replay->step;
-	const struct event *event = step->event;
+	if (callback)
+		callback(private->consumer, &private->step);
+}
+
+/* Everything but the sample's event. */
+static bool sample_matches(struct session_private *private)
+{
+	struct selector *selector = &private->selector;
+	const struct step *step = &private->step;
+	const struct session *session = &private->session;
+
+	if (!selector->tests_samples)
+		return true;
+	if (!selector_matches_sample(selector, session->header, &step->sample, step->thread))
+		return false;
+	if (!selector->tests_frames)
+		return true;
+
+	bool inlines = session->options->inlines && names_given(&selector->selection->symbols);
+	const struct stack *stack = stack_build(session->stacks, private->sampled_event,
+						&step->sample, step->thread->process,
+						LOOKUP_FUNCTIONS | (inlines ? LOOKUP_INLINES : 0));
+
+	return selector_matches_frames(selector, stack->frames, stack->count);
+}
+
+static bool is_selected(void *context, const struct event *event)
+{
+	struct session_private *private = context;
+	struct selector *selector = &private->selector;
+
+	return (private->sample_matches && selector_passes_switches(selector, event) &&
+		selector_matches_event(selector, event)) != selector->selection->invert;
+}
+
+static bool select_sample(struct session_private *private)
+{
+	struct step *step = &private->step;
+	bool selected;
+
+	private->sample_matches = sample_matches(private);
+	if (private->session.options->as_filter && event_reads_counters(step->record.event))
+		selected = counter_totals_restate_sample(&private->totals, private->session.header,
+							 &step->record, &step->sample, is_selected,
+							 private);
+	else
+		selected = is_selected(private, step->record.event);
+	private->tested++;
+	private->selected += selected;
+	return selected;
+}
+
+static inline void deliver_sample(struct session_private *private)
+{
+	if (likely(!private->selector.is_active) || select_sample(private))
+		deliver(private, private->consumer->sample);
+	else
+		deliver(private, private->consumer->skipped);
+}
+
+/* Delivers the sample once for each counter of its group that advanced. */
+static void deliver_counters(struct session_private *private)
+{
+	struct step *step = &private->step;
+	const struct event *leader = private->sampled_event;
+	const struct span raw = step->sample.raw;
+	struct cursor block = cursor_over(step->sample.extras.read);
+	struct read_values values = read_values_parse(&block, leader->attr.read_format);
+
+	for (size_t i = 0; i < values.count && !private->stopped; i++) {
+		struct read_value reading = read_values_at(&values, i);
+		const struct event *event = header_event_by_id(private->session.header, reading.id);
+
+		if (!event)
+			continue;
+		step->sample.period =
+			counter_totals_advance(&private->totals, leader, &step->sample, reading);
+		if (!step->sample.period)
+			continue;
+		step->record.event = event;
+		step->sample.id = reading.id;
+		/* The payload has the leader's format, which is no other event's. */
+		step->is_group_read = event != leader;
+		step->sample.raw = step->is_group_read ? span_of(raw.data, 0) : raw;
+		deliver_sample(private);
+	}
+	step->is_group_read = false;
+}
+
+static inline void apply_sample(struct session_private *private)
+{
+	struct session *session = &private->session;
+	struct step *step = &private->step;
+	const struct event *event = step->record.event;
 
 	(void)sample_parse(&step->record, &step->sample);
-	step->thread = machine_thread(replay->session.machine, step->sample.pid, step->sample.tid);
+	private->sampled_event = event;
+	step->sample_type = event->attr.sample_type;
+	step->thread = machine_thread(session->machine, step->sample.pid, step->sample.tid);
 	if (unlikely(step->thread->process->before_exec.mappings.count) &&
 	    step->sample.cpumode == PERF_RECORD_MISC_USER)
 		process_left_exec(step->thread->process);
-	loss_of(&replay->session.loss, event)->samples++;
-	replay->stack = NULL;
-	if (likely(!event_has(event, PERF_SAMPLE_READ)) || replay->options.as_filter ||
-	    !(event->attr.read_format & PERF_FORMAT_ID))
-		return true;
-
-	struct cursor block = cursor_over(step->sample.extras.read);
-
-	replay->counters = read_values_parse(&block, event->attr.read_format);
-	replay->next_counter = 0;
-	return next_counter(replay);
+	loss_of(&session->loss, event)->samples++;
 }
 
-static void choose_detail(struct replay *replay)
+static void apply_other(struct session_private *private)
 {
-	const struct resolver_options *names = &replay->options.names;
-	bool any_stack = false;
+	struct session *session = &private->session;
+	struct step *step = &private->step;
 
-	vector_for_each(event, &replay->session.header->events)
-		any_stack |= event_has_stacks(*event);
-	resolver_want(replay->session.resolver, names->inlines && any_stack, names->lines);
-}
+	if (step->record.type == RECORD_ATTR && session->options->inlines_only_in_stacks) {
+		bool any_stack = false;
 
-static void enter_other(struct replay *replay)
-{
-	struct session *session = &replay->session;
-	struct step *step = &replay->step;
-
-	if (step->record.type == RECORD_ATTR && replay->options.inlines_only_in_stacks)
-		choose_detail(replay);
+		vector_for_each(event, &session->header->events)
+			any_stack |= event_has_stacks(*event);
+		resolver_want(session->resolver, session->options->names.inlines && any_stack,
+			      session->options->names.lines);
+	}
 	trailer_parse(&step->record, &step->sample);
 	machine_apply(session->machine, &step->record);
 	resolver_apply(session->resolver, &step->record);
 	stack_builder_apply(session->stacks, &step->record);
 	loss_apply(&session->loss, session->header, &step->record);
-	step->thread =
-		step->event ? machine_thread(session->machine, step->sample.pid, step->sample.tid)
-			    : NULL;
+	step->thread = step->record.event ? machine_thread(session->machine, step->sample.pid,
+							   step->sample.tid)
+					  : NULL;
+	if (record_may_rename_events(&step->record))
+		forget_events(private);
+}
+
+static void drop_unselected_readings(struct session *session)
+{
+	size_t kept = 0;
+
+	vector_for_each(reading, &session->stat.round) {
+		if (session_selects_event(session, reading->event))
+			session->stat.round.items[kept++] = *reading;
+	}
+	session->stat.round.count = kept;
+}
+
+static void deliver_other(struct session_private *private)
+{
+	struct session *session = &private->session;
+	const struct consumer *consumer = private->consumer;
+
+	if (consumer->stat_round &&
+	    stat_rounds_apply(&session->stat, session->header, &private->step.record)) {
+		drop_unselected_readings(session);
+		deliver(private, consumer->stat_round);
+	} else {
+		deliver(private, consumer->other);
+	}
+}
+
+static inline void take_record(struct session_private *private)
+{
+	const struct record *record = &private->step.record;
+
+	if (unlikely(record->type != PERF_RECORD_SAMPLE)) {
+		apply_other(private);
+		deliver_other(private);
+		return;
+	}
+	apply_sample(private);
+	if (unlikely(event_reads_counters(record->event)) && !private->session.options->as_filter)
+		deliver_counters(private);
+	else
+		deliver_sample(private);
+}
+
+/* This runs inside a read, which is about to fill in the step's record. */
+void session_release_pending(struct session *session)
+{
+	struct session_private *private = session_private(session);
+	const struct record being_read = private->step.record;
+
+	while (private->order && !private->stopped &&
+	       order_drain(private->order, &private->step.record))
+		take_record(private);
+	private->step.record = being_read;
+}
+
+static inline void stop_if_output_failed(struct session_private *private)
+{
+	if (unlikely(private->consumer->output->failed))
+		session_stop(&private->session);
+}
+
+static void flush_output(struct session_private *private)
+{
+	if (private->consumer->output) {
+		output_flush(private->consumer->output);
+		stop_if_output_failed(private);
+	}
+}
+
+static int on_idle(void *context)
+{
+	struct session_private *private = context;
+	struct consumer *consumer = private->consumer;
+	int timeout = consumer->tick ? consumer->tick(consumer, true) : -1;
+
+	flush_output(private);
+	return timeout;
+}
+
+static void open_stream(struct session_private *private)
+{
+	struct session *session = &private->session;
+
+	session->stream_number++;
+	session->machine = machine_create();
+	resolver_begin_stream(session->resolver, session->header, session->machine);
+	stack_builder_begin_stream(session->stacks, session->header, session->machine);
+	selector_begin_stream(&private->selector);
+	if (!session->options->unordered)
+	private->order = order_create(&session->options->order, session->header, order_read_reader,
+				      session->reader);
+}
+
+static void close_stream(struct session_private *private)
+{
+	struct session *session = &private->session;
+
+	if (!session->machine)
+		return;
+	selector_end_stream(&private->selector, session->header);
+	forget_events(private);
+	if (private->order)
+		order_report(private->order);
+	order_destroy(private->order);
+	private->order = NULL;
+	if (!session->options->as_filter)
+		loss_report(&session->loss, session->header);
+	loss_free(&session->loss);
+	if (private->tracepoints.release)
+	private->tracepoints.release(&private->tracepoints);
+	resolver_end_stream(session->resolver);
+	machine_destroy(session->machine);
+	session->machine = NULL;
+	counter_totals_free(&private->totals);
+	stat_rounds_free(&session->stat);
+	session->stat = (struct stat_rounds){0};
+}
+
+static inline bool read_record(struct session_private *private)
+{
+	struct record *record = &private->step.record;
+
+	return private->order ? order_next(private->order, record)
+			      : reader_next(private->session.reader, record);
+}
+
+static void run_stream(struct session_private *private)
+{
+	struct consumer *consumer = private->consumer;
+	struct output *output = consumer->output;
+
+	if (consumer->begin_stream)
+		consumer->begin_stream(consumer);
+	for (unsigned steps = 1; !private->stopped && read_record(private) && !private->stopped;
+	     steps++) {
+		take_record(private);
+		if (unlikely(steps % STEPS_BETWEEN_TICKS == 0) && consumer->tick)
+			(void)consumer->tick(consumer, false);
+		if (output) {
+			output_flush_if_full(output);
+			stop_if_output_failed(private);
+		}
+	}
+	if (consumer->end_stream)
+		consumer->end_stream(consumer);
+	/* The output comes before the closing messages, for those who read both on one screen. */
+	flush_output(private);
+}
+
+void session_run(struct session *session, struct consumer *consumer)
+{
+	struct session_private *private = session_private(session);
+	struct output *output = consumer->output;
+
+	private->consumer = consumer;
+	reader_on_idle(session->reader, on_idle, private);
+	while (!private->stopped && reader_next_stream(session->reader)) {
+		open_stream(private);
+		run_stream(private);
+		close_stream(private);
+	}
+	reader_on_idle(session->reader, NULL, NULL);
+	/* A filter's output is right even if it is empty, but a report's would mislead. */
+	selector_report(&private->selector, !session->options->as_filter);
+	if (private->selector.is_active)
+		diag_verbose("kept %" PRIu64 " of %" PRIu64 " samples", private->selected,
+			     private->tested);
+	if (consumer->finish)
+		consumer->finish(consumer);
+	if (output)
+		output_flush(output);
+	stack_builder_report(session->stacks);
+}
+
+/* TRANSITION */
+bool session_next_stream(struct session *session)
+{
+	close_stream(session_private(session));
+	if (!reader_next_stream(session->reader))
+		return false;
+	open_stream(session_private(session));
+	return true;
 }
 
 const struct step *session_next(struct session *session)
 {
-	struct replay *replay = replay_of(session);
-	struct step *step = &replay->step;
+	struct session_private *private = session_private(session);
+	struct step *step = &private->step;
 
-	if (unlikely(replay->next_counter < replay->counters.count) && next_counter(replay))
-		return step;
-	while (replay->order ? order_next(replay->order, &step->record)
-			     : reader_next(session->reader, &step->record)) {
-		step->event = step->record.event;
-		if (unlikely(step->record.type != PERF_RECORD_SAMPLE)) {
-			enter_other(replay);
+	for (;;) {
+		while (private->next_counter < private->counters.count) {
+			struct read_value reading =
+				read_values_at(&private->counters, private->next_counter++);
+
+			step->record.event = header_event_by_id(session->header, reading.id);
+			step->is_group_read = step->record.event != private->sampled_event;
+			step->sample.id = reading.id;
+			step->sample.period = counter_totals_advance(
+				&private->totals, private->sampled_event, &step->sample, reading);
+			if (step->record.event && step->sample.period)
+				return step;
+		}
+		step->is_group_read = false;
+		if (!read_record(private))
+			return NULL;
+		if (step->record.type != PERF_RECORD_SAMPLE) {
+			apply_other(private);
 			return step;
 		}
-		if (likely(enter_sample(replay)))
+		apply_sample(private);
+		if (!event_reads_counters(step->record.event) || session->options->as_filter)
 			return step;
+
+		struct cursor block = cursor_over(step->sample.extras.read);
+
+		private->counters = read_values_parse(&block, step->record.event->attr.read_format);
+		private->next_counter = 0;
 	}
-	return NULL;
-}
-
-void session_drain(struct session *session, void (*visit)(void *context, const struct step *step),
-		   void *context)
-{
-	struct replay *replay = replay_of(session);
-	struct step *step = &replay->step;
-	const struct record being_read = step->record;
-
-	while (replay->order && order_drain(replay->order, &step->record)) {
-		step->event = step->record.event;
-		if (step->record.type == PERF_RECORD_SAMPLE)
-			(void)enter_sample(replay);
-		else
-			enter_other(replay);
-		visit(context, step);
-	}
-	step->record = being_read;
-}
-
-const struct stack *session_stack(struct session *session)
-{
-	struct replay *replay = replay_of(session);
-	const struct step *step = &replay->step;
-
-	if (!replay->stack)
-		replay->stack = stack_build(replay->session.stacks, step->record.event,
-					    &step->sample, step->thread->process);
-	return replay->stack;
-}
-
-static inline struct frame frame_in_mode(struct session *session, unsigned cpumode,
-					 uint64_t address)
-{
-	const struct step *step = &replay_of(session)->step;
-	const struct sample_context site = {step->thread->process, step->sample.time, cpumode, 0};
-	struct frame frame;
-
-	resolver_frame(session->resolver, &site, address, false, &frame);
-	return frame;
-}
-
-struct frame session_ip_frame(struct session *session)
-{
-	const struct sample *sample = &replay_of(session)->step.sample;
-
-	return frame_in_mode(session, sample->cpumode, sample->ip);
-}
-
-/* Where the kernel's addresses begin depends on the architecture; the mappings tell. */
-struct frame session_frame_at(struct session *session, uint64_t address)
-{
-	const struct process *process = replay_of(session)->step.thread->process;
-	bool in_user = machine_mapping(session->machine, process, PERF_RECORD_MISC_USER, address) ||
-		       !address_space_find(&session->machine->kernel, address);
-
-	return frame_in_mode(session, in_user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL,
-			     address);
 }

@@ -1,74 +1,144 @@
 /*
- * A recording replayed: its records in time order, each with the state of the machine at that
- * moment and with names on demand. Every command that needs threads or names is this loop:
+ * A session replays recordings in time order for one consumer: an output format, a report, a script
+ * or a filter. It does what all consumers need, so that an option means the same everywhere. It
+ * tracks threads and mappings, selects samples, limits stacks, turns STAT records into readings,
+ * flushes the output before it waits, and stops when the output fails.
  *
- *	while (session_next_stream(session))
- *		while ((step = session_next(session)))
- *			...
- *
- * Events, threads and the machine belong to one stream; to add up several, go by name. Places and
- * modules last for the whole session.
+ * Events, threads and the machine belong to one stream, so a consumer that adds up several streams
+ * must go by name. Places and dsos last as long as the session.
  */
 #pragma once
 
+#include "base/output.h"
+#include "select/selection.h"
 #include "session/stack.h"
 #include "stream/loss.h"
 #include "stream/order/order.h"
 #include "stream/read/reader.h"
+#include "stream/stat.h"
 
 struct session_options {
 	struct resolver_options names;
 	struct order_options order;
+	struct selection select;
+	bool inlines;       /* stacks have their inline frames */
+	bool ip_only;       /* -G: a stack is just the sampled address */
+	uint64_t max_stack; /* keep this many innermost frames; 0 for all */
 	/*
-	 * For filters, which pass records on: each comes exactly once and loss is left to the last
-	 * stage to report. Otherwise a sample that reads counters comes once for each that
-	 * advanced, as that counter's event and with the advance as its period, as in perf.
+	 * For filters, which pass records on: each record comes exactly once, and the last stage of
+	 * the pipeline reports lost samples. Otherwise, as in perf, a sample that reads a group's
+	 * counters comes once for each counter that advanced.
 	 */
 	bool as_filter;
-	bool unordered; /* keep the input's order, for a raw dump */
-	/* Spare a stream without stacks the reading of debug information for inline frames. */
+	bool unordered; /* keep the input's order */
 	bool inlines_only_in_stacks;
 };
 
-/* Valid until the next session_next(). */
+/*
+ * One record, after the session has applied it. Its event is `record.event`. For a group read, that
+ * is the counter's event, the period is its advance and there is no payload; so take a sample's
+ * fields from `sample`, not from the record's bytes.
+ */
 struct step {
 	struct record record;
-	const struct event *event; /* NULL for perf's own record types */
-	struct sample sample;      /* for another kernel type, its trailer */
+	struct sample sample;        /* for another kernel type, its trailer */
+	uint64_t sample_type;        /* of a sample: the PERF_SAMPLE_* fields that it really has */
+	bool is_group_read;          /* a counter that was read in its leader's sample */
+	const struct thread *thread; /* the one that `sample` names; NULL for perf's own types */
+};
+
+/* Embed this in the consumer's own state. Any member may be NULL. */
+struct consumer {
+	struct output *output; /* flushed by the session; a failed write ends the run */
+
+	/* The stream's header fills up as its first records go by. */
+	void (*begin_stream)(struct consumer *consumer);
+	void (*sample)(struct consumer *consumer, const struct step *step);
+	/* A sample that the selection left out. */
+	void (*skipped)(struct consumer *consumer, const struct step *step);
+	/* If set, this gets each STAT_ROUND. Its readings of selected events are in `stat`. */
+	void (*stat_round)(struct consumer *consumer, const struct step *step);
+	/* Every other record, FINISHED_ROUND included (see stream/order/order.h). */
+	void (*other)(struct consumer *consumer, const struct step *step);
+	void (*end_stream)(struct consumer *consumer);
+	/* Writes what is left, and frees the consumer. */
+	void (*finish)(struct consumer *consumer);
+
 	/*
-	 * The thread that `sample` names; never NULL for a kernel type. The record is already
-	 * applied.
+	 * Runs every few hundred records, and with `idle` before each wait for input. Returns the
+	 * milliseconds after which to run again if no input comes, or -1.
 	 */
-	const struct thread *thread;
+	int (*tick)(struct consumer *consumer, bool idle);
+
+	/*
+	 * What the consumer derives from an event and its name: see session_event_state(). It is
+	 * freed when a record may have renamed the events, and after end_stream().
+	 */
+	size_t event_state_size;
+	void (*init_event)(struct consumer *consumer, const struct event *event, void *state);
+	void (*free_event)(struct consumer *consumer, void *state);
 };
 
 struct session {
+	const struct session_options *options;
 	struct reader *reader; /* the caller's */
 	const struct stream_header *header;
-	struct machine *machine;
+	struct machine *machine; /* NULL between streams */
 	struct resolver *resolver;
 	struct stack_builder *stacks;
 	struct loss loss;
-	uint32_t stream_number; /* from 1 */
+	struct stat_rounds stat; /* kept only for a consumer with stat_round() */
+	uint32_t stream_number;  /* from 1 */
+	VECTOR(void *) event_states;
 };
 
+/* The options must last as long as the session. */
 struct session *session_create(struct reader *reader, const struct session_options *options);
 void session_destroy(struct session *session);
-bool session_next_stream(struct session *session);
-/* NULL at the end of the current stream. Round marks come too, as stream/order/order.h describes.
+/* Passes every stream to the consumer and finishes it, then reports unknown names and cut stacks.
  */
-const struct step *session_next(struct session *session);
-bool session_stream_is_whole(const struct session *session);
-/* For the reader's idle hook of a filter: visits the steps that time ordering still holds. */
-void session_drain(struct session *session, void (*visit)(void *context, const struct step *step),
-		   void *context);
+void session_run(struct session *session, struct consumer *consumer);
 
-/* For the current step, which must be a sample: its stack, and the frame of its ip alone. */
-const struct stack *session_stack(struct session *session);
-struct frame session_ip_frame(struct session *session);
+/* The rest is for the consumer's callbacks. */
+
+/* Ends the run without complaint. end_stream() and finish() are still called. */
+void session_stop(struct session *session);
+bool session_stream_is_whole(const struct session *session);
+/* From an idle tick: delivers the records that time ordering still holds back. */
+void session_release_pending(struct session *session);
+bool session_selects_event(struct session *session, const struct event *event);
+/* In skipped(): whether the sample would have been selected if it were of another event. */
+bool session_skipped_for_event(const struct session *session);
+
+void *session_make_event_state(struct session *session, const struct event *event);
+
+/* Zeroed and passed to init_event() on first use. */
+static inline void *session_event_state(struct session *session, const struct event *event)
+{
+	if (likely(event->index < session->event_states.count &&
+		   session->event_states.items[event->index]))
+		return session->event_states.items[event->index];
+	return session_make_event_state(session, event);
+}
+
+/* Whether session_stack() has more than the sampled address for this event. */
+static inline bool session_has_stacks(const struct session *session, const struct event *event)
+{
+	return !session->options->ip_only && event_has_stacks(event);
+}
+
+/*
+ * The current sample's stack, within the options' limits, or else its one frame. `lookup` is a set
+ * of enum lookup_flags; for a real stack, the option `inlines` adds LOOKUP_INLINES.
+ */
+const struct stack *session_stack(struct session *session, unsigned lookup);
+struct frame session_ip_frame(struct session *session, unsigned lookup);
 /* Another address of the current sample, such as a branch target, in user or kernel space. */
-struct frame session_frame_at(struct session *session, uint64_t address);
+struct frame session_frame_at(struct session *session, uint64_t address, unsigned lookup);
 
 struct tracepoint;
 /* The format of one of the current stream's events, or NULL. See tracepoint/tracepoint.h. */
 const struct tracepoint *session_tracepoint(struct session *session, const struct event *event);
+
+bool session_next_stream(struct session *session);
+const struct step *session_next(struct session *session);

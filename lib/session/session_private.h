@@ -1,9 +1,10 @@
 /*
- * The whole of a session, of which session/session.h shows the front. Tracepoints are kept in a
- * file of their own, so that a command which never asks for one does not link libtraceevent.
+ * The session's private state. Tracepoint formats are handled in a file of their own, so that a
+ * command which never asks for one does not link libtraceevent.
  */
 #pragma once
 
+#include "session/counter_totals.h"
 #include "session/session.h"
 
 struct trace_catalog;
@@ -15,20 +16,27 @@ struct session_tracepoints {
 	void (*release)(struct session_tracepoints *tracepoints);
 };
 
-struct replay {
+struct session_private {
 	struct session session;
-	struct session_options options;
+	struct consumer *consumer;
 	struct order *order;
+	struct selector selector;
+	struct counter_totals totals;
 	struct session_tracepoints tracepoints;
+	bool stopped;
+	bool sample_matches;       /* the current one, its event aside */
+	uint64_t tested, selected; /* samples */
 
 	struct step step;
-	const struct stack *stack;   /* of `step`, once asked for */
-	struct read_values counters; /* of `step`, and the next of them to deliver */
+	const struct event *sampled_event; /* the one that took the current sample */
+	struct stack stack;
+	struct frame ip_frame;
+
+	struct read_values counters;
 	size_t next_counter;
-	struct map counter_totals;
 };
 
-static inline struct replay *replay_of(const struct session *session)
+static inline struct session_private *session_private(const struct session *session)
 {
-	return container_of(session, struct replay, session);
+	return container_of(session, struct session_private, session);
 }

@@ -26,6 +26,11 @@ void stack_builder_destroy(struct stack_builder *builder)
 	free(builder);
 }
 
+void stack_builder_report(struct stack_builder *builder)
+{
+	chain_builder_report(&builder->chains);
+}
+
 void stack_builder_begin_stream(struct stack_builder *builder, const struct stream_header *header,
 				const struct machine *machine)
 {
@@ -81,9 +86,10 @@ static bool is_user_marker(struct words chain, size_t at)
 }
 
 const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
-				   const struct sample *sample, const struct process *process)
+				   const struct sample *sample, const struct process *process,
+				   unsigned lookup)
 {
-	struct sample_context site = {process, sample->time, sample->cpumode, 0};
+	struct sample_context site = {process, sample->time, sample->cpumode, lookup};
 	struct stack *stack = &builder->stack;
 
 	vector_reserve(&builder->frames, chain.count + 1);
@@ -108,8 +114,9 @@ const struct stack *stack_of_chain(struct stack_builder *builder, struct words c
 }
 
 const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
-				const struct sample *sample, const struct process *process)
+				const struct sample *sample, const struct process *process,
+				unsigned lookup)
 {
 	return stack_of_chain(builder, chain_build(&builder->chains, event, sample, process),
-			      sample, process);
+			      sample, process, lookup);
 }

@@ -18,10 +18,9 @@ struct stack_builder;
 
 /* The ELF machine of user code is taken from the stream's header, as are register numbers. */
 struct stack_builder *stack_builder_create(struct resolver *resolver);
-/*
- * Reports the share of stacks that were cut, with the flag that helps. Comes before the resolver's.
- */
 void stack_builder_destroy(struct stack_builder *builder);
+/* Warns of the stacks that were cut since the last report, and names the option that helps. */
+void stack_builder_report(struct stack_builder *builder);
 void stack_builder_begin_stream(struct stack_builder *builder, const struct stream_header *header,
 				const struct machine *machine);
 /* Takes every record but samples, for the unwind rules that a stream may carry. */
@@ -33,7 +32,9 @@ struct chain_builder *stack_builder_chains(struct stack_builder *builder);
 bool event_has_stacks(const struct event *event);
 /* Just the ip's frame if that is all the sample has. Valid until the next call. */
 const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
-				const struct sample *sample, const struct process *process);
+				const struct sample *sample, const struct process *process,
+				unsigned lookup);
 /* The second half of that, for a caller who has the chain already. */
 const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
-				   const struct sample *sample, const struct process *process);
+				   const struct sample *sample, const struct process *process,
+				   unsigned lookup);

@@ -1,11 +1,11 @@
-/* session_tracepoint(); session/session_private.h says why it stands alone. */
+/* session_tracepoint(); session_private.h says why it stands alone. */
 #include "session/session_private.h"
 #include "tracepoint/tracepoint.h"
 
 static const char *name_kernel_address(void *context, uint64_t address, uint64_t *offset)
 {
 	struct session *session = context;
-	const struct step *step = &replay_of(session)->step;
+	const struct step *step = &session_private(session)->step;
 	const struct sample_context site = {step->thread ? step->thread->process : NULL,
 					    step->sample.time, PERF_RECORD_MISC_KERNEL, 0};
 	struct frame frame;
@@ -26,7 +26,7 @@ static void release(struct session_tracepoints *tracepoints)
 
 const struct tracepoint *session_tracepoint(struct session *session, const struct event *event)
 {
-	struct session_tracepoints *known = &replay_of(session)->tracepoints;
+	struct session_tracepoints *known = &session_private(session)->tracepoints;
 
 	if (event->attr.type != PERF_TYPE_TRACEPOINT)
 		return NULL;

@@ -12,19 +12,19 @@
 #define STOP_GRACE (2 * NS_PER_SECOND)
 /* A signal that comes just before a wait does not end it, so no wait is long. */
 #define WAKE_MS 100
-#define STEPS_BETWEEN_CLOCK_READINGS 1024
 #define INVENTED_TIMES 0xffffffff00000000ULL /* perf's, for off-CPU totals */
 
 struct splitter {
+	struct consumer consumer;
 	const struct split_options *options;
 	struct pieces pieces;
 	uint64_t piece_time; /* the recording's time at the piece's first event, or 0 */
 	uint64_t round_time; /* of the last STAT_ROUND */
 	bool mid_round;      /* between STAT records and their STAT_ROUND */
-	uint64_t steps;
 	/* By the clock, or 0: the start of the current period, and since when each has been due. */
 	uint64_t period_start, cut_due, stop_due;
 	bool cut_was_asked; /* by a signal, not by the clock */
+	bool releasing;     /* the records that time ordering still held, ahead of a cut */
 	bool stopped;
 };
 
@@ -83,8 +83,10 @@ static uint64_t look_around(struct splitter *splitter, bool by_clock)
 		splitter->stop_due = now;
 	if (splitter->stop_due && now - splitter->stop_due >= STOP_GRACE)
 		splitter->stopped = true;
-	if (splitter->stopped || splitter->pieces.file.output.failed)
+	if (splitter->stopped)
 		reader_stop(splitter->pieces.session->reader);
+	if (splitter->pieces.file.output.failed)
+		session_stop(splitter->pieces.session);
 	return now;
 }
 
@@ -116,12 +118,22 @@ static bool is_over_limit(struct splitter *splitter, const struct record *record
 			      options->size);
 }
 
-static void take(void *context, const struct step *step)
+/* A FINISHED_ROUND ends what has been released, all of which came before the cut was due. */
+static bool is_time_to_cut(const struct splitter *splitter, const struct record *record)
 {
-	struct splitter *splitter = context;
+	return splitter->pieces.has_events && !splitter->mid_round && !splitter->releasing &&
+	       (record->type == RECORD_FINISHED_ROUND ||
+		monotonic_ns() - splitter->cut_due >= PATIENCE);
+}
+
+static void take(struct consumer *consumer, const struct step *step)
+{
+	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
 	const struct record *record = &step->record;
 	uint64_t time = record_is_event(record) ? time_of(splitter, record) : 0;
 
+	if (unlikely(cut_signalled))
+		look_around(splitter, !splitter->piece_time);
 	if (!splitter->mid_round && is_over_limit(splitter, record, time))
 		cut(splitter);
 	if (unlikely(!splitter->piece_time) && time) {
@@ -132,75 +144,67 @@ static void take(void *context, const struct step *step)
 	if (record->type == RECORD_STAT || record->type == RECORD_STAT_ROUND)
 		splitter->mid_round = record->type == RECORD_STAT;
 	pieces_put(&splitter->pieces, step);
+	if (unlikely(splitter->cut_due) && is_time_to_cut(splitter, record))
+		cut(splitter);
 }
 
-static int on_idle(void *context)
+static int tick(struct consumer *consumer, bool idle)
 {
-	struct splitter *splitter = context;
-	uint64_t now = look_around(splitter, true);
+	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
+	struct session *session = splitter->pieces.session;
+	bool in_stream = session->machine;
+	uint64_t now = look_around(splitter, in_stream && (idle || !splitter->piece_time));
 
+	if (!idle || !in_stream)
+		return WAKE_MS;
 	if (splitter->cut_due && now - splitter->cut_due >= PATIENCE && !splitter->mid_round) {
-		session_drain(splitter->pieces.session, take, splitter);
+		splitter->releasing = true;
+		session_release_pending(session);
+		splitter->releasing = false;
 		cut(splitter);
 	}
 	pieces_flush(&splitter->pieces);
 	return WAKE_MS;
 }
 
-/* A round mark ends what has been released, all of which came before the cut was due. */
-static bool is_time_to_cut(const struct splitter *splitter, const struct record *record)
+static void begin_stream(struct consumer *consumer)
 {
-	return splitter->pieces.has_events && !splitter->mid_round &&
-	       (record->type == RECORD_FINISHED_ROUND ||
-		monotonic_ns() - splitter->cut_due >= PATIENCE);
-}
-
-static void split_stream(struct splitter *splitter)
-{
-	struct pieces *pieces = &splitter->pieces;
-	const struct step *step;
+	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
 
 	splitter->piece_time = splitter->round_time = splitter->cut_due = 0;
 	splitter->mid_round = false;
 	splitter->period_start = monotonic_ns();
-	pieces_begin_stream(pieces);
-	while (!pieces->file.output.failed && (step = session_next(pieces->session))) {
-		if (unlikely(++splitter->steps % STEPS_BETWEEN_CLOCK_READINGS == 0 ||
-			     cut_signalled))
-			look_around(splitter, !splitter->piece_time);
-		take(splitter, step);
-		if (unlikely(splitter->cut_due) && is_time_to_cut(splitter, &step->record))
-			cut(splitter);
-	}
-	pieces_end_stream(pieces);
+	pieces_begin_stream(&splitter->pieces);
+	(void)look_around(splitter, false);
 }
 
-static int between_streams(void *context)
+static void end_stream(struct consumer *consumer)
 {
-	(void)look_around(context, false);
-	return WAKE_MS;
+	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
+
+	pieces_end_stream(&splitter->pieces);
+	(void)look_around(splitter, false);
 }
 
 int split_run(const struct split_options *options, struct reader *reader)
 {
-	const struct session_options replay = {.names.proven_files_only = true, .as_filter = true};
+	const struct session_options reading = {.names.proven_files_only = true, .as_filter = true};
 	const struct pack_options packing = {.level = (int)options->level};
-	struct splitter splitter = {.options = options};
+	struct splitter splitter = {.consumer = {.begin_stream = begin_stream,
+						 .sample = take,
+						 .other = take,
+						 .end_stream = end_stream,
+						 .tick = tick},
+				    .options = options};
 
 	catch_signals();
 
-	struct session *session = session_create(reader, &replay);
+	struct session *session = session_create(reader, &reading);
 
 	pieces_init(&splitter.pieces, session, options->pattern,
 		    options->level ? zstd_packer_create(&packing) : NULL, options->command);
 	splitter.pieces.retention = options->keep;
-	reader_on_idle(reader, between_streams, &splitter);
-	while (!splitter.pieces.file.output.failed && session_next_stream(session)) {
-		reader_on_idle(reader, on_idle, &splitter);
-		split_stream(&splitter);
-		reader_on_idle(reader, between_streams, &splitter);
-	}
-	reader_on_idle(reader, NULL, NULL);
+	session_run(session, &splitter.consumer);
 	session_destroy(session);
 	pieces_finish(&splitter.pieces);
 	return splitter.stopped ? stop_signal : 0;

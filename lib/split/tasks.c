@@ -108,7 +108,7 @@ static void introduce_subject(const struct introduction *to, const struct record
 void tasks_introduce(struct tasks *tasks, const struct session *session, const struct step *step,
 		     struct buffer *out)
 {
-	if (!step->event)
+	if (!step->record.event)
 		return;
 
 	const struct introduction to = {tasks, session->machine, session->header->events.items[0],

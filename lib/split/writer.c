@@ -60,7 +60,7 @@ static bool open_piece(struct pieces *pieces)
 	if (pieces->embeds)
 		embedder_start(&pieces->embedder, true);
 	tasks_new_piece(&pieces->tasks);
-	totals_restart(&pieces->totals);
+	counter_totals_restart(&pieces->totals);
 	pieces->vdso_id_owed = pieces->vdso_id.size;
 	pieces->space_without_vdso = 0;
 	pieces_flush(pieces);
@@ -111,7 +111,7 @@ void pieces_end_stream(struct pieces *pieces)
 		close_piece(pieces, true);
 	preamble_free(&pieces->preamble);
 	tasks_free(&pieces->tasks);
-	totals_free(&pieces->totals);
+	counter_totals_free(&pieces->totals);
 }
 
 void pieces_flush(struct pieces *pieces)
@@ -208,29 +208,22 @@ static void identify_vdso(struct pieces *pieces, const struct address_space *spa
 	writer_put_built(pieces->writer, &pieces->scratch);
 }
 
-static bool keeps_all(void *context, const struct event *event)
-{
-	(void)context, (void)event;
-	return true;
-}
-
 static void put_sample(struct pieces *pieces, const struct step *step)
 {
 	struct session *session = pieces->session;
-	struct record restated;
+	struct record record = step->record;
 
 	if (unlikely(pieces->vdso_id_owed))
 		identify_vdso(pieces, &step->thread->process->space);
 	if (pieces->embeds)
 		embedder_cover(&pieces->embedder, step,
-			       chain_build(stack_builder_chains(session->stacks), step->event,
-					   &step->sample, step->thread->process));
-	if (unlikely(event_reads_counters(step->event)) &&
-	    totals_restate_sample(&pieces->totals, session->header, step, keeps_all, NULL,
-				  &restated))
-		put(pieces, &restated);
-	else
-		put(pieces, &step->record);
+			       chain_build(stack_builder_chains(session->stacks),
+					   step->record.event, &step->sample,
+					   step->thread->process));
+	if (unlikely(event_reads_counters(record.event)))
+		(void)counter_totals_restate_sample(&pieces->totals, session->header, &record,
+						    &step->sample, NULL, NULL);
+	put(pieces, &record);
 }
 
 /* It gives the first and last time of the whole recording. */
@@ -284,8 +277,8 @@ void pieces_put(struct pieces *pieces, const struct step *step)
 	if (likely(is_sample)) {
 		put_sample(pieces, step);
 	} else {
-		struct record restated =
-			totals_restate_other(&pieces->totals, pieces->session->header, record);
+		struct record restated = counter_totals_restate_other(
+			&pieces->totals, pieces->session->header, record);
 
 		put(pieces, &restated);
 	}

@@ -28,7 +28,7 @@ struct pieces {
 
 	struct preamble preamble;
 	struct tasks tasks;
-	struct totals totals;
+	struct counter_totals totals;
 	struct buffer scratch;
 	bool is_first;   /* of its stream */
 	bool has_events; /* the open piece has more than the state of the machine */

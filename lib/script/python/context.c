@@ -14,7 +14,7 @@ static PyObject *common_field(PyObject *module, const char *name)
 	struct script *script = script_of(module);
 	const struct step *step = script->sample_step;
 	const struct tracepoint *tracepoint =
-		step ? script->bindings.items[step->event->index].tracepoint : NULL;
+		step ? script->bindings.items[step->record.event->index].tracepoint : NULL;
 	const struct trace_field *field = tracepoint ? tracepoint_field(tracepoint, name) : NULL;
 	struct trace_value value;
 
@@ -44,7 +44,7 @@ static struct source_line current_line(struct script *script)
 		return (struct source_line){0};
 	resolve_lines(script);
 
-	const struct place *place = session_ip_frame(script->session).place;
+	const struct place *place = session_ip_frame(script->session, 0).place;
 
 	return place->inline_count ? place->inlines[0].source : place->source;
 }

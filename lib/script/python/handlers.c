@@ -222,7 +222,7 @@ static PyObject *find_own_handler(const struct script *script, const struct even
 
 void handle_sample(struct script *script, const struct step *step)
 {
-	const struct event_binding *binding = binding_of(script, step->event);
+	const struct event_binding *binding = binding_of(script, step->record.event);
 	PyObject *handler;
 
 	if (script->ended)

@@ -60,7 +60,7 @@ void resolve_lines(struct script *script)
 /* As in perf, only frames that came from a stack dump are expanded into inline frames. */
 PyObject *callchain_value(struct script *script)
 {
-	const struct event *event = script->sample_step->event;
+	const struct event *event = script->sample_step->record.event;
 	PyObject *list = must(PyList_New(0));
 
 	if (!event_has_stacks(event))
@@ -71,7 +71,7 @@ PyObject *callchain_value(struct script *script)
 	if (expands)
 		resolve_lines(script);
 
-	const struct stack *stack = session_stack(script->session);
+	const struct stack *stack = session_stack(script->session, 0);
 
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct frame *frame = &stack->frames[i];
@@ -177,7 +177,7 @@ static void put_data_source(struct script *script, PyObject *dict, uint64_t sour
 
 static PyObject *scalars_value(struct script *script, const struct sample_extras *extras)
 {
-	const struct event *event = script->sample_step->event;
+	const struct event *event = script->sample_step->record.event;
 	const struct sample *sample = &script->sample_step->sample;
 	PyObject *dict = must(PyDict_New());
 	bool has_weights = event_has(event, PERF_SAMPLE_WEIGHT_STRUCT);
@@ -203,7 +203,7 @@ static PyObject *scalars_value(struct script *script, const struct sample_extras
 					 KEY("addr_symbol"),        KEY("addr_symoff")};
 
 		dict_put(dict, KEY("addr_correlates_sym"), share(Py_True));
-		put_names(script, dict, &keys, session_frame_at(script->session, sample->addr));
+		put_names(script, dict, &keys, session_frame_at(script->session, sample->addr, 0));
 	}
 	return dict;
 }
@@ -223,8 +223,8 @@ static PyObject *branch_end_value(struct script *script, const struct place *pla
 static void push_branch(struct script *script, struct branch branch, PyObject *plain,
 			PyObject *named)
 {
-	struct frame from = session_frame_at(script->session, branch.from);
-	struct frame to = session_frame_at(script->session, branch.to);
+	struct frame from = session_frame_at(script->session, branch.from, 0);
+	struct frame to = session_frame_at(script->session, branch.to, 0);
 	PyObject *entry = must(PyDict_New());
 
 	dict_put(entry, KEY("from"), unsigned_value(branch.from));
@@ -299,7 +299,7 @@ PyObject *sample_value(struct script *script, const struct event_binding *bindin
 	dict_put(dict, KEY("sample"), scalars_value(script, extras));
 	dict_put(dict, KEY("raw_buf"), bytes_value(step->sample.raw));
 	dict_put(dict, KEY("comm"), comm_value(script, step->thread));
-	put_names(script, dict, &keys, session_ip_frame(script->session));
+	put_names(script, dict, &keys, session_ip_frame(script->session, 0));
 	dict_put(dict, KEY("callchain"), callchain);
 	put_branches(script, dict, extras->branches);
 	dict_put(dict, KEY("iregs"), registers_value(script, &extras->intr_regs));
