@@ -64,8 +64,7 @@ struct track timeline_thread_track(struct timeline *timeline, const struct threa
 		return track;
 	*slot = (struct named_thread){track, thread->comm_version + 1};
 
-	const struct thread *leader =
-		map_get(&timeline->session->machine->threads, (uint32_t)thread->pid);
+	const struct thread *leader = machine_find_thread(timeline->session->machine, thread->pid);
 
 	if (leader && (leader->named || leader == thread))
 		name_process(timeline, track.pid, leader->comm);

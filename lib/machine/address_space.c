@@ -2,9 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "stream/encode.h"
-
-uint64_t model_unique_number(void)
+uint64_t unique_version(void)
 {
 	static _Atomic uint64_t last;
 
@@ -64,7 +62,7 @@ void address_space_map(struct address_space *space, struct mapping mapping)
 	memmove(items + first + piece_count, items + end, (count - end) * sizeof(*items));
 	memcpy(items + first, pieces, piece_count * sizeof(*items));
 	space->mappings.count = count - (end - first) + piece_count;
-	space->version = model_unique_number();
+	space->version = unique_version();
 }
 
 void address_space_copy(struct address_space *to, const struct address_space *from)
@@ -78,30 +76,5 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
 void address_space_clear(struct address_space *space)
 {
 	vector_free(&space->mappings);
-	space->version = model_unique_number();
-}
-
-void address_space_describe(const struct address_space *space, int32_t pid,
-			    const struct event *first, struct buffer *out)
-{
-	vector_for_each(mapping, &space->mappings) {
-		const struct binary *binary = mapping->binary;
-		struct mmap_record mmap = {.pid = pid,
-					   .tid = pid,
-					   .start = mapping->start,
-					   .length = mapping->end - mapping->start,
-					   .offset = mapping->offset,
-					   .major = binary->major,
-					   .minor = binary->minor,
-					   .inode = binary->inode,
-					   .generation = binary->generation,
-					   .protection = mapping->protection,
-					   .flags = mapping->flags,
-					   .cpumode = PERF_RECORD_MISC_USER,
-					   .path = binary->path};
-
-		if (binary->id_from_mapping)
-			mmap.build_id = binary->build_id;
-		build_mmap2(out, first, &mmap);
-	}
+	space->version = unique_version();
 }

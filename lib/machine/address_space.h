@@ -1,15 +1,31 @@
 /*
- * Changes to an address space, for the machine's use. Each gives the space a new version.
+ * The mappings of one process, or of the kernel, sorted by address and disjoint.
+ *
+ * Every change gives the space a version that no space in the program has had before, so a
+ * version is a safe key for a cache of addresses. Call address_space_clear() before first use.
  */
 #pragma once
 
-#include "machine/machine.h"
+#include "machine/binaries.h"
+
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* in the file, of `start` */
+	struct binary *binary;
+	uint32_t protection, flags;
+};
+
+struct address_space {
+	VECTOR(struct mapping) mappings;
+	uint64_t version; /* never 0 */
+};
 
 /* A number that the program has not used before, never 0. */
-uint64_t model_unique_number(void);
+uint64_t unique_version(void);
 
-/* Cuts away whatever the mapping overlaps. One with no binary only does that. */
+const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+/* Unmaps whatever the mapping overlaps, then adds it, unless its binary is NULL. */
 void address_space_map(struct address_space *space, struct mapping mapping);
 void address_space_copy(struct address_space *to, const struct address_space *from);
-/* Leaves it empty and usable. */
+/* Frees the mappings, and leaves the space usable. */
 void address_space_clear(struct address_space *space);

@@ -49,7 +49,7 @@ static struct binary *create(struct binary_table *table, const struct identity *
 	*binary = (struct binary){
 		.kind = identity->kind,
 		.path = intern_text(&table->paths, identity->path),
-		.build_id = identity->build_id.size ? identity->build_id : known->announced,
+		.build_id = identity->build_id.size ? identity->build_id : known->build_id,
 		.id_from_mapping = identity->build_id.size,
 		.major = identity->major,
 		.minor = identity->minor,
@@ -69,8 +69,8 @@ static struct binary *create(struct binary_table *table, const struct identity *
 	return binary;
 }
 
-struct binary *binary_table_get(struct binary_table *table, struct machine *machine,
-				enum binary_kind kind, const struct mmap_record *mmap)
+struct binary *binary_table_get(struct binary_table *table, enum binary_kind kind,
+				const struct mmap_record *mmap)
 {
 	struct identity identity;
 
@@ -91,8 +91,7 @@ struct binary *binary_table_get(struct binary_table *table, struct machine *mach
 	if (number == table->by_identity.count) {
 		struct binary *binary = create(table, &identity, mmap->path);
 
-		binary->index = (uint32_t)machine->binaries.count;
-		vector_push(&machine->binaries, binary);
+		binary->index = number;
 		vector_push(&table->by_identity, binary);
 	}
 	return table->by_identity.items[number];
@@ -102,7 +101,7 @@ struct binary *binary_table_get(struct binary_table *table, struct machine *mach
  * The record names only a path. A second id for that path means that the file was replaced, so it
  * goes to the newest binary and leaves the older ones as they are.
  */
-void binary_table_announce(struct binary_table *table, const struct build_id_record *entry)
+void binary_table_set_id_by_path(struct binary_table *table, const struct build_id_record *entry)
 {
 	/* A recorder that found a vmlinux file names the kernel after it. */
 	bool is_kernel = binary_kind_of(&(struct mmap_record){
@@ -112,22 +111,21 @@ void binary_table_announce(struct binary_table *table, const struct build_id_rec
 
 	if (known->ids_by_inode)
 		return;
-	known->announced = entry->id;
+	known->build_id = entry->id;
 	for (struct binary *binary = known->newest; binary; binary = binary->same_path) {
 		if (!binary->id_from_mapping && (binary == known->newest || !binary->build_id.size))
 			binary->build_id = entry->id;
 	}
 }
 
-void binary_table_identify(struct binary_table *table, struct machine *machine,
-			   struct mmap_record file)
+void binary_table_set_id_by_inode(struct binary_table *table, struct mmap_record file)
 {
 	struct build_id id = file.build_id;
 	uint32_t path = add_path(table, file.path);
 
 	table->by_path.items[path].ids_by_inode = true;
 	file.build_id = (struct build_id){0};
-	binary_table_get(table, machine, BINARY_FILE, &file)->build_id = id;
+	binary_table_get(table, BINARY_FILE, &file)->build_id = id;
 }
 
 void binary_table_free(struct binary_table *table)

@@ -1,15 +1,42 @@
 /*
- * The machine's binaries, made once for each distinct path and identity. A zeroed table is empty.
+ * A machine's binaries: what was mapped, as far as the recording tells.
+ *
+ * There is one binary for each distinct path and identity (device, inode and build id), and it
+ * lasts as long as the table. No file is opened here. A zeroed table is empty.
  */
 #pragma once
 
 #include "base/intern.h"
-#include "machine/machine.h"
+#include "stream/sideband.h"
+
+enum binary_kind {
+	BINARY_FILE,
+	BINARY_VDSO,
+	BINARY_ANONYMOUS, /* memory without a file, which may hold JIT code */
+	BINARY_KERNEL,
+	BINARY_MODULE,
+	BINARY_KSYMBOL, /* from a KSYMBOL record, such as a BPF program; `path` is its name */
+};
+
+struct binary {
+	uint32_t index; /* 0, 1, 2... within the table */
+	enum binary_kind kind;
+	const char *path; /* as recorded, but always KERNEL_NAME for the kernel */
+	/* From the MMAP2 record, or else from a BUILD_ID record, which may come later. */
+	struct build_id build_id;
+	bool id_from_mapping;
+	uint32_t major, minor;
+	uint64_t inode, generation; /* 0 if not recorded */
+	/* For the kernel: the symbol, such as _text, whose address the recording gives. */
+	const char *anchor_symbol;
+	uint64_t anchor_address;
+	struct binary *same_path; /* the next older binary with this path */
+};
 
 struct known_path {
-	struct binary *newest;     /* the head of the `same_path` chain */
-	struct build_id announced; /* by the latest BUILD_ID record */
-	bool ids_by_inode; /* so its BUILD_ID records, which cannot tell files apart, are ignored */
+	struct binary *newest;    /* the head of the `same_path` list */
+	struct build_id build_id; /* from the latest BUILD_ID record */
+	bool ids_by_inode;        /* it had a NOTE_FILE_ID, so its BUILD_ID records are ignored */
 };
 
 struct binary_table {
@@ -19,12 +46,10 @@ struct binary_table {
 	struct arena storage;
 };
 
-/* New binaries are appended to the machine's list. */
-struct binary *binary_table_get(struct binary_table *table, struct machine *machine,
-				enum binary_kind kind, const struct mmap_record *mmap);
 enum binary_kind binary_kind_of(const struct mmap_record *mmap);
-void binary_table_announce(struct binary_table *table, const struct build_id_record *entry);
-/* Gives the id to the one binary of that path and inode. */
-void binary_table_identify(struct binary_table *table, struct machine *machine,
-			   struct mmap_record file);
+/* Adds the binary if it is new. */
+struct binary *binary_table_get(struct binary_table *table, enum binary_kind kind,
+				const struct mmap_record *mmap);
+void binary_table_set_id_by_path(struct binary_table *table, const struct build_id_record *entry);
+void binary_table_set_id_by_inode(struct binary_table *table, struct mmap_record file);
 void binary_table_free(struct binary_table *table);

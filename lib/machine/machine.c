@@ -3,28 +3,25 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "machine/address_space.h"
-#include "machine/binaries.h"
-
-/* How many later exits a thread outlives. */
-#define LINGERING_THREADS 1024
-
-struct machine_private {
-	struct binary_table binaries;
-	int32_t lingering[LINGERING_THREADS];
-	uint64_t exit_count;
-};
-
 struct machine *machine_create(void)
 {
 	struct machine *machine = memory_new(struct machine);
 
-	machine->private = memory_new(struct machine_private);
 	address_space_clear(&machine->kernel);
 	return machine;
 }
 
-static void forget_image(struct machine *machine, const struct process *process)
+struct thread *machine_find_thread(const struct machine *machine, int32_t tid)
+{
+	return map_get(&machine->threads, (uint32_t)tid);
+}
+
+struct process *machine_find_process(const struct machine *machine, int32_t pid)
+{
+	return map_get(&machine->processes, (uint32_t)pid);
+}
+
+static void call_forget_hook(struct machine *machine, const struct process *process)
 {
 	if (machine->forget_process)
 		machine->forget_process(machine->forget_context, process);
@@ -35,7 +32,7 @@ static struct process *create_process(struct machine *machine, int32_t pid)
 	struct process *process = memory_new(struct process);
 
 	process->pid = pid;
-	process->serial = model_unique_number();
+	process->serial = unique_version();
 	address_space_clear(&process->space);
 	address_space_clear(&process->before_exec);
 	map_put(&machine->processes, (uint32_t)pid, process);
@@ -46,8 +43,8 @@ static void leave_process(struct machine *machine, struct process *process)
 {
 	if (--process->thread_count)
 		return;
-	forget_image(machine, process);
-	if (map_get(&machine->processes, (uint32_t)process->pid) == process)
+	call_forget_hook(machine, process);
+	if (machine_find_process(machine, process->pid) == process)
 		map_remove(&machine->processes, (uint32_t)process->pid);
 	address_space_clear(&process->space);
 	address_space_clear(&process->before_exec);
@@ -65,7 +62,7 @@ static void join_process(struct machine *machine, struct thread *thread, struct 
 
 static struct process *process_of(struct machine *machine, int32_t pid)
 {
-	struct process *process = map_get(&machine->processes, (uint32_t)pid);
+	struct process *process = machine_find_process(machine, pid);
 
 	return process ? process : create_process(machine, pid);
 }
@@ -77,11 +74,11 @@ static void name_thread(struct thread *thread, const char *name)
 	else
 		(void)snprintf(thread->comm, sizeof(thread->comm), ":%d", thread->tid);
 	thread->named = name;
-	thread->comm_version = model_unique_number();
+	thread->comm_version = unique_version();
 }
 
 static __attribute__((noinline)) struct thread *
-introduce(struct machine *machine, struct thread *thread, int32_t pid, int32_t tid)
+add_or_move_thread(struct machine *machine, struct thread *thread, int32_t pid, int32_t tid)
 {
 	if (!thread) {
 		thread = memory_new(struct thread);
@@ -100,9 +97,10 @@ introduce(struct machine *machine, struct thread *thread, int32_t pid, int32_t t
 
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
 {
-	struct thread *thread = map_get(&machine->threads, (uint32_t)tid);
+	struct thread *thread = machine_find_thread(machine, tid);
 
-	return likely(thread && thread->pid == pid) ? thread : introduce(machine, thread, pid, tid);
+	return likely(thread && thread->pid == pid) ? thread
+						    : add_or_move_thread(machine, thread, pid, tid);
 }
 
 void machine_destroy(struct machine *machine)
@@ -114,9 +112,7 @@ void machine_destroy(struct machine *machine)
 	map_free_with_values(&machine->threads);
 	map_free(&machine->processes);
 	address_space_clear(&machine->kernel);
-	vector_free(&machine->binaries);
-	binary_table_free(&machine->private->binaries);
-	free(machine->private);
+	binary_table_free(&machine->binaries);
 	free(machine);
 }
 
@@ -125,7 +121,18 @@ void process_left_exec(struct process *process)
 	if (!process->before_exec.mappings.count)
 		return;
 	address_space_clear(&process->before_exec);
-	process->space.version = model_unique_number();
+	process->space.version = unique_version();
+}
+
+struct thread *machine_apply_sample(struct machine *machine, const struct sample *sample)
+{
+	struct thread *thread = machine_thread(machine, sample->pid, sample->tid);
+
+	machine->time = sample->time;
+	if (unlikely(thread->process->before_exec.mappings.count) &&
+	    sample->cpumode == PERF_RECORD_MISC_USER)
+		process_left_exec(thread->process);
+	return thread;
 }
 
 const struct mapping *machine_mapping(const struct machine *machine, const struct process *process,
@@ -151,16 +158,16 @@ static void apply_comm(struct machine *machine, const struct comm_record *comm)
 		return;
 	/* When another thread execs, it takes over the tid of the leader, which has just exited. */
 	thread->exited = false;
-	forget_image(machine, process);
-	process->serial = model_unique_number();
+	call_forget_hook(machine, process);
+	process->serial = unique_version();
 	address_space_copy(&process->before_exec, &process->space);
 	address_space_clear(&process->space);
 }
 
 static void apply_fork(struct machine *machine, const struct task_record *fork)
 {
-	const struct thread *parent = map_get(&machine->threads, (uint32_t)fork->parent_tid);
-	const struct thread *known = map_get(&machine->threads, (uint32_t)fork->tid);
+	const struct thread *parent = machine_find_thread(machine, fork->parent_tid);
+	const struct thread *known = machine_find_thread(machine, fork->tid);
 
 	if (fork->tid == fork->parent_tid ||
 	    (fork->synthesized && known && !known->exited && known->pid == fork->pid))
@@ -174,27 +181,26 @@ static void apply_fork(struct machine *machine, const struct task_record *fork)
 	if (fork->pid == fork->parent_pid || fork->pid != fork->tid)
 		return;
 
-	/* A fresh process, whatever an earlier holder of the pid left behind. */
+	/* The pid may be reused, so nothing of an earlier process is kept. */
 	struct process *process = create_process(machine, fork->pid);
-	const struct process *origin = map_get(&machine->processes, (uint32_t)fork->parent_pid);
+	const struct process *forked_from = machine_find_process(machine, fork->parent_pid);
 
-	if (origin && !fork->synthesized)
-		address_space_copy(&process->space, &origin->space);
+	if (forked_from && !fork->synthesized)
+		address_space_copy(&process->space, &forked_from->space);
 	join_process(machine, child, process);
 }
 
 static void apply_exit(struct machine *machine, const struct task_record *exit)
 {
-	struct machine_private *private = machine->private;
-	struct thread *thread = map_get(&machine->threads, (uint32_t)exit->tid);
+	struct thread *thread = machine_find_thread(machine, exit->tid);
 
 	if (!thread || thread->exited)
 		return;
 
-	int32_t *slot = &private->lingering[private->exit_count % LINGERING_THREADS];
-	struct thread *oldest = private->exit_count++ < LINGERING_THREADS
+	int32_t *slot = &machine->exited[machine->exit_count % EXITED_THREADS_KEPT];
+	struct thread *oldest = machine->exit_count++ < EXITED_THREADS_KEPT
 					? NULL
-					: map_get(&machine->threads, (uint32_t)*slot);
+					: machine_find_thread(machine, *slot);
 
 	if (oldest && oldest->exited) {
 		map_remove(&machine->threads, (uint32_t)oldest->tid);
@@ -213,13 +219,13 @@ static struct mapping mapping_of(struct machine *machine, enum binary_kind kind,
 		.end = mmap->length > UINT64_MAX - mmap->start ? UINT64_MAX
 							       : mmap->start + mmap->length,
 		.offset = mmap->offset,
-		.binary = binary_table_get(&machine->private->binaries, machine, kind, mmap),
+		.binary = binary_table_get(&machine->binaries, kind, mmap),
 		.protection = mmap->protection,
 		.flags = mmap->flags,
 	};
 }
 
-/* Old recorders stretch the kernel's own mapping over its modules, so it must not evict them. */
+/* In old recordings the kernel's mapping covers its modules too, which must stay mapped. */
 static void map_kernel_image(struct machine *machine, struct mapping image)
 {
 	struct address_space before = {0};
@@ -276,6 +282,7 @@ void machine_apply(struct machine *machine, const struct record *record)
 		struct build_id_record build_id;
 	} parsed;
 
+	machine->time = record_time(record);
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
@@ -300,12 +307,12 @@ void machine_apply(struct machine *machine, const struct record *record)
 		break;
 	case RECORD_EVENT_UPDATE:
 		if (file_id_parse(record, &parsed.mmap))
-			binary_table_identify(&machine->private->binaries, machine, parsed.mmap);
+			binary_table_set_id_by_inode(&machine->binaries, parsed.mmap);
 		break;
 	case RECORD_BUILD_ID:
 		if (build_id_parse(record, &parsed.build_id) && parsed.build_id.id.size &&
 		    parsed.build_id.cpumode < PERF_RECORD_MISC_GUEST_KERNEL)
-			binary_table_announce(&machine->private->binaries, &parsed.build_id);
+			binary_table_set_id_by_path(&machine->binaries, &parsed.build_id);
 		break;
 	default:
 		break;

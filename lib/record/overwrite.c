@@ -4,10 +4,9 @@
 #include <signal.h>
 
 #include "base/diag.h"
-#include "machine/machine.h"
+#include "machine/synthesize.h"
 #include "record/batch.h"
 #include "record/sorted_log.h"
-#include "stream/encode.h"
 
 #define FIRST_TRIM_SIZE (256 * KIB)
 
@@ -155,7 +154,7 @@ static void add_live_processes(const struct overwrite *overwrite, struct map *pi
 			continue;
 
 		bool is_gone = record.type == PERF_RECORD_EXIT &&
-			       !map_get(&overwrite->model->processes, pid) &&
+			       !machine_find_process(overwrite->model, (int32_t)pid) &&
 			       kill((int)pid, 0) != 0 && errno == ESRCH;
 
 		map_put_number(is_gone ? &gone : pids, pid, 1);
@@ -201,37 +200,6 @@ void overwrite_add_to_snapshot(struct overwrite *overwrite, const struct record 
 		overwrite->dropped_samples += record->type == PERF_RECORD_SAMPLE;
 }
 
-static void put_model(const struct overwrite *overwrite, const struct map *pids, struct buffer *out)
-{
-	const struct event *first = overwrite->header->events.items[0];
-
-	map_for_each(slot, pids) {
-		const struct process *process = map_get(&overwrite->model->processes, slot->key);
-		const struct thread *leader = map_get(&overwrite->model->threads, slot->key);
-
-		if (!process || process->pid <= 0)
-			continue;
-		/* An exec makes a reader forget what an earlier snapshot said of this pid. */
-		if (leader)
-			build_comm(out, first,
-				   &(struct comm_record){.pid = process->pid,
-							 .tid = process->pid,
-							 .exec = true,
-							 .name = leader->comm});
-		address_space_describe(&process->space, process->pid, first, out);
-	}
-	map_for_each(slot, &overwrite->model->threads) {
-		const struct thread *thread = map_slot_pointer(slot);
-
-		if (thread->named && thread->tid != thread->pid &&
-		    map_get_number(pids, (uint32_t)thread->pid))
-			build_comm(out, first,
-				   &(struct comm_record){.pid = thread->pid,
-							 .tid = thread->tid,
-							 .name = thread->comm});
-	}
-}
-
 /* Appends the log from `*next` up to `time`, and folds it. */
 static void put_log(struct overwrite *overwrite, size_t *next, uint64_t time,
 		    const struct map *pids, struct buffer *out)
@@ -270,7 +238,7 @@ void overwrite_snapshot(struct overwrite *overwrite, bool last, struct buffer *o
 		note_process(&pids, &record);
 	}
 	add_ancestors(overwrite, &pids);
-	put_model(overwrite, &pids, out);
+	synthesize_processes(overwrite->model, &pids, overwrite->header->events.items[0], out);
 	vector_for_each(entry, &snapshot->entries) {
 		struct record record = sorted_log_record(snapshot, entry);
 

@@ -116,7 +116,7 @@ static void apply_mapping(struct resolver *resolver, const struct record *record
 	if (!mmap_parse(record, &mmap) || mmap.cpumode != PERF_RECORD_MISC_USER)
 		return;
 
-	const struct process *process = map_get(&resolver->machine->processes, (uint32_t)mmap.pid);
+	const struct process *process = machine_find_process(resolver->machine, mmap.pid);
 
 	if (process && jit_is_dump_path(mmap.path)) {
 		generated_saw_dump(resolver, process, record_time(record));

@@ -115,7 +115,8 @@ static void an_exec_drops_the_old_image_once_user_mode_is_seen(void **state)
 	map(1, 100, 10, 0, "/old");
 	name(1, "new", true);
 	assert_string_equal(path_at(1, 1, 100), "/old");
-	process_left_exec(machine_thread(machine, 1, 1)->process);
+	(void)machine_apply_sample(
+		machine, &(struct sample){.pid = 1, .tid = 1, .cpumode = PERF_RECORD_MISC_USER});
 	assert_string_equal(path_at(1, 1, 100), "");
 }
 
@@ -145,7 +146,7 @@ static void exited_processes_are_forgotten_but_not_their_living_threads(void **s
 	}
 	assert_in_range(machine->threads.count, 1, 2000);
 	assert_in_range(machine->processes.count, 1, 2000);
-	assert_int_equal(machine->binaries.count, 2);
+	assert_int_equal(machine->binaries.by_identity.count, 2);
 	assert_string_equal(path_at(1, 2, 100), "/server");
 }
 
