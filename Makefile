@@ -36,73 +36,125 @@ else
 FUZZ_DRIVER := $(BUILD)/tests/lib/replay.o
 endif
 
-# libdeflate is optional: it inflates debug sections three times as fast as zlib.
-LIBDEFLATE := $(shell $(PKG_CONFIG) --exists libdeflate && echo libdeflate)
-PACKAGES := libzstd zlib libdw libelf libtraceevent $(LIBDEFLATE)
-system_includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
+PACKAGES := libzstd zlib libdw libelf libtraceevent
+
+# Optional libraries. Each is used if it is found, unless it is named in WITHOUT, and then every
+# source is compiled with HAVE_NAME. A library has two lines: optional.NAME, made of the words below,
+# and without.NAME, which says what a build without it loses.
+#   pkg=PACKAGE     find it with pkg-config, or
+#   header=FILE     by this header; then give its flags too, as in `header=intel-pt.h -lipt`
+#   used_by=PATH    sources that get its compiler flags, and test HAVE_NAME; % is a wildcard
+#   needed_by=PATH  sources that get its compiler flags, and are left out without it;
+#                   filters/NAME.c leaves out that command
+#   link=COMMAND    a command that links it; link=% is each command that calls it
+# A word may be repeated.
+
+optional.libdeflate := pkg=libdeflate used_by=lib/% link=%
+without.libdeflate := compressed debug sections are read with zlib, at a third of the speed
+
+optional.python := pkg=python3-embed needed_by=lib/script/% needed_by=filters/pscript.c link=pscript
+without.python := pscript is left out
+
+OPTIONAL := $(sort $(patsubst optional.%,%,$(filter optional.%,$(.VARIABLES))))
+$(foreach name,$(filter-out $(OPTIONAL),$(WITHOUT)),$(error WITHOUT=$(name): not one of $(OPTIONAL)))
+
+# $(call values,NAMES,KEY): what follows KEY= in those libraries' lines.
+values = $(patsubst $(2)=%,%,$(filter $(2)=%,$(foreach name,$(1),$(optional.$(name)))))
+# $(call pkg_config,OPTIONS,PACKAGES)
+pkg_config = $(if $(strip $(2)),$(shell $(PKG_CONFIG) $(1) $(2) 2>/dev/null))
+# Warnings in other projects' headers are not ours to fix, hence -isystem.
+as_system = $(patsubst -I%,-isystem %,$(1))
+LINKER_WORDS := -l% -L% -Wl%
+cflags_of = $(call as_system,$(call pkg_config,--cflags,$(call values,$(1),pkg)) \
+	$(filter-out $(LINKER_WORDS),$(filter -%,$(optional.$(1)))))
+libs_of = $(call pkg_config,$(2) --libs,$(call values,$(1),pkg)) $(filter $(LINKER_WORDS),$(optional.$(1)))
+is_found = $(shell $(foreach package,$(call values,$(1),pkg),$(PKG_CONFIG) --exists $(package) &&) \
+	$(foreach header,$(call values,$(1),header),printf '\043if !__has_include(<$(header)>)\n\043error\n\043endif\n' | \
+		$(CC) $(CPPFLAGS) $(call cflags_of,$(1)) -E -x c - >/dev/null 2>&1 &&) echo yes)
+
+FOUND := $(strip $(foreach name,$(filter-out $(WITHOUT),$(OPTIONAL)),$(if $(call is_found,$(name)),$(name))))
+ABSENT := $(filter-out $(FOUND),$(OPTIONAL))
+$(foreach name,$(FOUND),$(eval cflags.$(name) := $(call cflags_of,$(name))))
+$(foreach name,$(FOUND),$(eval libs.$(name) := $(call libs_of,$(name))))
+# $(call matching,KEYS,TEXT): the libraries that were found and whose lines match TEXT by those keys.
+matching = $(foreach name,$(FOUND),$(if $(filter $(foreach key,$(1),$(call values,$(name),$(key))),$(2)),$(name)))
+each = $(foreach name,$(2),$($(1).$(name)))
+
 INCLUDES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPERFPIPE_VERSION='"$(VERSION)"' -Ilib -I. \
-	$(if $(LIBDEFLATE),-DHAVE_LIBDEFLATE) \
-	$(call system_includes,$(PACKAGES)) $(call system_includes,python3-embed)
+	$(addprefix -DHAVE_,$(shell echo $(FOUND) | tr a-z- A-Z_)) \
+	$(call as_system,$(call pkg_config,--cflags,$(PACKAGES)))
 COMPILE = $(CC) -std=gnu11 -pthread $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(FLAGS_$(VARIANT))
 LINK = $(CC) -pthread $(CFLAGS) $(FLAGS_$(VARIANT)) $(LDFLAGS) -Wl,--as-needed
-LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -liberty -lm
-STATIC_LIBS = $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) -lbz2 -liberty -lm
-PYTHON_LIBS := $(shell $(PKG_CONFIG) --libs python3-embed 2>/dev/null)
+LIBS := $(call pkg_config,--libs,$(PACKAGES)) -liberty -lm
+STATIC_LIBS = $(call pkg_config,--static --libs,$(PACKAGES)) -lbz2 -liberty -lm
+TEST_LIBS := $(call each,libs,$(FOUND)) $(LIBS)
 
-EVERY_COMMAND := $(basename $(notdir $(wildcard filters/*.c)))
-COMMANDS := $(filter-out $(if $(PYTHON_LIBS),,pscript),$(EVERY_COMMAND))
+EVERY_SOURCE := $(sort $(shell find lib formats filters -name '*.c'))
+SOURCES := $(filter-out $(call values,$(ABSENT),needed_by),$(EVERY_SOURCE))
+LIB_SOURCES := $(filter-out filters/%,$(SOURCES))
+EVERY_COMMAND := $(patsubst filters/%.c,%,$(filter filters/%,$(EVERY_SOURCE)))
+COMMANDS := $(patsubst filters/%.c,%,$(filter filters/%,$(SOURCES)))
 SCRIPTS := pprofile pfleet
 STATIC_COMMANDS := pcap-record pz psort pinject pcheck
-LIB_SOURCES := $(filter-out $(if $(PYTHON_LIBS),,lib/script/%), \
-	$(wildcard lib/*/*.c lib/*/*/*.c formats/*.c formats/*/*.c))
 ARCHIVE := $(BUILD)/libperfpipe.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
 .PHONY: all static test-programs test test-guest lint fuzz bench demo install uninstall deb clean \
-	print-includes
+	print-includes FORCE
 .DELETE_ON_ERROR:
 
 # Building
 
-all: $(COMMANDS:%=$(BIN)/%) $(SCRIPTS:%=$(BIN)/%)
-ifeq ($(PYTHON_LIBS),)
-	@echo "pscript is left out: Python's headers (python3-dev) are missing"
-endif
+all: $(COMMANDS:%=$(BIN)/%) $(SCRIPTS:%=$(BUILD)/bin/%)
+	@$(foreach name,$(ABSENT),echo $(call quote,Built without $(name): $(without.$(name)));)
 
 static: $(STATIC_COMMANDS:%=$(BIN)/static/%)
 
 # `make V=1` shows the commands.
 show = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo "  $(1) $(2)";))
 
+quote = '$(subst ','\'',$(1))'
+
+# Each of these files changes only when its text does, so that what depends on it is then rebuilt.
+remember = @mkdir -p $(@D); text=$(call quote,$(strip $(1))); \
+	printf '%s\n' "$$text" | cmp -s - $@ || printf '%s\n' "$$text" >$@
+$(BUILD)/compile-command: FORCE
+	$(call remember,$(COMPILE) $(foreach name,$(FOUND),$(optional.$(name)) $(cflags.$(name))))
+$(BUILD)/link-command: FORCE
+	$(call remember,$(LINK) $(TEST_LIBS) $(LIB_SOURCES))
+
 # The sed line makes an object depend on the files that it embeds.
-$(BUILD)/%.o: %.c
+$(BUILD)/%.o: %.c $(BUILD)/compile-command
 	@mkdir -p $(@D)
-	$(call show,CC,$<) $(COMPILE) -MMD -MP -c $< -o $@
+	$(call show,CC,$<) $(COMPILE) $(call each,cflags,$(call matching,used_by needed_by,$<)) \
+		-MMD -MP -c $< -o $@
 	@sed -n 's|^EMBED_FILE([^"]*"\(.*\)");|$@: \1\n\1:|p' $< >>$(@:.o=.d)
 
-$(ARCHIVE): $(LIB_SOURCES:%.c=$(BUILD)/%.o)
+$(ARCHIVE): $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/link-command
 	@rm -f $@
-	@$(AR) qcs $@ $^
+	@$(AR) qcs $@ $(filter %.o,$^)
 
-$(BIN)/pscript: LIBS += $(PYTHON_LIBS)
 $(COMMANDS:%=$(BIN)/%): $(BIN)/%: $(BUILD)/filters/%.o $(ARCHIVE)
 	@mkdir -p $(@D)
-	$(call show,LD,$@) $(LINK) $^ $(LIBS) -o $@
+	$(call show,LD,$@) $(LINK) $^ $(call each,libs,$(call matching,link,$*)) $(LIBS) -o $@
 
-# The scripts run the commands that lie beside them.
-$(SCRIPTS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: bin/%
-	@install -D $< $@
+# A script as it is installed: one file, with the shared functions in place of its `source` line.
+$(SCRIPTS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: bin/% bin/pipeline.bash
+	@mkdir -p $(@D)
+	@sed -e '/^source .*pipeline\.bash/ { r bin/pipeline.bash' -e 'd; }' $< >$@
+	@chmod +x $@
 
 $(STATIC_COMMANDS:%=$(BIN)/static/%): $(BIN)/static/%: $(BUILD)/filters/%.o $(ARCHIVE)
 	@mkdir -p $(@D)
-	$(call show,LD,$@) $(LINK) -static -s $^ $(STATIC_LIBS) -o $@
+	$(call show,LD,$@) $(LINK) -static -s $^ \
+		$(foreach name,$(call matching,link,$*),$(call libs_of,$(name),--static)) $(STATIC_LIBS) -o $@
 
 $(UNIT_TESTS): %: %.o $(ARCHIVE)
-	$(call show,LD,$@) $(LINK) $^ $(LIBS) -lcmocka -o $@
+	$(call show,LD,$@) $(LINK) $^ $(TEST_LIBS) -lcmocka -o $@
 
 $(FUZZERS): %: %.o $(FUZZ_DRIVER) $(ARCHIVE)
-	$(call show,LD,$@) $(LINK) $(FUZZ_LINK) $^ $(LIBS) -o $@
+	$(call show,LD,$@) $(LINK) $(FUZZ_LINK) $^ $(TEST_LIBS) -o $@
 
 clean:
 	rm -rf .build bin/static $(EVERY_COMMAND:%=bin/%)
@@ -126,7 +178,7 @@ lint:
 	tests/lint
 
 print-includes:
-	@echo $(INCLUDES)
+	@echo $(INCLUDES) $(call each,cflags,$(FOUND))
 
 fuzz:
 	@$(MAKE) $(IN_PARALLEL) VARIANT=fuzz $(FUZZERS:$(BUILD)/%=.build/fuzz/%)
@@ -155,9 +207,9 @@ define newline
 endef
 
 install: all
-	$(foreach command,$(COMMANDS) $(SCRIPTS), \
-		install -D -m 755 bin/$(command) "$(ROOT)/bin/$(COMMAND_PREFIX)$(command)"$(newline) \
-		install -D -m 644 lib/cli/completion.bash "$(COMPLETIONS)/$(COMMAND_PREFIX)$(command)"$(newline))
+	$(foreach file,$(COMMANDS:%=$(BIN)/%) $(SCRIPTS:%=$(BUILD)/bin/%), \
+		install -D -m 755 $(file) "$(ROOT)/bin/$(COMMAND_PREFIX)$(notdir $(file))"$(newline) \
+		install -D -m 644 lib/cli/completion.bash "$(COMPLETIONS)/$(COMMAND_PREFIX)$(notdir $(file))"$(newline))
 	$(foreach page,$(PAGES),install -D -m 644 $(page) "$(call installed_page,$(page))"$(newline))
 
 uninstall:
@@ -165,10 +217,9 @@ uninstall:
 		rm -f "$(ROOT)/bin/$(COMMAND_PREFIX)$(command)" "$(COMPLETIONS)/$(COMMAND_PREFIX)$(command)"$(newline))
 	$(foreach page,$(PAGES),rm -f "$(call installed_page,$(page))"$(newline))
 
-deb:
-	@$(MAKE) $(IN_PARALLEL) all
+deb: all
 	rm -rf .build/deb
-	@$(MAKE) -s install DESTDIR=.build/deb/root PREFIX=/usr
+	@$(MAKE) -s --assume-old=all install DESTDIR=.build/deb/root PREFIX=/usr
 	.ci/package .build/deb $(VERSION) "$(COMMAND_PREFIX)"
 
 endif

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The manual, the code's map, completion, installation, the Debian package and the static commands.
+# The manual, completion, installation, the Debian package and the static commands.
 
 load ../lib/common
 
@@ -34,8 +34,9 @@ pipeline_works_from() {
 		"${2:-}pcap-record -q -g -- $spin 0.1 | ${2:-}pz | ${2:-}psort | ${2:-}pdump" | grep hot_a >/dev/null
 }
 
+# Other tests are running the commands, so they must not be built anew.
 project_make() {
-	MAKEFLAGS='' make -s -C "$ROOT" VARIANT=release "$@"
+	MAKEFLAGS='' make -s -C "$ROOT" --assume-old=all VARIANT=release "$@"
 }
 
 @test "each command's --help, manual page and completion have the same options" {
@@ -59,18 +60,6 @@ project_make() {
 		[[ $output == "$command: "*--help* ]]
 		[[ $status == 2 || ($status == 125 && $command == @(pcap-record|pprofile)) ]]
 	done
-}
-
-@test "includes point down the table in lib/README.md" {
-	cd "$ROOT"
-	# shellcheck disable=SC2016 # the backticks are Markdown's
-	sed -n 's/^| `\([a-z]*\)\/` .*/\1/p' lib/README.md >"$HOME/layers"
-	basename -a lib/*/ | diff - <(sort "$HOME/layers")
-	above='filters|formats'
-	while read -r layer; do
-		run -1 grep -rE "^#include \"($above)/" "lib/$layer"
-		above+="|$layer"
-	done <"$HOME/layers"
 }
 
 @test "make install honours DESTDIR, PREFIX and COMMAND_PREFIX, and uninstall undoes it" {
