@@ -5,7 +5,7 @@
 load ../lib/common
 load ../lib/streams
 
-@test "S4: a cut stream gives every whole record and exit 3, sealed or not" {
+@test "a cut stream gives every whole record and exit 3, sealed or not" {
 	generate <<-'END'
 		plain = HEADER + b"".join(simple(200))
 		for data in plain, must("psort", plain):
@@ -29,7 +29,7 @@ load ../lib/streams
 	END
 }
 
-@test "S5: reading resumes after a flipped bit, and the message names the bytes" {
+@test "reading resumes after a flipped bit, and the message names the bytes" {
 	generate <<-'END'
 		import re
 		data = bytearray(must("psort", HEADER + b"".join(simple(20000))))
@@ -77,7 +77,7 @@ load ../lib/streams
 	END
 }
 
-@test "S6: a failed write is exit 1 in every writer, and what was written is readable" {
+@test "a failed write is exit 1 in every writer, and what was written is readable" {
 	need jq
 	generate <<<'write("a.pipe", *simple(60000))'
 	for command in psort pz "pz -d" pinject pconv pdump "pcheck -v"; do

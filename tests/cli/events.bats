@@ -103,7 +103,7 @@ setup() {
 	between 50e6 "$(awk '/task-clock/ { sum += $1 } END { print sum }' samples)" 1e10
 }
 
-@test "R6: an unprivileged -g gives user-space stacks and one notice" {
+@test "an unprivileged -g gives user-space stacks and one notice" {
 	need_nobody
 	record_as_nobody -g -e cpu-clock,task-clock -- /proc/self/fd/8 0.1 8<"$(program spin)" 2>notices |
 		perf script -i - -F event,ip,sym >samples
@@ -116,7 +116,7 @@ setup() {
 	[ "$(wc -l <notices)" = 1 ]
 }
 
-@test "R7: without a PMU the default falls back, with a notice" {
+@test "without a PMU the default falls back, with a notice" {
 	need_root
 	as_kernel nopmu pcap-record -- "$(program spin)" 0.05 2>notices | perf script -i - -F event >samples
 	[ "$(sort -u samples | squeeze)" = cpu-clock: ]
@@ -126,7 +126,7 @@ setup() {
 	[ "$(xargs <counters)" = 'task-clock context-switches cpu-migrations page-faults' ]
 }
 
-@test "R7: an event that was named is never swapped for another" {
+@test "an event that was named is never swapped for another" {
 	add_pmu software 1
 	refuses 'cycles: this machine has no PMU' as_kernel nopmu pcap-record -e cycles touch ran
 	refuses 'no PMU' as_kernel nopmu pcap-record -e cpu-clock:u,LLC-loads touch ran
@@ -134,7 +134,7 @@ setup() {
 	[ ! -e ran ]
 }
 
-@test "R7: a rate or depth above the kernel's maximum is lowered, with a notice" {
+@test "a rate or depth above the kernel's maximum is lowered, with a notice" {
 	local depth
 	depth=$(cat /proc/sys/kernel/perf_event_max_stack)
 	pcap-record -e cs:u,faults:u -F 2000000000 --call-graph "fp,$((depth + 1))" true 2>notices | attrs >ours

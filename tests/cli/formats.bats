@@ -236,7 +236,7 @@ app 1 8.5 preempted" "$(jq -r '.traceEvents[] | select(.ph == "X") | "\(.name) \
 	done
 }
 
-@test "N8: cut stacks are marked in every format" {
+@test "cut stacks are marked in every format" {
 	need_recording
 	need go
 	perf_record -e cpu-clock:u -F 1000 --call-graph dwarf,8 -- "$(program spin)" 0.05 >cut.pipe
@@ -250,7 +250,7 @@ app 1 8.5 preempted" "$(jq -r '.traceEvents[] | select(.ph == "X") | "\(.name) \
 	preport --callers hot_a cut.pipe | grep -F '[cut]'
 }
 
-@test "R10: throttling and loss show in every format, and on standard error" {
+@test "throttling and loss show in every format, and on standard error" {
 	need go
 	generate <<<'Profile().add("f", count=3).throttle().lose(1).throttle().write("loss.pipe")'
 	for format in json folded flame pprof trace; do
@@ -273,14 +273,14 @@ unthrottle cpu-clock 8000 null" \
 	preport --json loss.pipe loss.pipe | jq -e '.events[0] | .lost == 2 and .throttles == 4 and .throttled_ns == 4000'
 }
 
-@test "R10: json has each throttle record of a real recording" {
+@test "json has each throttle record of a real recording" {
 	need_shared
 	recording=$SHARED/corpus/quipper/perf.data.piped.target.throttled-3.4
 	same "$(generate <<<"import perfstream as ps; print(len(ps.read('$recording', ps.THROTTLE)))")" \
 		"$(pdump -q --format json "$recording" | jq -s 'map(select(.type == "throttle")) | length')"
 }
 
-@test "N11: hostile names stay one field in json, trace, folded and pprof" {
+@test "hostile names stay one field in json, trace, folded and pprof" {
 	need go
 	generate_hostile
 	names='["a\nfake 1", "\u001b[2J;x", "\"'\''\\|`", "\\xff\\xfe\\xc3", "</script>", "#a 5"]'
@@ -301,7 +301,7 @@ unthrottle cpu-clock 8000 null" \
 
 @test "the manual's jq and Perl examples work" {
 	need mandoc perl
-	perl -MJSON::PP -e 1 || skip "Perl has no JSON::PP"
+	perl -MJSON::PP -e 1 || skip "Perl's JSON::PP is not installed"
 	generate <<<'Profile().add("main;f", count=2, period=7).throttle().write("run.pipe")'
 	mandoc -T ascii "$ROOT/man/perfpipe-formats.5" | sed 's/.\x08//g' >manual
 	example() { sed -n "/$1/,/$2/p" manual | bash -o pipefail | squeeze; }

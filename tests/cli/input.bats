@@ -5,7 +5,7 @@
 load ../lib/common
 load ../lib/streams
 
-@test "S2: a file through a pipe, gzip and zstd all read as the plain file does" {
+@test "a file through a pipe, gzip and zstd all read as the plain file does" {
 	need_recording
 	need zstd
 	perf record -q --no-bpf-event -g -e cpu-clock -o plain.data -- "$(program spin)" 0.1
@@ -19,7 +19,7 @@ load ../lib/streams
 	pz plain.data | gzip | zstd -q | pdump | cmp - expected
 }
 
-@test "S1: tracepoints survive each filter, and the trip from file to pipe and back" {
+@test "tracepoints survive each filter, and the trip from file to pipe and back" {
 	need_tracepoints
 	perf record -q --no-bpf-event -e raw_syscalls:sys_enter,sched:sched_process_exec -o a.data -- ls >/dev/null
 	perf script -i a.data | squeeze >expected
@@ -31,7 +31,7 @@ load ../lib/streams
 	perf script -i b.data | squeeze | cmp - expected
 }
 
-@test "S3: concatenated recordings of every form keep their own events" {
+@test "concatenated recordings of every form keep their own events" {
 	need jq
 	generate <<-'END'
 		import gzip
@@ -48,7 +48,7 @@ load ../lib/streams
 	done
 }
 
-@test "S7: a login banner is skipped with a warning, and so is trailing text" {
+@test "a login banner is skipped with a warning, and so is trailing text" {
 	generate <<<'write("a.pipe", *simple(9))'
 	{ printf 'Welcome to \033[1mhost\033[0m\r\n'; pz a.pipe; echo '[ recorder: done ]'; } >noisy
 	run -0 --separate-stderr pcheck --json noisy
@@ -56,7 +56,7 @@ load ../lib/streams
 	[[ $stderr == *'Welcome to \x1b[1mhost'*banner*'trailing text'*'[ recorder: done ]'* ]]
 }
 
-@test "S8: CRLF, text, an empty input and a missing file are each named" {
+@test "CRLF, text, an empty input and a missing file are each named" {
 	generate <<-'END'
 		stream = HEADER + b"".join(simple(300))
 		file = perf_data([Event()], stream[16:], {3: feature_string("h")})
@@ -79,7 +79,7 @@ load ../lib/streams
 	[[ $output == *"an ELF file"* ]]
 }
 
-@test "S11: any attr size and any end-of-features mark are read, here and by stock perf" {
+@test "any attr size and any end-of-features mark are read, here and by stock perf" {
 	need perf
 	generate <<-'END'
 		for size, mark in (64, 3), (72, 20), (128, 31), (136, 32), (176, 37), (512, 300):

@@ -13,7 +13,7 @@ record_spin() {
 	pcap-record -q -e cpu-clock:u -F 2000 -o "$1" -- "${@:2}" 0.05
 }
 
-@test "N1: a rebuilt binary gives no names and says why, unless they were embedded" {
+@test "a rebuilt binary gives no names and says why, unless they were embedded" {
 	need_recording
 	cp "$(program spin)" spin
 	record_spin plain.pipe ./spin
@@ -25,7 +25,7 @@ record_spin() {
 	expect_spin embedded.pipe
 }
 
-@test "N1: without build ids, a file is used with one warning until it is seen to have changed" {
+@test "without build ids, a file is used with one warning until it is seen to have changed" {
 	need_recording
 	cp "$(program spin)" spin
 	perf_record -e cpu-clock:u -- ./spin 0.05 >plain.pipe
@@ -46,7 +46,7 @@ record_spin() {
 	expect_spin --symfs / plain.pipe
 }
 
-@test "N1: a binary overwritten in place is refused in a piped recording without build ids" {
+@test "a binary overwritten in place is refused in a piped recording without build ids" {
 	need_recording
 	for clock in '' --clockid=monotonic; do
 		cp "$(program spin)" spin
@@ -80,7 +80,7 @@ record_spin() {
 		    out.write(run(PID + 1))
 	END
 	# shellcheck disable=SC2094
-	{ cat a.pipe && await grep -qs hot_a out && cp "$(impostor)" spin && cat more; } |
+	{ cat a.pipe && eventually grep -qs hot_a out && cp "$(impostor)" spin && cat more; } |
 		pdump -F ip,sym >out 2>messages
 	[ "$(awk '{ print $2 }' out | xargs)" = 'hot_a [unknown]' ]
 	said "overwritten during the recording"
@@ -131,15 +131,15 @@ start_spin_in_box() {
 	cp "$(impostor)" box/spin
 	unshare --mount sh -c 'mount --bind inside box && exec box/spin 60' 3>&- &
 	started=$!
-	await runs_spin
+	eventually runs_spin
 }
 
-@test "N3: a binary in a private mount namespace is named, not the host's at that path" {
+@test "a binary in a private mount namespace is named, not the host's at that path" {
 	start_spin_in_box
 	attach_and_embed
 }
 
-@test "N3: a live pipeline keeps a container's binary for samples that it reads after the exit" {
+@test "a live pipeline keeps a container's binary for samples that it reads after the exit" {
 	start_spin_in_box
 	generate "$started" <<-'END'
 		elf, pid = Elf("inside/spin"), int(sys.argv[1])
@@ -152,19 +152,19 @@ start_spin_in_box() {
 		[ ! -e "/proc/$started/exe" ]
 	}
 	# shellcheck disable=SC2094
-	{ cat a.pipe && await grep -qs unknown out && kill "$started" && await is_gone && cat more; } |
+	{ cat a.pipe && eventually grep -qs unknown out && kill "$started" && eventually is_gone && cat more; } |
 		pdump -F ip,sym >out
 	grep hot_a out
 }
 
-@test "N3: the binary of a process that has ended is reached through a neighbour in its container" {
+@test "the binary of a process that has ended is reached through a neighbour in its container" {
 	need_namespaces
 	mkdir inside box
 	cp "$(program spin)" inside/spin
 	cp "$(impostor)" box/spin
 	unshare --mount sh -c 'mount --bind inside box && touch mounted && exec sleep 60' 3>&- &
 	started=$!
-	await test -e mounted
+	eventually test -e mounted
 	generate "$started" <<-'END'
 		elf = Elf("inside/spin")
 		ps.write("a.pipe", FLAT.attr(), FLAT.mmap(int(sys.argv[1]), BASE, 4096, "/bin/sleep"),
@@ -175,23 +175,23 @@ start_spin_in_box() {
 	expect_names '[unknown]' a.pipe
 }
 
-@test "N4: a binary that was replaced before the attach is named" {
+@test "a binary that was replaced before the attach is named" {
 	need_recording
 	cp "$(program spin)" spin
 	cp "$(impostor)" next
 	./spin 60 3>&- &
 	started=$!
-	await runs_spin
+	eventually runs_spin
 	mv next spin
 	attach_and_embed
 }
 
-@test "N4: a deleted binary is named from stock perf's recording, which has no build ids" {
+@test "a deleted binary is named from stock perf's recording, which has no build ids" {
 	need_recording
 	cp "$(program spin)" spin
 	./spin 60 3>&- &
 	started=$!
-	await runs_spin
+	eventually runs_spin
 	rm spin
 	perf_record -e cpu-clock:u -p "$started" -- sleep 0.3 >plain.pipe
 	expect_spin plain.pipe
@@ -206,7 +206,7 @@ strip_spin() {
 	said "stripped"
 }
 
-@test "N5: a debuglink is followed, and checked by build id" {
+@test "a debuglink is followed, and checked by build id" {
 	strip_spin
 	objcopy --add-gnu-debuglink=spin.dbg spin
 	expect_names 'hot_a hot_b' a.pipe
@@ -219,7 +219,7 @@ strip_spin() {
 	expect_names '[unknown] [unknown]' a.pipe
 }
 
-@test "N5: without a build id, a debuglink is checked by its checksum" {
+@test "without a build id, a debuglink is checked by its checksum" {
 	strip_spin -Wl,--build-id=none
 	objcopy --add-gnu-debuglink=spin.dbg spin
 	touch a.pipe
@@ -228,7 +228,7 @@ strip_spin() {
 	expect_names '[unknown] [unknown]' a.pipe
 }
 
-@test "N5: a .build-id debug file is found, with or without the binary" {
+@test "a .build-id debug file is found, with or without the binary" {
 	strip_spin
 	install_by_id spin.dbg root/usr/lib/debug
 	expect_names 'hot_a hot_b' --symfs root a.pipe
@@ -238,7 +238,7 @@ strip_spin() {
 	expect_names 'hot_a hot_b' --buildid-dir store a.pipe
 }
 
-@test "N5: MiniDebugInfo" {
+@test "names come from MiniDebugInfo" {
 	need xz
 	strip_spin
 	strip --strip-debug spin.dbg
@@ -248,7 +248,7 @@ strip_spin() {
 	silent
 }
 
-@test "N6: every linker and kind of executable gives the same names, from a debug file alone too" {
+@test "every linker and kind of executable gives the same names, from a debug file alone too" {
 	need ld.gold ld.lld mold
 	cc -O2 -g -fPIE -c "$ROOT/tests/programs/spin.c"
 	for linker in bfd gold lld mold; do
@@ -272,7 +272,7 @@ strip_spin() {
 	expect_names "$expected" --buildid-dir store a.pipe
 }
 
-@test "N6: every linker gives the same recorded stacks" {
+@test "every linker gives the same recorded stacks" {
 	need_recording
 	need ld.gold ld.lld mold
 	cc -O2 -g -fPIE -fno-omit-frame-pointer -c "$ROOT/tests/programs/spin.c"
@@ -371,7 +371,7 @@ expect_stubs() {
 		'next+0x0 dies+0x9 handler+0x0 label+0x0' ]
 }
 
-@test "N10: many runs, copies and inputs of one binary load it once" {
+@test "many runs, copies and inputs of one binary load it once" {
 	cp "$(program spin)" spin
 	cp spin copy
 	generate <<-'END'
@@ -498,7 +498,7 @@ open('contents', 'wb').write($filler)"
 			    out.write(samples([elf.ip(at["hot_b"])], start=9))
 		END
 		# shellcheck disable=SC2094
-		{ cat a.pipe && await grep -qs hot_a out && mv spin moved && cat "$next" >moved && cat more; } |
+		{ cat a.pipe && eventually grep -qs hot_a out && mv spin moved && cat "$next" >moved && cat more; } |
 			pdump -F ip,sym,srcline >out 2>messages
 		grep -q hot_b out
 		said "overwritten while in use"
@@ -516,7 +516,7 @@ open('contents', 'wb').write($filler)"
 		    out.write(ps.ROUND * 2)
 	END
 	# shellcheck disable=SC2094
-	{ cat a.pipe && await grep -qs hot_a out && : >spin && cat more; } |
+	{ cat a.pipe && eventually grep -qs hot_a out && : >spin && cat more; } |
 		pdump -F ip,sym,srcline >out 2>messages
 	grep -q hot_b out
 	said "overwritten while in use"
@@ -552,10 +552,10 @@ while True:
     held.append(server.accept())
     print("connection", flush=True)' >server.log 3>&- &
 	started=$!
-	await test -s server.log
+	eventually test -s server.log
 }
 
-@test "N9: a mute debuginfod server is not asked, or costs one time-out if it is" {
+@test "a mute debuginfod server is not asked, or costs one time-out if it is" {
 	need debuginfod-find
 	generate <<-'END'
 		ps.write("a.pipe", FLAT.attr(), *(
@@ -583,13 +583,13 @@ while True:
 	unshare --net sh -c 'ip link set lo up && exec debuginfod -F -p 8002 -d :memory: served' \
 		>server.log 2>&1 3>&- &
 	started=$!
-	await grep -q 'started http server' server.log
+	eventually grep -q 'started http server' server.log
 	export DEBUGINFOD_URLS=http://127.0.0.1:8002 no_proxy=127.0.0.1
 	is_served() {
 		rm -rf probe
 		DEBUGINFOD_CACHE_PATH=$PWD/probe nsenter -n -t "$started" debuginfod-find debuginfo "$PWD/spin"
 	}
-	await is_served
+	eventually is_served
 	export DEBUGINFOD_CACHE_PATH=$PWD/fetched
 	nsenter -n -t "$started" pdump -F ip,sym a.pipe | grep unknown
 	nsenter -n -t "$started" pdump --debuginfod -F ip,sym a.pipe | grep hot_a

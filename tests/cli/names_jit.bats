@@ -59,7 +59,7 @@ sample_jit() {
 	# shellcheck disable=SC2094
 	{
 		cat a.pipe
-		await grep -qs early embedded.pipe
+		eventually grep -qs early embedded.pipe
 		printf '1000 10 replaced\n2000 10 late\n' >>$MAP
 		cat more
 	} | pinject --symbols --symfs root >embedded.pipe
@@ -88,7 +88,7 @@ write_jitdump() {
 	END
 }
 
-@test "N7: a jitdump's code is named by where it was at the time, in either byte order" {
+@test "a jitdump's code is named by where it was at the time, in either byte order" {
 	sample_jit a.pipe 1000 1000 2000 1000 4000
 	for order in '<' '>'; do
 		write_jitdump "$order"
@@ -116,7 +116,7 @@ expect_mover() {
 	[ "$(cat phases)" = "$2" ] || fail "$(cat phases messages)"
 }
 
-@test "N7: code that really moves is named, with or without a common clock" {
+@test "code that really moves is named, with or without a common clock" {
 	need_recording
 	perf_record -e cpu-clock:u -F 1000 -k mono -- "$(program mover)" dump >mono.pipe
 	pcap-record -q -e cpu-clock:u -F 1000 -o default.pipe -- "$(program mover)" dump
@@ -124,7 +124,7 @@ expect_mover() {
 	expect_mover default.pipe '0 first 1 first 0 second'
 }
 
-@test "N7: a map file and a jitdump are found inside a container" {
+@test "a map file and a jitdump are found inside a container" {
 	need_recording
 	need_namespaces
 	mkfifo hold
@@ -132,7 +132,7 @@ expect_mover() {
 		rm -f embedded.pipe
 		# The program is opened before /tmp, where it may lie, is hidden.
 		# shellcheck disable=SC2016,SC2094
-		{ await grep -qs second embedded.pipe && echo; } |
+		{ eventually grep -qs second embedded.pipe && echo; } |
 			pcap-record -q -e cpu-clock:u -F 1000 -k mono -- unshare --mount --pid --fork sh -c \
 				'exec 5<"$0" && mount -t tmpfs none /tmp && cd /tmp && cp /dev/fd/5 mover && exec ./mover "$1" wait' \
 				"$(program mover)" "${kind%:*}" | pinject --symbols >embedded.pipe
@@ -147,7 +147,7 @@ write_script() {
 	END
 }
 
-@test "N7: Node.js with a map file or a jitdump has its names on any host" {
+@test "Node.js with a map file or a jitdump has its names on any host" {
 	need_recording
 	need node
 	write_script

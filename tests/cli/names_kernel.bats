@@ -27,7 +27,7 @@ describe_kernels() {
 	END
 }
 
-@test "N2: the running kernel names only a recording that shows the same kernel" {
+@test "the running kernel names only a recording that shows the same kernel" {
 	need_kallsyms
 	describe_kernels
 	expect_names 'schedule schedule' same.pipe rebooted.pipe
@@ -42,7 +42,7 @@ describe_kernels() {
 	expect_names schedule embedded.pipe
 }
 
-@test "N2: a recording from a guest gets no names from this kernel" {
+@test "a recording from a guest gets no names from this kernel" {
 	need_shared
 	pdump -G -F ip,sym,dso "$SHARED/corpus/guest/threads.data" 2>messages | grep kernel.kallsyms >frames
 	[ "$(grep -cv unknown frames)" = 0 ]

@@ -25,7 +25,7 @@ lossy_stream() {
 	run -2 pcheck --max-lost many a.pipe
 }
 
-@test "R10: pcheck gives loss and throttling for each event, the span and the writers" {
+@test "pcheck gives loss and throttling for each event, the span and the writers" {
 	need jq
 	lossy_stream
 	psort a.pipe | pz >a.pz

@@ -51,7 +51,7 @@ load ../lib/text
 	done
 }
 
-@test "R10: throttling is counted at the end, and shown in place on request" {
+@test "throttling is counted at the end, and shown in place on request" {
 	made sideband
 	pdump -q sideband.pipe >text 2>messages
 	grep -i throttled messages
@@ -65,7 +65,7 @@ load ../lib/text
 	pdump -D sideband.pipe 2>&1 >/dev/null | grep -i throttled
 }
 
-@test "N11: recording text cannot forge a line or steer the terminal" {
+@test "recording text cannot forge a line or steer the terminal" {
 	made hostile
 	pdump -q hostile.pipe >text
 	[ "$(grep -c '^[^#[:space:]]' text)" = 4 ]
@@ -77,7 +77,7 @@ load ../lib/text
 	run ! grep -aP '[^\t -~]|^\tb' text
 }
 
-@test "N8: a cut stack ends with a mark that has the shape of a frame" {
+@test "a cut stack ends with a mark that has the shape of a frame" {
 	need_recording
 	perf_record -e cpu-clock:u -F 500 --call-graph dwarf,8 -- "$(program spin)" 0.05 >cut.pipe
 	pdump cut.pipe >text 2>messages

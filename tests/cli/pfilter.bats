@@ -115,7 +115,7 @@ keeps() {
 	pfilter --symbol 'in_pl*' --invert in.pipe | stacks | cmp - <(grep -v in_pl all)
 	pfilter --dso 'libc.so*' --symbol leaf in.pipe | stacks | cmp - <(grep -w leaf all)
 	pfilter --dso "$PWD/work" --symbol leaf in.pipe | stacks | cmp - <(grep -w leaf all)
-	[ -z "$(pfilter --dso libm.so.6 in.pipe | stacks)" ]
+	pfilter --dso libm.so.6 in.pipe | stacks | cmp - /dev/null
 }
 
 @test "inlined functions match, from embedded names too" {
@@ -128,7 +128,7 @@ keeps() {
 	pfilter --symbol multiply in.pipe >out.pipe
 	[ "$(sample_digests out.pipe | wc -l)" = "$inlined" ]
 	[ "$(pdump out.pipe | grep -c ' multiply.*(inlined)')" = "$inlined" ]
-	[ -z "$(pfilter --no-inline --symbol multiply in.pipe | stacks)" ]
+	pfilter --no-inline --symbol multiply in.pipe | stacks | cmp - /dev/null
 }
 
 @test "tracepoints are chosen with or without their subsystem, and stay decodable" {

@@ -48,7 +48,7 @@ load ../lib/common
 		setsid env --default-signal=INT pprofile -q --format folded -o stacks -- \
 			sh -c "'$(program spin)' 0.05; touch ready; exec sleep 100" 3>&- &
 		script=$!
-		until [ -e ready ]; do sleep 0.02; done
+		eventually test -e ready
 		kill -s "$([ -n "$group" ] && echo INT || echo TERM)" -- "$group$script"
 		wait "$script" || true
 		grep -q hot_a stacks

@@ -185,7 +185,7 @@ shares() {
 	run -0 preport --baseline user.pipe --fail-over 5 other.pipe
 }
 
-@test "N11: hostile names stay one cell in text, Markdown and JSON" {
+@test "hostile names stay one cell in text, Markdown and JSON" {
 	generate_hostile
 	preport -s comm,sym --no-children hostile.pipe >out.txt
 	is_plain_text out.txt

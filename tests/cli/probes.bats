@@ -52,7 +52,7 @@ finish_recorder() {
 	wait "$pid"
 }
 
-@test "R9: a marker behind a semaphore gives 1,000 samples and leaves no probe" {
+@test "a marker behind a semaphore gives 1,000 samples and leaves no probe" {
 	pcap-record -e "sdt:$markers:demo:guarded" -- "$markers" 1000 >stream
 	diff <(fields <stream) <(seq -f arg1=%g 0 999)
 	[ "$(perf script -i - -F event <stream | sort -u | squeeze)" = "sdt:$markers:demo:guarded:" ]

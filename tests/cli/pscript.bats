@@ -14,7 +14,7 @@ setup() {
 
 need_perf_scripts() {
 	need perf
-	[ -e "$PERF_SCRIPTS/syscall-counts.py" ] || skip "perf's Python scripts are not installed"
+	[ -e "$PERF_SCRIPTS/syscall-counts.py" ] || skip "perf's syscall-counts.py is not installed"
 	echo 'import audit' >audit_test.py
 	samples 1
 	pscript audit_test.py in.pipe 2>/dev/null || skip "python3-audit is not installed"
@@ -49,14 +49,6 @@ counting_script() {
 		def trace_end():
 		    print("total", seen)
 	END
-}
-
-wait_for_line() {
-	for _ in {1..600}; do
-		grep -qx "$1" "$2" && return
-		sleep 0.05
-	done
-	fail "no line '$1' in: $(cat "$2")"
 }
 
 @test "perf's system-call and futex scripts print the same" {
@@ -120,7 +112,7 @@ wait_for_line() {
 	pscript plain.py in.data | diff - <(grep task-clock theirs)
 }
 
-@test "R10: a script with only throttle and unthrottle handlers sees each such record" {
+@test "a script with only throttle and unthrottle handlers sees each such record" {
 	need_shared
 	recording=$SHARED/corpus/quipper/perf.data.piped.target.throttled-3.4
 	cat >throttle.py <<-'END'
@@ -137,7 +129,7 @@ wait_for_line() {
 	pscript throttle.py "$recording" | sort | diff - <(sort expected)
 }
 
-@test "R10: throttling and trace errors reach a script, and standard error" {
+@test "throttling and trace errors reach a script, and standard error" {
 	python3 - <<-'END'
 		import struct
 		from perfstream import *
@@ -154,7 +146,7 @@ wait_for_line() {
 	[[ $stderr == *throttl* ]]
 }
 
-@test "N11: a hostile thread name or string stays one field" {
+@test "a hostile thread name or string stays one field" {
 	python3 - <<-'END'
 		import tracedata
 		text = tracedata.format_text("e", 9, [("char s[4]", 4, 0)], '"%s", REC->s')
@@ -276,7 +268,7 @@ wait_for_line() {
 	[ "$stderr" = usage ]
 }
 
-@test "S4, S6: a cut input exits 3 after trace_end, a full disk 1, a closed reader quietly" {
+@test "a cut input exits 3 after trace_end, a full disk 1, a closed reader quietly" {
 	counting_script
 	samples 3
 	run -3 --separate-stderr pscript count.py <(head -c -20 in.pipe)
@@ -300,8 +292,8 @@ wait_for_line() {
 	env --default-signal=INT pscript count.py fifo >out 3>&- &
 	exec 7>fifo
 	cat in.pipe >&7
-	wait_for_line 2 out
-	wait_for_line "from a thread" out
+	eventually grep -qx 2 out
+	eventually grep -qx "from a thread" out
 	kill -INT $!
 	wait $!
 	exec 7>&-

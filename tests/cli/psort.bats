@@ -4,7 +4,7 @@
 load ../lib/common
 load ../lib/streams
 
-@test "S10: steps back within a round are sorted, and equal times keep their order" {
+@test "steps back within a round are sorted, and equal times keep their order" {
 	generate <<-'END'
 		event = Event()
 		samples = [event.sample(time=time, ip=serial) for serial, time in enumerate([5, 3, 5, 4, 3, 9, 5, 7])]
@@ -25,7 +25,7 @@ load ../lib/streams
 	END
 }
 
-@test "S9: without round marks it sorts stably through temporary files, within its memory" {
+@test "without round marks it sorts stably through temporary files, within its memory" {
 	need /usr/bin/time
 	mkdir spill
 	generate <<-'END'

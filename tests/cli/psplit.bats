@@ -322,7 +322,7 @@ write("in.pipe", e.attr(), e.sample(time=1), e.sideband(LOST, words(1, 7), time=
 	[ "${#lines[@]}" = 2 ]
 }
 
-@test "S6: a piece that cannot be written gets no name, and its draft is readable" {
+@test "a piece that cannot be written gets no name, and its draft is readable" {
 	ticks 1 2000 >in.pipe
 	run -1 bash -c 'ulimit -f 32; psplit -o out/p in.pipe'
 	has_files out 0

@@ -97,7 +97,7 @@ in_two_parts() {
 	perf_lists_the_same_samples ours.pipe theirs.pipe
 }
 
-@test "S12: every whole record of perf record -z on stacks full of random bytes" {
+@test "every whole record is read from perf record -z of stacks full of random bytes" {
 	local expected
 	need_recording
 	perf_record -z -e cpu-clock -F 2000 --call-graph dwarf -- "$(program noisy_stack)" >theirs.pipe

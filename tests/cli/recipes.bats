@@ -24,7 +24,7 @@ start_server() {
 	./server 60 3>&- &
 	server=$!
 	echo "$server" >server.pid
-	until [ "$(cat "/proc/$server/comm")" = server ]; do sleep 0.01; done
+	eventually grep -qx server "/proc/$server/comm"
 }
 
 recipe() {
@@ -71,7 +71,7 @@ start_hosts() {
 	recipe systemd | sed -e ':join' -e '/\\$/ { N; s/\\\n//; b join }' -e 's/\$\$/$/g; s/%%/%/g' >unit
 	eval "$(sed -n 's/^ExecStart=/exec /p' unit)" 3>&- &
 	recorder=$!
-	until [ -s flight.pipe ]; do sleep 0.02; done
+	eventually test -s flight.pipe
 	sleep 0.3
 	kill "$recorder"
 	wait "$recorder"

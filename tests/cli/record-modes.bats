@@ -80,11 +80,13 @@ stop_recorder() {
 @test "--off-cpu counts a thread that is still blocked at the end" {
 	need_root
 	record_shell -e cpu-clock --off-cpu --call-graph fp
+	local began=${EPOCHREALTIME/./}
 	perform 'sleep 100 & echo $! >pid'
 	eventually grep -q nanosleep "/proc/$(cat pid)/wchan"
 	sleep 0.2
 	stop_recorder
-	between 140 "$(blocked_ms do_nanosleep a.pipe)" 100000
+	local elapsed_ms=$(((${EPOCHREALTIME/./} - began) / 1000))
+	between 200 "$(blocked_ms do_nanosleep a.pipe)" "$elapsed_ms"
 }
 
 @test "--control switches events on and off, all or by name, and names stay right" {

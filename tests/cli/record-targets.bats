@@ -40,7 +40,7 @@ record_crowd() {
 	[ "$(script a.pipe -F comm,pid | squeeze | sort -u)" = "spin $target" ]
 }
 
-@test "R5: an attached process is left alone by a signal, and by the reader's leaving" {
+@test "an attached process is left alone by a signal, and by the reader's leaving" {
 	start_spin
 	spawn pcap-record -e cpu-clock -p "$target" -o a.pipe
 	eventually test -s a.pipe
@@ -98,7 +98,7 @@ record_crowd() {
 	done
 }
 
-@test "R8: 4,200 threads, with more ids than one ATTR holds" {
+@test "4,200 threads are recorded, though their ids do not fit in one ATTR" {
 	need_getppid
 	[ "$(ulimit -Hn)" -gt $((4300 * $(getconf _NPROCESSORS_ONLN))) ] ||
 		skip "the limit on open files is too low"

@@ -166,7 +166,7 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 	LIST
 }
 
-@test "S6: a full disk ends the recording and the workload, with 125" {
+@test "a full disk ends the recording and the workload, with 125" {
 	run -125 pcap-record -e cpu-clock -o /dev/full -- sleep 100
 	[[ $output == *"No space left"* ]]
 }
@@ -179,7 +179,7 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 	diff alone recorded
 }
 
-@test "R1: the workload's output goes to standard error when the stream is on standard output" {
+@test "the workload's output goes to standard error when the stream is on standard output" {
 	pcap-record -e cpu-clock -- echo hello >a.pipe 2>errors
 	grep -x hello errors
 	pcheck a.pipe
@@ -188,7 +188,7 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 	[ "$(echo hello | pcap-record -e cpu-clock -o a.pipe -- cat)" = hello ]
 }
 
-@test "R2: each event comes through a live pipeline before the next one happens" {
+@test "each event comes through a live pipeline before the next one happens" {
 	need_getppid
 	local line go printed
 	mkfifo go printed
@@ -209,7 +209,7 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 	[ "$(grep -c "$GETPPID" text)" = 3 ]
 }
 
-@test "R3: a killed recorder leaves what it had recorded, and readers exit 3" {
+@test "a killed recorder leaves what it had recorded, and readers exit 3" {
 	need_getppid
 	echo older >a.pipe
 	spawn pcap-record -e "$GETPPID" --filter 'comm == "getppid"' -o a.pipe -- \
@@ -233,13 +233,13 @@ record_for_stalled_reader() {
 	}
 }
 
-@test "R4: while the reader stalls, 500,000 events are buffered" {
+@test "while the reader stalls, 500,000 events are buffered" {
 	record_for_stalled_reader -m 32M
 	[ ! -s errors ]
 	[ "$(pdump -F tid a.pipe | wc -l)" = 500000 ]
 }
 
-@test "R4: past the buffer, kept and lost add up, the recorder says so, and no task is lost" {
+@test "past the buffer, kept and lost add up, the recorder says so, and no task is lost" {
 	record_for_stalled_reader -q --buffer 1M
 	local kept missing exits
 	read -r kept missing exits < <(account a.pipe)
@@ -268,7 +268,7 @@ record_for_stalled_reader() {
 	grep "lost $missing of 20000 samples .* rings overflowed; raise -m" errors
 }
 
-@test "R5: when the reader goes away, the workload and its children are ended, quietly" {
+@test "when the reader goes away, the workload and its children are ended, quietly" {
 	{
 		local status=0
 		pcap-record -q -e cpu-clock -- sh -c 'sleep 100 & echo $$ $! >pids; wait' 2>errors ||
@@ -283,7 +283,7 @@ record_for_stalled_reader() {
 	eventually is_gone "$child"
 }
 
-@test "R5: SIGINT and SIGTERM end and reap the workload, and the stream is whole" {
+@test "SIGINT and SIGTERM end and reap the workload, and the stream is whole" {
 	local signal
 	for signal in INT TERM HUP; do
 		rm -f pid
@@ -297,7 +297,7 @@ record_for_stalled_reader() {
 	done
 }
 
-@test "R5: a workload that inherited an ignored SIGINT, or is stopped, is still ended" {
+@test "a workload that inherited an ignored SIGINT, or is stopped, is still ended" {
 	spawn env --ignore-signal=INT pcap-record -e cpu-clock -o a.pipe -- \
 		sh -c 'echo $$ >pid; kill -STOP $$'
 	eventually test -s pid
@@ -306,7 +306,7 @@ record_for_stalled_reader() {
 	expect_exit 143 $!
 }
 
-@test "R6: an unprivileged user gets user-space stacks and one notice" {
+@test "an unprivileged user gets user-space stacks and one notice" {
 	prepare_for_nobody
 	as_nobody ./pcap-record -e cpu-clock -g -- ./spin 0.1 >a.pipe 2>errors
 	[ "$(wc -l <errors)" = 1 ]
@@ -318,7 +318,7 @@ record_for_stalled_reader() {
 	[ ! -s errors ]
 }
 
-@test "R7: with no PMU the default event falls back, with a notice, and a named one does not" {
+@test "with no PMU the default event falls back, with a notice, and a named one does not" {
 	[[ $(perf stat -e cycles -x, true 2>&1) != [0-9]* ]] || skip "this machine has a PMU"
 	pcap-record -o a.pipe -- true 2>errors
 	grep 'cpu-clock instead' errors
@@ -327,13 +327,13 @@ record_for_stalled_reader() {
 	[[ $output == *PMU* ]]
 }
 
-@test "R7: a rate above the kernel's maximum is clamped, with a notice" {
+@test "a rate above the kernel's maximum is clamped, with a notice" {
 	pcap-record -e cpu-clock -F 100000000 -o a.pipe -- true 2>errors
 	perf evlist -F -i - <a.pipe |
 		grep "sample_freq=$(sed -n 's/.*sampling at \([0-9]*\) Hz.*/\1/p' errors)$"
 }
 
-@test "R7: rings above the memlock limit are clamped, with a notice" {
+@test "rings above the memlock limit are clamped, with a notice" {
 	prepare_for_nobody
 	ulimit -l 64
 	as_nobody ./pcap-record -e cpu-clock:u -m 1G -- ./spin 0.05 >a.pipe 2>errors

@@ -89,19 +89,19 @@ check_linker() {
 	done
 }
 
-@test "N6: every instruction unwinds when linked by bfd, as PIE, not PIE and static" {
+@test "every instruction unwinds when linked by bfd, as PIE, not PIE and static" {
 	check_linker bfd
 }
 
-@test "N6: likewise by gold" {
+@test "every instruction unwinds when linked by gold" {
 	check_linker gold
 }
 
-@test "N6: likewise by lld" {
+@test "every instruction unwinds when linked by lld" {
 	check_linker lld
 }
 
-@test "N6: likewise by mold" {
+@test "every instruction unwinds when linked by mold" {
 	check_linker mold
 }
 
@@ -115,7 +115,7 @@ check_linker() {
 	stacks run.pipe | every_stack_with leaf is "leaf in_plain $TO_ENTRY"
 }
 
-@test "N8: stacks too deep for the dump are marked and counted, and a larger dump cures it" {
+@test "stacks too deep for the dump are marked and counted, and a larger dump cures it" {
 	need_unwinding
 	need jq
 	record_dwarf small.pipe 4096 "$(without_frame_pointers)" 0.05 deep plain

@@ -41,7 +41,7 @@ hot_spots() {
 	ended forbidden 125 'does not allow a probe there'
 }
 
-@test "R9: a marker behind a semaphore, on Debian's kernel" {
+@test "a marker behind a semaphore is recorded on Debian's kernel" {
 	ended marker 0
 	[ "$(grep -c arg1= marker.txt)" = 1000 ]
 }
@@ -60,6 +60,6 @@ hot_spots() {
 	[ "$(cat paranoid0.status)" = 0 ] || fail "$(cat paranoid0.err)"
 }
 
-@test "R7: the default rate is lowered to the kernel's maximum" {
+@test "the default rate is lowered to the kernel's maximum" {
 	ended slow 0 'sampling at 1000 Hz'
 }

@@ -67,7 +67,7 @@ setup_file() {
 	grep 'file="/script"' probes.txt
 }
 
-@test "R6: an unprivileged -g gives user-space stacks of cycles and one notice" {
+@test "an unprivileged -g gives user-space stacks of cycles and one notice" {
 	ended unprivileged 0 'user space only'
 	[ "$(wc -l <unprivileged.err)" = 1 ]
 	grep -q '^ *cycles:u:' unprivileged.txt

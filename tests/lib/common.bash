@@ -9,8 +9,8 @@ SHARED=${PERFPIPE_SHARED:-$ROOT/../shared}
 FIXTURES=$ROOT/tests/fixtures
 PATH=${PERFPIPE_BIN:-$ROOT/bin}:$ROOT/bin:$PATH
 export ROOT SHARED FIXTURES PATH
-export PYTHONPATH=$ROOT/tests/lib PYTHONDONTWRITEBYTECODE=1 PERF_PAGER=cat LC_ALL=C
-unset DEBUGINFOD_URLS
+export PYTHONPATH=$ROOT/tests/lib PYTHONPYCACHEPREFIX=$BATS_RUN_TMPDIR/pycache PERF_PAGER=cat LC_ALL=C
+unset DEBUGINFOD_URLS PYTHONDONTWRITEBYTECODE
 
 # A file that defines its own setup calls this first.
 common_setup() {
@@ -29,6 +29,7 @@ fail() {
 	return 1
 }
 
+# A reason that ends in "is not installed" stands for a missing package, which tests/run refuses in CI.
 need() {
 	local program
 	for program; do
@@ -77,6 +78,29 @@ program() {
 		mv "$directory/$name.$BASHPID" "$directory/$name"
 	fi
 	echo "$directory/$name"
+}
+
+# generate [ARGUMENT...]: runs the Python on standard input, with everything imported from
+# perfstream.py and from the module that the file's other helpers name in GENERATOR_MODULE.
+generate() {
+	python3 -S -c "import sys
+from perfstream import *
+from ${GENERATOR_MODULE:-perfstream} import *
+exec(sys.stdin.read())" "$@"
+}
+
+# eventually COMMAND...: waits up to 30 seconds for it to succeed. Only the last try shows its errors.
+eventually() {
+	local deadline=$((SECONDS + 30))
+	while ((SECONDS < deadline)); do
+		"$@" 2>/dev/null && return
+		sleep 0.02
+	done
+	"$@" || fail "gave up waiting for: $*"
+}
+
+build_id_of() {
+	readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
 }
 
 # Stock perf's recorder, writing a pipe-mode stream to standard output.

@@ -5,11 +5,8 @@ probe() {
 	python3 -S -m naming "$@"
 }
 
-# Runs the Python on standard input, with naming.py and perfstream.py at hand.
-generate() {
-	python3 -S -c "from naming import *
-$(cat)" "$@"
-}
+# shellcheck disable=SC2034 # read by generate
+GENERATOR_MODULE=naming
 
 # names [OPTION...] FILE: each sample's function, on one line. Messages go to the file `messages`.
 names() {
@@ -43,25 +40,11 @@ impostor() {
 	program spin -Dhot_a=wrong_a -Dhot_b=wrong_b
 }
 
-build_id_of() {
-	readelf -n "$1" 2>/dev/null | awk '/Build ID/ { print $3 }'
-}
-
 # install_by_id FILE DIRECTORY: makes it the debug file for its id in that .build-id store.
 install_by_id() {
 	local id
 	id=$(build_id_of "$1")
 	install -D "$1" "$2/.build-id/${id:0:2}/${id:2}.debug"
-}
-
-# await COMMAND...: waits up to 20 seconds for it to succeed.
-await() {
-	local try
-	for ((try = 0; try < 1000; try++)); do
-		"$@" && return
-		sleep 0.02
-	done
-	fail "never came true: $*"
 }
 
 need_namespaces() {

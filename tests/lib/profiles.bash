@@ -1,10 +1,8 @@
 # shellcheck shell=bash
 # For the tests of pdump's formats and of preport.
 
-# generate: runs the Python on standard input, with tests/lib/profiles.py imported.
-generate() {
-	python3 -c "from profiles import *; $(cat)"
-}
+# shellcheck disable=SC2034 # read by generate
+GENERATOR_MODULE=profiles
 
 # same EXPECTED ACTUAL
 same() {
@@ -23,7 +21,7 @@ need_browser() {
 	export BROWSER
 }
 
-# Thread and function names that have broken some format: N11.
+# Thread and function names that have broken some format.
 generate_hostile() {
 	generate <<-'END'
 		profile = Profile()

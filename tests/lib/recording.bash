@@ -33,15 +33,6 @@ spawn() {
 	started+=($!)
 }
 
-# eventually COMMAND...: waits up to 20 seconds for it to succeed.
-eventually() {
-	local deadline=$((SECONDS + 20))
-	until "$@" 2>/dev/null; do
-		((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
-		sleep 0.02
-	done
-}
-
 on_one_cpu() {
 	taskset -c "$(awk '/Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status)" "$@"
 }
@@ -97,10 +88,6 @@ account() {
 # share SYMBOL FILE: the percentage of the user-space samples that are in it.
 share() {
 	script "$2" -G -F ip,sym | awk '{ printf "\t%s %s\n\n", $1, $2 }' | user_share "$1"
-}
-
-build_id_of() {
-	readelf -n "$1" | awk '/Build ID/ { print $3 }'
 }
 
 # Makes the FIFOs for --control fifo:ctl,ack. `tell COMMAND` waits for the acknowledgement.

@@ -44,12 +44,3 @@ perf_reads() {
 	perf script --no-inline -i - "${@:2}" <"$1" 2>"$messages" || return
 	[ -z "$(complaints "$messages")" ] || fail "perf complains of $1: $(cat "$messages")"
 }
-
-# eventually COMMAND...: waits up to 20 seconds for it to succeed.
-eventually() {
-	local deadline=$((SECONDS + 20))
-	until "$@"; do
-		[ "$SECONDS" -lt "$deadline" ] || fail "never true: $*" || return
-		sleep 0.02
-	done
-}

@@ -1,13 +1,8 @@
 # shellcheck shell=bash
 # For the tests of reading, ordering and converting streams.
 
-# Runs the Python on standard input, with everything from perfstream and streamtools at hand.
-generate() {
-	python3 -c 'import sys
-from perfstream import *
-from streamtools import *
-exec(sys.stdin.read())' "$@"
-}
+# shellcheck disable=SC2034 # read by generate
+GENERATOR_MODULE=streamtools
 
 # summary JQ_FILTER [FILE...]: picks from pcheck's JSON, whatever its verdict.
 summary() {
