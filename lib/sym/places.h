@@ -8,7 +8,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "sym/extents.h"
+#include "sym/range_cache.h"
 #include "sym/lookup.h"
 
 /* The answer for an address depends on the lookup flags and on whether it is a return address. */

@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 
 #include "stream/sample.h"
-#include "sym/resolver_private.h"
+#include "sym/view.h"
 
 struct resolver *resolver_create(const struct resolver_options *options)
 {

@@ -4,7 +4,7 @@
  */
 #include "base/diag.h"
 #include "elf/demangle.h"
-#include "sym/objects.h"
+#include "sym/object_store.h"
 
 #define MOST_LOOK_UPS 64
 

@@ -1,4 +1,4 @@
-#include "sym/embed/store.h"
+#include "sym/embed/reader_private.h"
 
 /* An id may have reached either side later, by path, so an inode is the better witness. */
 static bool describes(const struct owner *owner, const struct binary *binary)

@@ -1,5 +1,5 @@
 #include "base/diag.h"
-#include "sym/embed/store.h"
+#include "sym/embed/reader_private.h"
 
 /* A definition's kind rides in the low bits of its pointer. */
 enum definition_kind {

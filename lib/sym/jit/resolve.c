@@ -2,7 +2,7 @@
  * Places in generated code. Such an address can change its name, so it is looked up every time,
  * and embedded again whenever the answer differs from the last one.
  */
-#include "sym/resolver_private.h"
+#include "sym/view.h"
 
 struct sighting {
 	const struct place *place;

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "sym/kernel/kallsyms.h"
-#include "sym/objects.h"
+#include "sym/object_store.h"
 
 #define RUNNING_KALLSYMS "/proc/kallsyms"
 

@@ -1,4 +1,4 @@
-#include "sym/objects.h"
+#include "sym/object_store.h"
 
 #include <elfutils/libdwelf.h>
 

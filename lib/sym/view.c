@@ -2,7 +2,7 @@
  * Ties each of a stream's binaries to its module and to its source of names.
  */
 #include "base/diag.h"
-#include "sym/resolver_private.h"
+#include "sym/view.h"
 
 static struct dso_state *module_of(struct resolver *resolver, const struct binary *binary)
 {

@@ -8,7 +8,7 @@
 
 #include "base/diag.h"
 #include "base/io.h"
-#include "sym/resolver_private.h"
+#include "sym/view.h"
 
 struct entry {
 	struct resolver *resolver;

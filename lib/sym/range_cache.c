@@ -1,4 +1,4 @@
-#include "sym/extents.h"
+#include "sym/range_cache.h"
 
 static struct extent_group *new_group(struct extents *extents)
 {
