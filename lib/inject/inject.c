@@ -169,7 +169,7 @@ static void take_mapping(struct injector *injector, const struct record *record)
 	if (!mmap_parse(record, &mmap))
 		return;
 
-	const struct process *process = map_get(&machine->processes, (uint32_t)mmap.pid);
+	const struct process *process = machine_find_process(machine, mmap.pid);
 
 	if (mmap.cpumode == PERF_RECORD_MISC_KERNEL)
 		hits_add_space(&injector->hits, process, &machine->kernel);

@@ -116,22 +116,16 @@ void machine_destroy(struct machine *machine)
 	free(machine);
 }
 
-void process_left_exec(struct process *process)
-{
-	if (!process->before_exec.mappings.count)
-		return;
-	address_space_clear(&process->before_exec);
-	process->space.version = unique_version();
-}
-
 struct thread *machine_apply_sample(struct machine *machine, const struct sample *sample)
 {
 	struct thread *thread = machine_thread(machine, sample->pid, sample->tid);
 
 	machine->time = sample->time;
 	if (unlikely(thread->process->before_exec.mappings.count) &&
-	    sample->cpumode == PERF_RECORD_MISC_USER)
-		process_left_exec(thread->process);
+	    sample->cpumode == PERF_RECORD_MISC_USER) {
+		address_space_clear(&thread->process->before_exec);
+		thread->process->space.version = unique_version();
+	}
 	return thread;
 }
 

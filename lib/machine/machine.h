@@ -10,7 +10,6 @@
  */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/map.h"
 #include "machine/address_space.h"
 #include "stream/sample.h"
@@ -58,7 +57,6 @@ void machine_destroy(struct machine *machine);
 void machine_apply(struct machine *machine, const struct record *record);
 /* Takes a sample, and returns its thread. */
 struct thread *machine_apply_sample(struct machine *machine, const struct sample *sample);
-void process_left_exec(struct process *process);
 
 /* Adds the thread if it is not known yet. */
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);
@@ -68,7 +66,3 @@ struct process *machine_find_process(const struct machine *machine, int32_t pid)
 /* The mapping of an address in the given cpumode, or NULL. Guest addresses have none. */
 const struct mapping *machine_mapping(const struct machine *machine, const struct process *process,
 				      unsigned cpumode, uint64_t address);
-
-/* Appends an untimed MMAP2 record for each mapping of a user process. */
-void address_space_describe(const struct address_space *space, int32_t pid,
-			    const struct event *first, struct buffer *out);

@@ -9,8 +9,8 @@ void synthesize_comm(const struct thread *thread, const struct event *first, str
 			   &(struct comm_record){thread->pid, thread->tid, false, thread->comm});
 }
 
-void address_space_describe(const struct address_space *space, int32_t pid,
-			    const struct event *first, struct buffer *out)
+void synthesize_mmaps(const struct address_space *space, int32_t pid, const struct event *first,
+		      struct buffer *out)
 {
 	vector_for_each(mapping, &space->mappings) {
 		const struct binary *binary = mapping->binary;
@@ -42,7 +42,7 @@ void synthesize_exec(const struct machine *machine, const struct process *proces
 
 	if (leader)
 		build_comm(out, first, &(struct comm_record){pid, pid, true, leader->comm});
-	address_space_describe(&process->space, pid, first, out);
+	synthesize_mmaps(&process->space, pid, first, out);
 }
 
 void synthesize_processes(const struct machine *machine, const struct map *pids,

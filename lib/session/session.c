@@ -16,7 +16,6 @@ struct session *session_create(struct reader *reader, const struct session_optio
 	session->reader = reader;
 	session->header = reader_header(reader);
 	session->resolver = resolver_create(&options->names);
-	resolver_follow_time(session->resolver, &private->step.sample.time);
 	session->stacks = stack_builder_create(session->resolver);
 	selector_init(&private->selector, &options->select);
 	return session;
@@ -31,6 +30,7 @@ void session_destroy(struct session *session)
 	selector_free(&session_private(session)->selector);
 	vector_free(&session->event_states);
 	stack_builder_destroy(session->stacks);
+	resolver_report(session->resolver);
 	resolver_destroy(session->resolver);
 	free(session_private(session));
 }
@@ -187,10 +187,7 @@ static inline void apply_sample(struct session_private *private)
 	(void)sample_parse(&step->record, &step->sample);
 	private->sampled_event = event;
 	step->sample_type = event->attr.sample_type;
-	step->thread = machine_thread(session->machine, step->sample.pid, step->sample.tid);
-	if (unlikely(step->thread->process->before_exec.mappings.count) &&
-	    step->sample.cpumode == PERF_RECORD_MISC_USER)
-		process_left_exec(step->thread->process);
+	step->thread = machine_apply_sample(session->machine, &step->sample);
 	loss_of(&session->loss, event)->samples++;
 }
 

@@ -1,6 +1,6 @@
 #include "split/tasks.h"
 
-#include "stream/encode.h"
+#include "machine/synthesize.h"
 
 struct introduction {
 	struct tasks *tasks;
@@ -43,14 +43,11 @@ static bool is_new(struct map *known, int32_t id)
 
 static void describe_thread(const struct introduction *to, int32_t tid)
 {
-	const struct thread *thread = map_get(&to->machine->threads, (uint32_t)tid);
 	const uint8_t *namespaces = map_get(&to->tasks->namespaces, (uint32_t)tid);
 
 	if (!is_new(&to->tasks->threads, tid))
 		return;
-	if (thread && thread->named)
-		build_comm(to->out, to->first,
-			   &(struct comm_record){thread->pid, tid, false, thread->comm});
+	synthesize_comm(machine_find_thread(to->machine, tid), to->first, to->out);
 	if (namespaces)
 		buffer_put(to->out, namespaces, record_size_at(namespaces));
 }
@@ -58,16 +55,16 @@ static void describe_thread(const struct introduction *to, int32_t tid)
 /* The model has already taken the step, so at an exec the image to describe is the former one. */
 static void describe_process(const struct introduction *to, int32_t pid, bool at_exec)
 {
-	const struct process *process = map_get(&to->machine->processes, (uint32_t)pid);
-	const struct thread *leader = map_get(&to->machine->threads, (uint32_t)pid);
+	const struct process *process = machine_find_process(to->machine, pid);
 
 	if (!is_new(&to->tasks->processes, pid) || !process)
 		return;
 	describe_thread(to, pid);
-	address_space_describe(&process->before_exec, pid, to->first, to->out);
-	if (!at_exec && process->before_exec.mappings.count && leader)
-		build_comm(to->out, to->first, &(struct comm_record){pid, pid, true, leader->comm});
-	address_space_describe(&process->space, pid, to->first, to->out);
+	synthesize_mmaps(&process->before_exec, pid, to->first, to->out);
+	if (!at_exec && process->before_exec.mappings.count)
+		synthesize_exec(to->machine, process, to->first, to->out);
+	else
+		synthesize_mmaps(&process->space, pid, to->first, to->out);
 }
 
 static void describe(const struct introduction *to, int32_t pid, int32_t tid, bool at_exec)

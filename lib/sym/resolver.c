@@ -21,7 +21,6 @@ void resolver_destroy(struct resolver *resolver)
 	if (!resolver)
 		return;
 	resolver_end_stream(resolver);
-	places_report(&resolver->places);
 	notes_writer_destroy(resolver->embedding);
 	kernels_free(&resolver->kernels);
 	objects_free(&resolver->objects);
@@ -51,9 +50,9 @@ void resolver_want_whole_functions(struct resolver *resolver, bool wanted)
 			   (wanted ? LOOKUP_FUNCTIONS : 0);
 }
 
-void resolver_follow_time(struct resolver *resolver, const uint64_t *record_time)
+void resolver_report(const struct resolver *resolver)
 {
-	resolver->locator.origin.record_time = record_time;
+	places_report(&resolver->places);
 }
 
 static void forget_process(void *context, const struct process *process)
@@ -69,6 +68,7 @@ void resolver_begin_stream(struct resolver *resolver, const struct stream_header
 			   struct machine *machine)
 {
 	resolver->locator.origin.header = header;
+	resolver->locator.origin.record_time = &machine->time;
 	resolver->machine = machine;
 	machine->forget_process = forget_process;
 	machine->forget_context = resolver;

@@ -85,6 +85,7 @@ struct resolver;
 
 struct resolver *resolver_create(const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
+void resolver_report(const struct resolver *resolver);
 /* Changes the options of those names for the frames to come. Embedding always takes both. */
 void resolver_want(struct resolver *resolver, bool inlines, bool lines);
 /* Changes the option `whole_functions`, likewise. */
@@ -93,8 +94,6 @@ void resolver_want_whole_functions(struct resolver *resolver, bool wanted);
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
 			   struct machine *machine);
 void resolver_end_stream(struct resolver *resolver);
-/* Where the caller keeps the time of the record that it is reading, to hold files' ages against. */
-void resolver_follow_time(struct resolver *resolver, const uint64_t *record_time);
 /* Takes every record but samples, after the machine has seen it. */
 void resolver_apply(struct resolver *resolver, const struct record *record);
 
