@@ -3,7 +3,7 @@
 #include "cli/names.h"
 #include "formats/raw/raw.h"
 #include "formats/sifted.h"
-#include "formats/text/text.h"
+#include "formats/text/options.h"
 
 #define NO_LIMIT UINT64_MAX
 

@@ -6,7 +6,7 @@
 #include "aggregate/locations.h"
 #include "base/arena.h"
 #include "formats/format.h"
-#include "formats/json/fields.h"
+#include "formats/json/payload.h"
 #include "formats/json/records.h"
 #include "select/events.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "formats/raw/fields.h"
+#include "formats/raw/dump.h"
 #include "formats/text/describe.h"
 
 #define BYTES_PER_LINE 16

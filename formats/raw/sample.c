@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "formats/raw/fields.h"
+#include "formats/raw/dump.h"
 #include "stream/field_names.h"
 
 static void put_decimal_line(const char *label, uint64_t value, struct buffer *out)

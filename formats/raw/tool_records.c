@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "formats/raw/fields.h"
+#include "formats/raw/dump.h"
 #include "formats/text/describe.h"
 #include "stream/feature.h"
 

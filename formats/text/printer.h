@@ -7,7 +7,7 @@
 #pragma once
 
 #include "formats/text/frames.h"
-#include "formats/text/text.h"
+#include "formats/text/options.h"
 #include "select/events.h"
 #include "stream/field_names.h"
 #include "stream/stat.h"

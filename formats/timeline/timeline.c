@@ -4,7 +4,7 @@
  */
 #include "aggregate/profile.h"
 #include "formats/format.h"
-#include "formats/json/fields.h"
+#include "formats/json/payload.h"
 #include "formats/timeline/slices.h"
 #include "report/meaning.h"
 #include "select/events.h"

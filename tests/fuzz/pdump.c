@@ -3,7 +3,7 @@
  * looked for under a directory that does not exist, so a made-up path opens nothing.
  */
 #include "formats/raw/raw.h"
-#include "formats/text/text.h"
+#include "formats/text/options.h"
 #include "tests/fuzz/input.h"
 
 #define NOWHERE "/nonexistent"

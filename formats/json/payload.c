@@ -1,4 +1,4 @@
-#include "formats/json/fields.h"
+#include "formats/json/payload.h"
 
 #include "base/json.h"
 
