@@ -14,22 +14,6 @@
 #define TOGGLE_REPEATS 4
 #define MAX_READ_SIZE (16 * KIB) /* the kernel refuses groups that would need more */
 
-void counters_target_threads(const struct settings *settings, number_set *tids)
-{
-	number_set owned = {0};
-
-	if (settings->user)
-		procfs_processes_of_user(settings->uid, &owned);
-	vector_for_each(pid, &owned)
-		procfs_threads(*pid, tids);
-	vector_free(&owned);
-	vector_for_each(pid, &settings->pids)
-		procfs_threads(*pid, tids);
-	vector_for_each(tid, &settings->tids)
-		vector_push(tids, *tid);
-	number_set_sort(tids);
-}
-
 static bool reserve_descriptors(const struct record_plan *plan, size_t thread_count)
 {
 	struct rlimit limit;
@@ -119,7 +103,7 @@ static void find_new_threads(const struct settings *settings, number_set *seen, 
 	size_t kept = 0;
 
 	fresh->count = 0;
-	counters_target_threads(settings, fresh);
+	settings_target_threads(settings, fresh);
 	vector_for_each(tid, fresh) {
 		if (number_set_find(seen, *tid) < 0)
 			fresh->items[kept++] = *tid;

@@ -33,8 +33,6 @@ struct counters {
 	bool may_duplicate;
 };
 
-/* The threads that -p, -t and -u name at this moment. */
-void counters_target_threads(const struct settings *settings, number_set *tids);
 /* Reports its own failure. Call counters_close() whatever the result. */
 bool counters_open(struct counters *counters, const struct record_plan *plan,
 		   const struct settings *settings, int workload_pid);

@@ -27,18 +27,23 @@ struct record_plan {
 	/* The user's events first, at their indexes in `events`; a hidden tracker last. */
 	VECTOR(struct planned_event) events;
 	struct evlist user_list, off_cpu_list, tracker_list;
-	size_t visible_count;
+	size_t visible_count; /* all but a hidden tracker */
+	bool has_tracker;
 	size_t side_band;        /* the visible source with the side-band flags */
 	int off_cpu;             /* index of that source, or -1 */
 	number_set cpus;         /* of the user's events together */
 	const char *only_cgroup; /* set if every event is confined to this one */
 };
 
-/* Reports its own failure. Call plan_free() whatever the result, after closing the events. */
-bool plan_make(struct record_plan *plan, const struct settings *settings, size_t thread_count);
+struct planned_event *plan_add(struct record_plan *plan, struct evlist *list, size_t index);
+/* Configures it by `own`, plus the options that all events must share. NULL after a failure. */
+struct planned_event *plan_add_internal(struct record_plan *plan, struct evlist *list,
+					const char *spec, const struct sampling *user,
+					struct sampling own);
 void plan_free(struct record_plan *plan);
 /* The attr that the stream shows for a visible source. */
-struct perf_event_attr plan_visible_attr(const struct record_plan *plan, size_t planned);
+struct perf_event_attr plan_visible_attr(const struct record_plan *plan, size_t index);
+void attr_copy_side_band_flags(struct perf_event_attr *to, const struct perf_event_attr *from);
 
 static inline struct evsel *planned_evsel(const struct planned_event *planned)
 {
@@ -48,6 +53,12 @@ static inline struct evsel *planned_evsel(const struct planned_event *planned)
 static inline struct perf_event_attr *planned_attr(const struct planned_event *planned)
 {
 	return &planned_evsel(planned)->attr;
+}
+
+static inline bool planned_is_dummy(const struct planned_event *planned)
+{
+	return planned_attr(planned)->type == PERF_TYPE_SOFTWARE &&
+	       planned_attr(planned)->config == PERF_COUNT_SW_DUMMY;
 }
 
 /* A member of a group is switched on and off through its leader. */

@@ -1,17 +1,15 @@
 #include "record/recorder.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/diag.h"
 #include "base/io.h"
 #include "record/control.h"
-#include "record/drain.h"
-#include "record/stat.h"
+#include "record/planner.h"
+#include "record/recording.h"
 #include "record/workload.h"
 
 #define TICK (50 * NS_PER_MS)
@@ -42,17 +40,11 @@ struct recorder {
 	struct output output;
 	struct control control;
 	struct workload workload;
-	struct record_plan plan;
-	struct counters counters;
-	struct record_preamble preamble;
-	ring_set rings;
-	struct drain *drain; /* NULL when counting */
-	struct queue *queue;
+	struct recording recording;
 
 	/* Times after the start. */
 	uint64_t started_at, end_time, next_reading, next_repeat;
 	size_t toggles_done;
-	size_t dead_threads; /* when counting: how many of the attached ones are known to be */
 	bool snapshot_wanted;
 	unsigned acks_owed; /* for snapshots that wait for room in the queue */
 
@@ -72,42 +64,6 @@ static void end(struct recorder *recorder, enum ending ending)
 		recorder->ending = ending;
 }
 
-static bool stream_is_on_standard_output(const struct output *output)
-{
-	struct stat stream, standard;
-
-	return fstat(output->fd, &stream) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
-	       stream.st_dev == standard.st_dev && stream.st_ino == standard.st_ino &&
-	       (output->fd == STDOUT_FILENO || !S_ISCHR(stream.st_mode));
-}
-
-/* With -o >(COMMAND), a daemon that the workload left behind would keep that reader waiting. */
-static void keep_stream_from_workload(const char *path)
-{
-	static const char *const directories[] = {"/dev/fd/", "/proc/self/fd/"};
-
-	for (size_t i = 0; path && i < ARRAY_SIZE(directories); i++) {
-		size_t length = strlen(directories[i]);
-		long fd = strncmp(path, directories[i], length) ? -1
-								: strtol(path + length, NULL, 10);
-
-		if (fd > STDERR_FILENO && !strchr(path + length, '/'))
-			(void)fcntl((int)fd, F_SETFD, FD_CLOEXEC);
-	}
-}
-
-static bool make_plan(struct recorder *recorder)
-{
-	number_set tids = {0};
-
-	counters_target_threads(recorder->settings, &tids);
-
-	bool made = plan_make(&recorder->plan, recorder->settings, max_u64(tids.count, 1));
-
-	vector_free(&tids);
-	return made;
-}
-
 /*
  * Among many busy tasks, a fair share of the CPU comes too seldom to keep the rings from
  * overflowing. This needs privilege, and a priority that the user chose is left alone.
@@ -118,126 +74,48 @@ static void ask_for_priority(void)
 		(void)setpriority(PRIO_PROCESS, 0, RECORDER_NICENESS);
 }
 
-static bool prepare(struct recorder *recorder)
-{
-	const struct settings *settings = recorder->settings;
-
-	/* The output comes before the signals are held back, since opening a FIFO can block. */
-	if (!control_open(&recorder->control, settings->control) ||
-	    !output_open(&recorder->output, settings->output, OUTPUT_STREAM) ||
-	    !signals_catch(&recorder->signals) || !make_plan(recorder))
-		return false;
-	recorder->output.reader_may_leave = true;
-	keep_stream_from_workload(settings->output);
-	if (settings->command &&
-	    !workload_fork(&recorder->workload, settings->command, &recorder->signals,
-			   stream_is_on_standard_output(&recorder->output)))
-		return false;
-	if (!counters_open(&recorder->counters, &recorder->plan, settings,
-			   recorder->workload.pid) ||
-	    !record_preamble_prepare(&recorder->preamble, &recorder->plan, &recorder->counters,
-				     settings))
-		return false;
-	if (settings->sampling.counting)
-		return true;
-	if (!rings_map(&recorder->rings, &recorder->counters, settings->ring_pages))
-		return false;
-	recorder->drain = drain_create(&recorder->plan, &recorder->counters, &recorder->preamble,
-				       &recorder->rings);
-	return true;
-}
-
-/* A tracker that shares its event with samples must be on before the tasks are described. */
-static bool has_tracker(const struct record_plan *plan)
-{
-	return plan->visible_count < plan->events.count ||
-	       plan->events.items[plan->side_band].is_tracker;
-}
-
-static void enable_and_describe(struct recorder *recorder)
-{
-	const struct sampling *sampling = &recorder->settings->sampling;
-	bool enables = !sampling->launches && !sampling->starts_disabled;
-	bool early = !has_tracker(&recorder->plan);
-
-	if (!sampling->launches && !sampling->attaches)
-		counters_toggle_trackers(&recorder->counters, true);
-	if (enables && early)
-		counters_start(&recorder->counters);
-	if (recorder->drain)
-		drain_describe_tasks(recorder->drain, recorder->workload.pid);
-	if (sampling->attaches && !recorder->drain)
-		counters_read_baseline(&recorder->counters);
-	else if (sampling->attaches && !early)
-		drain_skip_samples(recorder->drain);
-	if (enables && !early)
-		counters_start(&recorder->counters);
-}
-
 /* Returns 0, or the exit status of a failure. */
 static int start(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
+	struct recording *recording = &recorder->recording;
+	uint64_t delay = settings->toggles.count ? settings->toggles.items[0] : 0;
 
-	enable_and_describe(recorder);
+	/* Opening a FIFO can block, so the output is opened while signals can still end us. */
+	if (!control_open(&recorder->control, settings->control) ||
+	    !output_open(&recorder->output, settings->output, OUTPUT_STREAM) ||
+	    !signals_catch(&recorder->signals) || !planner_run(&recording->plan, settings))
+		return STATUS_RECORDER_FAILED;
+	recorder->output.reader_may_leave = true;
+	if ((settings->command &&
+	     !workload_fork(&recorder->workload, settings->command, &recorder->signals,
+			    &recorder->output, settings->output)) ||
+	    !recording_open(recording, recorder->workload.pid))
+		return STATUS_RECORDER_FAILED;
+	recording_enable(recording, recorder->workload.pid);
 	ask_for_priority();
 	recorder->started_at = monotonic_ns();
+	recorder->end_time = settings->duration ? delay + settings->duration : NEVER;
+	recorder->next_reading = settings->interval ? settings->interval : NEVER;
 
 	int failure = settings->command ? workload_start(&recorder->workload) : 0;
 
 	if (failure)
 		return failure;
-	output_publish_early(&recorder->output);
-	recorder->queue =
-		queue_create(&recorder->output, &recorder->preamble.header, settings->buffer_size,
-			     record_preamble_write, &recorder->preamble);
-	if (!recorder->queue)
-		return STATUS_RECORDER_FAILED;
-	if (recorder->drain) {
-		drain_connect(recorder->drain, recorder->queue);
-	} else {
-		struct buffer records = {0};
-
-		stat_write_config(&recorder->plan, &recorder->counters, settings->interval,
-				  &records);
-		queue_force_push(recorder->queue, &records);
-		buffer_free(&records);
-	}
-
-	uint64_t delay = settings->toggles.count ? settings->toggles.items[0] : 0;
-
-	recorder->end_time = settings->duration ? delay + settings->duration : NEVER;
-	recorder->next_reading = settings->interval ? settings->interval : NEVER;
-	return 0;
-}
-
-static void take_reading(struct recorder *recorder, bool final)
-{
-	struct buffer records = {0};
-
-	stat_write_round(&recorder->plan, &recorder->counters, recorder->preamble.folds_ids, final,
-			 elapsed(recorder), &records);
-	queue_force_push(recorder->queue, &records);
-	buffer_free(&records);
+	return recording_start_writing(recording, &recorder->output) ? 0 : STATUS_RECORDER_FAILED;
 }
 
 static void repeat_toggles(struct recorder *recorder)
 {
-	bool more = counters_repeat_toggles(&recorder->counters);
+	bool more = counters_repeat_toggles(&recorder->recording.counters);
 
 	recorder->next_repeat = more ? elapsed(recorder) + REPEAT_INTERVAL : NEVER;
 }
 
 static void toggle_events(struct recorder *recorder, const char *name, bool on)
 {
-	const struct record_plan *plan = &recorder->plan;
-
-	if (!counters_toggle(&recorder->counters, name, on))
-		diag_warn("--control: there is no event called %s", name);
-	else if (!on && plan->off_cpu >= 0 &&
-		 (!name || !strcmp(name, planned_evsel(&plan->events.items[plan->off_cpu])->name)))
-		drain_interrupt(recorder->drain);
-	/* Once at once, so that an acknowledgement is as good as true. */
+	recording_toggle(&recorder->recording, name, on);
+	/* Repeat it now, so that it has almost surely reached every thread before the ack. */
 	repeat_toggles(recorder);
 	diag_verbose("%s %s", name ? name : "events", on ? "enabled" : "disabled");
 }
@@ -245,15 +123,12 @@ static void toggle_events(struct recorder *recorder, const char *name, bool on)
 /* While the queue is full, the samples are better off where they are. */
 static void snapshot_if_wanted(struct recorder *recorder)
 {
-	if (!recorder->snapshot_wanted || queue_is_full(recorder->queue))
+	if (!recorder->snapshot_wanted || queue_is_full(recorder->recording.queue))
 		return;
 	recorder->snapshot_wanted = false;
-	if (recorder->drain)
-		drain_snapshot(recorder->drain);
-	else
-		take_reading(recorder, false);
+	recording_snapshot(&recorder->recording, elapsed(recorder));
 	if (recorder->acks_owed)
-		(void)queue_wait_until_written(recorder->queue, SNAPSHOT_ACK_TIMEOUT);
+		(void)queue_wait_until_written(recorder->recording.queue, SNAPSHOT_ACK_TIMEOUT);
 	for (; recorder->acks_owed; recorder->acks_owed--)
 		control_acknowledge(&recorder->control);
 }
@@ -273,7 +148,7 @@ static void handle_commands(struct recorder *recorder)
 		if (command.kind == CONTROL_ENABLE || command.kind == CONTROL_DISABLE)
 			toggle_events(recorder, command.event, command.kind == CONTROL_ENABLE);
 		if (command.kind == CONTROL_STOP) {
-			(void)counters_toggle(&recorder->counters, NULL, false);
+			(void)counters_toggle(&recorder->recording.counters, NULL, false);
 			end(recorder, FINISHED);
 		}
 		control_acknowledge(&recorder->control);
@@ -323,8 +198,8 @@ static uint64_t handle_timers(struct recorder *recorder)
 	}
 	if (now >= recorder->next_reading) {
 		/* Readings are running totals, so one that is skipped loses no count. */
-		if (!queue_is_full(recorder->queue))
-			take_reading(recorder, false);
+		if (!queue_is_full(recorder->recording.queue))
+			recording_snapshot(&recorder->recording, elapsed(recorder));
 		recorder->next_reading = (now / settings->interval + 1) * settings->interval;
 	}
 	if (now >= recorder->next_repeat)
@@ -332,36 +207,9 @@ static uint64_t handle_timers(struct recorder *recorder)
 	return min_u64(next, min_u64(recorder->next_reading, recorder->next_repeat)) - now;
 }
 
-/* A descriptor hangs up when its thread and all that inherited from it have exited. */
-static bool attached_tasks_are_gone(struct recorder *recorder)
-{
-	const number_set *tids = &recorder->counters.tids;
-	number_set remaining = {0};
-
-	vector_for_each(ring, &recorder->rings) {
-		if (ring_descriptor(ring) >= 0)
-			return false;
-	}
-	if (recorder->rings.count)
-		return true;
-	/* Without a ring it cannot be polled. */
-	for (; recorder->dead_threads < tids->count; recorder->dead_threads++) {
-		if (procfs_thread_is_alive(tids->items[recorder->dead_threads]))
-			return false;
-	}
-	counters_target_threads(recorder->settings, &remaining);
-
-	bool gone = true;
-
-	for (size_t i = 0; gone && i < remaining.count; i++)
-		gone = !procfs_thread_is_alive(remaining.items[i]);
-	vector_free(&remaining);
-	return gone;
-}
-
 static void poll_once(struct recorder *recorder, struct pollfd *watched, uint64_t timeout)
 {
-	ring_set *rings = &recorder->rings;
+	ring_set *rings = &recorder->recording.rings;
 
 	watched[WATCH_SIGNALS] = (struct pollfd){.fd = recorder->signals.fd, .events = POLLIN};
 	watched[WATCH_CONTROL] = (struct pollfd){.fd = recorder->control.fd, .events = POLLIN};
@@ -384,20 +232,25 @@ static void poll_once(struct recorder *recorder, struct pollfd *watched, uint64_
 
 static void run(struct recorder *recorder)
 {
+	struct recording *recording = &recorder->recording;
 	struct pollfd *watched =
-		memory_zeroed(WATCH_RINGS + recorder->rings.count, sizeof(*watched));
+		memory_zeroed(WATCH_RINGS + recording->rings.count, sizeof(*watched));
 
 	while (recorder->ending == RUNNING) {
 		poll_once(recorder, watched, handle_timers(recorder));
 		snapshot_if_wanted(recorder);
-		if (recorder->drain && recorder->ending == RUNNING)
-			drain_pass(recorder->drain);
-		if (queue_has_failed(recorder->queue) || diag_status() == STATUS_FAILED)
+		if (recording->drain && recorder->ending == RUNNING)
+			drain_pass(recording->drain);
+		if (queue_has_failed(recording->queue) || diag_status() == STATUS_FAILED)
 			end(recorder, FAILED);
-		if (recorder->settings->sampling.attaches && attached_tasks_are_gone(recorder))
+		if (recorder->settings->sampling.attaches && recording_tasks_have_exited(recording))
 			end(recorder, FINISHED);
 	}
 	free(watched);
+	recording_finish(recording, elapsed(recorder));
+	queue_close(recording->queue, diag_status() != STATUS_FAILED);
+	if (recording->drain && recorder->ending != READER_LEFT && recorder->ending != FAILED)
+		drain_report(recording->drain);
 }
 
 /*
@@ -408,7 +261,7 @@ static bool wait_for_reader(struct recorder *recorder)
 {
 	bool from_terminal;
 
-	while (!queue_wait_until_written(recorder->queue, TICK)) {
+	while (!queue_wait_until_written(recorder->recording.queue, TICK)) {
 		if (!asks_to_stop(signals_next(&recorder->signals, &from_terminal)))
 			continue;
 		if (!recorder->signalled_at)
@@ -421,19 +274,6 @@ static bool wait_for_reader(struct recorder *recorder)
 		diag_warn("waiting for the reader to take the rest; signal again to give up");
 	}
 	return true;
-}
-
-static void finish(struct recorder *recorder)
-{
-	(void)counters_toggle(&recorder->counters, NULL, false);
-	counters_toggle_trackers(&recorder->counters, false);
-	if (recorder->drain)
-		drain_finish(recorder->drain);
-	else
-		take_reading(recorder, !recorder->settings->interval);
-	queue_close(recorder->queue, diag_status() != STATUS_FAILED);
-	if (recorder->drain && recorder->ending != READER_LEFT && recorder->ending != FAILED)
-		drain_report(recorder->drain);
 }
 
 static struct outcome outcome_of(const struct recorder *recorder)
@@ -453,33 +293,24 @@ static struct outcome outcome_of(const struct recorder *recorder)
 				.signal = WTERMSIG(status) == SIGINT ? SIGINT : 0};
 }
 
-static void release_events(struct recorder *recorder)
-{
-	drain_destroy(recorder->drain);
-	rings_unmap(&recorder->rings);
-	counters_close(&recorder->counters);
-	plan_free(&recorder->plan);
-}
-
 struct outcome recorder_run(const struct settings *settings)
 {
 	struct recorder recorder = {.settings = settings,
+				    .recording.settings = settings,
 				    .signals.fd = -1,
 				    .output.fd = -1,
 				    .workload_signal = SIGTERM};
-	int failure = prepare(&recorder) ? start(&recorder) : STATUS_RECORDER_FAILED;
+	int failure = start(&recorder);
 
-	if (!failure) {
+	if (!failure)
 		run(&recorder);
-		finish(&recorder);
-	}
 	workload_end(&recorder.workload, recorder.workload_signal);
-	if (recorder.queue && !wait_for_reader(&recorder)) {
-		release_events(&recorder);
+	if (recorder.recording.queue && !wait_for_reader(&recorder)) {
+		recording_close_events(&recorder.recording);
 		_exit(STATUS_RECORDER_FAILED); /* the writing thread is still in its write */
 	}
-	if (recorder.queue)
-		queue_destroy(recorder.queue);
+	if (recorder.recording.queue)
+		queue_destroy(recorder.recording.queue);
 
 	/* The kernel is slow to release some events, and the reader need not wait for that. */
 	bool on_standard_output = recorder.output.fd == STDOUT_FILENO;
@@ -487,8 +318,8 @@ struct outcome recorder_run(const struct settings *settings)
 	output_close(&recorder.output);
 	if (on_standard_output)
 		(void)close(STDOUT_FILENO);
-	release_events(&recorder);
-	record_preamble_free(&recorder.preamble);
+	recording_close_events(&recorder.recording);
+	record_preamble_free(&recorder.recording.preamble);
 	control_close(&recorder.control);
 	if (recorder.signals.fd >= 0)
 		(void)close(recorder.signals.fd);

@@ -191,6 +191,22 @@ const char *settings_complete(struct settings *settings)
 	return find_conflict(settings);
 }
 
+void settings_target_threads(const struct settings *settings, number_set *tids)
+{
+	number_set owned = {0};
+
+	if (settings->user)
+		procfs_processes_of_user(settings->uid, &owned);
+	vector_for_each(pid, &owned)
+		procfs_threads(*pid, tids);
+	vector_free(&owned);
+	vector_for_each(pid, &settings->pids)
+		procfs_threads(*pid, tids);
+	vector_for_each(tid, &settings->tids)
+		vector_push(tids, *tid);
+	number_set_sort(tids);
+}
+
 void settings_free(struct settings *settings)
 {
 	vector_free(&settings->event_options);

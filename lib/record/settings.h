@@ -47,6 +47,8 @@ struct settings {
 
 /* Works out what the options imply together. Returns NULL, or why they do not fit. */
 const char *settings_complete(struct settings *settings);
+/* Adds the threads that -p, -t and -u select right now. */
+void settings_target_threads(const struct settings *settings, number_set *tids);
 void settings_free(struct settings *settings);
 
 const char *settings_parse_events(void *settings, const char *argument);

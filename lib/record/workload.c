@@ -1,8 +1,9 @@
 #include "record/workload.h"
 
 #include <errno.h>
-#include <sys/signalfd.h>
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,56 +17,28 @@
 #define FIRST_GRACE NS_PER_SECOND
 #define LAST_GRACE (3 * NS_PER_SECOND)
 
-static bool is_ignored(int number)
+static bool stream_is_on_standard_output(const struct output *output)
 {
-	struct sigaction action;
+	struct stat stream, standard;
 
-	return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+	return fstat(output->fd, &stream) == 0 && fstat(STDOUT_FILENO, &standard) == 0 &&
+	       stream.st_dev == standard.st_dev && stream.st_ino == standard.st_ino &&
+	       (output->fd == STDOUT_FILENO || !S_ISCHR(stream.st_mode));
 }
 
-bool signals_catch(struct signals *signals)
+/* With -o >(COMMAND), a daemon that the workload left behind would keep that reader waiting. */
+static void keep_stream_from_workload(const char *path)
 {
-	sigset_t caught, blocked;
+	static const char *const directories[] = {"/dev/fd/", "/proc/self/fd/"};
 
-	sigemptyset(&caught);
-	sigaddset(&caught, SIGINT);
-	sigaddset(&caught, SIGTERM);
-	sigaddset(&caught, SIGUSR2);
-	sigaddset(&caught, SIGCHLD);
-	if (!is_ignored(SIGHUP)) /* as under nohup */
-		sigaddset(&caught, SIGHUP);
-	blocked = caught;
-	sigaddset(&blocked, SIGPIPE);
-	sigaddset(&blocked, SIGXFSZ);
-	(void)sigprocmask(SIG_BLOCK, &blocked, &signals->inherited_mask);
-	/* While SIGCHLD is ignored, the kernel throws a child's exit status away. */
-	signals->children_were_ignored = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
-	signals->fd = signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
-	if (signals->fd < 0)
-		diag_fail("cannot wait for signals: %s", strerror(errno));
-	return signals->fd >= 0;
-}
+	for (size_t i = 0; path && i < ARRAY_SIZE(directories); i++) {
+		size_t length = strlen(directories[i]);
+		long fd = strncmp(path, directories[i], length) ? -1
+								: strtol(path + length, NULL, 10);
 
-int signals_next(const struct signals *signals, bool *from_terminal)
-{
-	struct signalfd_siginfo info;
-
-	if (read(signals->fd, &info, sizeof(info)) != sizeof(info))
-		return 0;
-	*from_terminal = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL;
-	return (int)info.ssi_signo;
-}
-
-void signals_die(int number)
-{
-	sigset_t one;
-
-	sigemptyset(&one);
-	sigaddset(&one, number);
-	(void)signal(number, SIG_DFL);
-	(void)sigprocmask(SIG_UNBLOCK, &one, NULL);
-	(void)raise(number);
-	_exit(128 + number); /* the first process of a container is immune */
+		if (fd > STDERR_FILENO && !strchr(path + length, '/'))
+			(void)fcntl((int)fd, F_SETFD, FD_CLOEXEC);
+	}
 }
 
 static _Noreturn void run_child(int start_fd, char *const *command, const struct signals *signals,
@@ -88,8 +61,10 @@ static _Noreturn void run_child(int start_fd, char *const *command, const struct
 }
 
 bool workload_fork(struct workload *workload, char *const *command, const struct signals *signals,
-		   bool divert_output)
+		   const struct output *output, const char *output_path)
 {
+	keep_stream_from_workload(output_path);
+
 	int ends[2] = {-1, -1};
 	int pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 ? fork() : -1;
 
@@ -98,7 +73,7 @@ bool workload_fork(struct workload *workload, char *const *command, const struct
 	if (pid <= 0)
 		(void)close(ends[0]);
 	if (pid == 0)
-		run_child(ends[1], command, signals, divert_output);
+		run_child(ends[1], command, signals, stream_is_on_standard_output(output));
 	(void)close(ends[1]);
 	if (pid > 0)
 		*workload = (struct workload){.pid = pid, .name = command[0], .start_fd = ends[0]};
@@ -194,7 +169,7 @@ void workload_end(struct workload *workload, int first_signal)
 	hold_descendants(workload->pid, &descendants);
 
 	/* A shell starts background jobs with SIGINT ignored, and the workload inherited that. */
-	bool gentle = first_signal != SIGTERM && !(first_signal && is_ignored(first_signal));
+	bool gentle = first_signal != SIGTERM && !(first_signal && signal_is_ignored(first_signal));
 
 	if (!(gentle && ends_by(workload, first_signal, FIRST_GRACE)) &&
 	    !ends_by(workload, SIGTERM, LAST_GRACE)) {

@@ -6,24 +6,10 @@
  */
 #pragma once
 
-#include <signal.h>
-
-#include "base/common.h"
+#include "base/output.h"
+#include "record/signals.h"
 
 #define STATUS_RECORDER_FAILED 125
-
-struct signals {
-	int fd; /* SIGINT, SIGTERM, SIGHUP, SIGUSR2 and SIGCHLD arrive here */
-	sigset_t inherited_mask;
-	bool children_were_ignored;
-};
-
-/* Also holds back SIGPIPE and SIGXFSZ, so that they become failed writes. Reports its failure. */
-bool signals_catch(struct signals *signals);
-/* The next pending signal, or 0. `from_terminal` means that the whole foreground job got it. */
-int signals_next(const struct signals *signals, bool *from_terminal);
-/* Ends the program as the signal's default action would. */
-_Noreturn void signals_die(int number);
 
 struct workload {
 	int pid; /* 0 if there is none, or once it is reaped */
@@ -35,7 +21,7 @@ struct workload {
 
 /* With `divert_output`, its standard output goes to standard error. Reports its own failure. */
 bool workload_fork(struct workload *workload, char *const *command, const struct signals *signals,
-		   bool divert_output);
+		   const struct output *output, const char *output_path);
 /* Returns 0 once the command runs. Otherwise reports why not, and returns 126 or 127. */
 int workload_start(struct workload *workload);
 /* Reaps it if so. */
