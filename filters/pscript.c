@@ -3,6 +3,7 @@
 #include "cli/filter.h"
 #include "cli/names.h"
 #include "script/script.h"
+#include "sys/signals.h"
 
 static struct session_options session_options;
 static const char *script_path;
@@ -121,6 +122,7 @@ int main(int argc, char **argv)
 	int script_status = 0;
 
 	take_operands(arguments->operands.items);
+	stop_signals_catch(inputs.items, inputs.count);
 	cli_open_output(&output, arguments, OUTPUT_TEXT);
 
 	struct reader *reader = cli_open_reader(&(struct cli_arguments){.operands = inputs});

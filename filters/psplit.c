@@ -77,13 +77,8 @@ int main(int argc, char **argv)
 		split.level = 1;
 
 	struct reader *reader = cli_open_reader(arguments);
-	int stop_signal = split_run(&split, reader);
 
+	split_run(&split, reader);
 	reader_destroy(reader);
-
-	int status = cli_finish();
-
-	if (stop_signal && signal(stop_signal, SIG_DFL) != SIG_ERR)
-		(void)raise(stop_signal);
-	return status;
+	return cli_finish();
 }

@@ -10,6 +10,7 @@
 
 #include "base/io.h"
 #include "base/text.h"
+#include "sys/signals.h"
 
 #define HELP_COLUMN 28
 #define FIRST_LONG_CODE 256
@@ -248,6 +249,8 @@ const struct cli_arguments *cli_parse(const struct cli_command *command, int arg
 	buffer_free(&letters);
 	vector_free(&options);
 	diag_init(command->name, verbosity);
+	if (command->reads_streams)
+		stop_signals_catch(arguments.operands.items, arguments.operands.count);
 	return &arguments;
 }
 

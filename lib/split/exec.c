@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,9 +10,11 @@
 #include "base/buffer.h"
 #include "base/diag.h"
 #include "base/text.h"
+#include "sys/signals.h"
 
 /* Past this the splitting waits, or a command that hangs would let the pieces fill the disk. */
 #define LONGEST_QUEUE 256
+#define POLL_MS 100
 #define PATH_WORD "\"$1\""
 
 /* Copies a command with PATH_WORD for each {}, stepping out of any quotes around it. */
@@ -139,8 +142,16 @@ bool runner_holds(void *context, const char *path)
 
 void runner_finish(struct runner *runner)
 {
-	while (runner->child)
-		(void)collect(runner, 0);
+	struct pollfd stop = {.fd = stop_timer_fd(), .events = POLLIN};
+
+	/* SIGCHLD interrupts the wait, unless it comes just before it. */
+	while (runner->child && (collect(runner, WNOHANG) || poll(&stop, 1, POLL_MS) <= 0))
+		continue;
+	while (runner->paths.count) {
+		diag_fail("%s: stopped before the --exec command had finished with it",
+			  runner->paths.items[0]);
+		drop_first(runner);
+	}
 	vector_free(&runner->paths);
 	free(runner->script);
 	runner->script = NULL;

@@ -19,7 +19,7 @@ void runner_init(struct runner *runner, const char *command);
 void runner_add(struct runner *runner, const char *path);
 /* Collects a command that has ended and starts the next. True if one had ended. */
 bool runner_poll(struct runner *runner);
-/* Whether the piece still waits for its command, or is in its hands. */
+/* Whether the piece is waiting for its command, or the command is running on it. */
 bool runner_holds(void *runner, const char *path);
-/* Waits for all. */
+/* Waits for all commands, but after a stop signal only until its timer runs out. */
 void runner_finish(struct runner *runner);

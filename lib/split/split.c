@@ -7,52 +7,40 @@
 #include "stream/write/pack.h"
 
 /* How long a cut waits for the input to release what time ordering still holds. */
-#define PATIENCE (250 * NS_PER_MS)
-/* After SIGINT or SIGTERM, which the recorder has most likely got too: its time to finish. */
-#define STOP_GRACE (2 * NS_PER_SECOND)
-/* A signal that comes just before a wait does not end it, so no wait is long. */
+#define CUT_DELAY (250 * NS_PER_MS)
+/* A signal that comes just before a wait does not interrupt it, so waits are kept short. */
 #define WAKE_MS 100
-#define INVENTED_TIMES 0xffffffff00000000ULL /* perf's, for off-CPU totals */
 
 struct splitter {
 	struct consumer consumer;
 	const struct split_options *options;
 	struct pieces pieces;
-	uint64_t piece_time; /* the recording's time at the piece's first event, or 0 */
-	uint64_t round_time; /* of the last STAT_ROUND */
-	bool mid_round;      /* between STAT records and their STAT_ROUND */
-	/* By the clock, or 0: the start of the current period, and since when each has been due. */
-	uint64_t period_start, cut_due, stop_due;
-	bool cut_was_asked; /* by a signal, not by the clock */
-	bool releasing;     /* the records that time ordering still held, ahead of a cut */
-	bool stopped;
+	uint64_t piece_time;   /* the recording's time at the piece's first event, or 0 */
+	uint64_t round_time;   /* of the last STAT_ROUND */
+	bool mid_round;        /* between STAT records and their STAT_ROUND */
+	uint64_t period_start; /* by the monotonic clock */
+	uint64_t cut_due;      /* since when a cut has been due, by that clock; or 0 */
+	bool cut_was_asked;    /* by a signal, not by the clock */
+	bool releasing;        /* the records that time ordering still held, ahead of a cut */
 };
 
-static volatile sig_atomic_t cut_signalled, stop_signal, child_ended;
+static volatile sig_atomic_t cut_signalled, child_ended;
 
 static void note_signal(int number)
 {
 	if (number == SIGCHLD)
 		child_ended = true;
-	else if (number == SIGINT || number == SIGTERM)
-		stop_signal = number;
 	else
 		cut_signalled = true;
 }
 
 static void catch_signals(void)
 {
-	static const int numbers[] = {SIGUSR1, SIGUSR2, SIGHUP, SIGCHLD, SIGINT, SIGTERM};
+	static const int numbers[] = {SIGUSR1, SIGUSR2, SIGHUP, SIGCHLD};
+	const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
 
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++) {
-		struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART}, old;
-
-		/* A shell keeps its background jobs from the terminal's interrupt this way. */
-		if (numbers[i] == SIGINT && !sigaction(SIGINT, NULL, &old) &&
-		    old.sa_handler == SIG_IGN)
-			continue;
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		(void)sigaction(numbers[i], &action, NULL);
-	}
 }
 
 static void cut(struct splitter *splitter)
@@ -64,7 +52,7 @@ static void cut(struct splitter *splitter)
 }
 
 /* `by_clock` is for when the recording's own time cannot be relied on to end the piece. */
-static uint64_t look_around(struct splitter *splitter, bool by_clock)
+static uint64_t check_clock_and_signals(struct splitter *splitter, bool by_clock)
 {
 	uint64_t now = monotonic_ns(), period = splitter->options->time;
 
@@ -79,12 +67,6 @@ static uint64_t look_around(struct splitter *splitter, bool by_clock)
 	if (!splitter->cut_due && (splitter->cut_was_asked ||
 				   (by_clock && period && now - splitter->period_start >= period)))
 		splitter->cut_due = now;
-	if (stop_signal && !splitter->stop_due)
-		splitter->stop_due = now;
-	if (splitter->stop_due && now - splitter->stop_due >= STOP_GRACE)
-		splitter->stopped = true;
-	if (splitter->stopped)
-		reader_stop(splitter->pieces.session->reader);
 	if (splitter->pieces.file.output.failed)
 		session_stop(splitter->pieces.session);
 	return now;
@@ -97,7 +79,7 @@ static uint64_t time_of(struct splitter *splitter, const struct record *record)
 	if (likely(record_is_from_kernel(record))) {
 		uint64_t time = record_time(record);
 
-		return time < INVENTED_TIMES ? time : 0;
+		return time < OFF_CPU_FIRST_TIME ? time : 0;
 	}
 	if (record->type == RECORD_STAT_ROUND) {
 		cursor_skip(&body, sizeof(uint64_t));
@@ -123,7 +105,7 @@ static bool is_time_to_cut(const struct splitter *splitter, const struct record 
 {
 	return splitter->pieces.has_events && !splitter->mid_round && !splitter->releasing &&
 	       (record->type == RECORD_FINISHED_ROUND ||
-		monotonic_ns() - splitter->cut_due >= PATIENCE);
+		monotonic_ns() - splitter->cut_due >= CUT_DELAY);
 }
 
 static void take(struct consumer *consumer, const struct step *step)
@@ -133,7 +115,7 @@ static void take(struct consumer *consumer, const struct step *step)
 	uint64_t time = record_is_event(record) ? time_of(splitter, record) : 0;
 
 	if (unlikely(cut_signalled))
-		look_around(splitter, !splitter->piece_time);
+		check_clock_and_signals(splitter, !splitter->piece_time);
 	if (!splitter->mid_round && is_over_limit(splitter, record, time))
 		cut(splitter);
 	if (unlikely(!splitter->piece_time) && time) {
@@ -153,11 +135,12 @@ static int tick(struct consumer *consumer, bool idle)
 	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
 	struct session *session = splitter->pieces.session;
 	bool in_stream = session->machine;
-	uint64_t now = look_around(splitter, in_stream && (idle || !splitter->piece_time));
+	uint64_t now =
+		check_clock_and_signals(splitter, in_stream && (idle || !splitter->piece_time));
 
 	if (!idle || !in_stream)
 		return WAKE_MS;
-	if (splitter->cut_due && now - splitter->cut_due >= PATIENCE && !splitter->mid_round) {
+	if (splitter->cut_due && now - splitter->cut_due >= CUT_DELAY && !splitter->mid_round) {
 		splitter->releasing = true;
 		session_release_pending(session);
 		splitter->releasing = false;
@@ -175,7 +158,7 @@ static void begin_stream(struct consumer *consumer)
 	splitter->mid_round = false;
 	splitter->period_start = monotonic_ns();
 	pieces_begin_stream(&splitter->pieces);
-	(void)look_around(splitter, false);
+	(void)check_clock_and_signals(splitter, false);
 }
 
 static void end_stream(struct consumer *consumer)
@@ -183,10 +166,10 @@ static void end_stream(struct consumer *consumer)
 	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
 
 	pieces_end_stream(&splitter->pieces);
-	(void)look_around(splitter, false);
+	(void)check_clock_and_signals(splitter, false);
 }
 
-int split_run(const struct split_options *options, struct reader *reader)
+void split_run(const struct split_options *options, struct reader *reader)
 {
 	const struct session_options reading = {.names.proven_files_only = true, .as_filter = true};
 	const struct pack_options packing = {.level = (int)options->level};
@@ -207,5 +190,4 @@ int split_run(const struct split_options *options, struct reader *reader)
 	session_run(session, &splitter.consumer);
 	session_destroy(session);
 	pieces_finish(&splitter.pieces);
-	return splitter.stopped ? stop_signal : 0;
 }

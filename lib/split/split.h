@@ -1,9 +1,9 @@
 /*
  * psplit's loop: decides when to cut a recording into pieces.
  *
- * Cuts fall between records in time order, so that no sample is parted from a mapping that it
- * needs. A piece's age is measured in the recording's time and, so that a piece does not stay open
- * while the input is idle, by the clock as well. This takes over the process's signals.
+ * Cuts fall between records in time order, so each sample stays with the mappings that it needs. A
+ * piece's age is measured in the recording's time. While the input is idle it is measured by the
+ * clock, so that a piece does not stay open. SIGUSR1, SIGUSR2 and SIGHUP ask for a cut.
  */
 #pragma once
 
@@ -18,5 +18,4 @@ struct split_options {
 	const char *command; /* or NULL */
 };
 
-/* Returns the signal that ended the run before its input did, or 0. */
-int split_run(const struct split_options *options, struct reader *reader);
+void split_run(const struct split_options *options, struct reader *reader);

@@ -12,6 +12,7 @@
 #include "base/io.h"
 #include "base/memory.h"
 #include "stream/read/unwrap.h"
+#include "sys/signals.h"
 
 /* Small enough that the bytes are still in the CPU's cache when they are parsed. */
 #define READ_SIZE (256 * KIB)
@@ -148,23 +149,40 @@ void source_refuse(struct source *source, const char *format, ...)
 	va_end(arguments);
 }
 
+/* As poll() on the input. Gives the input up if it has outlasted a stop signal for too long. */
+static int poll_input(struct source *source, int timeout)
+{
+	struct pollfd fds[] = {{.fd = source->fd, .events = POLLIN},
+			       {.fd = stop_timer_fd(), .events = POLLIN}};
+	int ready = poll(fds, ARRAY_SIZE(fds), timeout);
+
+	/* What a writer left in the pipe before it closed it is still worth reading. */
+	if (ready > 0 && fds[1].revents && !(fds[0].revents & POLLHUP)) {
+		source_damaged(source,
+			       "still open %d seconds after the signal to stop (at byte %llu); the "
+			       "rest is left out. Stop the command that writes it too",
+			       STOP_TIMEOUT_SECONDS, (unsigned long long)source->end_offset);
+		source->context->abandoned = true;
+	}
+	return ready;
+}
+
 static void wait_for_input(struct source *source)
 {
 	struct source_context *context = source->context;
-	struct pollfd input = {.fd = source->fd, .events = POLLIN};
 
-	if (poll(&input, 1, 0) > 0)
+	if (poll_input(source, 0) > 0)
 		return;
 
 	uint64_t start = monotonic_ns();
 
-	if (context->waited_ns < MOST_WAITING_NS && poll(&input, 1, PAUSE_MS) > 0) {
+	if (context->waited_ns < MOST_WAITING_NS && poll_input(source, PAUSE_MS) > 0) {
 		context->waited_ns += monotonic_ns() - start;
 		return;
 	}
 	for (context->waited_ns = 0; !context->stopped;) {
 		int timeout = context->idle ? context->idle(context->idle_context) : -1;
-		int ready = context->stopped ? 1 : poll(&input, 1, timeout);
+		int ready = context->stopped ? 1 : poll_input(source, timeout);
 
 		if (ready > 0 || (ready < 0 && errno != EINTR))
 			return;
