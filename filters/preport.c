@@ -1,7 +1,7 @@
 /* preport: the hottest functions, lines and callers of recordings, and their change. */
 #include "cli/filter.h"
 #include "cli/names.h"
-#include "report/live.h"
+#include "formats/report/live.h"
 
 struct settings {
 	struct report_options report;

@@ -1,7 +1,7 @@
 /*
  * Collapsed stacks: a line for each distinct stack, "thread;outermost;...;innermost period".
  */
-#include "aggregate/paths.h"
+#include "aggregate/fold.h"
 #include "base/text.h"
 #include "formats/aggregate.h"
 

@@ -2,7 +2,7 @@
  * A flame graph as one HTML file: page.html, the profile as JSON, and graph.js, which draws it.
  * Text from the recording appears only inside the JSON.
  */
-#include "aggregate/paths.h"
+#include "aggregate/fold.h"
 #include "base/embed.h"
 #include "base/json.h"
 #include "formats/aggregate.h"

@@ -10,7 +10,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "script/names.h"
+#include "script/handler_names.h"
 #include "script/script.h"
 #include "stream/field_names.h"
 #include "stream/stat.h"

@@ -1,7 +1,7 @@
 /* The starter script. Names come from a recording, so only letters and digits reach it. */
 #include "base/intern.h"
 #include "base/text.h"
-#include "script/names.h"
+#include "script/handler_names.h"
 #include "script/script.h"
 
 #define WRAP_COLUMN 96

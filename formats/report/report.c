@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "formats/report/report.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,11 +1,11 @@
-#include "report/live.h"
+#include "formats/report/live.h"
 
 #include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "base/io.h"
-#include "report/screen.h"
+#include "formats/report/terminal.h"
 
 #define STEPS_BETWEEN_LOOKS 256
 #define HALF_LIFE_NS (5 * NS_PER_SECOND)

@@ -1,4 +1,4 @@
-#include "aggregate/paths.h"
+#include "aggregate/fold.h"
 
 #define STRIDE 8
 

@@ -1,4 +1,4 @@
-#include "script/names.h"
+#include "script/handler_names.h"
 
 static bool is_digit(char byte)
 {

@@ -1,4 +1,4 @@
-#include "report/screen.h"
+#include "formats/report/terminal.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

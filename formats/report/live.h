@@ -9,7 +9,7 @@
 
 #include "aggregate/collector.h"
 #include "base/output.h"
-#include "report/report.h"
+#include "formats/report/report.h"
 
 struct live;
 
