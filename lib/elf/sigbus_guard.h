@@ -1,21 +1,21 @@
 /*
- * Keeps a mapped file that someone truncates from ending the process with SIGBUS.
+ * Keeps the process alive when someone truncates a file that it has mapped.
  *
- * The lost pages of a guarded mapping read as zeros, and a flag tells its owner. Any other SIGBUS
- * takes its usual course. Guards are added, removed and tripped by one thread.
+ * The lost pages of a guarded mapping read as zeros, and `tripped` is set. Any other SIGBUS goes to
+ * the previous handler. Any thread may add, remove or trip a guard.
  */
 #pragma once
 
-#include <signal.h>
+#include <stdatomic.h>
 
 #include "base/cursor.h"
 
 /* A zeroed one guards nothing. It must not move while it is in use. */
-struct guard {
+struct sigbus_guard {
 	struct span mapping;
-	volatile sig_atomic_t tripped;
-	struct guard *next, **link;
+	atomic_bool tripped;
+	struct sigbus_guard *next, **link;
 };
 
-void guard_add(struct guard *guard, struct span mapping);
-void guard_remove(struct guard *guard);
+void sigbus_guard_add(struct sigbus_guard *guard, struct span mapping);
+void sigbus_guard_remove(struct sigbus_guard *guard);

@@ -246,21 +246,16 @@ static uint8_t binding_of(const struct range *symbol)
 	return symbol->tag & IS_WEAK ? STB_WEAK : symbol->tag & IS_GLOBAL ? STB_GLOBAL : STB_LOCAL;
 }
 
-void symtab_find(struct symtab *table, uint64_t address, bool is_return, struct names *names)
+struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct reach *reach)
 {
-	struct range *symbol =
-		ranges_find_reach(&table->symbols, address - is_return, &names->reach);
+	struct range *symbol = ranges_find_reach(&table->symbols, address, reach);
 
-	if (!symbol)
-		return;
-	if (!(symbol->tag & IS_CHOSEN))
+	if (symbol && !(symbol->tag & IS_CHOSEN))
 		choose_alias(table, symbol);
-	if (*(const char *)symbol->value) {
-		names->symbol = symbol->value;
-		names->offset = address - symbol->start;
-		names->size = symbol->end - symbol->start;
-		names->binding = binding_of(symbol);
-	}
+	if (!symbol || !*(const char *)symbol->value)
+		return (struct elf_symbol){0};
+	return (struct elf_symbol){symbol->value, symbol->start, symbol->end - symbol->start,
+				   binding_of(symbol)};
 }
 
 bool symtab_is_between_labels(const struct symtab *table, uint64_t address)

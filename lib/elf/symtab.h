@@ -9,7 +9,20 @@
 #include "base/address_ranges.h"
 #include "base/arena.h"
 #include "elf/file.h"
-#include "sym/lookup.h"
+
+/* Longer names and paths are cut, so that each fits in a record when it is embedded. */
+#define LONGEST_NAME 60000
+
+static inline struct span name_span(const char *name)
+{
+	return span_of(name, strnlen(name, LONGEST_NAME));
+}
+
+struct elf_symbol {
+	const char *name; /* NULL if there is no symbol */
+	uint64_t start, size;
+	uint8_t binding; /* STB_GLOBAL and so on */
+};
 
 struct symtab {
 	struct ranges symbols; /* each value is a name */
@@ -28,8 +41,7 @@ void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const 
 void symtab_finish(struct symtab *table);
 void symtab_free(struct symtab *table);
 
-/* Sets the symbol and the offset, if there is a symbol. */
-void symtab_find(struct symtab *table, uint64_t address, bool is_return, struct names *names);
+struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct reach *reach);
 /* Whether assembly code runs on from one label into the next here. */
 bool symtab_is_between_labels(const struct symtab *table, uint64_t address);
 /* By a linear search. */

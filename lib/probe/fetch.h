@@ -26,7 +26,7 @@ struct fetch_context {
 
 /* Appends arg1, arg2... `offset` is the site's place in the file. */
 void fetch_from_marker(struct event_sources *sources, struct probed_file *file,
-		       const struct marker *marker, uint64_t offset, fetch_list *list);
+		       const struct sdt_note *marker, uint64_t offset, fetch_list *list);
 /* Adds "[NAME=]SOURCE[:TYPE]", in place of any fetch of that name. Reports faults. */
 bool fetch_from_user(const struct fetch_context *context, const char *word, fetch_list *list);
 

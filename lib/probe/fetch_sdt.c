@@ -190,7 +190,7 @@ static size_t operand_size(const char *text)
 }
 
 void fetch_from_marker(struct event_sources *sources, struct probed_file *file,
-		       const struct marker *marker, uint64_t offset, fetch_list *list)
+		       const struct sdt_note *marker, uint64_t offset, fetch_list *list)
 {
 	struct site site = {sources, file, marker->address, offset};
 	const char *at = marker->arguments;

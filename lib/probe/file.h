@@ -1,12 +1,11 @@
 /*
- * A program or library as a place for probes: its symbols and its SDT markers. Addresses are
- * link-time ones, and strings last until the file is closed.
+ * A program or library to be probed: its symbols and SDT notes. Addresses are link-time ones, and
+ * strings last until the file is closed.
  */
 #pragma once
 
-#include <gelf.h>
-
-#include "base/vector.h"
+#include "elf/file.h"
+#include "elf/notes.h"
 
 struct probed_symbol {
 	const char *name;
@@ -15,24 +14,17 @@ struct probed_symbol {
 	unsigned type; /* STT_FUNC and so on */
 };
 
-/* One site of a marker. */
-struct marker {
-	const char *provider, *name, *arguments;
-	uint64_t address, semaphore;
-};
-
 struct probed_file {
-	int fd, debug_fd;
-	Elf *elf, *debug;
+	struct elf_file *main, *debug;
 	unsigned machine;
 	VECTOR(struct probed_symbol) symbols; /* empty until probed_file_load_symbols() */
-	VECTOR(struct marker) markers;
+	sdt_note_list markers;
 };
 
 /* Reports its own failure, on behalf of `event`. Close the file whatever the result. */
 bool probed_file_open(struct probed_file *file, const char *path, const char *event);
 void probed_file_close(struct probed_file *file);
-/* Also from a debug file under /usr/lib/debug/.build-id. Cheap to repeat. */
+/* A stripped file's symbols come from its debug file. Later calls do nothing. */
 void probed_file_load_symbols(struct probed_file *file);
 /* `flags` are the PF_ bits that the segment must have. */
 bool probed_file_offset(const struct probed_file *file, uint64_t address, unsigned flags,

@@ -12,6 +12,7 @@
 #include "base/diag.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "elf/kallsyms_line.h"
 #include "probe/probe.h"
 
 /* Without room for this many calls in progress, the kernel would skip returns in silence. */
@@ -108,15 +109,19 @@ static void report_unknown_kernel_function(const struct installer *installer, co
 {
 	struct suggestions suggestions = {
 		.wanted = sources_keep(installer->sources, place, strcspn(place, "+"))};
-	char *symbols = fs_text(AT_FDCWD, "/proc/kallsyms"), *rest = symbols;
+	char *symbols = fs_text(AT_FDCWD, RUNNING_KALLSYMS), *rest = symbols;
 
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		(void)strsep(&line, " ");
+	for (char *text; (text = strsep(&rest, "\n"));) {
+		struct kallsyms_line line;
 
-		const char *type = strsep(&line, " "), *name = strsep(&line, "\t");
+		if (!kallsyms_parse_line(text, &line) || !kallsyms_type_is_code(line.type))
+			continue;
 
-		if (name && strchr("tTwW", *type) && strncmp(name, "__pfx_", 6))
+		char *name = memory_copy(line.name);
+
+		if (strncmp(name, "__pfx_", 6))
 			suggest_add(&suggestions, name);
+		free(name);
 	}
 	suggest_report(&suggestions, installer->evsel->name, "the kernel has no such function",
 		       "it may be inlined, or in a module that is not loaded; see /proc/kallsyms");

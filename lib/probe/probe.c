@@ -142,7 +142,7 @@ bool probe_resolve(struct evlist *list, const char **at, struct event_spec *spec
 }
 
 static void describe_marker(struct event_sources *sources, struct probed_file *file,
-			    const struct marker *first, struct buffer *out)
+			    const struct sdt_note *first, struct buffer *out)
 {
 	fetch_list fetches = {0};
 	size_t sites = 0;

@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <libiberty/demangle.h>
 
 #include "base/diag.h"
 #include "base/suggest.h"
+#include "elf/demangle.h"
 #include "evsel/terms.h"
 
 #define LONGEST_IDENTIFIER 56 /* tracefs takes 63, and equal names get a number */
@@ -68,21 +68,21 @@ static bool add_site(struct probe_search *search, struct probe *probe, const cha
 	return added;
 }
 
-bool marker_same(const struct marker *a, const struct marker *b)
+bool marker_same(const struct sdt_note *a, const struct sdt_note *b)
 {
 	return !strcmp(a->provider, b->provider) && !strcmp(a->name, b->name);
 }
 
-bool marker_is_first(const struct probed_file *file, const struct marker *marker)
+bool marker_is_first(const struct probed_file *file, const struct sdt_note *marker)
 {
-	const struct marker *first = file->markers.items;
+	const struct sdt_note *first = file->markers.items;
 
 	while (!marker_same(first, marker))
 		first++;
 	return first == marker;
 }
 
-bool marker_matches(const struct marker *marker, const char *glob)
+bool marker_matches(const struct sdt_note *marker, const char *glob)
 {
 	char *full = string_format("%s:%s", marker->provider, marker->name);
 	bool matches = !fnmatch(glob, strchr(glob, ':') ? full : marker->name, 0);
@@ -92,7 +92,7 @@ bool marker_matches(const struct marker *marker, const char *glob)
 }
 
 static bool add_marker_site(struct probe_search *search, struct probe *probe,
-			    const struct marker *marker)
+			    const struct sdt_note *marker)
 {
 	struct event_sources *sources = search->list->sources;
 	fetch_list own = {0}, fetches = {0};
@@ -123,7 +123,7 @@ static bool add_marker_site(struct probe_search *search, struct probe *probe,
 	return added;
 }
 
-static bool add_marker(struct probe_search *search, const struct marker *first)
+static bool add_marker(struct probe_search *search, const struct sdt_note *first)
 {
 	struct event_sources *sources = search->list->sources;
 	const char *name = search->spec->text;
@@ -179,26 +179,25 @@ static bool is_function(const struct probed_symbol *symbol)
 	return symbol->type == STT_FUNC || symbol->type == STT_GNU_IFUNC;
 }
 
-/* Its C++ or Rust name without parameters, for free(); or NULL. Pieces split off have none. */
-static char *plain_name(const struct probed_symbol *symbol)
+/* The demangled name, in `scratch`; or NULL. Parts that the compiler split off get none. */
+static const char *plain_name(const struct probed_symbol *symbol, struct buffer *scratch)
 {
 	if (symbol->name[0] != '_' || strstr(symbol->name, ".cold") ||
 	    strstr(symbol->name, ".part."))
 		return NULL;
 
-	char *mangled = memory_copy(span_of(symbol->name, symbol->name_size));
-	char *plain = cplus_demangle(mangled, DMGL_AUTO);
+	const char *plain = demangle(symbol->name, scratch);
 
-	free(mangled);
-	return plain;
+	return plain == symbol->name ? NULL : plain;
 }
 
 static bool has_plain_name(const struct probed_symbol *symbol, const char *name)
 {
-	char *plain = plain_name(symbol);
+	struct buffer scratch = {0};
+	const char *plain = plain_name(symbol, &scratch);
 	bool has = plain && !strcmp(plain, name);
 
-	free(plain);
+	buffer_free(&scratch);
 	return has;
 }
 
@@ -210,11 +209,12 @@ static void report_unknown_function(struct probe_search *search, const char *nam
 		if (!is_function(symbol))
 			continue;
 
-		char *shown =
-			plain_name(symbol) ?: memory_copy(span_of(symbol->name, symbol->name_size));
+		struct buffer scratch = {0};
+		char *bare = memory_copy(span_of(symbol->name, symbol->name_size));
 
-		suggest_add(&suggestions, shown);
-		free(shown);
+		suggest_add(&suggestions, plain_name(symbol, &scratch) ?: bare);
+		buffer_free(&scratch);
+		free(bare);
 	}
 	suggest_report(
 		&suggestions, search->spec->text, "the file defines no such function",
@@ -260,13 +260,13 @@ static bool add_function_site(struct probe_search *search, struct probe *probe,
 }
 
 static bool add_functions(struct probe_search *search, struct probe *probe, const char *name,
-			  uint64_t offset, bool demangle)
+			  uint64_t offset, bool by_plain_name)
 {
 	vector_for_each(symbol, &search->file.symbols) {
 		if (!is_function(symbol))
 			continue;
-		if (demangle ? !has_plain_name(symbol, name)
-			     : !probed_symbol_is(symbol, span_of_string(name)))
+		if (by_plain_name ? !has_plain_name(symbol, name)
+				  : !probed_symbol_is(symbol, span_of_string(name)))
 			continue;
 		if (!add_function_site(search, probe, symbol, offset))
 			return false;

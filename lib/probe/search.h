@@ -19,7 +19,7 @@ bool probe_search_functions(struct probe_search *search);
 bool probe_search_kernel(struct probe_search *search);
 
 /* The first of the file's sites with this marker's provider and name. */
-bool marker_is_first(const struct probed_file *file, const struct marker *marker);
+bool marker_is_first(const struct probed_file *file, const struct sdt_note *marker);
 /* `glob` is PROVIDER:NAME, or just NAME. */
-bool marker_matches(const struct marker *marker, const char *glob);
-bool marker_same(const struct marker *a, const struct marker *b);
+bool marker_matches(const struct sdt_note *marker, const char *glob);
+bool marker_same(const struct sdt_note *a, const struct sdt_note *b);

@@ -6,7 +6,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "record/build_ids.h"
+#include "elf/kallsyms_line.h"
+#include "elf/notes.h"
 #include "record/synthesize.h"
 #include "sys/procfs.h"
 
@@ -41,24 +42,27 @@ static void put_mapping(struct buffer *out, const struct event *first, const cha
  */
 static uint64_t find_text_start(const char **symbol)
 {
-	FILE *symbols = fopen("/proc/kallsyms", "re");
+	FILE *symbols = fopen(RUNNING_KALLSYMS, "re");
 	uint64_t start = 0;
 	char line[1024];
 
 	*symbol = NULL;
 	for (int i = 0; symbols && i < MAX_KALLSYMS_LINES && fgets(line, sizeof(line), symbols);
 	     i++) {
-		uint64_t address = strtoull(line, NULL, 16);
-		const char *name = strrchr(line, ' ');
+		struct kallsyms_line parsed;
 
-		if (!name || (*symbol && (!start || address > start)))
+		if (!kallsyms_parse_line(line, &parsed) ||
+		    (*symbol && (!start || parsed.address > start)))
 			break;
-		if (!strcmp(name, " _text\n") || !strcmp(name, " _stext\n")) {
-			*symbol = name[2] == 't' ? "_text" : "_stext";
-			start = address;
-			if (name[2] == 't')
-				break;
+
+		bool is_text = span_equal(parsed.name, span_of_string("_text"));
+
+		if (is_text || span_equal(parsed.name, span_of_string("_stext"))) {
+			*symbol = is_text ? "_text" : "_stext";
+			start = parsed.address;
 		}
+		if (is_text)
+			break;
 	}
 	if (symbols)
 		(void)fclose(symbols);
@@ -83,11 +87,9 @@ static void put_module(struct buffer *out, const struct event *first, char *line
 	*fields++ = '\0';
 
 	char *name = string_format("[%s]", line);
-	char *notes = string_format("/sys/module/%s/notes/.note.gnu.build-id", line);
 
-	put_build_id(out, name, build_id_from_notes_file(notes));
+	put_build_id(out, name, running_kernel_build_id(line));
 	put_mapping(out, first, name, start, strtoull(fields, NULL, 10), 0);
-	free(notes);
 	free(name);
 }
 
@@ -123,7 +125,7 @@ bool synthesize_kernel(const struct event *first, struct buffer *out)
 	const char *symbol;
 	uint64_t start = find_text_start(&symbol);
 
-	put_build_id(out, KERNEL_NAME, build_id_from_notes_file("/sys/kernel/notes"));
+	put_build_id(out, KERNEL_NAME, running_kernel_build_id(NULL));
 	if (!start)
 		return false;
 

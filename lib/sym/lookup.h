@@ -6,12 +6,10 @@
  */
 #pragma once
 
-#include "base/address_ranges.h"
+#include "elf/symtab.h"
 #include "sym/resolver.h"
 
 #define DEEPEST_INLINING 512
-/* Longer names and paths are cut, so that each fits in a record when it is embedded. */
-#define LONGEST_NAME 60000
 
 /* Reasons that several sources give. */
 #define NO_SYMBOL_THERE "no symbol covers their addresses"
@@ -43,9 +41,4 @@ static inline struct detail detail_of(unsigned flags)
 static inline bool names_are_empty(const struct names *names)
 {
 	return !names->symbol && !names->inline_count && !names->source.file;
-}
-
-static inline struct span name_span(const char *name)
-{
-	return span_of(name, strnlen(name, LONGEST_NAME));
 }

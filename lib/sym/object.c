@@ -78,7 +78,7 @@ static bool can_stand_for(const struct object *old, const struct object *new)
 	if (!span_equal(span_of(old->segments.items, old->segments.count * sizeof(struct segment)),
 			span_of(new->segments.items, new->segments.count * sizeof(struct segment))))
 		return false;
-	return old->has_code >= new->has_code && old->richness >= new->richness;
+	return old->has_code >= new->has_code && old->symbol_rank >= new->symbol_rank;
 }
 
 static void destroy(struct object *object)
@@ -105,7 +105,7 @@ struct object *objects_adopt(struct objects *objects, struct locator *locator,
 	object->main = file;
 	object->has_code = elf_file_has_code(file);
 	object->debug = locate_debug_file(locator, file, path, process);
-	object->richness = elf_file_richness(object->debug ? object->debug : file);
+	object->symbol_rank = elf_file_symbol_rank(object->debug ? object->debug : file);
 	object->same_key = map_get(&objects->by_key, key_of(file));
 	read_segments(object);
 	for (struct object *old = object->same_key; old; old = old->same_key) {
@@ -193,7 +193,8 @@ static void add_mini_debug_info(struct object *object)
 {
 	struct span packed =
 		elf_section_bytes(elf_section_named(object->main->elf, ".gnu_debugdata"));
-	struct elf_file *file = packed.size ? elf_file_from_bytes(packed, ".gnu_debugdata") : NULL;
+	struct elf_file *file =
+		packed.size ? elf_file_from_bytes(packed, ".gnu_debugdata", dwelf_elf_begin) : NULL;
 
 	object->symbols.damaged |= packed.size && !file;
 	symtab_add_table(&object->symbols, file, SHT_SYMTAB);
@@ -339,7 +340,16 @@ void object_find(struct object *object, uint64_t address, bool is_return, struct
 	bool is_entry = is_return && stands_for_itself(object, address);
 
 	is_return &= !is_entry;
-	symtab_find(object_symbols(object), address, is_return, names);
+
+	struct elf_symbol symbol =
+		symtab_find(object_symbols(object), address - is_return, &names->reach);
+
+	if (symbol.name) {
+		names->symbol = symbol.name;
+		names->offset = address - symbol.start;
+		names->size = symbol.size;
+		names->binding = symbol.binding;
+	}
 	/*
 	 * The last return address of a stretch is the first of the next, and may be such an entry.
 	 */

@@ -23,7 +23,7 @@ struct object {
 	struct elf_file *debug;  /* or NULL */
 	struct elf_file *shared; /* DWARF that dwz moved out, or NULL */
 	VECTOR(struct segment) segments;
-	unsigned richness; /* of its local files */
+	unsigned symbol_rank; /* of its local files */
 	bool has_code, has_lines, asked_servers, loaded_symbols, loaded_dwarf, overwritten;
 	bool lost_lines; /* its line tables could not be unpacked */
 	struct symtab symbols;

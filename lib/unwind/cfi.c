@@ -1,9 +1,8 @@
 #include "unwind/cfi.h"
 
 #include <dwarf.h>
-#include <gelf.h>
 
-#include "base/cursor.h"
+#include "elf/section.h"
 
 /* A rule being made, with room for what it points to. */
 struct draft {
@@ -134,29 +133,19 @@ static bool from_table(struct draft *draft, Dwarf_CFI *table, const struct arch 
 
 static bool find_code(Elf *elf, uint64_t offset, struct code *code)
 {
-	size_t names, file_size;
-	const char *file = elf_rawfile(elf, &file_size);
 	GElf_Shdr header;
+	struct span section = elf_code_section(elf, offset, &header);
 
-	if (!file || elf_getshdrstrndx(elf, &names) != 0)
+	if (!section.size)
 		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) || header.sh_type != SHT_PROGBITS ||
-		    !(header.sh_flags & SHF_EXECINSTR) ||
-		    offset - header.sh_offset >= header.sh_size)
-			continue;
 
-		struct cursor cursor = cursor_over(span_of(file, file_size));
-		const char *name = elf_strptr(elf, names, header.sh_name) ?: "";
+	const char *name = elf_section_name(elf, &header);
 
-		cursor_skip(&cursor, header.sh_offset);
-		*code = (struct code){.section = cursor_bytes(&cursor, header.sh_size),
-				      .at = offset - header.sh_offset,
-				      .in_plt = !strncmp(name, ".plt", 4) || !strcmp(name, ".iplt"),
-				      .has_plt_header = !strcmp(name, ".plt")};
-		return !cursor.failed;
-	}
-	return false;
+	*code = (struct code){.section = section,
+			      .at = offset - header.sh_offset,
+			      .in_plt = !strncmp(name, ".plt", 4) || !strcmp(name, ".iplt"),
+			      .has_plt_header = !strcmp(name, ".plt")};
+	return true;
 }
 
 static bool from_code(struct draft *draft, const struct code *code, const struct arch *arch)

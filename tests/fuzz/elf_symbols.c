@@ -4,6 +4,7 @@
  */
 #include "base/diag.h"
 #include "elf/demangle.h"
+#include "elf/notes.h"
 #include "sym/object_store.h"
 
 #define MOST_LOOK_UPS 64
@@ -31,10 +32,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	diag_init("fuzz", VERBOSITY_SILENT);
 
-	struct elf_file *file = elf_file_from_bytes(span_of(data, size), "/nonexistent/input");
+	struct elf_file *file =
+		elf_file_from_bytes(span_of(data, size), "/nonexistent/input", NULL);
 
 	if (!file)
 		return 0;
+
+	sdt_note_list notes = elf_sdt_notes(file->elf);
+
+	vector_free(&notes);
+	(void)elf_segment_build_id(file->elf);
 	locator_init(&locator, &(struct resolver_options){.symfs = "/nonexistent"});
 	locator.origin.header = &header;
 

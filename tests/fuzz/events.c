@@ -11,7 +11,7 @@ static void translate_operands(struct evlist *list, const char *text, unsigned m
 	fetch_list fetches = {0};
 
 	vector_push(&file.symbols, (struct probed_symbol){.name = "count", .name_size = 5});
-	fetch_from_marker(evlist_sources(list), &file, &(struct marker){.arguments = text}, 0,
+	fetch_from_marker(evlist_sources(list), &file, &(struct sdt_note){.arguments = text}, 0,
 			  &fetches);
 	vector_free(&fetches);
 	vector_free(&file.symbols);

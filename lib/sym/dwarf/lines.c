@@ -114,7 +114,7 @@ static bool has_sound_strings(Dwarf *dwarf)
 	for (size_t i = 0; dwarf && i < ARRAY_SIZE(names); i++) {
 		Elf_Scn *section = elf_section_named(dwarf_getelf(dwarf), names[i]);
 
-		if (!elf_strings_are_sound(elf_section_bytes(section)))
+		if (!elf_strings_are_valid(elf_section_bytes(section)))
 			return false;
 	}
 	return true;

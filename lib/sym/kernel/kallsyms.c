@@ -15,7 +15,7 @@ static uint32_t module_of(const struct kernel_symbol *symbol)
 
 static bool is_code(const struct kernel_symbol *symbol)
 {
-	return tolower((uint8_t)symbol->tag) == 't' || tolower((uint8_t)symbol->tag) == 'w';
+	return kallsyms_type_is_code((uint8_t)symbol->tag);
 }
 
 static const char *name_of(const struct kallsyms *table, const struct kernel_symbol *symbol)
@@ -23,73 +23,32 @@ static const char *name_of(const struct kallsyms *table, const struct kernel_sym
 	return (const char *)table->text.data + symbol->name;
 }
 
-static const uint8_t hex_values[256] = {
-	['0'] = 1, 2,  3,  4,  5,  6,          7,  8,  9,  10, ['A'] = 11,
-	12,        13, 14, 15, 16, ['a'] = 11, 12, 13, 14, 15, 16,
-};
-
-/* The parsers below stop at the line feed that ends every line. */
-static char *skip_blanks(char *at)
+static void add_line(struct kallsyms *table, const char *text)
 {
-	while (*at == ' ' || *at == '\t' || *at == '\r')
-		at++;
-	return at;
-}
+	struct kallsyms_line line;
+	bool parsed = kallsyms_parse_line(text, &line);
 
-static char *read_hex(char *at, uint64_t *value)
-{
-	uint64_t sum = 0;
-
-	for (unsigned digit; (digit = hex_values[(uint8_t)*at]); at++)
-		sum = sum << 4 | (digit - 1);
-	*value = sum;
-	return at;
-}
-
-static struct span read_word(char **at)
-{
-	char *start = skip_blanks(*at), *end = start;
-
-	while ((uint8_t)*end > ' ')
-		end++;
-	*at = end;
-	return span_of(start, (size_t)(end - start));
-}
-
-static void add_line(struct kallsyms *table, char *line)
-{
-	uint64_t address;
-
-	if (line[0] == '\xef' && line[1] == '\xbb' && line[2] == '\xbf') /* a byte order mark */
-		line += 3;
-
-	char *start = skip_blanks(line), *at = read_hex(start, &address);
-	bool has_address = at > start && at - start <= 16 && (*at == ' ' || *at == '\t');
-	struct span type = read_word(&at), name = read_word(&at), module = read_word(&at);
-
-	table->reached_modules |= module.size > 0;
-	if (*start == '\n' || (table->core_only && module.size))
+	table->reached_modules |= line.has_module;
+	if (line.is_blank || (table->core_only && line.has_module))
 		return;
 	table->line_count++;
-	if (!has_address || type.size != 1 || !name.size || table->text.size > UINT32_MAX ||
-	    (module.size && (module.data[0] != '[' || module.data[module.size - 1] != ']'))) {
+	if (!parsed || table->text.size > UINT32_MAX) {
 		table->malformed_lines++;
 		return;
 	}
 
-	int kind = type.data[0] | 0x20;
-	uint32_t tag = type.data[0];
+	int kind = line.type | 0x20;
+	uint32_t tag = line.type;
 
-	/* Absolute symbols are no places, and $x and $d only mark code and data on Arm. */
-	if (!address || kind == 'a' || kind == 'u' || name.data[0] == '$')
+	/* Absolute symbols are not addresses, and $x and $d only mark code and data on Arm. */
+	if (!line.address || kind == 'a' || kind == 'u' || line.name.data[0] == '$')
 		return;
 	table->has_addresses = true;
-	if (module.size)
-		tag |= intern_add(&table->module_names, span_of(module.data + 1, module.size - 2))
-		       << TYPE_BITS;
-	vector_push(module.size ? &table->modules : &table->core,
-		    (struct kernel_symbol){address, (uint32_t)table->text.size, tag});
-	buffer_put_span(&table->text, name);
+	if (line.has_module)
+		tag |= intern_add(&table->module_names, line.module) << TYPE_BITS;
+	vector_push(line.has_module ? &table->modules : &table->core,
+		    (struct kernel_symbol){line.address, (uint32_t)table->text.size, tag});
+	buffer_put_span(&table->text, line.name);
 	buffer_put_byte(&table->text, 0);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
+#include "elf/kallsyms_line.h"
 #include "sym/lookup.h"
 
 #define SMALLEST_PAGE 4096

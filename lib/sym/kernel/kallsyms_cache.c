@@ -7,7 +7,6 @@
 
 #include "base/hash.h"
 #include "base/io.h"
-#include "sym/kernel/kernel.h"
 
 #define COPY_NAME "perfpipe-kallsyms"
 #define SAMPLE_SIZE 2048

@@ -8,6 +8,7 @@
 
 #include "base/diag.h"
 #include "base/io.h"
+#include "elf/notes.h"
 #include "sym/kernel/kallsyms_cache.h"
 
 #define ADVICE "; run pinject --symbols where you record, or give --kallsyms or --vmlinux"
@@ -140,7 +141,7 @@ static struct kernel_source from_given_image(struct kernels *kernels, const stru
 	struct locator *locator = kernels->locator;
 	const char *path = locator->options.vmlinux, *fault = NULL;
 	const struct build_id *id = &kernel->binary->build_id;
-	struct elf_file *file = elf_file_open(path);
+	struct elf_file *file = elf_file_open(path, dwelf_elf_begin);
 
 	if (!file)
 		fault = open_error_text(errno);
@@ -189,15 +190,10 @@ static enum likeness compare_sizes(const struct kernel_source *source, const str
 	return code_end && end < code_end + MIB ? DIFFERENT : NOT_RECORDED;
 }
 
-static struct build_id own_id(void)
-{
-	return build_id_in_notes_file("/sys/kernel/notes");
-}
-
 static bool is_running(struct kernels *kernels, const struct mapping *kernel)
 {
 	const struct origin *origin = &kernels->locator->origin;
-	struct build_id running = own_id();
+	struct build_id running = running_kernel_build_id(NULL);
 
 	if (kernel->binary->build_id.size && running.size)
 		return build_id_equal(&kernel->binary->build_id, &running);
@@ -298,5 +294,5 @@ void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is
 
 struct build_id kernel_running_id(struct kernels *kernels, const struct mapping *kernel)
 {
-	return is_running(kernels, kernel) ? own_id() : (struct build_id){0};
+	return is_running(kernels, kernel) ? running_kernel_build_id(NULL) : (struct build_id){0};
 }

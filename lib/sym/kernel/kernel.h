@@ -11,8 +11,6 @@
 #include "sym/kernel/kallsyms.h"
 #include "sym/object_store.h"
 
-#define RUNNING_KALLSYMS "/proc/kallsyms"
-
 struct kernel_source {
 	struct object *image;           /* vmlinux or a module's file, or NULL */
 	const struct kallsyms *symbols; /* else this, or NULL */

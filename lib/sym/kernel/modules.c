@@ -1,6 +1,7 @@
 /*
  * The part of kernel.h that concerns modules.
  */
+#include "elf/notes.h"
 #include "sym/kernel/kernel.h"
 
 const char *module_name(struct locator *locator, const char *path)
@@ -19,15 +20,6 @@ const char *module_name(struct locator *locator, const char *path)
 	return kept;
 }
 
-static struct build_id loaded_module_id(const char *name)
-{
-	char *path = string_format("/sys/module/%s/notes/.note.gnu.build-id", name);
-	struct build_id id = build_id_in_notes_file(path);
-
-	free(path);
-	return id;
-}
-
 static struct kernel_source with_module(struct kernel_source source, const struct mapping *module,
 					const char *name)
 {
@@ -44,7 +36,7 @@ static struct kernel_source from_loaded_module(struct kernels *kernels,
 {
 	const struct origin *origin = &kernels->locator->origin;
 	const struct build_id *recorded = &module->binary->build_id;
-	struct build_id loaded = loaded_module_id(name);
+	struct build_id loaded = running_kernel_build_id(name);
 	bool same = recorded->size && loaded.size
 			    ? build_id_equal(recorded, &loaded)
 			    : origin_boot(origin) != DIFFERENT && origin_host(origin) != DIFFERENT;
@@ -100,6 +92,6 @@ struct build_id module_running_id(struct kernels *kernels, const struct mapping 
 	const char *name = module_name(kernels->locator, module->binary->path);
 
 	if (kernel && from_loaded_module(kernels, kernel, module, name).symbols)
-		return loaded_module_id(name);
+		return running_kernel_build_id(name);
 	return (struct build_id){0};
 }

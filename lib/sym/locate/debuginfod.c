@@ -1,6 +1,7 @@
 #include "sym/locate/debuginfod.h"
 
 #include <dlfcn.h>
+#include <elfutils/libdwelf.h>
 #include <errno.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -130,7 +131,7 @@ struct elf_file *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_ki
 	}
 	(void)close(fd);
 
-	struct elf_file *file = elf_file_open(path);
+	struct elf_file *file = elf_file_open(path, dwelf_elf_begin);
 
 	free(path);
 	if (file && build_id_equal(&file->id, id))

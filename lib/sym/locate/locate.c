@@ -2,16 +2,13 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <link.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/auxv.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "sym/locate/file_mtime.h"
-
-#define DELETED " (deleted)"
 
 /* How much a reason explains. Of all the candidates' reasons, the weightiest is told. */
 enum weight {
@@ -66,23 +63,6 @@ const char *locator_text(struct locator *locator, const char *format, ...)
 bool locator_sees_processes(const struct locator *locator)
 {
 	return !locator->options.symfs && origin_release(&locator->origin) != DIFFERENT;
-}
-
-char *build_id_path(const char *directory, const struct build_id *id, const char *suffix)
-{
-	char digits[BUILD_ID_TEXT_SIZE];
-
-	(void)build_id_text(id, digits);
-	return string_format("%s/.build-id/%.2s/%s%s", directory, digits, digits + 2, suffix);
-}
-
-int path_length_undeleted(const char *path)
-{
-	size_t length = strnlen(path, PATH_MAX), suffix = strlen(DELETED);
-
-	if (length > suffix && strcmp(path + length - suffix, DELETED) == 0)
-		length -= suffix;
-	return (int)length;
 }
 
 static void explain(struct search *search, enum weight weight, const char *reason)
@@ -191,7 +171,7 @@ static void judge(struct search *search, struct elf_file *file, bool vouched)
 /* Takes over `path`. */
 static void try_path(struct search *search, char *path, bool vouched)
 {
-	struct elf_file *file = is_over(search) ? NULL : elf_file_open(path);
+	struct elf_file *file = is_over(search) ? NULL : elf_file_open(path, dwelf_elf_begin);
 
 	if (file)
 		judge(search, file, vouched);
@@ -229,7 +209,7 @@ static void try_stores(struct search *search)
 
 static bool links_to(const char *link, const char *path)
 {
-	char target[PATH_MAX + sizeof(DELETED)];
+	char target[PATH_MAX + sizeof(" (deleted)")];
 	ssize_t size = readlink(link, target, sizeof(target) - 1);
 	int length = path_length_undeleted(path);
 
@@ -237,15 +217,6 @@ static bool links_to(const char *link, const char *path)
 		return false;
 	target[size] = '\0';
 	return path_length_undeleted(target) == length && memcmp(target, path, length) == 0;
-}
-
-static void try_root_of(struct search *search, int32_t pid)
-{
-	const char *path = search->binary->path;
-
-	try_quietly(search,
-		    string_format("/proc/%d/root%.*s", pid, path_length_undeleted(path), path),
-		    false);
 }
 
 /* The process may have been in any of them or in none, so only a proven file counts. */
@@ -256,7 +227,8 @@ static void try_containers(struct search *search)
 	for (size_t i = 0; i < containers->count && !is_over(search); i++) {
 		struct search inside = {.locator = search->locator, .binary = search->binary};
 
-		try_root_of(&inside, containers->items[i].pid);
+		try_quietly(&inside, proc_root_path(containers->items[i].pid, search->binary->path),
+			    false);
 		if (inside.best.proven)
 			offer(search, inside.best.file, true);
 		else
@@ -274,9 +246,7 @@ static void try_process(struct search *search, const struct process *process)
 		if (mapping->binary != binary || is_over(search))
 			continue;
 
-		char *link = string_format("/proc/%d/map_files/%llx-%llx", process->pid,
-					   (unsigned long long)mapping->start,
-					   (unsigned long long)mapping->end);
+		char *link = proc_map_files_path(process->pid, mapping->start, mapping->end);
 		bool vouched = !binary->inode &&
 			       origin_host(&search->locator->origin) != DIFFERENT &&
 			       links_to(link, binary->path);
@@ -284,7 +254,7 @@ static void try_process(struct search *search, const struct process *process)
 		try_quietly(search, link, vouched);
 	}
 	/* Only a privileged reader may open map_files. */
-	try_root_of(search, process->pid);
+	try_quietly(search, proc_root_path(process->pid, binary->path), false);
 
 	char *program = string_format("/proc/%d/exe", process->pid);
 
@@ -294,23 +264,12 @@ static void try_process(struct search *search, const struct process *process)
 		free(program);
 }
 
-/* The image's size is not given, but its section headers come last. */
-static struct elf_file *own_vdso(void)
-{
-	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-
-	if (!image)
-		return NULL;
-	return elf_file_from_bytes(
-		span_of(image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize),
-		"[vdso]");
-}
-
 static void try_own_vdso(struct search *search)
 {
 	const struct origin *origin = &search->locator->origin;
 	const struct build_id *id = &search->binary->build_id;
-	struct elf_file *file = is_over(search) ? NULL : own_vdso();
+	struct elf_file *file =
+		is_over(search) ? NULL : elf_file_from_bytes(own_vdso(), "[vdso]", NULL);
 
 	if (file && (id->size ? build_id_equal(&file->id, id)
 			      : origin_release(origin) == SAME && origin_host(origin) == SAME))

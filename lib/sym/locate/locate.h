@@ -7,13 +7,15 @@
  */
 #pragma once
 
+#include <elfutils/libdwelf.h>
+
 #include "base/intern.h"
+#include "elf/debug_file.h"
+#include "elf/process.h"
 #include "sym/locate/containers.h"
 #include "sym/locate/debuginfod.h"
 #include "sym/locate/recorded_host.h"
 #include "sym/resolver.h"
-
-#define DEBUG_DIRECTORY "/usr/lib/debug"
 
 struct locator {
 	struct resolver_options options;
@@ -55,8 +57,3 @@ struct elf_file *locate_shared_dwarf(struct locator *locator, const struct elf_f
 				     const char *name, const struct build_id *id);
 /* A kernel image with symbols and that id, or NULL. */
 struct elf_file *locate_vmlinux(struct locator *locator, const struct build_id *id);
-
-/* `directory`/.build-id/xx/yyyy`suffix`, to be freed. */
-char *build_id_path(const char *directory, const struct build_id *id, const char *suffix);
-/* The length of a recorded path without the " (deleted)" that the kernel may add. */
-int path_length_undeleted(const char *path);
