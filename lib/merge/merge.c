@@ -3,7 +3,7 @@
 #include "base/diag.h"
 #include "merge/plan.h"
 #include "stream/encode.h"
-#include "stream/order/spool.h"
+#include "stream/spool.h"
 
 struct lane {
 	struct reader *reader;

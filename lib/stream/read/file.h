@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "stream/order/spool.h"
 #include "stream/read/source.h"
+#include "stream/spool.h"
 
 struct file_layout {
 	uint64_t data_start, data_end; /* the latter is UINT64_MAX if the recorder was killed */

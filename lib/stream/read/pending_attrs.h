@@ -9,7 +9,7 @@
 #pragma once
 
 #include "stream/header.h"
-#include "stream/order/spool.h"
+#include "stream/spool.h"
 
 struct holdback {
 	struct spool early;     /* perf's own types, from before the ATTRs */

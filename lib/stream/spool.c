@@ -1,4 +1,4 @@
-#include "stream/order/spool.h"
+#include "stream/spool.h"
 
 #include <unistd.h>
 
