@@ -55,6 +55,6 @@ int main(int argc, char **argv)
 	while (!output.failed && reader_next_stream(reader))
 		check_stream(reader, &output);
 	reader_destroy(reader);
-	output_close(&output);
+	output_close(&output, diag_status());
 	return cli_finish();
 }

@@ -39,6 +39,6 @@ int main(int argc, char **argv)
 	if (reader_next_stream(reader))
 		convert(reader, &output);
 	reader_destroy(reader);
-	output_close(&output);
+	output_close(&output, diag_status());
 	return cli_finish();
 }

@@ -35,7 +35,13 @@ int main(int argc, char **argv)
 		cli_usage_error("-S needs a size above 0");
 	temp_set_directory(temp_path);
 	cli_open_output(&output, arguments, OUTPUT_STREAM);
-	sort_inputs(arguments->operands.items, arguments->operands.count, &sort, &output);
-	output_close(&output);
+
+	struct writer *writer = writer_create(&output, NULL);
+
+	writer_defer_close(writer);
+	sort_inputs(arguments->operands.items, arguments->operands.count, &sort, writer, &output);
+	writer_finish(writer, diag_status());
+	writer_destroy(writer);
+	output_close(&output, diag_status());
 	return cli_finish();
 }

@@ -310,7 +310,7 @@ static void copy_to_destination(struct perf_data *file)
 			output_fail(from);
 		}
 	}
-	output_close(from);
+	output_close(from, STATUS_OK);
 }
 
 void perf_data_finish(struct perf_data *file, bool whole)

@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/diag.h"
 #include "base/io.h"
 #include "base/memory.h"
 
@@ -157,23 +156,23 @@ void output_publish_early(struct output *output)
 /* Some file systems report a failed write only on close, and that must precede the rename. */
 static void check_close(struct output *output)
 {
-	int twin = dup(output->fd);
+	int copy = dup(output->fd);
 
-	if (twin < 0 || close(twin) != 0)
+	if (copy < 0 || close(copy) != 0)
 		output_fail(output);
 }
 
-void output_close(struct output *output)
+void(output_close)(struct output *output, enum status outcome)
 {
 	if (output->fd < 0)
 		return;
 	output_flush(output);
 	check_close(output);
 
-	bool failed = output->failed || diag_status() == STATUS_FAILED;
+	bool failed = output->failed || outcome == STATUS_FAILED;
 
 	if (output->replaces && !failed) {
-		bool damaged = diag_status() == STATUS_DAMAGED;
+		bool damaged = outcome == STATUS_DAMAGED;
 
 		publish(output, damaged);
 		if (damaged && !output->failed)

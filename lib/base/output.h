@@ -11,6 +11,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/diag.h"
 
 enum output_kind {
 	OUTPUT_TEXT,
@@ -40,10 +41,13 @@ void output_fail(struct output *output);
 /* Gives the output its name now. An older file is kept as NAME.old. */
 void output_publish_early(struct output *output);
 /*
- * Flushes, closes and, unless the command has failed, publishes. If the input was damaged, an
- * older file is kept as NAME.old.
+ * Flushes and closes. The command's `outcome` decides what happens to an older file of that name:
+ * STATUS_FAILED leaves it in place, STATUS_DAMAGED keeps it as NAME.old, and any other replaces it.
  */
-void output_close(struct output *output);
+void output_close(struct output *output, enum status outcome);
+/* FORMER: the one-argument form, until its last users are converted. */
+#define output_close(...) OUTPUT_CLOSE(__VA_ARGS__, diag_status(), 0)
+#define OUTPUT_CLOSE(output, outcome, ...) (output_close)(output, outcome)
 
 static inline void output_flush_if_full(struct output *output)
 {

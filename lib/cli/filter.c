@@ -17,7 +17,7 @@ void filter_open(struct filter *filter, const struct cli_arguments *arguments,
 {
 	cli_open_output(&filter->output, arguments, OUTPUT_STREAM);
 	filter->writer = writer_create(&filter->output, packer);
-	writer_pass_status_on(filter->writer);
+	writer_defer_close(filter->writer);
 	filter->reader = cli_open_reader(arguments);
 	reader_on_idle(filter->reader, writer_flush_on_idle, filter->writer);
 }
@@ -25,7 +25,8 @@ void filter_open(struct filter *filter, const struct cli_arguments *arguments,
 int filter_close(struct filter *filter)
 {
 	reader_destroy(filter->reader);
+	writer_finish(filter->writer, diag_status());
 	writer_destroy(filter->writer);
-	output_close(&filter->output);
+	output_close(&filter->output, diag_status());
 	return cli_finish();
 }

@@ -26,7 +26,7 @@ struct merge {
 	struct buffer marks;
 	size_t unmarked_bytes;
 	size_t map_owner; /* perf takes only one CPU map and one thread map */
-	bool whole;
+	bool whole, failed;
 };
 
 static void note_opening(struct lane *lane, const struct record *record)
@@ -139,7 +139,7 @@ static void write_record(struct merge *merge, const struct lane *lane, struct re
 			  "pass it through pconv first",
 			  lane->header->input);
 		reader_stop(lane->reader);
-		merge->whole = false;
+		merge->failed = true;
 	}
 	if (is_in_preamble(&record) ||
 	    ((record.type == RECORD_CPU_MAP || record.type == RECORD_THREAD_MAP ||
@@ -148,11 +148,11 @@ static void write_record(struct merge *merge, const struct lane *lane, struct re
 		return;
 	if (merge_plan_translate(&merge->plan, lane->index, &record)) {
 		writer_put(merge->writer, &record);
-	} else if (merge->whole) {
+	} else if (merge->whole && !merge->failed) {
 		diag_fail("%s: a record is too large to take an event id, and is left out; "
 			  "record smaller stack dumps",
 			  lane->header->input);
-		merge->whole = false;
+		merge->failed = true;
 	}
 }
 
@@ -214,10 +214,11 @@ static void write_merged(struct merge *merge, const struct output *output)
 	for (struct lane *lane; !output->failed && (lane = earliest(merge));)
 		advance(merge, lane);
 	write_marks(merge);
-	vector_for_each(lane, &merge->lanes)
-		merge->whole &= reader_stream_is_whole(lane->reader) &&
-				!order_failed(lane->order) && !lane->opening.failed;
-	writer_end(merge->writer, merge->whole);
+	vector_for_each(lane, &merge->lanes) {
+		merge->whole &= reader_stream_is_whole(lane->reader);
+		merge->failed |= order_failed(lane->order) || lane->opening.failed;
+	}
+	writer_end(merge->writer, merge->whole && !merge->failed);
 	merge_plan_free(&merge->plan);
 	vector_free(&headers);
 }
@@ -231,10 +232,9 @@ static void close_lane(struct lane *lane)
 }
 
 bool merge_streams(struct reader *const *readers, size_t count, const struct order_options *options,
-		   struct writer *writer, const struct output *output)
+		   bool whole, struct writer *writer, const struct output *output)
 {
-	/* An input that failed before now is missing from this stream too. */
-	struct merge merge = {.writer = writer, .whole = diag_status() == STATUS_OK};
+	struct merge merge = {.writer = writer, .whole = whole};
 	struct order_options share = {max_u64(options->memory / count, 1), options->ignore_rounds};
 	bool possible = true;
 
@@ -260,5 +260,5 @@ bool merge_streams(struct reader *const *readers, size_t count, const struct ord
 		close_lane(lane);
 	vector_free(&merge.lanes);
 	buffer_free(&merge.marks);
-	return possible;
+	return possible && !merge.failed;
 }

@@ -12,8 +12,8 @@
 #include "stream/write/writer.h"
 
 /*
- * Merges the current streams of the readers, which share the memory that `options` allows. False,
- * with nothing written, if they cannot be merged; that is reported.
+ * Merges the current streams of the readers, which share the memory that `options` allows. `whole`
+ * is false if records are already known to be missing. Returns false after a reported failure.
  */
 bool merge_streams(struct reader *const *readers, size_t count, const struct order_options *options,
-		   struct writer *writer, const struct output *output);
+		   bool whole, struct writer *writer, const struct output *output);

@@ -17,4 +17,4 @@ struct sort_options {
 
 /* An empty list of paths is standard input. */
 void sort_inputs(char *const *paths, size_t count, const struct sort_options *options,
-		 struct output *output);
+		 struct writer *writer, const struct output *output);

@@ -69,10 +69,10 @@ void loss_apply(struct loss *loss, const struct stream_header *header, const str
 	} else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
 		apply_throttle(loss, header, record);
 	} else if (record->type == PERF_RECORD_AUX) {
-		struct cursor body = record_body(record);
+		struct aux_record aux;
 
-		cursor_skip(&body, 2 * sizeof(uint64_t));
-		loss->truncated_aux += !!(cursor_u64(&body) & PERF_AUX_FLAG_TRUNCATED);
+		loss->truncated_aux +=
+			aux_parse(record, &aux) && aux.flags & PERF_AUX_FLAG_TRUNCATED;
 	}
 }
 

@@ -1,6 +1,6 @@
 /*
  * Packs records into the dense encoding. A batch is a segment. The calling thread splits records
- * into columns and queues each finished block; the crew compresses it and cuts it into pieces.
+ * into columns and queues each finished block; a worker compresses it and cuts it into pieces.
  */
 #include "stream/dense/encoder.h"
 #include "stream/encode.h"
@@ -20,7 +20,7 @@ _Static_assert(SEGMENT_SIZE + BLOCK_SIZE_MAX <= DENSE_SEGMENT_MAX, "so may a seg
 
 struct dense_packer {
 	struct packer packer;
-	struct crew *crew;
+	struct zstd_queue *queue;
 	struct columns columns;
 	size_t block_size, segment_size;
 };
@@ -31,23 +31,25 @@ struct queued_block {
 	size_t column_sizes[COLUMN_COUNT];
 };
 
-static bool compress_columns(struct batch *batch, const struct span columns[COLUMN_COUNT])
+static bool compress_columns(struct zstd_batch *batch, const struct span columns[COLUMN_COUNT])
 {
-	if (!batch->frame_is_open && !batch_start_frame(batch))
+	if (!batch->frame_is_open && !zstd_batch_start_frame(batch))
 		return false;
 	batch->frame_is_open = true;
 	for (unsigned i = COLUMN_CONTROL; i < COLUMN_COUNT; i++) {
 		bool ends_block = i + 1 == COLUMN_COUNT || columns[i].size >= OWN_BLOCK_SIZE;
 
-		if (!batch_compress(batch, columns[i], ends_block ? ZSTD_e_flush : ZSTD_e_continue,
-				    &batch->scratch))
+		if (!zstd_batch_compress(batch, columns[i],
+					 ends_block ? ZSTD_e_flush : ZSTD_e_continue,
+					 &batch->scratch))
 			return false;
 	}
 	return true;
 }
 
 /* Into the scratch buffer. Once zstd has failed, the rest of the segment is stored. */
-static void build_block(struct batch *batch, size_t size, const struct span columns[COLUMN_COUNT])
+static void build_block(struct zstd_batch *batch, size_t size,
+			const struct span columns[COLUMN_COUNT])
 {
 	struct buffer *block = &batch->scratch;
 
@@ -69,7 +71,7 @@ static void build_block(struct batch *batch, size_t size, const struct span colu
 		buffer_put_span(block, columns[i]);
 }
 
-static void put_pieces(struct batch *batch, struct span block)
+static void put_pieces(struct zstd_batch *batch, struct span block)
 {
 	struct buffer *out = &batch->output;
 
@@ -88,7 +90,7 @@ static void put_pieces(struct batch *batch, struct span block)
 	}
 }
 
-static void pack_batch(struct batch *batch)
+static void pack_batch(struct zstd_batch *batch)
 {
 	struct cursor input = cursor_over(buffer_span(&batch->input));
 
@@ -106,7 +108,7 @@ static void pack_batch(struct batch *batch)
 
 static void queue_block(struct dense_packer *self)
 {
-	struct buffer *input = crew_input(self->crew), *buffers = self->columns.buffers;
+	struct buffer *input = zstd_queue_input(self->queue), *buffers = self->columns.buffers;
 	struct queued_block block = {.size = self->block_size};
 
 	columns_end_block(&self->columns);
@@ -133,9 +135,9 @@ static void end_block(struct dense_packer *self)
 	self->segment_size += self->block_size;
 	self->block_size = 0;
 	if (self->segment_size < SEGMENT_SIZE && columns_table_size(&self->columns) < TABLE_SIZE) {
-		crew_advance(self->crew);
+		zstd_queue_advance(self->queue);
 	} else {
-		crew_submit(self->crew);
+		zstd_queue_submit(self->queue);
 		start_segment(self);
 	}
 }
@@ -148,7 +150,7 @@ static struct dense_packer *self_of(struct packer *packer)
 static void begin(struct packer *packer, struct sealer *sealer)
 {
 	start_segment(self_of(packer));
-	crew_begin(self_of(packer)->crew, sealer);
+	zstd_queue_begin(self_of(packer)->queue, sealer);
 }
 
 /* With the ATTRs outside, the segments after a damaged first one still make sense. */
@@ -163,7 +165,7 @@ static void put(struct packer *packer, const struct record *record)
 
 	if (unlikely(stays_plain(record->type))) {
 		end_block(self);
-		crew_put_plain(self->crew, record);
+		zstd_queue_put_plain(self->queue, record);
 		return;
 	}
 	columns_add(&self->columns, record);
@@ -175,14 +177,14 @@ static void put(struct packer *packer, const struct record *record)
 static void flush(struct packer *packer)
 {
 	end_block(self_of(packer));
-	crew_flush(self_of(packer)->crew);
+	zstd_queue_flush(self_of(packer)->queue);
 }
 
 static void destroy(struct packer *packer)
 {
 	struct dense_packer *self = self_of(packer);
 
-	crew_destroy(self->crew);
+	zstd_queue_destroy(self->queue);
 	columns_free(&self->columns);
 	free(self);
 }
@@ -197,6 +199,6 @@ struct packer *dense_packer_create(const struct pack_options *options)
 				       .flush = flush,
 				       .end = flush,
 				       .destroy = destroy};
-	self->crew = crew_create(options, pack_batch);
+	self->queue = zstd_queue_create(options, pack_batch);
 	return &self->packer;
 }

@@ -84,6 +84,7 @@ static void open_next_input(struct inputs *inputs)
 			"standard input is a terminal; name a recording, or pipe one in from pcap-record");
 	else if (fd >= 0)
 		inputs->source = source_open(&inputs->context, fd, !is_given && !is_standard);
+	inputs->context.any_failure |= !inputs->source;
 }
 
 /* perf numbers the files from 0 and writes even the empty ones. */
@@ -118,7 +119,8 @@ static bool begin_stream(struct inputs *inputs, struct start start)
 	}
 	if (!file_read_preamble(inputs->source, start.swap, &inputs->file, &inputs->preamble))
 		return false;
-	inputs->context.harmed |= inputs->preamble.failed;
+	if (inputs->preamble.failed)
+		inputs->context.harmed = inputs->context.any_failure = true;
 	if (inputs->file.has_siblings && !inputs->siblings.count)
 		source_damaged(
 			inputs->source,
@@ -138,7 +140,7 @@ static void enter_wrapper(struct inputs *inputs, enum wrapper wrapper)
 		source_refuse(inputs->source,
 			      "gzip or zstd wrappers are nested past the limit of %d",
 			      LIMIT_WRAPPERS);
-	inputs->source = source_unwrap(inputs->source, wrapper);
+	inputs->source = source_stack(inputs->source, unwrapper_create(wrapper));
 	inputs->source_is_fresh = true;
 }
 

@@ -1,6 +1,5 @@
 #include "stream/read/reader.h"
 
-#include "base/diag.h"
 #include "stream/read/check.h"
 #include "stream/read/inputs.h"
 #include "stream/read/normalize.h"
@@ -93,7 +92,8 @@ static void end_stream(struct reader *reader)
 	struct source_context *context = source->context;
 
 	reader->in_stream = false;
-	context->harmed |= holdback_failed(&reader->holdback);
+	if (holdback_failed(&reader->holdback))
+		context->harmed = context->any_failure = true;
 	admit_end_stream(&reader->admitter, source);
 	if (!reader->header.events.count && !context->harmed)
 		source_damaged(source,
@@ -248,6 +248,15 @@ const struct stream_header *reader_header(const struct reader *reader)
 bool reader_stream_is_whole(const struct reader *reader)
 {
 	return !reader->inputs.context.harmed;
+}
+
+enum status reader_status(const struct reader *reader)
+{
+	const struct source_context *context = &reader->inputs.context;
+
+	return context->any_failure  ? STATUS_FAILED
+	       : context->any_damage ? STATUS_DAMAGED
+				     : STATUS_OK;
 }
 
 void reader_stop(struct reader *reader)

@@ -15,6 +15,7 @@
  */
 #pragma once
 
+#include "base/diag.h"
 #include "stream/header.h"
 
 struct reader;
@@ -35,6 +36,8 @@ bool reader_next(struct reader *reader, struct record *record);
 const struct stream_header *reader_header(const struct reader *reader);
 /* False if part of the current stream is missing or damaged, here or in an earlier stage. */
 bool reader_stream_is_whole(const struct reader *reader);
+/* The worst fault in any input so far: STATUS_FAILED, STATUS_DAMAGED or STATUS_OK. */
+enum status reader_status(const struct reader *reader);
 /* Ends all reading without complaint. It may be called from the idle hook. */
 void reader_stop(struct reader *reader);
 

@@ -11,7 +11,6 @@
 #include "base/diag.h"
 #include "base/io.h"
 #include "base/memory.h"
-#include "stream/read/unwrap.h"
 #include "sys/signals.h"
 
 /* Small enough that the bytes are still in the CPU's cache when they are parsed. */
@@ -53,12 +52,12 @@ struct source *source_open(struct source_context *context, int fd, bool owns_fd)
 	return source;
 }
 
-struct source *source_unwrap(struct source *beneath, enum wrapper wrapper)
+struct source *source_stack(struct source *beneath, struct source_decoder *decoder)
 {
 	struct source *source = create(beneath->context);
 
 	source->beneath = beneath;
-	source->unwrapper = unwrapper_create(wrapper);
+	source->decoder = decoder;
 	return source;
 }
 
@@ -68,7 +67,8 @@ struct source *source_close(struct source *source)
 
 	if (source->owns_fd)
 		(void)close(source->fd);
-	unwrapper_destroy(source->unwrapper);
+	if (source->decoder)
+		source->decoder->destroy(source->decoder);
 	free(source->buffer);
 	free(source);
 	return beneath;
@@ -117,6 +117,7 @@ static void complain(struct source *source, bool refuse, const char *format, va_
 		return;
 	context->harmed = true;
 	context->abandoned = refuse;
+	*(refuse ? &context->any_failure : &context->any_damage) = true;
 	if (!refuse && ++context->complaints > MOST_COMPLAINTS) {
 		if (context->complaints == MOST_COMPLAINTS + 1)
 			diag_damage("%s: further damage is not listed", context->name);
@@ -162,7 +163,7 @@ static int poll_input(struct source *source, int timeout)
 			       "still open %d seconds after the signal to stop (at byte %llu); the "
 			       "rest is left out. Stop the command that writes it too",
 			       STOP_TIMEOUT_SECONDS, (unsigned long long)source->end_offset);
-		source->context->abandoned = true;
+		source->context->abandoned = source->context->any_failure = true;
 	}
 	return ready;
 }
@@ -234,9 +235,9 @@ bool source_need(struct source *source, size_t size)
 
 		uint8_t *to = (uint8_t *)source->end;
 		size_t room = min_u64(READ_SIZE, (size_t)(source->buffer + source->capacity - to));
-		size_t got = source->unwrapper
-				     ? unwrapper_read(source->unwrapper, source->beneath, to, room)
-				     : read_descriptor(source, to, room);
+		size_t got = source->decoder ? source->decoder->read(source->decoder,
+								     source->beneath, to, room)
+					     : read_descriptor(source, to, room);
 
 		source->end += got;
 		source->end_offset += got;
@@ -278,8 +279,9 @@ bool source_make_seekable(struct source *source)
 		return false;
 	if (source->owns_fd)
 		(void)close(source->fd);
-	unwrapper_destroy(source->unwrapper);
-	source->unwrapper = NULL;
+	if (source->decoder)
+		source->decoder->destroy(source->decoder);
+	source->decoder = NULL;
 	source->fd = fd;
 	source->owns_fd = source->seekable = true;
 	source->fd_origin = -(int64_t)start;

@@ -19,12 +19,17 @@ struct source_context {
 	bool harmed;        /* the current stream is missing something */
 	uint64_t waited_ns; /* since the idle hook last ran */
 	unsigned complaints;
+	bool any_failure, any_damage; /* in any input so far */
 };
 
-enum wrapper {
-	WRAPPER_NONE,
-	WRAPPER_GZIP,
-	WRAPPER_ZSTD
+struct source;
+
+/* Makes one source's bytes from those of the source beneath it. */
+struct source_decoder {
+	/* Returns 0 at the end. */
+	size_t (*read)(struct source_decoder *decoder, struct source *from, uint8_t *to,
+		       size_t room);
+	void (*destroy)(struct source_decoder *decoder);
 };
 
 struct source {
@@ -36,7 +41,7 @@ struct source {
 
 	uint8_t *buffer;
 	size_t capacity;
-	struct unwrapper *unwrapper;
+	struct source_decoder *decoder;
 	int fd;
 	bool owns_fd, seekable;
 	int64_t fd_origin; /* when seekable: the descriptor's offset of this source's offset 0 */
@@ -45,7 +50,8 @@ struct source {
 };
 
 struct source *source_open(struct source_context *context, int fd, bool owns_fd);
-struct source *source_unwrap(struct source *beneath, enum wrapper wrapper);
+/* Takes over `decoder`. */
+struct source *source_stack(struct source *beneath, struct source_decoder *decoder);
 /* Frees the source and returns the one beneath it, if any. */
 struct source *source_close(struct source *source);
 

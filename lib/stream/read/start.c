@@ -2,7 +2,6 @@
 
 #include "base/diag.h"
 #include "stream/bounds.h"
-#include "stream/read/unwrap.h"
 #include "stream/seal.h"
 
 #define V1_MAGIC "PERFFILE"

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "stream/read/source.h"
+#include "stream/read/unwrap.h"
 
 #define OLD_FILE_HEADER_SIZE 72 /* without the bitmap of features */
 #define START_SIZE 16           /* the magic and the header size */

@@ -10,6 +10,7 @@
 #define GZIP_WINDOW_BITS (15 + 16) /* the 16 asks zlib for gzip framing */
 
 struct unwrapper {
+	struct source_decoder decoder;
 	enum wrapper wrapper;
 	z_stream gzip;
 	ZSTD_DCtx *zstd;
@@ -58,22 +59,10 @@ bool zstd_refused(struct source *source, size_t error)
 	return true;
 }
 
-struct unwrapper *unwrapper_create(enum wrapper wrapper)
+static void destroy(struct source_decoder *decoder)
 {
-	struct unwrapper *unwrapper = memory_new(struct unwrapper);
+	struct unwrapper *unwrapper = container_of(decoder, struct unwrapper, decoder);
 
-	unwrapper->wrapper = wrapper;
-	if (wrapper == WRAPPER_ZSTD)
-		unwrapper->zstd = zstd_decoder_create();
-	else if (inflateInit2(&unwrapper->gzip, GZIP_WINDOW_BITS) != Z_OK)
-		memory_exhausted();
-	return unwrapper;
-}
-
-void unwrapper_destroy(struct unwrapper *unwrapper)
-{
-	if (!unwrapper)
-		return;
 	if (unwrapper->wrapper == WRAPPER_ZSTD)
 		ZSTD_freeDCtx(unwrapper->zstd);
 	else
@@ -117,8 +106,9 @@ static size_t step_zstd(struct unwrapper *unwrapper, struct source *from, uint8_
 	return out.pos;
 }
 
-size_t unwrapper_read(struct unwrapper *unwrapper, struct source *from, uint8_t *to, size_t room)
+static size_t decode(struct source_decoder *decoder, struct source *from, uint8_t *to, size_t room)
 {
+	struct unwrapper *unwrapper = container_of(decoder, struct unwrapper, decoder);
 	size_t produced = 0;
 
 	while (!produced && !unwrapper->problem) {
@@ -143,4 +133,17 @@ size_t unwrapper_read(struct unwrapper *unwrapper, struct source *from, uint8_t 
 		from->ended = true;
 	}
 	return produced;
+}
+
+struct source_decoder *unwrapper_create(enum wrapper wrapper)
+{
+	struct unwrapper *unwrapper = memory_new(struct unwrapper);
+
+	unwrapper->decoder = (struct source_decoder){decode, destroy};
+	unwrapper->wrapper = wrapper;
+	if (wrapper == WRAPPER_ZSTD)
+		unwrapper->zstd = zstd_decoder_create();
+	else if (inflateInit2(&unwrapper->gzip, GZIP_WINDOW_BITS) != Z_OK)
+		memory_exhausted();
+	return &unwrapper->decoder;
 }

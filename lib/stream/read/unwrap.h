@@ -10,6 +10,12 @@
 
 #define WRAPPER_SIGNATURE_SIZE 4
 
+enum wrapper {
+	WRAPPER_NONE,
+	WRAPPER_GZIP,
+	WRAPPER_ZSTD
+};
+
 enum wrapper wrapper_at(struct span bytes);
 bool zstd_frame_starts(struct span bytes);
 /* With the window limit set. */
@@ -17,7 +23,4 @@ ZSTD_DCtx *zstd_decoder_create(void);
 /* Refuses the input if `error` is a limit and not damage, and then returns true. */
 bool zstd_refused(struct source *source, size_t error);
 
-struct unwrapper *unwrapper_create(enum wrapper wrapper);
-void unwrapper_destroy(struct unwrapper *unwrapper);
-/* Returns 0 at the end. */
-size_t unwrapper_read(struct unwrapper *unwrapper, struct source *from, uint8_t *to, size_t room);
+struct source_decoder *unwrapper_create(enum wrapper wrapper);

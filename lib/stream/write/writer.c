@@ -1,6 +1,5 @@
 #include "stream/write/writer.h"
 
-#include "base/diag.h"
 #include "stream/encode.h"
 #include "stream/feature.h"
 
@@ -10,10 +9,9 @@ struct writer {
 	struct sealer *sealer;
 	struct packer *packer;
 	struct buffer scratch;
-	bool in_stream;
-
-	bool passes_status;
-	bool has_begun, owes_close, has_admitted_loss;
+	bool in_stream, has_begun;
+	bool defers_close, close_pending;
+	bool closed_incomplete; /* a stream has been sealed as not whole */
 };
 
 static bool must_be_carried(const struct record *record)
@@ -75,38 +73,37 @@ struct writer *writer_create(struct output *output, struct packer *packer)
 	return writer;
 }
 
-void writer_pass_status_on(struct writer *writer)
+void writer_defer_close(struct writer *writer)
 {
-	writer->passes_status = true;
+	writer->defers_close = true;
 }
 
 static void write_close(struct writer *writer, bool whole)
 {
 	sealer_end(writer->sealer, whole);
-	writer->owes_close = false;
-	writer->has_admitted_loss |= !whole;
+	writer->close_pending = false;
+	writer->closed_incomplete |= !whole;
 }
 
-/* A fault that no stream has owned up to goes into the last close, or else an empty stream. */
-static void close_with_status(struct writer *writer)
+void writer_finish(struct writer *writer, enum status outcome)
 {
-	/* A failure that wrote nothing is plain enough to the next stage. */
-	bool must_admit = !writer->has_admitted_loss &&
-			  (diag_status() == STATUS_DAMAGED ||
-			   (diag_status() == STATUS_FAILED && writer->has_begun));
+	/* If a failure left the output empty, the next stage reports that by itself. */
+	bool incomplete =
+		!writer->closed_incomplete &&
+		(outcome == STATUS_DAMAGED || (outcome == STATUS_FAILED && writer->has_begun));
 
-	if (must_admit && !writer->owes_close)
+	if (writer->in_stream)
+		return;
+	if (incomplete && !writer->close_pending)
 		sealer_begin(writer->sealer, PERF_MAGIC, NULL);
-	if (must_admit || writer->owes_close)
-		write_close(writer, !must_admit);
+	if (incomplete || writer->close_pending)
+		write_close(writer, !incomplete);
 }
 
 void writer_destroy(struct writer *writer)
 {
 	if (!writer)
 		return;
-	if (writer->passes_status && !writer->in_stream)
-		close_with_status(writer);
 	if (writer->packer)
 		writer->packer->destroy(writer->packer);
 	sealer_destroy(writer->sealer);
@@ -116,7 +113,7 @@ void writer_destroy(struct writer *writer)
 
 void writer_begin(struct writer *writer, const struct stream_header *source)
 {
-	if (writer->owes_close)
+	if (writer->close_pending)
 		write_close(writer, true);
 	sealer_begin(writer->sealer, writer->packer ? writer->packer->magic : PERF_MAGIC, source);
 	if (writer->packer)
@@ -153,7 +150,7 @@ void writer_put_built(struct writer *writer, struct buffer *records)
 
 void writer_flush(struct writer *writer)
 {
-	if (writer->owes_close)
+	if (writer->close_pending)
 		write_close(writer, true);
 	if (!writer->in_stream)
 		return;
@@ -173,8 +170,8 @@ void writer_end(struct writer *writer, bool whole)
 	if (writer->packer)
 		writer->packer->end(writer->packer);
 	writer->in_stream = false;
-	writer->owes_close = whole && writer->passes_status;
-	if (writer->owes_close)
+	writer->close_pending = whole && writer->defers_close;
+	if (writer->close_pending)
 		sealer_flush(writer->sealer);
 	else
 		write_close(writer, whole);

@@ -26,10 +26,15 @@ struct writer;
 struct writer *writer_create(struct output *output, struct packer *packer);
 void writer_destroy(struct writer *writer);
 /*
- * For a filter's one output: a fault between streams, such as an unreadable input, must reach the
- * later stages too. So a whole stream's close waits for the next begin, flush or destroy.
+ * A fault between streams, such as an unreadable input, must reach later stages too. After this
+ * call, a whole stream's closing seal waits for the next begin or flush, or for writer_finish().
  */
-void writer_pass_status_on(struct writer *writer);
+void writer_defer_close(struct writer *writer);
+/*
+ * Writes a deferred closing seal. If `outcome` is a fault that no stream shows yet, that seal says
+ * "not whole"; if none is waiting, an empty stream is added to say so.
+ */
+void writer_finish(struct writer *writer, enum status outcome);
 
 /* `source` is the stream that this one is made from, or NULL. */
 void writer_begin(struct writer *writer, const struct stream_header *source);

@@ -1,32 +1,20 @@
 #include "stream/write/zstd_batch.h"
 
-#include <pthread.h>
-#include <signal.h>
-
 #include "base/diag.h"
 
-/* zstd's own windows at the first levels; beyond this one, a batch has no use for more. */
+/* The window follows zstd's defaults at low levels, and stops growing at the size of a batch. */
 #define WINDOW_LOG_AT_LEVEL_0 18
 #define WINDOW_LOG_MAX 21
 
-struct slot {
-	struct batch batch;
-	bool is_done;
-};
-
-struct crew {
-	batch_work *work;
+struct zstd_queue {
+	zstd_batch_function *pack;
 	struct sealer *sealer;
-	VECTOR(pthread_t) threads;
+	struct workers *workers;
+	ZSTD_CCtx *thread_contexts[PACK_THREADS_MAX];
 
-	/* A ring. The counts only grow, and delivered <= taken <= submitted. */
-	struct slot *slots;
-	size_t slot_count;
-	uint64_t submitted, taken, delivered;
-
-	pthread_mutex_t lock; /* guards submitted, taken, stopping and each is_done */
-	pthread_cond_t work_came, work_ended;
-	bool stopping;
+	/* A ring: `current` is being filled, and the `pending` before it are with the workers. */
+	struct zstd_batch *batches, *current;
+	size_t batch_count, pending;
 };
 
 static bool zstd_failed(const char *reason)
@@ -35,7 +23,7 @@ static bool zstd_failed(const char *reason)
 	return false;
 }
 
-bool batch_start_frame(struct batch *batch)
+bool zstd_batch_start_frame(struct zstd_batch *batch)
 {
 	if (!batch->zstd)
 		batch->zstd = ZSTD_createCCtx();
@@ -48,8 +36,8 @@ bool batch_start_frame(struct batch *batch)
 	return true;
 }
 
-bool batch_compress(struct batch *batch, struct span bytes, ZSTD_EndDirective directive,
-		    struct buffer *out)
+bool zstd_batch_compress(struct zstd_batch *batch, struct span bytes, ZSTD_EndDirective directive,
+			 struct buffer *out)
 {
 	ZSTD_inBuffer from = {bytes.data, bytes.size, 0};
 	size_t room = ZSTD_compressBound(bytes.size) + ZSTD_CStreamOutSize(), held;
@@ -65,213 +53,124 @@ bool batch_compress(struct batch *batch, struct span bytes, ZSTD_EndDirective di
 	return true;
 }
 
-static struct slot *slot_at(struct crew *crew, uint64_t number)
-{
-	return &crew->slots[number % crew->slot_count];
-}
-
-static struct batch *current_batch(struct crew *crew)
-{
-	return &slot_at(crew, crew->submitted)->batch;
-}
-
-static void work_off(struct crew *crew, struct batch *batch)
+static void pack_input(struct zstd_queue *queue, struct zstd_batch *batch)
 {
 	if (batch->input.size)
-		crew->work(batch);
+		queue->pack(batch);
 	batch->input.size = 0;
 }
 
 /*
- * zstd's tables are large, so a worker lends its own, which are warm in its cache. Only a batch
- * that a flush has started needs the ones that it started with.
+ * A zstd context is large, so each thread reuses its own, which stays in its CPU's cache. A batch
+ * whose frame a flush has already started must continue with the batch's context.
  */
-static void finish_batch(struct crew *crew, struct batch *batch, ZSTD_CCtx **own)
+static void run_job(void *context, struct job *job, unsigned thread)
 {
-	ZSTD_CCtx *kept = batch->zstd;
+	struct zstd_queue *queue = context;
+	struct zstd_batch *batch = container_of(job, struct zstd_batch, job);
+	ZSTD_CCtx *own = batch->zstd;
 
-	if (batch->frame_is_open) {
-		work_off(crew, batch);
+	if (batch->frame_is_open || queue->batch_count == 1) {
+		pack_input(queue, batch);
 		return;
 	}
-	batch->zstd = *own;
-	work_off(crew, batch);
-	*own = batch->zstd;
-	batch->zstd = kept;
+	batch->zstd = queue->thread_contexts[thread];
+	pack_input(queue, batch);
+	queue->thread_contexts[thread] = batch->zstd;
+	batch->zstd = own;
 }
 
-static void *run_worker(void *context)
+struct zstd_queue *zstd_queue_create(const struct pack_options *options, zstd_batch_function *pack)
 {
-	struct crew *crew = context;
-	ZSTD_CCtx *zstd = NULL;
+	struct zstd_queue *queue = memory_new(struct zstd_queue);
 
-	pthread_mutex_lock(&crew->lock);
-	while (!crew->stopping) {
-		if (crew->taken == crew->submitted) {
-			pthread_cond_wait(&crew->work_came, &crew->lock);
-			continue;
-		}
-
-		struct slot *slot = slot_at(crew, crew->taken++);
-
-		pthread_mutex_unlock(&crew->lock);
-		finish_batch(crew, &slot->batch, &zstd);
-		pthread_mutex_lock(&crew->lock);
-		slot->is_done = true;
-		pthread_cond_signal(&crew->work_ended);
-	}
-	pthread_mutex_unlock(&crew->lock);
-	ZSTD_freeCCtx(zstd);
-	return NULL;
-}
-
-/* Signals stay with the calling thread, whose reads they are meant to interrupt. */
-static void start_threads(struct crew *crew, unsigned count)
-{
-	sigset_t all, before;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	while (crew->threads.count < count) {
-		pthread_t thread;
-		int error = pthread_create(&thread, NULL, run_worker, crew);
-
-		if (error) {
-			diag_warn("could start only %zu of %u threads: %s", crew->threads.count,
-				  count, strerror(error));
-			break;
-		}
-		vector_push(&crew->threads, thread);
-	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-}
-
-struct crew *crew_create(const struct pack_options *options, batch_work *work)
-{
-	struct crew *crew = memory_new(struct crew);
-
-	crew->work = work;
-	pthread_mutex_init(&crew->lock, NULL);
-	pthread_cond_init(&crew->work_came, NULL);
-	pthread_cond_init(&crew->work_ended, NULL);
-	if (options->threads > 1)
-		start_threads(crew, options->threads);
+	queue->pack = pack;
+	queue->workers =
+		workers_create(options->threads > 1 ? options->threads : 0, run_job, queue);
 	/* One batch being filled and one waiting keep every thread busy. */
-	crew->slot_count = crew->threads.count ? crew->threads.count + 2 : 1;
-	crew->slots = memory_zeroed(crew->slot_count, sizeof(*crew->slots));
-	for (size_t i = 0; i < crew->slot_count; i++)
-		crew->slots[i].batch.level = options->level;
-	return crew;
+	queue->batch_count = workers_count(queue->workers) ? workers_count(queue->workers) + 2 : 1;
+	queue->current = queue->batches =
+		memory_zeroed(queue->batch_count, sizeof(*queue->batches));
+	for (size_t i = 0; i < queue->batch_count; i++)
+		queue->batches[i].level = options->level;
+	return queue;
 }
 
-void crew_destroy(struct crew *crew)
+void zstd_queue_destroy(struct zstd_queue *queue)
 {
-	pthread_mutex_lock(&crew->lock);
-	crew->stopping = true;
-	pthread_cond_broadcast(&crew->work_came);
-	pthread_mutex_unlock(&crew->lock);
-	vector_for_each(thread, &crew->threads)
-		pthread_join(*thread, NULL);
-	for (size_t i = 0; i < crew->slot_count; i++) {
-		buffer_free(&crew->slots[i].batch.input);
-		buffer_free(&crew->slots[i].batch.output);
-		buffer_free(&crew->slots[i].batch.scratch);
-		ZSTD_freeCCtx(crew->slots[i].batch.zstd);
+	workers_destroy(queue->workers);
+	for (size_t i = 0; i < PACK_THREADS_MAX; i++)
+		ZSTD_freeCCtx(queue->thread_contexts[i]);
+	for (size_t i = 0; i < queue->batch_count; i++) {
+		buffer_free(&queue->batches[i].input);
+		buffer_free(&queue->batches[i].output);
+		buffer_free(&queue->batches[i].scratch);
+		ZSTD_freeCCtx(queue->batches[i].zstd);
 	}
-	pthread_cond_destroy(&crew->work_came);
-	pthread_cond_destroy(&crew->work_ended);
-	pthread_mutex_destroy(&crew->lock);
-	vector_free(&crew->threads);
-	free(crew->slots);
-	free(crew);
+	free(queue->batches);
+	free(queue);
 }
 
-static void start_batch(struct crew *crew)
+static void reset_batch(struct zstd_batch *batch)
 {
-	struct batch *batch = current_batch(crew);
-
 	batch->is_complete = batch->frame_is_open = batch->zstd_has_failed = false;
 	batch->piece_count = 0;
 }
 
-void crew_begin(struct crew *crew, struct sealer *sealer)
+void zstd_queue_begin(struct zstd_queue *queue, struct sealer *sealer)
 {
-	crew->sealer = sealer;
-	start_batch(crew);
+	queue->sealer = sealer;
+	reset_batch(queue->current);
 }
 
-struct buffer *crew_input(struct crew *crew)
+struct buffer *zstd_queue_input(struct zstd_queue *queue)
 {
-	return &current_batch(crew)->input;
+	return &queue->current->input;
 }
 
-static void deliver(struct crew *crew, struct buffer *output)
+static void write_output(struct zstd_queue *queue, struct zstd_batch *batch)
 {
 	struct record record;
 
-	for (struct span rest = buffer_span(output); record_next(&rest, &record);)
-		sealer_put(crew->sealer, &record);
-	output->size = 0;
+	for (struct span rest = buffer_span(&batch->output); record_next(&rest, &record);)
+		sealer_put(queue->sealer, &record);
+	batch->output.size = 0;
 }
 
-static void deliver_oldest(struct crew *crew)
+/* Writes the batches that are done, and waits until at most `most_pending` are left. */
+static void write_done(struct zstd_queue *queue, size_t most_pending)
 {
-	struct slot *slot = slot_at(crew, crew->delivered++);
-
-	pthread_mutex_lock(&crew->lock);
-	while (!slot->is_done)
-		pthread_cond_wait(&crew->work_ended, &crew->lock);
-	slot->is_done = false;
-	pthread_mutex_unlock(&crew->lock);
-	deliver(crew, &slot->batch.output);
+	for (struct job *job; (job = workers_take(queue->workers, queue->pending > most_pending));
+	     queue->pending--)
+		write_output(queue, container_of(job, struct zstd_batch, job));
 }
 
-static bool oldest_is_due(struct crew *crew)
+void zstd_queue_submit(struct zstd_queue *queue)
 {
-	uint64_t waiting = crew->submitted - crew->delivered;
-
-	pthread_mutex_lock(&crew->lock);
-
-	bool is_done = waiting && slot_at(crew, crew->delivered)->is_done;
-
-	pthread_mutex_unlock(&crew->lock);
-	return is_done || waiting == crew->slot_count;
+	queue->current->is_complete = true;
+	workers_submit(queue->workers, &queue->current->job);
+	queue->pending++;
+	write_done(queue, queue->batch_count - 1);
+	if (++queue->current == queue->batches + queue->batch_count)
+		queue->current = queue->batches;
+	reset_batch(queue->current);
 }
 
-void crew_submit(struct crew *crew)
+void zstd_queue_flush(struct zstd_queue *queue)
 {
-	current_batch(crew)->is_complete = true;
-	if (crew->threads.count) {
-		pthread_mutex_lock(&crew->lock);
-		crew->submitted++;
-		pthread_cond_signal(&crew->work_came);
-		pthread_mutex_unlock(&crew->lock);
-		while (oldest_is_due(crew))
-			deliver_oldest(crew);
-	} else {
-		crew_flush(crew);
-	}
-	start_batch(crew);
+	pack_input(queue, queue->current);
+	write_done(queue, 0);
+	write_output(queue, queue->current);
 }
 
-void crew_advance(struct crew *crew)
+void zstd_queue_advance(struct zstd_queue *queue)
 {
-	if (!crew->threads.count)
-		crew_flush(crew);
+	if (!workers_count(queue->workers))
+		zstd_queue_flush(queue);
 }
 
-void crew_flush(struct crew *crew)
+void zstd_queue_put_plain(struct zstd_queue *queue, const struct record *record)
 {
-	struct batch *batch = current_batch(crew);
-
-	work_off(crew, batch);
-	while (crew->delivered < crew->submitted)
-		deliver_oldest(crew);
-	deliver(crew, &batch->output);
-}
-
-void crew_put_plain(struct crew *crew, const struct record *record)
-{
-	crew_flush(crew);
-	sealer_put(crew->sealer, record);
+	zstd_queue_flush(queue);
+	sealer_put(queue->sealer, record);
 }

@@ -22,7 +22,7 @@
 
 struct zstd_packer {
 	struct packer packer;
-	struct crew *crew;
+	struct zstd_queue *queue;
 	int level;
 	bool in_preamble;
 	size_t batch_size; /* including what flushes have worked off */
@@ -67,22 +67,22 @@ static bool split_frame(struct span frame, struct buffer *out)
 	return true;
 }
 
-static struct span stretch_at(const struct batch *batch, size_t at)
+static struct span stretch_at(const struct zstd_batch *batch, size_t at)
 {
 	return span_of(batch->input.data + at, min_u64(batch->input.size - at, STRETCH_SIZE));
 }
 
-static bool compress_in_stretches(struct batch *batch)
+static bool compress_in_stretches(struct zstd_batch *batch)
 {
-	if (!batch->frame_is_open && !batch_start_frame(batch))
+	if (!batch->frame_is_open && !zstd_batch_start_frame(batch))
 		return false;
 	for (size_t at = 0; at < batch->input.size; at += STRETCH_SIZE) {
 		struct span stretch = stretch_at(batch, at);
 		bool ends = batch->is_complete && at + stretch.size == batch->input.size;
 		size_t start = encode_begin(&batch->output, RECORD_COMPRESSED, 0);
 
-		if (!batch_compress(batch, stretch, ends ? ZSTD_e_end : ZSTD_e_flush,
-				    &batch->output))
+		if (!zstd_batch_compress(batch, stretch, ends ? ZSTD_e_end : ZSTD_e_flush,
+					 &batch->output))
 			return false;
 		end_compressed(&batch->output, start);
 	}
@@ -91,13 +91,13 @@ static bool compress_in_stretches(struct batch *batch)
 }
 
 /* Faster and smaller than stretches, which remain for data that shrinks by less than half. */
-static bool compress_at_once(struct batch *batch)
+static bool compress_at_once(struct zstd_batch *batch)
 {
-	bool done = batch_start_frame(batch);
+	bool done = zstd_batch_start_frame(batch);
 
 	batch->scratch.size = 0;
 	if (!done ||
-	    !batch_compress(batch, buffer_span(&batch->input), ZSTD_e_end, &batch->scratch))
+	    !zstd_batch_compress(batch, buffer_span(&batch->input), ZSTD_e_end, &batch->scratch))
 		return false;
 	if (split_frame(buffer_span(&batch->scratch), &batch->output))
 		return true;
@@ -106,7 +106,7 @@ static bool compress_at_once(struct batch *batch)
 }
 
 /* A reader in the middle of a frame takes no new one, and perf takes no end without data. */
-static void end_frame_with_raw_blocks(struct batch *batch)
+static void end_frame_with_raw_blocks(struct zstd_batch *batch)
 {
 	for (size_t at = 0; at < batch->input.size; at += STRETCH_SIZE) {
 		struct span stretch = stretch_at(batch, at);
@@ -121,7 +121,7 @@ static void end_frame_with_raw_blocks(struct batch *batch)
 	batch->frame_is_open = false;
 }
 
-static void pack_batch(struct batch *batch)
+static void pack_batch(struct zstd_batch *batch)
 {
 	bool at_once = batch->is_complete && !batch->frame_is_open;
 
@@ -152,8 +152,8 @@ static void begin(struct packer *packer, struct sealer *sealer)
 
 	self->in_preamble = true;
 	self->batch_size = 0;
-	crew_begin(self->crew, sealer);
-	crew_put_plain(self->crew, &feature);
+	zstd_queue_begin(self->queue, sealer);
+	zstd_queue_put_plain(self->queue, &feature);
 	buffer_free(&storage);
 }
 
@@ -188,11 +188,11 @@ static void add_records(struct zstd_packer *self, struct span records)
 	while (records.size) {
 		size_t size = records_filling(records, BATCH_SIZE - self->batch_size);
 
-		buffer_put(crew_input(self->crew), records.data, size);
+		buffer_put(zstd_queue_input(self->queue), records.data, size);
 		records = span_of(records.data + size, records.size - size);
 		self->batch_size += size;
 		if (self->batch_size >= BATCH_SIZE) {
-			crew_submit(self->crew);
+			zstd_queue_submit(self->queue);
 			self->batch_size = 0;
 		}
 	}
@@ -205,26 +205,26 @@ static void put(struct packer *packer, const struct record *record)
 	if (self->in_preamble && ends_preamble(record))
 		self->in_preamble = false;
 	if (self->in_preamble || stays_plain(record->type))
-		crew_put_plain(self->crew, record);
+		zstd_queue_put_plain(self->queue, record);
 	else
 		add_records(self, record_bytes(record));
 }
 
 static void flush(struct packer *packer)
 {
-	crew_flush(self_of(packer)->crew);
+	zstd_queue_flush(self_of(packer)->queue);
 }
 
 /* Right after a flush there is no data to end the frame with; it stays open, as perf's own do. */
 static void end(struct packer *packer)
 {
-	crew_submit(self_of(packer)->crew);
+	zstd_queue_submit(self_of(packer)->queue);
 	flush(packer);
 }
 
 static void destroy(struct packer *packer)
 {
-	crew_destroy(self_of(packer)->crew);
+	zstd_queue_destroy(self_of(packer)->queue);
 	free(self_of(packer));
 }
 
@@ -238,7 +238,7 @@ struct packer *zstd_packer_create(const struct pack_options *options)
 				       .flush = flush,
 				       .end = end,
 				       .destroy = destroy};
-	self->crew = crew_create(options, pack_batch);
+	self->queue = zstd_queue_create(options, pack_batch);
 	self->level = options->level;
 	return &self->packer;
 }
