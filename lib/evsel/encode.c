@@ -3,9 +3,9 @@
 
 #include "base/diag.h"
 #include "base/suggest.h"
-#include "evsel/generic.h"
 #include "evsel/resolve.h"
 #include "evsel/terms.h"
+#include "stream/generic_events.h"
 
 struct encoder {
 	struct event_sources *sources;

@@ -5,8 +5,8 @@
 #include "base/diag.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "evsel/generic.h"
 #include "probe/probe.h"
+#include "stream/generic_events.h"
 #include "sys/perf_event.h"
 
 #define NAME_COLUMN 48

@@ -6,10 +6,10 @@
  *   event = (name [":" name] | "mem:" breakpoint) ["/" terms "/"] [[":"] modifiers] | probe
  */
 #include "base/diag.h"
-#include "evsel/generic.h"
 #include "evsel/resolve.h"
 #include "evsel/terms.h"
 #include "probe/probe.h"
+#include "stream/generic_events.h"
 
 #define NAME_STOPS ",{}/: \t"
 

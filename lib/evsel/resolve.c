@@ -5,9 +5,9 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/diag.h"
-#include "evsel/generic.h"
 #include "evsel/list.h"
 #include "evsel/terms.h"
+#include "stream/generic_events.h"
 
 /* The only length that each architecture accepts for an instruction. */
 #ifdef __aarch64__

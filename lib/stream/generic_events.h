@@ -1,7 +1,7 @@
 /* The hardware, cache and software events that the kernel numbers alike on every machine. */
 #pragma once
 
-#include "sys/fs.h"
+#include "base/strlist.h"
 
 struct generic_event {
 	uint32_t type;

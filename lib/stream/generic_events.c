@@ -1,4 +1,4 @@
-#include "evsel/generic.h"
+#include "stream/generic_events.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
