@@ -2,45 +2,15 @@
 
 #include "base/text.h"
 #include "formats/text/describe.h"
+#include "stream/attr_names.h"
 #include "stream/field_names.h"
 
 #define FLAGS_OFFSET 40
 #define PRECISE_IP_BIT 15
 
-static const char *const sample_types[] = {"IP",
-					   "TID",
-					   "TIME",
-					   "ADDR",
-					   "READ",
-					   "CALLCHAIN",
-					   "ID",
-					   "CPU",
-					   "PERIOD",
-					   "STREAM_ID",
-					   "RAW",
-					   "BRANCH_STACK",
-					   "REGS_USER",
-					   "STACK_USER",
-					   "WEIGHT",
-					   "DATA_SRC",
-					   "IDENTIFIER",
-					   "TRANSACTION",
-					   "REGS_INTR",
-					   "PHYS_ADDR",
-					   "AUX",
-					   "CGROUP",
-					   "DATA_PAGE_SIZE",
-					   "CODE_PAGE_SIZE",
-					   "WEIGHT_STRUCT"};
 /* The order in which perf names them. */
-static const uint8_t sample_type_order[ARRAY_SIZE(sample_types)] = {
+static const uint8_t sample_type_order[ARRAY_SIZE(sample_type_names)] = {
 	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16, 18, 15, 14, 19, 20, 21, 22, 23, 24, 17};
-static const char *const read_formats[] = {"TOTAL_TIME_ENABLED", "TOTAL_TIME_RUNNING", "ID",
-					   "GROUP", "LOST"};
-static const char *const branch_filters[] = {
-	"USER",     "KERNEL",    "HV",        "ANY",      "ANY_CALL",   "ANY_RETURN", "IND_CALL",
-	"ABORT_TX", "IN_TX",     "NO_TX",     "COND",     "CALL_STACK", "IND_JUMP",   "CALL",
-	"NO_FLAGS", "NO_CYCLES", "TYPE_SAVE", "HW_INDEX", "PRIV_SAVE",  "COUNTERS"};
 static const char *const flags[] = {"disabled",
 				    "inherit",
 				    "pinned",
@@ -138,7 +108,8 @@ static void describe_sample_type(uint64_t bits, struct buffer *out)
 
 	for (size_t i = 0; i < ARRAY_SIZE(sample_type_order); i++) {
 		if (bits >> sample_type_order[i] & 1) {
-			text_format(out, "%s%s", separator, sample_types[sample_type_order[i]]);
+			text_format(out, "%s%s", separator,
+				    sample_type_names[sample_type_order[i]]);
 			separator = "|";
 		}
 	}
@@ -159,10 +130,12 @@ static void describe_field(const struct attr_field *field, uint64_t value, struc
 		describe_sample_type(value, out);
 		break;
 	case READ_FORMAT:
-		(void)decode_bits(value, read_formats, ARRAY_SIZE(read_formats), "|", out);
+		(void)field_names_bits(value, read_format_names, ARRAY_SIZE(read_format_names), "|",
+				       out);
 		break;
 	case BRANCH_FILTER:
-		(void)decode_bits(value, branch_filters, ARRAY_SIZE(branch_filters), "|", out);
+		(void)field_names_bits(value, branch_sample_type_names,
+				       ARRAY_SIZE(branch_sample_type_names), "|", out);
 		break;
 	case FLAGS:
 		describe_flags(value, out);

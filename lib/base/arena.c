@@ -1,5 +1,8 @@
 #include "base/arena.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #define SMALLEST_BLOCK KIB
 #define LARGEST_BLOCK (256 * KIB)
 
@@ -40,6 +43,29 @@ void *arena_copy(struct arena *arena, struct span bytes)
 		memcpy(copy, bytes.data, bytes.size);
 	copy[bytes.size] = '\0';
 	return copy;
+}
+
+char *arena_text(struct arena *arena, const char *text, size_t size)
+{
+	return arena_copy(arena, span_of(text, size));
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	int size = vasprintf(&text, format, arguments);
+
+	va_end(arguments);
+	if (size < 0)
+		memory_exhausted();
+
+	char *kept = arena_text(arena, text, (size_t)size);
+
+	free(text);
+	return kept;
 }
 
 void arena_free(struct arena *arena)

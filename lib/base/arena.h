@@ -17,6 +17,8 @@ NEVER_NULL void *arena_alloc(struct arena *arena, size_t size);
 NEVER_NULL void *arena_zeroed(struct arena *arena, size_t size);
 /* The copy has a NUL after it, so it serves as a string too. */
 NEVER_NULL void *arena_copy(struct arena *arena, struct span bytes);
+NEVER_NULL char *arena_text(struct arena *arena, const char *text, size_t size);
+NEVER_NULL char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Leaves the arena empty and usable. */
 void arena_free(struct arena *arena);
 

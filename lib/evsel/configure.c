@@ -5,8 +5,8 @@
 #include "base/diag.h"
 #include "evsel/defaults.h"
 #include "evsel/evsel.h"
+#include "evsel/probes.h"
 #include "evsel/show.h"
-#include "probe/probe.h"
 #include "sys/perf_event.h"
 
 #define DEFAULT_FREQUENCY 4000
@@ -198,7 +198,7 @@ static void follow_leader(struct perf_event_attr *member, const struct perf_even
 	member->sample_regs_user = leader->sample_regs_user;
 }
 
-static bool configure_request(struct evlist *list, size_t index, const struct sampling *sampling)
+static bool configure_evsel(struct evlist *list, size_t index, const struct sampling *sampling)
 {
 	struct evsel *evsel = &list->evsels.items[index];
 	struct perf_event_attr *attr = &evsel->attr;
@@ -322,11 +322,11 @@ bool evlist_configure(struct evlist *list, const struct sampling *sampling)
 {
 	if (!options_agree(sampling) ||
 	    (!list->evsels.count && !evlist_add_default(list, sampling)) ||
-	    !probes_install(list, sampling))
+	    !evlist_install_probes(list, sampling))
 		return false;
 	evlist_break_groups(list);
 	for (size_t i = 0; i < list->evsels.count; i++) {
-		if (!configure_request(list, i, sampling))
+		if (!configure_evsel(list, i, sampling))
 			return false;
 	}
 	if (!sampling->counting) {

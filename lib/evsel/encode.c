@@ -67,10 +67,11 @@ static void report_unknown(const struct encoder *encoder, const struct term *ter
 	suggest_add_all(&suggestions, pmu_field_names(pmu));
 	suggest_add_all(&suggestions, pmu_alias_names(pmu));
 	suggest_add_all(&suggestions, term_common_names());
-	suggest_report(&suggestions, encoder->spec->text,
-		       sources_format(encoder->sources, "%s has no term or event %s", pmu->name,
-				      term->key),
-		       sources_format(encoder->sources, "--list %s/ shows what it has", pmu->name));
+	suggest_report(
+		&suggestions, encoder->spec->text,
+		arena_format(&encoder->sources->arena, "%s has no term or event %s", pmu->name,
+			     term->key),
+		arena_format(&encoder->sources->arena, "--list %s/ shows what it has", pmu->name));
 }
 
 static bool apply_term(struct encoder *encoder, const struct term *term)
@@ -107,7 +108,7 @@ static bool apply_alias(struct encoder *encoder, const struct pmu_alias *alias)
 
 	encoder->evsel->scale = alias->scale;
 	encoder->evsel->unit = alias->unit ? string_copy(alias->unit) : NULL;
-	if (!terms_scan(encoder->sources, spec->text, &text, '\0', &terms))
+	if (!terms_scan(&encoder->sources->arena, spec->text, &text, '\0', &terms))
 		return false;
 	for (const struct term *term = terms.items; term < terms.items + terms.count; term++) {
 		bool is_parameter = term->value && !strcmp(term->value, "?");

@@ -1,40 +1,16 @@
 /* The life of the list and of its requests. */
 #include "evsel/evsel.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/diag.h"
-#include "probe/probe.h"
 
 struct event_sources *evlist_sources(struct evlist *list)
 {
-	if (!list->sources)
+	if (!list->sources) {
 		list->sources = memory_new(struct event_sources);
+		list->sources->probes.arena = &list->sources->arena;
+		list->sources->probes.tracefs = &list->sources->tracefs;
+	}
 	return list->sources;
-}
-
-const char *sources_keep(struct event_sources *sources, const char *text, size_t size)
-{
-	return arena_copy(&sources->arena, span_of(text, size));
-}
-
-const char *sources_format(struct event_sources *sources, const char *format, ...)
-{
-	va_list arguments;
-	char *text;
-
-	va_start(arguments, format);
-	int size = vasprintf(&text, format, arguments);
-
-	va_end(arguments);
-	if (size < 0)
-		memory_exhausted();
-
-	const char *kept = sources_keep(sources, text, (size_t)size);
-
-	free(text);
-	return kept;
 }
 
 static struct evsel *append(struct evlist *list, struct evsel evsel)
@@ -139,7 +115,7 @@ void evlist_free(struct evlist *list)
 	vector_free(&list->evsels);
 	if (!sources)
 		return;
-	probes_free(sources);
+	probes_free(&sources->probes);
 	tracefs_close(&sources->tracefs);
 	pmus_free(&sources->pmus);
 	arena_free(&sources->arena);

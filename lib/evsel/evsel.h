@@ -12,7 +12,7 @@
 #include "base/parse.h"
 #include "evsel/evlist.h"
 #include "evsel/pmu.h"
-#include "probe/group.h"
+#include "probe/probe.h"
 #include "sys/tracefs.h"
 
 enum tristate {
@@ -25,7 +25,6 @@ struct event_config {
 	/* From the name. */
 	const struct pmu *pmu;     /* NULL for events that any group may hold */
 	const char *system, *name; /* a tracepoint's directory in tracefs */
-	const char *shown_system;  /* the subsystem that the stream states, if it is another */
 	struct probe *probe;
 	bool is_default;     /* the user did not name it */
 	bool is_variant;     /* one of several PMUs' versions of one name */
@@ -47,8 +46,7 @@ struct event_sources {
 	struct arena arena;
 	struct pmus pmus;
 	struct tracefs tracefs;
-	VECTOR(struct probe *) probes;
-	struct probe_group uprobes, kprobes;
+	struct probes probes;
 	size_t last_added; /* the first request of the latest spelling */
 	bool told_user_only, told_clock;
 };
@@ -75,9 +73,6 @@ struct event_spec {
 };
 
 struct event_sources *evlist_sources(struct evlist *list);
-const char *sources_keep(struct event_sources *sources, const char *text, size_t size);
-const char *sources_format(struct event_sources *sources, const char *format, ...)
-	PRINTF_LIKE(2, 3);
 
 /* These append to the list, which moves the earlier requests. */
 struct evsel *evlist_append(struct evlist *list, const char *name, uint32_t type, uint64_t config);

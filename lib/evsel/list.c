@@ -5,7 +5,7 @@
 #include "base/diag.h"
 #include "base/suggest.h"
 #include "base/text.h"
-#include "probe/probe.h"
+#include "probe/parse.h"
 #include "stream/generic_events.h"
 #include "sys/perf_event.h"
 
@@ -34,7 +34,8 @@ void report_unknown_event(struct event_sources *sources, const struct event_spec
 		return;
 	}
 	if (spec->tracepoint) {
-		suggestions.wanted = sources_format(sources, "%s:%s", spec->name, spec->tracepoint);
+		suggestions.wanted =
+			arena_format(&sources->arena, "%s:%s", spec->name, spec->tracepoint);
 		problem = "no such tracepoint";
 	} else {
 		suggest_add_all(&suggestions, generic_names(PERF_TYPE_HARDWARE));
@@ -43,7 +44,8 @@ void report_unknown_event(struct event_sources *sources, const struct event_spec
 		offer_pmu_names(&suggestions, &sources->pmus, spec->terms.present);
 	}
 	if (spec->tracepoint || !spec->terms.present)
-		suggest_add_all(&suggestions, tracefs_events(&sources->tracefs, "*", "*"));
+		suggest_add_all(&suggestions,
+				tracefs_events(&sources->tracefs, "*", "*", probe_group_is_ours));
 	if (!spec->tracepoint && strchr(spec->name, '.'))
 		advice = "vendors' event tables are not built in, so write cpu/event=N,umask=N/";
 	suggest_report(&suggestions, spec->text, problem, advice);
@@ -123,7 +125,7 @@ static void list_pmu(struct listing *listing, const struct pmu *pmu)
 	struct buffer form = {0};
 
 	vector_for_each(alias, &aliases) {
-		const char *name = sources_format(sources, "%s/%s/", pmu->name, *alias);
+		const char *name = arena_format(&sources->arena, "%s/%s/", pmu->name, *alias);
 
 		if (matches(listing, name, whole_kind) || matches(listing, *alias, whole_kind))
 			put_line(listing, name, "PMU event");
@@ -146,7 +148,8 @@ static void list_tracepoints(struct listing *listing)
 	if (names_a_kind(listing) && !whole_kind)
 		return;
 
-	strlist names = tracefs_events(&listing->events.sources->tracefs, "*", "*");
+	strlist names =
+		tracefs_events(&listing->events.sources->tracefs, "*", "*", probe_group_is_ours);
 
 	if (!names.count)
 		diag_warn(
@@ -184,7 +187,7 @@ bool evsel_list_available(const char *pattern, struct buffer *out)
 	bool listed = true;
 
 	if (pattern && probe_starts(pattern))
-		listed = probe_describe(sources, pattern, out);
+		listed = probe_describe(&sources->arena, pattern, out);
 	else
 		list_machine(&listing);
 	if (listed && pattern && out->size == earlier)

@@ -178,7 +178,7 @@ static void add_user_modifier(struct event_sources *sources, struct evsel *evsel
 
 	bool joins = stem && (name[stem - 1] == ':' || name[stem - 1] == '/');
 
-	evsel_rename(evsel, sources_format(sources, joins ? "%su" : "%s:u", name));
+	evsel_rename(evsel, arena_format(&sources->arena, joins ? "%su" : "%s:u", name));
 }
 
 static void tell_of_fallbacks(struct event_sources *sources, const struct event_config *config)

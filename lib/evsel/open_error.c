@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 /* Each finder returns "cause; remedy", or NULL if the cause is not of its kind. */
-#define SAY(...) sources_format(failure->list->sources, __VA_ARGS__)
+#define SAY(...) arena_format(&failure->list->sources->arena, __VA_ARGS__)
 
 static const char *blocked_call(const struct open_error *failure)
 {

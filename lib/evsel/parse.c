@@ -5,10 +5,11 @@
  *   item  = event | [name] "{" event {"," event} "}" [":" modifiers]
  *   event = (name [":" name] | "mem:" breakpoint) ["/" terms "/"] [[":"] modifiers] | probe
  */
+#include "probe/parse.h"
 #include "base/diag.h"
+#include "evsel/probes.h"
 #include "evsel/resolve.h"
 #include "evsel/terms.h"
-#include "probe/probe.h"
 #include "stream/generic_events.h"
 
 #define NAME_STOPS ",{}/: \t"
@@ -40,7 +41,7 @@ static const char *take_name(struct parser *parser)
 	size_t size = strcspn(parser->at, NAME_STOPS);
 
 	parser->at += size;
-	return sources_keep(parser->list->sources, parser->at - size, size);
+	return arena_text(&parser->list->sources->arena, parser->at - size, size);
 }
 
 /* After "NAME", a colon starts either a tracepoint's name or modifiers. */
@@ -70,9 +71,9 @@ static bool parse_named_event(struct parser *parser, struct event_spec *spec)
 		parser->at++;
 		spec->tracepoint = take_name(parser);
 	}
-	if (!spec_scan_suffix(sources, &parser->at, spec))
+	if (!spec_scan_suffix(&sources->arena, &parser->at, spec))
 		return false;
-	spec->text = sources_keep(sources, start, (size_t)(parser->at - start));
+	spec->text = arena_text(&sources->arena, start, (size_t)(parser->at - start));
 	return spec->tracepoint ? resolve_tracepoint(parser->list, spec)
 				: resolve_name(parser->list, spec);
 }
@@ -86,7 +87,7 @@ static bool parse_event(struct parser *parser)
 
 	parser->at += strspn(parser->at, " \t");
 	if (probe_starts(parser->at)) {
-		parsed = probe_resolve(list, &parser->at, &spec);
+		parsed = resolve_probe(list, &parser->at, &spec);
 	} else if (!strncmp(parser->at, "mem:", 4)) {
 		parser->at += 4;
 		parsed = resolve_breakpoint(list, &parser->at, &spec);

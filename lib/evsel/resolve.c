@@ -33,13 +33,13 @@ static void mark_variant(struct evlist *list, const struct event_spec *spec, boo
 	if (config->chose_name)
 		return;
 	if (names_pmu)
-		name = sources_format(list->sources, "%s%s", config->pmu->name, after_name);
+		name = arena_format(&list->sources->arena, "%s%s", config->pmu->name, after_name);
 	else if (spec->terms.count)
-		name = sources_format(list->sources, "%s/%s,%s", config->pmu->name, spec->name,
-				      after_name + 1);
+		name = arena_format(&list->sources->arena, "%s/%s,%s", config->pmu->name,
+				    spec->name, after_name + 1);
 	else
-		name = sources_format(list->sources, "%s/%s/%s", config->pmu->name, spec->name,
-				      spec->modifiers);
+		name = arena_format(&list->sources->arena, "%s/%s/%s", config->pmu->name,
+				    spec->name, spec->modifiers);
 	evsel_rename(evsel, name);
 }
 
@@ -147,8 +147,9 @@ static bool add_tracepoint(struct evlist *list, const struct event_spec *spec, c
 		return false;
 	}
 
-	struct evsel *evsel = evlist_append(list, sources_format(sources, "%s:%s", system, name),
-					    PERF_TYPE_TRACEPOINT, id);
+	struct evsel *evsel =
+		evlist_append(list, arena_format(&sources->arena, "%s:%s", system, name),
+			      PERF_TYPE_TRACEPOINT, id);
 
 	evsel->config->system = system;
 	evsel->config->name = name;
@@ -165,15 +166,16 @@ bool resolve_tracepoint(struct evlist *list, const struct event_spec *spec)
 	bool added = true;
 
 	if (is_glob(spec->name) || is_glob(spec->tracepoint))
-		matches = tracefs_events(&sources->tracefs, spec->name, spec->tracepoint);
+		matches = tracefs_events(&sources->tracefs, spec->name, spec->tracepoint,
+					 probe_group_is_ours);
 	if (!matches.count)
 		return add_tracepoint(list, spec, spec->name, spec->tracepoint);
 	for (size_t i = 0; added && i < matches.count; i++) {
 		const char *match = matches.items[i], *name = strchr(match, ':') + 1;
 
-		added = add_tracepoint(list, spec,
-				       sources_keep(sources, match, (size_t)(name - match - 1)),
-				       sources_keep(sources, name, strlen(name)));
+		added = add_tracepoint(
+			list, spec, arena_text(&sources->arena, match, (size_t)(name - match - 1)),
+			arena_text(&sources->arena, name, strlen(name)));
 	}
 	strlist_free(&matches);
 	return added;
@@ -183,7 +185,7 @@ static bool take_number(struct event_sources *sources, const char **at, __u64 *f
 {
 	size_t size = strcspn(*at, "/:,} \t");
 	uint64_t number;
-	bool is_number = parse_number(sources_keep(sources, *at, size), &number);
+	bool is_number = parse_number(arena_text(&sources->arena, *at, size), &number);
 
 	*at += size;
 	*field = number;
@@ -222,9 +224,9 @@ bool resolve_breakpoint(struct evlist *list, const char **at, struct event_spec 
 		diag_fail("%s: malformed breakpoint; write mem:ADDRESS[/LENGTH][:rwx]", spec->text);
 		return false;
 	}
-	if (!spec_scan_suffix(list->sources, at, spec))
+	if (!spec_scan_suffix(&list->sources->arena, at, spec))
 		return false;
-	spec->text = sources_keep(list->sources, start, (size_t)(*at - start));
+	spec->text = arena_text(&list->sources->arena, start, (size_t)(*at - start));
 	evsel_rename(evsel, spec->text);
 	return terms_apply(spec, evsel);
 }

@@ -4,32 +4,15 @@
 
 #include "base/diag.h"
 #include "base/text.h"
+#include "stream/attr_names.h"
+#include "stream/field_names.h"
 
-static const char sample_bits[] =
-	"IP TID TIME ADDR READ CALLCHAIN ID CPU PERIOD STREAM_ID RAW BRANCH_STACK REGS_USER "
-	"STACK_USER WEIGHT DATA_SRC IDENTIFIER TRANSACTION REGS_INTR PHYS_ADDR AUX CGROUP "
-	"DATA_PAGE_SIZE CODE_PAGE_SIZE WEIGHT_STRUCT";
-static const char read_bits[] = "TOTAL_TIME_ENABLED TOTAL_TIME_RUNNING ID GROUP LOST";
-static const char branch_bits[] =
-	"USER KERNEL HV ANY ANY_CALL ANY_RETURN IND_CALL ABORT_TX IN_TX NO_TX COND CALL_STACK "
-	"IND_JUMP CALL NO_FLAGS NO_CYCLES TYPE_SAVE HW_INDEX PRIV_SAVE";
-
-/* `names` has a word for each bit, from the lowest. */
-static void put_bits(struct buffer *out, const char *field, uint64_t bits, const char *names)
+static void put_bits(struct buffer *out, const char *field, uint64_t bits, const char *const *names,
+		     size_t count)
 {
-	char separator = '=';
-
 	if (bits)
-		text_format(out, " %s", field);
-	for (; bits && *names; bits >>= 1) {
-		int size = (int)strcspn(names, " ");
-
-		if (bits & 1) {
-			text_format(out, "%c%.*s", separator, size, names);
-			separator = '|';
-		}
-		names += size + (names[size] == ' ');
-	}
+		text_format(out, " %s=", field);
+	(void)field_names_bits(bits, names, count, "|", out);
 }
 
 static void put_number(struct buffer *out, const char *field, uint64_t value, bool hexadecimal)
@@ -40,6 +23,7 @@ static void put_number(struct buffer *out, const char *field, uint64_t value, bo
 
 #define DECIMAL(field) put_number(out, #field, (uint64_t)attr->field, false)
 #define HEXADECIMAL(field) put_number(out, #field, attr->field, true)
+#define BITS(field) put_bits(out, #field, attr->field, field##_names, ARRAY_SIZE(field##_names))
 
 static void put_flags(struct buffer *out, const struct perf_event_attr *attr)
 {
@@ -57,9 +41,7 @@ static void put_attr(struct buffer *out, const struct perf_event_attr *attr)
 {
 	DECIMAL(type), HEXADECIMAL(config), HEXADECIMAL(config1), HEXADECIMAL(config2);
 	DECIMAL(bp_type), DECIMAL(sample_period);
-	put_bits(out, "sample_type", attr->sample_type, sample_bits);
-	put_bits(out, "read_format", attr->read_format, read_bits);
-	put_bits(out, "branch_sample_type", attr->branch_sample_type, branch_bits);
+	BITS(sample_type), BITS(read_format), BITS(branch_sample_type);
 	put_flags(out, attr);
 	HEXADECIMAL(sample_regs_user), DECIMAL(sample_stack_user), DECIMAL(sample_max_stack);
 	DECIMAL(clockid), DECIMAL(wakeup_events);

@@ -6,7 +6,7 @@
 #include "base/suggest.h"
 #include "evsel/sampling.h"
 
-static const char *take_until(struct event_sources *sources, const char **at, const char *stops)
+static const char *take_until(struct arena *arena, const char **at, const char *stops)
 {
 	const char *start = *at + strspn(*at, " \t");
 	size_t size = strcspn(start, stops);
@@ -14,34 +14,34 @@ static const char *take_until(struct event_sources *sources, const char **at, co
 	*at = start + size;
 	while (size && isspace((unsigned char)start[size - 1]))
 		size--;
-	return sources_keep(sources, start, size);
+	return arena_text(arena, start, size);
 }
 
-static const char *take_value(struct event_sources *sources, const char **at)
+static const char *take_value(struct arena *arena, const char **at)
 {
 	const char *close = **at == '\'' ? strchr(*at + 1, '\'') : NULL;
 
 	if (!close)
-		return take_until(sources, at, ",/");
+		return take_until(arena, at, ",/");
 
-	const char *value = sources_keep(sources, *at + 1, (size_t)(close - *at - 1));
+	const char *value = arena_text(arena, *at + 1, (size_t)(close - *at - 1));
 
 	*at = close + 1;
 	return value;
 }
 
-bool terms_scan(struct event_sources *sources, const char *event, const char **at, char end,
+bool terms_scan(struct arena *arena, const char *event, const char **at, char end,
 		struct terms *terms)
 {
 	VECTOR(struct term) found = {0};
 	bool whole = **at == end;
 
 	while (!whole) {
-		struct term term = {.key = take_until(sources, at, "=,/")};
+		struct term term = {.key = take_until(arena, at, "=,/")};
 
 		if (**at == '=') {
 			++*at;
-			term.value = take_value(sources, at);
+			term.value = take_value(arena, at);
 		}
 		if (!*term.key || (**at != ',' && **at != end))
 			break;
@@ -50,8 +50,7 @@ bool terms_scan(struct event_sources *sources, const char *event, const char **a
 		*at += !whole;
 	}
 	*terms = (struct terms){
-		.items = arena_copy(&sources->arena,
-				    span_of(found.items, found.count * sizeof(struct term))),
+		.items = arena_copy(arena, span_of(found.items, found.count * sizeof(struct term))),
 		.count = found.count,
 		.present = true,
 	};
@@ -63,18 +62,18 @@ bool terms_scan(struct event_sources *sources, const char *event, const char **a
 	return whole;
 }
 
-bool spec_scan_suffix(struct event_sources *sources, const char **at, struct event_spec *spec)
+bool spec_scan_suffix(struct arena *arena, const char **at, struct event_spec *spec)
 {
 	if (**at == '/') {
 		++*at;
-		if (!terms_scan(sources, spec->text, at, '/', &spec->terms))
+		if (!terms_scan(arena, spec->text, at, '/', &spec->terms))
 			return false;
 	}
 	*at += **at == ':';
 
 	size_t size = strcspn(*at, ",{} \t");
 
-	spec->modifiers = sources_keep(sources, *at, size);
+	spec->modifiers = arena_text(arena, *at, size);
 	*at += size;
 	return true;
 }

@@ -5,10 +5,10 @@
 #include "stream/event_name.h"
 
 /* Reads terms from `*at` up to and including `end`, which is a slash or the NUL. */
-bool terms_scan(struct event_sources *sources, const char *event, const char **at, char end,
+bool terms_scan(struct arena *arena, const char *event, const char **at, char end,
 		struct terms *terms);
 /* Reads the optional [/TERMS/][[:]MODIFIERS] at `*at`. */
-bool spec_scan_suffix(struct event_sources *sources, const char **at, struct event_spec *spec);
+bool spec_scan_suffix(struct arena *arena, const char **at, struct event_spec *spec);
 
 /* Whether it is one that every event takes, such as period or name, whatever its PMU. */
 bool term_is_common(const struct term *term);

@@ -34,8 +34,8 @@ static bool add_format(struct event_sources *sources, const struct evsel *evsel,
 		return false;
 
 	struct tracing_format format = {
-		.system = span_of_string(config->shown_system ?: config->system),
-		.text = span_of_string(sources_keep(sources, text, strlen(text))),
+		.system = span_of_string(config->probe ? config->probe->system : config->system),
+		.text = span_of_string(arena_text(&sources->arena, text, strlen(text))),
 		.name = span_of_string(config->name),
 		.id = evsel->attr.config,
 	};

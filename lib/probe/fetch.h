@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "evsel/evsel.h"
+#include "base/arena.h"
 #include "probe/file.h"
 
 struct fetch {
@@ -17,7 +17,7 @@ typedef VECTOR(struct fetch) fetch_list;
 
 /* What $argN stands for at a site. */
 struct fetch_context {
-	struct event_sources *sources;
+	struct arena *arena;
 	const char *event;        /* for messages */
 	struct probed_file *file; /* NULL in the kernel, which knows its own */
 	const fetch_list *marker; /* or NULL */
@@ -25,13 +25,13 @@ struct fetch_context {
 };
 
 /* Appends arg1, arg2... `offset` is the site's place in the file. */
-void fetch_from_marker(struct event_sources *sources, struct probed_file *file,
-		       const struct sdt_note *marker, uint64_t offset, fetch_list *list);
+void fetch_from_marker(struct arena *arena, struct probed_file *file, const struct sdt_note *marker,
+		       uint64_t offset, fetch_list *list);
 /* Adds "[NAME=]SOURCE[:TYPE]", in place of any fetch of that name. Reports faults. */
 bool fetch_from_user(const struct fetch_context *context, const char *word, fetch_list *list);
 
 /* The kernel's name for a register or a part of one, such as "di" for "edi"; or NULL. */
-const char *fetch_register(struct event_sources *sources, unsigned machine, struct span name);
+const char *fetch_register(struct arena *arena, unsigned machine, struct span name);
 
 static inline bool fetch_is_constant(const struct fetch *fetch)
 {

@@ -2,15 +2,16 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/parse.h"
 #include "probe/fetch.h"
 
 struct site {
-	struct event_sources *sources;
+	struct arena *arena;
 	struct probed_file *file;
 	uint64_t address, offset;
 };
 
-static const char *x86_register(struct event_sources *sources, const char *name)
+static const char *x86_register(struct arena *arena, const char *name)
 {
 	static const struct {
 		const char *word, *low_byte;
@@ -30,10 +31,10 @@ static const char *x86_register(struct event_sources *sources, const char *name)
 
 	if (number < 8 || number > 15 || suffix[strspn(suffix, "dwb")])
 		return NULL;
-	return sources_format(sources, "r%ld", number);
+	return arena_format(arena, "r%ld", number);
 }
 
-static const char *arm64_register(struct event_sources *sources, const char *name)
+static const char *arm64_register(struct arena *arena, const char *name)
 {
 	uint64_t number;
 
@@ -41,16 +42,16 @@ static const char *arm64_register(struct event_sources *sources, const char *nam
 		return "sp";
 	if ((*name != 'x' && *name != 'w') || !parse_number(name + 1, &number) || number > 30)
 		return NULL;
-	return sources_format(sources, "x%" PRIu64, number);
+	return arena_format(arena, "x%" PRIu64, number);
 }
 
-const char *fetch_register(struct event_sources *sources, unsigned machine, struct span name)
+const char *fetch_register(struct arena *arena, unsigned machine, struct span name)
 {
-	const char *text = arena_copy(&sources->arena, name);
+	const char *text = arena_copy(arena, name);
 
 	if (machine == EM_X86_64 || machine == EM_386)
-		return x86_register(sources, text);
-	return machine == EM_AARCH64 ? arm64_register(sources, text) : NULL;
+		return x86_register(arena, text);
+	return machine == EM_AARCH64 ? arm64_register(arena, text) : NULL;
 }
 
 /* A signed number that takes up all of `text`. An empty text is zero. */
@@ -69,14 +70,14 @@ static const char *constant(const struct site *site, const char *text)
 
 	if (!*text || !parse_signed(span_of_string(text), &value))
 		return NULL;
-	return sources_format(site->sources, "\\%#" PRIx64, (uint64_t)value);
+	return arena_format(site->arena, "\\%#" PRIx64, (uint64_t)value);
 }
 
 static const char *in_register(const struct site *site, struct span name)
 {
-	const char *known = fetch_register(site->sources, site->file->machine, name);
+	const char *known = fetch_register(site->arena, site->file->machine, name);
 
-	return known ? sources_format(site->sources, "%%%s", known) : NULL;
+	return known ? arena_format(site->arena, "%%%s", known) : NULL;
 }
 
 static const char *in_memory(const struct site *site, struct span base, struct span displacement)
@@ -86,7 +87,7 @@ static const char *in_memory(const struct site *site, struct span base, struct s
 
 	if (!pointer || !parse_signed(displacement, &bytes))
 		return NULL;
-	return sources_format(site->sources, "%+" PRId64 "(%s)", bytes, pointer);
+	return arena_format(site->arena, "%+" PRId64 "(%s)", bytes, pointer);
 }
 
 /* Two static variables may share a name, and then nothing says which is meant. */
@@ -109,7 +110,7 @@ static bool address_of(struct probed_file *file, struct span name, uint64_t *add
 /* "NAME", "NAME+8" or "8+NAME". The kernel finds @+OFFSET by its distance from the site. */
 static const char *in_variable(const struct site *site, struct span sum)
 {
-	const char *text = arena_copy(&site->sources->arena, sum);
+	const char *text = arena_copy(site->arena, sum);
 	char *name;
 	int64_t before = strtoll(text, &name, 0), after;
 	uint64_t address;
@@ -122,8 +123,8 @@ static const char *in_variable(const struct site *site, struct span sum)
 	    !address_of(site->file, span_of(name, size), &address))
 		return NULL;
 	address += (uint64_t)before + (uint64_t)after;
-	return sources_format(site->sources, "@+%" PRId64,
-			      (int64_t)(address - site->address + site->offset));
+	return arena_format(site->arena, "@+%" PRId64,
+			    (int64_t)(address - site->address + site->offset));
 }
 
 /* $5, %eax, -8(%rbp) or count(%rip). The kernel cannot add an index register. */
@@ -160,7 +161,7 @@ static const char *arm64_operand(const struct site *site, const char *operand)
 }
 
 /* A negative size is signed; an f after it marks a float, of which only the bits can be had. */
-static const char *take_type(struct event_sources *sources, const char **operand)
+static const char *take_type(struct arena *arena, const char **operand)
 {
 	char *end;
 	long size = strtol(*operand, &end, 10);
@@ -171,11 +172,7 @@ static const char *take_type(struct event_sources *sources, const char **operand
 	*operand = end + is_float + 1;
 	if (size < -8 || size > 8 || __builtin_popcountl((unsigned long)labs(size)) != 1)
 		return NULL;
-	return sources_format(sources, "%c%ld",
-			      is_float   ? 'x'
-			      : size < 0 ? 's'
-					 : 'u',
-			      8 * labs(size));
+	return arena_format(arena, "%c%ld", is_float ? 'x' : size < 0 ? 's' : 'u', 8 * labs(size));
 }
 
 static size_t operand_size(const char *text)
@@ -189,18 +186,18 @@ static size_t operand_size(const char *text)
 	return size;
 }
 
-void fetch_from_marker(struct event_sources *sources, struct probed_file *file,
-		       const struct sdt_note *marker, uint64_t offset, fetch_list *list)
+void fetch_from_marker(struct arena *arena, struct probed_file *file, const struct sdt_note *marker,
+		       uint64_t offset, fetch_list *list)
 {
-	struct site site = {sources, file, marker->address, offset};
+	struct site site = {arena, file, marker->address, offset};
 	const char *at = marker->arguments;
 
 	while (*(at += strspn(at, " "))) {
 		size_t size = operand_size(at);
-		const char *operand = sources_keep(sources, at, size);
+		const char *operand = arena_text(arena, at, size);
 		struct fetch fetch = {
-			.name = sources_format(sources, "arg%zu", list->count + 1),
-			.type = take_type(sources, &operand),
+			.name = arena_format(arena, "arg%zu", list->count + 1),
+			.type = take_type(arena, &operand),
 		};
 
 		if (fetch.type)

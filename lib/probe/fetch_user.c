@@ -23,10 +23,10 @@ static const char *function_argument(const struct fetch_context *context, unsign
 	switch (context->file->machine) {
 	case EM_X86_64: /* the return address comes first on the stack */
 		return number <= 6 ? x86_64[number - 1]
-				   : sources_format(context->sources, "$stack%lu", number - 6);
+				   : arena_format(context->arena, "$stack%lu", number - 6);
 	case EM_AARCH64:
-		return number <= 8 ? sources_format(context->sources, "%%x%lu", number - 1)
-				   : sources_format(context->sources, "$stack%lu", number - 9);
+		return number <= 8 ? arena_format(context->arena, "%%x%lu", number - 1)
+				   : arena_format(context->arena, "$stack%lu", number - 9);
 	default:
 		return NULL;
 	}
@@ -72,12 +72,12 @@ static bool translate(const struct fetch_context *context, struct fetch *fetch)
 
 	if (*start == '%') {
 		const char *name = fetch_register(
-			context->sources, context->file ? context->file->machine : HOST_MACHINE,
+			context->arena, context->file ? context->file->machine : HOST_MACHINE,
 			span_of(start + 1, (size_t)(end - start - 1)));
 
 		if (!name)
 			return true;
-		heart.source = sources_format(context->sources, "%%%s", name);
+		heart.source = arena_format(context->arena, "%%%s", name);
 	} else if (!context->file || !is_argument(start)) {
 		return true;
 	} else if (!find_argument(context, strtoul(start + 4, NULL, 10), &heart)) {
@@ -86,19 +86,19 @@ static bool translate(const struct fetch_context *context, struct fetch *fetch)
 	if (!fetch->type && start == source)
 		fetch->type = heart.type;
 	fetch->source = heart.source
-				? sources_format(context->sources, "%.*s%s%s",
-						 (int)(start - source), source, heart.source, end)
+				? arena_format(context->arena, "%.*s%s%s", (int)(start - source),
+					       source, heart.source, end)
 				: NULL;
 	return true;
 }
 
-static struct fetch split(struct event_sources *sources, const char *word)
+static struct fetch split(struct arena *arena, const char *word)
 {
 	size_t name_size = strspn(word, WORD_LETTERS);
 	struct fetch fetch = {0};
 
 	if (word[name_size] == '=') {
-		fetch.name = sources_keep(sources, word, name_size);
+		fetch.name = arena_text(arena, word, name_size);
 		word += name_size + 1;
 	}
 
@@ -107,8 +107,8 @@ static struct fetch split(struct event_sources *sources, const char *word)
 			    (!strncmp(word, "arg", 3) && isdigit((unsigned char)word[3]));
 
 	fetch.type = *colon ? colon + 1 : NULL;
-	fetch.source = sources_format(sources, "%s%.*s", lacks_dollar ? "$" : "",
-				      (int)(colon - word), word);
+	fetch.source =
+		arena_format(arena, "%s%.*s", lacks_dollar ? "$" : "", (int)(colon - word), word);
 	return fetch;
 }
 
@@ -129,8 +129,7 @@ static struct fetch *find_named(const fetch_list *list, const char *name)
 	return NULL;
 }
 
-static const char *default_name(struct event_sources *sources, const char *source,
-				const fetch_list *list)
+static const char *default_name(struct arena *arena, const char *source, const fetch_list *list)
 {
 	const char *name;
 	size_t number = list->count;
@@ -138,14 +137,14 @@ static const char *default_name(struct event_sources *sources, const char *sourc
 	if (*source == '$')
 		return source + 1;
 	do
-		name = sources_format(sources, "arg%zu", ++number);
+		name = arena_format(arena, "arg%zu", ++number);
 	while (find_named(list, name));
 	return name;
 }
 
 bool fetch_from_user(const struct fetch_context *context, const char *word, fetch_list *list)
 {
-	struct fetch fetch = split(context->sources, word);
+	struct fetch fetch = split(context->arena, word);
 
 	if (!*fetch.source || !strchr("%$@+-\\", *fetch.source) || strchr(word, '#')) {
 		diag_fail("%s: cannot fetch %s; write [NAME=]SOURCE[:TYPE] with a source such as "
@@ -153,9 +152,9 @@ bool fetch_from_user(const struct fetch_context *context, const char *word, fetc
 			  context->event, word);
 		return false;
 	}
-	fetch.name = fetch.name ?: default_name(context->sources, fetch.source, list);
+	fetch.name = fetch.name ?: default_name(context->arena, fetch.source, list);
 	if (points_to_string(&fetch))
-		fetch.source = sources_format(context->sources, "+0(%s)", fetch.source);
+		fetch.source = arena_format(context->arena, "+0(%s)", fetch.source);
 	if (!translate(context, &fetch))
 		return false;
 

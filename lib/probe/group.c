@@ -9,6 +9,7 @@
 
 #include "base/diag.h"
 #include "base/io.h"
+#include "sys/fs.h"
 
 #define GROUP_PREFIX "perfpipe_"
 #define TOKEN_BITS 48
@@ -35,8 +36,8 @@ bool probe_group_is_ours(const char *group)
 
 	if (strncmp(group, GROUP_PREFIX, strlen(GROUP_PREFIX)))
 		return false;
-	name_group(token_of(group), genuine.group, sizeof(genuine.group));
-	return !strcmp(group, genuine.group);
+	name_group(token_of(group), genuine.name, sizeof(genuine.name));
+	return !strcmp(group, genuine.name);
 }
 
 static struct flock lock_for(uint64_t token)
@@ -50,11 +51,11 @@ static int open_control(int tracefs, const char *control)
 	return openat(tracefs, control, O_WRONLY | O_APPEND | O_CLOEXEC);
 }
 
-bool probe_group_open(struct probe_group *lease, int tracefs, const char *control)
+bool probe_group_open(struct probe_group *group, int tracefs, const char *control)
 {
 	uint64_t token;
 
-	if (*lease->group)
+	if (*group->name)
 		return true;
 	if (getrandom(&token, sizeof(token), GRND_NONBLOCK) != sizeof(token))
 		token = monotonic_ns() << CHECK_BITS;
@@ -62,14 +63,14 @@ bool probe_group_open(struct probe_group *lease, int tracefs, const char *contro
 
 	struct flock lock = lock_for(token);
 
-	lease->fd = open_control(tracefs, control);
-	if (lease->fd < 0)
+	group->fd = open_control(tracefs, control);
+	if (group->fd < 0)
 		return false;
-	if (fcntl(lease->fd, F_OFD_SETLK, &lock) < 0) {
-		(void)close(lease->fd);
+	if (fcntl(group->fd, F_OFD_SETLK, &lock) < 0) {
+		(void)close(group->fd);
 		return false;
 	}
-	name_group(token, lease->group, sizeof(lease->group));
+	name_group(token, group->name, sizeof(group->name));
 	return true;
 }
 
@@ -83,45 +84,45 @@ static bool send_command(int fd, const char *verb, const char *group, const char
 	return accepted;
 }
 
-bool probe_group_has(const struct probe_group *lease, const char *event)
+bool probe_group_has(const struct probe_group *group, const char *event)
 {
-	vector_for_each(name, &lease->events) {
+	vector_for_each(name, &group->events) {
 		if (!strcmp(*name, event))
 			return true;
 	}
 	return false;
 }
 
-bool probe_group_define(struct probe_group *lease, const char *verb, const char *event,
+bool probe_group_define(struct probe_group *group, const char *verb, const char *event,
 			const char *definition)
 {
-	if (!send_command(lease->fd, verb, lease->group, event, definition))
+	if (!send_command(group->fd, verb, group->name, event, definition))
 		return false;
-	if (!probe_group_has(lease, event))
-		vector_push(&lease->events, string_copy(event));
+	if (!probe_group_has(group, event))
+		vector_push(&group->events, string_copy(event));
 	return true;
 }
 
 /* An entry has three lines: "... error: WHAT", "  Command: TEXT" and a caret under the fault. */
-char *probe_group_last_error(const struct probe_group *lease, int tracefs)
+char *probe_group_last_error(const struct probe_group *group, int tracefs)
 {
-	char *log = fs_text(tracefs, "error_log"), *rest = log, *complaint = NULL;
+	char *log = fs_text(tracefs, "error_log"), *rest = log, *last = NULL;
 	const char *problem = NULL;
 
 	for (const char *line; (line = strsep(&rest, "\n"));) {
-		if (problem && rest && strstr(line, lease->group)) {
+		if (problem && rest && strstr(line, group->name)) {
 			size_t column = min_u64(strspn(rest, " "), strlen(line));
 
 			while (column && line[column - 1] != ' ')
 				column--;
-			free(complaint);
-			complaint = string_format("%s (at %.*s)", problem + strlen("error: "),
-						  (int)strcspn(line + column, " "), line + column);
+			free(last);
+			last = string_format("%s (at %.*s)", problem + strlen("error: "),
+					     (int)strcspn(line + column, " "), line + column);
 		}
 		problem = strstr(line, "error: ");
 	}
 	free(log);
-	return complaint;
+	return last;
 }
 
 static bool remove_event(int fd, const char *group, const char *event)
@@ -129,26 +130,26 @@ static bool remove_event(int fd, const char *group, const char *event)
 	return send_command(fd, "-", group, event, "") || errno == ENOENT;
 }
 
-void probe_group_close(struct probe_group *lease)
+void probe_group_close(struct probe_group *group)
 {
 	int tries = 0;
 
-	if (!*lease->group)
+	if (!*group->name)
 		return;
-	vector_for_each(event, &lease->events) {
+	vector_for_each(event, &group->events) {
 		/* The kernel may take a moment to let go of the events of exiting tasks. */
-		while (!remove_event(lease->fd, lease->group, *event)) {
+		while (!remove_event(group->fd, group->name, *event)) {
 			if (errno != EBUSY || ++tries > REMOVAL_TRIES) {
 				diag_warn("cannot remove the probe %s/%s: %s; a later run will",
-					  lease->group, *event, strerror(errno));
+					  group->name, *event, strerror(errno));
 				break;
 			}
 			(void)usleep(REMOVAL_PAUSE_US);
 		}
 	}
-	(void)close(lease->fd);
-	strlist_free(&lease->events);
-	*lease = (struct probe_group){0};
+	(void)close(group->fd);
+	strlist_free(&group->events);
+	*group = (struct probe_group){0};
 }
 
 static bool is_stale(int fd, const char *group)

@@ -1,10 +1,4 @@
-/*
- * Turns probes into tracepoints.
- *
- * The kernel lets sites share an event only if their fields agree in name and type, which the sites
- * of one marker need not. Those that differ get further events of the same name. Where there can
- * be only one event, for a count or in a group, it has the fields that all sites have in common.
- */
+/* Turns probes into tracepoints. */
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
@@ -14,15 +8,16 @@
 #include "base/text.h"
 #include "elf/kallsyms_line.h"
 #include "probe/probe.h"
+#include "sys/fs.h"
 
 /* Without room for this many calls in progress, the kernel would skip returns in silence. */
 #define KRETPROBE_VERB "r4096"
 
 struct installer {
-	struct event_sources *sources;
-	struct evsel *evsel;
+	struct probes *probes;
+	const char *event; /* for messages */
 	struct probe *probe;
-	struct probe_group *lease;
+	struct probe_group *group;
 	const char *path; /* as the kernel is to see it */
 };
 
@@ -71,9 +66,8 @@ static void unify_constants(struct probe *probe)
 	}
 }
 
-static void warn_of_unreachable(const struct evsel *evsel)
+void probe_warn_of_unreachable(const struct probe *probe, const char *event)
 {
-	const struct probe *probe = evsel->config->probe;
 	const char *name = NULL;
 	size_t sites = 0;
 
@@ -90,7 +84,7 @@ static void warn_of_unreachable(const struct evsel *evsel)
 		diag_warn(
 			"%s: at %zu of %zu sites, arguments such as %s are where the kernel cannot "
 			"fetch them, and are left out",
-			evsel->name, sites, probe->sites.count, name);
+			event, sites, probe->sites.count, name);
 }
 
 static void keep_common_fields(struct probe *probe)
@@ -105,10 +99,17 @@ static void keep_common_fields(struct probe *probe)
 	}
 }
 
+void probe_unify_fields(struct probe *probe, bool single_tracepoint)
+{
+	unify_constants(probe);
+	if (single_tracepoint)
+		keep_common_fields(probe);
+}
+
 static void report_unknown_kernel_function(const struct installer *installer, const char *place)
 {
 	struct suggestions suggestions = {
-		.wanted = sources_keep(installer->sources, place, strcspn(place, "+"))};
+		.wanted = arena_text(installer->probes->arena, place, strcspn(place, "+"))};
 	char *symbols = fs_text(AT_FDCWD, RUNNING_KALLSYMS), *rest = symbols;
 
 	for (char *text; (text = strsep(&rest, "\n"));) {
@@ -123,16 +124,15 @@ static void report_unknown_kernel_function(const struct installer *installer, co
 			suggest_add(&suggestions, name);
 		free(name);
 	}
-	suggest_report(&suggestions, installer->evsel->name, "the kernel has no such function",
+	suggest_report(&suggestions, installer->event, "the kernel has no such function",
 		       "it may be inlined, or in a module that is not loaded; see /proc/kallsyms");
 	free(symbols);
 }
 
 static void explain(const struct installer *installer, const struct probe_site *site, int error)
 {
-	const char *event = installer->evsel->name;
-	char *complaint =
-		probe_group_last_error(installer->lease, installer->sources->tracefs.root);
+	const char *event = installer->event;
+	char *logged = probe_group_last_error(installer->group, installer->probes->tracefs->root);
 
 	if (error == ENOENT && !installer->path)
 		report_unknown_kernel_function(installer, site->place);
@@ -145,18 +145,18 @@ static void explain(const struct installer *installer, const struct probe_site *
 			"%s: this kernel cannot join several sites in one event; that needs Linux 5.4",
 			event);
 	else if (error == EINVAL && !installer->path &&
-		 (!complaint || strstr(complaint, "register probe")))
+		 (!logged || strstr(logged, "register probe")))
 		diag_fail(
 			"%s: the kernel does not allow a probe there, as the code is untraceable or the "
 			"place is wrong for this kind of probe; try the entry of a caller",
 			event);
-	else if (complaint)
+	else if (logged)
 		diag_fail(
 			"%s: the kernel rejects the probe: %s; perfpipe-events(7) gives the syntax",
-			event, complaint);
+			event, logged);
 	else
 		diag_fail("%s: the kernel rejects the probe: %s", event, strerror(error));
-	free(complaint);
+	free(logged);
 }
 
 static bool define_site(const struct installer *installer, const char *event,
@@ -173,10 +173,10 @@ static bool define_site(const struct installer *installer, const char *event,
 			text_format(&definition, " %s=%s%s%s", fetch->name, fetch->source,
 				    fetch->type ? ":" : "", fetch->type ?: "");
 	}
-	diag_verbose("%s: probing %s", installer->evsel->name, buffer_string(&definition));
+	diag_verbose("%s: probing %s", installer->event, buffer_string(&definition));
 
 	bool defined =
-		probe_group_define(installer->lease, verb, event, buffer_string(&definition));
+		probe_group_define(installer->group, verb, event, buffer_string(&definition));
 
 	if (!defined)
 		explain(installer, site, errno);
@@ -193,42 +193,38 @@ static struct probe_site *first_uninstalled(const struct probe *probe)
 	return NULL;
 }
 
-/* Makes the request an event of the first site that has none yet, and of all sites like it. */
-static bool define_event(const struct installer *installer)
+static bool define_tracepoint(const struct installer *installer,
+			      struct probe_tracepoint *tracepoint)
 {
-	struct event_sources *sources = installer->sources;
-	struct evsel *evsel = installer->evsel;
+	struct probes *probes = installer->probes;
 	const struct probe_site *model = first_uninstalled(installer->probe);
-	const char *event = installer->probe->event;
-	uint64_t id;
+	const char *name = installer->probe->name;
 
-	for (unsigned number = 1; probe_group_has(installer->lease, event); number++)
-		event = sources_format(sources, "%s_%u", installer->probe->event, number);
+	for (unsigned number = 1; probe_group_has(installer->group, name); number++)
+		name = arena_format(probes->arena, "%s_%u", installer->probe->name, number);
 	vector_for_each(site, &installer->probe->sites) {
 		if (site->installed || !has_fields_of(site, model) || !has_fields_of(model, site))
 			continue;
-		if (!define_site(installer, event, site))
+		if (!define_site(installer, name, site))
 			return false;
 		site->installed = true;
 	}
-	evsel->config->system = installer->lease->group;
-	evsel->config->name = event;
-	if (!tracefs_event_id(&sources->tracefs, installer->lease->group, event, &id)) {
-		tracefs_explain(&sources->tracefs, evsel->name, errno);
-		return false;
-	}
-	evsel->attr.config = id;
-	return true;
+	tracepoint->system = installer->group->name;
+	tracepoint->name = name;
+	if (tracefs_event_id(probes->tracefs, tracepoint->system, name, &tracepoint->id))
+		return true;
+	tracefs_explain(probes->tracefs, installer->event, errno);
+	return false;
 }
 
-static bool take_lease(const struct installer *installer)
+static bool open_group(const struct installer *installer)
 {
-	struct tracefs *tracefs = &installer->sources->tracefs;
-	const char *event = installer->evsel->name;
+	struct tracefs *tracefs = installer->probes->tracefs;
+	const char *event = installer->event;
 	bool in_kernel = !installer->probe->path;
 
 	if (tracefs_root(tracefs) >= 0 &&
-	    probe_group_open(installer->lease, tracefs->root,
+	    probe_group_open(installer->group, tracefs->root,
 			     in_kernel ? KPROBE_CONTROL : UPROBE_CONTROL))
 		return true;
 	if (tracefs->root >= 0 && errno == ENOENT)
@@ -243,106 +239,61 @@ static bool take_lease(const struct installer *installer)
 	return false;
 }
 
-static bool install_event(struct evlist *list, size_t index)
+/* The kernel's syntax has no quoting. */
+static bool needs_quoting(const char *path)
 {
-	struct evsel *evsel = &list->evsels.items[index];
-	struct event_sources *sources = list->sources;
-	struct probe *probe = evsel->config->probe;
-	struct installer installer = {sources, evsel, probe,
-				      probe->path ? &sources->uprobes : &sources->kprobes,
+	for (const unsigned char *letter = (const unsigned char *)path; *letter; letter++) {
+		if (*letter <= ' ' || *letter > '~' || strchr("#(%", *letter))
+			return true;
+	}
+	return false;
+}
+
+bool probe_install_next(struct probes *probes, struct probe *probe, const char *event,
+			struct probe_tracepoint *tracepoint)
+{
+	struct installer installer = {probes, event, probe,
+				      probe->path ? &probes->uprobes : &probes->kprobes,
 				      probe->path};
 	int fd = -1;
 
-	/* The kernel's syntax has no quoting, so an awkward path goes by a descriptor. */
-	for (const char *letter = probe->path ?: ""; *letter && fd < 0; letter++) {
-		if ((unsigned char)*letter <= ' ' || (unsigned char)*letter > '~' ||
-		    strchr("#(%", *letter)) {
-			fd = open(probe->path, O_PATH | O_CLOEXEC);
-			installer.path = sources_format(sources, "/proc/self/fd/%d", fd);
-		}
+	if (probe->path && needs_quoting(probe->path)) {
+		fd = open(probe->path, O_PATH | O_CLOEXEC);
+		installer.path = arena_format(probes->arena, "/proc/self/fd/%d", fd);
 	}
 
-	bool installed = take_lease(&installer) && define_event(&installer);
+	bool installed = open_group(&installer) && define_tracepoint(&installer, tracepoint);
 
 	if (fd >= 0)
 		(void)close(fd);
 	return installed;
 }
 
-/* A group that was repeated for each kind of core holds the same probe several times. */
-static bool share_event(struct evlist *list, size_t index)
+bool probe_is_installed(const struct probe *probe)
 {
-	struct evsel *evsel = &list->evsels.items[index];
-
-	for (const struct evsel *other = list->evsels.items; other < evsel; other++) {
-		if (other->config->probe == evsel->config->probe) {
-			evsel->attr.config = other->attr.config;
-			evsel->config->system = other->config->system;
-			evsel->config->name = other->config->name;
-			return true;
-		}
-	}
-	return false;
+	return !first_uninstalled(probe);
 }
 
-static bool install(struct evlist *list, size_t index, const struct sampling *sampling)
+void probes_remove_stale(struct probes *probes)
 {
-	const struct evsel *evsel = &list->evsels.items[index];
-	struct probe *probe = evsel->config->probe;
+	static bool done;
 
-	/*
-	 * The kernel writes to the first writable mapping; the loader protects the alias only
-	 * later.
-	 */
-	if (probe->semaphore_has_alias && !sampling->attaches)
-		diag_alert(
-			"%s: the kernel misses this semaphore in processes that start from now on, as the "
-			"file's layout maps its page twice; attach with -p once the program runs, or "
-			"link it with -z separate-loadable-segments",
-			evsel->name);
-	if (!sampling->counting)
-		warn_of_unreachable(evsel);
-	unify_constants(probe);
-	if (sampling->counting || evsel->leader >= 0)
-		keep_common_fields(probe);
-	if (!install_event(list, index))
-		return false;
-	while (first_uninstalled(probe)) {
-		(void)evlist_duplicate(list, index);
-		if (!install_event(list, list->evsels.count - 1))
-			return false;
+	if (probes->all.count)
+		(void)tracefs_root(probes->tracefs);
+	if (!done && tracefs_root_if_harmless(probes->tracefs) >= 0) {
+		probe_group_remove_stale(probes->tracefs->root);
+		done = true;
 	}
-	return true;
 }
 
-bool probes_install(struct evlist *list, const struct sampling *sampling)
+void probes_free(struct probes *probes)
 {
-	static bool swept;
-	struct event_sources *sources = evlist_sources(list);
-	size_t named = list->evsels.count;
-
-	if (sources->probes.count)
-		(void)tracefs_root(&sources->tracefs);
-	if (!swept && tracefs_root_if_harmless(&sources->tracefs) >= 0) {
-		probe_group_remove_stale(sources->tracefs.root);
-		swept = true;
-	}
-	for (size_t i = 0; i < named; i++) {
-		if (list->evsels.items[i].config->probe && !share_event(list, i) &&
-		    !install(list, i, sampling))
-			return false;
-	}
-	return true;
-}
-
-void probes_free(struct event_sources *sources)
-{
-	probe_group_close(&sources->uprobes);
-	probe_group_close(&sources->kprobes);
-	vector_for_each(probe, &sources->probes) {
+	probe_group_close(&probes->uprobes);
+	probe_group_close(&probes->kprobes);
+	vector_for_each(probe, &probes->all) {
 		vector_for_each(site, &(*probe)->sites)
 			vector_free(&site->fetches);
 		vector_free(&(*probe)->sites);
 	}
-	vector_free(&sources->probes);
+	vector_free(&probes->all);
 }

@@ -1,8 +1,5 @@
-/*
- * The grammar of probes, and their listing:
- *
- *   probe = kind ":" [path ":"] target ["/" terms "/"] [[":"] modifiers] {" " fetch}
- */
+#include "probe/parse.h"
+
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -10,8 +7,8 @@
 
 #include "base/diag.h"
 #include "base/text.h"
-#include "evsel/terms.h"
-#include "probe/search.h"
+#include "stream/event_name.h"
+#include "sys/fs.h"
 
 #define SPACES " \t\n\v\f\r"
 #define NAME_COLUMN 48
@@ -50,13 +47,13 @@ static bool is_file(const char *path)
 }
 
 /* Links are left for the kernel to follow: resolving /proc/PID/root would leave the container. */
-static const char *find_file(struct event_sources *sources, const char *name)
+static const char *find_file(struct arena *arena, const char *name)
 {
 	if (is_file(name))
-		return strchr(name, '/') ? name : sources_format(sources, "./%s", name);
+		return strchr(name, '/') ? name : arena_format(arena, "./%s", name);
 	for (const char *folder = strchr(name, '/') ? NULL : getenv("PATH"); folder && *folder;) {
 		size_t size = strcspn(folder, ":");
-		const char *path = sources_format(sources, "%.*s/%s", (int)size, folder, name);
+		const char *path = arena_format(arena, "%.*s/%s", (int)size, folder, name);
 
 		if (size && is_file(path))
 			return path;
@@ -66,11 +63,10 @@ static const char *find_file(struct event_sources *sources, const char *name)
 }
 
 /* A path may hold colons, so it ends at the first one that follows the name of a file. */
-static const char *take_path(struct event_sources *sources, const char *event, const char **at)
+static const char *take_path(struct arena *arena, const char *event, const char **at)
 {
 	for (const char *end = strchrnul(*at, ':');; end = strchrnul(end + 1, ':')) {
-		const char *path =
-			find_file(sources, sources_keep(sources, *at, (size_t)(end - *at)));
+		const char *path = find_file(arena, arena_text(arena, *at, (size_t)(end - *at)));
 
 		if (path) {
 			*at = end + (*end == ':');
@@ -85,7 +81,7 @@ static const char *take_path(struct event_sources *sources, const char *event, c
 }
 
 /* Leaves ":MODIFIERS" behind, but not the end of "ns::up" or of a marker's "PROVIDER:up". */
-static const char *take_target(struct event_sources *sources, const char **at, bool is_marker)
+static const char *take_target(struct arena *arena, const char **at, bool is_marker)
 {
 	const char *start = *at, *end = start + strcspn(start, ",{}/#" SPACES);
 	const char *colon = memrchr(start, ':', (size_t)(end - start));
@@ -95,7 +91,7 @@ static const char *take_target(struct event_sources *sources, const char **at, b
 	    !(is_marker && colon == strchr(start, ':')))
 		end = colon;
 	*at = end;
-	return sources_keep(sources, start, (size_t)(end - start));
+	return arena_text(arena, start, (size_t)(end - start));
 }
 
 static strlist take_fetch_words(const char **at)
@@ -110,38 +106,40 @@ static strlist take_fetch_words(const char **at)
 	return words;
 }
 
-bool probe_resolve(struct evlist *list, const char **at, struct event_spec *spec)
+bool probe_parse_target(struct probe_search *search, const char **at)
 {
-	struct event_sources *sources = list->sources;
+	struct arena *arena = search->probes->arena;
 	const char *start = *at;
 	const struct kind *kind = kind_of(start);
-	struct probe_search search = {.list = list, .spec = spec, .on_return = kind->on_return};
 
 	*at += strlen(kind->prefix);
+	search->on_return = kind->on_return;
 	if (kind->search != probe_search_kernel &&
-	    !(search.path = take_path(sources, spec->text, at)))
+	    !(search->path = take_path(arena, search->event, at)))
 		return false;
-	search.lead = sources_keep(sources, start, (size_t)(*at - start));
-	search.target = take_target(sources, at, kind->search == probe_search_markers);
-	if (!*search.target) {
-		diag_fail("%s: incomplete probe; write %s%s", spec->text, kind->prefix, kind->form);
-		return false;
-	}
-	if (!spec_scan_suffix(sources, at, spec))
-		return false;
-	spec->text = sources_keep(sources, start, (size_t)(*at - start));
-	search.fetch_words = take_fetch_words(at);
+	search->prefix = arena_text(arena, start, (size_t)(*at - start));
+	search->target = take_target(arena, at, kind->search == probe_search_markers);
+	if (!*search->target)
+		diag_fail("%s: incomplete probe; write %s%s", search->event, kind->prefix,
+			  kind->form);
+	return *search->target != '\0';
+}
 
-	bool found = (!search.path || probed_file_open(&search.file, search.path, spec->text)) &&
-		     kind->search(&search);
+bool probe_parse_finish(struct probe_search *search, const char **at)
+{
+	search->fetch_words = take_fetch_words(at);
 
-	if (search.path)
-		probed_file_close(&search.file);
-	strlist_free(&search.fetch_words);
+	bool found =
+		(!search->path || probed_file_open(&search->file, search->path, search->event)) &&
+		kind_of(search->prefix)->search(search);
+
+	if (search->path)
+		probed_file_close(&search->file);
+	strlist_free(&search->fetch_words);
 	return found;
 }
 
-static void describe_marker(struct event_sources *sources, struct probed_file *file,
+static void describe_marker(struct arena *arena, struct probed_file *file,
 			    const struct sdt_note *first, struct buffer *out)
 {
 	fetch_list fetches = {0};
@@ -151,7 +149,7 @@ static void describe_marker(struct event_sources *sources, struct probed_file *f
 		sites += marker_same(marker, first);
 	text_format(out, "  marker, %zu site%s%s", sites, sites == 1 ? "" : "s",
 		    first->semaphore ? ", semaphore" : "");
-	fetch_from_marker(sources, file, first, 0, &fetches);
+	fetch_from_marker(arena, file, first, 0, &fetches);
 	vector_for_each(fetch, &fetches)
 		text_format(out, "%s %s:%s", fetch == fetches.items ? "," : "", fetch->name,
 			    fetch->source ? fetch->type : "unreachable");
@@ -159,30 +157,29 @@ static void describe_marker(struct event_sources *sources, struct probed_file *f
 	vector_free(&fetches);
 }
 
-static void put_name(struct buffer *out, const char *lead, const char *name)
+static void put_name(struct buffer *out, const char *prefix, const char *name)
 {
 	size_t start = out->size;
 
-	text_escaped(out, span_of_string(lead));
+	text_escaped(out, span_of_string(prefix));
 	buffer_put_byte(out, ':');
 	text_escaped(out, span_of_string(name));
 	buffer_fill(out, ' ', NAME_COLUMN - min_u64(out->size - start, NAME_COLUMN));
 }
 
-static void list_markers(struct event_sources *sources, struct probed_file *file, const char *lead,
+static void list_markers(struct arena *arena, struct probed_file *file, const char *prefix,
 			 const char *glob, struct buffer *out)
 {
 	vector_for_each(marker, &file->markers) {
 		if (!marker_is_first(file, marker) ||
 		    (!marker_matches(marker, glob) && strcmp(marker->provider, glob)))
 			continue;
-		put_name(out, lead,
-			 sources_format(sources, "%s:%s", marker->provider, marker->name));
-		describe_marker(sources, file, marker, out);
+		put_name(out, prefix, arena_format(arena, "%s:%s", marker->provider, marker->name));
+		describe_marker(arena, file, marker, out);
 	}
 }
 
-static void list_functions(struct probed_file *file, const char *lead, const char *glob,
+static void list_functions(struct probed_file *file, const char *prefix, const char *glob,
 			   struct buffer *out)
 {
 	strlist names = {0};
@@ -196,13 +193,13 @@ static void list_functions(struct probed_file *file, const char *lead, const cha
 	vector_for_each(name, &names) {
 		if (fnmatch(glob, *name, 0) || (name > names.items && !strcmp(*name, name[-1])))
 			continue;
-		put_name(out, lead, *name);
+		put_name(out, prefix, *name);
 		buffer_put_string(out, "  function\n");
 	}
 	strlist_free(&names);
 }
 
-bool probe_describe(struct event_sources *sources, const char *pattern, struct buffer *out)
+bool probe_describe(struct arena *arena, const char *pattern, struct buffer *out)
 {
 	const struct kind *kind = kind_of(pattern);
 	const char *glob = pattern + strlen(kind->prefix);
@@ -213,19 +210,19 @@ bool probe_describe(struct event_sources *sources, const char *pattern, struct b
 		return false;
 	}
 
-	const char *path = take_path(sources, pattern, &glob);
+	const char *path = take_path(arena, pattern, &glob);
 
 	if (!path)
 		return false;
 
-	const char *lead =
-		sources_keep(sources, pattern, (size_t)(glob - pattern) - (glob[-1] == ':'));
+	const char *prefix =
+		arena_text(arena, pattern, (size_t)(glob - pattern) - (glob[-1] == ':'));
 	bool opened = probed_file_open(&file, path, pattern);
 
 	if (opened && kind->search == probe_search_markers)
-		list_markers(sources, &file, lead, *glob ? glob : "*", out);
+		list_markers(arena, &file, prefix, *glob ? glob : "*", out);
 	else if (opened)
-		list_functions(&file, lead, *glob ? glob : "*", out);
+		list_functions(&file, prefix, *glob ? glob : "*", out);
 	probed_file_close(&file);
 	return opened;
 }

@@ -1,12 +1,15 @@
 /*
- * sdt:, uprobe:, uretprobe:, kprobe: and kretprobe: events.
+ * sdt:, uprobe:, uretprobe:, kprobe: and kretprobe: events. This layer knows nothing of evsels.
  *
- * Naming a probe only finds its sites. Installing makes it a tracepoint, under a lease, with every
- * site in the one event. Every function reports its own failure.
+ * Parsing a probe only finds its sites. Installing it creates tracepoints in this process's probe
+ * group. The kernel lets sites share a tracepoint only if their fields agree in name and type, so
+ * a probe may need several. Every function reports its own failure, in the name of `event`.
  */
 #pragma once
 
 #include "probe/fetch.h"
+#include "probe/group.h"
+#include "sys/tracefs.h"
 
 struct probe_site {
 	const char *place; /* ":OFFSET(SEMAPHORE)" in a file, or the kernel's SYMBOL+OFFSET */
@@ -15,19 +18,38 @@ struct probe_site {
 };
 
 struct probe {
-	const char *path; /* NULL in the kernel */
+	const char *event;         /* as the user knows it, such as "uprobe:./server:main" */
+	const char *system, *name; /* as perf probe would call it: "probe_server" and "main" */
+	const char *path;          /* NULL in the kernel */
 	bool on_return;
-	bool semaphore_has_alias;
-	const char *event; /* a name that tracefs will take */
+	bool semaphore_has_alias; /* see probed_file_has_alias() */
 	VECTOR(struct probe_site) sites;
 };
 
-bool probe_starts(const char *text);
-/* Reads a probe at `*at`, with its terms, modifiers and fetch arguments, and adds its requests. */
-bool probe_resolve(struct evlist *list, const char **at, struct event_spec *spec);
-/* Appends the markers of "sdt:PATH[:GLOB]", or the functions of "uprobe:PATH[:GLOB]". */
-bool probe_describe(struct event_sources *sources, const char *pattern, struct buffer *out);
+/* The owner lends an arena, for the probes and their strings, and a tracefs. The rest starts
+ * zeroed. */
+struct probes {
+	struct arena *arena;
+	struct tracefs *tracefs;
+	VECTOR(struct probe *) all;
+	struct probe_group uprobes, kprobes;
+};
 
-/* Gives each probe's request its config. Also removes what killed recorders left. */
-bool probes_install(struct evlist *list, const struct sampling *sampling);
-void probes_free(struct event_sources *sources);
+struct probe_tracepoint {
+	const char *system, *name; /* its directory in tracefs */
+	uint64_t id;
+};
+
+void probe_warn_of_unreachable(const struct probe *probe, const char *event);
+/* Call before installing. With `single_tracepoint`, only the fields that all sites have are kept.
+ */
+void probe_unify_fields(struct probe *probe, bool single_tracepoint);
+/* Creates a tracepoint for the first site that has none, and for all sites with the same fields. */
+bool probe_install_next(struct probes *probes, struct probe *probe, const char *event,
+			struct probe_tracepoint *tracepoint);
+bool probe_is_installed(const struct probe *probe);
+
+/* Removes the probes that killed recorders left behind, once per process. */
+void probes_remove_stale(struct probes *probes);
+/* Also removes the tracepoints, so close their events first. */
+void probes_free(struct probes *probes);

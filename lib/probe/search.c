@@ -5,17 +5,18 @@
 #include <inttypes.h>
 
 #include "base/diag.h"
+#include "base/parse.h"
 #include "base/suggest.h"
 #include "elf/demangle.h"
-#include "evsel/terms.h"
+#include "sys/fs.h"
 
 #define LONGEST_IDENTIFIER 56 /* tracefs takes 63, and equal names get a number */
 
-static const char *identifier(struct event_sources *sources, const char *prefix, const char *text)
+static const char *identifier(struct arena *arena, const char *prefix, const char *text)
 {
-	char *name = (char *)sources_format(
-		sources, "%s%.*s", !*prefix && isdigit((unsigned char)*text) ? "at_" : prefix,
-		LONGEST_IDENTIFIER, text);
+	char *name = arena_format(arena, "%s%.*s",
+				  !*prefix && isdigit((unsigned char)*text) ? "at_" : prefix,
+				  LONGEST_IDENTIFIER, text);
 
 	for (char *letter = name; *letter; letter++) {
 		if (!isalnum((unsigned char)*letter))
@@ -24,24 +25,20 @@ static const char *identifier(struct event_sources *sources, const char *prefix,
 	return name;
 }
 
-/* The subsystem and the event get the names that perf probe would give them. */
-static struct probe *add_probe(struct probe_search *search, const char *name, const char *system,
-			       const char *event)
+static struct probe *add_probe(struct probe_search *search, const char *event, const char *system,
+			       const char *name)
 {
-	struct event_sources *sources = search->list->sources;
-	struct probe *probe = arena_new(&sources->arena, struct probe);
-	struct evsel *evsel = evlist_append(search->list, name, PERF_TYPE_TRACEPOINT, 0);
+	struct arena *arena = search->probes->arena;
+	struct probe *probe = arena_new(arena, struct probe);
 
+	probe->event = event;
+	probe->system = system;
+	probe->name = identifier(
+		arena, "", search->on_return ? arena_format(arena, "%s__return", name) : name);
 	probe->path = search->path;
 	probe->on_return = search->on_return;
-	probe->event = identifier(sources, "",
-				  search->on_return ? sources_format(sources, "%s__return", event)
-						    : event);
-	vector_push(&sources->probes, probe);
-	evsel->config->probe = probe;
-	evsel->config->shown_system = system;
-	evsel->config->only_in_kernel = !search->path;
-	return terms_apply(search->spec, evsel) ? probe : NULL;
+	vector_push(&search->probes->all, probe);
+	return probe;
 }
 
 /* Takes over `fetches`, which holds a marker's own arguments. */
@@ -50,13 +47,12 @@ static bool add_site(struct probe_search *search, struct probe *probe, const cha
 {
 	bool added = true;
 
-	context.sources = search->list->sources;
-	context.event = search->spec->text;
+	context.arena = search->probes->arena;
+	context.event = search->event;
 	context.file = search->path ? &search->file : NULL;
 	vector_for_each(word, &search->fetch_words)
 		added = added &&
-			fetch_from_user(&context,
-					sources_keep(context.sources, *word, strlen(*word)),
+			fetch_from_user(&context, arena_text(context.arena, *word, strlen(*word)),
 					&fetches);
 	vector_for_each(site, &probe->sites) {
 		if (!strcmp(site->place, place)) {
@@ -94,7 +90,7 @@ bool marker_matches(const struct sdt_note *marker, const char *glob)
 static bool add_marker_site(struct probe_search *search, struct probe *probe,
 			    const struct sdt_note *marker)
 {
-	struct event_sources *sources = search->list->sources;
+	struct arena *arena = search->probes->arena;
 	fetch_list own = {0}, fetches = {0};
 	uint64_t offset, semaphore = 0;
 
@@ -105,17 +101,17 @@ static bool add_marker_site(struct probe_search *search, struct probe *probe,
 		diag_fail(
 			"%s: its semaphore is not in the file's data, where the kernel could raise it; "
 			"define it in the section .probes",
-			search->spec->text);
+			search->event);
 		return false;
 	}
 	probe->semaphore_has_alias |= semaphore && probed_file_has_alias(&search->file, semaphore);
-	fetch_from_marker(sources, &search->file, marker, offset, &own);
+	fetch_from_marker(arena, &search->file, marker, offset, &own);
 	vector_for_each(fetch, &own)
 		vector_push(&fetches, *fetch);
 
-	const char *place = semaphore ? sources_format(sources, ":%#" PRIx64 "(%#" PRIx64 ")",
-						       offset, semaphore)
-				      : sources_format(sources, ":%#" PRIx64, offset);
+	const char *place =
+		semaphore ? arena_format(arena, ":%#" PRIx64 "(%#" PRIx64 ")", offset, semaphore)
+			  : arena_format(arena, ":%#" PRIx64, offset);
 	bool added =
 		add_site(search, probe, place, (struct fetch_context){.marker = &own}, fetches);
 
@@ -125,18 +121,15 @@ static bool add_marker_site(struct probe_search *search, struct probe *probe,
 
 static bool add_marker(struct probe_search *search, const struct sdt_note *first)
 {
-	struct event_sources *sources = search->list->sources;
-	const char *name = search->spec->text;
+	struct arena *arena = search->probes->arena;
+	const char *name = search->event;
 
 	if (is_glob(search->target) || !strchr(search->target, ':'))
-		name = sources_format(sources, "%s%s:%s", search->lead, first->provider,
-				      first->name);
+		name = arena_format(arena, "%s%s:%s", search->prefix, first->provider, first->name);
 
 	struct probe *probe =
-		add_probe(search, name, identifier(sources, "sdt_", first->provider), first->name);
+		add_probe(search, name, identifier(arena, "sdt_", first->provider), first->name);
 
-	if (!probe)
-		return false;
 	vector_for_each(marker, &search->file.markers) {
 		if (marker_same(marker, first) && !add_marker_site(search, probe, marker))
 			return false;
@@ -150,7 +143,7 @@ static bool add_marker(struct probe_search *search, const struct sdt_note *first
 
 bool probe_search_markers(struct probe_search *search)
 {
-	struct event_sources *sources = search->list->sources;
+	struct arena *arena = search->probes->arena;
 	struct suggestions suggestions = {.wanted = search->target};
 	bool found = false;
 
@@ -166,8 +159,8 @@ bool probe_search_markers(struct probe_search *search)
 		return true;
 	vector_for_each(marker, &search->file.markers)
 		suggest_add(&suggestions,
-			    sources_format(sources, "%s:%s", marker->provider, marker->name));
-	suggest_report(&suggestions, search->spec->text, "no such marker",
+			    arena_format(arena, "%s:%s", marker->provider, marker->name));
+	suggest_report(&suggestions, search->event, "no such marker",
 		       search->file.markers.count
 			       ? "--list sdt:PATH shows the file's markers"
 			       : "the file has none, so use uprobe:PATH:FUNCTION");
@@ -217,7 +210,7 @@ static void report_unknown_function(struct probe_search *search, const char *nam
 		free(bare);
 	}
 	suggest_report(
-		&suggestions, search->spec->text, "the file defines no such function",
+		&suggestions, search->event, "the file defines no such function",
 		"it may be inlined, stripped or in a library; --list uprobe:PATH shows the rest");
 }
 
@@ -229,10 +222,10 @@ static bool add_code_site(struct probe_search *search, struct probe *probe, uint
 	if (!probed_file_offset(&search->file, address, PF_X, &offset)) {
 		diag_fail("%s: %#" PRIx64
 			  " is not in the file's code; give an address as nm prints it",
-			  search->spec->text, address);
+			  search->event, address);
 		return false;
 	}
-	return add_site(search, probe, sources_format(search->list->sources, ":%#" PRIx64, offset),
+	return add_site(search, probe, arena_format(search->probes->arena, ":%#" PRIx64, offset),
 			(struct fetch_context){.at_entry = at_entry && !search->on_return},
 			(fetch_list){0});
 }
@@ -255,7 +248,7 @@ static bool add_function_site(struct probe_search *search, struct probe *probe,
 		problem = "a return probe would crash a Go program when its stack moves; "
 			  "put uprobes on the return instructions";
 	if (problem)
-		diag_fail("%s: %s", search->spec->text, problem);
+		diag_fail("%s: %s", search->event, problem);
 	return !problem && add_code_site(search, probe, symbol->address + offset, !offset);
 }
 
@@ -276,22 +269,20 @@ static bool add_functions(struct probe_search *search, struct probe *probe, cons
 
 bool probe_search_functions(struct probe_search *search)
 {
-	struct event_sources *sources = search->list->sources;
+	struct arena *arena = search->probes->arena;
 	const char *name = search->target, *plus = strrchr(name, '+');
 	const char *base = strrchr(search->path, '/') + 1;
 	uint64_t address, offset = 0;
 
 	if (plus && parse_number(plus + 1, &offset))
-		name = sources_keep(sources, name, (size_t)(plus - name));
+		name = arena_text(arena, name, (size_t)(plus - name));
 	else
 		offset = 0;
 
 	const char *system =
-		identifier(sources, "probe_", sources_keep(sources, base, strcspn(base, ".-")));
-	struct probe *probe = add_probe(search, search->spec->text, system, name);
+		identifier(arena, "probe_", arena_text(arena, base, strcspn(base, ".-")));
+	struct probe *probe = add_probe(search, search->event, system, name);
 
-	if (!probe)
-		return false;
 	if (parse_number(name, &address))
 		return add_code_site(search, probe, address + offset, !offset);
 	probed_file_load_symbols(&search->file);
@@ -307,9 +298,8 @@ bool probe_search_kernel(struct probe_search *search)
 {
 	const char *colon = strchr(search->target, ':'), *name = colon ? colon + 1 : search->target;
 	struct probe *probe =
-		add_probe(search, search->spec->text, "probe",
-			  sources_keep(search->list->sources, name, strcspn(name, "+")));
+		add_probe(search, search->event, "probe",
+			  arena_text(search->probes->arena, name, strcspn(name, "+")));
 
-	return probe &&
-	       add_site(search, probe, search->target, (struct fetch_context){0}, (fetch_list){0});
+	return add_site(search, probe, search->target, (struct fetch_context){0}, (fetch_list){0});
 }

@@ -1,14 +1,14 @@
-/* From the words of a probe to its sites. Every function reports its own failure. */
+/* Finds the sites of a parsed probe. Every function reports its own failure. */
 #pragma once
 
 #include "probe/probe.h"
 
 struct probe_search {
-	struct evlist *list;
-	struct event_spec *spec;
-	const char *lead;   /* as it was written, up to the target: "sdt:./server:" */
-	const char *path;   /* as it was found, or NULL */
-	const char *target; /* PROVIDER:NAME, FUNCTION+OFFSET or an address */
+	struct probes *probes; /* receives what is found */
+	const char *event;     /* as the user wrote it, without fetch arguments */
+	const char *prefix;    /* the text before the target: "sdt:./server:" */
+	const char *path;      /* after a search of $PATH; NULL in the kernel */
+	const char *target;    /* PROVIDER:NAME, FUNCTION+OFFSET or an address */
 	bool on_return;
 	strlist fetch_words;
 	struct probed_file file;
@@ -18,7 +18,7 @@ bool probe_search_markers(struct probe_search *search);
 bool probe_search_functions(struct probe_search *search);
 bool probe_search_kernel(struct probe_search *search);
 
-/* The first of the file's sites with this marker's provider and name. */
+/* Whether no earlier note in the file has the same provider and name. */
 bool marker_is_first(const struct probed_file *file, const struct sdt_note *marker);
 /* `glob` is PROVIDER:NAME, or just NAME. */
 bool marker_matches(const struct sdt_note *marker, const char *glob);

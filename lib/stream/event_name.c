@@ -1,49 +1,16 @@
 #include "stream/event_name.h"
 
 #include "base/text.h"
+#include "stream/generic_events.h"
 
-#define PICK(names, index, otherwise) ((index) < ARRAY_SIZE(names) ? (names)[index] : (otherwise))
-
-static void put_cache_name(struct buffer *name, uint64_t config)
-{
-	static const char *const caches[] = {"L1-dcache", "L1-icache", "LLC", "dTLB",
-					     "iTLB",      "branch",    "node"};
-	static const char *const accesses[] = {"loads", "stores", "prefetches"};
-	static const char *const misses[] = {"load-misses", "store-misses", "prefetch-misses"};
-	uint8_t cache = config, operation = config >> 8, result = config >> 16;
-
-	text_format(name, "%s-%s", PICK(caches, cache, "unknown"),
-		    result ? PICK(misses, operation, "unknown")
-			   : PICK(accesses, operation, "unknown"));
-}
-
-/* False for the kinds whose names take no modifiers. */
+/* False for the types whose names take no modifiers. */
 static bool put_base_name(struct buffer *name, const struct perf_event_attr *attr)
 {
-	static const char *const hardware[] = {"cycles",
-					       "instructions",
-					       "cache-references",
-					       "cache-misses",
-					       "branches",
-					       "branch-misses",
-					       "bus-cycles",
-					       "stalled-cycles-frontend",
-					       "stalled-cycles-backend",
-					       "ref-cycles"};
-	static const char *const software[] = {
-		"cpu-clock",        "task-clock",   "page-faults",  "context-switches",
-		"cpu-migrations",   "minor-faults", "major-faults", "alignment-faults",
-		"emulation-faults", "dummy",        "bpf-output",   "cgroup-switches"};
-
 	switch (attr->type) {
-	case PERF_TYPE_HARDWARE: /* the upper half picks one of a hybrid CPU's PMUs */
-		buffer_put_string(name, PICK(hardware, (uint32_t)attr->config, "unknown-hardware"));
-		return true;
+	case PERF_TYPE_HARDWARE:
 	case PERF_TYPE_SOFTWARE:
-		buffer_put_string(name, PICK(software, attr->config, "unknown-software"));
-		return true;
 	case PERF_TYPE_HW_CACHE:
-		put_cache_name(name, attr->config);
+		generic_put_name(name, (struct generic_event){attr->type, attr->config});
 		return true;
 	case PERF_TYPE_RAW:
 		text_format(name, "raw 0x%llx", (unsigned long long)attr->config);
@@ -65,7 +32,7 @@ static bool put_base_name(struct buffer *name, const struct perf_event_attr *att
 static void put_modifiers(struct buffer *name, const struct perf_event_attr *attr)
 {
 	bool limited = attr->exclude_kernel || attr->exclude_user || attr->exclude_hv;
-	/* A bare name leaves guests out; one with a privilege or precision letter does not. */
+	/* perf writes G or H only if exclude_guest differs from what the other letters imply. */
 	bool guests_as_usual =
 		!attr->exclude_host && attr->exclude_guest != (limited || attr->precise_ip);
 	size_t start = name->size;

@@ -4,6 +4,8 @@
 #include <linux/perf_event.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 #define MAX_NAMES 5
 
 /* In each table the index is the kernel's number, and a row's first name is the usual one. */
@@ -47,7 +49,7 @@ static name_row caches[] = {
 	{"node"},
 };
 
-/* Here the second name is the plural, which is usual when no result follows. */
+/* The second name is the plural, used when no result follows, as in LLC-loads. */
 static name_row operations[] = {
 	{"load", "loads", "read"},
 	{"store", "stores", "write"},
@@ -59,7 +61,7 @@ static name_row results[] = {
 	{"misses", "miss"},
 };
 
-/* The row with a name that `*text` starts with, up to a dash or the end; or -1. */
+/* Consumes a name and the dash after it from `*text`, and returns its row; or -1. */
 static int take_word(const char **text, name_row *rows, size_t count)
 {
 	for (size_t row = 0; row < count; row++) {
@@ -132,19 +134,41 @@ bool generic_raw(const char *name, uint64_t *config)
 	return *name && !name[strspn(name, "0123456789abcdefABCDEF")] && !errno;
 }
 
+#define USUAL_NAME(rows, index, unknown) ((index) < ARRAY_SIZE(rows) ? (rows)[index][0] : (unknown))
+
+static void put_cache_name(struct buffer *name, uint8_t cache, uint8_t operation, bool misses)
+{
+	text_format(name, "%s-", USUAL_NAME(caches, cache, "unknown"));
+	if (operation >= ARRAY_SIZE(operations))
+		buffer_put_string(name, "unknown");
+	else
+		text_format(name, misses ? "%s-misses" : "%s", operations[operation][!misses]);
+}
+
+void generic_put_name(struct buffer *name, struct generic_event event)
+{
+	if (event.type == PERF_TYPE_HW_CACHE)
+		put_cache_name(name, event.config, event.config >> 8,
+			       (event.config >> 16 & 0xff) != 0);
+	else if (event.type == PERF_TYPE_SOFTWARE)
+		buffer_put_string(name, USUAL_NAME(software, event.config, "unknown-software"));
+	else /* the upper half of config chooses one of a hybrid CPU's PMUs */
+		buffer_put_string(name,
+				  USUAL_NAME(hardware, (uint32_t)event.config, "unknown-hardware"));
+}
+
 static strlist cache_names(void)
 {
 	strlist names = {0};
 
 	for (size_t cache = 0; cache < ARRAY_SIZE(caches); cache++) {
 		for (size_t operation = 0; operation < ARRAY_SIZE(operations); operation++) {
-			const char *const *words = operations[operation];
+			for (int misses = 0; misses < 2 && cache_can(cache, operation); misses++) {
+				struct buffer name = {0};
 
-			if (!cache_can(cache, operation))
-				continue;
-			vector_push(&names, string_format("%s-%s", caches[cache][0], words[1]));
-			vector_push(&names,
-				    string_format("%s-%s-misses", caches[cache][0], words[0]));
+				put_cache_name(&name, cache, operation, misses);
+				vector_push(&names, (char *)buffer_string(&name));
+			}
 		}
 	}
 	return names;

@@ -12,7 +12,6 @@
 
 #include "base/diag.h"
 #include "base/io.h"
-#include "probe/group.h"
 #include "sys/perf_event.h"
 
 #define USUAL_PLACE "/sys/kernel/tracing"
@@ -137,7 +136,8 @@ static void add_events_of(struct tracefs *tracefs, const char *system, const cha
 	free(path);
 }
 
-strlist tracefs_events(struct tracefs *tracefs, const char *system_glob, const char *name_glob)
+strlist tracefs_events(struct tracefs *tracefs, const char *system_glob, const char *name_glob,
+		       bool (*hide)(const char *system))
 {
 	strlist events = {0};
 
@@ -147,7 +147,7 @@ strlist tracefs_events(struct tracefs *tracefs, const char *system_glob, const c
 	strlist systems = fs_list(tracefs->root, "events", system_glob);
 
 	vector_for_each(system, &systems) {
-		if (!probe_group_is_ours(*system))
+		if (!hide(*system))
 			add_events_of(tracefs, *system, name_glob, &events);
 	}
 	strlist_free(&systems);

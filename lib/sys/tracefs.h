@@ -21,7 +21,8 @@ void tracefs_explain(const struct tracefs *tracefs, const char *event, int error
 void tracefs_close(struct tracefs *tracefs);
 
 /* "SYSTEM:NAME" of the matching tracepoints, sorted. The probes of recorders are left out. */
-strlist tracefs_events(struct tracefs *tracefs, const char *system_glob, const char *name_glob);
+strlist tracefs_events(struct tracefs *tracefs, const char *system_glob, const char *name_glob,
+		       bool (*hide)(const char *system));
 /* Returns false and errno. */
 bool tracefs_event_id(struct tracefs *tracefs, const char *system, const char *name, uint64_t *id);
 /* The event's `format` file, for free(); or NULL and errno. */

@@ -1,6 +1,6 @@
-/* Event spellings, and the operands of SDT notes. Nothing is configured, so no probe is made. */
+/* The syntax of -e, and the operands of SDT notes. Nothing is configured, so no probe is made. */
 #include "base/diag.h"
-#include "evsel/evlist.h"
+#include "evsel/evsel.h"
 #include "probe/fetch.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -11,8 +11,8 @@ static void translate_operands(struct evlist *list, const char *text, unsigned m
 	fetch_list fetches = {0};
 
 	vector_push(&file.symbols, (struct probed_symbol){.name = "count", .name_size = 5});
-	fetch_from_marker(evlist_sources(list), &file, &(struct sdt_note){.arguments = text}, 0,
-			  &fetches);
+	fetch_from_marker(&evlist_sources(list)->arena, &file,
+			  &(struct sdt_note){.arguments = text}, 0, &fetches);
 	vector_free(&fetches);
 	vector_free(&file.symbols);
 }
