@@ -107,6 +107,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 # Building
 
 all: $(COMMANDS:%=$(BIN)/%) $(SCRIPTS:%=$(BUILD)/bin/%)
+	@rm -f $(addprefix $(BIN)/,$(filter-out $(COMMANDS),$(EVERY_COMMAND)))
 	@$(foreach name,$(ABSENT),echo $(call quote,Built without $(name): $(without.$(name)));)
 
 static: $(STATIC_COMMANDS:%=$(BIN)/static/%)
