@@ -5,7 +5,7 @@
 #include "inject/build_ids.h"
 #include "inject/dso_hits.h"
 #include "inject/embedder.h"
-#include "inject/unwind.h"
+#include "inject/stack_dumps.h"
 #include "session/callchain.h"
 #include "sym/object.h"
 

@@ -1,4 +1,4 @@
-#include "inject/unwind.h"
+#include "inject/stack_dumps.h"
 
 #include "stream/feature.h"
 #include "unwind/unwinder.h"
