@@ -1,8 +1,11 @@
 /*
- * Gives the binaries of a stream their BUILD_ID records, each path and id once.
+ * Writes BUILD_ID records for the binaries of a stream, once for each pair of path and id.
  *
- * Such a record names only a path, which two containers or a rebuild can give to two files. So an
- * id that was found by inode is also tied to that inode, in a note that perf skips.
+ * Such a record names only a path, but two containers or a rebuild can put two files at one path.
+ * So an id that was found by inode is also tied to that inode, in a note that perf skips.
+ *
+ * Stock perf names the vDSO's frames only if it has processed a mapping of it before it sees the
+ * id. So two FINISHED_ROUNDs, which make it process all earlier records, precede that id.
  */
 #pragma once
 
@@ -10,20 +13,16 @@
 #include "base/intern.h"
 #include "machine/machine.h"
 
-struct announcer {
-	struct intern announced; /* id and path */
+struct build_id_writer {
+	struct intern written; /* id and path */
 	struct buffer key;
 };
 
 /* False if it was known already. Call it for the input's own BUILD_ID records. */
-bool announcer_learn(struct announcer *announcer, const struct build_id *id, const char *path);
+bool build_id_writer_learn(struct build_id_writer *build_ids, const struct build_id *id,
+			   const char *path);
 /* Appends the records that give `binary` its id, if the stream lacks them. */
-void announcer_build(struct announcer *announcer, const struct binary *binary,
-		     const struct build_id *id, struct buffer *out);
-/*
- * Stock perf names the vDSO's frames only if it has acted on a mapping of it before it sees the
- * id. In a stream that is in time order, these two round marks make it do so.
- */
-void build_marks_before_vdso_id(struct buffer *out);
+void build_id_writer_add(struct build_id_writer *build_ids, const struct binary *binary,
+			 const struct build_id *id, struct buffer *out);
 /* Leaves it empty and usable. */
-void announcer_free(struct announcer *announcer);
+void build_id_writer_free(struct build_id_writer *build_ids);

@@ -6,7 +6,7 @@
 
 #define REGION_BITS 20
 
-static void add_binary(struct hits *hits, const struct process *process,
+static void add_binary(struct dso_hits *hits, const struct process *process,
 		       const struct binary *binary)
 {
 	vector_extend(&hits->seen, binary->index + 1);
@@ -17,7 +17,7 @@ static void add_binary(struct hits *hits, const struct process *process,
 		hits->first_hit(hits->context, process, binary);
 }
 
-static inline void add_address(struct hits *hits, const struct machine *machine,
+static inline void add_address(struct dso_hits *hits, const struct machine *machine,
 			       const struct process *process, unsigned cpumode, uint64_t address)
 {
 	uint64_t version =
@@ -36,8 +36,8 @@ static inline void add_address(struct hits *hits, const struct machine *machine,
 	add_binary(hits, process, mapping->binary);
 }
 
-void hits_add_sample(struct hits *hits, const struct machine *machine, const struct step *step,
-		     struct words chain)
+void dso_hits_add_sample(struct dso_hits *hits, const struct machine *machine,
+			 const struct step *step, struct words chain)
 {
 	const struct process *process = step->thread->process;
 	unsigned cpumode = step->sample.cpumode;
@@ -59,8 +59,8 @@ void hits_add_sample(struct hits *hits, const struct machine *machine, const str
 	}
 }
 
-void hits_add_space(struct hits *hits, const struct process *process,
-		    const struct address_space *space)
+void dso_hits_add_space(struct dso_hits *hits, const struct process *process,
+			const struct address_space *space)
 {
 	if (hits->whole_space == space->version)
 		return;
@@ -72,7 +72,7 @@ void hits_add_space(struct hits *hits, const struct process *process,
 	}
 }
 
-void hits_forget(struct hits *hits)
+void dso_hits_free(struct dso_hits *hits)
 {
 	vector_free(&hits->seen);
 }

@@ -24,8 +24,8 @@ void embedder_free(struct embedder *embedder)
 	buffer_free(&embedder->scratch);
 }
 
-/* Printing is how a tracepoint's format comes to ask for the names of kernel addresses. */
-static void cover_tracepoint(struct embedder *embedder, const struct step *step)
+/* Only printing the payload shows which kernel addresses its format wants names for. */
+static void resolve_tracepoint(struct embedder *embedder, const struct step *step)
 {
 	const struct tracepoint *tracepoint =
 		session_tracepoint(embedder->session, step->record.event);
@@ -36,7 +36,7 @@ static void cover_tracepoint(struct embedder *embedder, const struct step *step)
 	tracepoint_print(tracepoint, step->sample.raw, &embedder->scratch);
 }
 
-void embedder_cover(struct embedder *embedder, const struct step *step, struct words chain)
+void embedder_resolve(struct embedder *embedder, const struct step *step, struct words chain)
 {
 	struct session *session = embedder->session;
 	const struct sample *sample = &step->sample;
@@ -46,10 +46,10 @@ void embedder_cover(struct embedder *embedder, const struct step *step, struct w
 		(void)stack_of_chain(session->stacks, chain, sample, step->thread->process, 0);
 	for (size_t i = 0; i < sample_branch_end_count(sample); i++)
 		(void)session_frame_at(session, sample_branch_end(sample, i), 0);
-	if (sample->addr && event_addr_has_symbol(step->record.event))
+	if (sample->addr && event_is_page_fault(step->record.event))
 		(void)session_frame_at(session, sample->addr, 0);
 	if (sample->raw.size)
-		cover_tracepoint(embedder, step);
+		resolve_tracepoint(embedder, step);
 }
 
 void embedder_flush(struct embedder *embedder)

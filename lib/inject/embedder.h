@@ -1,8 +1,8 @@
 /*
- * Writes records with the names, and the unwind rules, that their samples need ahead of them.
+ * Writes records, preceded by notes with the names and unwind rules that their samples need.
  *
- * Records wait in a batch so that all that the batch needs goes out in a few large notes, which
- * are far smaller than a note for each sample. Until embedder_start(), records just pass.
+ * Records wait in a batch, because a few large notes for the batch take far less space than a note
+ * for each sample. Until embedder_start(), records are written at once.
  */
 #pragma once
 
@@ -16,12 +16,12 @@ struct embedder {
 	struct buffer notes, batch, scratch;
 };
 
-/* Begins anew, as for an output stream that has no notes yet. The batch must be empty. */
+/* Starts over, for an output stream that has no notes yet. The batch must be empty. */
 void embedder_start(struct embedder *embedder, bool with_unwind_rules);
 void embedder_free(struct embedder *embedder);
 
-/* Resolves all that a reader may want to name in the current step, a sample with this chain. */
-void embedder_cover(struct embedder *embedder, const struct step *step, struct words chain);
+/* Looks up every address of the current sample that a reader may want a name for. */
+void embedder_resolve(struct embedder *embedder, const struct step *step, struct words chain);
 void embedder_hold(struct embedder *embedder, const struct record *record);
 /* Hands the batch to the writer. */
 void embedder_flush(struct embedder *embedder);
@@ -34,5 +34,5 @@ static inline void embedder_put(struct embedder *embedder, const struct record *
 		writer_put(embedder->writer, record);
 }
 
-/* Whether the record is a note of the kinds that an embedder makes, and so supersedes. */
+/* Whether the record is a note of a kind that the embedder writes, and so replaces. */
 bool record_is_embedded(const struct record *record);

@@ -17,8 +17,8 @@ struct injector {
 	struct session *session;
 	struct writer *writer; /* NULL when listing */
 	struct embedder embedder;
-	struct hits hits;
-	struct announcer announcer;
+	struct dso_hits hits;
+	struct build_id_writer build_ids;
 	struct buffer scratch;
 
 	/* ATTRs wait here until the architecture says whether their dumps can be unwound. */
@@ -37,7 +37,7 @@ static void list(struct injector *injector, const struct build_id *id, const cha
 	struct buffer *out = &injector->consumer.output->buffer;
 	char digits[BUILD_ID_TEXT_SIZE];
 
-	if (!announcer_learn(&injector->announcer, id, path) || injector->writer)
+	if (!build_id_writer_learn(&injector->build_ids, id, path) || injector->writer)
 		return;
 	text_format(out, "%-*s ", 2 * BUILD_ID_MAX, build_id_text(id, digits));
 	text_escaped(out, span_of_string(path));
@@ -52,7 +52,7 @@ static void first_hit(void *context, const struct process *process, const struct
 	struct build_id id = resolver_build_id(session->resolver, process, binary);
 
 	if (!id.size) {
-		/* A stream loses nothing by this; the stage that names frames will speak of it. */
+		/* The stream is no worse for this, and the stage that names frames will warn. */
 		(injector->writer && !injector->options->cache ? diag_verbose : diag_warn)(
 			"%s: %s: no build id: it has none, or no file here can be shown to be the "
 			"one that was mapped; record with pcap-record, or give --symfs",
@@ -67,7 +67,7 @@ static void first_hit(void *context, const struct process *process, const struct
 	}
 	embedder_flush(&injector->embedder);
 	injector->scratch.size = 0;
-	announcer_build(&injector->announcer, binary, &id, &injector->scratch);
+	build_id_writer_add(&injector->build_ids, binary, &id, &injector->scratch);
 	writer_put_built(injector->writer, &injector->scratch);
 }
 
@@ -79,13 +79,13 @@ static struct words chain_of(struct injector *injector, const struct step *step)
 	if (options->unwind || options->symbols || options->cache || !injector->writer)
 		return chain_build(stack_builder_chains(injector->session->stacks),
 				   step->record.event, &step->sample, process);
-	/* Someone else will unwind it, and may be led into any of the process's code. */
+	/* A later stage will unwind it, and may need any of the process's binaries. */
 	if (event_has_dumps(step->record.event))
-		hits_add_space(&injector->hits, process, &process->space);
+		dso_hits_add_space(&injector->hits, process, &process->space);
 	return step->sample.callchain;
 }
 
-/* Once dumps are gone, rules serve only arm64's chains that come with a link register. */
+/* Without stack dumps, only arm64's chains with a link register still need unwind rules. */
 static bool needs_unwind_rules(const struct injector *injector)
 {
 	vector_for_each(event, &injector->session->header->events) {
@@ -100,7 +100,7 @@ static void put_other(struct injector *injector, const struct record *record)
 {
 	struct record changed =
 		injector->options->unwind
-			? dumps_replace_in_attrs(record, injector->arch, &injector->scratch)
+			? stack_dumps_replace_in_attrs(record, injector->arch, &injector->scratch)
 			: *record;
 
 	embedder_put(&injector->embedder, &changed);
@@ -146,14 +146,15 @@ static void take_sample(struct consumer *consumer, const struct step *step)
 	struct words chain =
 		step->sample.has_extras ? chain_of(injector, step) : step->sample.callchain;
 
-	hits_add_sample(&injector->hits, injector->session->machine, step, chain);
+	dso_hits_add_sample(&injector->hits, injector->session->machine, step, chain);
 	if (!injector->writer)
 		return;
 	if (options->symbols)
-		embedder_cover(&injector->embedder, step, chain);
-	if (options->unwind && dumps_are_replaced(injector->arch, &step->record.event->attr)) {
-		struct record unwound = dumps_replace_in_sample(&step->record, &step->sample, chain,
-								&injector->scratch);
+		embedder_resolve(&injector->embedder, step, chain);
+	if (options->unwind &&
+	    stack_dumps_are_replaced(injector->arch, &step->record.event->attr)) {
+		struct record unwound = stack_dumps_replace_in_sample(&step->record, &step->sample,
+								      chain, &injector->scratch);
 
 		embedder_put(&injector->embedder, &unwound);
 	} else {
@@ -172,9 +173,9 @@ static void take_mapping(struct injector *injector, const struct record *record)
 	const struct process *process = machine_find_process(machine, mmap.pid);
 
 	if (mmap.cpumode == PERF_RECORD_MISC_KERNEL)
-		hits_add_space(&injector->hits, process, &machine->kernel);
+		dso_hits_add_space(&injector->hits, process, &machine->kernel);
 	else if (process)
-		hits_add_space(&injector->hits, process, &process->space);
+		dso_hits_add_space(&injector->hits, process, &process->space);
 }
 
 static void take_other(struct consumer *consumer, const struct step *step)
@@ -223,10 +224,10 @@ static void end_stream(struct consumer *consumer)
 	if (injector->writer) {
 		embedder_flush(&injector->embedder);
 		writer_end(injector->writer, session_stream_is_whole(injector->session));
-		announcer_free(&injector->announcer);
+		build_id_writer_free(&injector->build_ids);
 	}
 	injector->embedder.started = false;
-	hits_forget(&injector->hits);
+	dso_hits_free(&injector->hits);
 	free(injector->arch);
 	injector->arch = NULL;
 }
@@ -254,6 +255,6 @@ void inject_run(const struct inject_options *options, struct reader *reader, str
 	session_run(session, &injector.consumer);
 	session_destroy(session);
 	embedder_free(&injector.embedder);
-	announcer_free(&injector.announcer);
+	build_id_writer_free(&injector.build_ids);
 	buffer_free(&injector.scratch);
 }

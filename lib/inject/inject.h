@@ -1,6 +1,6 @@
 /*
- * pinject's one pass over a recording. It goes in time order, as only then is it known what a
- * sample's addresses belong to, and whatever it adds goes out ahead of the first sample to need it.
+ * pinject's one pass over a recording. It goes in time order, because a sample's addresses depend
+ * on the mappings at its time. Each added record is written before the first sample that needs it.
  */
 #pragma once
 

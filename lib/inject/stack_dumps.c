@@ -1,11 +1,12 @@
 #include "inject/stack_dumps.h"
 
 #include "stream/feature.h"
+#include "stream/sideband.h"
 #include "unwind/unwinder.h"
 
 #define DUMP_FIELDS ((uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER))
 
-bool dumps_are_replaced(const char *arch, const struct perf_event_attr *attr)
+bool stack_dumps_are_replaced(const char *arch, const struct perf_event_attr *attr)
 {
 	return (attr->sample_type & DUMP_FIELDS) == DUMP_FIELDS &&
 	       unwinder_arch(arch, attr->sample_regs_user);
@@ -18,7 +19,7 @@ static void rewrite_attr(struct span bytes, const char *arch)
 	size_t size = min_u64(bytes.size, sizeof(attr));
 
 	memcpy(&attr, bytes.data, size);
-	if (!dumps_are_replaced(arch, &attr))
+	if (!stack_dumps_are_replaced(arch, &attr))
 		return;
 	attr.sample_type = (attr.sample_type & ~DUMP_FIELDS) | PERF_SAMPLE_CALLCHAIN;
 	attr.sample_regs_user = 0;
@@ -29,17 +30,11 @@ static void rewrite_attr(struct span bytes, const char *arch)
 
 static void rewrite_event_desc(struct span contents, const char *arch)
 {
-	struct cursor cursor = cursor_over(contents);
-	uint32_t count = cursor_u32(&cursor), attr_size = cursor_u32(&cursor);
+	struct event_desc_reader reader = event_desc_open(contents);
+	struct event_desc event;
 
-	while (count-- && !cursor.failed) {
-		rewrite_attr(cursor_bytes(&cursor, attr_size), arch);
-
-		uint32_t id_count = cursor_u32(&cursor);
-
-		(void)feature_read_string(&cursor);
-		(void)cursor_array(&cursor, id_count, sizeof(uint64_t));
-	}
+	while (event_desc_next(&reader, &event))
+		rewrite_attr(event.attr, arch);
 }
 
 static bool is_event_desc(const struct record *record, struct span *contents)
@@ -50,26 +45,22 @@ static bool is_event_desc(const struct record *record, struct span *contents)
 	       id == FEATURE_EVENT_DESC;
 }
 
-struct record dumps_replace_in_attrs(const struct record *record, const char *arch,
-				     struct buffer *storage)
+struct record stack_dumps_replace_in_attrs(const struct record *record, const char *arch,
+					   struct buffer *storage)
 {
 	struct record copy = *record;
 	struct span contents;
+	struct cursor ids;
 
 	if (record->type != RECORD_ATTR && !is_event_desc(record, &contents))
 		return copy;
 	storage->size = 0;
 	buffer_put_span(storage, record_bytes(record));
 	copy.data = storage->data;
-	if (is_event_desc(&copy, &contents)) {
+	if (is_event_desc(&copy, &contents))
 		rewrite_event_desc(contents, arch);
-		return copy;
-	}
-
-	struct cursor body = record_body(&copy), fields = body;
-
-	cursor_skip(&fields, offsetof(struct perf_event_attr, size));
-	rewrite_attr(cursor_bytes(&body, cursor_u32(&fields)), arch);
+	else if (attr_parse(&copy, &contents, &ids))
+		rewrite_attr(contents, arch);
 	return copy;
 }
 
@@ -78,8 +69,9 @@ static void put_between(struct buffer *out, const uint8_t *from, const uint8_t *
 	buffer_put(out, from, (size_t)(to - from));
 }
 
-struct record dumps_replace_in_sample(const struct record *record, const struct sample *sample,
-				      struct words chain, struct buffer *storage)
+struct record stack_dumps_replace_in_sample(const struct record *record,
+					    const struct sample *sample, struct words chain,
+					    struct buffer *storage)
 {
 	const size_t word = sizeof(uint64_t);
 	struct span state = sample->extras.user_state;

@@ -10,9 +10,10 @@
 #include "stream/sample.h"
 
 /* `arch` is the stream's, or NULL, and must be the same in all calls for one stream. */
-bool dumps_are_replaced(const char *arch, const struct perf_event_attr *attr);
+bool stack_dumps_are_replaced(const char *arch, const struct perf_event_attr *attr);
 /* Takes any record but a sample. */
-struct record dumps_replace_in_attrs(const struct record *record, const char *arch,
-				     struct buffer *storage);
-struct record dumps_replace_in_sample(const struct record *record, const struct sample *sample,
-				      struct words chain, struct buffer *storage);
+struct record stack_dumps_replace_in_attrs(const struct record *record, const char *arch,
+					   struct buffer *storage);
+struct record stack_dumps_replace_in_sample(const struct record *record,
+					    const struct sample *sample, struct words chain,
+					    struct buffer *storage);

@@ -1,6 +1,7 @@
 #include "select/events.h"
 
 #include "base/diag.h"
+#include "stream/event_name.h"
 
 size_t event_base_length(const char *name)
 {
@@ -15,7 +16,7 @@ size_t event_base_length(const char *name)
 
 		return (size_t)((only_terms ? slash : last + 1) - name);
 	}
-	if (colon && !colon[1 + strspn(colon + 1, "ukhIGHpPSDWeb")])
+	if (colon && !colon[1 + strspn(colon + 1, PERF_MODIFIER_LETTERS)])
 		return (size_t)(colon - name);
 	return strlen(name);
 }

@@ -1,6 +1,5 @@
 #include "select/lists.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
 
@@ -8,58 +7,15 @@
 
 #define FILE_PREFIX "file://"
 
-static bool take_number(const char **text, uint64_t limit, uint64_t *value)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)**text))
-		return false;
-	*value = strtoull(*text, &end, 10);
-	*text = end;
-	return *value <= limit;
-}
-
-static bool take(const char **text, char wanted)
-{
-	bool found = **text == wanted;
-
-	*text += found;
-	return found;
-}
-
 const char *ranges_parse_numbers(void *list, const char *text)
 {
-	static const char problem[] = "expected numbers or ranges, such as 1,4-7";
-	struct range range;
-
-	do {
-		if (!take_number(&text, INT32_MAX, &range.first))
-			return problem;
-		range.last = range.first;
-		if (take(&text, '-') &&
-		    (!take_number(&text, INT32_MAX, &range.last) || range.last < range.first))
-			return problem;
-		vector_push((range_list *)list, range);
-	} while (take(&text, ','));
-	return *text ? problem : NULL;
+	return parse_ranges(text, list) ? NULL : "expected numbers or ranges, such as 1,4-7";
 }
 
-/* In integers, since a double would lose the nanoseconds of a large time. */
+/* An absent time leaves `time` as it is. */
 static bool take_time(const char **text, uint64_t *time)
 {
-	uint64_t seconds = 0;
-
-	if (!**text || **text == ',' || **text == ' ')
-		return true;
-	if (**text != '.' && !take_number(text, UINT64_MAX / NS_PER_SECOND - 1, &seconds))
-		return false;
-	*time = seconds * NS_PER_SECOND;
-	if (take(text, '.')) {
-		for (uint64_t unit = NS_PER_SECOND / 10; unit && isdigit((unsigned char)**text);
-		     unit /= 10)
-			*time += unit * (uint64_t)(*(*text)++ - '0');
-	}
-	return true;
+	return !**text || **text == ',' || **text == ' ' || scan_seconds(text, time);
 }
 
 const char *ranges_parse_times(void *list, const char *text)
@@ -67,14 +23,15 @@ const char *ranges_parse_times(void *list, const char *text)
 	if (strchr(text, '%'))
 		return "a share of the time is not known until a stream ends; give seconds";
 	do {
-		struct range range = {0, UINT64_MAX};
+		struct number_range range = {0, UINT64_MAX};
 
 		if (!*text || !take_time(&text, &range.first) ||
-		    (take(&text, ',') && !take_time(&text, &range.last)) || (*text && *text != ' '))
+		    (scan_char(&text, ',') && !take_time(&text, &range.last)) ||
+		    (*text && *text != ' '))
 			return "expected START,STOP in seconds, such as 12.5,13 or 12.5, or ,13";
 		if (range.last < range.first)
 			return "the range stops before it starts";
-		vector_push((range_list *)list, range);
+		vector_push((number_ranges *)list, range);
 		text += strspn(text, " ");
 	} while (*text);
 	return NULL;
@@ -115,17 +72,17 @@ static const char *add_lines(struct name_list *list, struct span path)
 	return problem;
 }
 
-/* A comma within brackets, as in map<int, int>::at, or before an event's term ends nothing. */
+/* A comma within brackets, as in map<int, int>::at, or among an event's terms is part of a name. */
 static size_t item_length(const char *text)
 {
 	size_t length = 0;
 
 	for (int depth = 0, slashes = 0; text[length]; length++) {
-		const char *rest = text + length;
+		const char *rest = text + length, *slash = strchr(rest, '/');
 
 		slashes += *rest == '/';
 		if (*rest == ',' && depth <= 0 &&
-		    !(slashes == 1 && memchr(text, '=', length) && strchr(rest, '/')))
+		    !(slashes == 1 && slash && memchr(text, '=', (size_t)(slash - text))))
 			break;
 		if (rest - text >= 8 && !strncmp(rest - 8, "operator", 8))
 			length += strspn(rest + 1, "<>");
@@ -154,7 +111,7 @@ const char *names_parse(void *context, const char *text)
 		if (problem)
 			return problem;
 		text += length;
-	} while (take(&text, ','));
+	} while (scan_char(&text, ','));
 	return names_given(list) ? NULL : "expected a name";
 }
 

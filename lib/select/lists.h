@@ -1,24 +1,18 @@
 /*
- * The lists by which pfilter chooses samples, in perf's spelling. Each parser adds to its list and
- * has the shape of a command-line parser: it returns NULL, or what is wrong with the text. An empty
- * list was not given, and a zeroed one is empty.
+ * Lists of numbers, times and names, written as in perf's options. Each parser adds to its list and
+ * is a cli_parser: it returns NULL, or what is wrong with the text. A zeroed list is empty.
  */
 #pragma once
 
 #include "base/intern.h"
-
-struct range {
-	uint64_t first, last;
-};
-
-typedef VECTOR(struct range) range_list;
+#include "base/parse.h"
 
 /* "1,4-7" */
 const char *ranges_parse_numbers(void *list, const char *text);
-/* "START,STOP" in seconds, either of which may be empty; spaces part several. */
+/* "START,STOP" in seconds, either of which may be empty; several are separated by spaces. */
 const char *ranges_parse_times(void *list, const char *text);
 
-static inline bool ranges_hold(const range_list *list, uint64_t value)
+static inline bool ranges_hold(const number_ranges *list, uint64_t value)
 {
 	vector_for_each(range, list) {
 		if (value >= range->first && value <= range->last)
@@ -44,7 +38,7 @@ static inline bool names_given(const struct name_list *list)
 }
 
 struct criteria {
-	range_list pids, tids, cpus, times;
+	number_ranges pids, tids, cpus, times;
 	struct name_list comms, events, dsos, symbols;
 	bool invert;
 };

@@ -176,7 +176,7 @@ static bool stack_matches(struct sieve *sieve)
 	return (found & sieve->stack_needs) == sieve->stack_needs;
 }
 
-static bool allows(const range_list *list, uint64_t value)
+static bool allows(const number_ranges *list, uint64_t value)
 {
 	return !list->count || ranges_hold(list, value);
 }

@@ -180,7 +180,7 @@ static bool comm_matches(struct selector *selector, const struct thread *thread)
 	return selector->comm_matches;
 }
 
-static bool allows(const range_list *list, uint64_t value)
+static bool allows(const number_ranges *list, uint64_t value)
 {
 	return !list->count || ranges_hold(list, value);
 }

@@ -12,7 +12,7 @@
 #include "sym/resolver.h"
 
 struct selection {
-	range_list pids, tids, cpus, times;
+	number_ranges pids, tids, cpus, times;
 	struct name_list comms;
 	struct name_list dsos, symbols; /* any frame of the stack may match */
 	/* "cycles" also matches "cycles:u", and "sched_switch" matches "sched:sched_switch". */

@@ -2,11 +2,11 @@
  * A sample's whole call chain in the kernel's form, not yet named: addresses, innermost first, with
  * a context marker ahead of each part.
  *
- * Where a stack dump or an LBR call stack stands in for the user part, that part is made here. It
- * opens with two user markers, which say that its addresses are to be named as they stand and not
- * as return addresses. If the dump was too small, a third marker closes it. The kernel writes no
- * such chain, and stock perf passes over the extra markers, so one can be written into a stream
- * and read back with nothing lost.
+ * If the sample has a stack dump or an LBR call stack, the user part is built from that. It then
+ * starts with two PERF_CONTEXT_USER markers, which mean that its addresses are looked up as they
+ * are, not as return addresses. A third marker at the end means that the dump was too small. The
+ * kernel never writes such a chain and stock perf ignores the extra markers, so the chain can be
+ * written into a stream and read back with nothing lost.
  */
 #pragma once
 

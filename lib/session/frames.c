@@ -1,10 +1,11 @@
 /* The session's look-ups: names for the addresses of the current sample. */
+#include "session/session.h"
 #include "session/session_private.h"
 
 static inline void find_frame(struct session *session, unsigned cpumode, uint64_t address,
 			      unsigned lookup, struct frame *frame)
 {
-	const struct step *step = &session_private(session)->step;
+	const struct step *step = &session->private->step;
 	const struct sample_context context = {step->thread->process, step->sample.time, cpumode,
 					       lookup};
 
@@ -13,7 +14,7 @@ static inline void find_frame(struct session *session, unsigned cpumode, uint64_
 
 const struct stack *session_stack(struct session *session, unsigned lookup)
 {
-	struct session_private *private = session_private(session);
+	struct session_private *private = session->private;
 	const struct session_options *options = session->options;
 	const struct step *step = &private->step;
 	struct stack *stack = &private->stack;
@@ -40,7 +41,7 @@ const struct stack *session_stack(struct session *session, unsigned lookup)
 
 struct frame session_ip_frame(struct session *session, unsigned lookup)
 {
-	const struct sample *sample = &session_private(session)->step.sample;
+	const struct sample *sample = &session->private->step.sample;
 	struct frame frame;
 
 	find_frame(session, sample->cpumode, sample->ip, lookup, &frame);
@@ -50,7 +51,7 @@ struct frame session_ip_frame(struct session *session, unsigned lookup)
 /* Where the kernel's addresses begin depends on the architecture, so the mappings decide. */
 struct frame session_frame_at(struct session *session, uint64_t address, unsigned lookup)
 {
-	const struct process *process = session_private(session)->step.thread->process;
+	const struct process *process = session->private->step.thread->process;
 	bool in_user = machine_mapping(session->machine, process, PERF_RECORD_MISC_USER, address) ||
 		       !address_space_find(&session->machine->kernel, address);
 	struct frame frame;

@@ -1,17 +1,20 @@
-#include "session/session_private.h"
+#include "session/session.h"
 
 #include <inttypes.h>
 
 #include "base/diag.h"
 #include "select/events.h"
+#include "session/session_private.h"
 
 #define STEPS_BETWEEN_TICKS 256
 
 struct session *session_create(struct reader *reader, const struct session_options *options)
 {
 	struct session_private *private = memory_new(struct session_private);
-	struct session *session = &private->session;
+	struct session *session = memory_new(struct session);
 
+	private->session = session;
+	session->private = private;
 	session->options = options;
 	session->reader = reader;
 	session->header = reader_header(reader);
@@ -25,25 +28,26 @@ static void close_stream(struct session_private *private);
 
 void session_destroy(struct session *session)
 {
-	close_stream(session_private(session));
+	close_stream(session->private);
 	stack_builder_report(session->stacks);
-	selector_free(&session_private(session)->selector);
+	selector_free(&session->private->selector);
 	vector_free(&session->event_states);
 	stack_builder_destroy(session->stacks);
 	resolver_report(session->resolver);
 	resolver_destroy(session->resolver);
-	free(session_private(session));
+	free(session->private);
+	free(session);
 }
 
 void session_stop(struct session *session)
 {
-	session_private(session)->stopped = true;
+	session->private->stopped = true;
 	reader_stop(session->reader);
 }
 
 bool session_stream_is_whole(const struct session *session)
 {
-	const struct session_private *private = session_private(session);
+	const struct session_private *private = session->private;
 
 	return reader_stream_is_whole(session->reader) && !private->selector.field_missing &&
 	       !(private->order && order_failed(private->order));
@@ -51,17 +55,17 @@ bool session_stream_is_whole(const struct session *session)
 
 bool session_selects_event(struct session *session, const struct event *event)
 {
-	return selector_matches_event(&session_private(session)->selector, event);
+	return selector_matches_event(&session->private->selector, event);
 }
 
 bool session_skipped_for_event(const struct session *session)
 {
-	return session_private(session)->sample_matches;
+	return session->private->sample_matches;
 }
 
 void *session_make_event_state(struct session *session, const struct event *event)
 {
-	struct consumer *consumer = session_private(session)->consumer;
+	struct consumer *consumer = session->private->consumer;
 	void *state = memory_zeroed(1, consumer->event_state_size);
 
 	vector_extend(&session->event_states, event->index + 1);
@@ -76,13 +80,13 @@ static void forget_events(struct session_private *private)
 	struct consumer *consumer = private->consumer;
 
 	/* All stay allocated until the last callback has run, as one may look at the others. */
-	vector_for_each(state, &private->session.event_states) {
+	vector_for_each(state, &private->session->event_states) {
 		if (*state && consumer->free_event)
 			consumer->free_event(consumer, *state);
 	}
-	vector_for_each(state, &private->session.event_states)
+	vector_for_each(state, &private->session->event_states)
 		free(*state);
-	private->session.event_states.count = 0;
+	private->session->event_states.count = 0;
 	selector_forget_events(&private->selector);
 }
 
@@ -98,7 +102,7 @@ static bool sample_matches(struct session_private *private)
 {
 	struct selector *selector = &private->selector;
 	const struct step *step = &private->step;
-	const struct session *session = &private->session;
+	const struct session *session = private->session;
 
 	if (!selector->tests_samples)
 		return true;
@@ -130,8 +134,8 @@ static bool select_sample(struct session_private *private)
 	bool selected;
 
 	private->sample_matches = sample_matches(private);
-	if (private->session.options->as_filter && event_reads_counters(step->record.event))
-		selected = counter_totals_restate_sample(&private->totals, private->session.header,
+	if (private->session->options->as_filter && event_reads_counters(step->record.event))
+		selected = counter_totals_restate_sample(&private->totals, private->session->header,
 							 &step->record, &step->sample, is_selected,
 							 private);
 	else
@@ -160,7 +164,8 @@ static void deliver_counters(struct session_private *private)
 
 	for (size_t i = 0; i < values.count && !private->stopped; i++) {
 		struct read_value reading = read_values_at(&values, i);
-		const struct event *event = header_event_by_id(private->session.header, reading.id);
+		const struct event *event =
+			header_event_by_id(private->session->header, reading.id);
 
 		if (!event)
 			continue;
@@ -180,7 +185,7 @@ static void deliver_counters(struct session_private *private)
 
 static inline void apply_sample(struct session_private *private)
 {
-	struct session *session = &private->session;
+	struct session *session = private->session;
 	struct step *step = &private->step;
 	const struct event *event = step->record.event;
 
@@ -193,7 +198,7 @@ static inline void apply_sample(struct session_private *private)
 
 static void apply_other(struct session_private *private)
 {
-	struct session *session = &private->session;
+	struct session *session = private->session;
 	struct step *step = &private->step;
 
 	if (step->record.type == RECORD_ATTR && session->options->inlines_only_in_stacks) {
@@ -229,7 +234,7 @@ static void drop_unselected_readings(struct session *session)
 
 static void deliver_other(struct session_private *private)
 {
-	struct session *session = &private->session;
+	struct session *session = private->session;
 	const struct consumer *consumer = private->consumer;
 
 	if (consumer->stat_round &&
@@ -251,7 +256,7 @@ static inline void take_record(struct session_private *private)
 		return;
 	}
 	apply_sample(private);
-	if (unlikely(event_reads_counters(record->event)) && !private->session.options->as_filter)
+	if (unlikely(event_reads_counters(record->event)) && !private->session->options->as_filter)
 		deliver_counters(private);
 	else
 		deliver_sample(private);
@@ -260,7 +265,7 @@ static inline void take_record(struct session_private *private)
 /* This runs inside a read, which is about to fill in the step's record. */
 void session_release_pending(struct session *session)
 {
-	struct session_private *private = session_private(session);
+	struct session_private *private = session->private;
 	const struct record being_read = private->step.record;
 
 	while (private->order && !private->stopped &&
@@ -272,7 +277,7 @@ void session_release_pending(struct session *session)
 static inline void stop_if_output_failed(struct session_private *private)
 {
 	if (unlikely(private->consumer->output->failed))
-		session_stop(&private->session);
+		session_stop(private->session);
 }
 
 static void flush_output(struct session_private *private)
@@ -295,7 +300,7 @@ static int on_idle(void *context)
 
 static void open_stream(struct session_private *private)
 {
-	struct session *session = &private->session;
+	struct session *session = private->session;
 
 	session->stream_number++;
 	session->machine = machine_create();
@@ -309,14 +314,13 @@ static void open_stream(struct session_private *private)
 
 static void close_stream(struct session_private *private)
 {
-	struct session *session = &private->session;
+	struct session *session = private->session;
 
 	if (!session->machine)
 		return;
 	selector_end_stream(&private->selector, session->header);
 	forget_events(private);
-	if (private->order)
-		order_report(private->order);
+	order_report(private->order);
 	order_destroy(private->order);
 	private->order = NULL;
 	if (!session->options->as_filter)
@@ -337,7 +341,7 @@ static inline bool read_record(struct session_private *private)
 	struct record *record = &private->step.record;
 
 	return private->order ? order_next(private->order, record)
-			      : reader_next(private->session.reader, record);
+			      : reader_next(private->session->reader, record);
 }
 
 static void run_stream(struct session_private *private)
@@ -365,7 +369,7 @@ static void run_stream(struct session_private *private)
 
 void session_run(struct session *session, struct consumer *consumer)
 {
-	struct session_private *private = session_private(session);
+	struct session_private *private = session->private;
 	struct output *output = consumer->output;
 
 	private->consumer = consumer;
@@ -391,16 +395,16 @@ void session_run(struct session *session, struct consumer *consumer)
 /* TRANSITION */
 bool session_next_stream(struct session *session)
 {
-	close_stream(session_private(session));
+	close_stream(session->private);
 	if (!reader_next_stream(session->reader))
 		return false;
-	open_stream(session_private(session));
+	open_stream(session->private);
 	return true;
 }
 
 const struct step *session_next(struct session *session)
 {
-	struct session_private *private = session_private(session);
+	struct session_private *private = session->private;
 	struct step *step = &private->step;
 
 	for (;;) {

@@ -4,8 +4,10 @@
  */
 #pragma once
 
+#include "select/selection.h"
+#include "session/consumer.h"
 #include "session/counter_totals.h"
-#include "session/session.h"
+#include "session/stack.h"
 
 struct trace_catalog;
 
@@ -17,7 +19,7 @@ struct session_tracepoints {
 };
 
 struct session_private {
-	struct session session;
+	struct session *session;
 	struct consumer *consumer;
 	struct order *order;
 	struct selector selector;
@@ -35,8 +37,3 @@ struct session_private {
 	struct read_values counters;
 	size_t next_counter;
 };
-
-static inline struct session_private *session_private(const struct session *session)
-{
-	return container_of(session, struct session_private, session);
-}

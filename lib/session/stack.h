@@ -1,6 +1,6 @@
 /*
- * A sample's call stack, innermost frame first: its call chain, then what unwinding its stack dump
- * or reading its LBR call stack adds. Inline frames are not expanded; they hang off each place.
+ * A sample's call stack with names, innermost frame first. It is made from the call chain, and from
+ * the stack dump or LBR call stack if there is one. Inline frames are listed in each frame's place.
  */
 #pragma once
 
@@ -25,16 +25,16 @@ void stack_builder_begin_stream(struct stack_builder *builder, const struct stre
 				const struct machine *machine);
 /* Takes every record but samples, for the unwind rules that a stream may carry. */
 void stack_builder_apply(struct stack_builder *builder, const struct record *record);
-/* Its layer below, for those who want addresses without names. See session/callchain.h. */
+/* For callers that want the addresses without names. See session/callchain.h. */
 struct chain_builder *stack_builder_chains(struct stack_builder *builder);
 
-/* Whether the event's samples have more of a stack than their ip. */
+/* Whether the event's samples have callers as well as an ip. */
 bool event_has_stacks(const struct event *event);
 /* Just the ip's frame if that is all the sample has. Valid until the next call. */
 const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
 				const struct sample *sample, const struct process *process,
 				unsigned lookup);
-/* The second half of that, for a caller who has the chain already. */
+/* The same, for a caller that has already built the chain. */
 const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
 				   const struct sample *sample, const struct process *process,
 				   unsigned lookup);

@@ -1,11 +1,12 @@
-/* session_tracepoint(); session_private.h says why it stands alone. */
+/* The formats of a session's tracepoints. session_private.h says why this is a file of its own. */
+#include "session/session.h"
 #include "session/session_private.h"
 #include "tracepoint/tracepoint.h"
 
 static const char *name_kernel_address(void *context, uint64_t address, uint64_t *offset)
 {
 	struct session *session = context;
-	const struct step *step = &session_private(session)->step;
+	const struct step *step = &session->private->step;
 	const struct sample_context site = {step->thread ? step->thread->process : NULL,
 					    step->sample.time, PERF_RECORD_MISC_KERNEL, 0};
 	struct frame frame;
@@ -26,7 +27,7 @@ static void release(struct session_tracepoints *tracepoints)
 
 const struct tracepoint *session_tracepoint(struct session *session, const struct event *event)
 {
-	struct session_tracepoints *known = &session_private(session)->tracepoints;
+	struct session_tracepoints *known = &session->private->tracepoints;
 
 	if (event->attr.type != PERF_TYPE_TRACEPOINT)
 		return NULL;

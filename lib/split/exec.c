@@ -45,7 +45,7 @@ static void substitute_path(struct buffer *script, const char *command)
 }
 
 /* The path is never part of the script, so no character in it means anything to this shell. */
-void runner_init(struct runner *runner, const char *command)
+void exec_queue_init(struct exec_queue *queue, const char *command)
 {
 	static const char *const uses[] = {"$1", "${1", "$@", "$*"};
 	struct buffer script = {0};
@@ -56,21 +56,20 @@ void runner_init(struct runner *runner, const char *command)
 		has_path |= strstr(buffer_string(&script), uses[i]) != NULL;
 	if (!has_path)
 		buffer_put_string(&script, " " PATH_WORD);
-	*runner = (struct runner){.script = (char *)buffer_string(&script)};
+	*queue = (struct exec_queue){.script = (char *)buffer_string(&script)};
 }
 
-static void drop_first(struct runner *runner)
+static void drop_first(struct exec_queue *queue)
 {
-	free(runner->paths.items[0]);
-	memmove(runner->paths.items, runner->paths.items + 1,
-		--runner->paths.count * sizeof(char *));
-	runner->child = 0;
+	free(queue->paths.items[0]);
+	memmove(queue->paths.items, queue->paths.items + 1, --queue->paths.count * sizeof(char *));
+	queue->child = 0;
 }
 
-static void start_next(struct runner *runner)
+static void start_next(struct exec_queue *queue)
 {
-	while (!runner->child && runner->paths.count) {
-		char *arguments[] = {"sh", "-c", runner->script, "psplit", runner->paths.items[0],
+	while (!queue->child && queue->paths.count) {
+		char *arguments[] = {"sh", "-c", queue->script, "psplit", queue->paths.items[0],
 				     NULL};
 		posix_spawn_file_actions_t actions;
 
@@ -81,78 +80,78 @@ static void start_next(struct runner *runner)
 			memory_exhausted();
 
 		int error =
-			posix_spawn(&runner->child, "/bin/sh", &actions, NULL, arguments, environ);
+			posix_spawn(&queue->child, "/bin/sh", &actions, NULL, arguments, environ);
 
 		(void)posix_spawn_file_actions_destroy(&actions);
 		if (error) {
-			diag_fail("%s: cannot run the --exec command: %s", runner->paths.items[0],
+			diag_fail("%s: cannot run the --exec command: %s", queue->paths.items[0],
 				  strerror(error));
-			drop_first(runner);
+			drop_first(queue);
 		}
 	}
 }
 
-static bool collect(struct runner *runner, int wait_flags)
+static bool collect(struct exec_queue *queue, int wait_flags)
 {
 	int status = 0;
 
-	if (!runner->child)
+	if (!queue->child)
 		return false;
 
-	pid_t ended = waitpid(runner->child, &status, wait_flags);
+	pid_t ended = waitpid(queue->child, &status, wait_flags);
 
 	if (ended == 0 || (ended < 0 && errno == EINTR))
 		return false;
 	if (WIFSIGNALED(status))
-		diag_fail("%s: the --exec command was killed by signal %d", runner->paths.items[0],
+		diag_fail("%s: the --exec command was killed by signal %d", queue->paths.items[0],
 			  WTERMSIG(status));
 	else if (WEXITSTATUS(status))
-		diag_fail("%s: the --exec command exited with status %d", runner->paths.items[0],
+		diag_fail("%s: the --exec command exited with status %d", queue->paths.items[0],
 			  WEXITSTATUS(status));
-	drop_first(runner);
-	start_next(runner);
+	drop_first(queue);
+	start_next(queue);
 	return true;
 }
 
-void runner_add(struct runner *runner, const char *path)
+void exec_queue_add(struct exec_queue *queue, const char *path)
 {
-	if (!runner->script)
+	if (!queue->script)
 		return;
-	while (runner->paths.count >= LONGEST_QUEUE)
-		(void)collect(runner, 0);
-	vector_push(&runner->paths, string_copy(path));
-	start_next(runner);
+	while (queue->paths.count >= LONGEST_QUEUE)
+		(void)collect(queue, 0);
+	vector_push(&queue->paths, string_copy(path));
+	start_next(queue);
 }
 
-bool runner_poll(struct runner *runner)
+bool exec_queue_poll(struct exec_queue *queue)
 {
-	return collect(runner, WNOHANG);
+	return collect(queue, WNOHANG);
 }
 
-bool runner_holds(void *context, const char *path)
+bool exec_queue_holds(void *context, const char *path)
 {
-	const struct runner *runner = context;
+	const struct exec_queue *queue = context;
 
-	vector_for_each(held, &runner->paths) {
+	vector_for_each(held, &queue->paths) {
 		if (!strcmp(*held, path))
 			return true;
 	}
 	return false;
 }
 
-void runner_finish(struct runner *runner)
+void exec_queue_finish(struct exec_queue *queue)
 {
 	struct pollfd stop = {.fd = stop_timer_fd(), .events = POLLIN};
 
 	/* SIGCHLD interrupts the wait, unless it comes just before it. */
-	while (runner->child && (collect(runner, WNOHANG) || poll(&stop, 1, POLL_MS) <= 0))
+	while (queue->child && (collect(queue, WNOHANG) || poll(&stop, 1, POLL_MS) <= 0))
 		continue;
-	while (runner->paths.count) {
+	while (queue->paths.count) {
 		diag_fail("%s: stopped before the --exec command had finished with it",
-			  runner->paths.items[0]);
-		drop_first(runner);
+			  queue->paths.items[0]);
+		drop_first(queue);
 	}
-	vector_free(&runner->paths);
-	free(runner->script);
-	runner->script = NULL;
+	vector_free(&queue->paths);
+	free(queue->script);
+	queue->script = NULL;
 }

@@ -1,7 +1,7 @@
 /*
  * Runs psplit's --exec command on each finished piece: in order, one at a time, and beside the
  * splitting, so that a slow upload does not stall the recording. A failure sets the exit status
- * and stops nothing. A zeroed runner has no command.
+ * and stops nothing. A zeroed queue has no command.
  */
 #pragma once
 
@@ -9,17 +9,17 @@
 
 #include "base/vector.h"
 
-struct runner {
+struct exec_queue {
 	char *script;
 	VECTOR(char *) paths; /* the first is the running child's */
 	pid_t child;
 };
 
-void runner_init(struct runner *runner, const char *command);
-void runner_add(struct runner *runner, const char *path);
+void exec_queue_init(struct exec_queue *queue, const char *command);
+void exec_queue_add(struct exec_queue *queue, const char *path);
 /* Collects a command that has ended and starts the next. True if one had ended. */
-bool runner_poll(struct runner *runner);
+bool exec_queue_poll(struct exec_queue *queue);
 /* Whether the piece is waiting for its command, or the command is running on it. */
-bool runner_holds(void *runner, const char *path);
+bool exec_queue_holds(void *queue, const char *path);
 /* Waits for all commands, but after a stop signal only until its timer runs out. */
-void runner_finish(struct runner *runner);
+void exec_queue_finish(struct exec_queue *queue);

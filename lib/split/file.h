@@ -1,5 +1,5 @@
 /*
- * The files of psplit's pieces: their names, and the drafts that they are written as.
+ * The files of psplit's pieces: their names, and their temporary files, called drafts.
  *
  * The pattern a/%H.pipe gives a/09.pipe, or a/09_0001.pipe and so on if that is taken. Its draft
  * is a/.09.pipe.XXXXXX.part, locked while it is being written. A draft gets its name only once it

@@ -95,7 +95,7 @@ static void match_varying(struct matcher *matcher, const char *expression)
 	buffer_put_string(&matcher->expression, expression);
 }
 
-/* Twelve times give every name of a day, month, half of a day or zone, and no other word. */
+/* Expanding twelve dates yields every name of a weekday, month, AM/PM or time zone. */
 static void match_words(struct matcher *matcher, const char *conversion)
 {
 	struct matcher words = {0};
@@ -114,7 +114,7 @@ static void match_words(struct matcher *matcher, const char *conversion)
 	buffer_free(&words.expression);
 }
 
-/* What a conversion gives for a time whose every field is at its widest shows its shape. */
+/* To learn what a conversion can look like, expand it with every field at its widest. */
 static void match_conversion(struct matcher *matcher, const char *conversion)
 {
 	static const struct tm widest = {.tm_sec = 50,

@@ -14,14 +14,14 @@ struct kept {
 	uint8_t bytes[];
 };
 
-enum treatment {
+enum policy {
 	NOT_KEPT,
 	NEEDED,
 	EVICTABLE,
 	WITHDRAWN,
 };
 
-static void forget(struct preamble *preamble, struct kept *kept)
+static void forget(struct piece_preamble *preamble, struct kept *kept)
 {
 	struct kept_list *list = kept->list;
 
@@ -39,7 +39,7 @@ static void copy_piece(void *context, struct span piece)
 	*to = mempcpy(*to, piece.data, piece.size);
 }
 
-static void keep(struct preamble *preamble, struct kept_list *list, uint64_t key,
+static void keep(struct piece_preamble *preamble, struct kept_list *list, uint64_t key,
 		 const struct record *record)
 {
 	struct kept *kept = memory_alloc(sizeof(*kept) + record->size + record->payload.size);
@@ -62,7 +62,7 @@ static void keep(struct preamble *preamble, struct kept_list *list, uint64_t key
 	map_put(&preamble->by_key, key, kept);
 }
 
-static enum treatment treat_feature(const struct record *record, struct span *identity)
+static enum policy feature_policy(const struct record *record, struct span *identity)
 {
 	struct span contents;
 	uint64_t id;
@@ -75,7 +75,7 @@ static enum treatment treat_feature(const struct record *record, struct span *id
 	return NEEDED;
 }
 
-static enum treatment treat_update(const struct record *record, struct span *identity)
+static enum policy update_policy(const struct record *record, struct span *identity)
 {
 	struct cursor body = record_body(record);
 	uint64_t kind = cursor_u64(&body);
@@ -87,7 +87,7 @@ static enum treatment treat_update(const struct record *record, struct span *ide
 }
 
 /* `identity` starts as the record's body and ends as the part that says what it is about. */
-static enum treatment treat(const struct record *record, struct span *identity)
+static enum policy policy_of(const struct record *record, struct span *identity)
 {
 	struct cursor body = record_body(record);
 	struct ksymbol_record ksymbol;
@@ -109,9 +109,9 @@ static enum treatment treat(const struct record *record, struct span *identity)
 		identity->size = 0;
 		return NEEDED;
 	case RECORD_FEATURE:
-		return treat_feature(record, identity);
+		return feature_policy(record, identity);
 	case RECORD_EVENT_UPDATE:
-		return treat_update(record, identity);
+		return update_policy(record, identity);
 	case RECORD_BPF_METADATA:
 		return EVICTABLE;
 	case PERF_RECORD_MMAP:
@@ -140,13 +140,13 @@ static enum treatment treat(const struct record *record, struct span *identity)
 	}
 }
 
-void preamble_learn(struct preamble *preamble, const struct record *record)
+void piece_preamble_learn(struct piece_preamble *preamble, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	struct span identity = cursor_rest(&body);
-	enum treatment treatment = treat(record, &identity);
+	enum policy policy = policy_of(record, &identity);
 
-	if (treatment == NOT_KEPT)
+	if (policy == NOT_KEPT)
 		return;
 
 	/* Equal ATTRs without ids are still events of their own. */
@@ -156,8 +156,8 @@ void preamble_learn(struct preamble *preamble, const struct record *record)
 
 	if (older)
 		forget(preamble, older);
-	if (treatment != WITHDRAWN)
-		keep(preamble, treatment == NEEDED ? &preamble->needed : &preamble->evictable, key,
+	if (policy != WITHDRAWN)
+		keep(preamble, policy == NEEDED ? &preamble->needed : &preamble->evictable, key,
 		     record);
 	while (preamble->evictable.size > EVICTABLE_BUDGET)
 		forget(preamble, preamble->evictable.first);
@@ -169,14 +169,14 @@ static void write_list(const struct kept_list *list, struct writer *writer)
 		writer_put(writer, &kept->record);
 }
 
-void preamble_write(const struct preamble *preamble, struct writer *writer)
+void piece_preamble_write(const struct piece_preamble *preamble, struct writer *writer)
 {
 	write_list(&preamble->needed, writer);
 	write_list(&preamble->evictable, writer);
 }
 
-void preamble_free(struct preamble *preamble)
+void piece_preamble_free(struct piece_preamble *preamble)
 {
 	map_free_with_values(&preamble->by_key);
-	*preamble = (struct preamble){0};
+	*preamble = (struct piece_preamble){0};
 }

@@ -19,7 +19,7 @@ struct old_file {
 	bool is_draft;
 };
 
-struct survey {
+struct listing {
 	const char *newest;
 	VECTOR(struct old_file) files;
 };
@@ -58,9 +58,9 @@ static bool is_being_written(int fd)
 	return flock(fd, LOCK_SH | LOCK_NB) != 0;
 }
 
-static void survey_file(void *context, const char *path, bool is_draft)
+static void list_file(void *context, const char *path, bool is_draft)
 {
-	struct survey *survey = context;
+	struct listing *listing = context;
 	struct stat status;
 
 	if (lstat(path, &status) != 0 || !is_ours(&status))
@@ -73,9 +73,9 @@ static void survey_file(void *context, const char *path, bool is_draft)
 		return;
 	/* Whatever the clock did, the piece just finished is the newest. */
 	if (written_by_psplit(fd) && !(is_draft && is_being_written(fd)))
-		vector_push(&survey->files,
+		vector_push(&listing->files,
 			    (struct old_file){string_copy(path),
-					      strcmp(path, survey->newest) ? time : UINT64_MAX,
+					      strcmp(path, listing->newest) ? time : UINT64_MAX,
 					      (uint64_t)status.st_size, is_draft});
 	(void)close(fd);
 }
@@ -97,24 +97,24 @@ static void remove_file(const char *path)
 }
 
 void retention_apply(const struct retention *limits, const char *pattern, const char *newest,
-		     bool (*spare)(void *context, const char *path), void *context)
+		     bool (*is_in_use)(void *context, const char *path), void *context)
 {
-	struct survey survey = {.newest = newest};
+	struct listing listing = {.newest = newest};
 	uint64_t count = 0, size = 0;
 
 	if (!limits->count && !limits->size)
 		return;
-	pattern_each_file(pattern, survey_file, &survey);
-	vector_sort(&survey.files, newest_first);
-	vector_for_each(file, &survey.files) {
+	pattern_each_file(pattern, list_file, &listing);
+	vector_sort(&listing.files, newest_first);
+	vector_for_each(file, &listing.files) {
 		bool over = (limits->count && count >= limits->count) ||
 			    (limits->size && size + file->size > limits->size);
 
-		if (over && file != survey.files.items && !spare(context, file->path))
+		if (over && file != listing.files.items && !is_in_use(context, file->path))
 			remove_file(file->path);
 		count += !file->is_draft;
 		size += file->size;
 		free(file->path);
 	}
-	vector_free(&survey.files);
+	vector_free(&listing.files);
 }

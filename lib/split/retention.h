@@ -3,7 +3,7 @@
  *
  * No list of them is kept, as a list can be lost or go stale. A file counts only if the pattern
  * could have given its name, it is a regular file of this user's, and its seal says that psplit
- * was the last to write it. The draft of a killed run goes when a piece of its age would.
+ * was the last to write it. A killed run's unfinished file is removed like a piece of its age.
  */
 #pragma once
 
@@ -13,6 +13,6 @@ struct retention {
 	uint64_t count, size; /* to keep; 0: no limit */
 };
 
-/* `spare` says which pieces must stay for now; the newest always does. */
+/* `is_in_use` says which pieces must stay for now; the newest always does. */
 void retention_apply(const struct retention *limits, const char *pattern, const char *newest,
-		     bool (*spare)(void *context, const char *path), void *context);
+		     bool (*is_in_use)(void *context, const char *path), void *context);

@@ -14,7 +14,7 @@
 struct splitter {
 	struct consumer consumer;
 	const struct split_options *options;
-	struct pieces pieces;
+	struct piece_writer pieces;
 	uint64_t piece_time;   /* the recording's time at the piece's first event, or 0 */
 	uint64_t round_time;   /* of the last STAT_ROUND */
 	bool mid_round;        /* between STAT records and their STAT_ROUND */
@@ -45,7 +45,7 @@ static void catch_signals(void)
 
 static void cut(struct splitter *splitter)
 {
-	pieces_cut(&splitter->pieces);
+	piece_writer_cut(&splitter->pieces);
 	splitter->piece_time = splitter->cut_due = 0;
 	splitter->cut_was_asked = false;
 	splitter->period_start = monotonic_ns();
@@ -58,7 +58,7 @@ static uint64_t check_clock_and_signals(struct splitter *splitter, bool by_clock
 
 	if (child_ended) {
 		child_ended = false;
-		pieces_poll_command(&splitter->pieces);
+		piece_writer_poll_command(&splitter->pieces);
 	}
 	if (cut_signalled) {
 		cut_signalled = false;
@@ -95,15 +95,15 @@ static bool is_over_limit(struct splitter *splitter, const struct record *record
 	if (options->time && splitter->piece_time && time > splitter->piece_time &&
 	    time - splitter->piece_time >= options->time)
 		return true;
-	return options->size && splitter->pieces.has_events &&
-	       pieces_is_full(&splitter->pieces, record->size + record->payload.size,
-			      options->size);
+	return options->size && splitter->pieces.has_activity &&
+	       piece_writer_is_full(&splitter->pieces, record->size + record->payload.size,
+				    options->size);
 }
 
 /* A FINISHED_ROUND ends what has been released, all of which came before the cut was due. */
 static bool is_time_to_cut(const struct splitter *splitter, const struct record *record)
 {
-	return splitter->pieces.has_events && !splitter->mid_round && !splitter->releasing &&
+	return splitter->pieces.has_activity && !splitter->mid_round && !splitter->releasing &&
 	       (record->type == RECORD_FINISHED_ROUND ||
 		monotonic_ns() - splitter->cut_due >= CUT_DELAY);
 }
@@ -112,7 +112,7 @@ static void take(struct consumer *consumer, const struct step *step)
 {
 	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
 	const struct record *record = &step->record;
-	uint64_t time = record_is_event(record) ? time_of(splitter, record) : 0;
+	uint64_t time = record_is_activity(record) ? time_of(splitter, record) : 0;
 
 	if (unlikely(cut_signalled))
 		check_clock_and_signals(splitter, !splitter->piece_time);
@@ -125,7 +125,7 @@ static void take(struct consumer *consumer, const struct step *step)
 	}
 	if (record->type == RECORD_STAT || record->type == RECORD_STAT_ROUND)
 		splitter->mid_round = record->type == RECORD_STAT;
-	pieces_put(&splitter->pieces, step);
+	piece_writer_put(&splitter->pieces, step);
 	if (unlikely(splitter->cut_due) && is_time_to_cut(splitter, record))
 		cut(splitter);
 }
@@ -146,7 +146,7 @@ static int tick(struct consumer *consumer, bool idle)
 		splitter->releasing = false;
 		cut(splitter);
 	}
-	pieces_flush(&splitter->pieces);
+	piece_writer_flush(&splitter->pieces);
 	return WAKE_MS;
 }
 
@@ -157,7 +157,7 @@ static void begin_stream(struct consumer *consumer)
 	splitter->piece_time = splitter->round_time = splitter->cut_due = 0;
 	splitter->mid_round = false;
 	splitter->period_start = monotonic_ns();
-	pieces_begin_stream(&splitter->pieces);
+	piece_writer_begin_stream(&splitter->pieces);
 	(void)check_clock_and_signals(splitter, false);
 }
 
@@ -165,7 +165,7 @@ static void end_stream(struct consumer *consumer)
 {
 	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
 
-	pieces_end_stream(&splitter->pieces);
+	piece_writer_end_stream(&splitter->pieces);
 	(void)check_clock_and_signals(splitter, false);
 }
 
@@ -184,10 +184,10 @@ void split_run(const struct split_options *options, struct reader *reader)
 
 	struct session *session = session_create(reader, &reading);
 
-	pieces_init(&splitter.pieces, session, options->pattern,
-		    options->level ? zstd_packer_create(&packing) : NULL, options->command);
+	piece_writer_init(&splitter.pieces, session, options->pattern,
+			  options->level ? zstd_packer_create(&packing) : NULL, options->command);
 	splitter.pieces.retention = options->keep;
 	session_run(session, &splitter.consumer);
 	session_destroy(session);
-	pieces_finish(&splitter.pieces);
+	piece_writer_finish(&splitter.pieces);
 }

@@ -2,20 +2,20 @@
 
 #include "machine/synthesize.h"
 
-struct introduction {
-	struct tasks *tasks;
+struct synthesis {
+	struct piece_tasks *tasks;
 	const struct machine *machine;
 	const struct event *first;
 	struct buffer *out;
 };
 
-static void set_namespaces(struct tasks *tasks, uint32_t tid, uint8_t *copy)
+static void set_namespaces(struct piece_tasks *tasks, uint32_t tid, uint8_t *copy)
 {
 	free(map_get(&tasks->namespaces, tid));
 	map_put(&tasks->namespaces, tid, copy);
 }
 
-void tasks_learn(struct tasks *tasks, const struct record *record)
+void piece_tasks_learn(struct piece_tasks *tasks, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	struct task_record task;
@@ -32,7 +32,7 @@ void tasks_learn(struct tasks *tasks, const struct record *record)
 	}
 }
 
-/* Whether the id is new to the piece, which from now on it is not. */
+/* Adds the id to the set, and returns whether it was missing. */
 static bool is_new(struct map *known, int32_t id)
 {
 	if (id == -1 || map_get_number(known, (uint32_t)id))
@@ -41,7 +41,7 @@ static bool is_new(struct map *known, int32_t id)
 	return true;
 }
 
-static void describe_thread(const struct introduction *to, int32_t tid)
+static void describe_thread(const struct synthesis *to, int32_t tid)
 {
 	const uint8_t *namespaces = map_get(&to->tasks->namespaces, (uint32_t)tid);
 
@@ -52,8 +52,8 @@ static void describe_thread(const struct introduction *to, int32_t tid)
 		buffer_put(to->out, namespaces, record_size_at(namespaces));
 }
 
-/* The model has already taken the step, so at an exec the image to describe is the former one. */
-static void describe_process(const struct introduction *to, int32_t pid, bool at_exec)
+/* The machine has already applied the record, so at an exec we describe the old image. */
+static void describe_process(const struct synthesis *to, int32_t pid, bool at_exec)
 {
 	const struct process *process = machine_find_process(to->machine, pid);
 
@@ -67,13 +67,13 @@ static void describe_process(const struct introduction *to, int32_t pid, bool at
 		synthesize_mmaps(&process->space, pid, to->first, to->out);
 }
 
-static void describe(const struct introduction *to, int32_t pid, int32_t tid, bool at_exec)
+static void describe(const struct synthesis *to, int32_t pid, int32_t tid, bool at_exec)
 {
 	describe_process(to, pid, at_exec);
 	describe_thread(to, tid);
 }
 
-static void introduce_fork(const struct introduction *to, const struct task_record *fork)
+static void synthesize_fork(const struct synthesis *to, const struct task_record *fork)
 {
 	describe(to, fork->parent_pid, fork->parent_tid, false);
 	if (fork->synthesized || fork->pid != fork->tid)
@@ -85,14 +85,14 @@ static void introduce_fork(const struct introduction *to, const struct task_reco
 }
 
 /* The id that a record is about need not be that of the task that wrote it. */
-static void introduce_subject(const struct introduction *to, const struct record *record)
+static void synthesize_subject(const struct synthesis *to, const struct record *record)
 {
 	struct task_record task;
 	struct comm_record comm;
 	struct mmap_record mmap;
 
 	if (record->type == PERF_RECORD_FORK && task_parse(record, &task))
-		introduce_fork(to, &task);
+		synthesize_fork(to, &task);
 	else if (record->type == PERF_RECORD_EXIT && task_parse(record, &task))
 		describe(to, task.pid, task.tid, false);
 	else if (record->type == PERF_RECORD_COMM && comm_parse(record, &comm))
@@ -102,28 +102,28 @@ static void introduce_subject(const struct introduction *to, const struct record
 		describe(to, mmap.pid, mmap.tid, false);
 }
 
-void tasks_introduce(struct tasks *tasks, const struct session *session, const struct step *step,
-		     struct buffer *out)
+void piece_tasks_synthesize(struct piece_tasks *tasks, const struct session *session,
+			    const struct step *step, struct buffer *out)
 {
 	if (!step->record.event)
 		return;
 
-	const struct introduction to = {tasks, session->machine, session->header->events.items[0],
-					out};
+	const struct synthesis to = {tasks, session->machine, session->header->events.items[0],
+				     out};
 
 	if (unlikely(step->record.type != PERF_RECORD_SAMPLE))
-		introduce_subject(&to, &step->record);
+		synthesize_subject(&to, &step->record);
 	describe(&to, step->thread->pid, step->thread->tid, false);
 }
 
-void tasks_new_piece(struct tasks *tasks)
+void piece_tasks_restart(struct piece_tasks *tasks)
 {
 	map_free(&tasks->threads);
 	map_free(&tasks->processes);
 }
 
-void tasks_free(struct tasks *tasks)
+void piece_tasks_free(struct piece_tasks *tasks)
 {
-	tasks_new_piece(tasks);
+	piece_tasks_restart(tasks);
 	map_free_with_values(&tasks->namespaces);
 }

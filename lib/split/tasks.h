@@ -1,25 +1,24 @@
 /*
- * Tells a piece of the threads and processes that began before it.
+ * Synthesizes COMM and MMAP2 records in a piece for the tasks that began before it.
  *
- * Each is described just ahead of the first record in the piece that concerns it, so a piece of a
- * busy machine's recording is not weighed down by the mappings of all that is idle. The records
- * made have no time and so overtake those before them, none of which concerns the same task.
- * A zeroed structure knows of none.
+ * A task is described just before its first record in the piece, so idle tasks take no space. The
+ * synthesized records have no time, so readers apply them at once. That is safe, because no earlier
+ * record of the piece is about the same task. A zeroed structure is empty.
  */
 #pragma once
 
 #include "session/session.h"
 
-struct tasks {
+struct piece_tasks {
 	struct map threads, processes; /* the ids that the piece knows */
 	struct map namespaces;         /* by tid: a copy of the latest NAMESPACES record */
 };
 
 /* Takes every record but samples, in a piece or not. */
-void tasks_learn(struct tasks *tasks, const struct record *record);
+void piece_tasks_learn(struct piece_tasks *tasks, const struct record *record);
 /* Appends the records that the piece lacks for this step. */
-void tasks_introduce(struct tasks *tasks, const struct session *session, const struct step *step,
-		     struct buffer *out);
-void tasks_new_piece(struct tasks *tasks);
+void piece_tasks_synthesize(struct piece_tasks *tasks, const struct session *session,
+			    const struct step *step, struct buffer *out);
+void piece_tasks_restart(struct piece_tasks *tasks);
 /* Leaves it empty and usable. */
-void tasks_free(struct tasks *tasks);
+void piece_tasks_free(struct piece_tasks *tasks);

@@ -1,7 +1,6 @@
 #include "split/writer.h"
 
 #include "base/diag.h"
-#include "inject/build_ids.h"
 #include "session/callchain.h"
 #include "stream/encode.h"
 #include "stream/feature.h"
@@ -9,35 +8,35 @@
 #define VDSO_NAME "[vdso]"
 #define CLOSING_SIZE 256 /* the seal records that end a piece */
 
-void pieces_init(struct pieces *pieces, struct session *session, const char *pattern,
-		 struct packer *packer, const char *command)
+void piece_writer_init(struct piece_writer *pieces, struct session *session, const char *pattern,
+		       struct packer *packer, const char *command)
 {
-	*pieces = (struct pieces){.session = session, .file.pattern = pattern};
+	*pieces = (struct piece_writer){.session = session, .file.pattern = pattern};
 	pieces->writer = writer_create(&pieces->file.output, packer);
 	pieces->embedder = (struct embedder){.session = session, .writer = pieces->writer};
 	if (command)
-		runner_init(&pieces->runner, command);
+		exec_queue_init(&pieces->commands, command);
 }
 
-static void retain(struct pieces *pieces)
+static void retain(struct piece_writer *pieces)
 {
 	if (pieces->newest)
 		retention_apply(&pieces->retention, pieces->file.pattern, pieces->newest,
-				runner_holds, &pieces->runner);
+				exec_queue_holds, &pieces->commands);
 }
 
-void pieces_poll_command(struct pieces *pieces)
+void piece_writer_poll_command(struct piece_writer *pieces)
 {
-	if (runner_poll(&pieces->runner))
+	if (exec_queue_poll(&pieces->commands))
 		retain(pieces);
 }
 
-void pieces_finish(struct pieces *pieces)
+void piece_writer_finish(struct piece_writer *pieces)
 {
-	bool spared = pieces->runner.child;
+	bool had_commands = pieces->commands.child;
 
-	runner_finish(&pieces->runner);
-	if (spared)
+	exec_queue_finish(&pieces->commands);
+	if (had_commands)
 		retain(pieces);
 	writer_destroy(pieces->writer);
 	embedder_free(&pieces->embedder);
@@ -46,33 +45,33 @@ void pieces_finish(struct pieces *pieces)
 	free(pieces->newest);
 }
 
-static bool is_open(const struct pieces *pieces)
+static bool is_open(const struct piece_writer *pieces)
 {
 	return pieces->file.draft;
 }
 
-static bool open_piece(struct pieces *pieces)
+static bool open_piece(struct piece_writer *pieces)
 {
 	if (pieces->file.output.failed || !piece_file_open(&pieces->file))
 		return false;
 	writer_begin(pieces->writer, pieces->session->header);
-	preamble_write(&pieces->preamble, pieces->writer);
+	piece_preamble_write(&pieces->preamble, pieces->writer);
 	if (pieces->embeds)
 		embedder_start(&pieces->embedder, true);
-	tasks_new_piece(&pieces->tasks);
+	piece_tasks_restart(&pieces->tasks);
 	counter_totals_restart(&pieces->totals);
-	pieces->vdso_id_owed = pieces->vdso_id.size;
+	pieces->vdso_id_pending = pieces->vdso_id.size;
 	pieces->space_without_vdso = 0;
-	pieces_flush(pieces);
+	piece_writer_flush(pieces);
 	return true;
 }
 
-static void close_piece(struct pieces *pieces, bool wanted)
+static void close_piece(struct piece_writer *pieces, bool wanted)
 {
 	embedder_flush(&pieces->embedder);
 	pieces->embedder.started = false;
 	writer_end(pieces->writer, session_stream_is_whole(pieces->session));
-	pieces->is_first = pieces->has_events = pieces->measured = false;
+	pieces->is_first = pieces->has_activity = pieces->measured = false;
 	if (!wanted) {
 		piece_file_discard(&pieces->file);
 		return;
@@ -86,17 +85,17 @@ static void close_piece(struct pieces *pieces, bool wanted)
 	free(pieces->newest);
 	pieces->newest = name;
 	pieces->stream_has_piece = true;
-	runner_add(&pieces->runner, name);
+	exec_queue_add(&pieces->commands, name);
 	retain(pieces);
 }
 
-void pieces_cut(struct pieces *pieces)
+void piece_writer_cut(struct piece_writer *pieces)
 {
 	if (is_open(pieces))
-		close_piece(pieces, pieces->has_events || pieces->file.output.failed);
+		close_piece(pieces, pieces->has_activity || pieces->file.output.failed);
 }
 
-void pieces_begin_stream(struct pieces *pieces)
+void piece_writer_begin_stream(struct piece_writer *pieces)
 {
 	pieces->embeds = pieces->stream_has_piece = false;
 	pieces->is_first = true;
@@ -105,16 +104,16 @@ void pieces_begin_stream(struct pieces *pieces)
 }
 
 /* A recording in which nothing happened still leaves a piece that says so. */
-void pieces_end_stream(struct pieces *pieces)
+void piece_writer_end_stream(struct piece_writer *pieces)
 {
 	if (is_open(pieces) || (!pieces->stream_has_piece && open_piece(pieces)))
 		close_piece(pieces, true);
-	preamble_free(&pieces->preamble);
-	tasks_free(&pieces->tasks);
+	piece_preamble_free(&pieces->preamble);
+	piece_tasks_free(&pieces->tasks);
 	counter_totals_free(&pieces->totals);
 }
 
-void pieces_flush(struct pieces *pieces)
+void piece_writer_flush(struct piece_writer *pieces)
 {
 	if (!is_open(pieces))
 		return;
@@ -124,10 +123,10 @@ void pieces_flush(struct pieces *pieces)
 	pieces->put_since = 0;
 }
 
-/* Were the limit held to when the opening alone fills it, each sample would get a piece. */
-static void measure_opening(struct pieces *pieces, uint64_t limit)
+/* If the preamble alone fills the limit, keeping to it would make a piece of each sample. */
+static void measure_preamble(struct piece_writer *pieces, uint64_t limit)
 {
-	pieces_flush(pieces);
+	piece_writer_flush(pieces);
 	pieces->measured = true;
 	pieces->excess = pieces->flushed_size > limit - limit / 8 ? pieces->flushed_size : 0;
 	if (pieces->excess)
@@ -137,10 +136,10 @@ static void measure_opening(struct pieces *pieces, uint64_t limit)
 }
 
 /* The size is known only after a flush, which is put off until the piece could be full. */
-bool pieces_is_full(struct pieces *pieces, uint64_t more, uint64_t limit)
+bool piece_writer_is_full(struct piece_writer *pieces, uint64_t more, uint64_t limit)
 {
 	if (unlikely(!pieces->measured))
-		measure_opening(pieces, limit);
+		measure_preamble(pieces, limit);
 	limit += pieces->excess;
 
 	/* Checksums add less than a sixteenth. Names have no bound, so leave half for them. */
@@ -149,11 +148,11 @@ bool pieces_is_full(struct pieces *pieces, uint64_t more, uint64_t limit)
 
 	if (likely(pieces->flushed_size + most <= limit))
 		return false;
-	pieces_flush(pieces);
+	piece_writer_flush(pieces);
 	return pieces->flushed_size + max_u64(more + CLOSING_SIZE, limit / 32) > limit;
 }
 
-bool record_is_event(const struct record *record)
+bool record_is_activity(const struct record *record)
 {
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
@@ -176,50 +175,50 @@ bool record_is_event(const struct record *record)
 	}
 }
 
-static void put(struct pieces *pieces, const struct record *record)
+static void put(struct piece_writer *pieces, const struct record *record)
 {
 	pieces->put_since += record->size + record->payload.size;
 	embedder_put(&pieces->embedder, record);
 }
 
-static void introduce_tasks(struct pieces *pieces, const struct step *step)
+static void synthesize_tasks(struct piece_writer *pieces, const struct step *step)
 {
-	tasks_introduce(&pieces->tasks, pieces->session, step, &pieces->scratch);
+	piece_tasks_synthesize(&pieces->tasks, pieces->session, step, &pieces->scratch);
 	if (likely(!pieces->scratch.size))
 		return;
 	pieces->put_since += pieces->scratch.size;
 	writer_put_built(pieces->writer, &pieces->scratch);
 }
 
-static void identify_vdso(struct pieces *pieces, const struct address_space *space)
+static void identify_vdso(struct piece_writer *pieces, const struct address_space *space)
 {
 	if (space->version == pieces->space_without_vdso)
 		return;
 	vector_for_each(mapping, &space->mappings)
-		pieces->vdso_id_owed &= mapping->binary->kind != BINARY_VDSO;
-	if (pieces->vdso_id_owed) {
+		pieces->vdso_id_pending &= mapping->binary->kind != BINARY_VDSO;
+	if (pieces->vdso_id_pending) {
 		pieces->space_without_vdso = space->version;
 		return;
 	}
 	embedder_flush(&pieces->embedder);
-	build_marks_before_vdso_id(&pieces->scratch);
-	build_build_id(&pieces->scratch, &(struct build_id_record){-1, PERF_RECORD_MISC_USER,
-								   pieces->vdso_id, VDSO_NAME});
+	encode_round_pair(&pieces->scratch);
+	encode_build_id(&pieces->scratch, &(struct build_id_record){-1, PERF_RECORD_MISC_USER,
+								    pieces->vdso_id, VDSO_NAME});
 	writer_put_built(pieces->writer, &pieces->scratch);
 }
 
-static void put_sample(struct pieces *pieces, const struct step *step)
+static void put_sample(struct piece_writer *pieces, const struct step *step)
 {
 	struct session *session = pieces->session;
 	struct record record = step->record;
 
-	if (unlikely(pieces->vdso_id_owed))
+	if (unlikely(pieces->vdso_id_pending))
 		identify_vdso(pieces, &step->thread->process->space);
 	if (pieces->embeds)
-		embedder_cover(&pieces->embedder, step,
-			       chain_build(stack_builder_chains(session->stacks),
-					   step->record.event, &step->sample,
-					   step->thread->process));
+		embedder_resolve(&pieces->embedder, step,
+				 chain_build(stack_builder_chains(session->stacks),
+					     step->record.event, &step->sample,
+					     step->thread->process));
 	if (unlikely(event_reads_counters(record.event)))
 		(void)counter_totals_restate_sample(&pieces->totals, session->header, &record,
 						    &step->sample, NULL, NULL);
@@ -237,7 +236,7 @@ static bool is_stale_feature(const struct record *record)
 }
 
 /* False if the record goes no further. */
-static bool learn(struct pieces *pieces, const struct record *record)
+static bool learn(struct piece_writer *pieces, const struct record *record)
 {
 	struct build_id_record entry;
 
@@ -252,28 +251,28 @@ static bool learn(struct pieces *pieces, const struct record *record)
 	if (record->type == RECORD_BUILD_ID && build_id_parse(record, &entry) &&
 	    !strcmp(entry.path, VDSO_NAME)) {
 		pieces->vdso_id = entry.id;
-		pieces->vdso_id_owed = entry.id.size;
+		pieces->vdso_id_pending = entry.id.size;
 		pieces->space_without_vdso = 0;
 		return false;
 	}
-	preamble_learn(&pieces->preamble, record);
-	tasks_learn(&pieces->tasks, record);
+	piece_preamble_learn(&pieces->preamble, record);
+	piece_tasks_learn(&pieces->tasks, record);
 	return true;
 }
 
-void pieces_put(struct pieces *pieces, const struct step *step)
+void piece_writer_put(struct piece_writer *pieces, const struct step *step)
 {
 	const struct record *record = &step->record;
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
-	bool is_event = is_sample || record_is_event(record);
+	bool is_activity = is_sample || record_is_activity(record);
 
 	if (!is_sample && !learn(pieces, record))
 		return;
-	if (unlikely(!is_open(pieces)) && !(is_event && open_piece(pieces)))
+	if (unlikely(!is_open(pieces)) && !(is_activity && open_piece(pieces)))
 		return;
-	pieces->has_events |= is_event;
+	pieces->has_activity |= is_activity;
 	if (!pieces->is_first)
-		introduce_tasks(pieces, step);
+		synthesize_tasks(pieces, step);
 	if (likely(is_sample)) {
 		put_sample(pieces, step);
 	} else {

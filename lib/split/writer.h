@@ -1,11 +1,10 @@
 /*
- * Writes the steps of a session as a row of self-contained pieces. When to cut is the caller's
- * business.
+ * Writes a session's records as a series of self-contained pieces. The caller decides when to cut.
  *
- * A stream's first piece is its beginning as it came. A later one starts only when there is
- * something to show in it, with the preamble; until then, records that merely change the state of
- * the machine go into the model, from which the piece is told of them. If the input has embedded
- * names, each piece gets just those that it needs.
+ * The first piece is the start of the stream, unchanged. A later piece is opened by its first
+ * sample or other activity, and starts with the preamble. Task and mapping records that come
+ * between two pieces are not written; a piece gets synthesized ones for the tasks that appear in
+ * it. If the input has embedded names, each piece gets just those that it needs.
  */
 #pragma once
 
@@ -17,47 +16,47 @@
 #include "split/retention.h"
 #include "split/tasks.h"
 
-struct pieces {
+struct piece_writer {
 	struct session *session;
 	struct piece_file file;
 	struct writer *writer;
 	struct embedder embedder;
 	struct retention retention;
-	struct runner runner;
+	struct exec_queue commands;
 	char *newest; /* the last piece that was published */
 
-	struct preamble preamble;
-	struct tasks tasks;
+	struct piece_preamble preamble;
+	struct piece_tasks tasks;
 	struct counter_totals totals;
 	struct buffer scratch;
-	bool is_first;   /* of its stream */
-	bool has_events; /* the open piece has more than the state of the machine */
+	bool is_first;     /* of its stream */
+	bool has_activity; /* the open piece has more than the state of the machine */
 	bool embeds, stream_has_piece;
-	struct build_id vdso_id; /* not in the preamble: see build_marks_before_vdso_id() */
-	bool vdso_id_owed;
+	struct build_id vdso_id; /* not in the preamble: see inject/build_ids.h */
+	bool vdso_id_pending;
 	uint64_t space_without_vdso;      /* the version of the last one searched */
-	bool measured;                    /* whether the next is known for the open piece */
+	bool measured;                    /* whether `excess` is known for the open piece */
 	uint64_t excess;                  /* by how much it may pass the limit on its size */
 	uint64_t flushed_size, put_since; /* bytes of the open piece: exact, and before packing */
 };
 
 /* Takes over `packer`, which may be NULL, as may `command`. */
-void pieces_init(struct pieces *pieces, struct session *session, const char *pattern,
-		 struct packer *packer, const char *command);
+void piece_writer_init(struct piece_writer *pieces, struct session *session, const char *pattern,
+		       struct packer *packer, const char *command);
 /* Waits for the last command. */
-void pieces_finish(struct pieces *pieces);
+void piece_writer_finish(struct piece_writer *pieces);
 
-void pieces_begin_stream(struct pieces *pieces);
-void pieces_end_stream(struct pieces *pieces);
-void pieces_put(struct pieces *pieces, const struct step *step);
-/* Publishes the open piece, or drops it if it has no events. */
-void pieces_cut(struct pieces *pieces);
+void piece_writer_begin_stream(struct piece_writer *pieces);
+void piece_writer_end_stream(struct piece_writer *pieces);
+void piece_writer_put(struct piece_writer *pieces, const struct step *step);
+/* Publishes the open piece, or drops it if it has no activity. */
+void piece_writer_cut(struct piece_writer *pieces);
 /* Gets everything so far into the draft. */
-void pieces_flush(struct pieces *pieces);
-/* Whether the open piece, which has events, might pass `limit` with `more` bytes. */
-bool pieces_is_full(struct pieces *pieces, uint64_t more, uint64_t limit);
+void piece_writer_flush(struct piece_writer *pieces);
+/* Whether the open piece, which has activity, might pass `limit` with `more` bytes. */
+bool piece_writer_is_full(struct piece_writer *pieces, uint64_t more, uint64_t limit);
 /* To be called when a child has ended. */
-void pieces_poll_command(struct pieces *pieces);
+void piece_writer_poll_command(struct piece_writer *pieces);
 
-/* Whether a record tells of something that happened, and not only of the state of the machine. */
-bool record_is_event(const struct record *record);
+/* False for records that only describe the recording, its tasks or its mappings. */
+bool record_is_activity(const struct record *record);

@@ -217,11 +217,10 @@ write("in.pipe", e.attr(), e.sample(time=1), e.sideband(LOST, words(1, 7), time=
 	finish 0
 }
 
-@test "SIGTERM finishes the piece" {
+@test "after SIGTERM the piece is finished when the input ends" {
 	start -o out/p
 	kill -TERM "$splitter"
-	eventually has_files out 1
-	finish 143
+	finish 0
 	pcheck out/p
 	[ "$(seconds_in out/p)" = "1 2 3" ]
 }
