@@ -52,7 +52,7 @@ keeps() {
 	keeps "1 2 5 6" --event cpu-clock
 	keeps "3 4" -e faults,cycles
 	run -0 pfilter --event cpu in.pipe -o out.pipe
-	[[ $output == *"no event is named cpu; the input has cpu-clock:u, faults" ]]
+	[[ $output == *"no event is named cpu; choose from cpu-clock:u, faults" ]]
 }
 
 @test "by time, to the nanosecond" {
