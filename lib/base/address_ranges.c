@@ -4,10 +4,10 @@
 #define DIGITS (1u << DIGIT_BITS)
 #define FEW_RANGES 32
 
-static void insertion_sort(struct range *items, size_t count)
+static void insertion_sort(struct address_range *items, size_t count)
 {
 	for (size_t i = 1; i < count; i++) {
-		struct range moved = items[i];
+		struct address_range moved = items[i];
 		size_t at = i;
 
 		for (; at && items[at - 1].start > moved.start; at--)
@@ -16,7 +16,8 @@ static void insertion_sort(struct range *items, size_t count)
 	}
 }
 
-static void sort_by_digit(const struct range *from, struct range *to, size_t count, unsigned shift)
+static void sort_by_digit(const struct address_range *from, struct address_range *to, size_t count,
+			  unsigned shift)
 {
 	uint32_t next[DIGITS] = {0}, total = 0;
 
@@ -31,9 +32,9 @@ static void sort_by_digit(const struct range *from, struct range *to, size_t cou
 }
 
 /* A radix sort: it is stable, and several times faster than qsort() on a large symbol table. */
-void ranges_sort(struct ranges *ranges)
+void address_ranges_sort(struct address_ranges *ranges)
 {
-	struct range *items = ranges->all.items;
+	struct address_range *items = ranges->all.items;
 	size_t count = ranges->all.count;
 	uint64_t varying = 0;
 	bool sorted = true;
@@ -49,10 +50,10 @@ void ranges_sort(struct ranges *ranges)
 		return;
 	}
 
-	struct range *spare = memory_resize(NULL, count, sizeof(*spare));
+	struct address_range *spare = memory_resize(NULL, count, sizeof(*spare));
 
 	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
-		struct range *from = items;
+		struct address_range *from = items;
 
 		if ((varying >> shift) % DIGITS == 0)
 			continue;
@@ -65,9 +66,9 @@ void ranges_sort(struct ranges *ranges)
 	ranges->all.capacity = count;
 }
 
-void ranges_link(struct ranges *ranges)
+void address_ranges_link(struct address_ranges *ranges)
 {
-	struct range *items = ranges->all.items;
+	struct address_range *items = ranges->all.items;
 
 	for (size_t i = 0; i < ranges->all.count; i++) {
 		uint32_t outer = (uint32_t)i;
@@ -78,9 +79,10 @@ void ranges_link(struct ranges *ranges)
 	}
 }
 
-struct range *ranges_find_reach(const struct ranges *ranges, uint64_t address, struct reach *reach)
+struct address_range *address_ranges_find_reach(const struct address_ranges *ranges,
+						uint64_t address, struct reach *reach)
 {
-	struct range *found = ranges->all.items;
+	struct address_range *found = ranges->all.items;
 	size_t count = ranges->all.count;
 
 	if (!count || address < found->start) {
@@ -104,21 +106,22 @@ struct range *ranges_find_reach(const struct ranges *ranges, uint64_t address, s
 	return found;
 }
 
-struct range *ranges_find(const struct ranges *ranges, uint64_t address)
+struct address_range *address_ranges_find(const struct address_ranges *ranges, uint64_t address)
 {
 	struct reach ignored;
 
-	return ranges_find_reach(ranges, address, &ignored);
+	return address_ranges_find_reach(ranges, address, &ignored);
 }
 
-struct range *ranges_first_alias(const struct ranges *ranges, struct range *range)
+struct address_range *address_ranges_first_alias(const struct address_ranges *ranges,
+						 struct address_range *range)
 {
 	while (range > ranges->all.items && range[-1].start == range->start)
 		range--;
 	return range;
 }
 
-void ranges_free(struct ranges *ranges)
+void address_ranges_free(struct address_ranges *ranges)
 {
 	vector_free(&ranges->all);
 }

@@ -2,14 +2,14 @@
  * Address ranges that may nest or coincide, searched from the innermost outwards: symbols,
  * compilation units and functions.
  *
- * Push the ranges, call ranges_sort() and then ranges_link(). In between, the ends may be changed.
- * Ranges with one start keep the order in which they were pushed.
+ * Push the ranges, call address_ranges_sort() and then address_ranges_link(). In between, the ends
+ * may be changed. Ranges with one start keep the order in which they were pushed.
  */
 #pragma once
 
 #include "base/vector.h"
 
-struct range {
+struct address_range {
 	uint64_t start, end;
 	const void *value;
 	uint32_t tag;   /* the owner's */
@@ -21,21 +21,23 @@ struct reach {
 	uint64_t below, onward; /* both 0 if nothing is known of its neighbours */
 };
 
-struct ranges {
-	VECTOR(struct range) all;
+struct address_ranges {
+	VECTOR(struct address_range) all;
 };
 
-static inline void ranges_add(struct ranges *ranges, uint64_t start, uint64_t end,
-			      const void *value, uint32_t tag)
+static inline void address_ranges_add(struct address_ranges *ranges, uint64_t start, uint64_t end,
+				      const void *value, uint32_t tag)
 {
-	vector_push(&ranges->all, (struct range){start, end, value, tag, 0});
+	vector_push(&ranges->all, (struct address_range){start, end, value, tag, 0});
 }
 
-void ranges_sort(struct ranges *ranges);
-void ranges_link(struct ranges *ranges);
+void address_ranges_sort(struct address_ranges *ranges);
+void address_ranges_link(struct address_ranges *ranges);
 /* The last range in sorted order that holds the address, or NULL. */
-struct range *ranges_find(const struct ranges *ranges, uint64_t address);
-struct range *ranges_find_reach(const struct ranges *ranges, uint64_t address, struct reach *reach);
+struct address_range *address_ranges_find(const struct address_ranges *ranges, uint64_t address);
+struct address_range *address_ranges_find_reach(const struct address_ranges *ranges,
+						uint64_t address, struct reach *reach);
 /* The first of the ranges that start where `range` does. */
-struct range *ranges_first_alias(const struct ranges *ranges, struct range *range);
-void ranges_free(struct ranges *ranges);
+struct address_range *address_ranges_first_alias(const struct address_ranges *ranges,
+						 struct address_range *range);
+void address_ranges_free(struct address_ranges *ranges);

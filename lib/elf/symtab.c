@@ -12,8 +12,8 @@ enum {
 };
 
 #define UNPLACED UINT64_MAX
-#define TRIED_SYMBOLS 256
-#define MOST_STRAYS 4
+#define CHECKED_SYMBOLS 256
+#define MAX_BAD_NAMES 4
 
 struct section {
 	uint64_t base; /* to add to a symbol's value; UNPLACED if its symbols are of no use */
@@ -111,20 +111,20 @@ static void add_symbol(struct symtab *table, const struct elf_file *file, const 
 	if (file->header.e_machine == EM_ARM && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
 		start &= ~1ULL; /* the Thumb bit */
 	if (symbol->st_size)
-		ranges_add(&table->symbols, start, start + symbol->st_size, name, tag);
+		address_ranges_add(&table->symbols, start, start + symbol->st_size, name, tag);
 	else
-		ranges_add(&table->symbols, start, section->end, name, tag | IS_SIZELESS);
+		address_ranges_add(&table->symbols, start, section->end, name, tag | IS_SIZELESS);
 }
 
 /* If many of its first names lie outside the strings, those inside are not its names either. */
 static bool fits_strings(Elf_Data *symbols, size_t size)
 {
 	GElf_Sym symbol;
-	int strays = 0;
+	int outside = 0;
 
-	for (int i = 1; i < TRIED_SYMBOLS && gelf_getsym(symbols, i, &symbol); i++)
-		strays += symbol.st_name >= size;
-	return strays <= MOST_STRAYS;
+	for (int i = 1; i < CHECKED_SYMBOLS && gelf_getsym(symbols, i, &symbol); i++)
+		outside += symbol.st_name >= size;
+	return outside <= MAX_BAD_NAMES;
 }
 
 void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_t type)
@@ -169,7 +169,7 @@ void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_
 
 void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const char *name)
 {
-	ranges_add(&table->symbols, start, start + size, name, IS_GLOBAL | IS_CHOSEN);
+	address_ranges_add(&table->symbols, start, start + size, name, IS_GLOBAL | IS_CHOSEN);
 }
 
 /*
@@ -179,14 +179,14 @@ void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const 
  */
 void symtab_finish(struct symtab *table)
 {
-	struct range *symbols;
+	struct address_range *symbols;
 	size_t count = table->symbols.all.count;
 	uint64_t covered = 0;
 
-	ranges_sort(&table->symbols);
+	address_ranges_sort(&table->symbols);
 	symbols = table->symbols.all.items;
 	for (size_t i = 0; i < count; i++) {
-		struct range *symbol = &symbols[i];
+		struct address_range *symbol = &symbols[i];
 
 		if (!(symbol->tag & IS_SIZELESS)) {
 			covered = max_u64(covered, symbol->end);
@@ -199,17 +199,17 @@ void symtab_finish(struct symtab *table)
 		else if (!table->complete)
 			symbol->end = min_u64(symbol->end, symbol->start + 1);
 	}
-	ranges_link(&table->symbols);
+	address_ranges_link(&table->symbols);
 }
 
 void symtab_free(struct symtab *table)
 {
-	ranges_free(&table->symbols);
+	address_ranges_free(&table->symbols);
 	arena_free(&table->text);
 }
 
 /* Higher is better: not weak, then global, then fewer leading underscores, then longer. */
-static uint64_t merit(const struct range *symbol, struct buffer *scratch)
+static uint64_t alias_rank(const struct address_range *symbol, struct buffer *scratch)
 {
 	const char *name = demangle(symbol->value, scratch);
 	uint64_t binding = symbol->tag & IS_WEAK ? 0 : symbol->tag & IS_GLOBAL ? 2 : 1;
@@ -219,20 +219,21 @@ static uint64_t merit(const struct range *symbol, struct buffer *scratch)
 }
 
 /* Only an alias that reaches as far can stand for every address in `symbol`. */
-static void choose_alias(struct symtab *table, struct range *symbol)
+static void choose_alias(struct symtab *table, struct address_range *symbol)
 {
-	const struct range *alias = ranges_first_alias(&table->symbols, symbol), *best = symbol;
+	const struct address_range *alias = address_ranges_first_alias(&table->symbols, symbol),
+				   *best = symbol;
 	struct buffer scratch = {0};
-	uint64_t best_merit = 0;
+	uint64_t best_rank = 0;
 
 	symbol->tag |= IS_CHOSEN;
 	if (alias == symbol)
 		return;
 	for (; alias <= symbol; alias++) {
-		uint64_t own = alias->end >= symbol->end ? merit(alias, &scratch) : 0;
+		uint64_t own = alias->end >= symbol->end ? alias_rank(alias, &scratch) : 0;
 
-		if (own > best_merit) {
-			best_merit = own;
+		if (own > best_rank) {
+			best_rank = own;
 			best = alias;
 		}
 	}
@@ -241,14 +242,14 @@ static void choose_alias(struct symtab *table, struct range *symbol)
 	buffer_free(&scratch);
 }
 
-static uint8_t binding_of(const struct range *symbol)
+static uint8_t binding_of(const struct address_range *symbol)
 {
 	return symbol->tag & IS_WEAK ? STB_WEAK : symbol->tag & IS_GLOBAL ? STB_GLOBAL : STB_LOCAL;
 }
 
 struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct reach *reach)
 {
-	struct range *symbol = ranges_find_reach(&table->symbols, address, reach);
+	struct address_range *symbol = address_ranges_find_reach(&table->symbols, address, reach);
 
 	if (symbol && !(symbol->tag & IS_CHOSEN))
 		choose_alias(table, symbol);
@@ -260,8 +261,8 @@ struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct rea
 
 bool symtab_is_between_labels(const struct symtab *table, uint64_t address)
 {
-	const struct range *before = ranges_find(&table->symbols, address - 1);
-	const struct range *after = ranges_find(&table->symbols, address);
+	const struct address_range *before = address_ranges_find(&table->symbols, address - 1);
+	const struct address_range *after = address_ranges_find(&table->symbols, address);
 
 	return before && after && (before->tag & after->tag & IS_LABEL);
 }

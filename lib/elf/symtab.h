@@ -25,7 +25,7 @@ struct elf_symbol {
 };
 
 struct symtab {
-	struct ranges symbols; /* each value is a name */
+	struct address_ranges symbols; /* each value is a name */
 	struct arena text;
 	bool complete; /* it has local symbols too */
 	bool damaged;  /* part of a table could not be read */

@@ -5,7 +5,7 @@
 
 #define BATCH_SIZE MIB
 
-static struct rulebook *rules_of(const struct embedder *embedder)
+static struct rule_cache *rules_of(const struct embedder *embedder)
 {
 	return stack_builder_chains(embedder->session->stacks)->unwinder.rules;
 }
@@ -14,7 +14,7 @@ void embedder_start(struct embedder *embedder, bool with_unwind_rules)
 {
 	embedder->started = true;
 	resolver_embed_into(embedder->session->resolver, &embedder->notes);
-	rulebook_embed_into(rules_of(embedder), with_unwind_rules ? &embedder->notes : NULL);
+	rule_cache_embed_into(rules_of(embedder), with_unwind_rules ? &embedder->notes : NULL);
 }
 
 void embedder_free(struct embedder *embedder)
@@ -57,7 +57,7 @@ void embedder_flush(struct embedder *embedder)
 	if (!embedder->started)
 		return;
 	resolver_embed_flush(embedder->session->resolver);
-	rulebook_embed_flush(rules_of(embedder));
+	rule_cache_embed_flush(rules_of(embedder));
 	writer_put_built(embedder->writer, &embedder->notes);
 	writer_put_built(embedder->writer, &embedder->batch);
 }

@@ -43,7 +43,7 @@ void stack_builder_apply(struct stack_builder *builder, const struct record *rec
 	struct span note;
 
 	if (record->type == RECORD_EVENT_UPDATE && record_note(record, NOTE_UNWIND, &note) &&
-	    !rulebook_learn(unwinder->rules, note))
+	    !rule_cache_read_note(unwinder->rules, note))
 		diag_repeated("%s: some embedded unwind rules are malformed, or from a later "
 			      "perfpipe; stacks may end early",
 			      unwinder->header->input);

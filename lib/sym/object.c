@@ -86,8 +86,8 @@ static void destroy(struct object *object)
 	lines_destroy(object->lines);
 	(void)dwarf_end(object->dwarf);
 	(void)dwarf_end(object->shared_dwarf);
-	unpacked_destroy(object->unpacked);
-	unpacked_destroy(object->shared_unpacked);
+	debug_sections_destroy(object->decompressed);
+	debug_sections_destroy(object->shared_decompressed);
 	symtab_free(&object->symbols);
 	vector_free(&object->segments);
 	elf_file_close(object->main);
@@ -226,10 +226,11 @@ struct symtab *object_symbols(struct object *object)
 	return table;
 }
 
-static Dwarf *begin_dwarf(const struct elf_file *file, struct unpacked **unpacked)
+static Dwarf *begin_dwarf(const struct elf_file *file, struct debug_sections **decompressed)
 {
-	*unpacked = unpacked_create(file);
-	return dwarf_begin_elf(*unpacked ? unpacked_elf(*unpacked) : file->elf, DWARF_C_READ, NULL);
+	*decompressed = debug_sections_create(file);
+	return dwarf_begin_elf(*decompressed ? debug_sections_elf(*decompressed) : file->elf,
+			       DWARF_C_READ, NULL);
 }
 
 /* Left to itself, libdw would take whatever file has the name, without a look at its id. */
@@ -244,10 +245,10 @@ static bool attach_shared_dwarf(struct object *object)
 		id = build_id_of(span_of(bytes, (size_t)size));
 	else if (size < 0 || !elf_supplement(dwarf_getelf(object->dwarf), &name, &id) || !*name)
 		return size == 0;
-	object->shared = locate_shared_dwarf(object->locator, object->dwarf_file, name, &id);
+	object->shared = locate_supplementary_dwarf(object->locator, object->dwarf_file, name, &id);
 	/* Its line tables stay packed, as they serve only declarations. */
 	object->shared_dwarf =
-		object->shared ? begin_dwarf(object->shared, &object->shared_unpacked) : NULL;
+		object->shared ? begin_dwarf(object->shared, &object->shared_decompressed) : NULL;
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);
 	return object->shared_dwarf;
@@ -263,7 +264,7 @@ static void load_dwarf(struct object *object)
 	if (!elf_file_has_dwarf(object->main) && !elf_file_has_dwarf(object->debug))
 		ask_servers(object);
 	object->dwarf_file = elf_file_has_dwarf(object->debug) ? object->debug : object->main;
-	object->dwarf = begin_dwarf(object->dwarf_file, &object->unpacked);
+	object->dwarf = begin_dwarf(object->dwarf_file, &object->decompressed);
 	if (!elf_file_has_dwarf(object->dwarf_file))
 		return;
 	if (!object->dwarf)
@@ -319,7 +320,7 @@ static const uint8_t *code_before(struct object *object, uint64_t address, size_
 static bool stands_for_itself(struct object *object, uint64_t address)
 {
 	struct symtab *table = object_symbols(object);
-	const struct range *symbol = ranges_find(&table->symbols, address);
+	const struct address_range *symbol = address_ranges_find(&table->symbols, address);
 	unsigned machine = object->main->header.e_machine;
 
 	if (!symbol || symbol->start != address)
@@ -329,9 +330,9 @@ static bool stands_for_itself(struct object *object, uint64_t address)
 
 	const uint8_t *code = code_before(object, address, LONGEST_CALL);
 
-	if (code && calls_are_known(machine))
-		return !ends_in_call(machine, code);
-	return table->complete && !ranges_find(&table->symbols, address - 1);
+	if (code && call_insn_is_supported(machine))
+		return !call_insn_ends(machine, code);
+	return table->complete && !address_ranges_find(&table->symbols, address - 1);
 }
 
 void object_find(struct object *object, uint64_t address, bool is_return, struct detail detail,
@@ -359,7 +360,7 @@ void object_find(struct object *object, uint64_t address, bool is_return, struct
 		names->reason = reason_for_no_symbol(object);
 	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)
 		return;
-	if (detail.lines && !unpacked_need_lines(object->unpacked)) {
+	if (detail.lines && !debug_sections_load_lines(object->decompressed)) {
 		object->lost_lines = true;
 		detail.lines = false;
 	}

@@ -28,7 +28,7 @@ struct object {
 	bool lost_lines; /* its line tables could not be unpacked */
 	struct symtab symbols;
 	Dwarf *dwarf, *shared_dwarf;
-	struct unpacked *unpacked, *shared_unpacked; /* what those read, or NULL */
+	struct debug_sections *decompressed, *shared_decompressed; /* what those read, or NULL */
 	const struct elf_file *dwarf_file;
 	struct lines *lines;
 	struct object *same_key; /* an older object */

@@ -67,8 +67,8 @@ static void forget_process(void *context, const struct process *process)
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
 			   struct machine *machine)
 {
-	resolver->locator.origin.header = header;
-	resolver->locator.origin.record_time = &machine->time;
+	resolver->locator.host.header = header;
+	resolver->locator.host.record_time = &machine->time;
 	resolver->machine = machine;
 	machine->forget_process = forget_process;
 	machine->forget_context = resolver;
@@ -134,7 +134,7 @@ static void apply_mapping(struct resolver *resolver, const struct record *record
 
 	target_recheck(resolver, target);
 	if (!target->seen_mapped &&
-	    locate_is_fleeting(&resolver->locator, mapping->binary, process))
+	    locate_is_transient(&resolver->locator, mapping->binary, process))
 		target_pin(resolver, target, process);
 	target->seen_mapped = true;
 }
@@ -155,7 +155,7 @@ void resolver_apply(struct resolver *resolver, const struct record *record)
 			resolver->embedded = notes_reader_create(&resolver->places.text,
 								 forget_address, resolver);
 		}
-		notes_read(resolver->embedded, contents, resolver->locator.origin.header->input);
+		notes_read(resolver->embedded, contents, resolver->locator.host.header->input);
 	}
 }
 

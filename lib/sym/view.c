@@ -1,8 +1,8 @@
 /*
  * Ties each of a stream's binaries to its module and to its source of names.
  */
-#include "base/diag.h"
 #include "sym/view.h"
+#include "base/diag.h"
 
 static struct dso_state *module_of(struct resolver *resolver, const struct binary *binary)
 {
@@ -157,13 +157,13 @@ static void note_use(struct resolver *resolver, const struct target *target)
 	resolver->warned_of_no_id = true;
 	diag_warn("%s: no build id was recorded for %s, so it and any like it are used unchecked; "
 		  "record with pcap-record or perf record --buildid-mmap",
-		  resolver->locator.origin.header->input, target->path);
+		  resolver->locator.host.header->input, target->path);
 }
 
 bool is_compat_vdso(const struct resolver *resolver, const struct mapping *mapping)
 {
 	return mapping->binary->kind == BINARY_VDSO && mapping->start <= UINT32_MAX &&
-	       origin_is_64_bit(&resolver->locator.origin);
+	       recorded_host_is_64_bit(&resolver->locator.host);
 }
 
 struct object *resolver_object(struct resolver *resolver, const struct process *process,

@@ -33,7 +33,7 @@ struct arch {
 	/* Follows a frame record: the caller's frame pointer, and after it the return address. */
 	struct rule frame_record;
 	/* The record need not be at the top of its frame, so the above yields too low an SP. */
-	bool frame_record_floats;
+	bool frame_record_is_anywhere;
 	/* For a function that has done nothing yet. */
 	struct rule function_entry;
 	/* Restores the registers that the kernel saved at SP before it ran a signal handler. */
@@ -47,9 +47,9 @@ extern const struct arch arch_x86_64, arch_arm64;
 
 #define SAVED_AT(number, from_cfa)                                                                 \
 	{                                                                                          \
-		.kind = LOCATION_SAVED, .target = (number), .offset = (from_cfa)                   \
+		.kind = CFI_SAVED, .target = (number), .offset = (from_cfa)                        \
 	}
 #define REGISTER_PLUS(number, addend)                                                              \
 	{                                                                                          \
-		.kind = LOCATION_REGISTER, .base = (number), .offset = (addend)                    \
+		.kind = CFI_REGISTER, .base = (number), .offset = (addend)                         \
 	}

@@ -54,9 +54,9 @@ static bool read_code(const struct code *code, struct rule *rule)
 	return true;
 }
 
-static const struct location frame_record[] = {SAVED_AT(FP, -16)};
+static const struct cfi_location frame_record[] = {SAVED_AT(FP, -16)};
 
-static const struct location signal_context[] = {
+static const struct cfi_location signal_context[] = {
 	FOUR_IN_CONTEXT(0),  FOUR_IN_CONTEXT(4),  FOUR_IN_CONTEXT(8),  FOUR_IN_CONTEXT(12),
 	FOUR_IN_CONTEXT(16), FOUR_IN_CONTEXT(20), FOUR_IN_CONTEXT(24), FOUR_IN_CONTEXT(28),
 };
@@ -76,7 +76,7 @@ const struct arch arch_arm64 = {
 			 .return_address = SAVED_AT(LR, -8),
 			 .saved = frame_record,
 			 .saved_count = ARRAY_SIZE(frame_record)},
-	.frame_record_floats = true,
+	.frame_record_is_anywhere = true,
 	.function_entry = {.cfa = REGISTER_PLUS(SP, 0), .return_address = REGISTER_PLUS(LR, 0)},
 	.signal_context = {.cfa = REGISTER_PLUS(SP, 0),
 			   .return_address = IN_CONTEXT(PC),

@@ -33,12 +33,12 @@ static bool ends_in_arm64_call(const uint8_t code[LONGEST_CALL])
 	return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
 }
 
-bool calls_are_known(unsigned elf_machine)
+bool call_insn_is_supported(unsigned elf_machine)
 {
 	return elf_machine == EM_X86_64 || elf_machine == EM_386 || elf_machine == EM_AARCH64;
 }
 
-bool ends_in_call(unsigned elf_machine, const uint8_t code[LONGEST_CALL])
+bool call_insn_ends(unsigned elf_machine, const uint8_t code[LONGEST_CALL])
 {
 	return elf_machine == EM_AARCH64 ? ends_in_arm64_call(code) : ends_in_x86_call(code);
 }

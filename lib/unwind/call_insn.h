@@ -8,5 +8,5 @@
 
 #define LONGEST_CALL 7
 
-bool calls_are_known(unsigned elf_machine);
-bool ends_in_call(unsigned elf_machine, const uint8_t code[LONGEST_CALL]);
+bool call_insn_is_supported(unsigned elf_machine);
+bool call_insn_ends(unsigned elf_machine, const uint8_t code[LONGEST_CALL]);

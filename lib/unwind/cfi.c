@@ -5,10 +5,10 @@
 #include "elf/section.h"
 
 /* A rule being made, with room for what it points to. */
-struct draft {
+struct rule_builder {
 	struct rule rule;
-	struct location saved[REGISTER_LIMIT];
-	struct operation operations[4 * EXPRESSION_LIMIT];
+	struct cfi_location saved[REGISTER_LIMIT];
+	struct dwarf_op operations[4 * EXPRESSION_LIMIT];
 	size_t operation_count;
 };
 
@@ -29,45 +29,48 @@ static uint64_t jump_target(const Dwarf_Op *ops, size_t count, const Dwarf_Op *j
 	return count;
 }
 
-static struct location expression(struct draft *draft, enum location_kind kind, const Dwarf_Op *ops,
-				  size_t count)
+static struct cfi_location expression(struct rule_builder *builder, enum cfi_location_kind kind,
+				      const Dwarf_Op *ops, size_t count)
 {
-	struct operation *operations = draft->operations + draft->operation_count;
+	struct dwarf_op *operations = builder->operations + builder->operation_count;
 
 	/* An empty expression fails when it is needed, where "undefined" would end the stack. */
 	if (count >
-	    min_u64(EXPRESSION_LIMIT, ARRAY_SIZE(draft->operations) - draft->operation_count))
+	    min_u64(EXPRESSION_LIMIT, ARRAY_SIZE(builder->operations) - builder->operation_count))
 		count = 0;
 	for (size_t i = 0; i < count; i++) {
-		operations[i] = (struct operation){ops[i].atom, ops[i].number, ops[i].number2};
+		operations[i] = (struct dwarf_op){ops[i].atom, ops[i].number, ops[i].number2};
 		if (ops[i].atom == DW_OP_skip || ops[i].atom == DW_OP_bra)
 			operations[i].first = jump_target(ops, count, &ops[i]);
 	}
-	draft->operation_count += count;
-	return (struct location){
+	builder->operation_count += count;
+	return (struct cfi_location){
 		.kind = kind, .operation_count = (uint8_t)count, .operations = operations};
 }
 
-static struct location cfa_location(struct draft *draft, const Dwarf_Op *ops, size_t count)
+static struct cfi_location cfa_location(struct rule_builder *builder, const Dwarf_Op *ops,
+					size_t count)
 {
 	if (count == 1 && ops->atom == DW_OP_bregx && ops->number < REGISTER_LIMIT &&
 	    fits_offset(ops->number2))
-		return (struct location)REGISTER_PLUS((uint8_t)ops->number, (int32_t)ops->number2);
-	return expression(draft, LOCATION_EXPRESSION, ops, count);
+		return (struct cfi_location)REGISTER_PLUS((uint8_t)ops->number,
+							  (int32_t)ops->number2);
+	return expression(builder, CFI_EXPRESSION, ops, count);
 }
 
-static struct location register_location(struct draft *draft, const Dwarf_Op *ops, size_t count)
+static struct cfi_location register_location(struct rule_builder *builder, const Dwarf_Op *ops,
+					     size_t count)
 {
 	if (count == 1 && ops->atom == DW_OP_regx && ops->number < REGISTER_LIMIT)
-		return (struct location)REGISTER_PLUS((uint8_t)ops->number, 0);
+		return (struct cfi_location)REGISTER_PLUS((uint8_t)ops->number, 0);
 	if (count == 1 && ops->atom == DW_OP_call_frame_cfa)
-		return (struct location)SAVED_AT(0, 0);
+		return (struct cfi_location)SAVED_AT(0, 0);
 	if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst &&
 	    fits_offset(ops[1].number))
-		return (struct location)SAVED_AT(0, (int32_t)ops[1].number);
+		return (struct cfi_location)SAVED_AT(0, (int32_t)ops[1].number);
 	if (ops[count - 1].atom == DW_OP_stack_value)
-		return expression(draft, LOCATION_EXPRESSION, ops, count - 1);
-	return expression(draft, LOCATION_SAVED_AT_EXPRESSION, ops, count);
+		return expression(builder, CFI_EXPRESSION, ops, count - 1);
+	return expression(builder, CFI_SAVED_AT_EXPRESSION, ops, count);
 }
 
 static bool is_cfa_itself(const Dwarf_Op *ops, size_t count)
@@ -77,7 +80,8 @@ static bool is_cfa_itself(const Dwarf_Op *ops, size_t count)
 }
 
 /* "Undefined" is taken for "unchanged": it is libdw's default even for %rbx, which is preserved. */
-static void add_saved_registers(struct draft *draft, Dwarf_Frame *frame, const struct arch *arch)
+static void add_saved_registers(struct rule_builder *builder, Dwarf_Frame *frame,
+				const struct arch *arch)
 {
 	for (unsigned number = 0; number < arch->register_count; number++) {
 		Dwarf_Op room[3], *ops;
@@ -87,15 +91,15 @@ static void add_saved_registers(struct draft *draft, Dwarf_Frame *frame, const s
 		    (number == arch->sp && is_cfa_itself(ops, count)))
 			continue;
 
-		struct location *saved = &draft->saved[draft->rule.saved_count++];
+		struct cfi_location *saved = &builder->saved[builder->rule.saved_count++];
 
-		*saved = register_location(draft, ops, count);
+		*saved = register_location(builder, ops, count);
 		saved->target = (uint8_t)number;
 	}
-	draft->rule.saved = draft->saved;
+	builder->rule.saved = builder->saved;
 }
 
-static bool reduce_frame(struct draft *draft, Dwarf_Frame *frame, const struct arch *arch)
+static bool convert_frame(struct rule_builder *builder, Dwarf_Frame *frame, const struct arch *arch)
 {
 	Dwarf_Op room[3], *ops;
 	size_t count;
@@ -104,20 +108,20 @@ static bool reduce_frame(struct draft *draft, Dwarf_Frame *frame, const struct a
 
 	if (return_register < 0 || dwarf_frame_cfa(frame, &ops, &count) != 0)
 		return false;
-	draft->rule = (struct rule){.cfa = cfa_location(draft, ops, count),
-				    .flags = is_signal ? RULE_SIGNAL : 0};
+	builder->rule = (struct rule){.cfa = cfa_location(builder, ops, count),
+				      .flags = is_signal ? RULE_SIGNAL : 0};
 	if (dwarf_frame_register(frame, return_register, room, &ops, &count) != 0)
 		return false;
 	if (count)
-		draft->rule.return_address = register_location(draft, ops, count);
+		builder->rule.return_address = register_location(builder, ops, count);
 	else if (!ops && return_register < REGISTER_LIMIT)
-		draft->rule.return_address =
-			(struct location)REGISTER_PLUS((uint8_t)return_register, 0);
-	add_saved_registers(draft, frame, arch);
+		builder->rule.return_address =
+			(struct cfi_location)REGISTER_PLUS((uint8_t)return_register, 0);
+	add_saved_registers(builder, frame, arch);
 	return true;
 }
 
-static bool from_table(struct draft *draft, Dwarf_CFI *table, const struct arch *arch,
+static bool from_table(struct rule_builder *builder, Dwarf_CFI *table, const struct arch *arch,
 		       uint64_t address)
 {
 	Dwarf_Frame *frame;
@@ -125,10 +129,10 @@ static bool from_table(struct draft *draft, Dwarf_CFI *table, const struct arch 
 	if (!table || dwarf_cfi_addrframe(table, address, &frame) != 0)
 		return false;
 
-	bool reduced = reduce_frame(draft, frame, arch);
+	bool converted = convert_frame(builder, frame, arch);
 
 	free(frame);
-	return reduced;
+	return converted;
 }
 
 static bool find_code(Elf *elf, uint64_t offset, struct code *code)
@@ -148,15 +152,16 @@ static bool find_code(Elf *elf, uint64_t offset, struct code *code)
 	return true;
 }
 
-static bool from_code(struct draft *draft, const struct code *code, const struct arch *arch)
+static bool from_code(struct rule_builder *builder, const struct code *code,
+		      const struct arch *arch)
 {
-	if (!arch->read_code(code, &draft->rule))
+	if (!arch->read_code(code, &builder->rule))
 		return false;
-	draft->rule.flags |= RULE_AT_START;
+	builder->rule.flags |= RULE_AT_START;
 	return true;
 }
 
-static bool draft_rule(struct draft *draft, struct cfi *cfi, struct object *object,
+static bool build_rule(struct rule_builder *builder, struct cfi *cfi, struct object *object,
 		       const struct arch *arch, uint64_t offset)
 {
 	Elf *elf = object_elf(object);
@@ -168,26 +173,26 @@ static bool draft_rule(struct draft *draft, struct cfi *cfi, struct object *obje
 	if (!cfi->opened && elf)
 		cfi->eh_frame = dwarf_getcfi_elf(elf);
 	cfi->opened = true;
-	if (elf && from_table(draft, cfi->eh_frame, arch, address))
+	if (elf && from_table(builder, cfi->eh_frame, arch, address))
 		return true;
 
 	bool has_code = elf && find_code(elf, offset, &code);
 	/* Debug information is dear to load, and never covers stubs. */
 	Dwarf *dwarf = code.in_plt ? NULL : object_dwarf(object);
 
-	return (dwarf && from_table(draft, dwarf_getcfi(dwarf), arch, address)) ||
-	       (has_code && from_code(draft, &code, arch));
+	return (dwarf && from_table(builder, dwarf_getcfi(dwarf), arch, address)) ||
+	       (has_code && from_code(builder, &code, arch));
 }
 
 void cfi_compile(struct cfi *cfi, struct object *object, const struct arch *arch, uint64_t offset,
 		 struct buffer *out)
 {
-	struct draft draft;
+	struct rule_builder builder;
 
-	draft.operation_count = 0;
-	if (!draft_rule(&draft, cfi, object, arch, offset))
-		draft.rule = (struct rule){.flags = RULE_ABSENT};
-	rule_encode(&draft.rule, out);
+	builder.operation_count = 0;
+	if (!build_rule(&builder, cfi, object, arch, offset))
+		builder.rule = (struct rule){.flags = RULE_ABSENT};
+	rule_encode(&builder.rule, out);
 }
 
 void cfi_free(struct cfi *cfi)

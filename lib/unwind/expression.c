@@ -80,7 +80,7 @@ static void rotate(struct operands *stack, size_t count)
 }
 
 /* The operations that need nothing but the operand stack. */
-static void calculate(struct operands *stack, const struct operation *operation)
+static void calculate(struct operands *stack, const struct dwarf_op *operation)
 {
 	uint64_t value = 0;
 
@@ -145,17 +145,17 @@ static void dereference(struct operands *stack, struct frames *frames, uint64_t 
 	push(stack, size < 8 ? value & ((1ULL << 8 * size) - 1) : value);
 }
 
-bool frames_run(struct frames *frames, size_t depth, const struct location *location,
-		uint64_t *result)
+bool frames_run_expression(struct frames *frames, size_t depth, const struct cfi_location *location,
+			   uint64_t *result)
 {
 	struct operands stack = {0};
 
 	for (uint64_t next = 0; next < location->operation_count && !stack.failed;) {
-		const struct operation *operation = &location->operations[next++];
+		const struct dwarf_op *operation = &location->operations[next++];
 
-		if (!frames->fuel)
+		if (!frames->steps_left)
 			return false;
-		frames->fuel--;
+		frames->steps_left--;
 		switch (operation->code) {
 		case DW_OP_breg0 ... DW_OP_breg31:
 			push_register(&stack, frames, depth, operation->code - DW_OP_breg0,

@@ -14,9 +14,9 @@ bool sampled_register(const struct sample_regs *registers, unsigned perf_bit, ui
 }
 
 /* In an epilogue, CFI goes on naming the slot of a register that has been popped from it. */
-static bool was_popped(const struct raw_frame *frame, const struct location *location)
+static bool was_popped(const struct raw_frame *frame, const struct cfi_location *location)
 {
-	return frame->interrupted && location->kind == LOCATION_SAVED &&
+	return frame->interrupted && location->kind == CFI_SAVED &&
 	       frame->cfa + (uint64_t)location->offset < frame->sp;
 }
 
@@ -30,9 +30,9 @@ bool frames_register(struct frames *frames, size_t depth, unsigned number, uint6
 	}
 	if (number >= arch->register_count)
 		return false;
-	for (; depth-- > 0 && frames->fuel; frames->fuel--) {
+	for (; depth-- > 0 && frames->steps_left; frames->steps_left--) {
 		const struct raw_frame *callee = &frames->items[depth];
-		const struct location *location = rule_saved(callee->rule, number);
+		const struct cfi_location *location = rule_saved(callee->rule, number);
 
 		if (location && !was_popped(callee, location))
 			return frames_evaluate(frames, depth, location, value);
@@ -40,32 +40,33 @@ bool frames_register(struct frames *frames, size_t depth, unsigned number, uint6
 		if (callee->rule == &arch->frame_record)
 			return false;
 	}
-	return frames->fuel && sampled_register(frames->registers, arch->perf_bits[number], value);
+	return frames->steps_left &&
+	       sampled_register(frames->registers, arch->perf_bits[number], value);
 }
 
-static bool evaluate(struct frames *frames, size_t depth, const struct location *location,
+static bool evaluate(struct frames *frames, size_t depth, const struct cfi_location *location,
 		     uint64_t *value)
 {
 	switch (location->kind) {
-	case LOCATION_SAVED:
+	case CFI_SAVED:
 		return frames_load(frames, frames->items[depth].cfa + (uint64_t)location->offset,
 				   value);
-	case LOCATION_REGISTER:
+	case CFI_REGISTER:
 		if (!frames_register(frames, depth, location->base, value))
 			return false;
 		*value += (uint64_t)location->offset;
 		return true;
-	case LOCATION_SAVED_AT_EXPRESSION:
-		return frames_run(frames, depth, location, value) &&
+	case CFI_SAVED_AT_EXPRESSION:
+		return frames_run_expression(frames, depth, location, value) &&
 		       frames_load(frames, *value, value);
-	case LOCATION_EXPRESSION:
-		return frames_run(frames, depth, location, value);
+	case CFI_EXPRESSION:
+		return frames_run_expression(frames, depth, location, value);
 	default:
 		return false;
 	}
 }
 
-bool frames_evaluate(struct frames *frames, size_t depth, const struct location *location,
+bool frames_evaluate(struct frames *frames, size_t depth, const struct cfi_location *location,
 		     uint64_t *value)
 {
 	bool known = ++frames->nesting < NESTING_LIMIT && evaluate(frames, depth, location, value);

@@ -4,7 +4,7 @@
  * A frame holds only its PC, its SP and the rule that led on from it. Any other register is worked
  * out when a rule asks for it, from the nearest inner frame that saved it, or else from the sample.
  * So a common step is one addition and one load, and yet no register is out of reach. Every read
- * is checked against the dump, and `fuel` bounds the work that a hostile rule can cause.
+ * is checked against the dump, and `steps_left` bounds the work that a hostile rule can cause.
  */
 #pragma once
 
@@ -24,7 +24,7 @@ struct frames {
 	struct span dump; /* starts at the innermost frame's SP */
 	struct raw_frame *items;
 	bool overran; /* a read went past the end of the dump */
-	unsigned fuel, nesting;
+	unsigned steps_left, nesting;
 };
 
 bool sampled_register(const struct sample_regs *registers, unsigned perf_bit, uint64_t *value);
@@ -50,8 +50,8 @@ static inline bool frames_load(struct frames *frames, uint64_t address, uint64_t
 /* `depth` counts from the innermost frame. The frames before it have their `rule` and `cfa`. */
 bool frames_register(struct frames *frames, size_t depth, unsigned number, uint64_t *value);
 /* The value that a location in the rule of the frame at `depth` yields. */
-bool frames_evaluate(struct frames *frames, size_t depth, const struct location *location,
+bool frames_evaluate(struct frames *frames, size_t depth, const struct cfi_location *location,
 		     uint64_t *value);
 /* Runs a location's DWARF expression. */
-bool frames_run(struct frames *frames, size_t depth, const struct location *location,
-		uint64_t *result);
+bool frames_run_expression(struct frames *frames, size_t depth, const struct cfi_location *location,
+			   uint64_t *result);

@@ -15,16 +15,16 @@ static uint64_t read_signed(struct cursor *cursor)
 	return (value >> 1) ^ -(value & 1);
 }
 
-static void put_location(struct buffer *out, const struct location *location)
+static void put_location(struct buffer *out, const struct cfi_location *location)
 {
 	buffer_put_byte(out, location->kind);
 	switch (location->kind) {
-	case LOCATION_UNDEFINED:
+	case CFI_UNDEFINED:
 		break;
-	case LOCATION_REGISTER:
+	case CFI_REGISTER:
 		buffer_put_byte(out, location->base);
 		/* fall through */
-	case LOCATION_SAVED:
+	case CFI_SAVED:
 		put_signed(out, (uint64_t)(int64_t)location->offset);
 		break;
 	default:
@@ -59,10 +59,11 @@ static uint8_t read_at_most(struct cursor *cursor, size_t limit)
 	return 0;
 }
 
-static void read_expression(struct cursor *cursor, struct location *location, struct arena *arena)
+static void read_expression(struct cursor *cursor, struct cfi_location *location,
+			    struct arena *arena)
 {
 	uint8_t count = read_at_most(cursor, min_u64(EXPRESSION_LIMIT, cursor_left(cursor)));
-	struct operation *operations = arena_alloc(arena, count * sizeof(*operations));
+	struct dwarf_op *operations = arena_alloc(arena, count * sizeof(*operations));
 
 	for (unsigned i = 0; i < count; i++) {
 		operations[i].code = cursor_u8(cursor);
@@ -73,14 +74,14 @@ static void read_expression(struct cursor *cursor, struct location *location, st
 	location->operation_count = count;
 }
 
-static void read_location(struct cursor *cursor, struct location *location, struct arena *arena)
+static void read_location(struct cursor *cursor, struct cfi_location *location, struct arena *arena)
 {
-	location->kind = read_at_most(cursor, LOCATION_EXPRESSION);
-	if (location->kind == LOCATION_REGISTER)
+	location->kind = read_at_most(cursor, CFI_EXPRESSION);
+	if (location->kind == CFI_REGISTER)
 		location->base = read_at_most(cursor, REGISTER_LIMIT - 1);
-	if (location->kind == LOCATION_REGISTER || location->kind == LOCATION_SAVED)
+	if (location->kind == CFI_REGISTER || location->kind == CFI_SAVED)
 		location->offset = (int32_t)read_signed(cursor);
-	else if (location->kind != LOCATION_UNDEFINED)
+	else if (location->kind != CFI_UNDEFINED)
 		read_expression(cursor, location, arena);
 }
 
@@ -95,7 +96,7 @@ const struct rule *rule_decode(struct span bytes, struct arena *arena)
 	read_location(&cursor, &rule->return_address, arena);
 	rule->saved_count = read_at_most(&cursor, min_u64(REGISTER_LIMIT, cursor_left(&cursor)));
 
-	struct location *saved = arena_zeroed(arena, rule->saved_count * sizeof(*saved));
+	struct cfi_location *saved = arena_zeroed(arena, rule->saved_count * sizeof(*saved));
 
 	for (unsigned i = 0; i < rule->saved_count; i++) {
 		saved[i].target = read_at_most(&cursor, REGISTER_LIMIT - 1);

@@ -14,27 +14,27 @@
 #define REGISTER_LIMIT 32
 #define EXPRESSION_LIMIT 64 /* operations */
 
-enum location_kind {
-	LOCATION_UNDEFINED,
-	LOCATION_SAVED,    /* in memory, at the CFA plus `offset` */
-	LOCATION_REGISTER, /* the value of `base` plus `offset` */
-	LOCATION_SAVED_AT_EXPRESSION,
-	LOCATION_EXPRESSION,
+enum cfi_location_kind {
+	CFI_UNDEFINED,
+	CFI_SAVED,    /* in memory, at the CFA plus `offset` */
+	CFI_REGISTER, /* the value of `base` plus `offset` */
+	CFI_SAVED_AT_EXPRESSION,
+	CFI_EXPRESSION,
 };
 
 /* The operand of a jump is the index of the operation that it leads to. */
-struct operation {
+struct dwarf_op {
 	uint8_t code; /* DW_OP_... */
 	uint64_t first, second;
 };
 
-struct location {
+struct cfi_location {
 	uint8_t kind;
 	uint8_t target; /* the caller's register that this recovers, in a rule's `saved` */
 	uint8_t base;
 	uint8_t operation_count;
 	int32_t offset;
-	const struct operation *operations;
+	const struct dwarf_op *operations;
 };
 
 enum rule_flag {
@@ -44,10 +44,10 @@ enum rule_flag {
 };
 
 struct rule {
-	struct location cfa, return_address;
+	struct cfi_location cfa, return_address;
 	uint8_t flags;
 	uint8_t saved_count;
-	const struct location
+	const struct cfi_location
 		*saved; /* otherwise the stack pointer is the CFA, the rest unchanged */
 	struct span bytes;
 };
@@ -56,7 +56,7 @@ void rule_encode(const struct rule *rule, struct buffer *out);
 /* NULL if the bytes are malformed. They must last as long as the rule. */
 const struct rule *rule_decode(struct span bytes, struct arena *arena);
 
-static inline const struct location *rule_saved(const struct rule *rule, unsigned number)
+static inline const struct cfi_location *rule_saved(const struct rule *rule, unsigned number)
 {
 	for (unsigned i = 0; i < rule->saved_count; i++) {
 		if (rule->saved[i].target == number)

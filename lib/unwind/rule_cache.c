@@ -11,7 +11,7 @@
 #define ENTRY_MAX_SIZE (RULE_MAX_SIZE + 32)
 
 /* The rules of one binary. */
-struct chapter {
+struct binary_rules {
 	uint64_t key;
 	struct map rules;    /* by file offset */
 	struct map embedded; /* the offsets whose rules have gone out in notes */
@@ -22,15 +22,15 @@ struct recent_rule {
 	const struct rule *rule;
 };
 
-struct rulebook {
+struct rule_cache {
 	struct recent_rule recent[1 << RECENT_BITS];
 	bool has_recent;
 	struct resolver *resolver;
 	VECTOR(struct cfi) objects; /* by object index */
 	struct buffer scratch;
 
-	struct map chapters;                /* by key */
-	VECTOR(struct chapter *) by_binary; /* by binary index */
+	struct map by_key;                       /* by key */
+	VECTOR(struct binary_rules *) by_binary; /* by binary index */
 	struct intern encodings;
 	VECTOR(const struct rule *) decoded; /* by encoding; NULL if malformed */
 	struct arena arena;
@@ -39,50 +39,50 @@ struct rulebook {
 	struct buffer open_note;
 };
 
-struct rulebook *rulebook_create(struct resolver *resolver)
+struct rule_cache *rule_cache_create(struct resolver *resolver)
 {
-	struct rulebook *book = memory_new(struct rulebook);
+	struct rule_cache *cache = memory_new(struct rule_cache);
 
-	book->resolver = resolver;
-	return book;
+	cache->resolver = resolver;
+	return cache;
 }
 
-void rulebook_begin_stream(struct rulebook *book)
+void rule_cache_begin_stream(struct rule_cache *cache)
 {
-	map_for_each(slot, &book->chapters) {
-		struct chapter *chapter = map_slot_pointer(slot);
+	map_for_each(slot, &cache->by_key) {
+		struct binary_rules *table = map_slot_pointer(slot);
 
-		map_free(&chapter->rules);
-		map_free(&chapter->embedded);
+		map_free(&table->rules);
+		map_free(&table->embedded);
 	}
-	map_free(&book->chapters);
-	vector_free(&book->by_binary);
-	intern_free(&book->encodings);
-	vector_free(&book->decoded);
-	arena_free(&book->arena);
+	map_free(&cache->by_key);
+	vector_free(&cache->by_binary);
+	intern_free(&cache->encodings);
+	vector_free(&cache->decoded);
+	arena_free(&cache->arena);
 }
 
-void rulebook_destroy(struct rulebook *book)
+void rule_cache_destroy(struct rule_cache *cache)
 {
-	rulebook_begin_stream(book);
-	vector_for_each(cfi, &book->objects)
+	rule_cache_begin_stream(cache);
+	vector_for_each(cfi, &cache->objects)
 		cfi_free(cfi);
-	vector_free(&book->objects);
-	buffer_free(&book->scratch);
-	buffer_free(&book->open_note);
-	free(book);
+	vector_free(&cache->objects);
+	buffer_free(&cache->scratch);
+	buffer_free(&cache->open_note);
+	free(cache);
 }
 
-static struct chapter *chapter_by_key(struct rulebook *book, uint64_t key)
+static struct binary_rules *rules_by_key(struct rule_cache *cache, uint64_t key)
 {
-	struct chapter *chapter = map_get(&book->chapters, key);
+	struct binary_rules *table = map_get(&cache->by_key, key);
 
-	if (!chapter) {
-		chapter = arena_new(&book->arena, struct chapter);
-		chapter->key = key;
-		map_put(&book->chapters, key, chapter);
+	if (!table) {
+		table = arena_new(&cache->arena, struct binary_rules);
+		table->key = key;
+		map_put(&cache->by_key, key, table);
 	}
-	return chapter;
+	return table;
 }
 
 /* Made only of what the mapping record says, so that a BUILD_ID record cannot change it. */
@@ -101,107 +101,107 @@ static uint64_t binary_key(const struct binary *binary, struct buffer *scratch)
 	return hash_bytes(buffer_span(scratch));
 }
 
-static struct chapter *chapter_of(struct rulebook *book, const struct binary *binary)
+static struct binary_rules *rules_of_binary(struct rule_cache *cache, const struct binary *binary)
 {
-	vector_extend(&book->by_binary, binary->index + 1);
+	vector_extend(&cache->by_binary, binary->index + 1);
 
-	struct chapter **chapter = &book->by_binary.items[binary->index];
+	struct binary_rules **table = &cache->by_binary.items[binary->index];
 
-	if (unlikely(!*chapter))
-		*chapter = chapter_by_key(book, binary_key(binary, &book->scratch));
-	return *chapter;
+	if (unlikely(!*table))
+		*table = rules_by_key(cache, binary_key(binary, &cache->scratch));
+	return *table;
 }
 
-static const struct rule *shared_rule(struct rulebook *book, struct span bytes)
+static const struct rule *shared_rule(struct rule_cache *cache, struct span bytes)
 {
-	uint32_t number = intern_add(&book->encodings, bytes);
+	uint32_t number = intern_add(&cache->encodings, bytes);
 
-	if (number == book->decoded.count)
-		vector_push(&book->decoded,
-			    rule_decode(book->encodings.keys.items[number], &book->arena));
-	return book->decoded.items[number];
+	if (number == cache->decoded.count)
+		vector_push(&cache->decoded,
+			    rule_decode(cache->encodings.keys.items[number], &cache->arena));
+	return cache->decoded.items[number];
 }
 
-static const struct rule *compile(struct rulebook *book, const struct arch *arch,
+static const struct rule *compile(struct rule_cache *cache, const struct arch *arch,
 				  struct object *object, uint64_t offset)
 {
 	uint32_t index = object_index(object);
 
-	vector_extend(&book->objects, index + 1);
-	book->scratch.size = 0;
-	cfi_compile(&book->objects.items[index], object, arch, offset, &book->scratch);
-	return shared_rule(book, buffer_span(&book->scratch));
+	vector_extend(&cache->objects, index + 1);
+	cache->scratch.size = 0;
+	cfi_compile(&cache->objects.items[index], object, arch, offset, &cache->scratch);
+	return shared_rule(cache, buffer_span(&cache->scratch));
 }
 
-static void embed(struct rulebook *book, struct chapter *chapter, uint64_t offset,
+static void embed(struct rule_cache *cache, struct binary_rules *table, uint64_t offset,
 		  const struct rule *rule)
 {
-	struct buffer *note = &book->open_note;
+	struct buffer *note = &cache->open_note;
 
-	map_put_number(&chapter->embedded, offset, 1);
+	map_put_number(&table->embedded, offset, 1);
 	if (note->size + ENTRY_MAX_SIZE > NOTE_MAX_SIZE)
-		rulebook_embed_flush(book);
+		rule_cache_embed_flush(cache);
 	if (!note->size)
 		buffer_put_byte(note, NOTE_VERSION);
 	buffer_put_varint(note, rule->bytes.size);
 	buffer_put_span(note, rule->bytes);
-	buffer_put_varint(note, chapter->key);
+	buffer_put_varint(note, table->key);
 	buffer_put_varint(note, offset);
 }
 
-static struct recent_rule *recent_slot(struct rulebook *book, uint64_t address)
+static struct recent_rule *recent_slot(struct rule_cache *cache, uint64_t address)
 {
-	return &book->recent[address * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
+	return &cache->recent[address * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
 }
 
-static void forget_recent(struct rulebook *book)
+static void forget_recent(struct rule_cache *cache)
 {
-	if (book->has_recent)
-		memset(book->recent, 0, sizeof(book->recent));
-	book->has_recent = false;
+	if (cache->has_recent)
+		memset(cache->recent, 0, sizeof(cache->recent));
+	cache->has_recent = false;
 }
 
-const struct rule *rulebook_recall(struct rulebook *book, const struct process *process,
-				   uint64_t address)
+const struct rule *rule_cache_recent(struct rule_cache *cache, const struct process *process,
+				     uint64_t address)
 {
-	const struct recent_rule *slot = recent_slot(book, address);
+	const struct recent_rule *slot = recent_slot(cache, address);
 
 	return slot->address == address && slot->space_version == process->space.version
 		       ? slot->rule
 		       : NULL;
 }
 
-const struct rule *rulebook_find(struct rulebook *book, const struct arch *arch,
-				 const struct process *process, const struct mapping *mapping,
-				 uint64_t address)
+const struct rule *rule_cache_find(struct rule_cache *cache, const struct arch *arch,
+				   const struct process *process, const struct mapping *mapping,
+				   uint64_t address)
 {
 	if (mapping->binary->kind == BINARY_ANONYMOUS)
 		return NULL;
 
-	struct chapter *chapter = chapter_of(book, mapping->binary);
+	struct binary_rules *table = rules_of_binary(cache, mapping->binary);
 	uint64_t offset = address - mapping->start + mapping->offset;
-	const struct rule *rule = map_get(&chapter->rules, offset);
+	const struct rule *rule = map_get(&table->rules, offset);
 
 	if (unlikely(!rule)) {
-		struct object *object = resolver_object(book->resolver, process, mapping);
+		struct object *object = resolver_object(cache->resolver, process, mapping);
 
-		if (!object || !(rule = compile(book, arch, object, offset)))
+		if (!object || !(rule = compile(cache, arch, object, offset)))
 			return NULL;
-		map_put(&chapter->rules, offset, rule);
+		map_put(&table->rules, offset, rule);
 	}
-	if (book->notes && !map_get_number(&chapter->embedded, offset))
-		embed(book, chapter, offset, rule);
-	*recent_slot(book, address) = (struct recent_rule){address, process->space.version, rule};
-	book->has_recent = true;
+	if (cache->notes && !map_get_number(&table->embedded, offset))
+		embed(cache, table, offset, rule);
+	*recent_slot(cache, address) = (struct recent_rule){address, process->space.version, rule};
+	cache->has_recent = true;
 	return rule;
 }
 
-bool rulebook_learn(struct rulebook *book, struct span note)
+bool rule_cache_read_note(struct rule_cache *cache, struct span note)
 {
 	struct cursor cursor = cursor_over(note);
 	uint64_t size;
 
-	forget_recent(book);
+	forget_recent(cache);
 	if (cursor_u8(&cursor) != NOTE_VERSION)
 		return false;
 	while (cursor_left(&cursor) && (size = cursor_varint(&cursor))) {
@@ -209,28 +209,28 @@ bool rulebook_learn(struct rulebook *book, struct span note)
 		uint64_t key = cursor_varint(&cursor), offset = cursor_varint(&cursor);
 		const struct rule *rule;
 
-		if (cursor.failed || size > RULE_MAX_SIZE || !(rule = shared_rule(book, bytes)))
+		if (cursor.failed || size > RULE_MAX_SIZE || !(rule = shared_rule(cache, bytes)))
 			return false;
-		map_put(&chapter_by_key(book, key)->rules, offset, rule);
+		map_put(&rules_by_key(cache, key)->rules, offset, rule);
 	}
 	return !cursor.failed;
 }
 
-void rulebook_embed_into(struct rulebook *book, struct buffer *notes)
+void rule_cache_embed_into(struct rule_cache *cache, struct buffer *notes)
 {
-	map_for_each(slot, &book->chapters) {
-		struct chapter *chapter = map_slot_pointer(slot);
+	map_for_each(slot, &cache->by_key) {
+		struct binary_rules *table = map_slot_pointer(slot);
 
-		map_free(&chapter->embedded);
+		map_free(&table->embedded);
 	}
-	forget_recent(book);
-	book->open_note.size = 0;
-	book->notes = notes;
+	forget_recent(cache);
+	cache->open_note.size = 0;
+	cache->notes = notes;
 }
 
-void rulebook_embed_flush(struct rulebook *book)
+void rule_cache_embed_flush(struct rule_cache *cache)
 {
-	if (book->open_note.size)
-		build_note(book->notes, NOTE_UNWIND, buffer_span(&book->open_note));
-	book->open_note.size = 0;
+	if (cache->open_note.size)
+		build_note(cache->notes, NOTE_UNWIND, buffer_span(&cache->open_note));
+	cache->open_note.size = 0;
 }

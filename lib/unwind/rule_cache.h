@@ -11,23 +11,24 @@
 #include "sym/resolver.h"
 #include "unwind/arch.h"
 
-struct rulebook;
+struct rule_cache;
 
-struct rulebook *rulebook_create(struct resolver *resolver);
+struct rule_cache *rule_cache_create(struct resolver *resolver);
 /* Must come before the resolver's end. */
-void rulebook_destroy(struct rulebook *book);
-void rulebook_begin_stream(struct rulebook *book);
+void rule_cache_destroy(struct rule_cache *cache);
+void rule_cache_begin_stream(struct rule_cache *cache);
 
-/* What rulebook_find() lately gave for the address, if the mappings are still the same. Or NULL. */
-const struct rule *rulebook_recall(struct rulebook *book, const struct process *process,
-				   uint64_t address);
+/* What rule_cache_find() lately gave for the address, if the mappings are still the same. Or NULL.
+ */
+const struct rule *rule_cache_recent(struct rule_cache *cache, const struct process *process,
+				     uint64_t address);
 /* NULL if there is no object to ask. */
-const struct rule *rulebook_find(struct rulebook *book, const struct arch *arch,
-				 const struct process *process, const struct mapping *mapping,
-				 uint64_t address);
+const struct rule *rule_cache_find(struct rule_cache *cache, const struct arch *arch,
+				   const struct process *process, const struct mapping *mapping,
+				   uint64_t address);
 
 /* Takes the contents of a NOTE_UNWIND. False if they are malformed. */
-bool rulebook_learn(struct rulebook *book, struct span note);
+bool rule_cache_read_note(struct rule_cache *cache, struct span note);
 /* These work as resolver_embed_into() and resolver_embed_flush() do, for the rules found. */
-void rulebook_embed_into(struct rulebook *book, struct buffer *notes);
-void rulebook_embed_flush(struct rulebook *book);
+void rule_cache_embed_into(struct rule_cache *cache, struct buffer *notes);
+void rule_cache_embed_flush(struct rule_cache *cache);

@@ -4,10 +4,10 @@
 
 #include "unwind/frames.h"
 
-#define FUEL_PER_FRAME 256
+#define STEPS_PER_FRAME 256
 /* A frame pointer further than this from the stack pointer is some other value. */
 #define LARGEST_FRAME MIB
-#define USUAL_DEPTH (2 * KIB)
+#define PREFETCH_SIZE (2 * KIB)
 #define CACHE_LINE 64
 
 struct walk {
@@ -20,12 +20,12 @@ struct walk {
 
 void unwinder_init(struct unwinder *unwinder, struct resolver *resolver)
 {
-	*unwinder = (struct unwinder){.rules = rulebook_create(resolver)};
+	*unwinder = (struct unwinder){.rules = rule_cache_create(resolver)};
 }
 
 void unwinder_free(struct unwinder *unwinder)
 {
-	rulebook_destroy(unwinder->rules);
+	rule_cache_destroy(unwinder->rules);
 	vector_free(&unwinder->frames);
 	vector_free(&unwinder->addresses);
 }
@@ -35,7 +35,7 @@ void unwinder_begin_stream(struct unwinder *unwinder, const struct stream_header
 {
 	unwinder->header = header;
 	unwinder->machine = machine;
-	rulebook_begin_stream(unwinder->rules);
+	rule_cache_begin_stream(unwinder->rules);
 }
 
 static const struct arch *recorded_arch(const char *name, uint64_t mask)
@@ -73,7 +73,7 @@ static const struct mapping *code_at(struct walk *walk, uint64_t address)
 }
 
 /* The recording does not say how many bits pointer authentication took, so the mappings must. */
-static uint64_t without_signature(struct walk *walk, uint64_t address)
+static uint64_t strip_pac(struct walk *walk, uint64_t address)
 {
 	const uint8_t *widths = walk->frames.arch->address_widths;
 
@@ -88,15 +88,15 @@ static uint64_t without_signature(struct walk *walk, uint64_t address)
 
 static const struct rule *rule_at(struct walk *walk, uint64_t address)
 {
-	struct rulebook *book = walk->unwinder->rules;
-	const struct rule *rule = rulebook_recall(book, walk->process, address);
+	struct rule_cache *cache = walk->unwinder->rules;
+	const struct rule *rule = rule_cache_recent(cache, walk->process, address);
 
 	if (likely(rule))
 		return rule;
 
 	const struct mapping *mapping = code_at(walk, address);
 
-	return mapping ? rulebook_find(book, walk->frames.arch, walk->process, mapping, address)
+	return mapping ? rule_cache_find(cache, walk->frames.arch, walk->process, mapping, address)
 		       : NULL;
 }
 
@@ -121,7 +121,7 @@ static bool link_leads_elsewhere(struct walk *walk, size_t depth)
 	if (!frames->items[depth].interrupted ||
 	    !frames_register(frames, depth, frames->arch->link, &link))
 		return false;
-	link = without_signature(walk, link);
+	link = strip_pac(walk, link);
 
 	const struct mapping *caller = code_at(walk, link);
 
@@ -130,7 +130,7 @@ static bool link_leads_elsewhere(struct walk *walk, size_t depth)
 
 	bool has_record = frames_register(frames, depth, frames->arch->fp, &fp) &&
 			  frames_load(frames, fp + 8, &saved_link) &&
-			  without_signature(walk, saved_link) == link;
+			  strip_pac(walk, saved_link) == link;
 
 	frames->overran = false;
 	return !has_record;
@@ -173,10 +173,10 @@ static const struct rule *choose_rule(struct walk *walk, size_t depth)
 static bool find_cfa(struct frames *frames, size_t depth)
 {
 	struct raw_frame *frame = &frames->items[depth];
-	const struct location *cfa = &frame->rule->cfa;
+	const struct cfi_location *cfa = &frame->rule->cfa;
 	const struct arch *arch = frames->arch;
 
-	if (cfa->kind != LOCATION_REGISTER || cfa->base != arch->sp)
+	if (cfa->kind != CFI_REGISTER || cfa->base != arch->sp)
 		return frames_evaluate(frames, depth, cfa, &frame->cfa);
 	frame->cfa = frame->sp + (uint64_t)cfa->offset;
 	if (likely(!frame->sp_is_guess))
@@ -185,10 +185,10 @@ static bool find_cfa(struct frames *frames, size_t depth)
 	/*
 	 * The frame pointer leads to where its old value is saved, and the rule places that slot.
 	 */
-	const struct location *slot = rule_saved(frame->rule, arch->fp);
+	const struct cfi_location *slot = rule_saved(frame->rule, arch->fp);
 	uint64_t fp;
 
-	if (!slot || slot->kind != LOCATION_SAVED)
+	if (!slot || slot->kind != CFI_SAVED)
 		return frame->rule == &arch->signal_context;
 	if (!frames_register(frames, depth, arch->fp, &fp))
 		return false;
@@ -201,21 +201,21 @@ static bool find_caller(struct walk *walk, size_t depth)
 	struct frames *frames = &walk->frames;
 	struct raw_frame *frame = &frames->items[depth], *caller = frame + 1;
 	const struct rule *rule = frame->rule;
-	const struct location *sp = rule_saved(rule, frames->arch->sp);
+	const struct cfi_location *sp = rule_saved(rule, frames->arch->sp);
 
 	if (!find_cfa(frames, depth))
 		return false;
 	*caller = (struct raw_frame){.sp = frame->cfa, .interrupted = rule->flags & RULE_SIGNAL};
 
-	const struct location *slot = &rule->return_address;
+	const struct cfi_location *slot = &rule->return_address;
 
-	if (likely(slot->kind == LOCATION_SAVED)
+	if (likely(slot->kind == CFI_SAVED)
 		    ? !frames_load(frames, frame->cfa + (uint64_t)slot->offset, &caller->pc)
 		    : !frames_evaluate(frames, depth, slot, &caller->pc))
 		return false;
 	if (unlikely(sp) && !frames_evaluate(frames, depth, sp, &caller->sp))
 		return false;
-	caller->pc = without_signature(walk, caller->pc);
+	caller->pc = strip_pac(walk, caller->pc);
 	return true;
 }
 
@@ -225,9 +225,9 @@ static bool step(struct walk *walk, size_t depth)
 	const struct arch *arch = walk->frames.arch;
 	struct raw_frame *frame = &walk->frames.items[depth], *caller = frame + 1;
 
-	walk->frames.fuel += FUEL_PER_FRAME;
+	walk->frames.steps_left += STEPS_PER_FRAME;
 	frame->rule = choose_rule(walk, depth);
-	if (frame->rule && frame->rule->return_address.kind == LOCATION_UNDEFINED)
+	if (frame->rule && frame->rule->return_address.kind == CFI_UNDEFINED)
 		return stop(walk, UNWIND_COMPLETE);
 	if (!frame->rule || !find_caller(walk, depth))
 		return stop(walk, walk->frames.overran ? UNWIND_CUT : walk->end);
@@ -242,7 +242,7 @@ static bool step(struct walk *walk, size_t depth)
 	bool advanced = caller->sp > frame->sp || caller->interrupted ||
 			(caller->sp == frame->sp && frame->interrupted);
 
-	caller->sp_is_guess = guessed && arch->frame_record_floats;
+	caller->sp_is_guess = guessed && arch->frame_record_is_anywhere;
 	/* No user address has its top bit set; in a call chain it could pass for a marker. */
 	if (!advanced || (int64_t)caller->pc < 0 || (guessed && !code_at(walk, caller->pc)))
 		return stop(walk, UNWIND_LOST);
@@ -252,7 +252,7 @@ static bool step(struct walk *walk, size_t depth)
 /* The dump has long left the cache, and fetching it frame by frame would wait for each line. */
 static void prefetch(struct span dump)
 {
-	for (size_t at = 0; at < min_u64(dump.size, USUAL_DEPTH); at += CACHE_LINE)
+	for (size_t at = 0; at < min_u64(dump.size, PREFETCH_SIZE); at += CACHE_LINE)
 		__builtin_prefetch(dump.data + at);
 }
 
@@ -322,8 +322,8 @@ uint64_t unwind_link_register(struct unwinder *unwinder, const struct event *eve
 
 	const struct rule *rule = rule_at(&walk, pc);
 
-	if (!rule || rule->return_address.kind != LOCATION_REGISTER ||
+	if (!rule || rule->return_address.kind != CFI_REGISTER ||
 	    rule->return_address.base != arch->link)
 		return 0;
-	return without_signature(&walk, link);
+	return strip_pac(&walk, link);
 }

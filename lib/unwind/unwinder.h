@@ -23,7 +23,7 @@ enum unwind_end {
 };
 
 struct unwinder {
-	struct rulebook *rules;
+	struct rule_cache *rules;
 	const struct stream_header *header;
 	const struct machine *machine;
 	VECTOR(struct raw_frame) frames;

@@ -79,7 +79,7 @@ static bool is_within_clone(const struct code *code)
 }
 
 /* The child, in which %rax is zero, is on a new stack and returns nowhere. */
-static const struct operation clone_return_address[] = {
+static const struct dwarf_op clone_return_address[] = {
 	{DW_OP_breg0 + RAX, 0, 0}, {DW_OP_lit0, 0, 0},  {DW_OP_ne, 0, 0},
 	{DW_OP_breg0 + RSP, 0, 0}, {DW_OP_deref, 0, 0}, {DW_OP_mul, 0, 0},
 };
@@ -95,9 +95,9 @@ static bool read_code(const struct code *code, struct rule *rule)
 		pushes = plt_pushes(code);
 	else if (is_within_clone(code))
 		rule->return_address =
-			(struct location){.kind = LOCATION_EXPRESSION,
-					  .operations = clone_return_address,
-					  .operation_count = ARRAY_SIZE(clone_return_address)};
+			(struct cfi_location){.kind = CFI_EXPRESSION,
+					      .operations = clone_return_address,
+					      .operation_count = ARRAY_SIZE(clone_return_address)};
 	else if (code->at > 0 && code_has(code, code->at - 1, prologue))
 		pushes = 1;
 	else if (!code_has(code, code->at, prologue) && !code_has(code, code->at, ret) &&
@@ -107,9 +107,9 @@ static bool read_code(const struct code *code, struct rule *rule)
 	return true;
 }
 
-static const struct location frame_record[] = {SAVED_AT(RBP, -16)};
+static const struct cfi_location frame_record[] = {SAVED_AT(RBP, -16)};
 
-static const struct location signal_context[] = {
+static const struct cfi_location signal_context[] = {
 	SAVED_AT(R8, CONTEXT_SLOT(0)),   SAVED_AT(R9, CONTEXT_SLOT(1)),
 	SAVED_AT(R10, CONTEXT_SLOT(2)),  SAVED_AT(R11, CONTEXT_SLOT(3)),
 	SAVED_AT(R12, CONTEXT_SLOT(4)),  SAVED_AT(R13, CONTEXT_SLOT(5)),

@@ -43,10 +43,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	vector_free(&notes);
 	(void)elf_segment_build_id(file->elf);
 	locator_init(&locator, &(struct resolver_options){.symfs = "/nonexistent"});
-	locator.origin.header = &header;
+	locator.host.header = &header;
 
 	struct object *object = objects_adopt(&objects, &locator, file, "/input", NULL);
-	const struct ranges *symbols = &object_symbols(object)->symbols;
+	const struct address_ranges *symbols = &object_symbols(object)->symbols;
 
 	for (size_t i = 0; i < min_u64(symbols->all.count, MOST_LOOK_UPS); i++)
 		look_up(object, symbols->all.items[i].start + i % 16, &scratch);

@@ -35,14 +35,14 @@ static void learn_rules(struct unwinder *unwinder, struct cursor *input, struct 
 	for (uint64_t offset = 0; offset < RULE_OFFSETS; offset++) {
 		struct span rule = cursor_bytes(input, cursor_u8(input));
 
-		(void)rulebook_learn(unwinder->rules, rule);
+		(void)rule_cache_read_note(unwinder->rules, rule);
 		note->size = 0;
 		buffer_put_byte(note, 1);
 		buffer_put_varint(note, rule.size);
 		buffer_put_span(note, rule);
 		buffer_put_varint(note, key);
 		buffer_put_varint(note, offset);
-		(void)rulebook_learn(unwinder->rules, buffer_span(note));
+		(void)rule_cache_read_note(unwinder->rules, buffer_span(note));
 	}
 }
 

@@ -18,31 +18,32 @@ static uint64_t random_below(uint64_t *state, uint64_t bound)
 	return (*state >> 33) % bound;
 }
 
-static struct range random_range(uint64_t *state, uint64_t base)
+static struct address_range random_range(uint64_t *state, uint64_t base)
 {
 	uint64_t start = base + random_below(state, SPACE / 16) * 16;
 
-	return (struct range){.start = start,
-			      .end = start + random_below(state, 1u << random_below(state, 14))};
+	return (struct address_range){
+		.start = start, .end = start + random_below(state, 1u << random_below(state, 14))};
 }
 
-static void ranges_find_the_last_to_start(void **unused)
+static void address_ranges_find_the_last_to_start(void **unused)
 {
 	(void)unused;
 	for (uint64_t seed = 0; seed < 40; seed++) {
 		uint64_t state = seed, base = seed % 2 ? 0xffffffff80000000 - SPACE / 2 : 0;
-		struct range given[400];
-		struct ranges ranges = {0};
+		struct address_range given[400];
+		struct address_ranges ranges = {0};
 		uint32_t count = (uint32_t)seed * 10;
 
 		for (uint32_t i = 0; i < count; i++) {
 			given[i] = random_range(&state, base);
-			ranges_add(&ranges, given[i].start, given[i].end, &given[i], 0);
+			address_ranges_add(&ranges, given[i].start, given[i].end, &given[i], 0);
 		}
-		ranges_sort(&ranges);
-		ranges_link(&ranges);
+		address_ranges_sort(&ranges);
+		address_ranges_link(&ranges);
 		for (uint64_t address = base; address < base + SPACE; address += 61) {
-			const struct range *found = ranges_find(&ranges, address), *best = NULL;
+			const struct address_range *found = address_ranges_find(&ranges, address),
+						   *best = NULL;
 
 			for (uint32_t i = 0; i < count; i++) {
 				if (given[i].start <= address && address < given[i].end &&
@@ -51,14 +52,14 @@ static void ranges_find_the_last_to_start(void **unused)
 			}
 			assert_ptr_equal(found ? found->value : NULL, best);
 		}
-		ranges_free(&ranges);
+		address_ranges_free(&ranges);
 	}
 }
 
 static void generated_code_takes_the_last_announcement(void **unused)
 {
 	uint64_t state = 1;
-	struct range given[300];
+	struct address_range given[300];
 	struct jit_code code = {0};
 	struct buffer text = {0};
 
@@ -86,7 +87,7 @@ static void generated_code_takes_the_last_announcement(void **unused)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(ranges_find_the_last_to_start),
+		cmocka_unit_test(address_ranges_find_the_last_to_start),
 		cmocka_unit_test(generated_code_takes_the_last_announcement),
 	};
 

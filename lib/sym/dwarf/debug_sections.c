@@ -12,10 +12,10 @@
 
 #define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define LARGEST_RATIO 1032   /* deflate's limit, so a small file cannot claim much memory */
-#define NAME_ROOM 24
+#define NAME_SIZE 24
 
 /* All that is read for inline frames, lines and unwinding. */
-static const char section_names[][NAME_ROOM] = {
+static const char section_names[][NAME_SIZE] = {
 	".debug_line",  ".debug_info",   ".debug_abbrev",      ".debug_str",      ".debug_line_str",
 	".debug_addr",  ".debug_ranges", ".debug_str_offsets", ".debug_rnglists", ".debug_frame",
 	".debug_types", ".debug_sup",    ".gnu_debugaltlink",
@@ -27,20 +27,20 @@ struct section {
 	struct span stored;
 	uint32_t method; /* 0 if it is stored as it is */
 	uint64_t size;   /* 0 if the file lacks it */
-	uint8_t *room;
+	uint8_t *data;
 };
 
 /* The sections' contents follow. */
 struct image {
 	ElfW(Ehdr) header;
 	ElfW(Shdr) sections[2 + SECTION_COUNT]; /* none, the names, then those that the file has */
-	char names[1 + SECTION_COUNT][NAME_ROOM];
+	char names[1 + SECTION_COUNT][NAME_SIZE];
 };
 
-struct unpacked {
+struct debug_sections {
 	struct image *image;
 	Elf *elf;
-	struct section waiting_lines;
+	struct section pending_lines;
 	bool lines_are_damaged;
 };
 
@@ -56,7 +56,7 @@ static bool describe_section(Elf *elf, const char *name, struct section *section
 {
 	Elf_Scn *found = elf_section_named(elf, name);
 	GElf_Shdr header;
-	GElf_Chdr packing;
+	GElf_Chdr compression;
 
 	*section = (struct section){0};
 	if (!gelf_getshdr(found, &header))
@@ -66,13 +66,14 @@ static bool describe_section(Elf *elf, const char *name, struct section *section
 
 	section->size = cursor_left(&contents);
 	if (header.sh_flags & SHF_COMPRESSED) {
-		if (!gelf_getchdr(found, &packing) ||
-		    packing.ch_size > UINT64_MAX / (2 * SECTION_COUNT) ||
-		    (packing.ch_type != ELFCOMPRESS_ZLIB && packing.ch_type != COMPRESSED_BY_ZSTD))
+		if (!gelf_getchdr(found, &compression) ||
+		    compression.ch_size > UINT64_MAX / (2 * SECTION_COUNT) ||
+		    (compression.ch_type != ELFCOMPRESS_ZLIB &&
+		     compression.ch_type != COMPRESSED_BY_ZSTD))
 			return false;
 		cursor_skip(&contents, sizeof(ElfW(Chdr)));
-		section->method = packing.ch_type;
-		section->size = packing.ch_size;
+		section->method = compression.ch_type;
+		section->size = compression.ch_size;
 	}
 	section->stored = cursor_bytes(&contents, cursor_left(&contents));
 	return !contents.failed;
@@ -87,7 +88,7 @@ static bool inflate_section(const struct section *section)
 		memory_exhausted();
 
 	bool whole = libdeflate_zlib_decompress(inflater, section->stored.data,
-						section->stored.size, section->room, section->size,
+						section->stored.size, section->data, section->size,
 						NULL) == LIBDEFLATE_SUCCESS;
 
 	libdeflate_free_decompressor(inflater);
@@ -95,7 +96,7 @@ static bool inflate_section(const struct section *section)
 #else
 	uLongf size = section->size;
 
-	return uncompress(section->room, &size, section->stored.data, section->stored.size) ==
+	return uncompress(section->data, &size, section->stored.data, section->stored.size) ==
 		       Z_OK &&
 	       size == section->size;
 #endif
@@ -108,9 +109,9 @@ static bool fill_section(const struct section *section)
 	if (section->method == ELFCOMPRESS_ZLIB)
 		return inflate_section(section);
 	if (section->method == COMPRESSED_BY_ZSTD)
-		return ZSTD_decompress(section->room, section->size, section->stored.data,
+		return ZSTD_decompress(section->data, section->size, section->stored.data,
 				       section->stored.size) == section->size;
-	memcpy(section->room, section->stored.data, section->size);
+	memcpy(section->data, section->stored.data, section->size);
 	return true;
 }
 
@@ -138,32 +139,32 @@ static void lay_out(struct image *image, const struct elf_file *file, struct sec
 		if (!sections[i].size)
 			continue;
 		image->sections[image->header.e_shnum++] =
-			(ElfW(Shdr)){.sh_name = (uint32_t)(1 + i) * NAME_ROOM,
+			(ElfW(Shdr)){.sh_name = (uint32_t)(1 + i) * NAME_SIZE,
 				     .sh_type = SHT_PROGBITS,
 				     .sh_offset = offset,
 				     .sh_size = sections[i].size,
 				     .sh_addralign = 1};
-		sections[i].room = (uint8_t *)image + offset;
+		sections[i].data = (uint8_t *)image + offset;
 		offset += round_up_8(sections[i].size);
 	}
 }
 
-struct unpacked *unpacked_create(const struct elf_file *file)
+struct debug_sections *debug_sections_create(const struct elf_file *file)
 {
 	struct section sections[SECTION_COUNT];
 	uint64_t size = sizeof(struct image), stored_size = 0;
-	bool any_packed = false, whole = true;
+	bool any_compressed = false, whole = true;
 
 	if (!is_native(file))
 		return NULL;
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
 		if (!describe_section(file->elf, section_names[i], &sections[i]))
 			return NULL;
-		any_packed |= sections[i].method != 0;
+		any_compressed |= sections[i].method != 0;
 		size += round_up_8(sections[i].size);
 		stored_size += sections[i].stored.size;
 	}
-	if (!any_packed || size / LARGEST_RATIO > stored_size || size > SIZE_MAX / 2)
+	if (!any_compressed || size / LARGEST_RATIO > stored_size || size > SIZE_MAX / 2)
 		return NULL;
 
 	/* Debug information too large for memory costs only its own names. */
@@ -172,39 +173,39 @@ struct unpacked *unpacked_create(const struct elf_file *file)
 	if (!image)
 		return NULL;
 
-	struct unpacked *unpacked = memory_new(struct unpacked);
+	struct debug_sections *decompressed = memory_new(struct debug_sections);
 
 	lay_out(image, file, sections);
-	unpacked->image = image;
-	unpacked->waiting_lines = sections[LINE_SECTION];
+	decompressed->image = image;
+	decompressed->pending_lines = sections[LINE_SECTION];
 	for (size_t i = 0; whole && i < SECTION_COUNT; i++)
 		whole = i == LINE_SECTION || fill_section(&sections[i]);
-	unpacked->elf = whole ? elf_memory((char *)image, size) : NULL;
-	if (unpacked->elf)
-		return unpacked;
-	unpacked_destroy(unpacked);
+	decompressed->elf = whole ? elf_memory((char *)image, size) : NULL;
+	if (decompressed->elf)
+		return decompressed;
+	debug_sections_destroy(decompressed);
 	return NULL;
 }
 
-void unpacked_destroy(struct unpacked *unpacked)
+void debug_sections_destroy(struct debug_sections *decompressed)
 {
-	if (!unpacked)
+	if (!decompressed)
 		return;
-	(void)elf_end(unpacked->elf);
-	free(unpacked->image);
-	free(unpacked);
+	(void)elf_end(decompressed->elf);
+	free(decompressed->image);
+	free(decompressed);
 }
 
-Elf *unpacked_elf(const struct unpacked *unpacked)
+Elf *debug_sections_elf(const struct debug_sections *decompressed)
 {
-	return unpacked->elf;
+	return decompressed->elf;
 }
 
-bool unpacked_need_lines(struct unpacked *unpacked)
+bool debug_sections_load_lines(struct debug_sections *decompressed)
 {
-	if (!unpacked)
+	if (!decompressed)
 		return true;
-	unpacked->lines_are_damaged |= !fill_section(&unpacked->waiting_lines);
-	unpacked->waiting_lines.size = 0;
-	return !unpacked->lines_are_damaged;
+	decompressed->lines_are_damaged |= !fill_section(&decompressed->pending_lines);
+	decompressed->pending_lines.size = 0;
+	return !decompressed->lines_are_damaged;
 }

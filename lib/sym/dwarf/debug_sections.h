@@ -10,14 +10,14 @@
 
 #include "elf/file.h"
 
-struct unpacked;
+struct debug_sections;
 
 /*
  * NULL if nothing is compressed, the file is not of this machine's class and byte order, or a
  * section is damaged; libdw can then take the file itself. The file must outlast the result.
  */
-struct unpacked *unpacked_create(const struct elf_file *file);
-void unpacked_destroy(struct unpacked *unpacked);
-Elf *unpacked_elf(const struct unpacked *unpacked);
+struct debug_sections *debug_sections_create(const struct elf_file *file);
+void debug_sections_destroy(struct debug_sections *decompressed);
+Elf *debug_sections_elf(const struct debug_sections *decompressed);
 /* Must precede any use of line tables. False if they are too damaged to use. Takes NULL. */
-bool unpacked_need_lines(struct unpacked *unpacked);
+bool debug_sections_load_lines(struct debug_sections *decompressed);

@@ -16,7 +16,7 @@ struct unit {
 	Dwarf_Die die;  /* owns the line table */
 	Dwarf_Die tree; /* owns the functions: another DIE if the unit is split off */
 	bool indexed;
-	struct ranges functions;
+	struct address_ranges functions;
 };
 
 struct call {
@@ -29,12 +29,12 @@ struct call {
 struct function {
 	Dwarf_Die die;
 	bool indexed;
-	struct ranges calls;
+	struct address_ranges calls;
 };
 
 struct lines {
-	struct ranges units;
-	VECTOR(struct ranges *) indexes; /* to free */
+	struct address_ranges units;
+	VECTOR(struct address_ranges *) indexes; /* to free */
 	struct arena storage;
 	struct intern text; /* copies, which stay sound if the file is overwritten */
 	struct map copies;  /* into `text`, by libdw's pointer */
@@ -43,13 +43,14 @@ struct lines {
 };
 
 /* Linkers leave the ranges of discarded code at 0 or 1, or at the top of memory. */
-static bool next_range(Dwarf_Die *die, ptrdiff_t *position, Dwarf_Addr *base, struct range *range)
+static bool next_range(Dwarf_Die *die, ptrdiff_t *position, Dwarf_Addr *base,
+		       struct address_range *range)
 {
 	Dwarf_Addr start, end;
 
 	while ((*position = dwarf_ranges(die, *position, base, &start, &end)) > 0) {
 		if (start > 1 && start < end) {
-			*range = (struct range){.start = start, .end = end};
+			*range = (struct address_range){.start = start, .end = end};
 			return true;
 		}
 	}
@@ -57,11 +58,12 @@ static bool next_range(Dwarf_Die *die, ptrdiff_t *position, Dwarf_Addr *base, st
 }
 
 /* Adds the DIE's code under a new zeroed item that starts with the DIE. NULL if it has no code. */
-static void *add_item(struct lines *lines, struct ranges *index, Dwarf_Die *die, size_t size)
+static void *add_item(struct lines *lines, struct address_ranges *index, Dwarf_Die *die,
+		      size_t size)
 {
 	Dwarf_Die *item = NULL;
 	Dwarf_Addr base = 0;
-	struct range range;
+	struct address_range range;
 	ptrdiff_t position = 0;
 
 	while (next_range(die, &position, &base, &range)) {
@@ -69,24 +71,25 @@ static void *add_item(struct lines *lines, struct ranges *index, Dwarf_Die *die,
 			item = arena_zeroed(&lines->storage, size);
 			*item = *die;
 		}
-		ranges_add(index, range.start, range.end, item, 0);
+		address_ranges_add(index, range.start, range.end, item, 0);
 	}
 	lines->damaged |= position < 0;
 	return item;
 }
 
-static void finish_index(struct lines *lines, struct ranges *index)
+static void finish_index(struct lines *lines, struct address_ranges *index)
 {
-	ranges_sort(index);
-	ranges_link(index);
+	address_ranges_sort(index);
+	address_ranges_link(index);
 	vector_push(&lines->indexes, index);
 }
 
-/* As ranges_find(), and narrows `reach` to the addresses that have the same answer. */
-static struct range *find_within(const struct ranges *index, uint64_t address, struct reach *reach)
+/* As address_ranges_find(), and narrows `reach` to the addresses that have the same answer. */
+static struct address_range *find_within(const struct address_ranges *index, uint64_t address,
+					 struct reach *reach)
 {
 	struct reach own;
-	struct range *found = ranges_find_reach(index, address, &own);
+	struct address_range *found = address_ranges_find_reach(index, address, &own);
 
 	*reach = (struct reach){min_u64(reach->below, own.below),
 				min_u64(reach->onward, own.onward)};
@@ -94,20 +97,20 @@ static struct range *find_within(const struct ranges *index, uint64_t address, s
 }
 
 /* Linkers point the copies of a function that they merge at the first, which is the one kept. */
-static void *find_first(const struct ranges *index, uint64_t address, struct reach *reach)
+static void *find_first(const struct address_ranges *index, uint64_t address, struct reach *reach)
 {
-	struct range *found = find_within(index, address, reach);
+	struct address_range *found = find_within(index, address, reach);
 
 	if (!found)
 		return NULL;
-	for (found = ranges_first_alias(index, found); address >= found->end; found++)
+	for (found = address_ranges_first_alias(index, found); address >= found->end; found++)
 		reach->below = min_u64(reach->below, address - found->end);
 	reach->onward = min_u64(reach->onward, found->end - address);
 	return (void *)found->value;
 }
 
 /* Older libdw would read a string on past the end of its section. */
-static bool has_sound_strings(Dwarf *dwarf)
+static bool has_valid_strings(Dwarf *dwarf)
 {
 	static const char *const names[] = {".debug_str", ".debug_line_str"};
 
@@ -126,7 +129,7 @@ struct lines *lines_create(Dwarf *dwarf)
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;
-	int result = has_sound_strings(dwarf) && has_sound_strings(dwarf_getalt(dwarf)) ? 0 : -1;
+	int result = has_valid_strings(dwarf) && has_valid_strings(dwarf_getalt(dwarf)) ? 0 : -1;
 
 	while (!result &&
 	       !(result = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL))) {
@@ -150,7 +153,7 @@ void lines_destroy(struct lines *lines)
 	if (!lines)
 		return;
 	vector_for_each(index, &lines->indexes)
-		ranges_free(*index);
+		address_ranges_free(*index);
 	vector_free(&lines->indexes);
 	arena_free(&lines->storage);
 	intern_free(&lines->text);
@@ -299,7 +302,7 @@ static struct call *innermost_call(struct lines *lines, struct unit *unit, uint6
 		finish_index(lines, &function->calls);
 	}
 
-	const struct range *found = find_within(&function->calls, address, reach);
+	const struct address_range *found = find_within(&function->calls, address, reach);
 
 	return found ? (struct call *)found->value : NULL;
 }
@@ -329,12 +332,12 @@ static const char *function_name(struct lines *lines, Dwarf_Die *die)
 	if (!name)
 		name = string_attribute(die, DW_AT_name);
 
-	bool is_sound = name && *name && text_is_utf8(name_span(name));
+	bool is_valid = name && *name && text_is_utf8(name_span(name));
 
 	/* Compilers leave some functions without a name, but none with a bad one. */
 	lines->damaged |=
-		!is_sound && (name || inherited_attribute(*die, DW_AT_name, &(Dwarf_Attribute){0}));
-	return is_sound ? keep(lines, NULL, name) : "[unknown]";
+		!is_valid && (name || inherited_attribute(*die, DW_AT_name, &(Dwarf_Attribute){0}));
+	return is_valid ? keep(lines, NULL, name) : "[unknown]";
 }
 
 /* A real path may be in an old encoding, or hold a control character, but hardly both. */

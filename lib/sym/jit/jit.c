@@ -84,7 +84,7 @@ static void search_dump(struct jit *jit, const struct locator *locator,
 static void search_files(struct jit *jit, const struct locator *locator,
 			 const struct process *process)
 {
-	bool is_local = origin_host(&locator->origin) != DIFFERENT;
+	bool is_local = recorded_host_name(&locator->host) != DIFFERENT;
 
 	if (!jit->dump.path)
 		search_dump(jit, locator, process, is_local);
@@ -170,7 +170,7 @@ static struct jit_match find_in_dump(const struct jit *jit, const struct locator
 
 	if (code->counts_cycles || !time)
 		return jit_code_find(code, address, 0, UINT64_MAX);
-	if (origin_clock_is_monotonic(&locator->origin))
+	if (recorded_host_clock_is_monotonic(&locator->host))
 		return jit_code_find(code, address, time, 0);
 	if (jit->dump_mapped_at && code->header_time &&
 	    code->first_time - code->header_time < LONGEST_START_UP)
@@ -197,7 +197,7 @@ static const char *reason_for_no_name(const struct jit *jit, const struct locato
 		return "the process's jitdump ends in the middle of a record";
 	if (jit->map.path || jit->dump.path)
 		return "the process did not announce code at their addresses";
-	if (origin_host(&locator->origin) == DIFFERENT)
+	if (recorded_host_name(&locator->host) == DIFFERENT)
 		return "generated code from another host; run pinject --symbols where you record, "
 		       "or give its files with --symfs";
 	return "generated code with no map file or jitdump; have the runtime write one";

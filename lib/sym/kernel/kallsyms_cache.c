@@ -8,13 +8,13 @@
 #include "base/hash.h"
 #include "base/io.h"
 
-#define COPY_NAME "perfpipe-kallsyms"
+#define CACHE_NAME "perfpipe-kallsyms"
 #define SAMPLE_SIZE 2048
-#define LAYOUT 1 /* to be raised when the label or a symbol changes */
+#define LAYOUT 1 /* to be raised when the header or a symbol changes */
 
 /* The symbols follow it, and then their text. */
-struct label {
-	uint64_t layout, stamp;
+struct cache_header {
+	uint64_t layout, key;
 	uint64_t line_count, symbol_count, text_size;
 	uint64_t symbols_hash, text_hash;
 };
@@ -23,19 +23,19 @@ struct label {
  * The boot, and how /proc/kallsyms starts for this process. Some kernels start it with per-CPU
  * offsets, but one of the first few is then not 0, as all are for a reader without the right.
  */
-static uint64_t current_stamp(void)
+static uint64_t current_key(void)
 {
-	struct buffer facts = {0};
+	struct buffer text = {0};
 	int fd = open(RUNNING_KALLSYMS, O_RDONLY | O_CLOEXEC);
-	uint64_t stamp = 0;
+	uint64_t key = 0;
 
-	if (fd >= 0 && read_all_at(fd, buffer_extend(&facts, SAMPLE_SIZE), SAMPLE_SIZE, 0) &&
-	    read_file("/proc/sys/kernel/random/boot_id", &facts))
-		stamp = hash_bytes(buffer_span(&facts));
+	if (fd >= 0 && read_all_at(fd, buffer_extend(&text, SAMPLE_SIZE), SAMPLE_SIZE, 0) &&
+	    read_file("/proc/sys/kernel/random/boot_id", &text))
+		key = hash_bytes(buffer_span(&text));
 	if (fd >= 0)
 		(void)close(fd);
-	buffer_free(&facts);
-	return stamp;
+	buffer_free(&text);
+	return key;
 }
 
 /* Under sudo the environment may name another user's directories, which must be left alone. */
@@ -78,15 +78,15 @@ static struct span bytes_of_symbols(const struct kallsyms *table)
 	return span_of(table->core.items, table->core.count * sizeof(struct kernel_symbol));
 }
 
-static struct label label_of(const struct kallsyms *table, uint64_t stamp)
+static struct cache_header header_of(const struct kallsyms *table, uint64_t key)
 {
-	return (struct label){LAYOUT,
-			      stamp,
-			      table->line_count,
-			      table->core.count,
-			      table->text.size,
-			      hash_bytes(bytes_of_symbols(table)) ^ table->line_count,
-			      hash_bytes(buffer_span(&table->text))};
+	return (struct cache_header){LAYOUT,
+				     key,
+				     table->line_count,
+				     table->core.count,
+				     table->text.size,
+				     hash_bytes(bytes_of_symbols(table)) ^ table->line_count,
+				     hash_bytes(buffer_span(&table->text))};
 }
 
 static bool names_are_inside(const struct kallsyms *table)
@@ -98,52 +98,52 @@ static bool names_are_inside(const struct kallsyms *table)
 	return !table->text.size || !table->text.data[table->text.size - 1];
 }
 
-static bool read_copy(struct kallsyms *table, int fd, uint64_t file_size, uint64_t stamp)
+static bool read_cache(struct kallsyms *table, int fd, uint64_t file_size, uint64_t key)
 {
-	struct label label;
+	struct cache_header header;
 
-	if (!read_all_at(fd, &label, sizeof(label), 0) || label.layout != LAYOUT ||
-	    label.stamp != stamp || label.symbol_count > file_size || label.text_size > file_size)
+	if (!read_all_at(fd, &header, sizeof(header), 0) || header.layout != LAYOUT ||
+	    header.key != key || header.symbol_count > file_size || header.text_size > file_size)
 		return false;
 
-	uint64_t symbols_size = label.symbol_count * sizeof(struct kernel_symbol);
+	uint64_t symbols_size = header.symbol_count * sizeof(struct kernel_symbol);
 
-	if (sizeof(label) + symbols_size + label.text_size != file_size)
+	if (sizeof(header) + symbols_size + header.text_size != file_size)
 		return false;
-	vector_reserve(&table->core, label.symbol_count);
-	table->core.count = label.symbol_count;
-	table->line_count = label.line_count;
-	table->has_addresses = label.symbol_count;
-	if (!read_all_at(fd, table->core.items, symbols_size, sizeof(label)) ||
-	    !read_all_at(fd, buffer_extend(&table->text, label.text_size), label.text_size,
-			 sizeof(label) + symbols_size))
+	vector_reserve(&table->core, header.symbol_count);
+	table->core.count = header.symbol_count;
+	table->line_count = header.line_count;
+	table->has_addresses = header.symbol_count;
+	if (!read_all_at(fd, table->core.items, symbols_size, sizeof(header)) ||
+	    !read_all_at(fd, buffer_extend(&table->text, header.text_size), header.text_size,
+			 sizeof(header) + symbols_size))
 		return false;
 
-	struct label expected = label_of(table, stamp);
+	struct cache_header expected = header_of(table, key);
 
-	return memcmp(&label, &expected, sizeof(label)) == 0 && names_are_inside(table);
+	return memcmp(&header, &expected, sizeof(header)) == 0 && names_are_inside(table);
 }
 
 /* The file gets its name only when it is complete, so a killed run leaves nothing behind. */
-static void write_copy(const struct kallsyms *table, int directory, uint64_t stamp)
+static void write_cache(const struct kallsyms *table, int directory, uint64_t key)
 {
 	int fd = openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-	struct label label = label_of(table, stamp);
+	struct cache_header header = header_of(table, key);
 	char self[64];
 
 	if (fd < 0)
 		return;
-	if (write_all(fd, span_of(&label, sizeof(label))) &&
+	if (write_all(fd, span_of(&header, sizeof(header))) &&
 	    write_all(fd, bytes_of_symbols(table)) && write_all(fd, buffer_span(&table->text))) {
 		(void)snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-		(void)unlinkat(directory, COPY_NAME, 0);
-		(void)linkat(AT_FDCWD, self, directory, COPY_NAME, AT_SYMLINK_FOLLOW);
+		(void)unlinkat(directory, CACHE_NAME, 0);
+		(void)linkat(AT_FDCWD, self, directory, CACHE_NAME, AT_SYMLINK_FOLLOW);
 	}
 	(void)close(fd); /* a write that fails only now shows in the hashes */
 }
 
 /* Closes `fd`, and empties the table unless it was `filled`. */
-static bool conclude(struct kallsyms *table, int fd, bool filled)
+static bool finish_reading(struct kallsyms *table, int fd, bool filled)
 {
 	if (fd >= 0)
 		(void)close(fd);
@@ -154,25 +154,25 @@ static bool conclude(struct kallsyms *table, int fd, bool filled)
 	return filled;
 }
 
-bool kallsyms_copy_read(struct kallsyms *table)
+bool kallsyms_cache_read(struct kallsyms *table)
 {
-	uint64_t stamp = current_stamp();
-	int directory = stamp ? open_directory() : -1;
+	uint64_t key = current_key();
+	int directory = key ? open_directory() : -1;
 	struct stat status;
 
 	if (directory < 0)
 		return false;
 
-	int fd = open_own(directory, COPY_NAME, O_NOFOLLOW, &status);
-	bool filled = conclude(table, fd,
-			       fd >= 0 && read_copy(table, fd, (uint64_t)status.st_size, stamp));
+	int fd = open_own(directory, CACHE_NAME, O_NOFOLLOW, &status);
+	bool filled = finish_reading(
+		table, fd, fd >= 0 && read_cache(table, fd, (uint64_t)status.st_size, key));
 
 	if (!filled) {
 		table->core_only = true;
 		fd = open(RUNNING_KALLSYMS, O_RDONLY | O_CLOEXEC);
-		filled = conclude(table, fd, fd >= 0 && kallsyms_read(table, fd));
+		filled = finish_reading(table, fd, fd >= 0 && kallsyms_read(table, fd));
 		if (filled && !table->malformed_lines)
-			write_copy(table, directory, stamp);
+			write_cache(table, directory, key);
 	}
 	(void)close(directory);
 	return filled;

@@ -15,4 +15,4 @@
  * Fills an empty table, making the copy if need be. False, with the table still empty, if there can
  * be none; that is no fault, and is not reported.
  */
-bool kallsyms_copy_read(struct kallsyms *table);
+bool kallsyms_cache_read(struct kallsyms *table);

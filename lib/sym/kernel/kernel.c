@@ -29,9 +29,9 @@ void kernels_free(struct kernels *kernels)
 static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const char *path)
 {
 	const char *given = kernels->locator->options.kallsyms;
-	bool may_use_copy =
+	bool may_use_cache =
 		path != given && !kernels->needs_modules && strcmp(path, RUNNING_KALLSYMS) == 0;
-	uintptr_t key = may_use_copy ? 0 : (uintptr_t)locator_text(kernels->locator, "%s", path);
+	uintptr_t key = may_use_cache ? 0 : (uintptr_t)locator_text(kernels->locator, "%s", path);
 	struct kallsyms_file *file = map_get(&kernels->tables, key);
 	struct stat status;
 
@@ -40,7 +40,7 @@ static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const 
 	file = memory_new(struct kallsyms_file);
 	map_put(&kernels->tables, key, file);
 
-	if (!may_use_copy || !kallsyms_copy_read(&file->table)) {
+	if (!may_use_cache || !kallsyms_cache_read(&file->table)) {
 		int fd = path == given ? open(path, O_RDONLY | O_CLOEXEC)
 				       : open_regular_file(path, &status);
 
@@ -74,26 +74,27 @@ struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct 
 	const char *anchor = anchor_of(kernel);
 
 	if (file->error == EINVAL || (!file->error && table->malformed_lines == table->line_count))
-		return no_source(locator_text(locator, "%s is not a kallsyms file", path));
+		return no_kernel_source(locator_text(locator, "%s is not a kallsyms file", path));
 	if (file->error)
-		return no_source(
+		return no_kernel_source(
 			locator_text(locator, "%s: %s", path, open_error_text(file->error)));
 	if (!table->has_addresses)
-		return no_source(locator_text(
+		return no_kernel_source(locator_text(
 			locator,
 			"%s hides its addresses; read it as root, or lower kernel.kptr_restrict",
 			path));
 	if (!anchor &&
 	    (path == locator->options.kallsyms ||
-	     (strcmp(path, RUNNING_KALLSYMS) == 0 && origin_boot(&locator->origin) == SAME)))
+	     (strcmp(path, RUNNING_KALLSYMS) == 0 && recorded_host_boot(&locator->host) == SAME)))
 		return (struct kernel_source){.symbols = table};
 	if (!anchor)
-		return no_source("the recording does not say where the kernel was loaded" ADVICE);
+		return no_kernel_source(
+			"the recording does not say where the kernel was loaded" ADVICE);
 
 	uint64_t address = kallsyms_address_of(table, anchor);
 
 	if (!address)
-		return no_source(locator_text(
+		return no_kernel_source(locator_text(
 			locator, "%s lacks %s, which tells where the kernel was loaded", path,
 			anchor));
 	return (struct kernel_source){.symbols = table,
@@ -105,7 +106,7 @@ struct kernel_source kernel_from_cache(struct kernels *kernels, const struct map
 	const struct build_id *id = &kernel->binary->build_id;
 
 	if (!id->size || !kernels->locator->cache)
-		return no_source(NULL);
+		return no_kernel_source(NULL);
 
 	char *path = build_id_path(kernels->locator->cache, id, "/kallsyms");
 	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, path);
@@ -119,17 +120,17 @@ static struct kernel_source from_image(struct kernels *kernels, const struct map
 				       struct elf_file *file)
 {
 	if (!file)
-		return no_source(NULL);
+		return no_kernel_source(NULL);
 
 	struct object *image = objects_adopt(kernels->objects, kernels->locator, file, "", NULL);
 	const char *anchor = anchor_of(kernel);
 	uint64_t address;
 
 	if (!anchor)
-		return no_source("the recording does not say where the kernel was loaded; "
-				 "give --kallsyms from the same boot");
+		return no_kernel_source("the recording does not say where the kernel was loaded; "
+					"give --kallsyms from the same boot");
 	if (!symtab_address_of(object_symbols(image), anchor, &address))
-		return no_source(locator_text(
+		return no_kernel_source(locator_text(
 			kernels->locator, "%s lacks %s, which tells where the kernel was loaded",
 			image->main->path, anchor));
 	return (struct kernel_source){.image = image,
@@ -147,12 +148,12 @@ static struct kernel_source from_given_image(struct kernels *kernels, const stru
 		fault = open_error_text(errno);
 	else if (id->size && !build_id_equal(&file->id, id))
 		fault = "build id mismatch: it is not the recorded kernel";
-	else if (!origin_runs(&locator->origin, file->header.e_machine))
+	else if (!recorded_host_can_run(&locator->host, file->header.e_machine))
 		fault = "it is for another architecture";
 	if (!fault)
 		return from_image(kernels, kernel, file);
 	elf_file_close(file);
-	return no_source(locator_text(locator, "%s: %s", path, fault));
+	return no_kernel_source(locator_text(locator, "%s: %s", path, fault));
 }
 
 /* On x86, /proc/iomem tells a privileged reader the size of the code, far sooner than kallsyms. */
@@ -179,7 +180,7 @@ static bool iomem_has_code_of_size(uint64_t size)
 }
 
 /* perf ends the kernel's mapping at _etext or _edata, or else somewhere past the kernel. */
-static enum likeness compare_sizes(const struct kernel_source *source, const struct mapping *kernel)
+static enum match compare_sizes(const struct kernel_source *source, const struct mapping *kernel)
 {
 	uint64_t end = kernel->end - source->slide;
 	uint64_t code_end = kallsyms_address_of(source->symbols, "_etext");
@@ -192,47 +193,48 @@ static enum likeness compare_sizes(const struct kernel_source *source, const str
 
 static bool is_running(struct kernels *kernels, const struct mapping *kernel)
 {
-	const struct origin *origin = &kernels->locator->origin;
+	const struct recorded_host *host = &kernels->locator->host;
 	struct build_id running = running_kernel_build_id(NULL);
 
 	if (kernel->binary->build_id.size && running.size)
 		return build_id_equal(&kernel->binary->build_id, &running);
-	if (origin_boot(origin) == SAME)
+	if (recorded_host_boot(host) == SAME)
 		return true;
-	if (origin_release(origin) != SAME)
+	if (recorded_host_release(host) != SAME)
 		return false;
 	if (iomem_has_code_of_size(kernel->end - kernel->start))
 		return true;
 
 	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
-	enum likeness size = source.symbols ? compare_sizes(&source, kernel) : DIFFERENT;
+	enum match size = source.symbols ? compare_sizes(&source, kernel) : DIFFERENT;
 
 	return size == SAME ||
-	       (size == NOT_RECORDED && !source.slide && origin_host(origin) == SAME);
+	       (size == NOT_RECORDED && !source.slide && recorded_host_name(host) == SAME);
 }
 
 struct kernel_source kernel_from_running(struct kernels *kernels, const struct mapping *kernel)
 {
-	const struct origin *origin = &kernels->locator->origin;
+	const struct recorded_host *host = &kernels->locator->host;
 	char digits[BUILD_ID_TEXT_SIZE];
 
 	if (is_running(kernels, kernel))
 		return kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 	if (kernel->binary->build_id.size)
-		return no_source(locator_text(kernels->locator,
-					      "recorded on another kernel, with build id %s" ADVICE,
-					      build_id_text(&kernel->binary->build_id, digits)));
-	if (origin_release(origin) == DIFFERENT && origin->header->os_release)
-		return no_source(locator_text(kernels->locator,
-					      "recorded on another kernel, %s" ADVICE,
-					      origin->header->os_release));
-	if (origin_release(origin) == SAME) {
+		return no_kernel_source(locator_text(
+			kernels->locator, "recorded on another kernel, with build id %s" ADVICE,
+			build_id_text(&kernel->binary->build_id, digits)));
+	if (recorded_host_release(host) == DIFFERENT && host->header->os_release)
+		return no_kernel_source(locator_text(kernels->locator,
+						     "recorded on another kernel, %s" ADVICE,
+						     host->header->os_release));
+	if (recorded_host_release(host) == SAME) {
 		struct kernel_source own = kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 
 		if (!own.symbols)
 			return own;
 	}
-	return no_source("the recording does not show that it is from the running kernel" ADVICE);
+	return no_kernel_source(
+		"the recording does not show that it is from the running kernel" ADVICE);
 }
 
 /* A kallsyms file has no build id, and the user vouches for it; but a doubt is worth telling. */
@@ -243,7 +245,7 @@ static struct kernel_source from_given_kallsyms(struct kernels *kernels,
 	struct kernel_source source =
 		kernel_from_kallsyms(kernels, kernel, locator->options.kallsyms);
 
-	if (source.symbols && locator->origin.header->os_release && anchor_of(kernel) &&
+	if (source.symbols && locator->host.header->os_release && anchor_of(kernel) &&
 	    compare_sizes(&source, kernel) == DIFFERENT)
 		diag_repeated(
 			"%s: its kernel is not the size of the recorded one, so its names may be wrong",
@@ -259,17 +261,17 @@ struct kernel_source kernel_source(struct kernels *kernels, const struct mapping
 
 	if (locator->options.vmlinux)
 		source = from_given_image(kernels, kernel);
-	if (!has_source(&source) && locator->options.kallsyms)
+	if (!has_kernel_source(&source) && locator->options.kallsyms)
 		source = from_given_kallsyms(kernels, kernel);
 	if (locator->options.vmlinux || locator->options.kallsyms)
 		return source;
 	if (id->size)
 		source = from_image(kernels, kernel, locate_vmlinux(locator, id));
-	if (!has_source(&source))
+	if (!has_kernel_source(&source))
 		source = kernel_from_cache(kernels, kernel);
-	if (!has_source(&source))
+	if (!has_kernel_source(&source))
 		source = kernel_from_running(kernels, kernel);
-	if (!has_source(&source)) {
+	if (!has_kernel_source(&source)) {
 		struct elf_file *fetched = debuginfod_fetch(locator->servers, FETCH_DEBUG_FILE, id);
 
 		if (fetched)

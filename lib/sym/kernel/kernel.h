@@ -19,12 +19,12 @@ struct kernel_source {
 	const char *reason;             /* why there is neither */
 };
 
-static inline struct kernel_source no_source(const char *reason)
+static inline struct kernel_source no_kernel_source(const char *reason)
 {
 	return (struct kernel_source){.reason = reason};
 }
 
-static inline bool has_source(const struct kernel_source *source)
+static inline bool has_kernel_source(const struct kernel_source *source)
 {
 	return source->image || source->symbols;
 }

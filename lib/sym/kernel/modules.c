@@ -25,7 +25,7 @@ static struct kernel_source with_module(struct kernel_source source, const struc
 {
 	if (!source.symbols || source.slide ||
 	    kallsyms_module_start(source.symbols, name) - module->start >= SMALLEST_PAGE)
-		return no_source(NULL);
+		return no_kernel_source(NULL);
 	source.module = name;
 	return source;
 }
@@ -34,16 +34,16 @@ static struct kernel_source from_loaded_module(struct kernels *kernels,
 					       const struct mapping *kernel,
 					       const struct mapping *module, const char *name)
 {
-	const struct origin *origin = &kernels->locator->origin;
+	const struct recorded_host *host = &kernels->locator->host;
 	const struct build_id *recorded = &module->binary->build_id;
 	struct build_id loaded = running_kernel_build_id(name);
-	bool same = recorded->size && loaded.size
-			    ? build_id_equal(recorded, &loaded)
-			    : origin_boot(origin) != DIFFERENT && origin_host(origin) != DIFFERENT;
+	bool same = recorded->size && loaded.size ? build_id_equal(recorded, &loaded)
+						  : recorded_host_boot(host) != DIFFERENT &&
+							    recorded_host_name(host) != DIFFERENT;
 
 	kernels->needs_modules |= same;
 	return same ? with_module(kernel_from_running(kernels, kernel), module, name)
-		    : no_source(NULL);
+		    : no_kernel_source(NULL);
 }
 
 static struct kernel_source from_module_file(struct kernels *kernels, const struct mapping *module)
@@ -52,7 +52,7 @@ static struct kernel_source from_module_file(struct kernels *kernels, const stru
 	struct kernel_source source = {.slide = module->start - module->offset};
 
 	if (!binary->build_id.size && !kernels->locator->options.symfs)
-		return no_source(NULL);
+		return no_kernel_source(NULL);
 
 	struct located found = locate_binary(kernels->locator, binary, NULL);
 
@@ -75,11 +75,11 @@ struct kernel_source module_source(struct kernels *kernels, const struct mapping
 		source = given ? with_module(kernel_from_kallsyms(kernels, kernel, given), module,
 					     name)
 			       : from_loaded_module(kernels, kernel, module, name);
-	if (!has_source(&source))
+	if (!has_kernel_source(&source))
 		source = from_module_file(kernels, module);
-	if (!has_source(&source) && kernel && !given)
+	if (!has_kernel_source(&source) && kernel && !given)
 		source = with_module(kernel_from_cache(kernels, kernel), module, name);
-	if (!has_source(&source))
+	if (!has_kernel_source(&source))
 		source.reason =
 			"no kallsyms has the module at its recorded address, and no file has "
 			"its build id; run pinject --symbols where you record";

@@ -27,7 +27,7 @@ static bool is_same(const struct container *a, const struct container *b)
 	       a->root_inode == b->root_inode;
 }
 
-bool containers_meet(struct containers *containers, int32_t pid)
+bool containers_add_process(struct containers *containers, int32_t pid)
 {
 	struct container its, other;
 

@@ -24,4 +24,4 @@ struct containers {
 };
 
 /* Whether the process is alive, with other mounts or another root than ours. If so, it is noted. */
-bool containers_meet(struct containers *containers, int32_t pid);
+bool containers_add_process(struct containers *containers, int32_t pid);

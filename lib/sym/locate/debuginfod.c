@@ -25,7 +25,7 @@ struct debuginfod {
 
 /* The library's progress hook has no argument for it. There is one request at a time. */
 static struct {
-	uint64_t patience, deadline;
+	uint64_t timeout_ns, deadline;
 	long done;
 	bool expired;
 } request;
@@ -37,10 +37,10 @@ static int watch_progress(void *client, long done, long total)
 	(void)total;
 	if (done != request.done) {
 		request.done = done;
-		request.deadline = monotonic_ns() + request.patience;
+		request.deadline = monotonic_ns() + request.timeout_ns;
 	}
 	diag_progress("fetching from debuginfod", done > 0 ? (uint64_t)done : 0, 0);
-	request.expired = request.patience && monotonic_ns() > request.deadline;
+	request.expired = request.timeout_ns && monotonic_ns() > request.deadline;
 	return request.expired;
 }
 
@@ -85,7 +85,7 @@ static void start(struct debuginfod *servers)
 		return;
 	}
 	watch(servers->client, watch_progress);
-	request.patience = seconds > 0 ? ((uint64_t)seconds + 2) * NS_PER_SECOND : 0;
+	request.timeout_ns = seconds > 0 ? ((uint64_t)seconds + 2) * NS_PER_SECOND : 0;
 }
 
 struct debuginfod *debuginfod_create(void)
@@ -114,14 +114,14 @@ struct elf_file *debuginfod_fetch(struct debuginfod *servers, enum debuginfod_ki
 	uint64_t began = monotonic_ns();
 
 	request.done = 0;
-	request.deadline = began + request.patience;
+	request.deadline = began + request.timeout_ns;
 
 	int fd = servers->find[kind](servers->client, id->bytes, id->size, &path);
 
 	if (fd < 0) {
 		/* With several servers, one that says "not found" hides another's time-out. */
-		bool slow = request.patience &&
-			    monotonic_ns() - began + 2 * NS_PER_SECOND >= request.patience;
+		bool slow = request.timeout_ns &&
+			    monotonic_ns() - began + 2 * NS_PER_SECOND >= request.timeout_ns;
 
 		if (request.expired || slow || fd == -ETIME)
 			give_up(servers, "no answer in time (see DEBUGINFOD_TIMEOUT)");

@@ -9,4 +9,4 @@
 #include "sym/locate/recorded_host.h"
 
 /* True if the file was written after the input's own file, or after the record being read. */
-bool is_newer_than_recording(const struct origin *origin, const struct stat *file);
+bool is_newer_than_recording(const struct recorded_host *host, const struct stat *file);

@@ -11,7 +11,7 @@
 #include "sym/locate/file_mtime.h"
 
 /* How much a reason explains. Of all the candidates' reasons, the weightiest is told. */
-enum weight {
+enum failure {
 	ABSENT = 1,
 	UNREADABLE,
 	WRONG_FILE,
@@ -21,7 +21,7 @@ struct search {
 	struct locator *locator;
 	const struct binary *binary;
 	struct located best;
-	enum weight weight;
+	enum failure failure;
 };
 
 void locator_init(struct locator *locator, const struct resolver_options *options)
@@ -29,7 +29,7 @@ void locator_init(struct locator *locator, const struct resolver_options *option
 	const char *home = options->symfs ? options->symfs : getenv("HOME");
 
 	*locator = (struct locator){.options = *options};
-	origin_init(&locator->origin);
+	recorded_host_init(&locator->host);
 	locator->root = options->symfs ? options->symfs : "";
 	if (options->buildid_dir)
 		locator->cache = string_copy(options->buildid_dir);
@@ -62,32 +62,33 @@ const char *locator_text(struct locator *locator, const char *format, ...)
 
 bool locator_sees_processes(const struct locator *locator)
 {
-	return !locator->options.symfs && origin_release(&locator->origin) != DIFFERENT;
+	return !locator->options.symfs && recorded_host_release(&locator->host) != DIFFERENT;
 }
 
-static void explain(struct search *search, enum weight weight, const char *reason)
+static void note_failure(struct search *search, enum failure failure, const char *reason)
 {
-	if (weight > search->weight) {
-		search->weight = weight;
+	if (failure > search->failure) {
+		search->failure = failure;
 		search->best.reason = reason;
 	}
 }
 
-static unsigned worth(const struct elf_file *file, bool proven)
+static unsigned candidate_rank(const struct elf_file *file, bool proven)
 {
 	return file ? 1 + !file->damaged + 2 * elf_file_has_code(file) + 4 * proven : 0;
 }
 
-static bool is_over(const struct search *search)
+static bool is_done(const struct search *search)
 {
 	const struct elf_file *file = search->best.file;
 
 	return file && search->best.proven && !file->damaged && elf_file_has_code(file);
 }
 
-static void offer(struct search *search, struct elf_file *file, bool proven)
+static void keep_if_better(struct search *search, struct elf_file *file, bool proven)
 {
-	if (worth(file, proven) <= worth(search->best.file, search->best.proven)) {
+	if (candidate_rank(file, proven) <=
+	    candidate_rank(search->best.file, search->best.proven)) {
 		elf_file_close(file);
 		return;
 	}
@@ -108,10 +109,10 @@ static const char *mismatch_reason(struct search *search, const struct elf_file 
 }
 
 /* Machines made from one image number their files alike, but not their files' generations. */
-static enum likeness compare_inodes(const struct search *search, const struct elf_file *file)
+static enum match compare_inodes(const struct search *search, const struct elf_file *file)
 {
 	const struct binary *binary = search->binary;
-	const struct origin *origin = &search->locator->origin;
+	const struct recorded_host *host = &search->locator->host;
 	bool has_generations = binary->generation && file->generation;
 	bool same_inode = binary->inode == file->status.st_ino &&
 			  (file->renumbered ||
@@ -120,78 +121,80 @@ static enum likeness compare_inodes(const struct search *search, const struct el
 
 	if (!binary->inode)
 		return NOT_RECORDED;
-	if (same_inode && (has_generations || origin_host(origin) != DIFFERENT))
-		return is_newer_than_recording(origin, &file->status) ? DIFFERENT : SAME;
-	if (origin_host(origin) == SAME && origin_release(origin) == SAME &&
-	    (!file->renumbered || is_newer_than_recording(origin, &file->status)))
+	if (same_inode && (has_generations || recorded_host_name(host) != DIFFERENT))
+		return is_newer_than_recording(host, &file->status) ? DIFFERENT : SAME;
+	if (recorded_host_name(host) == SAME && recorded_host_release(host) == SAME &&
+	    (!file->renumbered || is_newer_than_recording(host, &file->status)))
 		return DIFFERENT;
 	return NOT_RECORDED;
 }
 
 /*
- * `vouched`: the user pointed to the file, or a live process maps it just as the recorded one did.
+ * `trusted`: the user pointed to the file, or a live process maps it just as the recorded one did.
  */
-static void judge_without_id(struct search *search, struct elf_file *file, bool vouched)
+static void check_file_without_id(struct search *search, struct elf_file *file, bool trusted)
 {
-	enum likeness likeness = vouched ? SAME : compare_inodes(search, file);
+	enum match match = trusted ? SAME : compare_inodes(search, file);
 
-	if (!origin_runs(&search->locator->origin, file->header.e_machine)) {
-		explain(search, WRONG_FILE,
+	if (!recorded_host_can_run(&search->locator->host, file->header.e_machine)) {
+		note_failure(
+			search, WRONG_FILE,
 			"the file is for another architecture; give the recorded one with --symfs");
-	} else if (likeness == DIFFERENT) {
-		explain(search, WRONG_FILE,
-			"the file was changed or replaced, and the recording has no build id; "
-			"if it is the same build, say so with --symfs /");
-	} else if (likeness != SAME && search->locator->options.proven_files_only) {
-		explain(search, WRONG_FILE,
+	} else if (match == DIFFERENT) {
+		note_failure(search, WRONG_FILE,
+			     "the file was changed or replaced, and the recording has no build id; "
+			     "if it is the same build, say so with --symfs /");
+	} else if (match != SAME && search->locator->options.proven_files_only) {
+		note_failure(
+			search, WRONG_FILE,
 			"the recording has no build id, and the file cannot be shown to be the "
 			"mapped one; if it is, say so with --symfs /");
 	} else {
-		offer(search, file, likeness == SAME);
+		keep_if_better(search, file, match == SAME);
 		return;
 	}
 	elf_file_close(file);
 }
 
-static void judge(struct search *search, struct elf_file *file, bool vouched)
+static void check_file(struct search *search, struct elf_file *file, bool trusted)
 {
 	if (!search->binary->build_id.size) {
-		judge_without_id(search, file, vouched);
+		check_file_without_id(search, file, trusted);
 	} else if (build_id_equal(&file->id, &search->binary->build_id)) {
-		offer(search, file, true);
+		keep_if_better(search, file, true);
 	} else {
 		if (file->damaged)
-			explain(search, UNREADABLE, open_error_text(ENOEXEC));
+			note_failure(search, UNREADABLE, open_error_text(ENOEXEC));
 		else
-			explain(search, WRONG_FILE, mismatch_reason(search, file));
+			note_failure(search, WRONG_FILE, mismatch_reason(search, file));
 		elf_file_close(file);
 	}
 }
 
 /* Takes over `path`. */
-static void try_path(struct search *search, char *path, bool vouched)
+static void try_path(struct search *search, char *path, bool trusted)
 {
-	struct elf_file *file = is_over(search) ? NULL : elf_file_open(path, dwelf_elf_begin);
+	struct elf_file *file = is_done(search) ? NULL : elf_file_open(path, dwelf_elf_begin);
 
 	if (file)
-		judge(search, file, vouched);
-	else if (!is_over(search) && errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG)
-		explain(search, UNREADABLE,
-			locator_text(search->locator, "%s", open_error_text(errno)));
+		check_file(search, file, trusted);
+	else if (!is_done(search) && errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG)
+		note_failure(search, UNREADABLE,
+			     locator_text(search->locator, "%s", open_error_text(errno)));
 	free(path);
 }
 
 /* Trouble with a file that was merely worth a look explains nothing. */
-static void try_quietly(struct search *search, char *path, bool vouched)
+static void try_quietly(struct search *search, char *path, bool trusted)
 {
 	struct search before = *search;
 
-	try_path(search, path, vouched);
-	search->weight = before.weight;
+	try_path(search, path, trusted);
+	search->failure = before.failure;
 	search->best.reason = before.best.reason;
 }
 
-static void try_stores(struct search *search)
+static void try_build_id_directories(struct search *search)
 {
 	static const char *const in_cache[] = {"/elf", "/vdso", "", "/debug", ".debug"};
 	const struct locator *locator = search->locator;
@@ -224,13 +227,13 @@ static void try_containers(struct search *search)
 {
 	const struct containers *containers = &search->locator->containers;
 
-	for (size_t i = 0; i < containers->count && !is_over(search); i++) {
+	for (size_t i = 0; i < containers->count && !is_done(search); i++) {
 		struct search inside = {.locator = search->locator, .binary = search->binary};
 
 		try_quietly(&inside, proc_root_path(containers->items[i].pid, search->binary->path),
 			    false);
 		if (inside.best.proven)
-			offer(search, inside.best.file, true);
+			keep_if_better(search, inside.best.file, true);
 		else
 			elf_file_close(inside.best.file);
 	}
@@ -243,15 +246,15 @@ static void try_process(struct search *search, const struct process *process)
 	if (!process || process->pid <= 0 || !locator_sees_processes(search->locator))
 		return;
 	vector_for_each(mapping, &process->space.mappings) {
-		if (mapping->binary != binary || is_over(search))
+		if (mapping->binary != binary || is_done(search))
 			continue;
 
 		char *link = proc_map_files_path(process->pid, mapping->start, mapping->end);
-		bool vouched = !binary->inode &&
-			       origin_host(&search->locator->origin) != DIFFERENT &&
+		bool trusted = !binary->inode &&
+			       recorded_host_name(&search->locator->host) != DIFFERENT &&
 			       links_to(link, binary->path);
 
-		try_quietly(search, link, vouched);
+		try_quietly(search, link, trusted);
 	}
 	/* Only a privileged reader may open map_files. */
 	try_quietly(search, proc_root_path(process->pid, binary->path), false);
@@ -266,19 +269,20 @@ static void try_process(struct search *search, const struct process *process)
 
 static void try_own_vdso(struct search *search)
 {
-	const struct origin *origin = &search->locator->origin;
+	const struct recorded_host *host = &search->locator->host;
 	const struct build_id *id = &search->binary->build_id;
 	struct elf_file *file =
-		is_over(search) ? NULL : elf_file_from_bytes(own_vdso(), "[vdso]", NULL);
+		is_done(search) ? NULL : elf_file_from_bytes(own_vdso(), "[vdso]", NULL);
 
-	if (file && (id->size ? build_id_equal(&file->id, id)
-			      : origin_release(origin) == SAME && origin_host(origin) == SAME))
-		offer(search, file, true);
+	if (file &&
+	    (id->size ? build_id_equal(&file->id, id)
+		      : recorded_host_release(host) == SAME && recorded_host_name(host) == SAME))
+		keep_if_better(search, file, true);
 	else
 		elf_file_close(file);
-	explain(search, WRONG_FILE,
-		"the recording does not show that it is from the running kernel; "
-		"run pinject --symbols where you record");
+	note_failure(search, WRONG_FILE,
+		     "the recording does not show that it is from the running kernel; "
+		     "run pinject --symbols where you record");
 }
 
 static void try_recorded_path(struct search *search)
@@ -303,10 +307,10 @@ static void try_servers(struct search *search)
 	struct debuginfod *servers = search->locator->servers;
 	const struct build_id *id = &search->binary->build_id;
 
-	if (!is_over(search))
-		offer(search, debuginfod_fetch(servers, FETCH_EXECUTABLE, id), true);
+	if (!is_done(search))
+		keep_if_better(search, debuginfod_fetch(servers, FETCH_EXECUTABLE, id), true);
 	if (!search->best.file)
-		offer(search, debuginfod_fetch(servers, FETCH_DEBUG_FILE, id), true);
+		keep_if_better(search, debuginfod_fetch(servers, FETCH_DEBUG_FILE, id), true);
 }
 
 struct located locate_binary(struct locator *locator, const struct binary *binary,
@@ -314,12 +318,13 @@ struct located locate_binary(struct locator *locator, const struct binary *binar
 {
 	struct search search = {.locator = locator, .binary = binary};
 
-	explain(&search, ABSENT,
-		locator_text(locator, "no such file%s%s; run pinject --symbols where you record%s",
-			     *locator->root ? " under " : "", locator->root,
-			     *locator->root ? "" : ", or give a copy with --symfs"));
+	note_failure(&search, ABSENT,
+		     locator_text(locator,
+				  "no such file%s%s; run pinject --symbols where you record%s",
+				  *locator->root ? " under " : "", locator->root,
+				  *locator->root ? "" : ", or give a copy with --symfs"));
 	if (binary->build_id.size)
-		try_stores(&search);
+		try_build_id_directories(&search);
 	if (binary->kind == BINARY_VDSO) {
 		try_own_vdso(&search);
 	} else {
@@ -343,10 +348,10 @@ struct located locate_in_process(struct locator *locator, const struct binary *b
 	return (struct located){0};
 }
 
-bool locate_is_fleeting(struct locator *locator, const struct binary *binary,
-			const struct process *process)
+bool locate_is_transient(struct locator *locator, const struct binary *binary,
+			 const struct process *process)
 {
 	return locator_sees_processes(locator) &&
-	       (containers_meet(&locator->containers, process->pid) ||
+	       (containers_add_process(&locator->containers, process->pid) ||
 		binary->path[path_length_undeleted(binary->path)]);
 }

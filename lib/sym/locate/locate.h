@@ -19,7 +19,7 @@
 
 struct locator {
 	struct resolver_options options;
-	struct origin origin;
+	struct recorded_host host;
 	const char *root; /* of the recorded machine's files: "" without --symfs */
 	char *cache;      /* perf's build-id cache, or NULL */
 	struct debuginfod *servers;
@@ -41,8 +41,8 @@ const char *locator_text(struct locator *locator, const char *format, ...) PRINT
 bool locator_sees_processes(const struct locator *locator);
 
 /* Whether the file may go out of reach with the process: it is deleted, or in a container. */
-bool locate_is_fleeting(struct locator *locator, const struct binary *binary,
-			const struct process *process);
+bool locate_is_transient(struct locator *locator, const struct binary *binary,
+			 const struct process *process);
 /* `process` may be NULL. */
 struct located locate_binary(struct locator *locator, const struct binary *binary,
 			     const struct process *process);
@@ -53,7 +53,7 @@ struct located locate_in_process(struct locator *locator, const struct binary *b
 struct elf_file *locate_debug_file(struct locator *locator, const struct elf_file *main,
 				   const char *path, const struct process *process);
 /* The file of shared DWARF that `debug` refers to as `name`, or NULL. */
-struct elf_file *locate_shared_dwarf(struct locator *locator, const struct elf_file *debug,
-				     const char *name, const struct build_id *id);
+struct elf_file *locate_supplementary_dwarf(struct locator *locator, const struct elf_file *debug,
+					    const char *name, const struct build_id *id);
 /* A kernel image with symbols and that id, or NULL. */
 struct elf_file *locate_vmlinux(struct locator *locator, const struct build_id *id);

@@ -25,8 +25,8 @@ struct elf_file *locate_debug_file(struct locator *locator, const struct elf_fil
 	return search.best;
 }
 
-struct elf_file *locate_shared_dwarf(struct locator *locator, const struct elf_file *debug,
-				     const char *name, const struct build_id *id)
+struct elf_file *locate_supplementary_dwarf(struct locator *locator, const struct elf_file *debug,
+					    const char *name, const struct build_id *id)
 {
 	struct debug_search search = for_reader((struct debug_search){.id = *id}, locator);
 	char *real = realpath(debug->path, NULL);
@@ -53,7 +53,7 @@ struct elf_file *locate_vmlinux(struct locator *locator, const struct build_id *
 	};
 	struct debug_search search =
 		for_reader((struct debug_search){.id = *id, .min_rank = 1}, locator);
-	const char *release = locator->origin.header->os_release;
+	const char *release = locator->host.header->os_release;
 
 	debug_search_by_id(&search, locator->root);
 	for (size_t i = 0; release && i < ARRAY_SIZE(places); i++)

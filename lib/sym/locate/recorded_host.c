@@ -32,41 +32,41 @@ static const struct architecture {
 	{"loongarch64", ELF_MACHINE_LOONGARCH, ELF_MACHINE_LOONGARCH, true},
 };
 
-void origin_init(struct origin *origin)
+void recorded_host_init(struct recorded_host *host)
 {
 	struct buffer text = {0};
 
-	*origin = (struct origin){0};
-	(void)uname(&origin->here);
+	*host = (struct recorded_host){0};
+	(void)uname(&host->here);
 	if (read_file("/proc/sys/kernel/random/boot_id", &text))
-		(void)sscanf(buffer_string(&text), "%39s", origin->boot_id);
+		(void)sscanf(buffer_string(&text), "%39s", host->boot_id);
 	buffer_free(&text);
 }
 
-static enum likeness compare(const char *recorded, const char *own)
+static enum match compare(const char *recorded, const char *own)
 {
 	if (!recorded || !*recorded)
 		return NOT_RECORDED;
 	return strcmp(recorded, own) == 0 ? SAME : DIFFERENT;
 }
 
-enum likeness origin_boot(const struct origin *origin)
+enum match recorded_host_boot(const struct recorded_host *host)
 {
-	return *origin->boot_id ? compare(origin->header->boot_id, origin->boot_id) : NOT_RECORDED;
+	return *host->boot_id ? compare(host->header->boot_id, host->boot_id) : NOT_RECORDED;
 }
 
-enum likeness origin_host(const struct origin *origin)
+enum match recorded_host_name(const struct recorded_host *host)
 {
-	if (origin_boot(origin) == SAME)
+	if (recorded_host_boot(host) == SAME)
 		return SAME;
-	return compare(origin->header->hostname, origin->here.nodename);
+	return compare(host->header->hostname, host->here.nodename);
 }
 
-enum likeness origin_release(const struct origin *origin)
+enum match recorded_host_release(const struct recorded_host *host)
 {
-	if (compare(origin->header->arch, origin->here.machine) == DIFFERENT)
+	if (compare(host->header->arch, host->here.machine) == DIFFERENT)
 		return DIFFERENT;
-	return compare(origin->header->os_release, origin->here.release);
+	return compare(host->header->os_release, host->here.release);
 }
 
 static const struct architecture *find_architecture(const char *name)
@@ -78,13 +78,13 @@ static const struct architecture *find_architecture(const char *name)
 	return NULL;
 }
 
-bool origin_runs(const struct origin *origin, unsigned elf_machine)
+bool recorded_host_can_run(const struct recorded_host *host, unsigned elf_machine)
 {
-	const struct architecture *recorded = find_architecture(origin->header->arch);
+	const struct architecture *recorded = find_architecture(host->header->arch);
 
 	if (recorded)
 		return elf_machine == recorded->machine || elf_machine == recorded->compatible;
-	if (!origin->header->arch)
+	if (!host->header->arch)
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(architectures); i++) {
 		if (architectures[i].machine == elf_machine)
@@ -93,16 +93,16 @@ bool origin_runs(const struct origin *origin, unsigned elf_machine)
 	return true;
 }
 
-bool origin_is_64_bit(const struct origin *origin)
+bool recorded_host_is_64_bit(const struct recorded_host *host)
 {
-	const struct architecture *recorded = find_architecture(origin->header->arch);
+	const struct architecture *recorded = find_architecture(host->header->arch);
 
 	return recorded ? recorded->is_64_bit : sizeof(void *) == 8;
 }
 
-bool origin_clock_is_monotonic(const struct origin *origin)
+bool recorded_host_clock_is_monotonic(const struct recorded_host *host)
 {
-	const struct stream_header *header = origin->header;
+	const struct stream_header *header = host->header;
 
 	return header->events.count && header->events.items[0]->attr.use_clockid &&
 	       header->events.items[0]->attr.clockid == CLOCK_MONOTONIC;

@@ -7,27 +7,27 @@
 
 #include "stream/header.h"
 
-enum likeness {
+enum match {
 	NOT_RECORDED,
 	SAME,
 	DIFFERENT,
 };
 
-struct origin {
+struct recorded_host {
 	const struct stream_header *header; /* it fills up as the stream goes by */
 	const uint64_t *record_time;        /* of the record being read; or NULL */
 	struct utsname here;
 	char boot_id[40];
 };
 
-void origin_init(struct origin *origin);
-enum likeness origin_boot(const struct origin *origin);
+void recorded_host_init(struct recorded_host *host);
+enum match recorded_host_boot(const struct recorded_host *host);
 /* A recording from this boot is from this host, whatever a container called it. */
-enum likeness origin_host(const struct origin *origin);
+enum match recorded_host_name(const struct recorded_host *host);
 /* The kernel's release and architecture. */
-enum likeness origin_release(const struct origin *origin);
+enum match recorded_host_release(const struct recorded_host *host);
 /* Whether the recorded machine could run code for this ELF machine. */
-bool origin_runs(const struct origin *origin, unsigned elf_machine);
-bool origin_is_64_bit(const struct origin *origin);
+bool recorded_host_can_run(const struct recorded_host *host, unsigned elf_machine);
+bool recorded_host_is_64_bit(const struct recorded_host *host);
 /* Whether the samples' times are those of CLOCK_MONOTONIC. */
-bool origin_clock_is_monotonic(const struct origin *origin);
+bool recorded_host_clock_is_monotonic(const struct recorded_host *host);
