@@ -14,7 +14,7 @@
 #define PROGRESS_DELAY NS_PER_SECOND
 #define PROGRESS_INTERVAL (200 * NS_PER_MS)
 
-/* Recursive, because running out of memory while reporting is reported too. */
+/* Recursive, because diag_finish() warns while it holds the lock. */
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct {
 	const char *command;
@@ -61,21 +61,14 @@ static void clear_progress(void)
 static void say(const char *message)
 {
 	static struct buffer line;
-	static bool busy;
 
 	pthread_mutex_lock(&lock);
-	if (busy) {
-		(void)dprintf(STDERR_FILENO, "%s: %s\n", diag.command, message);
-	} else {
-		busy = true;
-		line.size = 0;
-		text_format(&line, "%s: ", diag.command);
-		text_escaped(&line, span_of_string(message));
-		buffer_put_byte(&line, '\n');
-		clear_progress();
-		(void)write_all(STDERR_FILENO, buffer_span(&line));
-		busy = false;
-	}
+	line.size = 0;
+	text_format(&line, "%s: ", diag.command);
+	text_escaped(&line, span_of_string(message));
+	buffer_put_byte(&line, '\n');
+	clear_progress();
+	(void)write_all(STDERR_FILENO, buffer_span(&line));
 	pthread_mutex_unlock(&lock);
 }
 

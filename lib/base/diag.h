@@ -1,7 +1,7 @@
 /*
  * Messages on standard error, and the exit status that follows from them.
  *
- * A fault is reported where it is found, once, and that report is what sets the status: there is
+ * An error is reported where it is found, once, and that report is what sets the status: there is
  * no way to fail silently, or to complain of damage and exit 0. Callers only learn that they must
  * stop. Write a message as "input: what happened (at byte N); what to do". The command's name is
  * put in front and control characters are escaped, so text from a recording is safe to include.
@@ -26,7 +26,7 @@ enum verbosity {
 	VERBOSITY_VERBOSE
 };
 
-/* Also forgets the status. SILENT is for fuzzers; each -v adds one to the verbosity. */
+/* Also resets the status. SILENT is for fuzzers; each -v adds one to the verbosity. */
 void diag_init(const char *command, int verbosity);
 const char *diag_command(void);
 int diag_verbosity(void);
@@ -41,7 +41,7 @@ enum status diag_status(void);
 void diag_alert(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Hidden by -q. */
 void diag_warn(const char *format, ...) PRINTF_LIKE(1, 2);
-/* A warning that may recur: equal texts are counted, and said once by diag_finish(). */
+/* A warning that may recur: equal texts are counted, and printed once by diag_finish(). */
 void diag_repeated(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Shown with -v. */
 void diag_verbose(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -49,5 +49,5 @@ void diag_verbose(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Cheap to call often. Shows only on a terminal, after a second. `total` may be 0 for unknown. */
 void diag_progress(const char *activity, uint64_t done_bytes, uint64_t total_bytes);
 
-/* Says the counted warnings and clears the progress line. */
+/* Prints the counted warnings and clears the progress line. */
 void diag_finish(void);

@@ -9,5 +9,5 @@
 uint64_t hash_bytes(struct span bytes);
 uint64_t hash_seeded(struct span bytes, uint64_t seed);
 
-/* Between hash.c and hash_avx2.c. */
+/* Only for hash.c. */
 uint64_t hash_bytes_avx2(struct span bytes);

@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 
-/* Keys whose hashes collide take the following hash values. Leaves `hash` at the free one. */
+/* On a collision, the next hash value is tried. If the key is absent, `hash` ends up unused. */
 static uint32_t probe(const struct intern *table, struct span key, uint64_t *hash)
 {
 	for (*hash = hash_bytes(key);; ++*hash) {

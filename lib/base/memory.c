@@ -1,20 +1,20 @@
 #include "base/memory.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/diag.h"
-
 #define HUGE_PAGE_SIZE (2 * MIB)
 #define HUGE_HEAP_SIZE (30 * MIB) /* glibc serves at most 32 MiB at once from the heap */
 
+/* Not through base/diag.h, which allocates. */
 void memory_exhausted(void)
 {
-	diag_fail("out of memory");
-	_exit(STATUS_FAILED);
+	(void)fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
+	_exit(EXIT_FAILURE);
 }
 
 static void *checked(void *block)
@@ -69,9 +69,7 @@ char *string_format(const char *format, ...)
 void memory_prefer_huge_pages(void)
 {
 #ifdef M_MMAP_THRESHOLD
-	/*
-	 * Grows the heap by a block that is never touched, and keeps the room when that is freed.
-	 */
+	/* Grow the heap with a block that is never touched; malloc keeps the room after free(). */
 	if (!mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE + MIB) ||
 	    !mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE))
 		return;

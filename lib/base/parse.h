@@ -21,7 +21,7 @@ bool scan_decimal(const char **text, uint64_t limit, uint64_t *number);
 /* "12", "12.5" or ".5". It is exact, where a double would lose the nanoseconds of a large time. */
 bool scan_seconds(const char **text, uint64_t *nanoseconds);
 
-/* Decimal or 0x. If the only fault is that the number is too large, errno is ERANGE. */
+/* Decimal or 0x. A number that is too large sets errno to ERANGE. */
 bool parse_number(const char *text, uint64_t *number);
 /* Appends a list such as "1,4-7", whose numbers are at most INT32_MAX. */
 bool parse_ranges(const char *text, number_ranges *ranges);

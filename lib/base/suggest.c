@@ -47,7 +47,7 @@ static const char *without_prefix(const char *name)
 	return colon ? colon + 1 : name;
 }
 
-/* A slip ranks first, then a wrong or missing subsystem, then a part of the name. */
+/* A typo ranks first, then a wrong or missing subsystem, then a part of the name. */
 static size_t distance_to(const char *wanted, const char *name)
 {
 	const char *stem = without_prefix(wanted);
@@ -91,7 +91,7 @@ void suggest_report(struct suggestions *suggestions, const char *event, const ch
 {
 	struct buffer ending = {0};
 
-	/* Next to a near miss, far ones only distract. */
+	/* Drop those that are much further off than the best. */
 	while (suggestions->count && suggestions->best[suggestions->count - 1].distance >
 					     suggestions->best[0].distance + 1)
 		free(suggestions->best[--suggestions->count].name);

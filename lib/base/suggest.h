@@ -1,4 +1,4 @@
-/* Finds, among the names offered to it, the few that a mistyped one most likely meant. */
+/* "Did you mean": set `wanted`, add every valid name, then report the few that are closest. */
 #pragma once
 
 #include "base/strlist.h"

@@ -193,7 +193,7 @@ static void apply(int code, int argc, char **argv)
 		argument = number;
 		if (number[strspn(number, "0123456789")])
 			cli_usage_error(
-				"-%s: a number must end its word; give the other options apart",
+				"-%s: no option can follow a number; give the others separately",
 				number);
 	} else if (!argument && argument_is_optional(option) && optind < argc &&
 		   argv[optind][0] != '-') {
@@ -212,14 +212,14 @@ static void apply(int code, int argc, char **argv)
 
 static void prepare_process(void)
 {
-	/* Else the next file opened would take the closed one's number, and get its data. */
+	/* Fill a closed stdin, stdout or stderr, or the next file opened would take its number. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
 		if (fcntl(fd, F_GETFD) < 0)
 			(void)open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 	}
 	if (current->runs_command)
-		return; /* its workload would inherit the rest */
-	/* A parent that ignores SIGPIPE passes that on; a size limit should be a failed write. */
+		return; /* the workload would inherit these signal settings */
+	/* SIGPIPE may have been ignored by the parent. A file size limit should fail the write. */
 	(void)signal(SIGPIPE, SIG_DFL);
 	(void)signal(SIGXFSZ, SIG_IGN);
 }

@@ -9,11 +9,11 @@
 #include "base/diag.h"
 #include "base/vector.h"
 
-/* Returns NULL, or what is wrong with the argument. That is NULL for an option without one. */
+/* Returns NULL, or what is wrong with the argument. `argument` is NULL if there is none. */
 typedef const char *cli_parser(void *target, const char *argument);
 
 struct cli_option {
-	/* May be 0. CLI_DIGITS makes -1, -2... -19 an option whose argument is the number */
+	/* May be 0. With CLI_DIGITS the option is a number, such as -19, which is its argument. */
 	char letter;
 	const char *name;     /* or NULL */
 	const char *argument; /* its name in --help; NULL for none, in [brackets] if optional */
@@ -54,5 +54,5 @@ struct cli_arguments {
 /* Also sets up base/diag.h and the signals that a filter wants. */
 const struct cli_arguments *cli_parse(const struct cli_command *command, int argc, char **argv);
 _Noreturn void cli_usage_error(const char *format, ...) PRINTF_LIKE(1, 2);
-/* Says the counted warnings and returns the exit status. */
+/* Prints the counted warnings and returns the exit status. */
 int cli_finish(void);

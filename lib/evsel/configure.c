@@ -1,4 +1,5 @@
-/* Completes each attr from its wishes and the command line, as perf record and perf stat do. */
+/* Completes each attr from its event_config and the command line, as perf record and perf stat do.
+ */
 #include <inttypes.h>
 #include <sys/auxv.h>
 
@@ -53,7 +54,7 @@ static void set_rate(struct evsel *evsel, const struct sampling *sampling)
 	attr->freq = chosen->frequency || (!chosen->period && !samples_each);
 	attr->sample_period =
 		attr->freq ? (chosen->frequency ?: DEFAULT_FREQUENCY) : (chosen->period ?: 1);
-	/* With a period in its samples, the kernel samples every hit of a tracepoint. */
+	/* With PERF_SAMPLE_PERIOD, the kernel samples every hit of a tracepoint, whatever -c is. */
 	if (attr->freq || sampling->sample_period || (has_payload(attr) && !own->period))
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
 }
@@ -91,7 +92,7 @@ static bool set_stack_dump(struct evsel *evsel, const struct sampling *sampling)
 {
 	struct perf_event_attr *attr = &evsel->attr;
 
-	/* Addresses come with data mappings, where stock perf looks for the unwind tables. */
+	/* ADDR turns on mmap_data, and stock perf finds unwind tables through those mappings. */
 	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_ADDR |
 			     PERF_SAMPLE_DATA_SRC;
 	attr->sample_regs_user = UNWIND_REGISTERS;
@@ -109,9 +110,8 @@ static bool set_branch_call_stack(struct evsel *evsel)
 	struct perf_event_attr *attr = &evsel->attr;
 
 	if (attr->branch_sample_type) {
-		diag_fail(
-			"%s: --call-graph lbr needs the branch recorder for itself; leave out -b and -j",
-			evsel->name);
+		diag_fail("%s: --call-graph lbr uses the branch stack; leave out -b and -j",
+			  evsel->name);
 		return false;
 	}
 	attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
@@ -262,7 +262,7 @@ static struct evsel *add_dummy(struct evlist *list, const struct sampling *sampl
 		.sample_cpu = sampling->sample_cpu || sampling->per_cpu,
 	};
 
-	/* Readers hold back a record with a time, and samples without one would overtake it. */
+	/* Readers queue records that have a time, so samples without one would overtake them. */
 	dummy->config->time = timed ? TRISTATE_YES : TRISTATE_NO;
 	(void)configure_sampler(dummy, &plain);
 	dummy->attr.exclude_guest = 0;
@@ -289,7 +289,7 @@ static void add_side_band(struct evlist *list, const struct sampling *sampling)
 		attr->mmap_data |= (evsel->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
 }
 
-/* A reader must find the id before it knows the event, so unlike samples need it in front. */
+/* If sample_type differs among events, readers need IDENTIFIER, which has a fixed place. */
 static void add_ids(struct evlist *list, const struct sampling *sampling)
 {
 	uint64_t id = sampling->sample_identifier ? PERF_SAMPLE_IDENTIFIER : PERF_SAMPLE_ID;
@@ -312,7 +312,7 @@ static bool options_agree(const struct sampling *sampling)
 		diag_fail(
 			"--user-callchains and --kernel-callchains exclude each other; give only one");
 	else if (sampling->period > INT64_MAX)
-		diag_fail("-c: the period is too large; the most is %" PRId64, INT64_MAX);
+		diag_fail("-c: the period is too large; the maximum is %" PRId64, INT64_MAX);
 	else
 		return true;
 	return false;

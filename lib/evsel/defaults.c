@@ -19,17 +19,17 @@ static struct perf_event_attr trial_counter(const struct evsel *evsel)
 static bool group_fits(const struct evsel *group, size_t count)
 {
 	struct perf_event_attr leader = trial_counter(group);
-	struct open_args site = OPEN_SELF;
+	struct open_args args = OPEN_SELF;
 	VECTOR(int) members = {0};
 	bool fits = true;
 
 	leader.disabled = 1;
-	site.group_fd = perf_event_open(&leader, OPEN_SELF);
-	if (site.group_fd < 0)
+	args.group_fd = perf_event_open(&leader, OPEN_SELF);
+	if (args.group_fd < 0)
 		return true; /* the real open will say why */
 	for (size_t i = 1; fits && i < count; i++) {
 		struct perf_event_attr attr = trial_counter(&group[i]);
-		int fd = perf_event_open(&attr, site);
+		int fd = perf_event_open(&attr, args);
 
 		fits = fd >= 0 || (errno != EINVAL && errno != ENOSPC);
 		if (fd >= 0)
@@ -37,7 +37,7 @@ static bool group_fits(const struct evsel *group, size_t count)
 	}
 	vector_for_each(fd, &members)
 		(void)close(*fd);
-	(void)close(site.group_fd);
+	(void)close(args.group_fd);
 	vector_free(&members);
 	return fits;
 }
@@ -54,7 +54,7 @@ void evlist_break_groups(struct evlist *list)
 			continue;
 		if (count > 1)
 			diag_warn(
-				"%s: its weak group does not fit the PMU; the events take turns instead",
+				"%s: its weak group does not fit the PMU; the events are multiplexed instead",
 				group->name);
 		for (size_t i = 0; i < count; i++)
 			group[i].leader = -1;

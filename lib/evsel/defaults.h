@@ -1,4 +1,4 @@
-/* The choices of events and groups that are left to us, made by trying them on this process. */
+/* Default events and weak groups. Both are settled by trying to open events on this process. */
 #pragma once
 
 #include "evsel/evlist.h"

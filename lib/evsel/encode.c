@@ -52,7 +52,7 @@ static bool set_field(struct encoder *encoder, const struct term *term, struct p
 		diag_fail("%s: term %s goes in config%u, which this build does not know", event,
 			  term->key, field.word);
 	else if (!deposit(word, field.mask, value))
-		diag_fail("%s: term %s: the value is too large; the most is %#" PRIx64, event,
+		diag_fail("%s: term %s: the value is too large; the maximum is %#" PRIx64, event,
 			  term->key, UINT64_MAX >> (64 - __builtin_popcountll(field.mask)));
 	else
 		return true;
@@ -143,7 +143,7 @@ static bool apply_generic(struct encoder *encoder, const char *name)
 	return true;
 }
 
-/* Applies `name` if it names an event, and notes that in `event_term`. False on a fault. */
+/* Applies `name` if it names an event, and notes that in `event_term`. False on an error. */
 static bool try_event_name(struct encoder *encoder, const char *name)
 {
 	struct pmu_alias alias;
@@ -170,7 +170,7 @@ static const char *event_name_in(const struct encoder *encoder, const struct ter
 										  : term->key;
 }
 
-/* The named event goes in first, wherever it stands, so that the other terms override it. */
+/* The term that names an event is applied first, so that the other terms override it. */
 static bool apply_terms(struct encoder *encoder)
 {
 	const struct terms *terms = &encoder->spec->terms;

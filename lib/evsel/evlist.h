@@ -1,9 +1,10 @@
 /*
- * The events to record: from the user's words to attrs that the kernel has accepted.
+ * The events to record, from the text of -e to attrs that the kernel has accepted. As in perf, one
+ * event is an evsel and the list is an evlist.
  *
- * Add each -e in turn, configure once, then open each request on each CPU and thread. Every
- * function reports its own failure. A request keeps its index: configuring only appends. Probes
- * exist from configuring until the list is freed, which must come after every event is closed.
+ * Parse each -e in turn, configure once, then open each evsel on each CPU and thread. Every
+ * function reports its own failure. Configuring only appends, so an evsel keeps its index. Probes
+ * exist from configuring until the list is freed, so close every event before freeing it.
  */
 #pragma once
 
@@ -18,7 +19,7 @@ enum call_graph {
 	CALL_GRAPH_LBR
 };
 
-/* The command line's say in every attr. Zero is the default throughout. */
+/* The command-line options that affect every attr. Zero means the default. */
 struct sampling {
 	uint64_t frequency, period; /* -F, -c */
 	enum call_graph call_graph;
@@ -49,7 +50,7 @@ struct evsel {
 	char *unit;   /* or NULL */
 	double scale; /* or 0 */
 	int leader;   /* index of its group's leader, itself included; -1 outside a group */
-	struct event_config *config; /* what its spelling fixed, and what may still give way */
+	struct event_config *config; /* private to lib/evsel */
 };
 
 struct evlist {
@@ -58,12 +59,12 @@ struct evlist {
 };
 
 /* A zeroed list is empty. */
-bool evlist_parse(struct evlist *list, const char *spec);
+bool evlist_parse(struct evlist *list, const char *text);
 /* --filter: applies to the events of the last evlist_parse(). */
 bool evlist_set_filter(struct evlist *list, const char *filter);
 /*
  * Adds the default event to an empty list and completes every attr as perf record would. Exactly
- * one request gets the side-band flags (mmap, comm, task); it is a dummy event, added last, where
+ * one evsel gets the side-band flags (mmap, comm, task); it is a dummy event, added last, where
  * no other could see everything. Wake-up thresholds are left to the caller.
  */
 bool evlist_configure(struct evlist *list, const struct sampling *sampling);
@@ -72,19 +73,19 @@ bool evlist_tracing_data(struct evlist *list, struct buffer *out);
 void evlist_free(struct evlist *list);
 
 /*
- * perf_event_open() and the filter. On a request's first open, what the user did not ask for by
- * name gives way to what the kernel allows, with a notice, and the attr and name change to match.
- * Returns -1 and errno; a refusal is explained by cause and remedy, except ESRCH, which is silent.
+ * Calls perf_event_open() and sets the filter. If the kernel rejects an evsel's first open, this
+ * tries fallbacks for the settings that the user did not choose, and changes the attr and name to
+ * match. On failure it returns -1 with errno set, and reports the cause unless that is ESRCH.
  */
 int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_fd,
 		unsigned long flags);
 
-/* --list: appends what this machine offers, or a binary's markers for "sdt:PATH". May be NULL. */
+/* --list: appends the events or probes that match `pattern`, or all events if it is NULL. */
 bool evsel_list_available(const char *pattern, struct buffer *out);
 
 /*
- * Option parsers in the shape of cli_parser; the target is a struct sampling. Without an argument,
- * the second is -g and the third is -b.
+ * Each is a cli_parser whose target is a struct sampling. With a NULL argument, the call graph
+ * parser does -g and the branch filter parser does -b.
  */
 const char *sampling_parse_frequency(void *sampling, const char *argument);
 const char *sampling_parse_call_graph(void *sampling, const char *argument);

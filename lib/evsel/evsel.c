@@ -1,4 +1,4 @@
-/* The life of the list and of its requests. */
+/* Adding, copying and freeing evsels. */
 #include "evsel/evsel.h"
 
 #include "base/diag.h"

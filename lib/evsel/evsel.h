@@ -1,10 +1,9 @@
 /*
- * What the files behind evsel/evlist.h share.
+ * The private types of lib/evsel. Other folders use evsel/evlist.h.
  *
- * An event is made in three steps. Its spelling sets the attr's type, config and modifier bits and
- * leaves the rest as wishes; configuring completes the attr from the wishes and the command line;
- * the first open gives up whatever the kernel refuses and no wish holds in place. Strings that a
- * wish or a term points to live in the sources' arena, as long as the list.
+ * An evsel is built in three steps. Parsing sets the attr's type, config and modifier bits, and
+ * saves the rest in an event_config. Configuring completes the attr from that and the command line.
+ * The first open applies any fallbacks. Strings live in the list's arena until the list is freed.
  */
 #pragma once
 
@@ -23,14 +22,15 @@ enum tristate {
 
 struct event_config {
 	/* From the name. */
-	const struct pmu *pmu;     /* NULL for events that any group may hold */
+	const struct pmu *pmu;     /* NULL for events that can join a group on any PMU */
 	const char *system, *name; /* a tracepoint's directory in tracefs */
 	struct probe *probe;
-	bool is_default;     /* the user did not name it */
-	bool is_variant;     /* one of several PMUs' versions of one name */
+	bool is_default;     /* added because there was no -e */
+	bool is_variant;     /* its name matched on several PMUs, and this is one of them */
 	bool only_in_kernel; /* would count nothing if confined to user space */
 
-	/* From modifiers. */
+	/* From modifiers. A chose_ flag means that the user set it, so no fallback may change it.
+	 */
 	bool chose_privilege, chose_guest, max_precision, reads_values, weak_group;
 
 	/* From terms. Zero leaves the choice to the command line. */
@@ -42,12 +42,13 @@ struct event_config {
 	bool opened, fell_back_to_user, fell_back_to_clock;
 };
 
+/* What the evsels of one list share. */
 struct event_sources {
 	struct arena arena;
 	struct pmus pmus;
 	struct tracefs tracefs;
 	struct probes probes;
-	size_t last_added; /* the first request of the latest spelling */
+	size_t last_added; /* the first evsel of the latest -e */
 	bool told_user_only, told_clock;
 };
 
@@ -63,7 +64,7 @@ struct terms {
 	bool present; /* there were slashes, perhaps with nothing between them */
 };
 
-/* One event's words, cut apart but not yet looked up. */
+/* One event of -e, split into its parts but not yet looked up. */
 struct event_spec {
 	const char *text; /* all of it, for messages and as the event's name */
 	const char *name;
@@ -74,12 +75,12 @@ struct event_spec {
 
 struct event_sources *evlist_sources(struct evlist *list);
 
-/* These append to the list, which moves the earlier requests. */
+/* These append to the list, which invalidates pointers to its evsels. */
 struct evsel *evlist_append(struct evlist *list, const char *name, uint32_t type, uint64_t config);
 struct evsel *evlist_duplicate(struct evlist *list, size_t index);
 void evsel_rename(struct evsel *evsel, const char *name);
 void evsel_set_cpus(struct evsel *evsel, const char *cpus);
-/* Frees the requests from `first` up to `end` and closes the gap. Only for unfinished spellings. */
+/* Frees the evsels from `first` up to `end`. Later ones move down, so their indexes change. */
 void evlist_remove(struct evlist *list, size_t first, size_t end);
 
 static inline bool evlist_is_member(const struct evlist *list, size_t index)

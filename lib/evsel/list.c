@@ -83,7 +83,7 @@ static void put_line(const struct listing *listing, const char *name, const char
 	text_format(listing->out, "%-*s  %s\n", NAME_COLUMN, name, kind);
 }
 
-/* When the kernel will not tell, an event is taken to exist if there is a PMU for it. */
+/* If we may not open any event, assume that one exists whenever there is a PMU for it. */
 static bool exists(struct listing *listing, const char *name)
 {
 	struct evlist *events = &listing->events;

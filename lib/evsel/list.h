@@ -3,5 +3,5 @@
 
 #include "evsel/evsel.h"
 
-/* Reports that nothing has this name, with the nearest names that exist. */
+/* Reports that no event has this name, and suggests similar ones. */
 void report_unknown_event(struct event_sources *sources, const struct event_spec *spec);

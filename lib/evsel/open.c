@@ -1,4 +1,4 @@
-/* Opens a request, giving up step by step what the kernel refuses and the user did not name. */
+/* Opens an evsel. When the kernel rejects it, tries each fallback in turn, as perf does. */
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/ioctl.h>
@@ -10,8 +10,8 @@
 #include "evsel/open_error.h"
 #include "evsel/show.h"
 
-/* Each returns whether it changed something that may be the cause of the refusal. */
-typedef bool concession(const struct open_error *failure);
+/* Each returns true if it changed the attr, so that the open is worth another try. */
+typedef bool fallback(const struct open_error *failure);
 
 static bool raise_descriptor_limit(void)
 {
@@ -37,7 +37,7 @@ static bool keep_to_user_space(const struct open_error *failure)
 		attr->exclude_kernel = attr->exclude_hv = 1;
 		changed = config->fell_back_to_user = true;
 	}
-	/* Newer kernels treat a kernel call chain as a look at the kernel, whatever is sampled. */
+	/* Newer kernels want privileges for kernel call chains, even with exclude_kernel. */
 	if (attr->exclude_kernel && (attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
 	    !attr->exclude_callchain_kernel) {
 		attr->exclude_callchain_kernel = 1;
@@ -96,7 +96,7 @@ static bool lower_depth(const struct open_error *failure)
 
 static bool adopt_if_accepted(const struct open_error *failure, struct perf_event_attr attr)
 {
-	if (perf_event_try(attr, failure->site))
+	if (perf_event_try(attr, failure->args))
 		return false;
 	failure->evsel->attr = attr;
 	return true;
@@ -128,7 +128,7 @@ static bool let_cpu_select_pmu(const struct open_error *failure)
 	struct perf_event_attr attr = failure->evsel->attr;
 	bool is_generic = attr.type == PERF_TYPE_HARDWARE || attr.type == PERF_TYPE_HW_CACHE;
 
-	if (!is_generic || !(attr.config >> PERF_PMU_TYPE_SHIFT) || failure->site.cpu < 0)
+	if (!is_generic || !(attr.config >> PERF_PMU_TYPE_SHIFT) || failure->args.cpu < 0)
 		return false;
 	attr.config &= PERF_HW_EVENT_MASK;
 	return adopt_if_accepted(failure, attr);
@@ -149,9 +149,9 @@ static bool fall_back_to_clock(const struct open_error *failure)
 	return true;
 }
 
-static bool give_way(const struct open_error *failure)
+static bool try_fallbacks(const struct open_error *failure)
 {
-	static concession *const concessions[] = {
+	static fallback *const fallbacks[] = {
 		keep_to_user_space, drop_missing_feature, lower_rate,         lower_depth,
 		flip_guest,         lower_precision,      let_cpu_select_pmu, fall_back_to_clock,
 	};
@@ -161,8 +161,8 @@ static bool give_way(const struct open_error *failure)
 	/* The kernel lowers its maximum when sampling takes too long, even in mid-run. */
 	if (failure->evsel->config->opened)
 		return lower_rate(failure);
-	for (size_t i = 0; i < ARRAY_SIZE(concessions); i++) {
-		if (concessions[i](failure))
+	for (size_t i = 0; i < ARRAY_SIZE(fallbacks); i++) {
+		if (fallbacks[i](failure))
 			return true;
 	}
 	return false;
@@ -181,7 +181,7 @@ static void add_user_modifier(struct event_sources *sources, struct evsel *evsel
 	evsel_rename(evsel, arena_format(&sources->arena, joins ? "%su" : "%s:u", name));
 }
 
-static void tell_of_fallbacks(struct event_sources *sources, const struct event_config *config)
+static void warn_of_fallbacks(struct event_sources *sources, const struct event_config *config)
 {
 	struct buffer notice = {0};
 
@@ -202,27 +202,27 @@ static void tell_of_fallbacks(struct event_sources *sources, const struct event_
 	buffer_free(&notice);
 }
 
-/* Only now are the fallbacks known to have helped. */
-static void announce(struct event_sources *sources, struct evsel *evsel)
+/* Fallbacks are reported only once they are known to work. */
+static void finish_first_open(struct event_sources *sources, struct evsel *evsel)
 {
 	struct event_config *config = evsel->config;
 
-	tell_of_fallbacks(sources, config);
+	warn_of_fallbacks(sources, config);
 	if (config->fell_back_to_user && !config->chose_name && !config->system)
 		add_user_modifier(sources, evsel);
 	config->opened = true;
 	evsel_show("opened", evsel);
 }
 
-static int open_or_give_way(struct open_error *failure)
+static int open_with_fallbacks(struct open_error *failure)
 {
 	int fd;
 
-	while ((fd = perf_event_open(&failure->evsel->attr, failure->site)) < 0) {
+	while ((fd = perf_event_open(&failure->evsel->attr, failure->args)) < 0) {
 		failure->error = errno;
 		if (failure->error == ESRCH)
 			break;
-		if (!give_way(failure)) {
+		if (!try_fallbacks(failure)) {
 			open_error_explain(failure);
 			break;
 		}
@@ -235,7 +235,7 @@ int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_f
 {
 	struct evsel *evsel = &list->evsels.items[index];
 	struct open_error failure = {list, evsel, {pid, cpu, group_fd, flags}, 0};
-	int fd = open_or_give_way(&failure);
+	int fd = open_with_fallbacks(&failure);
 
 	if (fd >= 0 && evsel->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, evsel->filter) < 0) {
 		failure.error = errno;
@@ -246,6 +246,6 @@ int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_f
 	if (fd < 0)
 		errno = failure.error;
 	else if (!evsel->config->opened)
-		announce(list->sources, evsel);
+		finish_first_open(list->sources, evsel);
 	return fd;
 }

@@ -6,7 +6,7 @@
 #include "base/diag.h"
 #include "base/text.h"
 
-/* Each finder returns "cause; remedy", or NULL if the cause is not of its kind. */
+/* Each function below returns "cause; remedy", or NULL if it does not find the cause. */
 #define SAY(...) arena_format(&failure->list->sources->arena, __VA_ARGS__)
 
 static const char *blocked_call(const struct open_error *failure)
@@ -22,12 +22,12 @@ static const char *blocked_call(const struct open_error *failure)
 	return NULL;
 }
 
-static const char *too_paranoid(const struct open_error *failure, const char *deed, int level)
+static const char *too_paranoid(const struct open_error *failure, const char *action, int level)
 {
 	/* The levels above 2 are Debian's and Ubuntu's, and predate CAP_PERFMON. */
 	return SAY("kernel.perf_event_paranoid is %d, which forbids %s; set it to %d with sysctl, "
 		   "or run as root or with %s%s",
-		   perf_event_paranoid(), deed, level,
+		   perf_event_paranoid(), action, level,
 		   perf_event_paranoid() > 2 ? "CAP_SYS_ADMIN" : "CAP_PERFMON",
 		   in_user_namespace() ? " outside this user namespace" : "");
 }
@@ -36,8 +36,8 @@ static const char *lacking_privilege(const struct open_error *failure)
 {
 	const struct perf_event_attr *attr = &failure->evsel->attr;
 	struct perf_event_attr plain = perf_event_minimal_attr();
-	struct open_args task = {.pid = failure->site.pid, .cpu = -1, .group_fd = -1};
-	bool whole_cpu = failure->site.pid < 0 || (failure->site.flags & PERF_FLAG_PID_CGROUP);
+	struct open_args task = {.pid = failure->args.pid, .cpu = -1, .group_fd = -1};
+	bool whole_cpu = failure->args.pid < 0 || (failure->args.flags & PERF_FLAG_PID_CGROUP);
 	bool sees_kernel =
 		!attr->exclude_kernel || (attr->sample_type & PERF_SAMPLE_PHYS_ADDR) ||
 		(attr->branch_sample_type & (PERF_SAMPLE_BRANCH_KERNEL | PERF_SAMPLE_BRANCH_HV));
@@ -81,7 +81,7 @@ static const char *forbidden(const struct open_error *failure)
 	       "see the audit log and /sys/kernel/security/lockdown";
 }
 
-static const char *out_of_room(const struct open_error *failure)
+static const char *out_of_resources(const struct open_error *failure)
 {
 	struct rlimit limit = {0};
 
@@ -101,7 +101,7 @@ static const char *out_of_room(const struct open_error *failure)
 			return NULL;
 		return "every hardware breakpoint is taken; watch fewer addresses";
 	case EBUSY:
-		return "another program has the PMU to itself; stop it, or use cpu-clock";
+		return "another program has exclusive use of the PMU; stop it, or use cpu-clock";
 	default:
 		return NULL;
 	}
@@ -119,31 +119,31 @@ static const char *old_kernel(const struct open_error *failure)
 static bool opens(const struct open_error *failure, struct perf_event_attr attr)
 {
 	return memcmp(&attr, &failure->evsel->attr, sizeof(attr)) &&
-	       !perf_event_try(attr, failure->site);
+	       !perf_event_try(attr, failure->args);
 }
 
-static const char *bad_site(const struct open_error *failure)
+static const char *bad_target(const struct open_error *failure)
 {
 	struct perf_event_attr plain = perf_event_minimal_attr();
-	struct open_args alone = failure->site;
+	struct open_args alone = failure->args;
 
 	alone.group_fd = -1;
 	if (perf_event_try(plain, alone)) {
-		if (failure->site.flags & PERF_FLAG_PID_CGROUP)
+		if (failure->args.flags & PERF_FLAG_PID_CGROUP)
 			return "the kernel cannot watch this cgroup; "
 			       "name one in the hierarchy that has the perf_event controller";
-		return SAY("CPU %d is offline or does not exist; leave it out", failure->site.cpu);
+		return SAY("CPU %d is offline or does not exist; leave it out", failure->args.cpu);
 	}
-	if (failure->site.group_fd >= 0 && !perf_event_try(failure->evsel->attr, alone))
+	if (failure->args.group_fd >= 0 && !perf_event_try(failure->evsel->attr, alone))
 		return "it cannot join its group, which needs more counters than there are, spans PMUs "
 		       "or differs in its settings; split the group, or mark it :W";
-	if (evsel_is_uncore(failure->evsel) && failure->site.pid >= 0)
+	if (evsel_is_uncore(failure->evsel) && failure->args.pid >= 0)
 		return "its PMU counts for a whole package, not for a task; use --stat -a";
 	return NULL;
 }
 
-/* Takes away one demand after another, so it finds the last that stood in the way. */
-static const char *beyond_pmu(const struct open_error *failure)
+/* Clears one setting after another until the event opens, and blames the last one cleared. */
+static const char *unsupported_by_pmu(const struct open_error *failure)
 {
 	struct perf_event_attr attr = failure->evsel->attr;
 
@@ -195,12 +195,12 @@ static const char *no_such_event(const struct open_error *failure)
 
 void open_error_explain(const struct open_error *failure)
 {
-	const char *cause = out_of_room(failure) ?: blocked_call(failure);
+	const char *cause = out_of_resources(failure) ?: blocked_call(failure);
 
 	if (!cause && open_error_is_permission(failure))
 		cause = forbidden(failure);
 	if (!cause)
-		cause = old_kernel(failure) ?: bad_site(failure) ?: beyond_pmu(failure) ?: no_such_event(failure);
+		cause = old_kernel(failure) ?: bad_target(failure) ?: unsupported_by_pmu(failure) ?: no_such_event(failure);
 	diag_fail("%s: %s", failure->evsel->name, cause);
 	diag_verbose("perf_event_open: %s", strerror(failure->error));
 }

@@ -1,6 +1,6 @@
 /*
- * Why the kernel refused an event. It gives one errno for many causes, so the cause is found by
- * asking again with one thing changed at a time.
+ * Explains why perf_event_open() failed. The kernel gives one errno for many causes, so the cause
+ * is found by trying again with one thing changed at a time.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 struct open_error {
 	struct evlist *list;
 	struct evsel *evsel;
-	struct open_args site;
+	struct open_args args;
 	int error;
 };
 

@@ -95,7 +95,8 @@ static bool parse_event(struct parser *parser)
 		parsed = parse_named_event(parser, &spec);
 	}
 	for (size_t i = first; parsed && *spec.modifiers && i < list->evsels.count; i++) {
-		/* As in perf, an event with modifiers counts in guests unless one says not. */
+		/* As in perf, an event with modifiers counts in guests unless a modifier excludes
+		 * them. */
 		list->evsels.items[i].attr.exclude_guest = 0;
 		parsed = modifiers_apply(spec.text, spec.modifiers, true, &list->evsels.items[i]);
 	}
@@ -121,7 +122,7 @@ static void append_group_for(struct evlist *list, size_t first, size_t end, size
 	}
 }
 
-/* Whether request `index` is the first of a PMU that gets a group of its own. */
+/* Whether evsel `index` is the first on a PMU that needs its own copy of the group. */
 static bool opens_group(const struct evlist *list, size_t first, size_t end, size_t index)
 {
 	const struct event_config *own = list->evsels.items[index].config;
@@ -136,7 +137,7 @@ static bool opens_group(const struct evlist *list, size_t first, size_t end, siz
 	return own->is_variant;
 }
 
-/* A group lives on one PMU, so one whose names mean several PMUs becomes a group on each. */
+/* A group cannot span PMUs, so one whose events match on several is repeated for each. */
 static void form_groups(struct evlist *list, size_t first)
 {
 	size_t end = list->evsels.count;

@@ -135,7 +135,7 @@ static pmu_list core_pmus(struct pmus *pmus)
 {
 	pmu_list cores = {0};
 
-	/* Where there is a "cpu" it is the only one, which spares a look at every uncore PMU. */
+	/* A PMU called "cpu" is the only core PMU, so the others need not be read. */
 	add_if_usable(pmus, "cpu", &cores);
 	if (cores.count)
 		return cores;

@@ -1,5 +1,5 @@
 /*
- * The PMUs that sysfs describes, or the tree that SYSFS_PATH names in its place.
+ * The PMUs that sysfs describes, read from $SYSFS_PATH if that is set.
  *
  * Nothing is read until it is asked for, so an event that needs no PMU costs no system call. A
  * zeroed `struct pmus` is ready. A `struct pmu` never moves and lasts until pmus_free().
@@ -40,7 +40,7 @@ struct pmu_alias {
 	double scale; /* or 0 */
 };
 
-/* Those that a name or a glob means; "imc" also means uncore_imc_0, uncore_imc_1 and so on. */
+/* The PMUs that match a name or a glob. "imc" also matches uncore_imc_0, uncore_imc_1 and so on. */
 pmu_list pmus_matching(struct pmus *pmus, const char *pattern);
 /* The core PMUs of a machine with several kinds of core, and otherwise none. */
 pmu_list pmus_hybrid(struct pmus *pmus);
@@ -53,7 +53,7 @@ strlist pmu_field_names(const struct pmu *pmu);
 bool pmu_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias);
 void pmu_alias_free(struct pmu_alias *alias);
 strlist pmu_alias_names(const struct pmu *pmu);
-/* Intel PT, CoreSight and their like, whose data comes through an AUX area. */
+/* Intel PT, CoreSight and the like, whose data comes through an AUX area. */
 bool pmu_is_hardware_trace(const struct pmu *pmu);
-/* False for those, and for the PMUs whose events go by another syntax. */
+/* False for hardware trace, and for the tracepoint, uprobe and kprobe PMUs. */
 bool pmu_is_recordable(const struct pmu *pmu);

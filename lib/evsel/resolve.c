@@ -22,7 +22,7 @@ void evsel_set_pmu(struct evsel *evsel, const struct pmu *pmu)
 	evsel_set_cpus(evsel, pmu->cpus);
 }
 
-/* Tells apart the versions of one name by calling each PMU/NAME,TERMS/MODIFIERS. */
+/* For a name that matched on several PMUs: renames the last evsel PMU/NAME,TERMS/MODIFIERS. */
 static void mark_variant(struct evlist *list, const struct event_spec *spec, bool names_pmu)
 {
 	struct evsel *evsel = &list->evsels.items[list->evsels.count - 1];

@@ -1,6 +1,6 @@
 /*
- * From one event's spelling to its requests: several, if it is a glob or if several PMUs have it.
- * Each function appends to the list, applies the terms but not the modifiers, and reports faults.
+ * Looks up one event_spec and appends its evsels: several, if it is a glob or several PMUs have it.
+ * Each function applies the terms but not the modifiers, and reports its own failure.
  */
 #pragma once
 
@@ -14,5 +14,5 @@ bool resolve_on_pmu(struct evlist *list, const struct event_spec *spec, const st
 /* Reads "ADDRESS[/LENGTH][:ACCESS]" and the suffix at `*at`. */
 bool resolve_breakpoint(struct evlist *list, const char **at, struct event_spec *spec);
 
-/* Ties a request to a PMU's CPUs. */
+/* Also limits the evsel to the PMU's CPUs. */
 void evsel_set_pmu(struct evsel *evsel, const struct pmu *pmu);

@@ -1,4 +1,4 @@
-/* Parsers that options and per-event terms share. Each returns NULL, or what is wrong. */
+/* The parsers for both --call-graph and per-event terms. Each returns NULL, or what is wrong. */
 #pragma once
 
 #include "evsel/evlist.h"

@@ -78,7 +78,7 @@ bool spec_scan_suffix(struct arena *arena, const char **at, struct event_spec *s
 	return true;
 }
 
-/* Each setter returns NULL, or what is wrong with the value. That is "1" for a bare term. */
+/* Each setter returns NULL, or what is wrong with the value. A bare term has the value "1". */
 typedef const char *term_setter(struct evsel *evsel, const char *value);
 
 static const char *set_word(__u64 *word, const char *value)

@@ -1,4 +1,4 @@
-/* What may follow an event's name: /TERM,TERM=VALUE/ and modifier letters. Faults are reported. */
+/* What may follow an event's name: /TERM,TERM=VALUE/ and modifier letters. Errors are reported. */
 #pragma once
 
 #include "evsel/evsel.h"
@@ -10,7 +10,7 @@ bool terms_scan(struct arena *arena, const char *event, const char **at, char en
 /* Reads the optional [/TERMS/][[:]MODIFIERS] at `*at`. */
 bool spec_scan_suffix(struct arena *arena, const char **at, struct event_spec *spec);
 
-/* Whether it is one that every event takes, such as period or name, whatever its PMU. */
+/* Whether every event takes this term, such as period or name, whatever its PMU. */
 bool term_is_common(const struct term *term);
 strlist term_common_names(void);
 bool term_apply_common(const char *event, const struct term *term, struct evsel *evsel);

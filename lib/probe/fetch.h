@@ -1,6 +1,6 @@
 /*
  * A probe's arguments in the kernel's fetch syntax, from the assembler operands of an SDT note or
- * from the user's words. Strings live in the sources' arena.
+ * from the command line. Strings live in the arena.
  */
 #pragma once
 
@@ -19,15 +19,15 @@ typedef VECTOR(struct fetch) fetch_list;
 struct fetch_context {
 	struct arena *arena;
 	const char *event;        /* for messages */
-	struct probed_file *file; /* NULL in the kernel, which knows its own */
-	const fetch_list *marker; /* or NULL */
+	struct probed_file *file; /* NULL for a kprobe, where the kernel resolves $argN */
+	const fetch_list *marker; /* the SDT note's arguments, or NULL */
 	bool at_entry;
 };
 
 /* Appends arg1, arg2... `offset` is the site's place in the file. */
 void fetch_from_marker(struct arena *arena, struct probed_file *file, const struct sdt_note *marker,
 		       uint64_t offset, fetch_list *list);
-/* Adds "[NAME=]SOURCE[:TYPE]", in place of any fetch of that name. Reports faults. */
+/* Adds "[NAME=]SOURCE[:TYPE]", replacing a marker's argument of that name. Reports errors. */
 bool fetch_from_user(const struct fetch_context *context, const char *word, fetch_list *list);
 
 /* The kernel's name for a register or a part of one, such as "di" for "edi"; or NULL. */

@@ -160,7 +160,7 @@ static const char *arm64_operand(const struct site *site, const char *operand)
 	return in_memory(site, base, span_of(rest, strcspn(rest, "]")));
 }
 
-/* A negative size is signed; an f after it marks a float, of which only the bits can be had. */
+/* A negative size is signed; an f after it marks a float, which is fetched as raw bits. */
 static const char *take_type(struct arena *arena, const char **operand)
 {
 	char *end;

@@ -59,11 +59,11 @@ static bool is_argument(const char *text)
 	return !strncmp(text, "$arg", 4) && isdigit((unsigned char)text[4]);
 }
 
-/* Rewrites the operand at the heart of a source such as +8(+0($arg1)). */
+/* Rewrites the innermost operand of a source such as +8(+0($arg1)). */
 static bool translate(const struct fetch_context *context, struct fetch *fetch)
 {
 	const char *source = fetch->source, *start = source + strcspn(source, "$%");
-	struct fetch heart = {0};
+	struct fetch inner = {0};
 
 	if (!*start || fetch_is_constant(fetch))
 		return true;
@@ -77,17 +77,17 @@ static bool translate(const struct fetch_context *context, struct fetch *fetch)
 
 		if (!name)
 			return true;
-		heart.source = arena_format(context->arena, "%%%s", name);
+		inner.source = arena_format(context->arena, "%%%s", name);
 	} else if (!context->file || !is_argument(start)) {
 		return true;
-	} else if (!find_argument(context, strtoul(start + 4, NULL, 10), &heart)) {
+	} else if (!find_argument(context, strtoul(start + 4, NULL, 10), &inner)) {
 		return false;
 	}
 	if (!fetch->type && start == source)
-		fetch->type = heart.type;
-	fetch->source = heart.source
+		fetch->type = inner.type;
+	fetch->source = inner.source
 				? arena_format(context->arena, "%.*s%s%s", (int)(start - source),
-					       source, heart.source, end)
+					       source, inner.source, end)
 				: NULL;
 	return true;
 }
@@ -112,7 +112,7 @@ static struct fetch split(struct arena *arena, const char *word)
 	return fetch;
 }
 
-/* The kernel reads a string from a place in memory, where users think of a pointer to one. */
+/* Users write $arg1:string for a pointer to text, where the kernel wants +0($arg1):string. */
 static bool points_to_string(const struct fetch *fetch)
 {
 	return fetch->type && (!strcmp(fetch->type, "string") || !strcmp(fetch->type, "ustring")) &&

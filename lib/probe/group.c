@@ -103,7 +103,7 @@ bool probe_group_define(struct probe_group *group, const char *verb, const char 
 	return true;
 }
 
-/* An entry has three lines: "... error: WHAT", "  Command: TEXT" and a caret under the fault. */
+/* An entry has three lines: "... error: WHAT", "  Command: TEXT" and a caret under the error. */
 char *probe_group_last_error(const struct probe_group *group, int tracefs)
 {
 	char *log = fs_text(tracefs, "error_log"), *rest = log, *last = NULL;
@@ -183,7 +183,8 @@ static void sweep(int tracefs, const char *control)
 
 void probe_group_remove_stale(int tracefs)
 {
-	/* Reading a control file waits for whoever closes a tracepoint; a directory does not. */
+	/* Look at the directory first: reading a control file blocks while any tracepoint closes.
+	 */
 	strlist groups = fs_list(tracefs, "events", GROUP_PREFIX "*");
 
 	if (groups.count) {

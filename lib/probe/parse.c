@@ -80,7 +80,7 @@ static const char *take_path(struct arena *arena, const char *event, const char 
 	return NULL;
 }
 
-/* Leaves ":MODIFIERS" behind, but not the end of "ns::up" or of a marker's "PROVIDER:up". */
+/* Stops before ":MODIFIERS". In "ns::up" or a marker's "PROVIDER:up", "up" is not modifiers. */
 static const char *take_target(struct arena *arena, const char **at, bool is_marker)
 {
 	const char *start = *at, *end = start + strcspn(start, ",{}/#" SPACES);

@@ -10,7 +10,7 @@
 #include "elf/demangle.h"
 #include "sys/fs.h"
 
-#define LONGEST_IDENTIFIER 56 /* tracefs takes 63, and equal names get a number */
+#define LONGEST_IDENTIFIER 56 /* tracefs allows 63; the rest is for a suffix such as _1 */
 
 static const char *identifier(struct arena *arena, const char *prefix, const char *text)
 {

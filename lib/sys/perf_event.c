@@ -9,21 +9,21 @@
 
 #include "sys/fs.h"
 
-int perf_event_open(const struct perf_event_attr *attr, struct open_args site)
+int perf_event_open(const struct perf_event_attr *attr, struct open_args args)
 {
 	struct perf_event_attr copy = *attr; /* the kernel overwrites a size that it dislikes */
 
-	return (int)syscall(SYS_perf_event_open, &copy, site.pid, site.cpu, site.group_fd,
-			    site.flags | PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, &copy, args.pid, args.cpu, args.group_fd,
+			    args.flags | PERF_FLAG_FD_CLOEXEC);
 }
 
-int perf_event_try(struct perf_event_attr attr, struct open_args site)
+int perf_event_try(struct perf_event_attr attr, struct open_args args)
 {
-	/* A member counts only with its leader; PMUs check a group's size by enabled members. */
-	attr.disabled = site.group_fd < 0;
+	/* A member stays enabled, or the PMU would not count it towards the group's size. */
+	attr.disabled = args.group_fd < 0;
 	attr.enable_on_exec = 0;
 
-	int fd = perf_event_open(&attr, site);
+	int fd = perf_event_open(&attr, args);
 
 	if (fd < 0)
 		return errno;
@@ -46,7 +46,7 @@ static const struct attr_feature features[] = {
 	{"SVE vector widths", "6.1", true, {.sample_regs_user = SVE_WIDTH_REGISTER}},
 	{"counts of lost samples", "6.0", true, {.read_format = PERF_FORMAT_LOST}},
 	{"build ids in mappings", "5.12", true, {.build_id = 1}},
-	{"weights in parts", "5.12", true, {.sample_type = PERF_SAMPLE_WEIGHT_STRUCT}},
+	{"weight structs", "5.12", true, {.sample_type = PERF_SAMPLE_WEIGHT_STRUCT}},
 	{"code page sizes", "5.11", false, {.sample_type = PERF_SAMPLE_CODE_PAGE_SIZE}},
 	{"data page sizes", "5.11", false, {.sample_type = PERF_SAMPLE_DATA_PAGE_SIZE}},
 	{"cgroups in samples", "5.7", false, {.sample_type = PERF_SAMPLE_CGROUP}},
@@ -54,7 +54,7 @@ static const struct attr_feature features[] = {
 	{"records of new kernel symbols", "5.1", true, {.ksymbol = 1, .bpf_event = 1}},
 	{"physical addresses", "4.14", false, {.sample_type = PERF_SAMPLE_PHYS_ADDR}},
 	{"namespace records", "4.12", false, {.namespaces = 1}},
-	{"rings that overwrite", "4.7", false, {.write_backward = 1}},
+	{"overwritable ring buffers", "4.7", false, {.write_backward = 1}},
 	{"context switch records", "4.3", false, {.context_switch = 1}},
 };
 
@@ -147,10 +147,10 @@ bool perf_event_capable(void)
 /* The kernel rejects unknown flags before it checks any permission. */
 bool perf_event_is_blocked(void)
 {
-	struct open_args nonsense = OPEN_SELF;
+	struct open_args invalid = OPEN_SELF;
 
-	nonsense.flags = 1UL << 30;
-	return perf_event_try(perf_event_minimal_attr(), nonsense) != EINVAL;
+	invalid.flags = 1UL << 30;
+	return perf_event_try(perf_event_minimal_attr(), invalid) != EINVAL;
 }
 
 bool under_seccomp(void)

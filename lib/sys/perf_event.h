@@ -1,4 +1,4 @@
-/* Questions to the running kernel about perf events. None reports anything or changes a setting. */
+/* perf_event_open(2), and what the running kernel supports and allows. Nothing is reported. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -16,18 +16,18 @@ struct open_args {
 /* In sample_regs_user on arm64: frames that hold SVE vectors cannot be unwound without it. */
 #define SVE_WIDTH_REGISTER (1ULL << 46)
 
-/* Returns -1 and errno. */
-int perf_event_open(const struct perf_event_attr *attr, struct open_args site);
+/* On failure, returns -1 and sets errno. */
+int perf_event_open(const struct perf_event_attr *attr, struct open_args args);
 /* Opens the event without letting it count, and closes it. Returns 0 or the errno. */
-int perf_event_try(struct perf_event_attr attr, struct open_args site);
-/* The event that asks least: if it is refused, so is every other. */
+int perf_event_try(struct perf_event_attr attr, struct open_args args);
+/* The event that needs the fewest privileges: if it cannot be opened, no event can. */
 struct perf_event_attr perf_event_minimal_attr(void);
 
-/* An addition to the attr, as the bits that ask for it. */
+/* A feature that older kernels lack, with the attr bits that turn it on. */
 struct attr_feature {
 	const char *name;
 	const char *since; /* the first Linux version with it */
-	bool optional;     /* nobody asked for it by name */
+	bool optional;     /* we turn it on unasked, so it may be dropped */
 	struct perf_event_attr bits;
 };
 
@@ -41,6 +41,6 @@ uint64_t perf_event_max_stack(void);
 /* Whether this process has a capability that lifts the paranoid level. */
 bool perf_event_capable(void);
 bool in_user_namespace(void);
-/* Whether something answers for perf_event_open() before the kernel's own code sees the call. */
+/* Whether seccomp, a sandbox or the kernel's configuration blocks the system call itself. */
 bool perf_event_is_blocked(void);
 bool under_seccomp(void);

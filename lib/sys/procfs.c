@@ -13,7 +13,7 @@
 
 #define LONGEST_RANGE 65536
 #define CLONE_CPU_TIME (NS_PER_MS / 2) /* many times what making a thread takes */
-#define CLONE_PATIENCE (100 * NS_PER_MS)
+#define CLONE_TIMEOUT (100 * NS_PER_MS)
 #define CLONE_POLL_US 500
 
 static int compare_numbers(const void *a, const void *b)
@@ -115,7 +115,7 @@ void procfs_processes(number_set *pids)
 	add_numbered_entries("/proc", pids);
 }
 
-/* As ssh-agent does, for one. */
+/* True for a process that is not dumpable, such as ssh-agent. */
 static bool forbids_inspection(int pid)
 {
 	char path[32], target;
@@ -186,7 +186,7 @@ bool procfs_thread_is_alive(int tid)
 	return state != 'Z' && state != 'X';
 }
 
-/* A busy thread's CPU time. False for any other, which cannot be in clone(). */
+/* Gets the CPU time of a thread in state R or D. No other thread can be in clone(). */
 static bool busy_time(struct buffer *text, int tid, uint64_t *time)
 {
 	char state = *state_fields(text, tid);
@@ -215,7 +215,7 @@ void procfs_await_clones(const number_set *tids)
 			vector_push(&busy, (struct busy_thread){*tid, time});
 	}
 	for (uint64_t start = monotonic_ns();
-	     busy.count && monotonic_ns() - start < CLONE_PATIENCE;) {
+	     busy.count && monotonic_ns() - start < CLONE_TIMEOUT;) {
 		size_t kept = 0;
 
 		(void)usleep(CLONE_POLL_US);

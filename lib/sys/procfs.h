@@ -24,7 +24,7 @@ uint64_t procfs_labelled_number(const char *text, const char *label);
 
 void procfs_online_cpus(number_set *cpus);
 void procfs_processes(number_set *pids);
-/* Those with this real user id, but not the caller, nor its own user's that it may not inspect. */
+/* Those with this real user id, except the caller and its user's non-dumpable processes. */
 void procfs_processes_of_user(uid_t user, number_set *pids);
 void procfs_threads(int pid, number_set *tids);
 /* 0 if there is no such task. */
@@ -32,7 +32,7 @@ int procfs_process_of(int tid);
 int procfs_parent_of(int pid);
 /* False for a zombie too. */
 bool procfs_thread_is_alive(int tid);
-/* Waits, for a limited time, until no clone() that these threads are in now can be unfinished. */
+/* Waits up to 100 ms for any clone() that these threads may be in to finish. */
 void procfs_await_clones(const number_set *tids);
 
 /* By name or number. */

@@ -70,7 +70,7 @@ int tracefs_root(struct tracefs *tracefs)
 	return tracefs->root;
 }
 
-/* A seccomp filter may kill for a mount, and before Linux 6.0 one resets tracefs's permissions. */
+/* seccomp may kill a process that mounts, and before Linux 6.0 a mount resets the permissions. */
 static bool mounting_is_harmless(void)
 {
 	struct utsname system;
@@ -98,11 +98,11 @@ void tracefs_explain(const struct tracefs *tracefs, const char *event, int error
 			event, strerror(tracefs->error));
 	else if (error == EACCES)
 		diag_fail(
-			"%s: no permission to use tracefs; run as root, or have your group let in: "
+			"%s: no permission to use tracefs; run as root, or give your group access: "
 			"mount -o remount,mode=750,gid=GROUP " USUAL_PLACE,
 			event);
 	else if (error == EPERM)
-		diag_fail("%s: tracefs is closed by kernel lockdown or a security module; "
+		diag_fail("%s: tracefs is blocked by kernel lockdown or a security module; "
 			  "see /sys/kernel/security/lockdown",
 			  event);
 	else if (error == EROFS)

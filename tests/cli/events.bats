@@ -44,7 +44,7 @@ setup() {
 	add_pmu vendor 33 format/event=config:0-7 format/chip=config1:0-3 'events/hits=event=9,chip=?'
 	refuses 'did you mean vendor' pcap-record -e vendr/event=1/ true
 	refuses 'did you mean event' pcap-record -e vendor/evnt=1/ true
-	refuses 'the most is 0xff' pcap-record -e vendor/event=256/ true
+	refuses 'the maximum is 0xff' pcap-record -e vendor/event=256/ true
 	refuses 'add the term chip=VALUE' pcap-record -e hits true
 	need_tracepoints
 	refuses 'did you mean sched:sched_switch' pcap-record -e sched:sched_swich true
