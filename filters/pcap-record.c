@@ -70,11 +70,12 @@ static const struct cli_option options[] = {
 	{'I', "interval-print", "MS", settings_parse_interval, &settings,
 	 "with --stat, write counts every MS milliseconds"},
 
-	{'p', "pid", "PID,...", settings_parse_pids, &settings, "attach to these processes"},
-	{'t', "tid", "TID,...", settings_parse_tids, &settings, "attach to these threads"},
+	{'p', "pid", "PID,...", settings_parse_tasks, &settings.pids, "attach to these processes"},
+	{'t', "tid", "TID,...", settings_parse_tasks, &settings.tids, "attach to these threads"},
 	{'u', "uid", "USER", settings_parse_user, &settings, "attach to this user's processes"},
 	{'a', "all-cpus", NULL, cli_flag, &settings.all_cpus, "record the whole machine"},
-	{'C', "cpu", "LIST", settings_parse_cpus, &settings, "record these CPUs, such as 0,2-3"},
+	{'C', "cpu", "LIST", settings_parse_cpus, &settings.cpus,
+	 "record these CPUs, such as 0,2-3"},
 	{'G', "cgroup", "NAME,...", settings_parse_cgroups, &settings,
 	 "record the tasks in these cgroups"},
 	{'i', "no-inherit", FLAG(no_inherit), "leave out new threads and children"},
@@ -144,7 +145,7 @@ static struct outcome list_events(const char *path)
 
 	if (output_open(&output, path, OUTPUT_TEXT)) {
 		(void)evsel_list_available(list_pattern, &output.buffer);
-		output_close(&output);
+		output_close(&output, diag_status());
 	}
 	return (struct outcome){.status = diag_status() ? STATUS_RECORDER_FAILED : 0};
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
-#include "base/memory.h"
+#include "base/parse.h"
 
 #define READ_SIZE (64 * KIB)
 
@@ -29,13 +29,11 @@ static int open_fifo(const char *path)
 	return fd;
 }
 
-static int adopt_descriptor(const char *number)
+static int duplicate_fd(const char *number)
 {
-	char *end;
-	long fd = strtol(number, &end, 10);
-	int copy = end > number && !*end && fd >= 0 && fd < INT_MAX
-			   ? fcntl((int)fd, F_DUPFD_CLOEXEC, 0)
-			   : -1;
+	uint64_t fd;
+	int copy =
+		parse_number(number, &fd) && fd < INT_MAX ? fcntl((int)fd, F_DUPFD_CLOEXEC, 0) : -1;
 
 	if (copy < 0)
 		diag_fail("--control: '%s' is not an open descriptor", number);
@@ -55,7 +53,7 @@ bool control_open(struct control *control, const char *spec)
 		return false;
 	}
 
-	int (*open_end)(const char *) = named ? open_fifo : adopt_descriptor;
+	int (*open_end)(const char *) = named ? open_fifo : duplicate_fd;
 	char *first = string_copy(strchr(spec, ':') + 1), *second = strchr(first, ',');
 
 	if (second)

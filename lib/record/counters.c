@@ -289,16 +289,16 @@ bool counters_toggle(const struct counters *counters, const char *name, bool on)
 
 bool counter_read(const struct counter *counter, struct counter_reading *reading)
 {
-	const struct evsel *request = planned_evsel(counter->planned);
-	uint64_t format = request->attr.read_format;
+	const struct evsel *evsel = planned_evsel(counter->planned);
+	uint64_t format = evsel->attr.read_format;
 	uint8_t bytes[MAX_READ_SIZE];
 	ssize_t size = read(counter->fd, bytes, sizeof(bytes));
 	struct cursor cursor = cursor_over(span_of(bytes, size > 0 ? (size_t)size : 0));
 	struct read_values values = read_values_parse(&cursor, format);
 	size_t place = 0;
 
-	if (format & PERF_FORMAT_GROUP && request->leader >= 0)
-		place = counter->planned->index - (size_t)request->leader;
+	if (format & PERF_FORMAT_GROUP && evsel->leader >= 0)
+		place = counter->planned->index - (size_t)evsel->leader;
 	if (cursor.failed || place >= values.count)
 		return false;
 

@@ -19,8 +19,8 @@ struct dedup *dedup_create(const struct counters *counters)
 	struct map numbers = {0};
 
 	vector_for_each(counter, &counters->all) {
-		uint64_t planned = (uintptr_t)counter->planned / sizeof(struct planned_event);
-		uint64_t key = planned << 16 ^ (uint16_t)counter->cpu;
+		uint64_t event = (uintptr_t)counter->planned / sizeof(struct planned_event);
+		uint64_t key = event << 16 ^ (uint16_t)counter->cpu;
 
 		if (!map_get_number(&numbers, key))
 			map_put_number(&numbers, key, ++dedup->slot_count);
@@ -68,9 +68,7 @@ bool dedup_is_duplicate(struct dedup *dedup, const struct record *record)
 
 	if (record->type == PERF_RECORD_LOST)
 		return false;
-	if (record->type != PERF_RECORD_SAMPLE)
-		trailer_parse(record, &sample);
-	else if (!sample_parse(record, &sample))
+	if (!sample_or_trailer_parse(record, &sample))
 		return false;
 
 	uint64_t slot = map_get_number(&dedup->slots, sample.id);

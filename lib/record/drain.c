@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include "base/io.h"
-#include "record/batch.h"
 #include "record/build_ids.h"
 #include "record/dedup.h"
 #include "record/known_tasks.h"
@@ -189,14 +188,14 @@ static void process_ring(struct drain *drain, struct ring *ring)
 
 	state->nearly_full = rest.size > ring->size - ring->size / 8;
 	drain->lost.may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
-	while (batch_next(&rest, drain->header, &record)) {
+	while (header_next_record(drain->header, &rest, &record)) {
 		if (unlikely(!record.event))
 			continue;
 
 		uint64_t time = record_time(&record);
 
 		if (process_record(drain, ring, &record, (uint8_t *)record.data))
-			batch_keep(&end, &record);
+			record_move_to(&end, &record);
 		state->newest = max_u64(state->newest, time);
 	}
 	drain->batch.size = (size_t)(end - drain->batch.data);
@@ -208,7 +207,7 @@ static void log_synthesized(struct drain *drain)
 	struct record record;
 
 	for (struct span rest = buffer_span(&drain->synthesized);
-	     batch_next(&rest, drain->header, &record);)
+	     header_next_record(drain->header, &rest, &record);)
 		overwrite_add_side_band(drain->overwrite, &record);
 	drain->synthesized.size = 0;
 }
@@ -258,7 +257,7 @@ void drain_connect(struct drain *drain, struct queue *queue)
 	drain->queue = queue;
 	if (drain->overwrite)
 		log_synthesized(drain);
-	build_finished_round(&drain->synthesized, RECORD_FINISHED_INIT);
+	encode_empty(&drain->synthesized, RECORD_FINISHED_INIT);
 	queue_force_push(queue, &drain->synthesized);
 	push(drain, &drain->batch);
 	buffer_free(&drain->synthesized);
@@ -297,7 +296,7 @@ static void push_off_cpu_samples(struct drain *drain)
 {
 	struct record record;
 
-	for (struct span rest = buffer_span(&drain->batch); batch_next(&rest, NULL, &record);)
+	for (struct span rest = buffer_span(&drain->batch); record_next(&rest, &record);)
 		drain->samples++;
 	push(drain, &drain->batch);
 }
@@ -325,7 +324,7 @@ static void finish_round(struct drain *drain)
 		drain->rounds_owed = 2;
 		return;
 	}
-	build_finished_round(&drain->synthesized, RECORD_FINISHED_ROUND);
+	encode_empty(&drain->synthesized, RECORD_FINISHED_ROUND);
 	queue_push(drain->queue, &drain->synthesized, drain->newest);
 }
 
@@ -351,8 +350,7 @@ static void take_snapshot(struct drain *drain, bool last)
 	push_synthesized(drain);
 	if (drain->overwrite)
 		overwrite_snapshot(drain->overwrite, last, &drain->batch);
-	build_finished_round(&drain->batch, RECORD_FINISHED_ROUND);
-	build_finished_round(&drain->batch, RECORD_FINISHED_ROUND);
+	encode_round_pair(&drain->batch);
 	queue_force_push(drain->queue, &drain->batch);
 }
 

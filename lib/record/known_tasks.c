@@ -33,10 +33,10 @@ static void add_members(void *pids, const char *cgroup)
 	free(path);
 }
 
-static void add_processes_of(const number_set *tasks, number_set *pids)
+static void add_processes_of(const number_set *tids, number_set *pids)
 {
-	vector_for_each(task, tasks) {
-		int pid = procfs_process_of(*task);
+	vector_for_each(tid, tids) {
+		int pid = procfs_process_of(*tid);
 
 		if (pid)
 			vector_push(pids, pid);
@@ -49,10 +49,10 @@ void known_tasks_list(struct known_tasks *tasks, int workload_pid, number_set *p
 	const struct settings *settings = tasks->settings;
 
 	if (settings->sampling.launches) {
-		build_comm(out, tasks->scan.first,
-			   &(struct comm_record){.pid = workload_pid,
-						 .tid = workload_pid,
-						 .name = diag_command()});
+		encode_comm(out, tasks->scan.first,
+			    &(struct comm_record){.pid = workload_pid,
+						  .tid = workload_pid,
+						  .name = diag_command()});
 		if (tasks->scan.namespaces)
 			vector_push(pids, workload_pid);
 	} else if (settings->sampling.attaches) {
@@ -93,7 +93,7 @@ void known_tasks_describe(struct known_tasks *tasks, int pid, struct buffer *out
 
 	if (pid <= 0)
 		return;
-	synthesize_process(&tasks->scan, pid, out);
+	synthesize_from_proc(&tasks->scan, pid, out);
 	if (!tasks->watches_cgroup)
 		return;
 	map_put_number(&tasks->known, (uint32_t)pid, 1);

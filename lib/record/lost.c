@@ -1,7 +1,7 @@
 #include "record/lost.h"
 
 #include "base/diag.h"
-#include "record/queue.h"
+#include "stream/encode.h"
 
 #define RINGS_OVERFLOWED "the kernel's rings overflowed; raise -m, or sample less"
 #define KERNEL_DROPPED "the kernel dropped them, though its rings had room; sample less often"
@@ -35,8 +35,8 @@ void lost_collect(struct lost_counts *lost, const struct ring *ring, uint64_t ti
 
 		if (!counter_read(counter, &reading) || reading.lost <= counter->lost)
 			continue;
-		build_lost(out, counter->planned->event, reading.lost - counter->lost, ring->cpu,
-			   time);
+		encode_lost(out, counter->planned->event, reading.lost - counter->lost, ring->cpu,
+			    time);
 		lost_add(lost, counter, reading.lost - counter->lost);
 		counter->lost = reading.lost;
 	}

@@ -116,9 +116,7 @@ static void follow_switch(struct off_cpu *off_cpu, const struct record *record, 
 {
 	struct sample sample;
 
-	if (is_switch(record))
-		trailer_parse(record, &sample);
-	else if (!sample_parse(record, &sample))
+	if (!sample_or_trailer_parse(record, &sample))
 		return;
 	if (sample.tid <= 0) /* idle, or past its death */
 		return;

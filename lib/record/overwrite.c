@@ -5,7 +5,6 @@
 
 #include "base/diag.h"
 #include "machine/synthesize.h"
-#include "record/batch.h"
 #include "record/sorted_log.h"
 
 #define FIRST_TRIM_SIZE (256 * KIB)
@@ -94,9 +93,7 @@ static void note_process(struct map *pids, const struct record *record)
 {
 	struct sample sample;
 
-	if (record->type != PERF_RECORD_SAMPLE)
-		trailer_parse(record, &sample);
-	else if (!sample_parse(record, &sample))
+	if (!sample_or_trailer_parse(record, &sample))
 		return;
 	map_put_number(pids, (uint32_t)sample.pid, 1);
 }
@@ -129,7 +126,7 @@ static uint64_t scan_rings(const struct overwrite *overwrite, struct map *pids)
 		ring_load_head(ring);
 		ring_peek(ring, &copy);
 		for (struct span rest = buffer_span(&copy);
-		     batch_next(&rest, overwrite->header, &record);) {
+		     header_next_record(overwrite->header, &rest, &record);) {
 			if (!record.event || record_time(&record) < overwrite->oldest_usable)
 				continue;
 			oldest = min_u64(oldest, record_time(&record));

@@ -1,30 +1,30 @@
 #include "record/preamble.h"
 
-#include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/diag.h"
-#include "record/batch.h"
 #include "record/synthesize.h"
 #include "stream/feature.h"
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
 #define MAX_COMMAND_LINE (32 * KIB)
 
-static void add_event(struct record_preamble *preamble, struct record_plan *plan, size_t index,
+static bool add_event(struct record_preamble *preamble, struct record_plan *plan, size_t index,
 		      const struct counters *counters)
 {
 	struct planned_event *planned = &plan->events.items[index];
-	const struct evsel *request = planned_evsel(planned);
+	const struct evsel *evsel = planned_evsel(planned);
 	struct perf_event_attr attr = plan_visible_attr(plan, index);
 	struct stream_header *header = &preamble->header;
 	VECTOR(uint64_t) ids = {0};
 	struct buffer records = {0};
 	struct record record;
 	size_t place = header->events.count;
+	bool fits = true;
 
 	vector_for_each(counter, &counters->all) {
 		if (counter->planned == planned)
@@ -39,28 +39,31 @@ static void add_event(struct record_preamble *preamble, struct record_plan *plan
 		attr.sample_type = 0; /* or perf script would expect samples */
 	if (!attr.size || attr.size > sizeof(attr))
 		attr.size = sizeof(attr);
-	if (build_attr(&records, span_of(&attr, attr.size), ids.items, ids.count) < ids.count)
+	if (encode_attr(&records, span_of(&attr, attr.size), ids.items, ids.count) < ids.count)
 		preamble->folds_ids = true;
 	header->last_attr_was_full = false;
-	for (struct span rest = buffer_span(&records); batch_next(&rest, NULL, &record);) {
-		if (header_apply(header, &record) != HEADER_OK)
-			diag_fail("%s: there are more events or threads than a stream can describe",
-				  request->name);
-	}
+	for (struct span rest = buffer_span(&records); fits && record_next(&rest, &record);)
+		fits = header_apply(header, &record) == HEADER_OK;
 	vector_free(&ids);
 	buffer_free(&records);
+	if (!fits) {
+		diag_fail("%s: there are more events or threads than a stream can describe",
+			  evsel->name);
+		return false;
+	}
 	if (header->events.count != place + 1)
-		return;
+		return true;
 
 	struct event *event = header->events.items[place];
 
-	event_rename(event, span_of_string(request->name));
-	if (request->unit)
-		event->unit = string_copy(request->unit);
-	event->scale = request->scale;
+	event_rename(event, span_of_string(evsel->name));
+	if (evsel->unit)
+		event->unit = string_copy(evsel->unit);
+	event->scale = evsel->scale;
 	planned->event = event;
-	if (request->leader >= 0)
-		event->leader = plan->events.items[request->leader].event;
+	if (evsel->leader >= 0)
+		event->leader = plan->events.items[evsel->leader].event;
+	return true;
 }
 
 bool record_preamble_prepare(struct record_preamble *preamble, struct record_plan *plan,
@@ -68,12 +71,10 @@ bool record_preamble_prepare(struct record_preamble *preamble, struct record_pla
 {
 	preamble->settings = settings;
 	/* In a pipe, stock perf unwinds stack dumps only if the first event has them. */
-	if (plan->off_cpu >= 0)
-		add_event(preamble, plan, (size_t)plan->off_cpu, counters);
+	if (plan->off_cpu >= 0 && !add_event(preamble, plan, (size_t)plan->off_cpu, counters))
+		return false;
 	for (size_t i = 0; i < plan->visible_count; i++) {
-		if ((int)i != plan->off_cpu)
-			add_event(preamble, plan, i, counters);
-		if (diag_status() == STATUS_FAILED)
+		if ((int)i != plan->off_cpu && !add_event(preamble, plan, i, counters))
 			return false;
 	}
 	for (size_t i = plan->visible_count; i < plan->events.count; i++)
@@ -140,19 +141,19 @@ static bool write_attrs(const struct record_preamble *preamble, struct writer *w
 		const struct event *event = *item;
 		size_t count =
 			preamble->folds_ids ? min_u64(event->ids.count, 1) : event->ids.count;
-		size_t each = build_attr(&records, event->attr_bytes, event->ids.items, count);
+		size_t each = encode_attr(&records, event->attr_bytes, event->ids.items, count);
 
 		one_each = one_each && each >= count;
 		for (size_t i = 0; i < count; i += each) {
 			uint64_t id = event->ids.items[i];
 
-			build_event_update(&updates, UPDATE_NAME, id, span_of_string(event->name));
+			encode_event_update(&updates, UPDATE_NAME, id, span_of_string(event->name));
 			if (event->unit)
-				build_event_update(&updates, UPDATE_UNIT, id,
-						   span_of_string(event->unit));
+				encode_event_update(&updates, UPDATE_UNIT, id,
+						    span_of_string(event->unit));
 			if (event->scale)
-				build_event_update(&updates, UPDATE_SCALE, id,
-						   span_of(&event->scale, sizeof(event->scale)));
+				encode_event_update(&updates, UPDATE_SCALE, id,
+						    span_of(&event->scale, sizeof(event->scale)));
 		}
 	}
 	writer_put_built(writer, &records);
@@ -171,7 +172,7 @@ struct features {
 static void put_feature(struct features *features, enum feature id)
 {
 	struct record record =
-		build_feature(&features->storage, id, buffer_span(&features->contents));
+		encode_feature(&features->storage, id, buffer_span(&features->contents));
 
 	writer_put(features->writer, &record);
 	features->contents.size = 0;
@@ -236,24 +237,23 @@ static void put_command_line(struct features *features, char *const *words)
 
 static void put_pmus(struct features *features)
 {
-	DIR *directory = opendir(PMU_DIRECTORY);
+	strlist names = fs_list(AT_FDCWD, PMU_DIRECTORY, "*");
 	struct buffer *contents = &features->contents;
 	uint32_t count = 0;
 
-	if (!directory)
+	if (!names.count)
 		return;
 	buffer_put_u32(contents, 0);
-	for (const struct dirent *entry; (entry = readdir(directory));) {
-		const char *type =
-			fs_read(&features->text, PMU_DIRECTORY "/%s/type", entry->d_name);
+	vector_for_each(name, &names) {
+		const char *type = fs_read(&features->text, PMU_DIRECTORY "/%s/type", *name);
 
 		if (!type)
 			continue;
 		buffer_put_u32(contents, (uint32_t)strtoul(type, NULL, 10));
-		feature_put_string(contents, span_of_string(entry->d_name));
+		feature_put_string(contents, span_of_string(*name));
 		count++;
 	}
-	(void)closedir(directory);
+	strlist_free(&names);
 	store_u32(contents->data, count);
 	put_feature(features, FEATURE_PMU_MAPPINGS);
 }
@@ -306,8 +306,8 @@ static void write_features(const struct record_preamble *preamble, struct writer
 	if (sampling->use_clock)
 		put_clock(&features, sampling->clock);
 	if (preamble->tracing_data.size) {
-		struct record record =
-			build_tracing_data(&features.storage, buffer_span(&preamble->tracing_data));
+		struct record record = encode_tracing_data(&features.storage,
+							   buffer_span(&preamble->tracing_data));
 
 		writer_put(writer, &record);
 	}

@@ -5,7 +5,6 @@
 
 #include "base/diag.h"
 #include "base/io.h"
-#include "record/batch.h"
 #include "stream/encode.h"
 
 #define MIN_HEADROOM (2 * MIB)
@@ -39,19 +38,6 @@ struct queue {
 	uint64_t dropped, reported, newest_time;
 	bool overfull;
 };
-
-void build_lost(struct buffer *out, const struct event *event, uint64_t count, int cpu,
-		uint64_t time)
-{
-	uint64_t id = event->ids.count ? event->ids.items[0] : 0;
-	size_t start = build_begin(out, PERF_RECORD_LOST, 0);
-
-	buffer_put_u64(out, id);
-	buffer_put_u64(out, count);
-	build_trailer(out, event,
-		      &(struct sample){.time = time, .id = id, .stream_id = id, .cpu = cpu});
-	build_end(out, start);
-}
 
 /* Returns NULL if nothing waits, or with `wait` only when nothing more will come. */
 static struct chunk *take_chunk(struct queue *queue, bool wait)
@@ -148,9 +134,9 @@ static size_t drop_samples(struct queue *queue, uint8_t *data, size_t size)
 	struct span rest = span_of(data, size);
 	uint8_t *end = data;
 
-	for (struct record record; batch_next(&rest, queue->header, &record);) {
+	for (struct record record; header_next_record(queue->header, &rest, &record);) {
 		if (record.type != PERF_RECORD_SAMPLE) {
-			batch_keep(&end, &record);
+			record_move_to(&end, &record);
 			continue;
 		}
 		queue->unreported.items[record.event ? record.event->index : 0]++;
@@ -205,8 +191,8 @@ static void append_lost_records(struct queue *queue)
 		return;
 	for (size_t i = 0; i < queue->unreported.count; i++) {
 		if (queue->unreported.items[i])
-			build_lost(&records, queue->header->events.items[i],
-				   queue->unreported.items[i], 0, queue->newest_time);
+			encode_lost(&records, queue->header->events.items[i],
+				    queue->unreported.items[i], 0, queue->newest_time);
 		queue->unreported.items[i] = 0;
 	}
 	queue->reported = queue->dropped;

@@ -36,7 +36,3 @@ bool queue_is_full(const struct queue *queue);
 bool queue_is_overfull(const struct queue *queue);
 bool queue_has_failed(const struct queue *queue);
 uint64_t queue_dropped_samples(const struct queue *queue);
-
-/* Appends a LOST record. */
-void build_lost(struct buffer *out, const struct event *event, uint64_t count, int cpu,
-		uint64_t time);

@@ -315,7 +315,7 @@ struct outcome recorder_run(const struct settings *settings)
 	/* The kernel is slow to release some events, and the reader need not wait for that. */
 	bool on_standard_output = recorder.output.fd == STDOUT_FILENO;
 
-	output_close(&recorder.output);
+	output_close(&recorder.output, diag_status());
 	if (on_standard_output)
 		(void)close(STDOUT_FILENO);
 	recording_close_events(&recorder.recording);

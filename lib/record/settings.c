@@ -1,9 +1,9 @@
 #include "record/settings.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/parse.h"
 
 #define MAX_RING_SIZE ((uint64_t)1 << 40)
 #define MAX_MS (UINT64_MAX / 4 / NS_PER_MS)
@@ -44,21 +44,17 @@ const char *settings_parse_call_graph(void *target, const char *argument)
 	return sampling_parse_call_graph(&settings->sampling, argument);
 }
 
-static const char *parse_tasks(number_set *tasks, const char *argument)
+const char *settings_parse_tasks(void *tasks, const char *argument)
 {
 	return number_set_parse(tasks, argument, false) && number_set_find(tasks, 0) < 0
 		       ? NULL
 		       : "expected ids with commas between them, such as 1200,1207";
 }
 
-const char *settings_parse_pids(void *target, const char *argument)
+const char *settings_parse_cpus(void *cpus, const char *argument)
 {
-	return parse_tasks(&((struct settings *)target)->pids, argument);
-}
-
-const char *settings_parse_tids(void *target, const char *argument)
-{
-	return parse_tasks(&((struct settings *)target)->tids, argument);
+	return number_set_parse(cpus, argument, true) ? NULL
+						      : "expected a list of CPUs, such as 0,2-3";
 }
 
 const char *settings_parse_user(void *target, const char *argument)
@@ -69,27 +65,6 @@ const char *settings_parse_user(void *target, const char *argument)
 	return procfs_find_user(argument, &settings->uid)
 		       ? NULL
 		       : "/etc/passwd has no such user; give the number that id -u prints";
-}
-
-const char *settings_parse_cpus(void *target, const char *argument)
-{
-	return number_set_parse(&((struct settings *)target)->cpus, argument, true)
-		       ? NULL
-		       : "expected a list of CPUs, such as 0,2-3";
-}
-
-static bool take_milliseconds(const char **text, uint64_t *nanoseconds)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)**text))
-		return false;
-
-	uint64_t milliseconds = strtoull(*text, &end, 10);
-
-	*text = end;
-	*nanoseconds = milliseconds * NS_PER_MS;
-	return milliseconds <= MAX_MS;
 }
 
 const char *settings_parse_delay(void *target, const char *argument)
@@ -104,9 +79,9 @@ const char *settings_parse_delay(void *target, const char *argument)
 	if (!strcmp(argument, "-1"))
 		return NULL;
 	do {
-		if (!take_milliseconds(&argument, &time) || time < previous)
+		if (!scan_decimal(&argument, MAX_MS, &time) || time < previous)
 			return problem;
-		vector_push(&settings->toggles, time);
+		vector_push(&settings->toggles, time * NS_PER_MS);
 		previous = time;
 	} while (*argument++ == (settings->toggles.count % 2 ? '-' : ','));
 	if (argument[-1] || (settings->toggles.count > 1 && settings->toggles.count % 2))
@@ -120,33 +95,28 @@ const char *settings_parse_delay(void *target, const char *argument)
 
 const char *settings_parse_interval(void *target, const char *argument)
 {
-	struct settings *settings = target;
+	uint64_t milliseconds;
 
-	return take_milliseconds(&argument, &settings->interval) && !*argument && settings->interval
-		       ? NULL
-		       : "expected a number of milliseconds, 1 or more";
+	if (!scan_decimal(&argument, MAX_MS, &milliseconds) || *argument || !milliseconds)
+		return "expected a number of milliseconds, 1 or more";
+	((struct settings *)target)->interval = milliseconds * NS_PER_MS;
+	return NULL;
 }
 
 const char *settings_parse_ring_size(void *target, const char *argument)
 {
-	static const char units[] = "BKMG";
 	struct settings *settings = target;
-	uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE), unit_size = page_size;
-	char *end;
-	uint64_t count = strtoull(argument, &end, 10);
-	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE), count;
+	bool is_pages = !argument[strspn(argument, "0123456789.")];
+	uint64_t unit = is_pages ? page_size : 1;
 
-	if (unit) {
-		unit_size = (uint64_t)1 << (10 * (unit - units));
-		end++;
-	}
-	if (*end == ',')
+	if (strchr(argument, ','))
 		return "AUX area tracing is not supported, so give only the size of the data ring";
-	if (!isdigit((unsigned char)*argument) || *end || !count)
+	if (!(is_pages ? parse_number : parse_size)(argument, &count) || !count)
 		return "expected a number of pages, or a size such as 512K or 8M";
-	if (count > MAX_RING_SIZE / unit_size)
+	if (count > MAX_RING_SIZE / unit)
 		return "the size is too large";
-	for (settings->ring_pages = 1; settings->ring_pages * page_size < count * unit_size;)
+	for (settings->ring_pages = 1; settings->ring_pages * page_size < count * unit;)
 		settings->ring_pages *= 2;
 	return NULL;
 }

@@ -1,6 +1,5 @@
 #include "record/sorted_log.h"
 
-#include "record/batch.h"
 #include "stream/sample.h"
 
 void sorted_log_add(struct sorted_log *log, const struct record *record)
@@ -27,12 +26,10 @@ void sorted_log_sort(struct sorted_log *log)
 
 struct record sorted_log_record(const struct sorted_log *log, const struct log_entry *entry)
 {
-	struct span rest =
-		span_of(log->bytes.data + entry->offset, log->bytes.size - entry->offset);
-	struct record record = {0};
+	const uint8_t *data = log->bytes.data + entry->offset;
+	struct record record;
 
-	(void)batch_next(&rest, NULL, &record);
-	record.event = entry->event;
+	record_point_at(&record, data, record_size_at(data), entry->event);
 	return record;
 }
 

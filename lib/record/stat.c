@@ -3,9 +3,6 @@
 #include "base/diag.h"
 #include "stream/encode.h"
 
-#define THREAD_NAME_SIZE 16
-#define MAX_LISTED_THREADS ((RECORD_MAX_SIZE - 16) / (8 + THREAD_NAME_SIZE))
-
 enum stat_term {
 	TERM_AGGREGATION,
 	TERM_INTERVAL,
@@ -18,27 +15,7 @@ enum stat_term {
 /* More threads than a THREAD_MAP holds are added up, under the first one's id. */
 static size_t listed_threads(const struct counters *counters)
 {
-	return counters->tids.count > MAX_LISTED_THREADS ? 1 : counters->tids.count;
-}
-
-static void put_thread_map(const struct counters *counters, struct buffer *out)
-{
-	size_t start = build_begin(out, RECORD_THREAD_MAP, 0);
-	struct buffer text = {0};
-
-	buffer_put_u64(out, listed_threads(counters));
-	for (size_t i = 0; i < listed_threads(counters); i++) {
-		int tid = counters->tids.items[i];
-		size_t length = fs_read(&text, "/proc/%d/comm", tid)
-					? min_u64(text.size, THREAD_NAME_SIZE - 1)
-					: 0;
-
-		buffer_put_u64(out, (uint64_t)(int64_t)tid);
-		buffer_put(out, text.data, length);
-		buffer_fill(out, 0, THREAD_NAME_SIZE - length);
-	}
-	build_end(out, start);
-	buffer_free(&text);
+	return counters->tids.count > THREAD_MAP_MAX_COUNT ? 1 : counters->tids.count;
 }
 
 void stat_write_config(const struct record_plan *plan, const struct counters *counters,
@@ -47,37 +24,29 @@ void stat_write_config(const struct record_plan *plan, const struct counters *co
 	const uint64_t terms[TERM_COUNT] = {[TERM_AGGREGATION] = AGGREGATE_ALL,
 					    [TERM_INTERVAL] = interval / NS_PER_MS,
 					    [TERM_SCALE] = 1};
+	size_t count = listed_threads(counters);
+	struct thread_map_entry *threads = memory_zeroed(count, sizeof(*threads));
+	struct buffer text = {0};
 
-	put_thread_map(counters, out);
+	for (size_t i = 0; i < count; i++) {
+		threads[i].tid = counters->tids.items[i];
+		if (fs_read(&text, "/proc/%d/comm", threads[i].tid))
+			memcpy(threads[i].name, text.data,
+			       min_u64(text.size, THREAD_NAME_SIZE - 1));
+	}
+	encode_thread_map(out, threads, count);
+	encode_cpu_map(out, plan->cpus.items, plan->cpus.count);
+	buffer_free(&text);
+	free(threads);
 
-	size_t start = build_begin(out, RECORD_CPU_MAP, 0);
+	size_t start = encode_begin(out, RECORD_STAT_CONFIG, 0);
 
-	buffer_put_u16(out, 0); /* the form: a list */
-	buffer_put_u16(out, (uint16_t)plan->cpus.count);
-	vector_for_each(cpu, &plan->cpus)
-		buffer_put_u16(out, (uint16_t)*cpu);
-	build_end(out, start);
-
-	start = build_begin(out, RECORD_STAT_CONFIG, 0);
 	buffer_put_u64(out, TERM_COUNT);
 	for (size_t term = 0; term < TERM_COUNT; term++) {
 		buffer_put_u64(out, term);
 		buffer_put_u64(out, terms[term]);
 	}
-	build_end(out, start);
-}
-
-static void put_stat(const struct stat_record *stat, struct buffer *out)
-{
-	size_t start = build_begin(out, RECORD_STAT, 0);
-
-	buffer_put_u64(out, stat->id);
-	buffer_put_u32(out, stat->cpu_index);
-	buffer_put_u32(out, stat->thread_index);
-	buffer_put_u64(out, stat->value);
-	buffer_put_u64(out, stat->time_enabled);
-	buffer_put_u64(out, stat->time_running);
-	build_end(out, start);
+	encode_end(out, start);
 }
 
 void stat_write_round(const struct record_plan *plan, const struct counters *counters,
@@ -88,13 +57,13 @@ void stat_write_round(const struct record_plan *plan, const struct counters *cou
 	struct stat_record *stats = memory_zeroed(count, sizeof(*stats));
 
 	vector_for_each(counter, &counters->all) {
-		size_t planned = (size_t)(counter->planned - plan->events.items);
+		size_t event = (size_t)(counter->planned - plan->events.items);
 		uint32_t cpu = (uint32_t)number_set_find(&plan->cpus, counter->cpu);
 		uint32_t thread = thread_count == 1 ? 0
 						    : (uint32_t)number_set_find(&counters->tids,
 										counter->tid);
 		struct stat_record *stat =
-			&stats[(planned * thread_count + thread) * cpu_count + cpu];
+			&stats[(event * thread_count + thread) * cpu_count + cpu];
 		struct counter_reading reading;
 
 		if (!counter_read(counter, &reading)) {
@@ -113,13 +82,13 @@ void stat_write_round(const struct record_plan *plan, const struct counters *cou
 	}
 	for (size_t i = 0; i < count; i++) {
 		if (stats[i].id)
-			put_stat(&stats[i], out);
+			encode_stat(out, &stats[i]);
 	}
 	free(stats);
 
-	size_t start = build_begin(out, RECORD_STAT_ROUND, 0);
+	size_t start = encode_begin(out, RECORD_STAT_ROUND, 0);
 
 	buffer_put_u64(out, final);
 	buffer_put_u64(out, elapsed);
-	build_end(out, start);
+	encode_end(out, start);
 }

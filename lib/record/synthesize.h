@@ -17,7 +17,7 @@ struct task_scan {
 };
 
 /* Appends the threads and mappings of a process, or nothing if it is gone. */
-void synthesize_process(struct task_scan *scan, int pid, struct buffer *out);
+void synthesize_from_proc(struct task_scan *scan, int pid, struct buffer *out);
 /* Forgets the ids, which a rebuild would make stale. The scan stays usable. */
 void task_scan_reset(struct task_scan *scan);
 

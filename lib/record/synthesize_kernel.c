@@ -17,7 +17,7 @@
 static void put_build_id(struct buffer *out, const char *path, struct build_id id)
 {
 	if (id.size)
-		build_build_id(out, &(struct build_id_record){.pid = -1,
+		encode_build_id(out, &(struct build_id_record){.pid = -1,
 							      .cpumode = PERF_RECORD_MISC_KERNEL,
 							      .id = id,
 							      .path = path});
@@ -26,7 +26,7 @@ static void put_build_id(struct buffer *out, const char *path, struct build_id i
 static void put_mapping(struct buffer *out, const struct event *first, const char *path,
 			uint64_t start, uint64_t length, uint64_t offset)
 {
-	build_mmap(out, first,
+	encode_mmap(out, first,
 		   &(struct mmap_record){.pid = -1,
 					 .start = start,
 					 .length = length,
@@ -168,7 +168,7 @@ static void put_bpf_program(struct buffer *out, const struct event *first, int f
 		text_hex_bytes(&name, span_of(tags[i], BPF_TAG_SIZE));
 		if (!i && info.name[0])
 			text_format(&name, "_%.*s", (int)sizeof(info.name), info.name);
-		build_ksymbol(out, first,
+		encode_ksymbol(out, first,
 			      &(struct ksymbol_record){.address = addresses[i],
 						       .length = lengths[i],
 						       .kind = PERF_RECORD_KSYMBOL_TYPE_BPF,

@@ -14,7 +14,7 @@ static void put_namespaces(const struct task_scan *scan, int pid, int tid, struc
 		[NET_NS_INDEX] = "net",      [UTS_NS_INDEX] = "uts",   [IPC_NS_INDEX] = "ipc",
 		[PID_NS_INDEX] = "pid",      [USER_NS_INDEX] = "user", [MNT_NS_INDEX] = "mnt",
 		[CGROUP_NS_INDEX] = "cgroup"};
-	size_t start = build_begin(out, PERF_RECORD_NAMESPACES, 0);
+	size_t start = encode_begin(out, PERF_RECORD_NAMESPACES, 0);
 
 	buffer_put_u32(out, (uint32_t)pid);
 	buffer_put_u32(out, (uint32_t)tid);
@@ -29,8 +29,8 @@ static void put_namespaces(const struct task_scan *scan, int pid, int tid, struc
 		buffer_put_u64(out, link.st_dev);
 		buffer_put_u64(out, link.st_ino);
 	}
-	build_trailer(out, scan->first, NULL);
-	build_end(out, start);
+	encode_trailer(out, scan->first, NULL);
+	encode_end(out, start);
 }
 
 static void put_thread(const struct task_scan *scan, int pid, int tid, struct buffer *text,
@@ -41,13 +41,13 @@ static void put_thread(const struct task_scan *scan, int pid, int tid, struct bu
 
 	if (!name)
 		return;
-	build_task(out, scan->first, PERF_RECORD_FORK,
-		   &(struct task_record){.pid = pid,
-					 .tid = tid,
-					 .parent_pid = parent,
-					 .parent_tid = parent,
-					 .synthesized = true});
-	build_comm(out, scan->first, &(struct comm_record){.pid = pid, .tid = tid, .name = name});
+	encode_task(out, scan->first, PERF_RECORD_FORK,
+		    &(struct task_record){.pid = pid,
+					  .tid = tid,
+					  .parent_pid = parent,
+					  .parent_tid = parent,
+					  .synthesized = true});
+	encode_comm(out, scan->first, &(struct comm_record){.pid = pid, .tid = tid, .name = name});
 	if (scan->namespaces)
 		put_namespaces(scan, pid, tid, out);
 }
@@ -121,12 +121,12 @@ static bool put_mappings(struct task_scan *scan, int pid, int tid, struct buffer
 							 : build_id_of_mapping(&mapping);
 		mapping.tid = pid;
 		if (is_code || scan->data_mappings)
-			build_mmap2(out, scan->first, &mapping);
+			encode_mmap2(out, scan->first, &mapping);
 	}
 	return true;
 }
 
-void synthesize_process(struct task_scan *scan, int pid, struct buffer *out)
+void synthesize_from_proc(struct task_scan *scan, int pid, struct buffer *out)
 {
 	struct buffer text = {0};
 	number_set tids = {0};
@@ -167,12 +167,12 @@ static void put_cgroup(void *context, const char *directory)
 	if (stat(directory, &status) != 0)
 		return;
 
-	size_t start = build_begin(walk->out, PERF_RECORD_CGROUP, 0);
+	size_t start = encode_begin(walk->out, PERF_RECORD_CGROUP, 0);
 
 	buffer_put_u64(walk->out, status.st_ino); /* a cgroup's id is its inode number */
-	build_string(walk->out, *path ? path : "/");
-	build_trailer(walk->out, walk->first, NULL);
-	build_end(walk->out, start);
+	encode_string(walk->out, *path ? path : "/");
+	encode_trailer(walk->out, walk->first, NULL);
+	encode_end(walk->out, start);
 }
 
 void synthesize_cgroups(const struct event *first, struct buffer *out)

@@ -228,6 +228,19 @@ void encode_file_id(struct buffer *out, const struct mmap_record *file)
 	buffer_free(&contents);
 }
 
+void encode_lost(struct buffer *out, const struct event *event, uint64_t count, int cpu,
+		 uint64_t time)
+{
+	uint64_t id = event->ids.count ? event->ids.items[0] : 0;
+	size_t start = encode_begin(out, PERF_RECORD_LOST, 0);
+
+	buffer_put_u64(out, id);
+	buffer_put_u64(out, count);
+	encode_trailer(out, event,
+		       &(struct sample){.time = time, .id = id, .stream_id = id, .cpu = cpu});
+	encode_end(out, start);
+}
+
 void encode_cpu_map(struct buffer *out, const int32_t *cpus, size_t count)
 {
 	size_t start = encode_begin(out, RECORD_CPU_MAP, 0);

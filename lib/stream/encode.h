@@ -43,6 +43,8 @@ void encode_ksymbol(struct buffer *out, const struct event *first,
 void encode_build_id(struct buffer *out, const struct build_id_record *entry);
 /* A NOTE_FILE_ID, from the path, device, inode, generation and build id of `file`. */
 void encode_file_id(struct buffer *out, const struct mmap_record *file);
+void encode_lost(struct buffer *out, const struct event *event, uint64_t count, int cpu,
+		 uint64_t time);
 void encode_cpu_map(struct buffer *out, const int32_t *cpus, size_t count);
 /* `count` is at most THREAD_MAP_MAX_COUNT. */
 void encode_thread_map(struct buffer *out, const struct thread_map_entry *threads, size_t count);

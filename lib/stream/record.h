@@ -73,6 +73,14 @@ static inline bool record_next(struct span *records, struct record *record)
 	return true;
 }
 
+/* For removing records in place: moves one that stays down to `*end`, and advances `*end`. */
+static inline void record_move_to(uint8_t **end, const struct record *record)
+{
+	if (*end != record->data)
+		memmove(*end, record->data, record->size);
+	*end += record->size;
+}
+
 static inline struct span record_bytes(const struct record *record)
 {
 	return span_of(record->data, record->size);

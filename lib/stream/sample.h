@@ -88,6 +88,14 @@ bool sample_parse(const struct record *record, struct sample *sample);
 /* For any other record: fills in pid, tid, time, id, stream_id and cpu from its trailer. */
 void trailer_parse(const struct record *record, struct sample *sample);
 
+static inline bool sample_or_trailer_parse(const struct record *record, struct sample *sample)
+{
+	if (record->type == PERF_RECORD_SAMPLE)
+		return sample_parse(record, sample);
+	trailer_parse(record, sample);
+	return true;
+}
+
 /* 0 if the record has no time, and so no place in time order. */
 static inline uint64_t record_time(const struct record *record)
 {

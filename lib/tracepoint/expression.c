@@ -94,7 +94,7 @@ uint64_t expression_number(const struct expression *expression, struct payload *
 	}
 }
 
-static void print_unnamed(uint64_t value, struct buffer *out)
+void print_hex_number(uint64_t value, struct buffer *out)
 {
 	buffer_put_string(out, "0x");
 	text_hex(out, value, 0);
@@ -115,7 +115,7 @@ static void print_flags(const struct expression *flags, uint64_t value, struct b
 			buffer_put_span(out, flags->text);
 	}
 	if (value)
-		print_unnamed(value, out);
+		print_hex_number(value, out);
 }
 
 static void print_symbol(const struct trace_labels *labels, uint64_t value, struct buffer *out)
@@ -126,7 +126,7 @@ static void print_symbol(const struct trace_labels *labels, uint64_t value, stru
 			return;
 		}
 	}
-	print_unnamed(value, out);
+	print_hex_number(value, out);
 }
 
 void print_hex_bytes(struct span bytes, struct span separator, struct buffer *out)

@@ -8,7 +8,7 @@
 #include "tracepoint/program.h"
 
 #define FIELD_OFFSET 8
-#define SOCKET_ADDRESS_SIZE 28 /* an IPv6 one; an IPv4 one is shorter */
+#define SOCKADDR_SIZE 28 /* an IPv6 one; an IPv4 one is shorter */
 
 struct fallback_form {
 	const char *letters;
@@ -16,38 +16,17 @@ struct fallback_form {
 };
 
 /* Of two that start alike, the longer comes first. */
+/* clang-format off */
 static const struct fallback_form forms[] = {
-	{"MF", 6},
-	{"MR", 6},
-	{"M", 6},
-	{"mF", 6},
-	{"mR", 6},
-	{"m", 6},
-	{"I4h", 4},
-	{"I4n", 4},
-	{"I4b", 4},
-	{"I4l", 4},
-	{"I4", 4},
-	{"i4h", 4},
-	{"i4n", 4},
-	{"i4b", 4},
-	{"i4l", 4},
-	{"i4", 4},
-	{"I6c", 16},
-	{"I6", 16},
-	{"i6", 16},
-	{"Ub", 16},
-	{"UB", 16},
-	{"Ul", 16},
-	{"UL", 16},
-	{"U", 16},
-	{"ISpc", SOCKET_ADDRESS_SIZE},
-	{"ISp", SOCKET_ADDRESS_SIZE},
-	{"ISc", SOCKET_ADDRESS_SIZE},
-	{"IS", SOCKET_ADDRESS_SIZE},
-	{"iSp", SOCKET_ADDRESS_SIZE},
-	{"iS", SOCKET_ADDRESS_SIZE},
+	{"MF", 6}, {"MR", 6}, {"M", 6}, {"mF", 6}, {"mR", 6}, {"m", 6},
+	{"I4h", 4}, {"I4n", 4}, {"I4b", 4}, {"I4l", 4}, {"I4", 4},
+	{"i4h", 4}, {"i4n", 4}, {"i4b", 4}, {"i4l", 4}, {"i4", 4},
+	{"I6c", 16}, {"I6", 16}, {"i6", 16},
+	{"Ub", 16}, {"UB", 16}, {"Ul", 16}, {"UL", 16}, {"U", 16},
+	{"ISpc", SOCKADDR_SIZE}, {"ISp", SOCKADDR_SIZE}, {"ISc", SOCKADDR_SIZE},
+	{"IS", SOCKADDR_SIZE}, {"iSp", SOCKADDR_SIZE}, {"iS", SOCKADDR_SIZE},
 };
+/* clang-format on */
 
 struct fallback {
 	struct tep_handle *library;
@@ -115,9 +94,9 @@ static uint8_t declare(struct fallback *fallback, const struct fallback_form *fo
 void fallback_print(struct trace_catalog *catalog, const struct fallback_form *form,
 		    struct span bytes, struct buffer *out)
 {
-	_Alignas(8) uint8_t payload[FIELD_OFFSET + SOCKET_ADDRESS_SIZE] = {0};
+	_Alignas(8) uint8_t payload[FIELD_OFFSET + SOCKADDR_SIZE] = {0};
 	struct tep_record record = {.data = payload, .size = sizeof(payload)};
-	bool is_socket = form->size == SOCKET_ADDRESS_SIZE;
+	bool is_socket = form->size == SOCKADDR_SIZE;
 	uint8_t *field = payload + FIELD_OFFSET;
 
 	if (bytes.size < form->size && !(is_socket && bytes.size >= 8)) {

@@ -117,12 +117,6 @@ static inline void print_integer(const struct conversion *conversion, struct pay
 		(conversion->zero_padded ? text_decimal_zeros : text_decimal)(out, value, width);
 }
 
-static void print_address(uint64_t address, struct buffer *out)
-{
-	buffer_put_string(out, "0x");
-	text_hex(out, address, 0);
-}
-
 static void print_function(const struct conversion *conversion, struct payload *payload,
 			   struct buffer *out)
 {
@@ -132,13 +126,13 @@ static void print_function(const struct conversion *conversion, struct payload *
 		catalog->namer ? catalog->namer(catalog->namer_context, address, &offset) : NULL;
 
 	if (!name) {
-		print_address(address, out);
+		print_hex_number(address, out);
 		return;
 	}
 	text_escaped(out, span_of_string(name));
 	if (conversion->kind == CONVERT_FUNCTION_OFFSET) {
 		buffer_put_byte(out, '+');
-		print_address(offset, out);
+		print_hex_number(offset, out);
 	}
 }
 
@@ -194,7 +188,7 @@ static void print_other(const struct conversion *conversion, struct payload *pay
 	default:
 		address = number_of(conversion, payload);
 		if (address)
-			print_address(address, out);
+			print_hex_number(address, out);
 		else
 			buffer_put_string(out, "(nil)");
 	}
@@ -247,7 +241,7 @@ static void print_raw_number(const struct trace_field *field, uint64_t value, st
 	bool is_long = strstr(field->type, "long");
 
 	if (field->kind == FIELD_POINTER || (is_long && field->kind == FIELD_UNSIGNED))
-		print_address(value, out);
+		print_hex_number(value, out);
 	else if (field->kind == FIELD_SIGNED)
 		text_signed(out, (int64_t)value, field->size == 2 ? 2 : 0);
 	else

@@ -190,6 +190,7 @@ struct span expression_bytes(const struct expression *expression, struct payload
 /* Reads at most `limit` bytes of a string. */
 void expression_print(const struct expression *expression, struct payload *payload, size_t limit,
 		      struct buffer *out);
+void print_hex_number(uint64_t value, struct buffer *out);
 void print_hex_bytes(struct span bytes, struct span separator, struct buffer *out);
 
 /* catalog.c. The constant string at a kernel address, or NULL. */

@@ -136,6 +136,14 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 	[ "$(echo ./*.pipe* ran*)" = './a.pipe ran*' ]
 }
 
+@test "-m takes pages, or any size that --buffer takes" {
+	local size
+	for size in $((256 * 1024 / $(getconf PAGESIZE))) 256K 256KB 256kib 0.25MB 200000B; do
+		pcap-record -v -e cpu-clock -m "$size" -o a.pipe true 2>errors
+		grep 'rings of up to 256 KiB$' errors
+	done
+}
+
 @test "wrong usage is refused with the reason" {
 	local options reason
 	while IFS='|' read -r options reason; do
@@ -149,6 +157,9 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 		-D 30-20 true|rising ranges
 		-D 10-20,30 true|rising ranges
 		-m 0 true|number of pages
+		-m 1.5 true|number of pages
+		-m 8XB true|number of pages
+		-m 2T true|too large
 		-m 8,8 true|AUX
 		-p $$,x|expected ids
 		-C 3-1 true|list of CPUs

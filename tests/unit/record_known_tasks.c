@@ -16,8 +16,8 @@ static void watch_task(struct known_tasks *tasks, uint32_t type, int pid, struct
 {
 	struct buffer bytes = {0};
 
-	build_task(&bytes, tasks->scan.first, type,
-		   &(struct task_record){.pid = pid, .tid = pid, .parent_pid = getpid()});
+	encode_task(&bytes, tasks->scan.first, type,
+		    &(struct task_record){.pid = pid, .tid = pid, .parent_pid = getpid()});
 
 	struct record record = record_view(buffer_span(&bytes));
 

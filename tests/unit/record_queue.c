@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/diag.h"
 #include "base/io.h"
-#include "record/batch.h"
 #include "record/queue.h"
 #include "stream/encode.h"
 
@@ -45,7 +45,7 @@ static void fixture_start(struct fixture *fixture)
 	*fixture = (struct fixture){.output = {.fd = memfd_create("stream", 0), .name = "stream"}};
 	for (uint64_t id = 1; id <= EVENT_COUNT; id++) {
 		bytes.size = 0;
-		(void)build_attr(&bytes, span_of(&attr, sizeof(attr)), &id, 1);
+		(void)encode_attr(&bytes, span_of(&attr, sizeof(attr)), &id, 1);
 
 		struct record record = record_view(buffer_span(&bytes));
 
@@ -65,14 +65,14 @@ static void push_batch(struct fixture *fixture, unsigned percent, unsigned *seed
 		uint64_t event = (uint64_t)rand_r(seed) % EVENT_COUNT;
 
 		if ((unsigned)rand_r(seed) % 100 < percent) {
-			size_t start = build_begin(&batch, PERF_RECORD_SAMPLE, 0);
+			size_t start = encode_begin(&batch, PERF_RECORD_SAMPLE, 0);
 
 			buffer_put_u64(&batch, event + 1);
-			build_end(&batch, start);
+			encode_end(&batch, start);
 			fixture->pushed.samples[event]++;
 		} else {
-			build_comm(&batch, fixture->header.events.items[0],
-				   &(struct comm_record){.name = "name"});
+			encode_comm(&batch, fixture->header.events.items[0],
+				    &(struct comm_record){.name = "name"});
 			fixture->pushed.names++;
 		}
 	}
@@ -97,7 +97,7 @@ static void fixture_finish(struct fixture *fixture)
 
 	assert_true(read_all_at(fixture->output.fd, stream, size, PIPE_HEADER_SIZE));
 	for (struct span rest = span_of(stream, size);
-	     batch_next(&rest, &fixture->header, &record);) {
+	     header_next_record(&fixture->header, &rest, &record);) {
 		if (record.type == PERF_RECORD_SAMPLE)
 			written->samples[record.event->index]++;
 		if (record.type == PERF_RECORD_LOST && lost_parse(&record, &lost))
@@ -110,7 +110,7 @@ static void fixture_finish(struct fixture *fixture)
 	assert_int_equal(written->lost[0] + written->lost[1], dropped);
 	assert_int_equal(written->names, fixture->pushed.names);
 	free(stream);
-	output_close(&fixture->output);
+	output_close(&fixture->output, STATUS_OK);
 	header_free(&fixture->header);
 }
 
