@@ -181,7 +181,7 @@ static void configure_counter(struct evsel *evsel)
 		attr->read_format |= PERF_FORMAT_ID | PERF_FORMAT_GROUP;
 	if (!evsel->unit && (attr_is_software(attr, PERF_COUNT_SW_CPU_CLOCK) ||
 			     attr_is_software(attr, PERF_COUNT_SW_TASK_CLOCK))) {
-		evsel->unit = string_copy("msec");
+		evsel->unit = "msec";
 		evsel->scale = 1e-6;
 	}
 }

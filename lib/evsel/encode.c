@@ -107,7 +107,8 @@ static bool apply_alias(struct encoder *encoder, const struct pmu_alias *alias)
 	struct terms terms;
 
 	encoder->evsel->scale = alias->scale;
-	encoder->evsel->unit = alias->unit ? string_copy(alias->unit) : NULL;
+	encoder->evsel->unit =
+		alias->unit ? arena_format(&encoder->sources->arena, "%s", alias->unit) : NULL;
 	if (!terms_scan(&encoder->sources->arena, spec->text, &text, '\0', &terms))
 		return false;
 	for (const struct term *term = terms.items; term < terms.items + terms.count; term++) {

@@ -42,14 +42,15 @@ struct sampling {
 	bool starts_disabled; /* -D */
 };
 
+/* Its strings last as long as the list. */
 struct evsel {
 	struct perf_event_attr attr;
-	char *name;
-	char *filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
-	char *cpus;   /* the CPU list that its PMU is limited to, or NULL */
-	char *unit;   /* or NULL */
-	double scale; /* or 0 */
-	int leader;   /* index of its group's leader, itself included; -1 outside a group */
+	const char *name;
+	const char *filter; /* for PERF_EVENT_IOC_SET_FILTER, or NULL */
+	const char *cpus;   /* the CPU list that its PMU is limited to, or NULL */
+	const char *unit;   /* or NULL */
+	double scale;       /* or 0 */
+	int leader;         /* index of its group's leader, itself included; -1 outside a group */
 	struct event_config *config; /* private to lib/evsel */
 };
 

@@ -75,12 +75,10 @@ struct event_spec {
 
 struct event_sources *evlist_sources(struct evlist *list);
 
-/* These append to the list, which invalidates pointers to its evsels. */
+/* These append to the list, which invalidates pointers to its evsels. `name` is not copied. */
 struct evsel *evlist_append(struct evlist *list, const char *name, uint32_t type, uint64_t config);
 struct evsel *evlist_duplicate(struct evlist *list, size_t index);
-void evsel_rename(struct evsel *evsel, const char *name);
-void evsel_set_cpus(struct evsel *evsel, const char *cpus);
-/* Frees the evsels from `first` up to `end`. Later ones move down, so their indexes change. */
+/* Removes the evsels from `first` up to `end`. Later ones move down, so their indexes change. */
 void evlist_remove(struct evlist *list, size_t first, size_t end);
 
 static inline bool evlist_is_member(const struct evlist *list, size_t index)

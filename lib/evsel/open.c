@@ -145,7 +145,7 @@ static bool fall_back_to_clock(const struct open_error *failure)
 	evsel->attr.type = PERF_TYPE_SOFTWARE;
 	evsel->attr.config = PERF_COUNT_SW_CPU_CLOCK;
 	evsel->config->fell_back_to_clock = true;
-	evsel_rename(evsel, "cpu-clock");
+	evsel->name = "cpu-clock";
 	return true;
 }
 
@@ -178,7 +178,7 @@ static void add_user_modifier(struct event_sources *sources, struct evsel *evsel
 
 	bool joins = stem && (name[stem - 1] == ':' || name[stem - 1] == '/');
 
-	evsel_rename(evsel, arena_format(&sources->arena, joins ? "%su" : "%s:u", name));
+	evsel->name = arena_format(&sources->arena, joins ? "%su" : "%s:u", name);
 }
 
 static void warn_of_fallbacks(struct event_sources *sources, const struct event_config *config)

@@ -118,7 +118,7 @@ static void append_group_for(struct evlist *list, size_t first, size_t end, size
 		struct evsel *member = evlist_duplicate(list, i);
 
 		member->leader = leader;
-		evsel_set_cpus(member, list->evsels.items[variant].cpus);
+		member->cpus = list->evsels.items[variant].cpus;
 	}
 }
 
@@ -157,7 +157,7 @@ static void form_groups(struct evlist *list, size_t first)
 	}
 	for (size_t i = first; cpus && i < end; i++) {
 		if (!list->evsels.items[i].cpus)
-			evsel_set_cpus(&list->evsels.items[i], cpus);
+			list->evsels.items[i].cpus = cpus;
 	}
 }
 

@@ -10,46 +10,31 @@
 
 #define UNCORE_PREFIX "uncore_"
 
-static char *device_path(const char *name)
+static char *device_path(const char *name, const char *part)
 {
 	const char *sysfs = secure_getenv("SYSFS_PATH");
 
-	return string_format("%s/bus/event_source/devices/%s", sysfs && *sysfs ? sysfs : "/sys",
-			     name);
+	return string_format("%s/bus/event_source/devices/%s/%s", sysfs && *sysfs ? sysfs : "/sys",
+			     name, part);
 }
 
-static strlist list_part(const char *device, const char *folder)
+/* With two empty strings, this lists the PMUs themselves. */
+static strlist list_part(const char *name, const char *part)
 {
-	char *path = string_format("%s/%s", device, folder);
+	char *path = device_path(name, part);
 	strlist names = fs_list(AT_FDCWD, path, "*");
 
 	free(path);
 	return names;
 }
 
-static bool has_part(const char *name, const char *part)
-{
-	char *device = device_path(name);
-	char *path = string_format("%s/%s", device, part);
-	bool exists = access(path, F_OK) == 0;
-
-	free(path);
-	free(device);
-	return exists;
-}
-
-static strlist device_names(void)
-{
-	char *devices = device_path("");
-	strlist names = list_part(devices, ".");
-
-	free(devices);
-	return names;
-}
-
 static bool is_core(const char *name)
 {
-	return !strcmp(name, "cpu") || !strcmp(name, "cpum_cf") || has_part(name, "cpus");
+	char *cpus = device_path(name, "cpus");
+	bool core = !strcmp(name, "cpu") || !strcmp(name, "cpum_cf") || access(cpus, F_OK) == 0;
+
+	free(cpus);
+	return core;
 }
 
 static const struct pmu *load(struct pmus *pmus, const char *name)
@@ -59,7 +44,7 @@ static const struct pmu *load(struct pmus *pmus, const char *name)
 			return *known;
 	}
 
-	char *path = device_path(name);
+	char *path = device_path(name, ".");
 	char *type = fs_text(AT_FDCWD, "%s/type", path);
 
 	if (!type) {
@@ -121,7 +106,7 @@ pmu_list pmus_matching(struct pmus *pmus, const char *pattern)
 	if (found.count)
 		return found;
 
-	strlist names = device_names();
+	strlist names = list_part("", "");
 
 	vector_for_each(name, &names) {
 		if (is_meant_by(*name, pattern))
@@ -140,7 +125,7 @@ static pmu_list core_pmus(struct pmus *pmus)
 	if (cores.count)
 		return cores;
 
-	strlist names = device_names();
+	strlist names = list_part("", "");
 
 	vector_for_each(name, &names) {
 		if (is_core(*name))
@@ -212,7 +197,7 @@ bool pmu_field(const struct pmu *pmu, const char *name, struct pmu_field *field)
 
 strlist pmu_field_names(const struct pmu *pmu)
 {
-	return list_part(pmu->path, "format");
+	return list_part(pmu->name, "format");
 }
 
 static bool describes_another_file(const char *name)
@@ -225,7 +210,7 @@ static bool describes_another_file(const char *name)
 
 strlist pmu_alias_names(const struct pmu *pmu)
 {
-	strlist names = list_part(pmu->path, "events");
+	strlist names = list_part(pmu->name, "events");
 	size_t kept = 0;
 
 	vector_for_each(name, &names) {

@@ -19,7 +19,7 @@
 void evsel_set_pmu(struct evsel *evsel, const struct pmu *pmu)
 {
 	evsel->config->pmu = pmu;
-	evsel_set_cpus(evsel, pmu->cpus);
+	evsel->cpus = pmu->cpus;
 }
 
 /* For a name that matched on several PMUs: renames the last evsel PMU/NAME,TERMS/MODIFIERS. */
@@ -40,7 +40,7 @@ static void mark_variant(struct evlist *list, const struct event_spec *spec, boo
 	else
 		name = arena_format(&list->sources->arena, "%s/%s/%s", config->pmu->name,
 				    spec->name, spec->modifiers);
-	evsel_rename(evsel, name);
+	evsel->name = name;
 }
 
 static bool is_scheduler_count(struct generic_event event)
@@ -227,6 +227,6 @@ bool resolve_breakpoint(struct evlist *list, const char **at, struct event_spec 
 	if (!spec_scan_suffix(&list->sources->arena, at, spec))
 		return false;
 	spec->text = arena_text(&list->sources->arena, start, (size_t)(*at - start));
-	evsel_rename(evsel, spec->text);
+	evsel->name = spec->text;
 	return terms_apply(spec, evsel);
 }

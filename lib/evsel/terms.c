@@ -112,7 +112,7 @@ static const char *set_name(struct evsel *evsel, const char *value)
 {
 	if (!*value)
 		return "expected a name";
-	evsel_rename(evsel, value);
+	evsel->name = value;
 	evsel->config->chose_name = true;
 	return NULL;
 }

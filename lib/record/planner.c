@@ -83,8 +83,7 @@ static bool add_off_cpu(struct record_plan *plan, const struct settings *setting
 	evsel->attr.sample_type |= PERF_SAMPLE_PERIOD | PERF_SAMPLE_TIME | PERF_SAMPLE_TID;
 	if (chosen->cgroups)
 		evsel->attr.sample_type |= PERF_SAMPLE_CGROUP;
-	free(evsel->name);
-	evsel->name = string_copy("offcpu-time");
+	evsel->name = "offcpu-time";
 	plan->off_cpu = (int)plan->events.count - 1;
 	return true;
 }

@@ -1,4 +1,4 @@
-/* The syntax of -e, and the operands of SDT notes. Nothing is configured, so no probe is made. */
+/* The syntax of -e, SDT operands and numbers. Nothing is configured, so no probe is made. */
 #include "base/diag.h"
 #include "evsel/evsel.h"
 #include "probe/fetch.h"
@@ -17,6 +17,18 @@ static void translate_operands(struct evlist *list, const char *text, unsigned m
 	vector_free(&file.symbols);
 }
 
+static void parse_numbers(const char *text)
+{
+	number_ranges ranges = {0};
+	uint64_t value;
+
+	(void)parse_ranges(text, &ranges);
+	(void)parse_size(text, &value);
+	(void)parse_duration(text, &value);
+	(void)scan_seconds(&text, &value);
+	vector_free(&ranges);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct evlist list = {0};
@@ -29,6 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		(void)evlist_parse(&list, text);
 	translate_operands(&list, text, EM_X86_64);
 	translate_operands(&list, text, EM_AARCH64);
+	parse_numbers(text);
 	evlist_free(&list);
 	free(text);
 	return 0;

@@ -10,6 +10,7 @@
 #include "base/cursor.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/parse.h"
 #include "base/text.h"
 
 #define KEYS 300
@@ -93,6 +94,31 @@ static void a_cursor_stays_failed_and_inside_its_bytes(void **state)
 	assert_string_equal(cursor_string(&cursor), "");
 }
 
+static void lists_sizes_and_times_parse_exactly_or_not_at_all(void **state)
+{
+	static const char *const bad_lists[] = {"",   "1,", ",1", "7-4",
+						"1-", "-1", " 1", "2147483648"};
+	const char *time = "18446744072.123456789,";
+	number_ranges ranges = {0};
+	uint64_t value;
+
+	(void)state;
+	assert_true(parse_ranges("1,4-7", &ranges));
+	assert_int_equal(ranges.count, 2);
+	assert_memory_equal(ranges.items, ((struct number_range[]){{1, 1}, {4, 7}}),
+			    2 * sizeof(*ranges.items));
+	for (size_t i = 0; i < ARRAY_SIZE(bad_lists); i++)
+		assert_false(parse_ranges(bad_lists[i], &ranges));
+	vector_free(&ranges);
+	assert_true(parse_size("1.5MB", &value) && value == 3 * MIB / 2);
+	assert_false(parse_size("1e3", &value));
+	assert_true(parse_duration("2min", &value) && value == 120 * NS_PER_SECOND);
+	assert_true(parse_number("0x10", &value) && value == 16);
+	assert_false(parse_number("18446744073709551616", &value));
+	assert_true(scan_seconds(&time, &value) && value == 18446744072123456789ULL);
+	assert_string_equal(time, ",");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -100,6 +126,7 @@ int main(void)
 		cmocka_unit_test(hostile_text_is_escaped_and_good_text_is_kept),
 		cmocka_unit_test(a_map_agrees_with_an_array_through_puts_and_removals),
 		cmocka_unit_test(a_cursor_stays_failed_and_inside_its_bytes),
+		cmocka_unit_test(lists_sizes_and_times_parse_exactly_or_not_at_all),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
