@@ -18,15 +18,15 @@ typedef VECTOR(struct fetch) fetch_list;
 /* What $argN stands for at a site. */
 struct fetch_context {
 	struct arena *arena;
-	const char *event;        /* for messages */
-	struct probed_file *file; /* NULL for a kprobe, where the kernel resolves $argN */
-	const fetch_list *marker; /* the SDT note's arguments, or NULL */
+	const char *event;               /* for messages */
+	struct probed_file *file;        /* NULL for a kprobe, where the kernel resolves $argN */
+	const fetch_list *sdt_arguments; /* the SDT note's arguments, or NULL */
 	bool at_entry;
 };
 
 /* Appends arg1, arg2... `offset` is the site's place in the file. */
-void fetch_from_marker(struct arena *arena, struct probed_file *file, const struct sdt_note *marker,
-		       uint64_t offset, fetch_list *list);
+void fetch_from_sdt_note(struct arena *arena, struct probed_file *file, const struct sdt_note *note,
+			 uint64_t offset, fetch_list *list);
 /* Adds "[NAME=]SOURCE[:TYPE]", replacing a marker's argument of that name. Reports errors. */
 bool fetch_from_user(const struct fetch_context *context, const char *word, fetch_list *list);
 

@@ -186,11 +186,11 @@ static size_t operand_size(const char *text)
 	return size;
 }
 
-void fetch_from_marker(struct arena *arena, struct probed_file *file, const struct sdt_note *marker,
-		       uint64_t offset, fetch_list *list)
+void fetch_from_sdt_note(struct arena *arena, struct probed_file *file, const struct sdt_note *note,
+			 uint64_t offset, fetch_list *list)
 {
-	struct site site = {arena, file, marker->address, offset};
-	const char *at = marker->arguments;
+	struct site site = {arena, file, note->address, offset};
+	const char *at = note->arguments;
 
 	while (*(at += strspn(at, " "))) {
 		size_t size = operand_size(at);

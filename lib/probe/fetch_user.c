@@ -40,10 +40,10 @@ static bool find_argument(const struct fetch_context *context, unsigned long num
 
 	if (!number)
 		problem = "arguments count from 1";
-	else if (context->marker && number > context->marker->count)
+	else if (context->sdt_arguments && number > context->sdt_arguments->count)
 		problem = "the marker has fewer arguments; --list sdt:PATH shows them";
-	else if (context->marker)
-		*argument = context->marker->items[number - 1];
+	else if (context->sdt_arguments)
+		*argument = context->sdt_arguments->items[number - 1];
 	else if (!context->at_entry)
 		problem = "arguments are only known at the function's entry; put a uprobe there";
 	else if (probed_file_is_go(context->file) ||
@@ -160,7 +160,7 @@ bool fetch_from_user(const struct fetch_context *context, const char *word, fetc
 
 	struct fetch *earlier = find_named(list, fetch.name);
 
-	if (earlier && !context->marker) {
+	if (earlier && !context->sdt_arguments) {
 		diag_fail("%s: two arguments are called %s; name each, as NAME=SOURCE",
 			  context->event, fetch.name);
 		return false;

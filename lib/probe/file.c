@@ -23,7 +23,7 @@ bool probed_file_open(struct probed_file *file, const char *path, const char *ev
 		return false;
 	}
 	file->machine = main->header.e_machine;
-	file->markers = elf_sdt_notes(main->elf);
+	file->sdt_notes = elf_sdt_notes(main->elf);
 	return true;
 }
 
@@ -32,7 +32,7 @@ void probed_file_close(struct probed_file *file)
 	elf_file_close(file->main);
 	elf_file_close(file->debug);
 	vector_free(&file->symbols);
-	vector_free(&file->markers);
+	vector_free(&file->sdt_notes);
 }
 
 /* Unlike elf/symtab.h, which names addresses, this keeps every alias and each symbol's type. */

@@ -18,7 +18,7 @@ struct probed_file {
 	struct elf_file *main, *debug;
 	unsigned machine;
 	VECTOR(struct probed_symbol) symbols; /* empty until probed_file_load_symbols() */
-	sdt_note_list markers;
+	sdt_note_list sdt_notes;
 };
 
 /* Reports its own failure, on behalf of `event`. Close the file whatever the result. */

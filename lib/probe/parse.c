@@ -18,7 +18,7 @@ static const struct kind {
 	bool (*search)(struct probe_search *search);
 	bool on_return;
 } kinds[] = {
-	{"sdt:", "PATH:PROVIDER:NAME", probe_search_markers, false},
+	{"sdt:", "PATH:PROVIDER:NAME", probe_search_sdt, false},
 	{"uprobe:", "PATH:FUNCTION", probe_search_functions, false},
 	{"uretprobe:", "PATH:FUNCTION", probe_search_functions, true},
 	{"kprobe:", "FUNCTION", probe_search_kernel, false},
@@ -81,14 +81,14 @@ static const char *take_path(struct arena *arena, const char *event, const char 
 }
 
 /* Stops before ":MODIFIERS". In "ns::up" or a marker's "PROVIDER:up", "up" is not modifiers. */
-static const char *take_target(struct arena *arena, const char **at, bool is_marker)
+static const char *take_target(struct arena *arena, const char **at, bool is_sdt)
 {
 	const char *start = *at, *end = start + strcspn(start, ",{}/#" SPACES);
 	const char *colon = memrchr(start, ':', (size_t)(end - start));
 
 	if (colon && colon > start && colon[-1] != ':' && *end != '/' &&
 	    colon + 1 + strspn(colon + 1, MODIFIER_LETTERS) == end &&
-	    !(is_marker && colon == strchr(start, ':')))
+	    !(is_sdt && colon == strchr(start, ':')))
 		end = colon;
 	*at = end;
 	return arena_text(arena, start, (size_t)(end - start));
@@ -118,7 +118,7 @@ bool probe_parse_target(struct probe_search *search, const char **at)
 	    !(search->path = take_path(arena, search->event, at)))
 		return false;
 	search->prefix = arena_text(arena, start, (size_t)(*at - start));
-	search->target = take_target(arena, at, kind->search == probe_search_markers);
+	search->target = take_target(arena, at, kind->search == probe_search_sdt);
 	if (!*search->target)
 		diag_fail("%s: incomplete probe; write %s%s", search->event, kind->prefix,
 			  kind->form);
@@ -139,17 +139,17 @@ bool probe_parse_finish(struct probe_search *search, const char **at)
 	return found;
 }
 
-static void describe_marker(struct arena *arena, struct probed_file *file,
-			    const struct sdt_note *first, struct buffer *out)
+static void describe_sdt_event(struct arena *arena, struct probed_file *file,
+			       const struct sdt_note *first, struct buffer *out)
 {
 	fetch_list fetches = {0};
 	size_t sites = 0;
 
-	vector_for_each(marker, &file->markers)
-		sites += marker_same(marker, first);
+	vector_for_each(note, &file->sdt_notes)
+		sites += sdt_same_event(note, first);
 	text_format(out, "  marker, %zu site%s%s", sites, sites == 1 ? "" : "s",
 		    first->semaphore ? ", semaphore" : "");
-	fetch_from_marker(arena, file, first, 0, &fetches);
+	fetch_from_sdt_note(arena, file, first, 0, &fetches);
 	vector_for_each(fetch, &fetches)
 		text_format(out, "%s %s:%s", fetch == fetches.items ? "," : "", fetch->name,
 			    fetch->source ? fetch->type : "unreachable");
@@ -167,15 +167,15 @@ static void put_name(struct buffer *out, const char *prefix, const char *name)
 	buffer_fill(out, ' ', NAME_COLUMN - min_u64(out->size - start, NAME_COLUMN));
 }
 
-static void list_markers(struct arena *arena, struct probed_file *file, const char *prefix,
-			 const char *glob, struct buffer *out)
+static void list_sdt_events(struct arena *arena, struct probed_file *file, const char *prefix,
+			    const char *glob, struct buffer *out)
 {
-	vector_for_each(marker, &file->markers) {
-		if (!marker_is_first(file, marker) ||
-		    (!marker_matches(marker, glob) && strcmp(marker->provider, glob)))
+	vector_for_each(note, &file->sdt_notes) {
+		if (!sdt_is_first_site(file, note) ||
+		    (!sdt_matches(note, glob) && strcmp(note->provider, glob)))
 			continue;
-		put_name(out, prefix, arena_format(arena, "%s:%s", marker->provider, marker->name));
-		describe_marker(arena, file, marker, out);
+		put_name(out, prefix, arena_format(arena, "%s:%s", note->provider, note->name));
+		describe_sdt_event(arena, file, note, out);
 	}
 }
 
@@ -219,8 +219,8 @@ bool probe_describe(struct arena *arena, const char *pattern, struct buffer *out
 		arena_text(arena, pattern, (size_t)(glob - pattern) - (glob[-1] == ':'));
 	bool opened = probed_file_open(&file, path, pattern);
 
-	if (opened && kind->search == probe_search_markers)
-		list_markers(arena, &file, prefix, *glob ? glob : "*", out);
+	if (opened && kind->search == probe_search_sdt)
+		list_sdt_events(arena, &file, prefix, *glob ? glob : "*", out);
 	else if (opened)
 		list_functions(&file, prefix, *glob ? glob : "*", out);
 	probed_file_close(&file);

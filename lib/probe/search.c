@@ -41,7 +41,7 @@ static struct probe *add_probe(struct probe_search *search, const char *event, c
 	return probe;
 }
 
-/* Takes over `fetches`, which holds a marker's own arguments. */
+/* Takes ownership of `fetches`, which holds an SDT note's arguments. */
 static bool add_site(struct probe_search *search, struct probe *probe, const char *place,
 		     struct fetch_context context, fetch_list fetches)
 {
@@ -64,40 +64,40 @@ static bool add_site(struct probe_search *search, struct probe *probe, const cha
 	return added;
 }
 
-bool marker_same(const struct sdt_note *a, const struct sdt_note *b)
+bool sdt_same_event(const struct sdt_note *a, const struct sdt_note *b)
 {
 	return !strcmp(a->provider, b->provider) && !strcmp(a->name, b->name);
 }
 
-bool marker_is_first(const struct probed_file *file, const struct sdt_note *marker)
+bool sdt_is_first_site(const struct probed_file *file, const struct sdt_note *note)
 {
-	const struct sdt_note *first = file->markers.items;
+	const struct sdt_note *first = file->sdt_notes.items;
 
-	while (!marker_same(first, marker))
+	while (!sdt_same_event(first, note))
 		first++;
-	return first == marker;
+	return first == note;
 }
 
-bool marker_matches(const struct sdt_note *marker, const char *glob)
+bool sdt_matches(const struct sdt_note *note, const char *glob)
 {
-	char *full = string_format("%s:%s", marker->provider, marker->name);
-	bool matches = !fnmatch(glob, strchr(glob, ':') ? full : marker->name, 0);
+	char *full = string_format("%s:%s", note->provider, note->name);
+	bool matches = !fnmatch(glob, strchr(glob, ':') ? full : note->name, 0);
 
 	free(full);
 	return matches;
 }
 
-static bool add_marker_site(struct probe_search *search, struct probe *probe,
-			    const struct sdt_note *marker)
+static bool add_sdt_site(struct probe_search *search, struct probe *probe,
+			 const struct sdt_note *note)
 {
 	struct arena *arena = search->probes->arena;
 	fetch_list own = {0}, fetches = {0};
 	uint64_t offset, semaphore = 0;
 
-	if (!probed_file_offset(&search->file, marker->address, PF_X, &offset))
+	if (!probed_file_offset(&search->file, note->address, PF_X, &offset))
 		return true;
-	if (marker->semaphore &&
-	    !probed_file_offset(&search->file, marker->semaphore, PF_W, &semaphore)) {
+	if (note->semaphore &&
+	    !probed_file_offset(&search->file, note->semaphore, PF_W, &semaphore)) {
 		diag_fail(
 			"%s: its semaphore is not in the file's data, where the kernel could raise it; "
 			"define it in the section .probes",
@@ -105,21 +105,21 @@ static bool add_marker_site(struct probe_search *search, struct probe *probe,
 		return false;
 	}
 	probe->semaphore_has_alias |= semaphore && probed_file_has_alias(&search->file, semaphore);
-	fetch_from_marker(arena, &search->file, marker, offset, &own);
+	fetch_from_sdt_note(arena, &search->file, note, offset, &own);
 	vector_for_each(fetch, &own)
 		vector_push(&fetches, *fetch);
 
 	const char *place =
 		semaphore ? arena_format(arena, ":%#" PRIx64 "(%#" PRIx64 ")", offset, semaphore)
 			  : arena_format(arena, ":%#" PRIx64, offset);
-	bool added =
-		add_site(search, probe, place, (struct fetch_context){.marker = &own}, fetches);
+	bool added = add_site(search, probe, place, (struct fetch_context){.sdt_arguments = &own},
+			      fetches);
 
 	vector_free(&own);
 	return added;
 }
 
-static bool add_marker(struct probe_search *search, const struct sdt_note *first)
+static bool add_sdt_event(struct probe_search *search, const struct sdt_note *first)
 {
 	struct arena *arena = search->probes->arena;
 	const char *name = search->event;
@@ -130,8 +130,8 @@ static bool add_marker(struct probe_search *search, const struct sdt_note *first
 	struct probe *probe =
 		add_probe(search, name, identifier(arena, "sdt_", first->provider), first->name);
 
-	vector_for_each(marker, &search->file.markers) {
-		if (marker_same(marker, first) && !add_marker_site(search, probe, marker))
+	vector_for_each(note, &search->file.sdt_notes) {
+		if (sdt_same_event(note, first) && !add_sdt_site(search, probe, note))
 			return false;
 	}
 	if (!probe->sites.count)
@@ -141,27 +141,25 @@ static bool add_marker(struct probe_search *search, const struct sdt_note *first
 	return probe->sites.count > 0;
 }
 
-bool probe_search_markers(struct probe_search *search)
+bool probe_search_sdt(struct probe_search *search)
 {
 	struct arena *arena = search->probes->arena;
 	struct suggestions suggestions = {.wanted = search->target};
 	bool found = false;
 
-	vector_for_each(marker, &search->file.markers) {
-		if (!marker_matches(marker, search->target) ||
-		    !marker_is_first(&search->file, marker))
+	vector_for_each(note, &search->file.sdt_notes) {
+		if (!sdt_matches(note, search->target) || !sdt_is_first_site(&search->file, note))
 			continue;
-		if (!add_marker(search, marker))
+		if (!add_sdt_event(search, note))
 			return false;
 		found = true;
 	}
 	if (found)
 		return true;
-	vector_for_each(marker, &search->file.markers)
-		suggest_add(&suggestions,
-			    arena_format(arena, "%s:%s", marker->provider, marker->name));
+	vector_for_each(note, &search->file.sdt_notes)
+		suggest_add(&suggestions, arena_format(arena, "%s:%s", note->provider, note->name));
 	suggest_report(&suggestions, search->event, "no such marker",
-		       search->file.markers.count
+		       search->file.sdt_notes.count
 			       ? "--list sdt:PATH shows the file's markers"
 			       : "the file has none, so use uprobe:PATH:FUNCTION");
 	return false;

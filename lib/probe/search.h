@@ -14,12 +14,12 @@ struct probe_search {
 	struct probed_file file;
 };
 
-bool probe_search_markers(struct probe_search *search);
+bool probe_search_sdt(struct probe_search *search);
 bool probe_search_functions(struct probe_search *search);
 bool probe_search_kernel(struct probe_search *search);
 
 /* Whether no earlier note in the file has the same provider and name. */
-bool marker_is_first(const struct probed_file *file, const struct sdt_note *marker);
+bool sdt_is_first_site(const struct probed_file *file, const struct sdt_note *note);
 /* `glob` is PROVIDER:NAME, or just NAME. */
-bool marker_matches(const struct sdt_note *marker, const char *glob);
-bool marker_same(const struct sdt_note *a, const struct sdt_note *b);
+bool sdt_matches(const struct sdt_note *note, const char *glob);
+bool sdt_same_event(const struct sdt_note *a, const struct sdt_note *b);

@@ -11,8 +11,8 @@ static void translate_operands(struct evlist *list, const char *text, unsigned m
 	fetch_list fetches = {0};
 
 	vector_push(&file.symbols, (struct probed_symbol){.name = "count", .name_size = 5});
-	fetch_from_marker(&evlist_sources(list)->arena, &file,
-			  &(struct sdt_note){.arguments = text}, 0, &fetches);
+	fetch_from_sdt_note(&evlist_sources(list)->arena, &file,
+			    &(struct sdt_note){.arguments = text}, 0, &fetches);
 	vector_free(&fetches);
 	vector_free(&file.symbols);
 }
