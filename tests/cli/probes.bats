@@ -120,6 +120,22 @@ finish_recorder() {
 	[ "$(xargs <totals)" = '1 main 2 uprobe:overloads:ns::up:u' ]
 }
 
+@test "a stripped program's functions come from the file in its .gnu_debuglink, if that matches" {
+	echo 'void greet(void) {} int main(void) { greet(); greet(); }' >a.c
+	mkdir links
+	ln -s ../stripped links/program
+	for id in sha1 none; do
+		cc -Wl,--build-id=$id a.c -o full
+		objcopy --only-keep-debug full symbols
+		objcopy --strip-all --add-gnu-debuglink=symbols full stripped
+		pcap-record --stat -e uprobe:links/program:greet -- ./stripped | counts >totals
+		[ "$(cat totals)" = '2 uprobe:links/program:greet' ]
+
+		cc -Wl,--build-id=$id -O1 a.c -o symbols
+		refuses 'no such function' pcap-record -e uprobe:stripped:greet true
+	done
+}
+
 @test "--list shows a file's markers and functions" {
 	pcap-record --list sdt:markers | squeeze | sort >listed
 	[ "$(wc -l <listed)" = 4 ]
