@@ -12,7 +12,7 @@
 struct address_range {
 	uint64_t start, end;
 	const void *value;
-	uint32_t tag;   /* the owner's */
+	uint32_t tag;   /* for the caller's use */
 	uint32_t outer; /* 1 + the index of the nearest earlier range that reaches further, or 0 */
 };
 

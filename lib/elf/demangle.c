@@ -23,7 +23,7 @@ static void append(const char *text, size_t size, void *context)
 	buffer_put(sink->out, text, size);
 }
 
-/* Rust's older scheme is a subset of C++'s, so it is tried first. */
+/* Rust's legacy names are also valid C++ names, so Rust is tried first. */
 static bool demangle_native(const char *name, struct buffer *out)
 {
 	struct sink sink = {.out = out};

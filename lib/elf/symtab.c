@@ -16,7 +16,7 @@ enum {
 #define MAX_BAD_NAMES 4
 
 struct section {
-	uint64_t base; /* to add to a symbol's value; UNPLACED if its symbols are of no use */
+	uint64_t base; /* added to symbol values; UNPLACED to skip its symbols */
 	uint64_t end;
 	bool takes_labels;
 };
@@ -32,8 +32,8 @@ static bool starts_with(const char *text, const char *prefix)
 }
 
 /*
- * The kernel packs a module's code sections in their order, start-up code aside. It resizes the
- * PLTs as it loads them and may leave out exit code, so what follows those has no known place.
+ * The kernel lays out a module's code sections in order, except for .init. It resizes PLTs and may
+ * drop exit code, so the sections after those have no known address.
  */
 static uint64_t place_in_module(const GElf_Shdr *header, const char *name, uint64_t *next)
 {
@@ -89,9 +89,7 @@ static bool is_wanted(const GElf_Sym *symbol, const char *name, const struct sec
 	case STT_OBJECT:
 		return true;
 	case STT_NOTYPE:
-		/*
-		 * $x and $d mark code and data on Arm and RISC-V; annotation plug-ins hide theirs.
-		 */
+		/* Skip $x and $d (Arm, RISC-V), local labels, and annobin's hidden symbols. */
 		return section->takes_labels && name[0] != '$' && !starts_with(name, ".L") &&
 		       visibility != STV_HIDDEN && visibility != STV_INTERNAL;
 	default:
@@ -116,7 +114,7 @@ static void add_symbol(struct symtab *table, const struct elf_file *file, const 
 		address_ranges_add(&table->symbols, start, section->end, name, tag | IS_SIZELESS);
 }
 
-/* If many of its first names lie outside the strings, those inside are not its names either. */
+/* If many names lie outside the string table, it is the wrong table for all of them. */
 static bool fits_strings(Elf_Data *symbols, size_t size)
 {
 	GElf_Sym symbol;
@@ -173,9 +171,8 @@ void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const 
 }
 
 /*
- * A symbol without a size reaches to the next one, within its section and any function around it.
- * In a stripped file that stretch may hold functions without symbols, so it gets only its first
- * byte.
+ * A symbol without a size extends to the next one, within its section and any enclosing function.
+ * In a stripped file that range may hold unnamed functions, so it gets only one byte.
  */
 void symtab_finish(struct symtab *table)
 {
@@ -218,7 +215,7 @@ static uint64_t alias_rank(const struct address_range *symbol, struct buffer *sc
 	       (uint32_t)strlen(name);
 }
 
-/* Only an alias that reaches as far can stand for every address in `symbol`. */
+/* An alias counts only if it covers the whole of `symbol`. */
 static void choose_alias(struct symtab *table, struct address_range *symbol)
 {
 	const struct address_range *alias = address_ranges_first_alias(&table->symbols, symbol),

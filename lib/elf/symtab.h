@@ -1,8 +1,8 @@
 /*
- * An object's symbols by link-time address, gathered from its ELF tables and its PLT.
+ * An object's symbols by link-time address, from its ELF symbol tables and its PLT.
  *
- * The names are copies, so the files may close or change afterwards. Aliases are chosen among as
- * perf does, but only when one is hit, because the choice depends on their demangled names.
+ * Names are copied, so the files may close or change afterwards. Among aliases the name that perf
+ * would print wins. That choice needs demangling, so it waits for the first look-up.
  */
 #pragma once
 
@@ -27,7 +27,7 @@ struct elf_symbol {
 struct symtab {
 	struct address_ranges symbols; /* each value is a name */
 	struct arena text;
-	bool complete; /* it has local symbols too */
+	bool complete; /* it includes a .symtab, and so local symbols */
 	bool damaged;  /* part of a table could not be read */
 };
 
@@ -35,14 +35,14 @@ struct symtab {
 void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_t type);
 /* Adds NAME@plt for each stub that can be traced to its relocation. */
 void symtab_add_plt(struct symtab *table, const struct elf_file *file);
-/* `name` must last as long as the table. It outranks the aliases that were added before it. */
+/* `name` must outlive the table. It wins over aliases that were added earlier. */
 void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const char *name);
 /* Call it once, after the last addition. */
 void symtab_finish(struct symtab *table);
 void symtab_free(struct symtab *table);
 
 struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct reach *reach);
-/* Whether assembly code runs on from one label into the next here. */
+/* True if the address and the byte before it both belong to assembly labels (STT_NOTYPE). */
 bool symtab_is_between_labels(const struct symtab *table, uint64_t address);
 /* By a linear search. */
 bool symtab_address_of(const struct symtab *table, const char *name, uint64_t *address);

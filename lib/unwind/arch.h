@@ -1,6 +1,6 @@
 /*
- * All that the unwinder knows of a processor. These describe the recorded machine, so none of it
- * depends on the host. Registers have their DWARF numbers.
+ * What the unwinder knows of the recorded processor. Nothing here depends on the host. Registers
+ * have their DWARF numbers.
  */
 #pragma once
 
@@ -13,7 +13,7 @@ struct code {
 	struct span section;
 	size_t at;
 	bool in_plt;
-	bool has_plt_header; /* the section is .plt itself, which may open with the lazy binder */
+	bool has_plt_header; /* the section is .plt, which may start with the resolver stub */
 };
 
 struct arch {
@@ -25,21 +25,19 @@ struct arch {
 	/* The bit of each register in perf's masks, and that of the program counter. */
 	uint8_t perf_bits[REGISTER_LIMIT];
 	uint8_t perf_pc_bit;
-	/*
-	 * Widths that user addresses may have, ending in 0, if the bits above can be a signature.
-	 */
+	/* Possible widths of a user address, ending in 0. The bits above may hold a PAC. */
 	uint8_t address_widths[6];
 
 	/* Follows a frame record: the caller's frame pointer, and after it the return address. */
 	struct rule frame_record;
-	/* The record need not be at the top of its frame, so the above yields too low an SP. */
+	/* The record need not be at the top of its frame, so the caller's SP is a lower bound. */
 	bool frame_record_is_anywhere;
-	/* For a function that has done nothing yet. */
+	/* The rule at the first instruction of a function. */
 	struct rule function_entry;
 	/* Restores the registers that the kernel saved at SP before it ran a signal handler. */
 	struct rule signal_context;
 	bool (*starts_with_signal_context)(struct span stack);
-	/* Fills in the rule if the code is simple enough to tell. */
+	/* Derives a rule from the instructions. False if it does not recognize them. */
 	bool (*read_code)(const struct code *code, struct rule *rule);
 };
 

@@ -41,7 +41,7 @@ static uint32_t instruction_at(const struct code *code, size_t at)
 	return cursor_u32(&cursor);
 }
 
-/* No linker gives PLT stubs CFI here. They leave the link register alone. */
+/* PLT stubs have no CFI on arm64. They do not change the link register. */
 static bool read_code(const struct code *code, struct rule *rule)
 {
 	if (!code->in_plt && instruction_at(code, code->at) != RET)

@@ -1,6 +1,6 @@
 /*
- * Tells whether machine code may end in a call, and so whether the next address can be a return
- * address. Instructions cannot be decoded backwards for certain: only "no" is sure.
+ * Tells whether code may end in a call, so that the next address can be a return address.
+ * Instructions cannot be decoded backwards reliably, so only "no" is certain.
  */
 #pragma once
 

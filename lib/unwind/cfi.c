@@ -4,7 +4,7 @@
 
 #include "elf/section.h"
 
-/* A rule being made, with room for what it points to. */
+/* A rule under construction, with storage for its locations and expressions. */
 struct rule_builder {
 	struct rule rule;
 	struct cfi_location saved[REGISTER_LIMIT];
@@ -34,7 +34,9 @@ static struct cfi_location expression(struct rule_builder *builder, enum cfi_loc
 {
 	struct dwarf_op *operations = builder->operations + builder->operation_count;
 
-	/* An empty expression fails when it is needed, where "undefined" would end the stack. */
+	/*
+	 * One that is too long becomes empty and fails when used; "undefined" would end the stack.
+	 */
 	if (count >
 	    min_u64(EXPRESSION_LIMIT, ARRAY_SIZE(builder->operations) - builder->operation_count))
 		count = 0;
@@ -79,7 +81,7 @@ static bool is_cfa_itself(const Dwarf_Op *ops, size_t count)
 	       ops[1].atom == DW_OP_stack_value;
 }
 
-/* "Undefined" is taken for "unchanged": it is libdw's default even for %rbx, which is preserved. */
+/* "Undefined" is treated as "unchanged", as libdw reports it even for the preserved %rbx. */
 static void add_saved_registers(struct rule_builder *builder, Dwarf_Frame *frame,
 				const struct arch *arch)
 {
@@ -177,7 +179,7 @@ static bool build_rule(struct rule_builder *builder, struct cfi *cfi, struct obj
 		return true;
 
 	bool has_code = elf && find_code(elf, offset, &code);
-	/* Debug information is dear to load, and never covers stubs. */
+	/* Debug information is slow to load, and never covers PLT stubs. */
 	Dwarf *dwarf = code.in_plt ? NULL : object_dwarf(object);
 
 	return (dwarf && from_table(builder, dwarf_getcfi(dwarf), arch, address)) ||

@@ -13,7 +13,7 @@ bool sampled_register(const struct sample_regs *registers, unsigned perf_bit, ui
 	return true;
 }
 
-/* In an epilogue, CFI goes on naming the slot of a register that has been popped from it. */
+/* In an epilogue, CFI may still name the stack slot of a register that was already popped. */
 static bool was_popped(const struct raw_frame *frame, const struct cfi_location *location)
 {
 	return frame->interrupted && location->kind == CFI_SAVED &&
@@ -36,7 +36,7 @@ bool frames_register(struct frames *frames, size_t depth, unsigned number, uint6
 
 		if (location && !was_popped(callee, location))
 			return frames_evaluate(frames, depth, location, value);
-		/* A frame record does not say what else its function changed. */
+		/* A frame record does not tell where other registers were saved. */
 		if (callee->rule == &arch->frame_record)
 			return false;
 	}

@@ -1,10 +1,10 @@
 /*
- * The frames of one walk up a stack dump, and the values of their registers.
+ * The frames found in one stack dump, and the values of their registers.
  *
- * A frame holds only its PC, its SP and the rule that led on from it. Any other register is worked
- * out when a rule asks for it, from the nearest inner frame that saved it, or else from the sample.
- * So a common step is one addition and one load, and yet no register is out of reach. Every read
- * is checked against the dump, and `steps_left` bounds the work that a hostile rule can cause.
+ * A frame stores only its PC, its SP and the rule that leads to its caller. Other registers are
+ * computed on demand, from the nearest inner frame that saved them or else from the sample, so a
+ * typical step is one addition and one load. Every read is checked against the dump, and
+ * `steps_left` bounds the work that a malicious rule can cause.
  */
 #pragma once
 
@@ -29,7 +29,7 @@ struct frames {
 
 bool sampled_register(const struct sample_regs *registers, unsigned perf_bit, uint64_t *value);
 
-/* What the dump holds from an address on; empty if it lies outside. */
+/* The rest of the dump from an address; empty if the address is outside it. */
 static inline struct span frames_memory(const struct frames *frames, uint64_t address)
 {
 	uint64_t skipped = min_u64(address - frames->items[0].sp, frames->dump.size);
@@ -49,7 +49,7 @@ static inline bool frames_load(struct frames *frames, uint64_t address, uint64_t
 
 /* `depth` counts from the innermost frame. The frames before it have their `rule` and `cfa`. */
 bool frames_register(struct frames *frames, size_t depth, unsigned number, uint64_t *value);
-/* The value that a location in the rule of the frame at `depth` yields. */
+/* Evaluates a location from the rule of the frame at `depth`. */
 bool frames_evaluate(struct frames *frames, size_t depth, const struct cfi_location *location,
 		     uint64_t *value);
 /* Runs a location's DWARF expression. */

@@ -1,10 +1,10 @@
 /*
- * An unwind rule: how to get from a frame, stopped at one address, to its caller's registers.
+ * An unwind rule: how to compute the caller's registers from a frame stopped at one address.
  *
- * It is a row of DWARF call frame information, reduced to what walking needs and independent of
- * libdw. A rule starts life as bytes, which perfpipe-stream(5) specifies, whether those were just
- * compiled from a file or came embedded in a stream. So rule_decode() trusts nothing, and whatever
- * it returns is safe to follow. Registers have their DWARF numbers.
+ * It is a row of DWARF call frame information in a form that does not need libdw. Every rule is
+ * decoded from the bytes that perfpipe-stream(5) specifies, whether they were compiled from a file
+ * or embedded in a stream. rule_decode() validates them, so its result is safe to follow. Registers
+ * have their DWARF numbers.
  */
 #pragma once
 
@@ -39,16 +39,16 @@ struct cfi_location {
 
 enum rule_flag {
 	RULE_SIGNAL = 1,   /* the caller was interrupted, so its address is exact */
-	RULE_AT_START = 2, /* read off the code, so valid only at the start of an instruction */
-	RULE_ABSENT = 4,   /* the object says nothing of this address */
+	RULE_AT_START = 2, /* derived from the code; valid only if the PC is exact */
+	RULE_ABSENT = 4,   /* the object has no rule for this address */
 };
 
 struct rule {
 	struct cfi_location cfa, return_address;
 	uint8_t flags;
 	uint8_t saved_count;
-	const struct cfi_location
-		*saved; /* otherwise the stack pointer is the CFA, the rest unchanged */
+	/* Registers not listed are unchanged, except that SP becomes the CFA. */
+	const struct cfi_location *saved;
 	struct span bytes;
 };
 

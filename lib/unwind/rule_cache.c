@@ -29,7 +29,7 @@ struct rule_cache {
 	VECTOR(struct cfi) objects; /* by object index */
 	struct buffer scratch;
 
-	struct map by_key;                       /* by key */
+	struct map by_key;                       /* of struct binary_rules, by binary_key() */
 	VECTOR(struct binary_rules *) by_binary; /* by binary index */
 	struct intern encodings;
 	VECTOR(const struct rule *) decoded; /* by encoding; NULL if malformed */
@@ -85,7 +85,7 @@ static struct binary_rules *rules_by_key(struct rule_cache *cache, uint64_t key)
 	return table;
 }
 
-/* Made only of what the mapping record says, so that a BUILD_ID record cannot change it. */
+/* Uses only the fields of the mapping record, so that a later BUILD_ID record cannot change it. */
 static uint64_t binary_key(const struct binary *binary, struct buffer *scratch)
 {
 	scratch->size = 0;

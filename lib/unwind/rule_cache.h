@@ -1,10 +1,9 @@
 /*
  * The unwind rules of a stream's binaries, by file offset.
  *
- * Such keys need no invalidation when a process maps, forks or is laid out at random. They are
- * exact offsets because the ranges that libdw gives for its rows can overlap. A rule comes from
- * the stream's NOTE_UNWIND records or else, on first use, from the binary's object. Equal rules
- * are stored once, and last until the next stream begins.
+ * File offsets stay valid across mmap, fork and ASLR. The keys are exact offsets, not ranges,
+ * because libdw's row ranges can overlap. A rule comes from the stream's NOTE_UNWIND records or
+ * else is compiled on first use. Equal rules are stored once, and last until the next stream.
  */
 #pragma once
 
@@ -18,11 +17,10 @@ struct rule_cache *rule_cache_create(struct resolver *resolver);
 void rule_cache_destroy(struct rule_cache *cache);
 void rule_cache_begin_stream(struct rule_cache *cache);
 
-/* What rule_cache_find() lately gave for the address, if the mappings are still the same. Or NULL.
- */
+/* A recent result of rule_cache_find(), if the mappings have not changed since; or NULL. */
 const struct rule *rule_cache_recent(struct rule_cache *cache, const struct process *process,
 				     uint64_t address);
-/* NULL if there is no object to ask. */
+/* NULL if the rule is not embedded and the binary's file cannot be found. */
 const struct rule *rule_cache_find(struct rule_cache *cache, const struct arch *arch,
 				   const struct process *process, const struct mapping *mapping,
 				   uint64_t address);

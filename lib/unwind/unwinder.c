@@ -5,7 +5,7 @@
 #include "unwind/frames.h"
 
 #define STEPS_PER_FRAME 256
-/* A frame pointer further than this from the stack pointer is some other value. */
+/* A frame pointer further than this from the stack pointer is taken to be invalid. */
 #define LARGEST_FRAME MIB
 #define PREFETCH_SIZE (2 * KIB)
 #define CACHE_LINE 64
@@ -40,7 +40,7 @@ void unwinder_begin_stream(struct unwinder *unwinder, const struct stream_header
 
 static const struct arch *recorded_arch(const char *name, uint64_t mask)
 {
-	/* Old streams do not say, but the set of registers that perf asks for tells. */
+	/* Old streams do not name the architecture, but the register mask identifies it. */
 	if (!name)
 		return mask == 0xff0fff ? &arch_x86_64 : mask == 0x1ffffffff ? &arch_arm64 : NULL;
 	if (!strcmp(name, "x86_64"))
@@ -72,7 +72,7 @@ static const struct mapping *code_at(struct walk *walk, uint64_t address)
 	return walk->mapping = mapping;
 }
 
-/* The recording does not say how many bits pointer authentication took, so the mappings must. */
+/* The number of pointer authentication bits is not recorded, so try which width hits code. */
 static uint64_t strip_pac(struct walk *walk, uint64_t address)
 {
 	const uint8_t *widths = walk->frames.arch->address_widths;
@@ -106,13 +106,13 @@ static bool stop(struct walk *walk, enum unwind_end end)
 	return false;
 }
 
-/* Once a frame record has led to code, the frame pointer is no longer just some register. */
+/* After one valid frame record, the register is known to be in use as a frame pointer. */
 static bool follows_record(const struct walk *walk, size_t depth)
 {
 	return depth && walk->frames.items[depth - 1].rule == &walk->frames.arch->frame_record;
 }
 
-/* After a call, the link register leads into the function itself; before any, to its caller. */
+/* The link register holds the caller only until the function makes a call of its own. */
 static bool link_leads_elsewhere(struct walk *walk, size_t depth)
 {
 	struct frames *frames = &walk->frames;
@@ -136,7 +136,7 @@ static bool link_leads_elsewhere(struct walk *walk, size_t depth)
 	return !has_record;
 }
 
-/* `trusted` says that a null frame pointer here marks the entry, and is not just some zero. */
+/* With `trusted`, a null frame pointer marks the outermost frame. */
 static const struct rule *guess_rule(struct walk *walk, size_t depth, bool trusted)
 {
 	const struct arch *arch = walk->frames.arch;
@@ -183,7 +183,7 @@ static bool find_cfa(struct frames *frames, size_t depth)
 		return true;
 
 	/*
-	 * The frame pointer leads to where its old value is saved, and the rule places that slot.
+	 * The frame pointer points to its own saved value, and the rule gives that slot's offset.
 	 */
 	const struct cfi_location *slot = rule_saved(frame->rule, arch->fp);
 	uint64_t fp;
@@ -219,7 +219,7 @@ static bool find_caller(struct walk *walk, size_t depth)
 	return true;
 }
 
-/* Fills in the frame after `depth`, or says why there is none. */
+/* Fills in the frame after `depth`, or sets `walk->end` and returns false. */
 static bool step(struct walk *walk, size_t depth)
 {
 	const struct arch *arch = walk->frames.arch;
@@ -249,7 +249,7 @@ static bool step(struct walk *walk, size_t depth)
 	return true;
 }
 
-/* The dump has long left the cache, and fetching it frame by frame would wait for each line. */
+/* The dump is no longer in the CPU cache, and unwinding would stall on each line in turn. */
 static void prefetch(struct span dump)
 {
 	for (size_t at = 0; at < min_u64(dump.size, PREFETCH_SIZE); at += CACHE_LINE)

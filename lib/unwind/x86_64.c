@@ -64,7 +64,7 @@ static unsigned plt_pushes(const struct code *code)
 	return pushes;
 }
 
-/* glibc leaves out the CFI from clone's system call to where parent and child part. */
+/* glibc has no CFI between clone's system call and the branch that separates parent and child. */
 static bool is_within_clone(const struct code *code)
 {
 	static const char call_and_test[] = "\x0f\x05\x48\x85\xc0",
@@ -84,7 +84,7 @@ static const struct dwarf_op clone_return_address[] = {
 	{DW_OP_breg0 + RSP, 0, 0}, {DW_OP_deref, 0, 0}, {DW_OP_mul, 0, 0},
 };
 
-/* Besides stubs, this knows the few instructions at which a frame pointer is the caller's. */
+/* Recognizes PLT stubs, clone, and the prologue and return, where %rbp is still the caller's. */
 static bool read_code(const struct code *code, struct rule *rule)
 {
 	static const char prologue[] = PUSH_RBP "\x48\x89\xe5", ret[] = "\xc3";

@@ -25,7 +25,7 @@ static const char section_names[][NAME_SIZE] = {
 
 struct section {
 	struct span stored;
-	uint32_t method; /* 0 if it is stored as it is */
+	uint32_t method; /* ELFCOMPRESS_*, or 0 if not compressed */
 	uint64_t size;   /* 0 if the file lacks it */
 	uint8_t *data;
 };
@@ -115,7 +115,7 @@ static bool fill_section(const struct section *section)
 	return true;
 }
 
-/* Writes the headers, and gives each section its room. */
+/* Writes the headers, and assigns each section its place in the image. */
 static void lay_out(struct image *image, const struct elf_file *file, struct section *sections)
 {
 	size_t offset = sizeof(*image);
@@ -167,7 +167,7 @@ struct debug_sections *debug_sections_create(const struct elf_file *file)
 	if (!any_compressed || size / LARGEST_RATIO > stored_size || size > SIZE_MAX / 2)
 		return NULL;
 
-	/* Debug information too large for memory costs only its own names. */
+	/* Not memory_alloc(): debug information that is too large must not end the run. */
 	struct image *image = malloc(size);
 
 	if (!image)

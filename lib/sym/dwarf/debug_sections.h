@@ -1,10 +1,9 @@
 /*
- * A file's compressed debug sections, unpacked into an ELF image in memory for libdw.
+ * A file's compressed debug sections, decompressed into an ELF image in memory for libdw.
  *
- * Left to itself, libdw inflates every section that it knows, with zlib, and that can take longer
- * than the whole profile. Here the sections that nothing reads are left out, the line tables wait
- * until lines are wanted, and libdeflate does the work if the build has it. This also reads zstd,
- * which older libdw cannot.
+ * libdw would inflate every debug section with zlib, which can take longer than the rest of the
+ * run. This skips unused sections, delays .debug_line until lines are needed, and uses libdeflate
+ * if the build has it. It also reads zstd, which older libdw cannot.
  */
 #pragma once
 

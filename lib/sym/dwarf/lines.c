@@ -36,7 +36,7 @@ struct lines {
 	struct address_ranges units;
 	VECTOR(struct address_ranges *) indexes; /* to free */
 	struct arena storage;
-	struct intern text; /* copies, which stay sound if the file is overwritten */
+	struct intern text; /* copies, which stay valid if the file is overwritten */
 	struct map copies;  /* into `text`, by libdw's pointer */
 	struct inline_frame frames[DEEPEST_INLINING];
 	bool damaged;
@@ -96,7 +96,7 @@ static struct address_range *find_within(const struct address_ranges *index, uin
 	return found;
 }
 
-/* Linkers point the copies of a function that they merge at the first, which is the one kept. */
+/* When a linker merges identical functions, the first DIE describes the copy that it kept. */
 static void *find_first(const struct address_ranges *index, uint64_t address, struct reach *reach)
 {
 	struct address_range *found = find_within(index, address, reach);
@@ -223,9 +223,7 @@ static const char *string_attribute(Dwarf_Die *die, unsigned name)
 	return dwarf_formstring(inherited_attribute(*die, name, &attribute));
 }
 
-/*
- * libdw opens the file that a skeleton names without a look at what it is, and a FIFO would block.
- */
+/* libdw opens the .dwo file without checking its type, and a FIFO would block. */
 static bool has_split_file(Dwarf_Die *skeleton)
 {
 	const char *name = string_attribute(skeleton, DW_AT_dwo_name);
@@ -334,13 +332,13 @@ static const char *function_name(struct lines *lines, Dwarf_Die *die)
 
 	bool is_valid = name && *name && text_is_utf8(name_span(name));
 
-	/* Compilers leave some functions without a name, but none with a bad one. */
+	/* A missing name is normal; an unreadable or invalid one means damage. */
 	lines->damaged |=
 		!is_valid && (name || inherited_attribute(*die, DW_AT_name, &(Dwarf_Attribute){0}));
 	return is_valid ? keep(lines, NULL, name) : "[unknown]";
 }
 
-/* A real path may be in an old encoding, or hold a control character, but hardly both. */
+/* A real path may have invalid UTF-8 or a control character, but is unlikely to have both. */
 static bool is_garbled_path(struct span path)
 {
 	bool has_control = false;
@@ -362,7 +360,7 @@ static struct source_line source_at(struct lines *lines, struct unit *unit, cons
 
 	const char *directory = *file == '/' ? NULL : string_attribute(&unit->die, DW_AT_comp_dir);
 
-	/* libdw has already put a relative directory of compilation before the files in it. */
+	/* libdw has already prefixed a relative DW_AT_comp_dir to the files in it. */
 	if (directory && (!*directory || strncmp(file, directory, strlen(directory)) == 0) &&
 	    *directory != '/')
 		directory = NULL;

@@ -64,7 +64,7 @@ static size_t add_lines(struct kallsyms *table, char *text, size_t size)
 	return size;
 }
 
-/* Names lie in the order of their lines, which keeps aliases in that order too. */
+/* Names are stored in file order, so comparing their offsets keeps aliases in that order. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct kernel_symbol *a = left, *b = right;
@@ -126,7 +126,7 @@ void kallsyms_free(struct kallsyms *table)
 	buffer_free(&table->text);
 }
 
-/* Takes the last of a symbol's aliases. */
+/* `symbol` must be the last of its aliases. */
 static bool ends_the_code(const struct kallsyms *table, const kernel_symbols *symbols,
 			  const struct kernel_symbol *symbol)
 {
@@ -174,8 +174,8 @@ static bool is_padding(const char *name)
 }
 
 /*
- * A function's first address in a call chain is where an interrupt came, far more often than it
- * follows the last call of the function before. The padding ahead of a function never runs.
+ * In a call chain, a function's first address is usually an interrupted instruction, not a return
+ * from the function before. The padding ahead of a function never runs.
  */
 void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t address,
 		   bool is_return, struct names *names)

@@ -1,9 +1,8 @@
 /*
  * A kernel's symbols, from /proc/kallsyms or a copy of it.
  *
- * The file gives no sizes, so a symbol reaches to the next one. Of several at one address the last
- * counts, as in perf. Nothing lies past the last symbol of the kernel, or past the page that holds
- * the last symbol of a module.
+ * The file gives no sizes, so a symbol extends to the next one. Among aliases the last wins, as in
+ * perf. The kernel ends at its last symbol, and a module at the end of its last symbol's page.
  */
 #pragma once
 
@@ -29,7 +28,7 @@ struct kallsyms {
 	struct buffer text;
 	uint64_t line_count, malformed_lines;
 	bool has_addresses; /* without privilege they all read as zero */
-	bool core_only;     /* set beforehand, it makes reading end where the modules begin */
+	bool core_only;     /* set before reading, to stop at the first module */
 	bool reached_modules;
 };
 

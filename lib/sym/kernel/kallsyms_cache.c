@@ -20,8 +20,8 @@ struct cache_header {
 };
 
 /*
- * The boot, and how /proc/kallsyms starts for this process. Some kernels start it with per-CPU
- * offsets, but one of the first few is then not 0, as all are for a reader without the right.
+ * A hash of the boot id and the start of /proc/kallsyms. That start differs for a reader who may
+ * not see addresses, even on kernels that list per-CPU offsets first.
  */
 static uint64_t current_key(void)
 {
@@ -139,7 +139,7 @@ static void write_cache(const struct kallsyms *table, int directory, uint64_t ke
 		(void)unlinkat(directory, CACHE_NAME, 0);
 		(void)linkat(AT_FDCWD, self, directory, CACHE_NAME, AT_SYMLINK_FOLLOW);
 	}
-	(void)close(fd); /* a write that fails only now shows in the hashes */
+	(void)close(fd); /* the hashes catch a failed write */
 }
 
 /* Closes `fd`, and empties the table unless it was `filled`. */

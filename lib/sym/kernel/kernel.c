@@ -25,7 +25,7 @@ void kernels_free(struct kernels *kernels)
 	map_free_with_values(&kernels->tables);
 }
 
-/* What the user names may be a pipe. */
+/* The file in --kallsyms may be a pipe. */
 static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const char *path)
 {
 	const char *given = kernels->locator->options.kallsyms;
@@ -115,7 +115,7 @@ struct kernel_source kernel_from_cache(struct kernels *kernels, const struct map
 	return source;
 }
 
-/* Takes over `file`, which may be NULL. */
+/* Takes ownership of `file`, which may be NULL. */
 static struct kernel_source from_image(struct kernels *kernels, const struct mapping *kernel,
 				       struct elf_file *file)
 {
@@ -156,7 +156,7 @@ static struct kernel_source from_given_image(struct kernels *kernels, const stru
 	return no_kernel_source(locator_text(locator, "%s: %s", path, fault));
 }
 
-/* On x86, /proc/iomem tells a privileged reader the size of the code, far sooner than kallsyms. */
+/* On x86, /proc/iomem gives a privileged reader the size of the code much faster than kallsyms. */
 static bool iomem_has_code_of_size(uint64_t size)
 {
 	struct buffer text = {0};
@@ -187,7 +187,7 @@ static enum match compare_sizes(const struct kernel_source *source, const struct
 
 	if (end == code_end || end == kallsyms_address_of(source->symbols, "_edata"))
 		return SAME;
-	/* Data follows code after a gap, so an end this close can only be another kernel's. */
+	/* A gap separates code from data, so an end this close to _etext is from another kernel. */
 	return code_end && end < code_end + MIB ? DIFFERENT : NOT_RECORDED;
 }
 
@@ -237,7 +237,7 @@ struct kernel_source kernel_from_running(struct kernels *kernels, const struct m
 		"the recording does not show that it is from the running kernel" ADVICE);
 }
 
-/* A kallsyms file has no build id, and the user vouches for it; but a doubt is worth telling. */
+/* A kallsyms file has no build id. The user chose it, so a size mismatch is only a warning. */
 static struct kernel_source from_given_kallsyms(struct kernels *kernels,
 						const struct mapping *kernel)
 {

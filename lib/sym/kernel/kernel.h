@@ -1,10 +1,10 @@
 /*
- * Where the names of a recorded kernel and its modules come from.
+ * Chooses the source of symbols for a recorded kernel and its modules.
  *
- * A source must be for the same build, which a build id or else the release and the size of the
- * code show, or be one that the user gave. The address of one symbol in the recording, the anchor,
- * undoes a different base address. A module is loaded anywhere, so kallsyms names it only if the
- * module lies at the recorded address.
+ * A source must be given by the user, or be shown to match by its build id or else by the release
+ * and code size. The recorded address of one symbol, the anchor (perf's ref_reloc_sym), gives the
+ * KASLR offset. Modules load at arbitrary addresses, so kallsyms is used for a module only if it
+ * has the module at the recorded address.
  */
 #pragma once
 
@@ -14,7 +14,7 @@
 struct kernel_source {
 	struct object *image;           /* vmlinux or a module's file, or NULL */
 	const struct kallsyms *symbols; /* else this, or NULL */
-	uint64_t slide;                 /* a recorded address less the source's */
+	uint64_t slide;                 /* recorded address minus the source's address */
 	const char *module;             /* its name in `symbols`; NULL for the kernel itself */
 	const char *reason;             /* why there is neither */
 };

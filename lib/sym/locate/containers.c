@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* A pid of 0 is the reader's own. False if the process is gone, or not ours to look at. */
+/* A pid of 0 means this process. False if the process is gone or access is denied. */
 static bool identify(int32_t pid, struct container *container)
 {
 	char name[16] = "self", path[48];
@@ -38,7 +38,7 @@ bool containers_add_process(struct containers *containers, int32_t pid)
 
 		if (!is_same(known, &its))
 			continue;
-		/* The process that has lived longest is the likeliest to go on. */
+		/* Keep the older process while it lives, as it is likelier to stay. */
 		if (!identify(known->pid, &other) || !is_same(&other, &its))
 			*known = its;
 		return true;

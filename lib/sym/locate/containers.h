@@ -1,8 +1,8 @@
 /*
- * The containers that recorded processes run in, each known by one process that is still in it.
+ * The containers that recorded processes run in, each represented by one live process.
  *
- * A short-lived process is gone before its records are read, but a neighbour's root leads to the
- * same files. No descriptor is held, since that would keep a container's mounts busy.
+ * A short-lived process exits before its records are read, but another process in its container
+ * leads to the same files. No descriptor is held, as that would keep the container's mounts busy.
  */
 #pragma once
 
@@ -17,11 +17,11 @@ struct container {
 	int32_t pid;
 };
 
-/* A zeroed one is empty. When it is full, each newcomer takes the place of the oldest. */
+/* A zeroed one is empty. When it is full, a new entry replaces the oldest. */
 struct containers {
 	struct container items[MOST_CONTAINERS];
 	size_t count, added;
 };
 
-/* Whether the process is alive, with other mounts or another root than ours. If so, it is noted. */
+/* True if the process is alive and has other mounts or another root than this one. */
 bool containers_add_process(struct containers *containers, int32_t pid);

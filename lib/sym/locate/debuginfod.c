@@ -23,7 +23,7 @@ struct debuginfod {
 	void (*end)(void *client);
 };
 
-/* The library's progress hook has no argument for it. There is one request at a time. */
+/* Global because the library's progress callback has no context. Requests must not overlap. */
 static struct {
 	uint64_t timeout_ns, deadline;
 	long done;

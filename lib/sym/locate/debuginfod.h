@@ -1,8 +1,8 @@
 /*
- * Files by build id from the servers in DEBUGINFOD_URLS.
+ * Fetches files by build id from the servers in DEBUGINFOD_URLS.
  *
- * The client library is loaded on the first request, so no command depends on it. After one
- * failure to get an answer no server is asked again: a dead server costs one time-out in all.
+ * The client library is loaded on the first request, so it is an optional dependency. After one
+ * failure no server is asked again, so a dead server costs only one time-out.
  */
 #pragma once
 

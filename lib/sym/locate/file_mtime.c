@@ -5,7 +5,7 @@
 
 #include "sys/perf_clock.h"
 
-/* How far two clocks may disagree: at once, and as a share of the time that has passed. */
+/* Two clocks may differ by a fixed slack plus a share of the elapsed time. */
 #define CLOCK_SLACK (10 * NS_PER_MS)
 #define DRIFT_DIVISOR 1000
 
@@ -23,8 +23,8 @@ static uint64_t read_clock(clockid_t clock)
 }
 
 /*
- * `now` and `recorded` are on one clock. Time that it did not count, in a suspend or an earlier
- * boot, only makes the record older than it seems.
+ * `now` and `recorded` are from the same clock. Time that it missed, in a suspend or an earlier
+ * boot, is not added to the record's age.
  */
 static bool written_after(uint64_t written, uint64_t recorded, uint64_t now)
 {
@@ -46,7 +46,7 @@ static bool written_after_record(const struct recorded_host *host, uint64_t writ
 
 	if (attr->use_clockid)
 		return written_after(written, recorded, read_clock(attr->clockid));
-	/* The raw clock is close to perf's, which is slow to read: most files need no more. */
+	/* perf's clock is slow to read, so the similar raw clock rules out most files first. */
 	return written_after(written, recorded, read_clock(CLOCK_MONOTONIC_RAW) + NS_PER_SECOND) &&
 	       written_after(written, recorded, perf_clock_now());
 }
@@ -64,7 +64,7 @@ static bool written_after_input(const struct stream_header *header, uint64_t wri
 
 bool is_newer_than_recording(const struct recorded_host *host, const struct stat *file)
 {
-	/* A write sets both times. An archive can date one in the future; a link sets the other. */
+	/* A write sets both times. Unpacking can put mtime in the future, and link() sets ctime. */
 	uint64_t written = min_u64(nanoseconds(file->st_mtim), nanoseconds(file->st_ctim));
 
 	return written_after_input(host->header, written) || written_after_record(host, written);

@@ -1,6 +1,6 @@
 /*
- * Whether a file is newer than a recording. A file that is overwritten in place, or that gets a
- * reused inode number on overlayfs, shows no other sign of it in a recording without build ids.
+ * Tells whether a file is newer than a recording. Without build ids, this is the only sign that it
+ * was overwritten in place, or reuses an inode number on overlayfs.
  */
 #pragma once
 

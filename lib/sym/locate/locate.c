@@ -10,7 +10,7 @@
 #include "base/io.h"
 #include "sym/locate/file_mtime.h"
 
-/* How much a reason explains. Of all the candidates' reasons, the weightiest is told. */
+/* Why a candidate was rejected. The user is told the highest reason. */
 enum failure {
 	ABSENT = 1,
 	UNREADABLE,
@@ -108,7 +108,7 @@ static const char *mismatch_reason(struct search *search, const struct elf_file 
 			    file->id.size ? build_id_text(&file->id, found) : "none");
 }
 
-/* Machines made from one image number their files alike, but not their files' generations. */
+/* Machines made from one image share inode numbers, but not inode generations. */
 static enum match compare_inodes(const struct search *search, const struct elf_file *file)
 {
 	const struct binary *binary = search->binary;
@@ -129,9 +129,7 @@ static enum match compare_inodes(const struct search *search, const struct elf_f
 	return NOT_RECORDED;
 }
 
-/*
- * `trusted`: the user pointed to the file, or a live process maps it just as the recorded one did.
- */
+/* `trusted`: the user named the file, or a live process has the same mapping of it. */
 static void check_file_without_id(struct search *search, struct elf_file *file, bool trusted)
 {
 	enum match match = trusted ? SAME : compare_inodes(search, file);
@@ -171,7 +169,7 @@ static void check_file(struct search *search, struct elf_file *file, bool truste
 	}
 }
 
-/* Takes over `path`. */
+/* Frees `path`. */
 static void try_path(struct search *search, char *path, bool trusted)
 {
 	struct elf_file *file = is_done(search) ? NULL : elf_file_open(path, dwelf_elf_begin);
@@ -184,7 +182,7 @@ static void try_path(struct search *search, char *path, bool trusted)
 	free(path);
 }
 
-/* Trouble with a file that was merely worth a look explains nothing. */
+/* For guessed paths, whose failures are not worth reporting. */
 static void try_quietly(struct search *search, char *path, bool trusted)
 {
 	struct search before = *search;
@@ -222,7 +220,7 @@ static bool links_to(const char *link, const char *path)
 	return path_length_undeleted(target) == length && memcmp(target, path, length) == 0;
 }
 
-/* The process may have been in any of them or in none, so only a proven file counts. */
+/* It is not known which container the process was in, so only a proven file counts. */
 static void try_containers(struct search *search)
 {
 	const struct containers *containers = &search->locator->containers;

@@ -1,9 +1,9 @@
 /*
- * Finds the files behind a binary, and decides whether each may be believed.
+ * Finds the files for a binary, and checks that they are the recorded ones.
  *
- * With a recorded build id, any file that has that id will do, and no other. Without one, a file
- * is judged by what else the recording shows: it is the mapped one, or it cannot be, or there is no
- * telling. perfpipe-names(7) lists the places that are searched.
+ * With a recorded build id, any file with that id is accepted, and no other. Without one, the
+ * inode, host and times show that a file is the mapped one, or is not, or leave it open.
+ * perfpipe-names(7) lists the places that are searched.
  */
 #pragma once
 
@@ -40,13 +40,13 @@ const char *locator_text(struct locator *locator, const char *format, ...) PRINT
 /* Whether the recorded processes may be running here, to be looked at in /proc. */
 bool locator_sees_processes(const struct locator *locator);
 
-/* Whether the file may go out of reach with the process: it is deleted, or in a container. */
+/* True if the file is reachable only while the process lives: deleted, or in a container. */
 bool locate_is_transient(struct locator *locator, const struct binary *binary,
 			 const struct process *process);
 /* `process` may be NULL. */
 struct located locate_binary(struct locator *locator, const struct binary *binary,
 			     const struct process *process);
-/* Only through the live process: a file that is shown to be the mapped one, or none. */
+/* Searches only through /proc, and accepts only a proven file. */
 struct located locate_in_process(struct locator *locator, const struct binary *binary,
 				 const struct process *process);
 /* A local file with more symbols or DWARF for `main`, which was mapped as `path`; or NULL. */

@@ -8,7 +8,7 @@
 
 #define ELF_MACHINE_LOONGARCH 258
 
-/* By how uname's machine starts; the first match counts. */
+/* Matched by the prefix of uname's machine; the first match wins. */
 static const struct architecture {
 	const char *prefix;
 	uint16_t machine, compatible;

@@ -1,6 +1,4 @@
-/*
- * What a recording shows of the machine that made it, held against the machine that reads it.
- */
+/* Compares the machine that made a recording with the machine that reads it. */
 #pragma once
 
 #include <sys/utsname.h>
@@ -14,7 +12,7 @@ enum match {
 };
 
 struct recorded_host {
-	const struct stream_header *header; /* it fills up as the stream goes by */
+	const struct stream_header *header; /* it grows as the stream is read */
 	const uint64_t *record_time;        /* of the record being read; or NULL */
 	struct utsname here;
 	char boot_id[40];
@@ -22,7 +20,7 @@ struct recorded_host {
 
 void recorded_host_init(struct recorded_host *host);
 enum match recorded_host_boot(const struct recorded_host *host);
-/* A recording from this boot is from this host, whatever a container called it. */
+/* The same boot id means the same host, even if a container has its own hostname. */
 enum match recorded_host_name(const struct recorded_host *host);
 /* The kernel's release and architecture. */
 enum match recorded_host_release(const struct recorded_host *host);
