@@ -11,6 +11,7 @@ PATH=${PERFPIPE_BIN:-$ROOT/bin}:$ROOT/bin:$PATH
 export ROOT SHARED FIXTURES PATH
 export PYTHONPATH=$ROOT/tests/lib PYTHONPYCACHEPREFIX=$BATS_RUN_TMPDIR/pycache PERF_PAGER=cat LC_ALL=C
 unset DEBUGINFOD_URLS PYTHONDONTWRITEBYTECODE
+[ -z "${PERFPIPE_PYTHON:-}" ] || hash -p "$PERFPIPE_PYTHON" python3
 
 # A file that defines its own setup calls this first.
 common_setup() {
