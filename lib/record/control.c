@@ -14,7 +14,7 @@
 
 static int open_fifo(const char *path)
 {
-	/* Holding both ends means that writers and readers may come and go. */
+	/* With both ends open here, the FIFO survives its writers and readers closing it. */
 	int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 	struct stat status;
 
@@ -85,7 +85,7 @@ void control_receive(struct control *control)
 		return;
 	input->size = control->used = 0;
 
-	/* A pipe holds no more than this, and a short write is atomic: no command is cut. */
+	/* This empties the pipe, and short writes are atomic, so no command is read in part. */
 	ssize_t got = read(control->fd, buffer_reserve(input, READ_SIZE), READ_SIZE);
 
 	if (got > 0) {

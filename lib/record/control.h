@@ -1,6 +1,4 @@
-/*
- * --control: commands from another program, one on each line, as perf record takes them.
- */
+/* --control: reads perf record's control commands, one per line, from a FIFO or descriptor. */
 #pragma once
 
 #include "base/buffer.h"
@@ -22,7 +20,7 @@ struct control_command {
 	const char *event; /* the one to enable or disable, or NULL for all */
 };
 
-/* "fifo:CTL[,ACK]", "fd:CTL[,ACK]" or NULL for none. Reports its own failure. */
+/* `spec` is "fifo:CTL[,ACK]", "fd:CTL[,ACK]", or NULL for none. Reports its own failure. */
 bool control_open(struct control *control, const char *spec);
 void control_close(struct control *control);
 /* Reads what has arrived. Call it when `fd` is readable. */

@@ -38,7 +38,9 @@ static bool reserve_descriptors(const struct record_plan *plan, size_t thread_co
 	return false;
 }
 
-/* The descriptor of the source's leader among those from `first` on, or -1. */
+/*
+ * The descriptor of the event's group leader on `cpu`, among the counters from `first` on, or -1.
+ */
 static int leader_fd(const struct counters *counters, size_t first,
 		     const struct planned_event *planned, int cpu)
 {
@@ -79,7 +81,7 @@ static bool open_counter(struct counters *counters, size_t first,
 	return identified;
 }
 
-/* A thread that has exited is no failure. */
+/* It is not a failure if the thread has exited. */
 static bool open_thread(struct counters *counters, const struct record_plan *plan, int tid)
 {
 	size_t first = counters->all.count;
@@ -97,7 +99,7 @@ static bool open_thread(struct counters *counters, const struct record_plan *pla
 	return true;
 }
 
-/* Replaces `fresh` by the target's threads that are not in `seen`, and adds them there. */
+/* Sets `fresh` to the target's threads that are not in `seen`, then adds them to `seen`. */
 static void find_new_threads(const struct settings *settings, number_set *seen, number_set *fresh)
 {
 	size_t kept = 0;
@@ -116,15 +118,15 @@ static void find_new_threads(const struct settings *settings, number_set *seen, 
 
 static void close_all(struct counters *counters)
 {
-	/* Members before their leaders, which would otherwise set them free to run alone. */
+	/* Close members first: closing a leader would leave its members running on their own. */
 	while (counters->all.count)
 		(void)close(counters->all.items[--counters->all.count].fd);
 	counters->tids.count = 0;
 }
 
 /*
- * Closes every counter, but leaves copies of the first thread's tracepoints in `held`. Opening the
- * only event on a tracepoint takes many milliseconds, in which more threads would slip by.
+ * Closes every counter, but keeps the first thread's tracepoints open in `held`. The first open of
+ * a tracepoint takes many milliseconds, during which more threads could start.
  */
 static void close_for_retry(struct counters *counters, number_set *held)
 {
@@ -141,9 +143,9 @@ static void close_for_retry(struct counters *counters, number_set *held)
 }
 
 /*
- * A thread that starts before its creator has our events does not inherit them, so the threads are
- * listed again until no new one shows. There is no telling which of the new ones did inherit.
- * Double samples are dropped later; double counts could not be, so counting starts afresh.
+ * A thread that starts before its parent has our events does not inherit them, so we list the
+ * threads again until no new one appears. We cannot tell which new threads did inherit. Duplicate
+ * samples are dropped later (dedup.h). Duplicate counts cannot be, so --stat starts over.
  */
 static bool attach(struct counters *counters, const struct record_plan *plan,
 		   const struct settings *settings)

@@ -1,17 +1,17 @@
 /*
- * The open descriptors of a plan: one for each source, thread and CPU. None moves once
- * counters_open() has returned.
+ * A counter is one perf_event_open() descriptor. There is one for each planned event, thread and
+ * CPU. Pointers to counters stay valid once counters_open() has returned.
  *
- * The kernel can leave a thread out of a switch: clone() reads an event's state before it joins the
- * list that the switch walks. The stale copy then spreads, as related threads trade their events at
- * context switches. So attached events are opened enabled where they can be, and switches are
- * repeated.
+ * Enabling or disabling an event (a toggle) can miss a thread that is being created: clone() copies
+ * the event's state before the copy joins the list that the ioctl walks. The stale state then
+ * spreads, because related threads swap their events at context switches. So attached events are
+ * opened enabled where possible, and each toggle is repeated a few times.
  */
 #pragma once
 
 #include "record/plan.h"
 
-/* Running totals, those of the tasks that inherited the counter included. */
+/* Running totals, including those of the tasks that inherited the counter. */
 struct counter_reading {
 	uint64_t value, time_enabled, time_running, lost;
 };
@@ -20,16 +20,16 @@ struct counter {
 	int fd, cpu, tid; /* -1: any */
 	uint64_t id;
 	const struct planned_event *planned;
-	uint64_t lost;                   /* as much as is in the stream already */
-	struct counter_reading baseline; /* when counting, what it had counted during the attach */
-	bool on;                         /* as last switched */
-	uint8_t repeats_owed;            /* of that switch */
+	uint64_t lost;                   /* how much of its loss is in the stream already */
+	struct counter_reading baseline; /* with --stat: what it counted during the attach */
+	bool on;                         /* the state set by the last toggle */
+	uint8_t repeats_owed;            /* how many more times to send that toggle */
 };
 
 struct counters {
 	VECTOR(struct counter) all;
-	number_set tids; /* with at least one counter; just -1 for whole CPUs */
-	/* Some threads began during the attach, and may have inherited events as well. */
+	number_set tids; /* the threads that have a counter; only -1 for per-CPU events */
+	/* Threads started during the attach, and may have both their own and inherited events. */
 	bool may_duplicate;
 };
 
@@ -38,14 +38,14 @@ bool counters_open(struct counters *counters, const struct record_plan *plan,
 		   const struct settings *settings, int workload_pid);
 void counters_close(struct counters *counters);
 
-/* Sets each `at_start`. The kernel's reset would spare the times, and exited tasks. */
+/* Sets each `baseline`. PERF_EVENT_IOC_RESET would not clear the times or exited tasks' counts. */
 void counters_read_baseline(const struct counters *counters);
-/* Switches on the events, trackers aside, that were opened disabled. */
+/* Enables the events that were opened disabled, except trackers. */
 void counters_start(const struct counters *counters);
 void counters_toggle_trackers(const struct counters *counters, bool on);
-/* Switches the event called `name`, or for NULL all but trackers. False if there is none. */
+/* Toggles the event called `name`, or all but trackers for NULL. False if none matches. */
 bool counters_toggle(const struct counters *counters, const char *name, bool on);
-/* Says the latest switches again, a few times each. Returns whether any is still to be repeated. */
+/* Sends the latest toggles once more. Returns whether any needs further repeats. */
 bool counters_repeat_toggles(const struct counters *counters);
-/* False if the kernel has no reading, as for a pinned event that lost its place. */
+/* False if the kernel gives no reading, as for a pinned event that could not be scheduled. */
 bool counter_read(const struct counter *counter, struct counter_reading *reading);

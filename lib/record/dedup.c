@@ -7,9 +7,9 @@
 #define GENERATION_SIZE 65536
 
 struct dedup {
-	struct map slots; /* by counter id: a number from 1 up for its source and CPU */
+	struct map slots; /* counter id to slot, which numbers each (event, CPU) from 1 */
 	uint64_t slot_count;
-	/* The chosen id by thread and slot. What goes unused for a generation is forgotten. */
+	/* (tid, slot) to the id to keep. To bound memory, a full `chosen` replaces `older`. */
 	struct map chosen, older;
 };
 
@@ -76,7 +76,7 @@ bool dedup_is_duplicate(struct dedup *dedup, const struct record *record)
 	if (slot && sample.tid > 0 &&
 	    choose(dedup, key_of(sample.tid, slot), sample.id) != sample.id)
 		return true;
-	/* The new thread may reuse the id of one that had other counters. */
+	/* A new thread may reuse the tid of one whose records came from other counters. */
 	if (record->type == PERF_RECORD_FORK && task_parse(record, &task)) {
 		for (slot = 1; slot <= dedup->slot_count; slot++) {
 			map_remove(&dedup->chosen, key_of(task.tid, slot));

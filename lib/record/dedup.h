@@ -1,9 +1,9 @@
 /*
- * Drops the second copy of what a thread reports twice.
+ * Drops records that a thread reports twice.
  *
- * A thread that starts during an attach gets events of its own, and may have inherited its
- * creator's as well; so may all that descend from it. For each thread, source and CPU, only the
- * counter that spoke first is listened to. Every record must carry its id.
+ * A thread that starts during an attach gets its own events, and may also have inherited its
+ * parent's. The same goes for its descendants. For each thread, event and CPU, we keep only the
+ * records of the first counter that produced one. Every record must carry its id.
  */
 #pragma once
 

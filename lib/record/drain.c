@@ -10,14 +10,14 @@
 #include "record/off_cpu.h"
 #include "record/overwrite.h"
 
-/* A record is stamped before it is written. Marks that are further apart forgive more delay. */
+/* The kernel timestamps a record before it writes it. Longer rounds tolerate a longer gap. */
 #define ROUND_INTERVAL (25 * NS_PER_MS)
 #define ROUND_SIZE (4 * MIB)
 #define MMAP2_IDENTITY_OFFSET 40
 
 struct ring_state {
 	uint64_t newest;
-	bool overflowed;  /* since its counters were last asked */
+	bool overflowed;  /* since its counters' lost counts were last read */
 	bool nearly_full; /* when it was last emptied */
 };
 
@@ -30,13 +30,13 @@ struct drain {
 	struct known_tasks tasks;
 	struct dedup *dedup;
 	struct off_cpu *off_cpu;
-	struct overwrite *overwrite; /* only if every sample goes to a backward ring */
+	struct overwrite *overwrite; /* NULL unless every sample goes to a backward ring */
 	bool has_backward_rings, skips_samples;
 
 	struct buffer batch;       /* from one ring */
-	struct buffer synthesized; /* our own records, which go ahead of the batch */
+	struct buffer synthesized; /* queued ahead of the batch */
 	uint64_t newest;
-	uint64_t clock, clock_read_at; /* a lower bound on the events' clock, and when it held */
+	uint64_t clock, clock_read_at; /* a lower bound on the events' clock at `clock_read_at` */
 
 	unsigned rounds_owed;
 	uint64_t round_started_at, newest_before_round, round_size;
@@ -95,8 +95,9 @@ static void push(struct drain *drain, struct buffer *records)
 }
 
 /*
- * The kernel gives no id for the vDSO, for a file whose first page is not in memory, or before
- * Linux 5.12. A BUILD_ID record would not do for the vDSO: stock perf then loses its names.
+ * The kernel gives no build id for the vDSO, for a file whose first page is not in memory, or
+ * before Linux 5.12. We patch the MMAP2, because with a separate BUILD_ID record stock perf loses
+ * the vDSO's symbols.
  */
 static void complete_build_id(const struct record *record, uint8_t *data)
 {
@@ -129,7 +130,7 @@ static void collect_loss(struct drain *drain, const struct ring *ring)
 	lost_collect(&drain->lost, ring, drain->newest, &drain->synthesized);
 }
 
-/* Returns whether the record is to stay. */
+/* Handles a LOST record. Returns false if the counters' exact counts will replace it. */
 static bool note_overflow(struct drain *drain, const struct ring *ring, const struct record *record)
 {
 	struct ring_state *state = state_of(drain, ring);
@@ -172,7 +173,7 @@ static bool process_record(struct drain *drain, const struct ring *ring, struct 
 	return false;
 }
 
-/* Appends what is to be passed on from a ring to the batch. */
+/* Reads a ring and appends the records to keep to the batch. */
 static void process_ring(struct drain *drain, struct ring *ring)
 {
 	struct ring_state *state = state_of(drain, ring);
@@ -226,7 +227,7 @@ void drain_describe_tasks(struct drain *drain, int workload_pid)
 	known_tasks_list(&drain->tasks, workload_pid, &pids, &drain->synthesized);
 	vector_for_each(pid, &pids) {
 		known_tasks_describe(&drain->tasks, *pid, &drain->synthesized);
-		/* On a large machine this takes longer than a side-band ring lasts. */
+		/* On a large machine, the side-band rings would overflow during this loop. */
 		vector_for_each(ring, drain->rings) {
 			if (ring->kind != RING_SIDE_BAND)
 				break;
@@ -265,7 +266,7 @@ void drain_connect(struct drain *drain, struct queue *queue)
 
 static void load_heads(struct drain *drain)
 {
-	/* Side-band rings last, so that they have the mappings of every sample that is seen. */
+	/* Load the side-band heads last, so that they cover the mappings of every sample seen. */
 	for (size_t i = drain->rings->count; i--;)
 		ring_load_head(&drain->rings->items[i]);
 }
@@ -308,7 +309,7 @@ static void finish_round(struct drain *drain)
 	if (drain->clock_read_at - drain->round_started_at < ROUND_INTERVAL &&
 	    drain->round_size < ROUND_SIZE)
 		return;
-	/* Off-CPU samples go out one round late, which is just what the marks allow. */
+	/* Off-CPU samples are one round late, which FINISHED_ROUND ordering allows. */
 	if (drain->off_cpu) {
 		off_cpu_release(drain->off_cpu, drain->newest_before_round, &drain->batch);
 		push_off_cpu_samples(drain);
@@ -316,7 +317,7 @@ static void finish_round(struct drain *drain)
 	drain->round_started_at = drain->clock_read_at;
 	drain->newest_before_round = drain->newest;
 	drain->round_size = 0;
-	/* A backward ring holds older samples than any mark could allow for. */
+	/* Samples in a backward ring can be arbitrarily old, so only a snapshot ends a round. */
 	if (drain->has_backward_rings || (!drain->rounds_owed && !moved_on))
 		return;
 	drain->rounds_owed -= drain->rounds_owed > 0;

@@ -1,10 +1,10 @@
 /*
  * Moves records from the rings to the queue.
  *
- * On the way it completes build ids, counts what the kernel lost, and hands records to the parts
- * that rework them: twins, off-CPU time and the flight recorder. It also writes the round marks.
- * A reader releases a record at the second mark after it, so marks go on for a while after the
- * last data, and a quiet recording is still live.
+ * On the way it fills in missing build ids, counts lost records, and passes records through
+ * dedup.h, off_cpu.h and overwrite.h where those apply. It also writes FINISHED_ROUND. A reader
+ * releases a record only at the second FINISHED_ROUND after it, so two follow the last data and an
+ * idle recording still prints promptly.
  */
 #pragma once
 
@@ -17,20 +17,20 @@ struct drain;
 struct drain *drain_create(const struct record_plan *plan, const struct counters *counters,
 			   const struct record_preamble *preamble, const ring_set *rings);
 void drain_destroy(struct drain *drain);
-/* Describes the target's tasks. The trackers must be on already, so that nothing falls between. */
+/* Synthesizes records for running tasks. Enable the tracker first, or changes could be missed. */
 void drain_describe_tasks(struct drain *drain, int workload_pid);
-/* For events that were opened enabled: forgets the samples taken, or lost, before the start. */
+/* For events that were opened enabled: discards the samples taken or lost before the start. */
 void drain_skip_samples(struct drain *drain);
-/* Until this, records only pile up. */
+/* Until this is called, records are only collected in memory. */
 void drain_connect(struct drain *drain, struct queue *queue);
 
-/* Visits each forward ring once. */
+/* Empties each forward ring once. */
 void drain_pass(struct drain *drain);
-/* Likewise, and takes what is new in the backward rings. */
+/* Empties the forward rings, and queues the new records of the backward rings. */
 void drain_snapshot(struct drain *drain);
-/* To be called when events were disabled: whatever is measured across records ends here. */
+/* Call this after disabling events. It ends the off-CPU intervals in progress. */
 void drain_interrupt(struct drain *drain);
-/* With all events disabled: takes everything that is left. */
+/* Queues everything that is left. All events must be disabled. */
 void drain_finish(struct drain *drain);
 /* Says on standard error what was lost, if anything. */
 void drain_report(const struct drain *drain);

@@ -2,7 +2,7 @@
 
 #include "base/diag.h"
 
-/* A dead process's last samples may still be in another ring, so this many stay known. */
+/* An exited process may still have samples in another ring, so this many are remembered. */
 #define EXITED_PIDS_KEPT 1024
 
 void known_tasks_init(struct known_tasks *tasks, const struct record_plan *plan,
@@ -69,8 +69,8 @@ void known_tasks_list(struct known_tasks *tasks, int workload_pid, number_set *p
 }
 
 /*
- * Forgetting bounds the memory, and lets a later process with the same pid be described. One that
- * took the pid over in the meantime is merely described again.
+ * Forgetting pids bounds memory and lets a later process with the same pid be described. If the pid
+ * has been reused already, that process is just described twice.
  */
 static void forget_pid_later(struct known_tasks *tasks, uint32_t pid)
 {

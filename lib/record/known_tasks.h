@@ -1,6 +1,6 @@
 /*
- * Which processes need describing from /proc because the kernel will not report their past: those
- * that the target holds at the start and, when recording one cgroup, those moved into it later.
+ * Decides which processes need records synthesized from /proc: those in the target at the start
+ * and, when recording one cgroup, those that are moved into it later. The kernel reports neither.
  */
 #pragma once
 
@@ -11,8 +11,8 @@ struct known_tasks {
 	const struct record_plan *plan;
 	const struct settings *settings;
 	struct task_scan scan;
-	bool watches_cgroup;     /* processes can join the target unannounced */
-	struct map known;        /* by pid, if it watches */
+	bool watches_cgroup;     /* processes can join it with no record to say so */
+	struct map known;        /* pids already described; only if `watches_cgroup` */
 	VECTOR(uint32_t) exited; /* pids, oldest first */
 };
 
@@ -20,9 +20,11 @@ struct known_tasks {
 void known_tasks_init(struct known_tasks *tasks, const struct record_plan *plan,
 		      const struct settings *settings, const struct event *first);
 void known_tasks_free(struct known_tasks *tasks);
-/* Lists the processes to describe. A workload that is yet to exec needs only a name, in `out`. */
+/*
+ * Lists the processes to describe. A workload that has not run exec yet gets only a COMM in `out`.
+ */
 void known_tasks_list(struct known_tasks *tasks, int workload_pid, number_set *pids,
 		      struct buffer *out);
 void known_tasks_describe(struct known_tasks *tasks, int pid, struct buffer *out);
-/* Takes any kernel record, and describes the process of a sample if that is a stranger. */
+/* Takes any kernel record, and describes the process that it shows if that is not known yet. */
 void known_tasks_watch(struct known_tasks *tasks, const struct record *record, struct buffer *out);

@@ -1,9 +1,9 @@
 /*
- * What the kernel dropped during a recording, and the closing report of all loss.
+ * Counts the records that the kernel dropped, and reports all loss at the end.
  *
  * The kernel's LOST record charges a ring's whole loss to whichever event writes next, and never
- * comes if none does. Since Linux 6.0 each counter knows its own loss, so that is used instead.
- * A zeroed tally is empty.
+ * comes if none does. Since Linux 6.0 each counter has its own count (PERF_FORMAT_LOST), which we
+ * use instead. A zeroed struct is empty.
  */
 #pragma once
 
@@ -16,13 +16,13 @@ struct lost_counts {
 	bool uncertain;
 };
 
-/* Whether the ring's counters can be asked. If not, its LOST records go to drops_count(). */
+/* Whether the ring's counters have lost counts. If not, pass its LOST records to lost_add(). */
 bool lost_is_per_counter(const struct ring *ring);
 void lost_add(struct lost_counts *lost, const struct counter *counter, uint64_t count);
 /* Counts what the ring's counters have lost since the last call, and appends LOST records. */
 void lost_collect(struct lost_counts *lost, const struct ring *ring, uint64_t time,
 		  struct buffer *out);
-/* Leaves the samples that they have lost so far out of every count. */
+/* Excludes the samples that the ring's counters have lost so far from every count. */
 void lost_forget_samples(const struct ring *ring);
-/* Says what was lost, if anything. Of the samples `taken` from the rings, some went `unread`. */
+/* Prints any loss. `taken` samples were read from the rings; the queue dropped `unread` of them. */
 void lost_report(const struct lost_counts *lost, uint64_t taken, uint64_t unread);

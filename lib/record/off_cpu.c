@@ -4,7 +4,7 @@
 #include "stream/sample.h"
 #include "stream/sideband.h"
 
-/* Seen from a CPU, a thread goes on switching for a moment after its EXIT record. */
+/* Per-CPU events still report a thread's context switches just after its EXIT record. */
 #define EXIT_GRACE_NS NS_PER_SECOND
 
 struct thread_state {
@@ -118,7 +118,7 @@ static void follow_switch(struct off_cpu *off_cpu, const struct record *record, 
 
 	if (!sample_or_trailer_parse(record, &sample))
 		return;
-	if (sample.tid <= 0) /* idle, or past its death */
+	if (sample.tid <= 0) /* the idle task, or a thread that has been reaped */
 		return;
 
 	struct thread_state *thread = thread_of(off_cpu, sample.tid);

@@ -1,10 +1,10 @@
 /*
  * --off-cpu: turns context switches into samples of blocked time.
  *
- * The kernel gives a sample with the stack each time a thread leaves a CPU, then a switch record
- * that tells whether it was preempted, and another when it runs again. If it was not preempted,
- * the sample is passed on at that last moment, with the time in between as its period. The thread
- * may wake on another CPU, so the records wait here until they can be taken in time order.
+ * Each time a thread leaves a CPU, the kernel writes a sample with its stack, then a switch-out
+ * record that says whether it was preempted. A switch-in record follows when it runs again. Unless
+ * it was preempted, we then emit the sample, with the time in between as its period. The thread may
+ * resume on another CPU, so records are held here and handled in time order.
  */
 #pragma once
 
@@ -14,11 +14,11 @@ struct off_cpu;
 
 struct off_cpu *off_cpu_create(const struct event *event);
 void off_cpu_destroy(struct off_cpu *off_cpu);
-/* Takes any kernel record. True if it was only meant for this, and must not reach the stream. */
+/* Takes any kernel record. True if it belongs to the off-CPU event and must not be written. */
 bool off_cpu_consume(struct off_cpu *off_cpu, const struct record *record);
-/* Some switches were lost between these times, so no interval that touches them can be trusted. */
+/* Switch records were lost between these times, so intervals that overlap them are dropped. */
 void off_cpu_note_loss(struct off_cpu *off_cpu, uint64_t from, uint64_t until);
-/* Appends the samples that ended by `time`. Every record up to then must have been given. */
+/* Appends the samples that ended by `time`. All records up to `time` must have been consumed. */
 void off_cpu_release(struct off_cpu *off_cpu, uint64_t time, struct buffer *out);
-/* Likewise, and ends the intervals of the threads that are still blocked at `time`. */
+/* Like off_cpu_release(), and also ends the intervals of threads still blocked at `time`. */
 void off_cpu_flush(struct off_cpu *off_cpu, uint64_t time, struct buffer *out);

@@ -12,10 +12,10 @@
 struct overwrite {
 	const struct stream_header *header;
 	const ring_set *rings;
-	struct machine *model; /* as things were before the log's first record */
+	struct machine *model; /* the state before the log's first record */
 	struct sorted_log log, snapshot;
 	uint64_t limit, trim_size;
-	uint64_t oldest_usable; /* older samples can no longer be named */
+	uint64_t oldest_usable; /* older samples have lost their side-band records */
 	uint64_t dropped_samples;
 };
 
@@ -71,7 +71,7 @@ void overwrite_add_side_band(struct overwrite *overwrite, const struct record *r
 		sorted_log_add(&overwrite->log, record);
 }
 
-/* Folds the sorted log up to `time`, that moment excluded. */
+/* Applies the sorted log's records older than `time` to the model, and removes them. */
 static void apply_log_before(struct overwrite *overwrite, uint64_t time, struct buffer *out)
 {
 	vector_for_each(entry, &overwrite->log.entries) {
@@ -137,7 +137,7 @@ static uint64_t scan_rings(const struct overwrite *overwrite, struct map *pids)
 	return oldest;
 }
 
-/* Adds the processes of the log that may yet be sampled, or whose exit the model must see. */
+/* Adds the log's processes that are still running, or whose EXIT the model needs. */
 static void add_live_processes(const struct overwrite *overwrite, struct map *pids)
 {
 	struct map gone = {0};
@@ -197,7 +197,7 @@ void overwrite_add_to_snapshot(struct overwrite *overwrite, const struct record 
 		overwrite->dropped_samples += record->type == PERF_RECORD_SAMPLE;
 }
 
-/* Appends the log from `*next` up to `time`, and folds it. */
+/* Appends the log from `*next` up to `time`, and applies those records to the model. */
 static void put_log(struct overwrite *overwrite, size_t *next, uint64_t time,
 		    const struct map *pids, struct buffer *out)
 {

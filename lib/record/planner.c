@@ -14,7 +14,7 @@ static void add_new_evsels(struct record_plan *plan)
 
 static bool select_events(struct record_plan *plan, const struct settings *settings)
 {
-	const char *early_cgroups = NULL; /* came before any -e, so they are for all events */
+	const char *early_cgroups = NULL; /* a -G before any -e applies to all events */
 	size_t next = 0;
 
 	vector_for_each(option, &settings->event_options) {
@@ -59,13 +59,13 @@ static bool add_off_cpu(struct record_plan *plan, const struct settings *setting
 							  : CALL_GRAPH_FP};
 
 #if defined(__x86_64__) || defined(__aarch64__)
-	/* Frame pointers skip the function that called libc to block: the one that is wanted. */
+	/* libc's wrappers have no frame, so frame pointers would skip the function that blocked. */
 	if (!settings->call_graph_named && !chosen->kernel_callchains) {
 		sampling.call_graph = CALL_GRAPH_DWARF;
 		sampling.stack_size = OFF_CPU_STACK_SIZE;
 	}
 #endif
-	/* Switches happen in the kernel. Saying so rules out a fallback that would see none. */
+	/* Switches happen in the kernel. An explicit :k prevents a fallback to user mode only. */
 	struct planned_event *planned = plan_add_internal(plan, &plan->off_cpu_list,
 							  "context-switches:uk", chosen, sampling);
 
@@ -96,7 +96,7 @@ static void adjust_attrs(struct record_plan *plan, const struct settings *settin
 	vector_for_each(planned, &plan->events) {
 		struct perf_event_attr *attr = planned_attr(planned);
 
-		/* Ids tell the off-CPU event from the others, and one twin from the other. */
+		/* Both off_cpu.h and dedup.h need an id in every record. */
 		if (settings->off_cpu || (may_duplicate && !(attr->sample_type & PERF_SAMPLE_ID)))
 			attr->sample_type = (attr->sample_type & ~(uint64_t)PERF_SAMPLE_ID) |
 					    PERF_SAMPLE_IDENTIFIER;
@@ -123,7 +123,7 @@ static bool choose_cpus(struct record_plan *plan, const struct settings *setting
 		number_set allowed = {0};
 		bool limited = evsel->cpus && number_set_parse(&allowed, evsel->cpus, true);
 
-		/* A task may map its files on one CPU and be sampled on another. */
+		/* The tracker needs every CPU: a task may map a file on one and run on another. */
 		vector_for_each(cpu, planned->is_tracker ? online : chosen) {
 			if (!any && (!limited || number_set_find(&allowed, *cpu) >= 0))
 				vector_push(&planned->cpus, *cpu);
@@ -145,7 +145,7 @@ static bool choose_cpus(struct record_plan *plan, const struct settings *setting
 	return plan->cpus.count;
 }
 
-/* Members follow their leader in the plan. */
+/* A group's members come right after their leader in the plan. */
 static bool group_reads_counters(const struct record_plan *plan, const struct planned_event *leader)
 {
 	const struct planned_event *planned = leader,
@@ -181,8 +181,9 @@ bool planner_run(struct record_plan *plan, const struct settings *settings)
 		bool starts_on = planned->is_tracker || !sampling->starts_disabled;
 
 		/*
-		 * Enabling later can miss a thread that is being made: see counters.h. But a
-		 * sample that reads its counters would charge all of the attach to one stack.
+		 * Attached events start enabled, as a later toggle can miss a thread (counters.h).
+		 * The exception is PERF_SAMPLE_READ: its first sample would include all that was
+		 * counted during the attach.
 		 */
 		attr->disabled =
 			!(sampling->attaches && starts_on) || group_reads_counters(plan, planned);

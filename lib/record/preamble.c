@@ -79,12 +79,12 @@ bool record_preamble_prepare(struct record_preamble *preamble, struct record_pla
 	}
 	for (size_t i = plan->visible_count; i < plan->events.count; i++)
 		plan->events.items[i].event = plan->events.items[plan->side_band].event;
-	/* Readers subtract the running totals in such samples id by id. */
+	/* Such samples hold running totals, which readers subtract for each id separately. */
 	vector_for_each(event, &preamble->header.events) {
 		if (event_has(*event, PERF_SAMPLE_READ))
 			preamble->folds_ids = false;
 	}
-	/* Counts have no payload to decode, and perf stat report stumbles over the blob. */
+	/* Counts need no tracing data, and perf stat report cannot read it. */
 	return settings->sampling.counting ||
 	       evlist_tracing_data(&plan->user_list, &preamble->tracing_data);
 }
@@ -131,7 +131,7 @@ void record_preamble_fold_ids(const struct record *record, uint8_t *data)
 		store_u64(last - size_of_fields(event, after), id);
 }
 
-/* Returns whether each event took one ATTR, so that stock perf numbers the events as we do. */
+/* Returns whether each event fitted in one ATTR, so that stock perf numbers them as we do. */
 static bool write_attrs(const struct record_preamble *preamble, struct writer *writer)
 {
 	struct buffer records = {0}, updates = {0};
@@ -168,7 +168,7 @@ struct features {
 	struct buffer contents, storage, text;
 };
 
-/* Writes the feature that was built in `contents`, and empties that. */
+/* Writes the feature that was built in `contents`, and empties the buffer. */
 static void put_feature(struct features *features, enum feature id)
 {
 	struct record record =
@@ -263,7 +263,7 @@ static uint64_t nanoseconds(struct timespec time)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
-/* One moment on both clocks, from which a reader can tell each sample's time of day. */
+/* Reads both clocks together, so that a reader can turn sample times into the time of day. */
 static void put_clock(struct features *features, clockid_t clock)
 {
 	struct timespec resolution, wall, now;

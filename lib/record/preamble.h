@@ -1,10 +1,9 @@
 /*
- * What a recording says about itself before its first sample: its events, the machine, and the
- * kernel's code.
+ * The records before the first sample. They describe the events, the host and the kernel's code.
  *
- * An ATTR record holds about 8,000 ids, and stock perf takes a second one for a second event. So
- * where an event has more, the ids are folded: the stream lists only each event's first id, and
- * every record is rewritten to carry that one.
+ * An ATTR record holds about 8,000 ids, and stock perf reads a second ATTR as a second event. If an
+ * event has more ids than that, ids are folded: the stream lists only each event's first id, and
+ * every record is rewritten to carry it.
  */
 #pragma once
 
@@ -18,10 +17,10 @@ struct record_preamble {
 	const struct settings *settings;
 };
 
-/* Also gives each source its event. Reports its own failure; call prologue_free() either way. */
+/* Also sets each planned event's `event`. Reports its own failure; free the preamble either way. */
 bool record_preamble_prepare(struct record_preamble *preamble, struct record_plan *plan,
 			     const struct counters *counters, const struct settings *settings);
-/* Has the shape of queue_opening, and changes nothing, so it may run beside the recording. */
+/* A queue_preamble_writer. It only reads, so it is safe on the writing thread. */
 void record_preamble_write(void *preamble, struct writer *writer);
 void record_preamble_free(struct record_preamble *preamble);
 

@@ -25,21 +25,23 @@ struct queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct chunk *oldest, *newest;
-	/* The chunks after this one hold no samples. NULL: none does. */
+	/* No chunk after this one holds samples. NULL if no chunk does. */
 	struct chunk *last_with_samples;
-	_Atomic uint64_t size; /* of the chunks that wait, their overhead included */
+	_Atomic uint64_t size; /* of the queued chunks, including their overhead */
 	_Atomic bool failed;
 	bool writing, closed, whole;
 
-	/* The pushing thread's own. */
+	/* Only the pushing thread uses the rest. */
 	uint64_t limit;
-	uint64_t hard_limit;         /* above this, waiting samples make way */
+	uint64_t hard_limit;         /* above this, queued samples are dropped */
 	VECTOR(uint64_t) unreported; /* dropped samples that no LOST record counts yet, by event */
 	uint64_t dropped, reported, newest_time;
 	bool overfull;
 };
 
-/* Returns NULL if nothing waits, or with `wait` only when nothing more will come. */
+/*
+ * Returns NULL if the queue is empty. With `wait`, it blocks until a chunk comes or it is closed.
+ */
 static struct chunk *take_chunk(struct queue *queue, bool wait)
 {
 	pthread_mutex_lock(&queue->lock);
@@ -128,7 +130,7 @@ struct queue *queue_create(struct output *output, const struct stream_header *he
 	return NULL;
 }
 
-/* Returns the size of what is left. */
+/* Removes the samples in place, and returns the remaining size. */
 static size_t drop_samples(struct queue *queue, uint8_t *data, size_t size)
 {
 	struct span rest = span_of(data, size);

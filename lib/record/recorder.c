@@ -42,14 +42,14 @@ struct recorder {
 	struct workload workload;
 	struct recording recording;
 
-	/* Times after the start. */
+	/* All but `started_at` are nanoseconds since the start. */
 	uint64_t started_at, end_time, next_reading, next_repeat;
 	size_t toggles_done;
 	bool snapshot_wanted;
 	unsigned acks_owed; /* for snapshots that wait for room in the queue */
 
 	enum ending ending;
-	int workload_signal; /* the one to end it with */
+	int workload_signal; /* the first signal for workload_end() */
 	uint64_t signalled_at;
 };
 
@@ -65,8 +65,8 @@ static void end(struct recorder *recorder, enum ending ending)
 }
 
 /*
- * Among many busy tasks, a fair share of the CPU comes too seldom to keep the rings from
- * overflowing. This needs privilege, and a priority that the user chose is left alone.
+ * Among many busy tasks, the recorder runs too seldom to keep the rings from overflowing. Raising
+ * its priority needs privilege. A nice value that the user set is left alone.
  */
 static void ask_for_priority(void)
 {
@@ -120,7 +120,7 @@ static void toggle_events(struct recorder *recorder, const char *name, bool on)
 	diag_verbose("%s %s", name ? name : "events", on ? "enabled" : "disabled");
 }
 
-/* While the queue is full, the samples are better off where they are. */
+/* While the queue is full the snapshot waits, and the samples stay in the rings. */
 static void snapshot_if_wanted(struct recorder *recorder)
 {
 	if (!recorder->snapshot_wanted || queue_is_full(recorder->recording.queue))
@@ -177,7 +177,7 @@ static void handle_signals(struct recorder *recorder)
 	}
 }
 
-/* Does what is due, and returns the time until the next thing is. */
+/* Runs the timers that are due, and returns the time until the next one. */
 static uint64_t handle_timers(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
@@ -254,8 +254,8 @@ static void run(struct recorder *recorder)
 }
 
 /*
- * The reader may take as long as it likes. Only a repeated signal gives up on it, and not one that
- * follows at once: timeout(1), for one, sends its signal twice.
+ * Waits for the reader with no time limit. A second signal gives up, but only a second or more
+ * after the first, because timeout(1) sends its signal twice.
  */
 static bool wait_for_reader(struct recorder *recorder)
 {
@@ -288,7 +288,7 @@ static struct outcome outcome_of(const struct recorder *recorder)
 		return (struct outcome){0};
 	if (WIFEXITED(status))
 		return (struct outcome){.status = WEXITSTATUS(status)};
-	/* A shell stops its loop only for a command that SIGINT really killed. */
+	/* A shell breaks out of a loop only if the command died of SIGINT. */
 	return (struct outcome){.status = 128 + WTERMSIG(status),
 				.signal = WTERMSIG(status) == SIGINT ? SIGINT : 0};
 }

@@ -1,12 +1,12 @@
 /*
- * One recording from start to end: it opens the events, runs the workload, waits on the rings,
- * signals, commands and timers, and cleans up. Nothing is written until all of that has worked.
+ * Runs one recording from start to end. It starts the workload, then waits on the rings, signals,
+ * control commands and timers. Nothing is written until the events are open and the workload runs.
  */
 #pragma once
 
 #include "record/settings.h"
 
-/* How the program should end: by `signal` unless that is 0, and else with `status`. */
+/* How the program should end: by `signal` if that is not 0, or else with `status`. */
 struct outcome {
 	int status, signal;
 };

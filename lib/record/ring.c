@@ -111,7 +111,7 @@ static bool try_size(ring_set *rings, const struct counters *counters, size_t si
 	return true;
 }
 
-/* Tracepoints and stack dumps can fill the usual ring within one time slice. */
+/* Tracepoints and stack dumps can fill the default ring within one time slice. */
 static size_t default_size(const struct counters *counters)
 {
 	uint64_t cpu_count = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
@@ -130,7 +130,7 @@ static size_t default_size(const struct counters *counters)
 	return size;
 }
 
-/* The kernel drops a record that is larger than its ring, and a backward ring does not tell. */
+/* The kernel drops a record that is larger than its ring, and silently so for a backward ring. */
 static size_t min_size(const struct counters *counters)
 {
 	size_t size = page_size();
@@ -257,7 +257,7 @@ static void copy_out(const struct ring *ring, uint64_t position, size_t size, st
 	buffer_put(out, ring->data, size - before_wrap);
 }
 
-/* Copies from the newest record on. Returns how far the kernel moved meanwhile. */
+/* Copies the unread records, newest first. Returns how many bytes the kernel wrote meanwhile. */
 static size_t copy_backward(const struct ring *ring, struct buffer *copy)
 {
 	copy->size = 0;
@@ -267,8 +267,8 @@ static size_t copy_backward(const struct ring *ring, struct buffer *copy)
 }
 
 /*
- * Pausing a ring loses events, so the copy is made while the kernel writes on, and whatever it may
- * have overwritten at the old end is left out. Only a writer that outruns the copy is paused.
+ * Pausing a ring loses events, so we copy while the kernel keeps writing, and discard the oldest
+ * records that it may have overwritten. The ring is paused only if the kernel outruns the copy.
  */
 void ring_peek(struct ring *ring, struct buffer *out)
 {
@@ -285,7 +285,7 @@ void ring_peek(struct ring *ring, struct buffer *out)
 	for (size_t at = 0, size; at + RECORD_HEADER_SIZE <= copy.size; at += size) {
 		size = record_size_at(copy.data + at);
 		largest = max_u64(largest, size);
-		/* A record and one that interrupts it may be written but not yet in `moved`. */
+		/* Two more records may be half written: one, and one from an interrupt. */
 		if (size < RECORD_HEADER_SIZE || at + size > copy.size ||
 		    at + size + moved + 2 * largest > ring->size)
 			break;

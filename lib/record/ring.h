@@ -19,25 +19,25 @@ struct ring {
 	enum ring_kind kind;
 	int cpu;
 	VECTOR(struct counter *) counters; /* the first one's descriptor is mapped */
-	size_t hung_up;                    /* the tasks of this many of them have all exited */
+	size_t hung_up;                    /* how many of the counters have reported POLLHUP */
 	struct perf_event_mmap_page *control;
 	const uint8_t *data;
 	size_t size;
-	uint64_t head; /* as ring_look() last saw it */
-	uint64_t tail; /* records up to here have been taken */
+	uint64_t head; /* data_head, as ring_load_head() last saw it */
+	uint64_t tail; /* records up to here have been read */
 };
 
 typedef VECTOR(struct ring) ring_set;
 
-/* Shrinks rings that the memlock limit does not allow, with a notice. Reports its own failure. */
+/* Shrinks the rings, with a notice, to fit the memlock limit. Reports its own failure. */
 bool rings_map(ring_set *rings, const struct counters *counters, uint64_t chosen_pages);
 void rings_unmap(ring_set *rings);
 
 /* Notes how far the kernel has written. Reading goes no further than that. */
 void ring_load_head(struct ring *ring);
-/* Appends the new records, oldest first, and frees their room. */
+/* Appends the unread records, oldest first, and lets the kernel reuse their space. */
 void ring_read(struct ring *ring, struct buffer *out);
-/* For a backward ring: likewise, but they stay new. */
+/* Like ring_read() for a backward ring, but leaves the records unread. */
 void ring_peek(struct ring *ring, struct buffer *out);
 
 /* The descriptor to poll, or -1 once all have hung up. */

@@ -1,9 +1,8 @@
 /*
- * What the command line asks of a recording.
+ * The recorder's command-line options.
  *
- * Options only note things down here. Nothing touches the kernel until all of them are parsed, so
- * wrong usage leaves no probe behind. The parsers have the shape of cli_parser, and their target
- * is the whole structure.
+ * Parsing only stores values. Nothing touches the kernel until all options are parsed, so wrong
+ * usage leaves no probe behind. The parsers are cli_parser functions.
  */
 #pragma once
 
@@ -12,7 +11,7 @@
 
 #define DEFAULT_BUFFER_SIZE (64 * MIB)
 
-/* -e, --filter and -G refer to one another by their order. */
+/* One -e, --filter or -G. They are kept in order, because the last two apply to earlier events. */
 struct event_option {
 	enum {
 		EVENT_OPTION_EVENTS,
@@ -30,11 +29,11 @@ struct settings {
 
 	char *const *command; /* or NULL */
 	number_set pids, tids, cpus;
-	const char *user; /* as -u spelled it, or NULL */
+	const char *user; /* the argument of -u, or NULL */
 	uid_t uid;
 	bool all_cpus, has_cgroups, inherit_chosen;
 
-	/* Nanoseconds. Events that start disabled are switched on and off in turn at `toggles`. */
+	/* In nanoseconds. The events are enabled and disabled in turn at the `toggles` of -D. */
 	VECTOR(uint64_t) toggles;
 	uint64_t duration, interval;
 	const char *control;
@@ -45,7 +44,7 @@ struct settings {
 	char *const *command_line;
 };
 
-/* Works out what the options imply together. Returns NULL, or why they do not fit. */
+/* Fills in the settings that the options imply. Returns NULL, or how the options conflict. */
 const char *settings_complete(struct settings *settings);
 /* Adds the threads that -p, -t and -u select right now. */
 void settings_target_threads(const struct settings *settings, number_set *tids);

@@ -55,5 +55,5 @@ void signals_die(int number)
 	(void)signal(number, SIG_DFL);
 	(void)sigprocmask(SIG_UNBLOCK, &one, NULL);
 	(void)raise(number);
-	_exit(128 + number); /* the first process of a container is immune */
+	_exit(128 + number); /* pid 1 of a container ignores default actions */
 }

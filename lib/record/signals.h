@@ -11,7 +11,7 @@ struct signals {
 	bool children_were_ignored;
 };
 
-/* Also holds back SIGPIPE and SIGXFSZ, so that they become failed writes. Reports its failure. */
+/* Also blocks SIGPIPE and SIGXFSZ, so that a write fails instead. Reports its own failure. */
 bool signals_catch(struct signals *signals);
 /* The next pending signal, or 0. `from_terminal` means that the whole foreground job got it. */
 int signals_next(const struct signals *signals, bool *from_terminal);

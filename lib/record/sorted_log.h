@@ -1,6 +1,9 @@
 /*
- * Copies of records that wait to be handled in time order. Equal times keep their order of
- * arrival. A zeroed timeline is empty.
+ * Copies of records, held in memory to be handled in time order. Equal times keep their order of
+ * arrival. A zeroed log is empty.
+ *
+ * stream/order/merge_queue.h gives out only its oldest record, and may spill to disk. overwrite.h
+ * must scan its records both ways and remove some from the middle, so it needs this instead.
  */
 #pragma once
 
@@ -10,7 +13,7 @@ struct log_entry {
 	uint64_t time;
 	size_t offset; /* in `bytes` */
 	const struct event *event;
-	bool discarded; /* set it, and the next timeline_compact() drops the record */
+	bool discarded; /* if set, sorted_log_compact() removes the record */
 };
 
 struct sorted_log {
@@ -20,7 +23,7 @@ struct sorted_log {
 
 void sorted_log_add(struct sorted_log *log, const struct record *record);
 void sorted_log_sort(struct sorted_log *log);
-/* Valid until the timeline next grows or is compacted. */
+/* The record is valid until the next add or compact. */
 struct record sorted_log_record(const struct sorted_log *log, const struct log_entry *entry);
 void sorted_log_compact(struct sorted_log *log);
 void sorted_log_free(struct sorted_log *log);

@@ -12,7 +12,7 @@ enum stat_term {
 
 #define AGGREGATE_ALL 1
 
-/* More threads than a THREAD_MAP holds are added up, under the first one's id. */
+/* If the threads do not fit in a THREAD_MAP, their counts are summed under the first tid. */
 static size_t listed_threads(const struct counters *counters)
 {
 	return counters->tids.count > THREAD_MAP_MAX_COUNT ? 1 : counters->tids.count;
@@ -73,7 +73,7 @@ void stat_write_round(const struct record_plan *plan, const struct counters *cou
 		}
 		if (!stat->id)
 			stat->id = folds_ids ? counter->planned->event->ids.items[0] : counter->id;
-		/* Since Linux 5.17, perf takes this field for the CPU's number. */
+		/* Since 5.17, perf reads this field as a CPU number and not as an index. */
 		stat->cpu_index = (uint32_t)counter->cpu;
 		stat->thread_index = thread;
 		stat->value += reading.value - counter->baseline.value;

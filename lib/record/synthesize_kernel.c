@@ -18,22 +18,22 @@ static void put_build_id(struct buffer *out, const char *path, struct build_id i
 {
 	if (id.size)
 		encode_build_id(out, &(struct build_id_record){.pid = -1,
-							      .cpumode = PERF_RECORD_MISC_KERNEL,
-							      .id = id,
-							      .path = path});
+							       .cpumode = PERF_RECORD_MISC_KERNEL,
+							       .id = id,
+							       .path = path});
 }
 
 static void put_mapping(struct buffer *out, const struct event *first, const char *path,
 			uint64_t start, uint64_t length, uint64_t offset)
 {
 	encode_mmap(out, first,
-		   &(struct mmap_record){.pid = -1,
-					 .start = start,
-					 .length = length,
-					 .offset = offset,
-					 .protection = PROT_READ | PROT_EXEC,
-					 .cpumode = PERF_RECORD_MISC_KERNEL,
-					 .path = path});
+		    &(struct mmap_record){.pid = -1,
+					  .start = start,
+					  .length = length,
+					  .offset = offset,
+					  .protection = PROT_READ | PROT_EXEC,
+					  .cpumode = PERF_RECORD_MISC_KERNEL,
+					  .path = path});
 }
 
 /*
@@ -101,7 +101,7 @@ static int compare_modules(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-/* A module's size counts its data, which may lie elsewhere. Sorted, overlap is harmless. */
+/* A module's size includes data that may lie elsewhere. In address order, overlap is harmless. */
 static void put_modules(struct buffer *out, const struct event *first)
 {
 	struct buffer text = {0};
@@ -169,10 +169,10 @@ static void put_bpf_program(struct buffer *out, const struct event *first, int f
 		if (!i && info.name[0])
 			text_format(&name, "_%.*s", (int)sizeof(info.name), info.name);
 		encode_ksymbol(out, first,
-			      &(struct ksymbol_record){.address = addresses[i],
-						       .length = lengths[i],
-						       .kind = PERF_RECORD_KSYMBOL_TYPE_BPF,
-						       .name = buffer_string(&name)});
+			       &(struct ksymbol_record){.address = addresses[i],
+							.length = lengths[i],
+							.kind = PERF_RECORD_KSYMBOL_TYPE_BPF,
+							.name = buffer_string(&name)});
 	}
 	buffer_free(&name);
 }

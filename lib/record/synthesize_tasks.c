@@ -87,7 +87,9 @@ static bool parse_mapping(char *line, struct mmap_record *mapping)
 
 static struct build_id find_build_id(struct task_scan *scan, const struct mmap_record *mapping)
 {
-	/* Snapshots of a btrfs volume share device and inode, but seldom the extent too. */
+	/*
+	 * Files in btrfs snapshots share device and inode, so offset and length are in the key too.
+	 */
 	uint64_t key[] = {mapping->major, mapping->minor, mapping->inode, mapping->offset,
 			  mapping->length};
 	uint32_t number = intern_add(&scan->files, span_of(key, sizeof(key)));
@@ -98,7 +100,7 @@ static struct build_id find_build_id(struct task_scan *scan, const struct mmap_r
 	return scan->ids.items[number];
 }
 
-/* Reads them through the thread `tid`. False if it has none, as when it has exited. */
+/* Reads the mappings through thread `tid`. False if there are none, as after it has exited. */
 static bool put_mappings(struct task_scan *scan, int pid, int tid, struct buffer *text,
 			 struct buffer *out)
 {

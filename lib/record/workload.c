@@ -26,7 +26,7 @@ static bool stream_is_on_standard_output(const struct output *output)
 	       (output->fd == STDOUT_FILENO || !S_ISCHR(stream.st_mode));
 }
 
-/* With -o >(COMMAND), a daemon that the workload left behind would keep that reader waiting. */
+/* With -o >(COMMAND), a daemon that inherited the pipe would keep COMMAND from seeing its end. */
 static void keep_stream_from_workload(const char *path)
 {
 	static const char *const directories[] = {"/dev/fd/", "/proc/self/fd/"};
@@ -124,7 +124,7 @@ static bool ends_within(struct workload *workload, uint64_t nanoseconds)
 	return !workload->pid;
 }
 
-/* Descriptors stay true to their processes, whereas a pid may be reused while we wait. */
+/* Opens a pidfd for each descendant, because a pid could be reused while we wait. */
 static void hold_descendants(int ancestor, number_set *handles)
 {
 	number_set pids = {0}, parents = {0}, family = {0};
@@ -151,7 +151,7 @@ static bool ends_by(struct workload *workload, int number, uint64_t grace)
 {
 	if (number) {
 		(void)kill(workload->pid, number);
-		(void)kill(workload->pid, SIGCONT); /* a stopped process acts on nothing else */
+		(void)kill(workload->pid, SIGCONT); /* in case it is stopped */
 	}
 	return ends_within(workload, grace);
 }

@@ -62,7 +62,7 @@ const struct tracepoint *trace_catalog_find(struct trace_catalog *catalog, uint6
 	if (unlikely(!format)) {
 		const struct tracing_format *source = map_get(&catalog->formats, id);
 
-		map_remove(&catalog->formats, id); /* a bad one is tried only once */
+		map_remove(&catalog->formats, id); /* so that a bad format is parsed only once */
 		if (!source || !(format = load_format(catalog, source)))
 			return NULL;
 		map_put(&catalog->tracepoints, id, format);

@@ -6,8 +6,7 @@
 struct compiler {
 	struct event_format *format;
 	struct arena *arena;
-	const struct trace_field
-		*last_field; /* the one that a list of labels is taken to be about */
+	const struct trace_field *last_field; /* the field that a list of labels describes */
 	const struct trace_labels **next_labels;
 	bool failed;
 };
@@ -51,7 +50,7 @@ static const struct expression *of_field(struct compiler *compiler, enum express
 	return keep(compiler, (struct expression){kind, .field = field});
 }
 
-/* Keeps `expression`, made to be about the field that `tree` names. */
+/* Stores `expression`, with its `field` set to the one that `tree` names. */
 static const struct expression *with_field(struct compiler *compiler,
 					   const struct tep_print_arg *tree,
 					   struct expression expression)
@@ -67,7 +66,7 @@ static const struct expression *with_field(struct compiler *compiler,
 	return keep(compiler, expression);
 }
 
-/* perf narrows for these types only, and never extends a sign. */
+/* perf truncates only in casts to these types, and never sign-extends. */
 static const struct expression *compile_cast(struct compiler *compiler,
 					     const struct tep_print_arg_typecast *cast)
 {
@@ -171,7 +170,7 @@ static const struct expression *compile_operator(struct compiler *compiler,
 	return fail(compiler);
 }
 
-/* Kernels before 4.1 left the names of enumerators in their formats. perf knows these. */
+/* Kernels before 4.1 left enumerator names in their formats. perf knows the values of these. */
 static bool label_value(const char *text, uint64_t *value)
 {
 	static const char *const softirqs[] = {
@@ -298,7 +297,7 @@ static void compile_event(struct event_format *format, const struct tep_print_fm
 	vector_free(&arguments);
 }
 
-/* Parsing the print format takes only the fields' names, so libtraceevent is told nothing else. */
+/* To parse the print format, libtraceevent needs only the field names. The rest is made up. */
 static void describe_fields(const struct tracepoint *tracepoint, struct buffer *out)
 {
 	buffer_put_string(out, "name: event\nID: 1\nformat:\n"

@@ -22,7 +22,7 @@ static uint8_t unescape(struct span text, size_t *at)
 	return byte == 'n' || byte == 't' || byte == 'r' ? ' ' : byte;
 }
 
-/* The line breaks and tabs that lay a format out become spaces: a sample keeps to one line. */
+/* Newlines and tabs become spaces, so that a sample stays on one line. */
 struct span literal_create(struct trace_catalog *catalog, struct span quoted)
 {
 	struct buffer plain = {0}, escaped = {0};
@@ -99,7 +99,7 @@ static void scan_flags(struct scanner *scanner, struct conversion *conversion)
 	}
 }
 
-/* A width or a precision. */
+/* Scans a width or a precision. */
 static bool scan_amount(struct scanner *scanner, int *amount, const struct expression **from)
 {
 	*amount = 0;
@@ -121,7 +121,7 @@ static unsigned scan_integer_size(struct scanner *scanner)
 	return skip_letter(scanner, 'L') ? 8 : 4;
 }
 
-/* The letters after %p. Those that perf does not know stay in the text, after the address. */
+/* Scans the letters after %p. As in perf, unknown ones are printed after the address. */
 static enum conversion_kind scan_pointer(struct scanner *scanner, struct conversion *conversion)
 {
 	if (skip_letter(scanner, 's') || skip_letter(scanner, 'f'))
@@ -178,7 +178,7 @@ static void find_shortcuts(struct conversion *conversion)
 	}
 }
 
-/* After the percent sign. */
+/* Scans what follows a percent sign. */
 static bool scan_conversion(struct scanner *scanner, struct conversion *conversion)
 {
 	conversion->precision = -1;

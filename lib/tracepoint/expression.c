@@ -54,7 +54,7 @@ struct span expression_bytes(const struct expression *expression, struct payload
 	return bytes;
 }
 
-/* 0 past the end. */
+/* Returns 0 for an index past the end. */
 static uint64_t element_at(const struct payload *payload, struct span array, uint64_t index,
 			   size_t size)
 {

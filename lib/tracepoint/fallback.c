@@ -1,6 +1,6 @@
 /*
- * Network addresses and UUIDs, which libtraceevent prints. It checks no bounds, so it never sees a
- * real payload: each form has a made-up event of one field, and the bytes are copied into that.
+ * Prints network addresses and UUIDs through libtraceevent. It checks no bounds, so it never sees a
+ * real payload: each %p form gets a made-up event with one field, into which we copy the bytes.
  */
 #include <event-parse.h>
 
@@ -8,14 +8,14 @@
 #include "tracepoint/program.h"
 
 #define FIELD_OFFSET 8
-#define SOCKADDR_SIZE 28 /* an IPv6 one; an IPv4 one is shorter */
+#define SOCKADDR_SIZE 28 /* for IPv6; IPv4 needs less */
 
 struct fallback_form {
 	const char *letters;
 	unsigned size;
 };
 
-/* Of two that start alike, the longer comes first. */
+/* The first match wins, so a form comes before any that is a prefix of it. */
 /* clang-format off */
 static const struct fallback_form forms[] = {
 	{"MF", 6}, {"MR", 6}, {"M", 6}, {"mF", 6}, {"mR", 6}, {"m", 6},

@@ -44,7 +44,7 @@ static bool ends_with_word(const char *text, const char *word)
 unsigned type_size(const char *type, unsigned long_size)
 {
 	static const struct {
-		unsigned size; /* 0: that of a long */
+		unsigned size; /* 0 means the size of a long */
 		const char *names[10];
 	} types[] = {
 		{8, {"long long", "u64", "s64", "__u64", "__s64", "uint64_t", "int64_t"}},
@@ -82,7 +82,7 @@ static bool read_attribute(const char *attributes, const char *key, uint32_t *va
 	return end > found && number <= MAX_PAYLOAD_SIZE;
 }
 
-/* Cuts a closing "[LENGTH]" off. The length is 0 unless it is a plain number. */
+/* Removes a trailing "[LENGTH]". `*length` is 0 unless LENGTH is a plain number. */
 static bool cut_brackets(char *text, uint64_t *length)
 {
 	char *open = strrchr(text, '['), *end;
@@ -141,7 +141,7 @@ static bool parse_field(char *line, struct trace_catalog *catalog, struct trace_
 	is_array |= cut_brackets(type, &length);
 	field->type = arena_copy(&catalog->arena, span_of_string(trim(type)));
 	if (location != STORED_INLINE && field->size != sizeof(uint32_t)) {
-		field->kind = FIELD_ARRAY; /* a probe's array of strings: only their places show */
+		field->kind = FIELD_ARRAY; /* a probe's string array: show only the offsets */
 		field->element_size = field->size % sizeof(uint32_t) ? 1 : sizeof(uint32_t);
 		return true;
 	}
@@ -164,7 +164,7 @@ static void keep_fields(struct event_format *format, const struct trace_field *p
 
 	format->tracepoint.fields = fields;
 	format->tracepoint.field_count = count;
-	for (size_t i = count; i-- > 0;) /* of two with one name, the first is found */
+	for (size_t i = count; i-- > 0;) /* backwards, so that the first of a name wins */
 		map_put(&format->fields_by_name, hash_bytes(span_of_string(fields[i].name)),
 			&fields[i]);
 }
@@ -219,8 +219,8 @@ bool trace_field_may_be_text(const struct trace_field *field)
 }
 
 /*
- * A payload opens with its event's id. One that has another id is not damaged: a group member's
- * reading, for one, comes with the payload of its leader.
+ * A payload starts with its event's id. A different id is not damage: a group member's reading, for
+ * example, carries its leader's payload.
  */
 static bool report_out_of_bounds(const struct tracepoint *tracepoint,
 				 const struct trace_field *field, struct span raw)
@@ -252,7 +252,9 @@ bool tracepoint_bytes(const struct tracepoint *tracepoint, const struct trace_fi
 
 		offset = (place & 0xffff) + (field->storage == STORED_REL_LOC ? offset + size : 0);
 		size = place >> 16;
-		/* A probe that could not fetch its string leaves any offset. */
+		/*
+		 * If a probe could not fetch its string, the size is 0 and the offset is garbage.
+		 */
 		if (unlikely(size && offset + size > raw.size))
 			return report_out_of_bounds(tracepoint, field, raw);
 	}

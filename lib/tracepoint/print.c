@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "tracepoint/program.h"
 
-/* A format may repeat its largest field any number of times. */
+/* Limits the text of one payload, since a format can repeat a large field many times. */
 #define MAX_TEXT_SIZE MIB
 #define MAX_HEX_BYTES 64 /* for %ph, as in the kernel */
 
@@ -35,7 +35,7 @@ static void insert(struct buffer *out, size_t at, char byte, size_t count)
 	memset(out->data + at, byte, count);
 }
 
-/* Brings the text from `start` on to the layout's width. */
+/* Pads the text from `start` on to the layout's width. */
 static void pad(struct buffer *out, size_t start, const struct layout *layout)
 {
 	if (out->size - start < layout->width)

@@ -1,13 +1,13 @@
 /*
  * A print format, compiled. Private to this folder.
  *
- * A format's text takes this way, once, when its event is first met:
+ * Each format goes through these steps once, when its event is first seen:
  *
  *	fields.c      reads the field list
- *	syntax.c      checks the print format and spells it out afresh, since libtraceevent's parser
- *	              crashes or leaks on much that is malformed
+ *	syntax.c      validates and rewrites the print format, since libtraceevent's parser
+ *	              crashes or leaks on many malformed ones
  *	compile.c     has libtraceevent parse that, and turns its tree into expressions
- *	conversion.c  pairs those with the conversions of the format string: the program
+ *	conversion.c  pairs each expression with its % conversion; the result is the program
  *
  * print.c and expression.c then run the program on each payload. They hand addresses and UUIDs to
  * fallback.c, where libtraceevent prints a copy of bytes that were checked.
@@ -94,12 +94,12 @@ enum conversion_kind {
 	CONVERT_FALLBACK,        /* %pI4, %pM, %pU and their like */
 };
 
-/* Readable bytes after each literal, so that short ones copy as a block. */
+/* Each literal is followed by this many readable bytes, so a short one is one fixed-size copy. */
 #define LITERAL_SLACK 16
 #define MAX_CONVERSION_WIDTH 256
 
 struct conversion {
-	struct span literal; /* what comes before it, already escaped */
+	struct span literal; /* the text before the conversion, already escaped */
 	enum conversion_kind kind;
 	uint8_t unused_bits; /* at the top of the value, for an integer narrower than 64 bits */
 	bool plain;          /* at most a width, padded with spaces or, if unsigned, with zeros */
@@ -108,7 +108,7 @@ struct conversion {
 	int width, precision; /* the latter is -1 if there is none */
 	const struct expression *value;
 	const struct expression *width_from, *precision_from; /* for a `*`, or NULL */
-	/* If `value` only reads one integer at a fixed place: where. Else the size is 0. */
+	/* If `value` is just an integer at a fixed offset, its place. Otherwise the size is 0. */
 	uint32_t direct_offset, direct_size;
 	const char *separator;                /* for CONVERT_BYTES */
 	const struct fallback_form *fallback; /* for CONVERT_FALLBACK */
@@ -133,10 +133,10 @@ static inline struct event_format *format_of(const struct tracepoint *tracepoint
 struct payload {
 	struct event_format *format;
 	struct span raw;
-	bool out_of_bounds; /* a field that was wanted lies outside it */
+	bool out_of_bounds; /* a field that the format uses lies outside `raw` */
 };
 
-/* 0 for a size that no integer has. */
+/* Returns 0 unless `size` is 1, 2, 4 or 8. */
 static inline uint64_t load_integer(const uint8_t *from, size_t size, bool swap)
 {
 	if (size == 8)
@@ -169,17 +169,17 @@ const struct trace_field *fields_find(const struct event_format *format, struct 
 /* The size of a C type by its name, or 0 if that does not tell. */
 unsigned type_size(const char *type, unsigned long_size);
 
-/* syntax.c. False unless the print format is one that libtraceevent can safely be given. */
+/* syntax.c. Appends a form that is safe for libtraceevent, or returns false if there is none. */
 bool syntax_normalize(const struct event_format *format, struct span print_format,
 		      struct buffer *out);
 
 /* compile.c. Fills in `conversions` and `labels`, if the print format can be used. */
 void compile_print_format(struct event_format *format, struct span print_format);
 
-/* conversion.c. Ends with a CONVERT_NOTHING. NULL if `text` and the arguments do not agree. */
+/* conversion.c. The array ends with CONVERT_NOTHING. NULL if the arguments do not fit `text`. */
 const struct conversion *conversions_parse(struct trace_catalog *catalog, const char *text,
 					   const struct expression *const *arguments, size_t count);
-/* Text between a format's quotes, fit to print. */
+/* Turns the text between a format's quotes into printable text. */
 struct span literal_create(struct trace_catalog *catalog, struct span quoted);
 
 /* expression.c */
@@ -196,7 +196,7 @@ void print_hex_bytes(struct span bytes, struct span separator, struct buffer *ou
 /* catalog.c. The constant string at a kernel address, or NULL. */
 const struct span *trace_catalog_kernel_string(struct trace_catalog *catalog, uint64_t address);
 
-/* fallback.c. The form whose letters, those after %p, start `*letters`; it skips them. Or NULL. */
+/* fallback.c. Matches and skips the letters after a %p. NULL if they are no known form. */
 const struct fallback_form *fallback_find(const char **letters);
 void fallback_print(struct trace_catalog *catalog, const struct fallback_form *form,
 		    struct span bytes, struct buffer *out);

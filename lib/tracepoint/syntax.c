@@ -1,8 +1,8 @@
 /*
- * The gate in front of libtraceevent's parser. A print format passes if it is a string and a list
- * of C expressions, of bounded size and depth, over the event's own fields and the kernel's helper
- * macros. Each token is written out again as it is accepted, so both parsers see the same ones,
- * with parentheses added wherever libtraceevent would stumble.
+ * Validates a print format before libtraceevent parses it. A valid one is a string and a list of C
+ * expressions, of bounded size and depth, over the event's own fields and the kernel's helper
+ * macros. Each accepted token is written out again, so both parsers see the same tokens.
+ * Parentheses are added wherever libtraceevent would misparse.
  */
 #include "base/text.h"
 #include "tracepoint/program.h"
@@ -154,7 +154,7 @@ static bool parse_string(struct parser *parser)
 	return true;
 }
 
-/* As its number, since libtraceevent takes any character for 0. */
+/* Writes a character constant as a number, since libtraceevent reads every character as 0. */
 static bool parse_character(struct parser *parser)
 {
 	struct span text = parser->token.text;
@@ -185,7 +185,7 @@ static struct token skip_type(const struct parser *parser, struct token token, u
 	return token;
 }
 
-/* At an opening parenthesis. One name in parentheses is a type only if an operand follows. */
+/* Whether the next "(" opens a cast. A single name counts as a type only if an operand follows. */
 static bool at_cast(const struct parser *parser)
 {
 	unsigned length;
@@ -199,7 +199,7 @@ static bool at_cast(const struct parser *parser)
 	return length > 1 || next.kind != TOKEN_PUNCTUATION || token_is(next, "(");
 }
 
-/* Becomes a number, which is right for the recorded machine. */
+/* Replaces sizeof(...) by its value on the recorded machine. */
 static bool parse_sizeof(struct parser *parser)
 {
 	const struct trace_field *field;
@@ -226,13 +226,13 @@ static bool parse_sizeof(struct parser *parser)
 
 static bool parse_expression(struct parser *parser);
 
-/* Parentheses around it keep libtraceevent from regrouping it, or failing on it. */
+/* Adds parentheses, without which libtraceevent regroups the expression or fails on it. */
 static bool parse_enclosed(struct parser *parser)
 {
 	return put(parser, " (") && parse_expression(parser) && put(parser, " )");
 }
 
-/* A list may end with a null name, in some spelling of 0. */
+/* A list may end with a null name, written as any expression for 0. */
 static bool parse_label_name(struct parser *parser)
 {
 	size_t start = parser->out->size;
@@ -313,7 +313,7 @@ static bool parse_member(struct parser *parser)
 	return !parser->in_label && accept(parser, "->") && next_field(parser) && take(parser);
 }
 
-/* At the opening parenthesis of (REC), which macros leave. */
+/* Whether the next tokens are "(REC)", which macro expansion leaves behind. */
 static bool at_enclosed_record(const struct parser *parser)
 {
 	struct token inside = token_after(parser, parser->token);
@@ -347,7 +347,7 @@ static bool parse_primary(struct parser *parser)
 
 static bool parse_operand(struct parser *parser);
 
-/* libtraceevent works out a label's value as it parses, and fails or divides by zero on these. */
+/* libtraceevent evaluates labels as it parses, and fails or divides by zero on these operators. */
 static bool take_operator(struct parser *parser)
 {
 	static const char *const not_in_labels[] = {"!", "^", "*", "/", "%", NULL};
@@ -366,7 +366,7 @@ static bool parse_cast(struct parser *parser)
 	return put(parser, " (") && parse_operand(parser) && put(parser, " )");
 }
 
-/* It takes an index only as a single operand, and drops one that follows a call. */
+/* libtraceevent accepts only a single operand as an index, and ignores an index after a call. */
 static bool parse_indexed(struct parser *parser)
 {
 	bool indexable = token_is(parser->token, "REC") || token_is(parser->token, "(");
@@ -391,7 +391,7 @@ static bool parse_operand(struct parser *parser)
 	return parse_indexed(parser);
 }
 
-/* It divides constants as it parses, by zero too, unless a cast hides them. */
+/* libtraceevent divides constants as it parses, even by zero. A cast stops it from doing so. */
 static bool parse_divisor(struct parser *parser)
 {
 	return put(parser, " (u64) (") && parse_operand(parser) && put(parser, " )");

@@ -48,7 +48,7 @@ struct trace_value {
 	struct span bytes; /* a string without its NUL, or an array */
 };
 
-/* Names a kernel address for %pS and the like; NULL if it cannot. */
+/* Returns the symbol at a kernel address, for %pS and the like, or NULL. */
 typedef const char *kernel_namer(void *context, uint64_t address, uint64_t *offset);
 
 struct trace_catalog;
@@ -57,7 +57,7 @@ struct trace_catalog;
 struct trace_catalog *trace_catalog_create(struct span tracing_data, kernel_namer *namer,
 					   void *context);
 void trace_catalog_destroy(struct trace_catalog *catalog);
-/* By an attr's config; NULL if there is no usable format. */
+/* `id` is an attr's config. NULL if it has no usable format. */
 const struct tracepoint *trace_catalog_find(struct trace_catalog *catalog, uint64_t id);
 
 const struct trace_field *tracepoint_field(const struct tracepoint *tracepoint, const char *name);
@@ -66,10 +66,10 @@ bool tracepoint_value(const struct tracepoint *tracepoint, const struct trace_fi
 		      struct span raw, struct trace_value *value);
 uint64_t tracepoint_element(const struct tracepoint *tracepoint, const struct trace_field *field,
 			    struct span array, size_t index);
-/* All of a field's bytes: for a string, its NUL and whatever follows too. */
+/* All of a field's bytes. For a string, that includes its NUL and whatever follows. */
 bool tracepoint_bytes(const struct tracepoint *tracepoint, const struct trace_field *field,
 		      struct span raw, struct span *bytes);
-/* Whether perf shows the field as text when it looks like text: any array of char, u8 or s8. */
+/* True for an array of char, u8 or s8, which perf prints as text if its bytes are printable. */
 bool trace_field_may_be_text(const struct trace_field *field);
 
 /* The names that a print format gives to the values, or to the bits, of one field. */
@@ -88,5 +88,5 @@ const struct trace_labels *tracepoint_labels(const struct tracepoint *tracepoint
 
 /* Appends what perf script prints after the event's name, escaped, with no newline. */
 void tracepoint_print(const struct tracepoint *tracepoint, struct span raw, struct buffer *out);
-/* Whether printing may ask the namer for a name. */
+/* Whether the print format has a %ps or %pS, and so needs kernel symbols. */
 bool tracepoint_prints_functions(const struct tracepoint *tracepoint);
