@@ -7,7 +7,6 @@
 #include "inject/embedder.h"
 #include "inject/stack_dumps.h"
 #include "session/callchain.h"
-#include "sym/object.h"
 
 #define LONGEST_PREAMBLE (16 * MIB)
 

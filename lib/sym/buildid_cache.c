@@ -1,6 +1,5 @@
-/*
- * Writes perf's build-id cache: PATH/ID/ holds the files, and .build-id/xx/yyyy links to it.
- */
+#include "sym/buildid_cache.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,16 +7,15 @@
 
 #include "base/diag.h"
 #include "base/io.h"
-#include "sym/view.h"
 
-struct entry {
-	struct resolver *resolver;
+struct cache_entry {
+	struct machine_view *view;
 	const char *cache;
 	struct build_id id;
 	char *relative; /* its directory within the cache */
 };
 
-/* A recorded path may lead anywhere. The result has no "..", and no leading slash. */
+/* A recorded path is untrusted, so the result has no "..", and no leading slash. */
 static char *relative_directory(const char *path, const struct build_id *id)
 {
 	char digits[BUILD_ID_TEXT_SIZE];
@@ -52,61 +50,63 @@ static bool make_parents(char *path)
 	return true;
 }
 
-static void report_failure(const struct entry *entry, const char *path)
+static void report_failure(const struct cache_entry *entry, const char *path)
 {
-	if (!entry->resolver->cache_failed)
+	if (!entry->view->buildid_cache_failed)
 		diag_fail("%s: cannot write to the cache: %s", path, strerror(errno));
-	entry->resolver->cache_failed = true;
+	entry->view->buildid_cache_failed = true;
 }
 
 /* A copy, since a hard link would change with the original. It appears whole or not at all. */
-static bool write_whole(const char *path, struct span bytes, mode_t mode)
+static bool write_atomically(const char *path, struct span bytes, mode_t mode)
 {
-	char *draft = string_format("%s.%d", path, getpid());
-	int fd = make_parents(draft) ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)
-				     : -1;
+	char *temporary = string_format("%s.%d", path, getpid());
+	int fd = make_parents(temporary)
+			 ? open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode)
+			 : -1;
 	bool written = fd >= 0 && write_all(fd, bytes);
 
 	if (fd >= 0)
-		written = close(fd) == 0 && written && rename(draft, path) == 0;
+		written = close(fd) == 0 && written && rename(temporary, path) == 0;
 
 	int cause = errno;
 
 	if (fd >= 0 && !written)
-		(void)unlink(draft);
-	free(draft);
+		(void)unlink(temporary);
+	free(temporary);
 	errno = cause;
 	return written;
 }
 
-static void link_entry(const struct entry *entry)
+static void link_entry(const struct cache_entry *entry)
 {
 	char *link = build_id_path(entry->cache, &entry->id, "");
-	char *target = string_format("../../%s", entry->relative);
+	char *destination = string_format("../../%s", entry->relative);
 	struct stat status;
 
 	if (stat(link, &status) != 0 || !S_ISDIR(status.st_mode))
 		(void)unlink(link);
-	if (!make_parents(link) || (symlink(target, link) != 0 && errno != EEXIST))
+	if (!make_parents(link) || (symlink(destination, link) != 0 && errno != EEXIST))
 		report_failure(entry, link);
 	free(link);
-	free(target);
+	free(destination);
 }
 
-static void store(const struct entry *entry, const char *name, struct span bytes, mode_t mode)
+static void store(const struct cache_entry *entry, const char *name, struct span bytes, mode_t mode)
 {
 	char *path = string_format("%s/%s/%s", entry->cache, entry->relative, name);
 	struct stat status;
 
 	if ((stat(path, &status) == 0 && (uint64_t)status.st_size >= bytes.size) ||
-	    write_whole(path, bytes, mode))
+	    write_atomically(path, bytes, mode))
 		link_entry(entry);
 	else
 		report_failure(entry, path);
 	free(path);
 }
 
-static void store_file(const struct entry *entry, const char *name, const struct elf_file *file)
+static void store_file(const struct cache_entry *entry, const char *name,
+		       const struct elf_file *file)
 {
 	struct span image = file->image;
 
@@ -119,15 +119,16 @@ static void store_file(const struct entry *entry, const char *name, const struct
 		store(entry, name, image, 0600 | (file->status.st_mode & 0044));
 }
 
-static void store_object(const struct entry *entry, const struct object *object, const char *name)
+static void store_object(const struct cache_entry *entry, const struct object *object,
+			 const char *name)
 {
 	store_file(entry, object->has_code ? name : "debug", object->main);
 	if (object->debug)
 		store_file(entry, "debug", object->debug);
 }
 
-/* The copy tells where the kernel lies, which is a secret. */
-static void store_kallsyms(const struct entry *entry)
+/* Only its owner may read the copy, because it reveals the kernel's load address. */
+static void store_kallsyms(const struct cache_entry *entry)
 {
 	struct buffer text = {0};
 
@@ -143,15 +144,15 @@ static void store_kallsyms(const struct entry *entry)
 	buffer_free(&text);
 }
 
-static void store_kernel_part(const struct entry *entry, struct target *target)
+static void store_kernel_part(const struct cache_entry *entry, struct binary_state *state)
 {
-	struct resolver *resolver = entry->resolver;
-	const struct binary *binary = target->binary;
+	struct machine_view *view = entry->view;
+	const struct binary *binary = state->binary;
 
 	if (binary->kind == BINARY_KERNEL) {
-		const struct mapping *kernel = resolver_kernel_mapping(resolver);
+		const struct mapping *kernel = view_kernel_mapping(view);
 
-		if (kernel && kernel_running_id(&resolver->kernels, kernel).size)
+		if (kernel && kernel_running_id(&view->kernels, kernel).size)
 			store_kallsyms(entry);
 		return;
 	}
@@ -160,33 +161,33 @@ static void store_kernel_part(const struct entry *entry, struct target *target)
 
 	identified.build_id = entry->id;
 
-	struct located found = locate_binary(&resolver->locator, &identified, NULL);
+	struct located found = locate_binary(&view->locator, &identified, NULL);
 
 	if (found.file)
 		store_file(entry, "elf", found.file);
 	elf_file_close(found.file);
 }
 
-void resolver_cache_binary(struct resolver *resolver, const struct process *process,
-			   const struct binary *binary, const char *directory)
+void buildid_cache_add(struct machine_view *view, const struct process *process,
+		       const struct binary *binary, const char *directory)
 {
-	struct target *target = target_of(resolver, binary);
+	struct binary_state *state = view_binary(view, binary);
 
-	if (target->cached || binary->kind == BINARY_ANONYMOUS || binary->kind == BINARY_KSYMBOL)
+	if (state->in_buildid_cache || binary->kind == BINARY_ANONYMOUS ||
+	    binary->kind == BINARY_KSYMBOL)
 		return;
-	target->cached = true;
+	state->in_buildid_cache = true;
 
-	struct entry entry = {resolver, directory, resolver_build_id(resolver, process, binary),
-			      NULL};
+	struct cache_entry entry = {view, directory, view_build_id(view, process, binary), NULL};
 
 	if (!entry.id.size)
 		return;
 	entry.relative = relative_directory(binary->path, &entry.id);
-	if (target->dso->dso.in_kernel)
-		store_kernel_part(&entry, target);
-	else if (target_object(resolver, target, process))
-		store_object(&entry, target->object, binary->kind == BINARY_VDSO ? "vdso" : "elf");
+	if (state->dso->dso.in_kernel)
+		store_kernel_part(&entry, state);
+	else if (view_object(view, state, process))
+		store_object(&entry, state->object, binary->kind == BINARY_VDSO ? "vdso" : "elf");
 	else
-		diag_warn("%s: not cached: %s", binary->path, target->reason);
+		diag_warn("%s: not cached: %s", binary->path, state->reason);
 	free(entry.relative);
 }

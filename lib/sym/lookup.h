@@ -1,22 +1,30 @@
 /*
- * What a source of names says about one address, before the resolver makes a place of it.
+ * A question to a source of names (a symbol table, DWARF, kallsyms, a JIT file or the stream), and
+ * its answer, from which the resolver makes a place.
  *
- * Names are as the compiler wrote them, not demangled. Every string lasts as long as the resolver,
- * so that its pointer can serve as a key. The array of inline frames lasts until the next look-up.
+ * Names are not demangled yet. Every string lasts as long as the resolver, so its pointer can be a
+ * key. The array of inline frames lasts until the next look-up.
  */
 #pragma once
 
 #include "elf/symtab.h"
-#include "sym/resolver.h"
+#include "sym/types.h"
 
 #define DEEPEST_INLINING 512
 
 /* Reasons that several sources give. */
 #define NO_SYMBOL_THERE "no symbol covers their addresses"
 #define FILE_IS_DAMAGED "the file is damaged"
-#define NOT_AMONG_EMBEDDED "the stream's embedded names lack them"
 
-struct names {
+struct lookup_key {
+	const struct binary *binary; /* NULL for JIT code, which goes by `pid` and `time` */
+	int32_t pid;
+	uint64_t time;
+	uint64_t address;
+	bool is_return;
+};
+
+struct lookup_result {
 	const char *symbol; /* or NULL */
 	uint64_t offset, size;
 	uint8_t binding;
@@ -25,20 +33,10 @@ struct names {
 	const void *inlined_call;  /* one pointer for all addresses with these inlines, or NULL */
 	struct source_line source; /* the outermost call, if there are inlines */
 	const char *reason;        /* why there is no symbol, or NULL */
-	struct reach reach;        /* of all of the above but the offset */
+	struct reach reach;        /* the nearby addresses that differ only in `offset` */
 };
 
-/* How much to look up besides the symbol. */
-struct detail {
-	bool inlines, lines;
-};
-
-static inline struct detail detail_of(unsigned flags)
+static inline bool lookup_result_is_empty(const struct lookup_result *result)
 {
-	return (struct detail){flags & LOOKUP_INLINES, flags & LOOKUP_LINES};
-}
-
-static inline bool names_are_empty(const struct names *names)
-{
-	return !names->symbol && !names->inline_count && !names->source.file;
+	return !result->symbol && !result->inline_count && !result->source.file;
 }

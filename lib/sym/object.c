@@ -1,14 +1,13 @@
-#include "sym/object_store.h"
+#include "sym/object.h"
 
 #include <elfutils/libdwelf.h>
 
 #include "base/diag.h"
-#include "base/hash.h"
 #include "unwind/call_insn.h"
 
 /*
- * objcopy leaves a debug file's segments empty and at other offsets. Linkers put each segment at
- * the first offset that agrees with its address, which gives the offsets back.
+ * In a debug file, objcopy has emptied the segments and changed their offsets. The original ones
+ * can be computed, because a linker puts a segment at the first offset congruent to its address.
  */
 static uint64_t rebuilt_offset(const GElf_Phdr *header, uint64_t previous_end)
 {
@@ -20,68 +19,46 @@ static uint64_t rebuilt_offset(const GElf_Phdr *header, uint64_t previous_end)
 static void read_segments(struct object *object)
 {
 	Elf *elf = object->main->elf;
-	bool hollow = false;
+	bool is_debug_only = false;
 	size_t count = 0;
 	uint64_t end = 0;
 	GElf_Phdr header;
 
 	(void)elf_getphdrnum(elf, &count);
 	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++)
-		hollow |= !object->has_code && header.p_type == PT_LOAD &&
-			  (header.p_flags & PF_X) && header.p_filesz < header.p_memsz;
+		is_debug_only |= !object->has_code && header.p_type == PT_LOAD &&
+				 (header.p_flags & PF_X) && header.p_filesz < header.p_memsz;
 	for (size_t i = 0; i < count && gelf_getphdr(elf, (int)i, &header); i++) {
-		struct segment segment = {header.p_offset, header.p_filesz, header.p_vaddr};
+		struct load_segment segment = {header.p_offset, header.p_filesz, header.p_vaddr};
 
 		if (header.p_type != PT_LOAD)
 			continue;
-		if (hollow)
-			segment = (struct segment){rebuilt_offset(&header, end), header.p_memsz,
-						   header.p_vaddr};
+		if (is_debug_only)
+			segment = (struct load_segment){rebuilt_offset(&header, end),
+							header.p_memsz, header.p_vaddr};
 		vector_push(&object->segments, segment);
 		end = segment.offset + segment.size;
-		/* How much of a writable segment was in the file is lost. */
-		if (hollow && (header.p_flags & PF_W))
+		/* Later offsets are unknown: .bss took an unknown share of this segment. */
+		if (is_debug_only && (header.p_flags & PF_W))
 			break;
 	}
 }
 
-static uint64_t key_of(const struct elf_file *file)
+struct object *object_create(struct elf_file *main, struct elf_file *debug,
+			     const struct search_paths *paths)
 {
-	if (file->id.size)
-		return hash_bytes(span_of(file->id.bytes, file->id.size));
-	return file->status.st_ino;
+	struct object *object = memory_new(struct object);
+
+	object->paths = *paths;
+	object->main = main;
+	object->debug = debug;
+	object->has_code = elf_file_has_code(main);
+	object->symbol_rank = elf_file_symbol_rank(debug ? debug : main);
+	read_segments(object);
+	return object;
 }
 
-static bool is_same_file(const struct elf_file *a, const struct elf_file *b)
-{
-	return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino;
-}
-
-/* GNU ld leaves the symbol table out of the id, so twins may differ in their local names. */
-static bool have_other_names(const struct elf_file *a, const struct elf_file *b)
-{
-	struct span ours = elf_section_bytes(elf_section_named(a->elf, ".strtab"));
-	struct span theirs = elf_section_bytes(elf_section_named(b->elf, ".strtab"));
-
-	return ours.size && theirs.size && !span_equal(ours, theirs);
-}
-
-/* Files with one id can differ: one may be stripped, or patched so that its segments moved. */
-static bool can_stand_for(const struct object *old, const struct object *new)
-{
-	if (old->overwritten || !elf_file_is_unchanged(old->main))
-		return false;
-	if (!is_same_file(old->main, new->main) &&
-	    (!build_id_equal(&old->main->id, &new->main->id) ||
-	     have_other_names(old->main, new->main)))
-		return false;
-	if (!span_equal(span_of(old->segments.items, old->segments.count * sizeof(struct segment)),
-			span_of(new->segments.items, new->segments.count * sizeof(struct segment))))
-		return false;
-	return old->has_code >= new->has_code && old->symbol_rank >= new->symbol_rank;
-}
-
-static void destroy(struct object *object)
+void object_destroy(struct object *object)
 {
 	lines_destroy(object->lines);
 	(void)dwarf_end(object->dwarf);
@@ -96,32 +73,8 @@ static void destroy(struct object *object)
 	free(object);
 }
 
-struct object *objects_adopt(struct objects *objects, struct locator *locator,
-			     struct elf_file *file, const char *path, const struct process *process)
-{
-	struct object *object = memory_new(struct object);
-
-	object->locator = locator;
-	object->main = file;
-	object->has_code = elf_file_has_code(file);
-	object->debug = locate_debug_file(locator, file, path, process);
-	object->symbol_rank = elf_file_symbol_rank(object->debug ? object->debug : file);
-	object->same_key = map_get(&objects->by_key, key_of(file));
-	read_segments(object);
-	for (struct object *old = object->same_key; old; old = old->same_key) {
-		if (can_stand_for(old, object)) {
-			destroy(object);
-			return old;
-		}
-	}
-	object->index = (uint32_t)objects->all.count;
-	vector_push(&objects->all, object);
-	map_put(&objects->by_key, key_of(file), object);
-	return object;
-}
-
-/* A file whose symbols are damaged too has had its message. */
-static void report_damaged_dwarf(const struct object *object)
+/* If the symbols are damaged too, places_report() has already said so. */
+void object_report(const struct object *object)
 {
 	const struct elf_file *file = object->dwarf_file;
 
@@ -131,16 +84,6 @@ static void report_damaged_dwarf(const struct object *object)
 	    ((object->lost_lines || lines_saw_damage(object->lines)) && !object->symbols.damaged))
 		diag_warn("%s: inline frames or lines may be missing: " FILE_IS_DAMAGED,
 			  file->path);
-}
-
-void objects_free(struct objects *objects)
-{
-	vector_for_each(object, &objects->all) {
-		report_damaged_dwarf(*object);
-		destroy(*object);
-	}
-	vector_free(&objects->all);
-	map_free(&objects->by_key);
 }
 
 uint32_t object_index(const struct object *object)
@@ -180,7 +123,7 @@ static void ask_servers(struct object *object)
 	object->asked_servers = true;
 
 	struct elf_file *file =
-		debuginfod_fetch(object->locator->servers, FETCH_DEBUG_FILE, &object->main->id);
+		debuginfod_fetch(object->paths.servers, FETCH_DEBUG_FILE, &object->main->id);
 
 	if (file) {
 		elf_file_close(object->debug);
@@ -188,7 +131,7 @@ static void ask_servers(struct object *object)
 	}
 }
 
-/* MiniDebugInfo: a packed ELF file with the function symbols that .dynsym lacks. */
+/* MiniDebugInfo: a compressed ELF file with the function symbols that .dynsym lacks. */
 static void add_mini_debug_info(struct object *object)
 {
 	struct span packed =
@@ -233,7 +176,7 @@ static Dwarf *begin_dwarf(const struct elf_file *file, struct debug_sections **d
 			       DWARF_C_READ, NULL);
 }
 
-/* Left to itself, libdw would take whatever file has the name, without a look at its id. */
+/* libdw would open the file by name alone, without checking its build id. */
 static bool attach_shared_dwarf(struct object *object)
 {
 	const char *name;
@@ -245,8 +188,8 @@ static bool attach_shared_dwarf(struct object *object)
 		id = build_id_of(span_of(bytes, (size_t)size));
 	else if (size < 0 || !elf_supplement(dwarf_getelf(object->dwarf), &name, &id) || !*name)
 		return size == 0;
-	object->shared = locate_supplementary_dwarf(object->locator, object->dwarf_file, name, &id);
-	/* Its line tables stay packed, as they serve only declarations. */
+	object->shared = locate_supplementary_dwarf(&object->paths, object->dwarf_file, name, &id);
+	/* Its line tables stay compressed, as only declarations refer to them. */
 	object->shared_dwarf =
 		object->shared ? begin_dwarf(object->shared, &object->shared_decompressed) : NULL;
 	if (object->shared_dwarf)
@@ -313,11 +256,11 @@ static const uint8_t *code_before(struct object *object, uint64_t address, size_
 }
 
 /*
- * A call chain also holds addresses that no call pushed: a signal trampoline, an interrupted
- * instruction, a function pointer on a stack without frame pointers. That changes the name only at
- * the very start of a function.
+ * Not every address in a call chain is a return address: it may be a signal trampoline or an
+ * interrupted instruction. Mistaking one matters only at a function's first byte, where the byte
+ * before belongs to another function.
  */
-static bool stands_for_itself(struct object *object, uint64_t address)
+static bool is_function_entry(struct object *object, uint64_t address)
 {
 	struct symtab *table = object_symbols(object);
 	const struct address_range *symbol = address_ranges_find(&table->symbols, address);
@@ -335,39 +278,38 @@ static bool stands_for_itself(struct object *object, uint64_t address)
 	return table->complete && !address_ranges_find(&table->symbols, address - 1);
 }
 
-void object_find(struct object *object, uint64_t address, bool is_return, struct detail detail,
-		 struct names *names)
+void object_find(struct object *object, uint64_t address, bool is_return, unsigned flags,
+		 struct lookup_result *result)
 {
-	bool is_entry = is_return && stands_for_itself(object, address);
+	bool is_entry = is_return && is_function_entry(object, address);
 
 	is_return &= !is_entry;
 
 	struct elf_symbol symbol =
-		symtab_find(object_symbols(object), address - is_return, &names->reach);
+		symtab_find(object_symbols(object), address - is_return, &result->reach);
 
 	if (symbol.name) {
-		names->symbol = symbol.name;
-		names->offset = address - symbol.start;
-		names->size = symbol.size;
-		names->binding = symbol.binding;
+		result->symbol = symbol.name;
+		result->offset = address - symbol.start;
+		result->size = symbol.size;
+		result->binding = symbol.binding;
 	}
-	/*
-	 * The last return address of a stretch is the first of the next, and may be such an entry.
-	 */
-	if (is_entry || (is_return && !--names->reach.onward))
-		names->reach = (struct reach){0};
-	if (!names->symbol)
-		names->reason = reason_for_no_symbol(object);
-	if ((!detail.inlines && !detail.lines) || !object_dwarf(object) || !object->has_lines)
+	/* The range's last return address is the start of the next function, so leave it out. */
+	if (is_entry || (is_return && !--result->reach.onward))
+		result->reach = (struct reach){0};
+	if (!result->symbol)
+		result->reason = reason_for_no_symbol(object);
+	if (!(flags & (LOOKUP_INLINES | LOOKUP_LINES)) || !object_dwarf(object) ||
+	    !object->has_lines)
 		return;
-	if (detail.lines && !debug_sections_load_lines(object->decompressed)) {
+	if ((flags & LOOKUP_LINES) && !debug_sections_load_lines(object->decompressed)) {
 		object->lost_lines = true;
-		detail.lines = false;
+		flags &= ~(unsigned)LOOKUP_LINES;
 	}
 	if (!object->lines)
 		object->lines = lines_create(object->dwarf);
-	lines_find(object->lines, address - is_return, detail, names);
-	/* Code without a symbol is not one function. */
-	if (!names->symbol && names->inline_count)
-		names->reach = (struct reach){0};
+	lines_find(object->lines, address - is_return, flags, result);
+	/* Without a symbol, the range may span several functions. */
+	if (!result->symbol && result->inline_count)
+		result->reach = (struct reach){0};
 }

@@ -1,34 +1,56 @@
 /*
- * The ELF file behind a mapping, found and checked by the resolver's rules, for those who need
- * more than names: the unwinder, and pinject's build ids and cache. An object lasts as long as its
- * resolver.
+ * An object: one build of an ELF file, opened, together with its debug files.
+ *
+ * Symbols and DWARF are loaded on first use, and only then is a debuginfod server asked for them.
+ * Once a file is overwritten in place, nothing more is read from it. The object store owns it.
  */
 #pragma once
 
 #include <elfutils/libdw.h>
 
-#include "sym/resolver.h"
+#include "elf/symtab.h"
+#include "sym/dwarf/debug_sections.h"
+#include "sym/dwarf/lines.h"
+#include "sym/locate/locate.h"
 
-struct object;
+struct load_segment {
+	uint64_t offset, size, address;
+};
 
-/* NULL if no usable file was found. Cheap after the first call for a binary. */
-struct object *resolver_object(struct resolver *resolver, const struct process *process,
-			       const struct mapping *mapping);
-/*
- * The binary's recorded id, or else that of a file shown to be the mapped one. Size 0 if neither.
- */
-struct build_id resolver_build_id(struct resolver *resolver, const struct process *process,
-				  const struct binary *binary);
+struct object {
+	uint32_t index;
+	struct search_paths paths; /* for the files that are looked for on first use */
+	struct elf_file *main;     /* has the code, unless only a debug file was found */
+	struct elf_file *debug;    /* or NULL */
+	struct elf_file *shared;   /* DWARF that dwz moved out, or NULL */
+	VECTOR(struct load_segment) segments;
+	unsigned symbol_rank; /* of its local files */
+	bool has_code, has_lines, asked_servers, loaded_symbols, loaded_dwarf, overwritten;
+	bool lost_lines; /* its line tables could not be decompressed */
+	struct symtab symbols;
+	Dwarf *dwarf, *shared_dwarf;
+	struct debug_sections *decompressed, *shared_decompressed; /* or NULL */
+	const struct elf_file *dwarf_file;
+	struct lines *lines;
+	struct object *same_key; /* the next older object with its key in the store */
+};
+
+/* Takes over both files. `debug` may be NULL. */
+struct object *object_create(struct elf_file *main, struct elf_file *debug,
+			     const struct search_paths *paths);
+void object_destroy(struct object *object);
+/* Warns if damaged DWARF may have cost inline frames or lines. */
+void object_report(const struct object *object);
 
 /* 0, 1, 2... in order of first use. */
 uint32_t object_index(const struct object *object);
 /* The file with the code and .eh_frame; NULL if only a debug file was found. */
 Elf *object_elf(struct object *object);
-/* Its debug information, from a separate file if need be, or NULL. Loaded on first use. */
+/* Its debug information, from a separate file if need be, or NULL. */
 Dwarf *object_dwarf(struct object *object);
+struct symtab *object_symbols(struct object *object);
 /* The link-time address of a file offset. */
 bool object_link_address(const struct object *object, uint64_t file_offset, uint64_t *address);
-
-/* Stores what names the binary in perf's build-id cache under `directory`. Reports failures. */
-void resolver_cache_binary(struct resolver *resolver, const struct process *process,
-			   const struct binary *binary, const char *directory);
+/* Looks up a link-time address; for a kernel module, that is an offset into its code. */
+void object_find(struct object *object, uint64_t address, bool is_return, unsigned flags,
+		 struct lookup_result *result);

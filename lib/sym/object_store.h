@@ -1,51 +1,42 @@
 /*
- * The objects that a resolver has opened: a binary's file together with its debug files.
+ * The files that have been opened for their names: ELF objects and kallsyms tables.
  *
- * An object is shared by every path, process and stream that maps its build. Symbols and DWARF are
- * loaded on first use, and only then is a debuginfod server asked for them.
+ * An object serves every path, process, machine and stream that maps its build. The store knows
+ * nothing of any stream, so several resolvers may share it, though not yet on several threads: it
+ * has no lock. All that it hands out lasts as long as it does. A zeroed store is empty.
  */
 #pragma once
 
-#include "elf/symtab.h"
-#include "sym/dwarf/debug_sections.h"
-#include "sym/dwarf/lines.h"
-#include "sym/locate/locate.h"
+#include "sym/kernel/kallsyms.h"
 #include "sym/object.h"
 
-struct segment {
-	uint64_t offset, size, address;
+struct kallsyms_file {
+	struct kallsyms table;
+	int error; /* an errno, or 0 */
 };
 
-struct object {
-	uint32_t index;
-	struct locator *locator;
-	struct elf_file *main;   /* has the code, unless only a debug file was found */
-	struct elf_file *debug;  /* or NULL */
-	struct elf_file *shared; /* DWARF that dwz moved out, or NULL */
-	VECTOR(struct segment) segments;
-	unsigned symbol_rank; /* of its local files */
-	bool has_code, has_lines, asked_servers, loaded_symbols, loaded_dwarf, overwritten;
-	bool lost_lines; /* its line tables could not be unpacked */
-	struct symtab symbols;
-	Dwarf *dwarf, *shared_dwarf;
-	struct debug_sections *decompressed, *shared_decompressed; /* what those read, or NULL */
-	const struct elf_file *dwarf_file;
-	struct lines *lines;
-	struct object *same_key; /* an older object */
+struct object_store {
+	VECTOR(struct object *) objects;
+	struct map objects_by_key;
+	struct map kallsyms_files; /* by the pointer to their path in `paths` */
+	struct intern paths;
+	struct debuginfod *servers;
 };
 
-struct objects {
-	VECTOR(struct object *) all;
-	struct map by_key;
-};
+void object_store_free(struct object_store *store);
+/* Warns of damaged files. */
+void object_store_report(const struct object_store *store);
 
-/* Takes over `file`, which was mapped as `path`. `process` may be NULL. */
-struct object *objects_adopt(struct objects *objects, struct locator *locator,
-			     struct elf_file *file, const char *path,
-			     const struct process *process);
-void objects_free(struct objects *objects);
-
-struct symtab *object_symbols(struct object *object);
-/* Names a link-time address; for a kernel module, that is an offset into its code. */
-void object_find(struct object *object, uint64_t address, bool is_return, struct detail detail,
-		 struct names *names);
+/* Where the options say to look for files. */
+struct search_paths object_store_paths(struct object_store *store,
+				       const struct resolver_options *options);
+/*
+ * The object for `file`, which was mapped as `path`: an earlier one if that is as good, or else a
+ * new one. Takes over `file`. `process` may be NULL.
+ */
+struct object *object_store_add(struct object_store *store, struct locator *locator,
+				struct elf_file *file, const char *path,
+				const struct process *process);
+/* Reads the file once. Only one that the user gave may be a pipe. */
+const struct kallsyms_file *object_store_kallsyms(struct object_store *store, const char *path,
+						  bool user_gave_it, bool needs_modules);

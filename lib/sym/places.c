@@ -14,7 +14,7 @@ static void cache_destroy(struct place_cache *cache)
 	if (!cache)
 		return;
 	map_free(&cache->by_address);
-	extents_free(&cache->by_range);
+	range_cache_free(&cache->by_range);
 	free(cache);
 }
 
@@ -26,9 +26,9 @@ void places_free(struct places *places)
 		map_free(&(*dso)->functions);
 	}
 	vector_free(&places->dsos);
-	intern_free(&places->module_keys);
+	intern_free(&places->dso_keys);
 	intern_free(&places->text);
-	map_free(&places->readable);
+	map_free(&places->demangled);
 	arena_free(&places->storage);
 	buffer_free(&places->scratch);
 }
@@ -49,7 +49,7 @@ struct dso_state *places_dso(struct places *places, const struct dso *wanted)
 	buffer_put_byte(key, wanted->in_kernel);
 	buffer_put_string(key, wanted->path);
 
-	uint32_t number = intern_add(&places->module_keys, buffer_span(key));
+	uint32_t number = intern_add(&places->dso_keys, buffer_span(key));
 
 	if (number < places->dsos.count)
 		return places->dsos.items[number];
@@ -60,15 +60,15 @@ struct dso_state *places_dso(struct places *places, const struct dso *wanted)
 	state->dso.id = number;
 	state->dso.path = places_keep(places, wanted->path);
 	state->dso.short_name = places_keep(places, wanted->short_name);
-	state->nameless = arena_new(&places->storage, struct place);
-	*state->nameless = (struct place){.id = places->count++, .dso = &state->dso};
+	state->unknown = arena_new(&places->storage, struct place);
+	*state->unknown = (struct place){.id = places->count++, .dso = &state->dso};
 	vector_push(&places->dsos, state);
 	return state;
 }
 
-static const char *readable(struct places *places, const char *name)
+static const char *demangled(struct places *places, const char *name)
 {
-	const char *text = map_get(&places->readable, (uintptr_t)name);
+	const char *text = map_get(&places->demangled, (uintptr_t)name);
 
 	if (!text) {
 		bool is_cut = strnlen(name, LONGEST_NAME) == LONGEST_NAME;
@@ -76,7 +76,7 @@ static const char *readable(struct places *places, const char *name)
 		text = places_keep(places, places->no_demangle || is_cut
 						   ? name
 						   : demangle(name, &places->scratch));
-		map_put(&places->readable, (uintptr_t)name, text);
+		map_put(&places->demangled, (uintptr_t)name, text);
 	}
 	return text;
 }
@@ -101,26 +101,27 @@ static bool same_place(const struct place *a, const struct place *b)
 	return true;
 }
 
-static void add_detail(struct places *places, struct place *place, const struct names *names,
-		       struct detail detail)
+static void add_inlines_and_lines(struct places *places, struct place *place,
+				  const struct lookup_result *result, unsigned flags)
 {
 	/* With inline frames left out, the line is that of the instruction itself. */
-	if (detail.lines)
-		place->source = names->inline_count && !detail.inlines ? names->inlines->source
-								       : names->source;
-	if (!detail.inlines || !names->inline_count)
+	if (flags & LOOKUP_LINES)
+		place->source = result->inline_count && !(flags & LOOKUP_INLINES)
+					? result->inlines->source
+					: result->source;
+	if (!(flags & LOOKUP_INLINES) || !result->inline_count)
 		return;
 
 	struct inline_frame *frames = places->frames;
 
-	for (uint32_t i = 0; i < names->inline_count; i++) {
+	for (uint32_t i = 0; i < result->inline_count; i++) {
 		frames[i] = (struct inline_frame){
-			.function = readable(places, names->inlines[i].function)};
-		if (detail.lines)
-			frames[i].source = names->inlines[i].source;
+			.function = demangled(places, result->inlines[i].function)};
+		if (flags & LOOKUP_LINES)
+			frames[i].source = result->inlines[i].source;
 	}
 	place->inlines = frames;
-	place->inline_count = names->inline_count;
+	place->inline_count = result->inline_count;
 }
 
 static const struct place *keep_place(struct places *places, struct place place)
@@ -134,42 +135,42 @@ static const struct place *keep_place(struct places *places, struct place place)
 }
 
 const struct place *places_make(struct places *places, struct dso_state *dso,
-				const struct names *names, struct detail detail,
-				const struct place *like)
+				const struct lookup_result *result, unsigned flags,
+				const struct place *earlier)
 {
 	struct place place = {.dso = &dso->dso};
 
-	if (names->symbol) {
-		place.symbol = readable(places, names->symbol);
-		place.symbol_offset = names->offset;
-		place.symbol_size = names->size;
-		place.symbol_binding = names->binding;
+	if (result->symbol) {
+		place.symbol = demangled(places, result->symbol);
+		place.symbol_offset = result->offset;
+		place.symbol_size = result->size;
+		place.symbol_binding = result->binding;
 	}
-	add_detail(places, &place, names, detail);
-	if (same_place(&place, dso->nameless))
-		return dso->nameless;
-	if (like && same_place(&place, like))
-		return like;
+	add_inlines_and_lines(places, &place, result, flags);
+	if (same_place(&place, dso->unknown))
+		return dso->unknown;
+	if (earlier && same_place(&place, earlier))
+		return earlier;
 	return keep_place(places, place);
 }
 
 const struct place *places_make_function(struct places *places, struct dso_state *dso,
-					 const struct names *names, uint64_t address)
+					 const struct lookup_result *result, uint64_t address)
 {
-	if (!names->symbol)
-		return dso->nameless;
+	if (!result->symbol)
+		return dso->unknown;
 
 	struct place place = {.dso = &dso->dso,
-			      .symbol = readable(places, names->symbol),
-			      .symbol_start = address - names->offset,
-			      .symbol_size = names->size,
-			      .symbol_binding = names->binding,
+			      .symbol = demangled(places, result->symbol),
+			      .symbol_start = address - result->offset,
+			      .symbol_size = result->size,
+			      .symbol_binding = result->binding,
 			      .is_whole_function = true};
 	/* One inlined call can have code in both a function and its cold part. */
-	uint64_t key = place.symbol_start ^ (uintptr_t)names->inlined_call * 0x9e3779b97f4a7c15ULL;
+	uint64_t key = place.symbol_start ^ (uintptr_t)result->inlined_call * 0x9e3779b97f4a7c15ULL;
 	const struct place *known = map_get(&dso->functions, key);
 
-	add_detail(places, &place, names, (struct detail){.inlines = true});
+	add_inlines_and_lines(places, &place, result, LOOKUP_INLINES);
 	if (!known || !same_place(&place, known)) {
 		known = keep_place(places, place);
 		map_put(&dso->functions, key, known);
@@ -190,10 +191,32 @@ void places_retire(struct dso_state *dso, struct place_caches *caches)
 				map_put_number(&(*to)->by_address, slot->key, slot->value);
 			cache_destroy(from);
 		} else {
-			extents_free(&from->by_range);
+			range_cache_free(&from->by_range);
 			*to = from;
 		}
 	}
+}
+
+bool place_caches_remove(struct place_caches *caches, uint64_t address, bool is_return)
+{
+	bool found = false;
+
+	for (unsigned flags = 0; flags < LOOKUP_VARIANTS / 2; flags++) {
+		struct place_cache *cache = caches->variants[lookup_variant(flags, is_return)];
+
+		if (cache && map_get(&cache->by_address, address)) {
+			map_remove(&cache->by_address, address);
+			found = true;
+		}
+	}
+	return found;
+}
+
+void places_keep_reason(struct dso_state *dso, const struct lookup_result *result)
+{
+	if (!result->symbol && !dso->reason)
+		dso->reason =
+			result->reason ? result->reason : "the stream's embedded names lack them";
 }
 
 void places_report(const struct places *places)

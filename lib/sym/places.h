@@ -8,8 +8,8 @@
 #pragma once
 
 #include "base/intern.h"
-#include "sym/range_cache.h"
 #include "sym/lookup.h"
+#include "sym/range_cache.h"
 
 /* The answer for an address depends on the lookup flags and on whether it is a return address. */
 #define LOOKUP_VARIANTS 16
@@ -22,7 +22,7 @@ static inline unsigned lookup_variant(unsigned flags, bool is_return)
 /* One binary's places for one variant. */
 struct place_cache {
 	struct map by_address;
-	struct extents by_range; /* only with LOOKUP_FUNCTIONS */
+	struct range_cache by_range; /* only with LOOKUP_FUNCTIONS */
 };
 
 /* Most variants are never asked for, so each is allocated on first use. */
@@ -39,8 +39,8 @@ static inline struct place_cache *place_cache_of(struct place_caches *caches, un
 
 struct dso_state {
 	struct dso dso;
-	struct place *nameless;
-	struct place_caches earlier;
+	struct place *unknown;
+	struct place_caches earlier; /* see places_retire() */
 	struct map functions; /* the places that stand for a whole function or inlined call */
 	const char *reason;   /* why frames stayed unknown, if any did */
 };
@@ -50,8 +50,8 @@ struct places {
 	uint32_t count;
 	struct arena storage;
 	struct intern text;
-	struct map readable; /* a source's name to its demangled copy in `text`, by pointer */
-	struct intern module_keys;
+	struct map demangled; /* from a raw name, by pointer, to its copy in `text` */
+	struct intern dso_keys;
 	VECTOR(struct dso_state *) dsos;
 	struct buffer scratch;
 	struct inline_frame frames[DEEPEST_INLINING];
@@ -60,18 +60,22 @@ struct places {
 /* Makes dso 0. */
 void places_init(struct places *places, bool no_demangle);
 void places_free(struct places *places);
-/* A copy that lasts. Equal texts give one pointer. */
+/* A copy that lasts as long as `places`. Equal texts give one pointer. */
 const char *places_keep(struct places *places, const char *text);
 /* The one dso with these members; `id` is ignored and the strings are copied. */
 struct dso_state *places_dso(struct places *places, const struct dso *wanted);
-/* The place for these names, as far as `detail` asks: `like` if that is it, else a new one. */
+/* The place for a result, with what `flags` asks for. Returns `earlier` if that is equal. */
 const struct place *places_make(struct places *places, struct dso_state *dso,
-				const struct names *names, struct detail detail,
-				const struct place *like);
-/* The one place for all of the function, or the inlined call, that `names` puts `address` in. */
+				const struct lookup_result *result, unsigned flags,
+				const struct place *earlier);
+/* The one place for all of the function, or the inlined call, that holds `address`. */
 const struct place *places_make_function(struct places *places, struct dso_state *dso,
-					 const struct names *names, uint64_t address);
-/* Moves a stream's places to the dso, for later look-ups to reuse. */
+					 const struct lookup_result *result, uint64_t address);
+/* Empties the caches. The dso keeps their places, to be reused by look-ups that agree. */
 void places_retire(struct dso_state *dso, struct place_caches *caches);
+/* Whether any cache had the address. */
+bool place_caches_remove(struct place_caches *caches, uint64_t address, bool is_return);
+/* Keeps the dso's first reason for a missing symbol, for places_report(). */
+void places_keep_reason(struct dso_state *dso, const struct lookup_result *result);
 /* Says for each dso why frames stayed unknown. */
 void places_report(const struct places *places);

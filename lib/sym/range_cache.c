@@ -1,58 +1,58 @@
 #include "sym/range_cache.h"
 
-static struct extent_group *new_group(struct extents *extents)
+static struct range_cache_group *new_group(struct range_cache *cache)
 {
-	const size_t alignment = _Alignof(struct extent_group);
-	uint8_t *room = arena_zeroed(&extents->storage, sizeof(struct extent_group) + alignment);
+	const size_t alignment = _Alignof(struct range_cache_group);
+	uint8_t *room = arena_zeroed(&cache->storage, sizeof(struct range_cache_group) + alignment);
 
-	return (struct extent_group *)(room + -(uintptr_t)room % alignment);
+	return (struct range_cache_group *)(room + -(uintptr_t)room % alignment);
 }
 
-static struct extent_page *spare_page(struct extents *extents)
+static struct range_cache_page *spare_page(struct range_cache *cache)
 {
-	if (!extents->spare_count) {
-		extents->spare = new_group(extents)->pages;
-		extents->spare_count = EXTENT_GROUP_PAGES;
+	if (!cache->spare_count) {
+		cache->spare = new_group(cache)->pages;
+		cache->spare_count = RANGE_GROUP_PAGES;
 	}
-	return &extents->spare[--extents->spare_count];
+	return &cache->spare[--cache->spare_count];
 }
 
 /* The page, or its continuation, that has a free entry. */
-static struct extent_page *page_with_room(struct extents *extents, uint64_t number)
+static struct range_cache_page *page_with_room(struct range_cache *cache, uint64_t number)
 {
-	struct extent_group *group = map_get(&extents->groups, number / EXTENT_GROUP_PAGES);
+	struct range_cache_group *group = map_get(&cache->groups, number / RANGE_GROUP_PAGES);
 
 	if (!group) {
-		group = new_group(extents);
-		map_put(&extents->groups, number / EXTENT_GROUP_PAGES, group);
+		group = new_group(cache);
+		map_put(&cache->groups, number / RANGE_GROUP_PAGES, group);
 	}
 
-	struct extent_page *page = &group->pages[number % EXTENT_GROUP_PAGES];
+	struct range_cache_page *page = &group->pages[number % RANGE_GROUP_PAGES];
 
-	for (; page->count[EXTENTS_PER_LINE - 1]; page = page->more) {
+	for (; page->count[RANGES_PER_PAGE - 1]; page = page->more) {
 		if (!page->more)
-			page->more = spare_page(extents);
+			page->more = spare_page(cache);
 	}
 	return page;
 }
 
-void extents_add(struct extents *extents, uint64_t address, struct reach reach,
-		 const struct place *place)
+void range_cache_add(struct range_cache *cache, uint64_t address, struct reach reach,
+		     const struct place *place)
 {
-	struct extent_page *page = page_with_room(extents, address >> EXTENT_PAGE_BITS);
+	struct range_cache_page *page = page_with_room(cache, address >> RANGE_PAGE_BITS);
 	unsigned unused = 0;
 
 	while (page->count[unused])
 		unused++;
-	reach = reach_within_page(address, reach);
-	page->first[unused] = (uint16_t)(address % EXTENT_PAGE_SIZE - reach.below);
+	reach = range_cache_clip(address, reach);
+	page->first[unused] = (uint16_t)(address % RANGE_PAGE_SIZE - reach.below);
 	page->count[unused] = (uint16_t)(reach.below + reach.onward);
 	page->places[unused] = place;
 }
 
-void extents_free(struct extents *extents)
+void range_cache_free(struct range_cache *cache)
 {
-	map_free(&extents->groups);
-	arena_free(&extents->storage);
-	*extents = (struct extents){0};
+	map_free(&cache->groups);
+	arena_free(&cache->storage);
+	*cache = (struct range_cache){0};
 }

@@ -1,7 +1,18 @@
+#include "sym/resolver.h"
+
 #include <sys/mman.h>
 
-#include "stream/sample.h"
-#include "sym/view.h"
+#include "sym/buildid_cache.h"
+#include "sym/jit/jit.h"
+#include "sym/jit/jit_places.h"
+#include "sym/resolve.h"
+
+struct resolver {
+	struct machine_view host;
+	struct places places;
+	struct object_store own_store; /* stays empty if the options give a store */
+	unsigned lookup;               /* added to the flags of each look-up */
+};
 
 struct resolver *resolver_create(const struct resolver_options *options)
 {
@@ -10,9 +21,8 @@ struct resolver *resolver_create(const struct resolver_options *options)
 	resolver_want(resolver, options->inlines, options->lines);
 	resolver_want_whole_functions(resolver, options->whole_functions);
 	places_init(&resolver->places, options->no_demangle);
-	locator_init(&resolver->locator, options);
-	resolver->kernels =
-		(struct kernels){.locator = &resolver->locator, .objects = &resolver->objects};
+	view_init(&resolver->host, options, options->store ? options->store : &resolver->own_store,
+		  &resolver->places);
 	return resolver;
 }
 
@@ -21,21 +31,16 @@ void resolver_destroy(struct resolver *resolver)
 	if (!resolver)
 		return;
 	resolver_end_stream(resolver);
-	notes_writer_destroy(resolver->embedding);
-	kernels_free(&resolver->kernels);
-	objects_free(&resolver->objects);
-	locator_free(&resolver->locator);
+	view_free(&resolver->host);
+	object_store_free(&resolver->own_store);
 	places_free(&resolver->places);
 	free(resolver);
 }
 
-void resolver_forget_recent(struct resolver *resolver)
+void resolver_report(const struct resolver *resolver)
 {
-	if (resolver->has_recent) {
-		memset(resolver->recent, 0, sizeof(resolver->recent));
-		memset(resolver->sampled, 0, sizeof(resolver->sampled));
-	}
-	resolver->has_recent = false;
+	places_report(&resolver->places);
+	object_store_report(&resolver->own_store);
 }
 
 void resolver_want(struct resolver *resolver, bool inlines, bool lines)
@@ -50,365 +55,153 @@ void resolver_want_whole_functions(struct resolver *resolver, bool wanted)
 			   (wanted ? LOOKUP_FUNCTIONS : 0);
 }
 
-void resolver_report(const struct resolver *resolver)
-{
-	places_report(&resolver->places);
-}
-
 static void forget_process(void *context, const struct process *process)
 {
-	struct resolver *resolver = context;
+	struct machine_view *view = context;
 
-	generated_forget(resolver, process->serial);
-	if (resolver->embedded)
-		notes_forget_process(resolver->embedded, process->pid, resolver->now);
+	jit_places_forget(view, process);
+	if (view->embedded)
+		embed_forget_process(view->embedded, process->pid, view->latest_time);
 }
 
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
 			   struct machine *machine)
 {
-	resolver->locator.host.header = header;
-	resolver->locator.host.record_time = &machine->time;
-	resolver->machine = machine;
+	view_begin(&resolver->host, header, machine);
 	machine->forget_process = forget_process;
-	machine->forget_context = resolver;
+	machine->forget_context = &resolver->host;
 }
 
 void resolver_end_stream(struct resolver *resolver)
 {
-	if (!resolver->machine)
+	struct machine_view *view = &resolver->host;
+
+	if (!view->machine)
 		return;
-	targets_free(resolver);
-	generated_free(resolver);
-	notes_reader_destroy(resolver->embedded);
-	resolver->embedded = NULL;
-	resolver->machine->forget_process = NULL;
-	resolver->machine = NULL;
-	resolver->now = 0;
+	view->machine->forget_process = NULL;
+	jit_places_free(view);
+	view_end(view);
 }
 
-/* In a merged stream, an address may have been looked up before another input's note came. */
-static void forget_address(void *context, const char *path, uint64_t address, bool is_return)
-{
-	struct resolver *resolver = context;
-	struct target *target = map_get(&resolver->targets_by_path, (uintptr_t)path);
-
-	for (; target; target = target->same_path) {
-		for (unsigned i = is_return; i < LOOKUP_VARIANTS; i += 2) {
-			struct place_cache *cache = target->places.variants[i];
-
-			if (cache && map_get(&cache->by_address, address)) {
-				map_remove(&cache->by_address, address);
-				resolver_forget_recent(resolver);
-			}
-		}
-	}
-}
-
-/*
- * A file that was deleted, or that lies in a container, can be reached only while its process
- * lives. So it is opened when it is mapped, not when it is first hit.
- */
-static void apply_mapping(struct resolver *resolver, const struct record *record)
+static void apply_mmap(struct machine_view *view, const struct record *record)
 {
 	struct mmap_record mmap;
 
 	if (!mmap_parse(record, &mmap) || mmap.cpumode != PERF_RECORD_MISC_USER)
 		return;
 
-	const struct process *process = machine_find_process(resolver->machine, mmap.pid);
+	const struct process *process = machine_find_process(view->machine, mmap.pid);
 
-	if (process && jit_is_dump_path(mmap.path)) {
-		generated_saw_dump(resolver, process, record_time(record));
+	if (!process)
 		return;
+	if (jit_is_dump_path(mmap.path)) {
+		jit_places_add_dump(view, process, record_time(record));
+	} else if (mmap.protection & PROT_EXEC) {
+		const struct mapping *mapping = address_space_find(&process->space, mmap.start);
+
+		if (mapping && mapping->binary->kind == BINARY_FILE)
+			view_add_mapping(view, process, mapping->binary);
 	}
-
-	const struct mapping *mapping = process && (mmap.protection & PROT_EXEC)
-						? address_space_find(&process->space, mmap.start)
-						: NULL;
-
-	if (!mapping || mapping->binary->kind != BINARY_FILE)
-		return;
-
-	struct target *target = target_of(resolver, mapping->binary);
-
-	target_recheck(resolver, target);
-	if (!target->seen_mapped &&
-	    locate_is_transient(&resolver->locator, mapping->binary, process))
-		target_pin(resolver, target, process);
-	target->seen_mapped = true;
 }
 
 void resolver_apply(struct resolver *resolver, const struct record *record)
 {
+	struct machine_view *view = &resolver->host;
 	struct span contents;
 
-	resolver->now = max_u64(resolver->now, record_time(record));
-	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
-		apply_mapping(resolver, record);
-	} else if (record->type == RECORD_BUILD_ID) {
-		resolver_forget_recent(resolver);
-	} else if (record->type == RECORD_EVENT_UPDATE &&
-		   record_note(record, NOTE_SYMBOLS, &contents)) {
-		if (!resolver->embedded) {
-			targets_retire(resolver);
-			resolver->embedded = notes_reader_create(&resolver->places.text,
-								 forget_address, resolver);
-		}
-		notes_read(resolver->embedded, contents, resolver->locator.host.header->input);
-	}
+	view->latest_time = max_u64(view->latest_time, record_time(record));
+	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
+		apply_mmap(view, record);
+	else if (record->type == RECORD_BUILD_ID)
+		frame_cache_clear(&view->frame_cache);
+	else if (record->type == RECORD_EVENT_UPDATE &&
+		 record_note(record, NOTE_SYMBOLS, &contents))
+		view_add_note(view, contents);
 }
 
-static void embed(struct resolver *resolver, struct target *target, const struct note_key *key,
-		  const struct names *names, bool is_settled)
+/* 0 just after an exec, when an address may lie in either of two address spaces. */
+static inline uint64_t address_space_version(const struct machine *machine,
+					     const struct sample_context *context)
 {
-	if (!names->symbol && !target->has_embedded_reason) {
-		notes_put_reason(resolver->embedding, key, names->reason);
-		target->has_embedded_reason = true;
-	}
-	if (is_settled)
-		notes_put_names(resolver->embedding, key, names);
-}
+	const struct process *process = context->process;
 
-/* Notes name single addresses, and a module's frames do not have the addresses of its file. */
-static bool uses_extents(const struct resolver *resolver, const struct target *target,
-			 unsigned flags)
-{
-	return (flags & LOOKUP_FUNCTIONS) && !resolver->embedded && !resolver->embedding &&
-	       target->binary->kind != BINARY_MODULE;
-}
-
-/* Only in code is there a bound on the addresses without a name, and a reason to explain them. */
-static const struct place *look_up(struct resolver *resolver, struct target *target,
-				   const struct sample_context *site, const struct mapping *mapping,
-				   const struct note_key *key, bool is_code)
-{
-	unsigned variant = lookup_variant(site->lookup, key->is_return);
-	struct dso_state *dso = target->dso;
-	struct names names = {0};
-	bool had_source = true;
-
-	if (target->binary->kind == BINARY_KSYMBOL)
-		names = (struct names){.symbol = target->path,
-				       .offset = key->address,
-				       .size = mapping->end - mapping->start,
-				       .binding = STB_GLOBAL};
-	else
-		had_source = target_find(resolver, target, site->process, mapping, key,
-					 site->lookup, &names);
-	if (is_code && !names.symbol && !dso->reason)
-		dso->reason = names.reason ? names.reason : NOT_AMONG_EMBEDDED;
-	if (is_code && names.reach.onward && uses_extents(resolver, target, site->lookup)) {
-		const struct place *function =
-			places_make_function(&resolver->places, dso, &names, key->address);
-
-		extents_add(&place_cache_of(&target->places, variant)->by_range, key->address,
-			    names.reach, function);
-		return function;
-	}
-
-	const struct place *place = places_make(
-		&resolver->places, dso, &names, detail_of(site->lookup),
-		map_get(&place_cache_of(&dso->earlier, variant)->by_address, key->address));
-	bool is_kept = is_code || !names_are_empty(&names);
-
-	if (is_kept)
-		map_put(&place_cache_of(&target->places, variant)->by_address, key->address, place);
-	if (resolver->embedding && target->binary->kind != BINARY_KSYMBOL)
-		embed(resolver, target, key, &names, had_source && is_kept);
-	return place;
-}
-
-static const struct place *nowhere(const struct resolver *resolver)
-{
-	return resolver->places.dsos.items[0]->nameless;
-}
-
-/* The kernel's mapping leaves out its start-up code and its data, which have names all the same. */
-static const struct place *beside_kernel(struct resolver *resolver,
-					 const struct sample_context *site, uint64_t ip,
-					 bool is_return)
-{
-	const struct mapping *kernel = resolver_kernel_mapping(resolver);
-
-	if (!kernel || ip - kernel->start > LARGEST_KERNEL)
-		return nowhere(resolver);
-
-	struct target *target = target_of(resolver, kernel->binary);
-	struct note_key key = {.binary = kernel->binary, .address = ip, .is_return = is_return};
-	struct place_cache *cache =
-		place_cache_of(&target->places, lookup_variant(site->lookup, is_return));
-	const struct place *place = map_get(&cache->by_address, ip);
-
-	if (!place)
-		place = look_up(resolver, target, site, kernel, &key, false);
-	return place->symbol ? place : nowhere(resolver);
-}
-
-static bool holds_generated_code(struct resolver *resolver, struct target *target,
-				 const struct process *process)
-{
-	struct note_key key = {.binary = target->binary};
-	struct names ignored = {0};
-
-	if (target->binary->kind == BINARY_ANONYMOUS)
-		return true;
-	if (resolver->embedded && notes_find(resolver->embedded, &key, &ignored) != NOT_EMBEDDED)
-		return false;
-	return !target_object(resolver, target, process);
-}
-
-/* False if the answer may change while the mappings stay as they are. */
-static bool resolve_in(struct resolver *resolver, const struct sample_context *site,
-		       const struct mapping *mapping, bool is_return, struct frame *frame)
-{
-	struct target *target = target_of(resolver, mapping->binary);
-	enum binary_kind kind = mapping->binary->kind;
-	bool in_kernel = target->dso->dso.in_kernel;
-	bool is_code = in_kernel || (mapping->protection & PROT_EXEC);
-	uint64_t address = frame->ip - mapping->start;
-
-	if (unlikely(target->may_be_generated) &&
-	    holds_generated_code(resolver, target, site->process)) {
-		frame->place = is_code && site->process
-				       ? generated_place(resolver, site, frame->ip, is_return)
-				       : target->dso->nameless;
-		return !is_code;
-	}
-	if (kind == BINARY_KERNEL)
-		address = frame->ip;
-	else if (kind == BINARY_FILE || kind == BINARY_MODULE)
-		address += mapping->offset;
-	if (!in_kernel)
-		frame->address = address;
-	if (unlikely(kind == BINARY_VDSO && is_compat_vdso(resolver, mapping))) {
-		frame->place = target->dso->nameless;
-		if (!target->dso->reason)
-			target->dso->reason = "the vDSO of a 32-bit process cannot be read";
-		return true;
-	}
-	if (unlikely(target->searched && !target->object && kind == BINARY_FILE))
-		(void)target_object(resolver, target, site->process);
-
-	struct place_cache *cache =
-		place_cache_of(&target->places, lookup_variant(site->lookup, is_return));
-
-	frame->place = extents_find(&cache->by_range, address);
-	if (!frame->place)
-		frame->place = map_get(&cache->by_address, address);
-	if (!frame->place) {
-		struct note_key key = {
-			.binary = mapping->binary, .address = address, .is_return = is_return};
-
-		frame->place = look_up(resolver, target, site, mapping, &key, is_code);
-	}
-	return true;
-}
-
-static inline struct sampled_mapping *sampled_slot(struct resolver *resolver, uint64_t tag,
-						   uint64_t ip)
-{
-	uint64_t key = tag << 36 ^ ip >> SAMPLED_REGION_BITS;
-
-	return &resolver->sampled[key * 0x9e3779b97f4a7c15ULL >> (64 - SAMPLED_BITS)];
-}
-
-/* Only where a frame's address is the one that the extents go by, and the source is settled. */
-static void remember_sampled(struct resolver *resolver, uint64_t tag, const struct mapping *mapping,
-			     const struct frame *frame)
-{
-	const struct target *target = resolver->targets.items[mapping->binary->index];
-	enum binary_kind kind = mapping->binary->kind;
-
-	if (frame->place->is_whole_function &&
-	    (kind == BINARY_KERNEL || (kind == BINARY_FILE && target->object)))
-		*sampled_slot(resolver, tag, frame->ip) = (struct sampled_mapping){
-			tag, mapping->start, mapping->end - mapping->start,
-			frame->address - frame->ip,
-			&target->places.variants[tag % LOOKUP_VARIANTS]->by_range};
-}
-
-static __attribute__((noinline)) void resolve(struct resolver *resolver,
-					      const struct sample_context *given, bool is_return,
-					      struct frame *frame, struct recent *slot,
-					      uint64_t tag)
-{
-	const struct sample_context *site = &(struct sample_context){
-		given->process, given->time, given->cpumode, given->lookup | resolver->lookup};
-	const struct mapping *mapping =
-		machine_mapping(resolver->machine, site->process, site->cpumode, frame->ip);
-
-	frame->address = frame->ip;
-	if (mapping && !resolve_in(resolver, site, mapping, is_return, frame))
-		return;
-	if (!mapping)
-		frame->place = site->cpumode == PERF_RECORD_MISC_KERNEL
-				       ? beside_kernel(resolver, site, frame->ip, is_return)
-				       : nowhere(resolver);
-	if (tag) {
-		*slot = (struct recent){frame->ip, tag, frame->address, frame->place};
-		resolver->has_recent = true;
-		if (mapping && !is_return)
-			remember_sampled(resolver, tag, mapping, frame);
-	}
-}
-
-/* The version of the mappings that decide the address, or 0 if no one version does. */
-static inline uint64_t version_at(const struct resolver *resolver,
-				  const struct sample_context *site)
-{
-	const struct process *process = site->process;
-
-	if (likely(site->cpumode == PERF_RECORD_MISC_USER))
+	if (likely(context->cpumode == PERF_RECORD_MISC_USER))
 		return likely(process && !process->before_exec.mappings.count)
 			       ? process->space.version
 			       : 0;
-	return site->cpumode == PERF_RECORD_MISC_KERNEL ? resolver->machine->kernel.version : 0;
+	return context->cpumode == PERF_RECORD_MISC_KERNEL ? machine->kernel.version : 0;
 }
 
-static inline bool find_sampled(struct resolver *resolver, uint64_t tag, struct frame *frame)
+static inline bool find_by_mapping(struct frame_cache *cache, uint64_t tag, struct frame *frame)
 {
-	const struct sampled_mapping *known = sampled_slot(resolver, tag, frame->ip);
+	const struct cached_mapping *known = frame_cache_mapping_slot(cache, tag, frame->ip);
 
 	if (known->tag != tag || frame->ip - known->start >= known->size)
 		return false;
-	frame->address = frame->ip + known->to_address;
-	frame->place = extents_find(known->extents, frame->address);
+	frame->address = frame->ip + known->bias;
+	frame->place = range_cache_find(known->places, frame->address);
 	return frame->place;
 }
 
-void resolver_frame(struct resolver *resolver, const struct sample_context *site, uint64_t ip,
+void resolver_frame(struct resolver *resolver, const struct sample_context *context, uint64_t ip,
 		    bool is_return, struct frame *frame)
 {
-	unsigned variant = lookup_variant(site->lookup | resolver->lookup, is_return);
-	uint64_t version = version_at(resolver, site),
-		 tag = version ? version * LOOKUP_VARIANTS + variant : 0;
+	struct machine_view *view = &resolver->host;
+	unsigned variant = lookup_variant(context->lookup | resolver->lookup, is_return);
+	uint64_t version = address_space_version(view->machine, context);
+	uint64_t tag = version ? version * LOOKUP_VARIANTS + variant : 0;
 
 	frame->ip = ip;
-	if (!is_return && find_sampled(resolver, tag, frame))
+	if (!is_return && find_by_mapping(&view->frame_cache, tag, frame))
 		return;
 
-	struct recent *slot =
-		&resolver->recent[(ip * 2 + variant) * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
+	const struct cached_frame *known = frame_cache_slot(&view->frame_cache, ip, variant);
 
-	if (likely(slot->ip == ip && slot->tag == tag && tag)) {
-		frame->address = slot->address;
-		frame->place = slot->place;
-	} else {
-		resolve(resolver, site, is_return, frame, slot, tag);
-	}
+	if (likely(known->frame.ip == ip && known->tag == tag && tag))
+		*frame = known->frame;
+	else
+		resolve_frame(view,
+			      &(struct sample_context){context->process, context->time,
+						       context->cpumode, variant >> 1},
+			      is_return, tag, frame);
+}
+
+struct object *resolver_object(struct resolver *resolver, const struct process *process,
+			       const struct mapping *mapping)
+{
+	struct machine_view *view = &resolver->host;
+	struct binary_state *state = view_binary(view, mapping->binary);
+
+	if (view_is_compat_vdso(view, mapping) || !view_object(view, state, process))
+		return NULL;
+	view_warn_if_unchecked(view, state);
+	return state->object;
+}
+
+struct build_id resolver_build_id(struct resolver *resolver, const struct process *process,
+				  const struct binary *binary)
+{
+	return view_build_id(&resolver->host, process, binary);
+}
+
+void resolver_cache_binary(struct resolver *resolver, const struct process *process,
+			   const struct binary *binary, const char *directory)
+{
+	buildid_cache_add(&resolver->host, process, binary, directory);
 }
 
 void resolver_embed_into(struct resolver *resolver, struct buffer *notes)
 {
-	notes_writer_destroy(resolver->embedding);
-	resolver->embedding = notes_writer_create(notes);
-	targets_retire(resolver);
-	generated_restart(resolver);
+	struct machine_view *view = &resolver->host;
+
+	embed_writer_destroy(view->embedding);
+	view->embedding = embed_writer_create(notes);
+	view_drop_places(view);
+	jit_places_embed_again(view);
 }
 
 void resolver_embed_flush(struct resolver *resolver)
 {
-	if (resolver->embedding)
-		notes_flush(resolver->embedding);
+	if (resolver->host.embedding)
+		embed_flush(resolver->host.embedding);
 }

@@ -1,10 +1,31 @@
-/*
- * Ties each of a stream's binaries to its module and to its source of names.
- */
 #include "sym/view.h"
+
 #include "base/diag.h"
 
-static struct dso_state *module_of(struct resolver *resolver, const struct binary *binary)
+void view_init(struct machine_view *view, const struct resolver_options *options,
+	       struct object_store *store, struct places *places)
+{
+	view->places = places;
+	view->store = store;
+	locator_init(&view->locator, options, object_store_paths(store, options));
+	view->kernels = (struct kernels){.locator = &view->locator, .store = store};
+}
+
+void view_free(struct machine_view *view)
+{
+	embed_writer_destroy(view->embedding);
+	locator_free(&view->locator);
+}
+
+void view_begin(struct machine_view *view, const struct stream_header *header,
+		struct machine *machine)
+{
+	view->machine = machine;
+	view->locator.host.header = header;
+	view->locator.host.record_time = &machine->time;
+}
+
+static struct dso_state *dso_of(struct machine_view *view, const struct binary *binary)
 {
 	const char *slash = strrchr(binary->path, '/');
 	struct dso dso = {
@@ -16,172 +37,201 @@ static struct dso_state *module_of(struct resolver *resolver, const struct binar
 	};
 
 	if (binary->kind == BINARY_MODULE)
-		dso.short_name = locator_text(&resolver->locator, "[%s]",
-					      module_name(&resolver->locator, binary->path));
-	return places_dso(&resolver->places, &dso);
+		dso.short_name = locator_text(&view->locator, "[%s]",
+					      module_name(&view->locator, binary->path));
+	return places_dso(view->places, &dso);
 }
 
-static void bind(struct resolver *resolver, struct target *target, const struct binary *binary)
+static void reset_state(struct machine_view *view, struct binary_state *state,
+			const struct binary *binary)
 {
-	struct object *object = target->object;
+	struct object *object = state->object;
 
-	if (target->dso)
-		places_retire(target->dso, &target->places);
+	if (state->dso)
+		places_retire(state->dso, &state->places);
 	if (object && !build_id_equal(&object->main->id, &binary->build_id))
 		object = NULL;
-	*target = (struct target){
-		.dso = module_of(resolver, binary),
+	*state = (struct binary_state){
+		.dso = dso_of(view, binary),
 		.binary = binary,
 		.object = object,
 		.proven = object,
 		.id = binary->build_id,
-		.path = target->path,
-		.same_path = target->same_path,
-		.may_be_generated = binary->kind == BINARY_ANONYMOUS ||
-				    strncmp(binary->path, "/memfd:", strlen("/memfd:")) == 0,
+		.path = state->path,
+		.same_path = state->same_path,
+		.may_hold_jit = binary->kind == BINARY_ANONYMOUS ||
+				strncmp(binary->path, "/memfd:", strlen("/memfd:")) == 0,
 	};
 }
 
 /*
- * A BUILD_ID record names only a path, and overtakes the mappings. So a second id for a binary
- * that is in use belongs to the file that is about to replace it.
+ * A BUILD_ID record names only a path, and can arrive before the mapping that it describes. So a
+ * second id for a binary whose file is open is ignored: it is that of the file's replacement.
  */
-static bool has_new_id(const struct target *target)
+static bool has_new_id(const struct binary_state *state)
 {
-	return memcmp(&target->id, &target->binary->build_id, sizeof(target->id)) != 0 &&
-	       !(target->id.size && target->object);
+	return memcmp(&state->id, &state->binary->build_id, sizeof(state->id)) != 0 &&
+	       !(state->id.size && state->object);
 }
 
-struct target *target_of(struct resolver *resolver, const struct binary *binary)
+struct binary_state *view_binary(struct machine_view *view, const struct binary *binary)
 {
-	vector_extend(&resolver->targets, (size_t)binary->index + 1);
+	vector_extend(&view->binaries, (size_t)binary->index + 1);
 
-	struct target *target = resolver->targets.items[binary->index];
+	struct binary_state *state = view->binaries.items[binary->index];
 
-	if (unlikely(!target)) {
-		target = resolver->targets.items[binary->index] = memory_new(struct target);
-		target->path = places_keep(&resolver->places, binary->path);
-		target->same_path = map_get(&resolver->targets_by_path, (uintptr_t)target->path);
-		map_put(&resolver->targets_by_path, (uintptr_t)target->path, target);
-		bind(resolver, target, binary);
-	} else if (unlikely(has_new_id(target))) {
-		bind(resolver, target, binary);
+	if (unlikely(!state)) {
+		state = view->binaries.items[binary->index] = memory_new(struct binary_state);
+		state->path = places_keep(view->places, binary->path);
+		state->same_path = map_get(&view->binaries_by_path, (uintptr_t)state->path);
+		map_put(&view->binaries_by_path, (uintptr_t)state->path, state);
+		reset_state(view, state, binary);
+	} else if (unlikely(has_new_id(state))) {
+		reset_state(view, state, binary);
 	}
-	return target;
+	return state;
 }
 
-void targets_retire(struct resolver *resolver)
+void view_drop_places(struct machine_view *view)
 {
-	vector_for_each(target, &resolver->targets) {
-		if (*target) {
-			places_retire((*target)->dso, &(*target)->places);
-			(*target)->has_embedded_reason = false;
+	vector_for_each(state, &view->binaries) {
+		if (*state) {
+			places_retire((*state)->dso, &(*state)->places);
+			(*state)->has_embedded_reason = false;
 		}
 	}
-	resolver_forget_recent(resolver);
+	frame_cache_clear(&view->frame_cache);
 }
 
-void targets_free(struct resolver *resolver)
+void view_end(struct machine_view *view)
 {
-	targets_retire(resolver);
-	vector_for_each(target, &resolver->targets)
-		free(*target);
-	vector_free(&resolver->targets);
-	map_free(&resolver->targets_by_path);
+	view_drop_places(view);
+	vector_for_each(state, &view->binaries)
+		free(*state);
+	vector_free(&view->binaries);
+	map_free(&view->binaries_by_path);
+	embed_reader_destroy(view->embedded);
+	view->embedded = NULL;
+	view->machine = NULL;
+	view->latest_time = 0;
 }
 
-static void adopt(struct resolver *resolver, struct target *target, struct located found,
-		  const struct process *process)
+/* In a merged stream, an address may have been looked up before another input's note came. */
+static void forget_address(void *context, const char *path, uint64_t address, bool is_return)
+{
+	struct machine_view *view = context;
+	struct binary_state *state = map_get(&view->binaries_by_path, (uintptr_t)path);
+
+	for (; state; state = state->same_path) {
+		if (place_caches_remove(&state->places, address, is_return))
+			frame_cache_clear(&view->frame_cache);
+	}
+}
+
+void view_add_note(struct machine_view *view, struct span contents)
+{
+	if (!view->embedded) {
+		view_drop_places(view);
+		view->embedded = embed_reader_create(&view->places->text, forget_address, view);
+	}
+	embed_read(view->embedded, contents, view->locator.host.header->input);
+}
+
+static void set_object(struct machine_view *view, struct binary_state *state, struct located found,
+		       const struct process *process)
 {
 	if (!found.file)
 		return;
-	target->proven = found.proven;
-	target->object = objects_adopt(&resolver->objects, &resolver->locator, found.file,
-				       target->path, process);
-	places_retire(target->dso, &target->places);
-	if (target->searched)
-		resolver_forget_recent(resolver);
+	state->proven = found.proven;
+	state->object =
+		object_store_add(view->store, &view->locator, found.file, state->path, process);
+	places_retire(state->dso, &state->places);
+	if (state->searched)
+		frame_cache_clear(&view->frame_cache);
 }
 
-void target_pin(struct resolver *resolver, struct target *target, const struct process *process)
+static void open_through_process(struct machine_view *view, struct binary_state *state,
+				 const struct process *process)
 {
-	if (!target->object)
-		adopt(resolver, target,
-		      locate_in_process(&resolver->locator, target->binary, process), process);
+	if (!state->object)
+		set_object(view, state, locate_in_process(&view->locator, state->binary, process),
+			   process);
 }
 
-void target_recheck(struct resolver *resolver, struct target *target)
+/* Without a recorded build id, the new mapping may be of the new contents. */
+static void drop_if_overwritten(struct machine_view *view, struct binary_state *state)
 {
-	if (!target->object || target->id.size || elf_file_is_unchanged(target->object->main))
+	if (!state->object || state->id.size || elf_file_is_unchanged(state->object->main))
 		return;
-	if (resolver->locator.options.proven_files_only)
+	if (view->locator.options.proven_files_only)
 		diag_warn(
 			"%s: overwritten during the recording, so its later runs may get the first "
 			"build's names; record with pcap-record or perf record --buildid-mmap",
-			target->path);
-	target->object = NULL;
-	target->reason = "the file was overwritten during the recording, which has no build id";
-	target->searched = true;
-	target->tried_serial = UINT64_MAX;
-	places_retire(target->dso, &target->places);
-	resolver_forget_recent(resolver);
+			state->path);
+	state->object = NULL;
+	state->reason = "the file was overwritten during the recording, which has no build id";
+	state->searched = true;
+	state->tried_serial = UINT64_MAX;
+	places_retire(state->dso, &state->places);
+	frame_cache_clear(&view->frame_cache);
 }
 
-/* A file that only its processes can reach gets another try with each new one. */
-struct object *target_object(struct resolver *resolver, struct target *target,
-			     const struct process *process)
+/* A file that is deleted, or in a container, can be opened only while its process lives. */
+void view_add_mapping(struct machine_view *view, const struct process *process,
+		      const struct binary *binary)
 {
-	const struct binary *binary = target->binary;
+	struct binary_state *state = view_binary(view, binary);
+
+	drop_if_overwritten(view, state);
+	if (!state->seen_mapped && locate_is_transient(&view->locator, binary, process))
+		open_through_process(view, state, process);
+	state->seen_mapped = true;
+}
+
+/* If the file was not found, each newer process gets a try at opening it through /proc. */
+struct object *view_object(struct machine_view *view, struct binary_state *state,
+			   const struct process *process)
+{
+	const struct binary *binary = state->binary;
 	uint64_t serial = process ? process->serial : 0;
 
-	if (likely(target->object) || (binary->kind != BINARY_FILE && binary->kind != BINARY_VDSO))
-		return target->object;
-	if (!target->searched) {
-		struct located found = locate_binary(&resolver->locator, binary, process);
+	if (likely(state->object) || (binary->kind != BINARY_FILE && binary->kind != BINARY_VDSO))
+		return state->object;
+	if (!state->searched) {
+		struct located found = locate_binary(&view->locator, binary, process);
 
-		adopt(resolver, target, found, process);
-		target->reason = found.reason;
-		target->searched = true;
-	} else if (serial > target->tried_serial && binary->kind == BINARY_FILE) {
-		target_pin(resolver, target, process);
+		set_object(view, state, found, process);
+		state->reason = found.reason;
+		state->searched = true;
+	} else if (serial > state->tried_serial && binary->kind == BINARY_FILE) {
+		open_through_process(view, state, process);
 	}
-	target->tried_serial = max_u64(target->tried_serial, serial);
-	return target->object;
+	state->tried_serial = max_u64(state->tried_serial, serial);
+	return state->object;
 }
 
-static void note_use(struct resolver *resolver, const struct target *target)
+void view_warn_if_unchecked(struct machine_view *view, const struct binary_state *state)
 {
-	if (resolver->warned_of_no_id || target->id.size || target->binary->kind != BINARY_FILE ||
-	    resolver->locator.options.proven_files_only)
+	if (view->warned_of_no_id || state->id.size || state->binary->kind != BINARY_FILE ||
+	    view->locator.options.proven_files_only)
 		return;
-	resolver->warned_of_no_id = true;
+	view->warned_of_no_id = true;
 	diag_warn("%s: no build id was recorded for %s, so it and any like it are used unchecked; "
 		  "record with pcap-record or perf record --buildid-mmap",
-		  resolver->locator.host.header->input, target->path);
+		  view->locator.host.header->input, state->path);
 }
 
-bool is_compat_vdso(const struct resolver *resolver, const struct mapping *mapping)
+bool view_is_compat_vdso(const struct machine_view *view, const struct mapping *mapping)
 {
 	return mapping->binary->kind == BINARY_VDSO && mapping->start <= UINT32_MAX &&
-	       recorded_host_is_64_bit(&resolver->locator.host);
+	       recorded_host_is_64_bit(&view->locator.host);
 }
 
-struct object *resolver_object(struct resolver *resolver, const struct process *process,
-			       const struct mapping *mapping)
-{
-	struct target *target = target_of(resolver, mapping->binary);
-
-	if (is_compat_vdso(resolver, mapping) || !target_object(resolver, target, process))
-		return NULL;
-	note_use(resolver, target);
-	return target->object;
-}
-
-const struct mapping *resolver_kernel_mapping(const struct resolver *resolver)
+const struct mapping *view_kernel_mapping(const struct machine_view *view)
 {
 	const struct mapping *first = NULL;
 
-	vector_for_each(mapping, &resolver->machine->kernel.mappings) {
+	vector_for_each(mapping, &view->machine->kernel.mappings) {
 		const struct binary *binary = mapping->binary;
 
 		if (binary->kind != BINARY_KERNEL)
@@ -193,127 +243,24 @@ const struct mapping *resolver_kernel_mapping(const struct resolver *resolver)
 	return first;
 }
 
-struct build_id resolver_build_id(struct resolver *resolver, const struct process *process,
-				  const struct binary *binary)
+struct build_id view_build_id(struct machine_view *view, const struct process *process,
+			      const struct binary *binary)
 {
 	if (binary->build_id.size)
 		return binary->build_id;
 
-	struct target *target = target_of(resolver, binary);
-	const struct mapping *kernel =
-		target->dso->dso.in_kernel ? resolver_kernel_mapping(resolver) : NULL;
+	struct binary_state *state = view_binary(view, binary);
+	const struct mapping *kernel = state->dso->dso.in_kernel ? view_kernel_mapping(view) : NULL;
 
 	if (binary->kind == BINARY_KERNEL && kernel)
-		return kernel_running_id(&resolver->kernels, kernel);
+		return kernel_running_id(&view->kernels, kernel);
 	if (binary->kind == BINARY_MODULE) {
-		vector_for_each(mapping, &resolver->machine->kernel.mappings) {
+		vector_for_each(mapping, &view->machine->kernel.mappings) {
 			if (mapping->binary == binary)
-				return module_running_id(&resolver->kernels, kernel, mapping);
+				return module_running_id(&view->kernels, kernel, mapping);
 		}
 	}
-	if (target_object(resolver, target, process) && target->proven)
-		return target->object->main->id;
+	if (view_object(view, state, process) && state->proven)
+		return state->object->main->id;
 	return (struct build_id){0};
-}
-
-static const struct kernel_source *target_kernel_source(struct resolver *resolver,
-							struct target *target,
-							const struct mapping *mapping)
-{
-	uint64_t base = mapping->start - mapping->offset;
-	bool is_module = target->binary->kind == BINARY_MODULE;
-
-	if (!target->searched || (is_module && base != target->module_base)) {
-		const struct mapping *kernel = resolver_kernel_mapping(resolver);
-
-		target->searched = true;
-		target->module_base = base;
-		target->kernel = is_module ? module_source(&resolver->kernels, kernel, mapping)
-					   : kernel_source(&resolver->kernels, kernel);
-	}
-	return &target->kernel;
-}
-
-static bool find_in_kernel(struct resolver *resolver, struct target *target,
-			   const struct mapping *mapping, const struct note_key *key,
-			   struct detail detail, struct names *names)
-{
-	const struct kernel_source *source = target_kernel_source(resolver, target, mapping);
-	uint64_t base = target->binary->kind == BINARY_MODULE ? target->module_base : 0;
-
-	kernel_source_find(source, base + key->address, key->is_return, detail, names);
-	return source->image || source->symbols;
-}
-
-/* A reach is in link-time addresses, and holds for file offsets only within one segment. */
-static void limit_reach(const struct object *object, const struct note_key *key,
-			struct reach *reach)
-{
-	uint64_t offset = key->address - key->is_return, first, last;
-
-	*reach = reach_within_page(key->address, *reach);
-	if (!reach->onward || !object_link_address(object, offset - reach->below, &first) ||
-	    !object_link_address(object, offset + reach->onward - 1, &last) ||
-	    last - first != reach->below + reach->onward - 1)
-		*reach = (struct reach){0};
-}
-
-/* False if there is no source to look in. */
-static bool find_in_sources(struct resolver *resolver, struct target *target,
-			    const struct process *process, const struct mapping *mapping,
-			    const struct note_key *key, bool proven_only, unsigned flags,
-			    struct names *names)
-{
-	struct detail detail = resolver->embedding ? (struct detail){true, true} : detail_of(flags);
-	uint64_t address;
-
-	if (target->dso->dso.in_kernel)
-		return find_in_kernel(resolver, target, mapping, key, detail, names);
-	if (!target_object(resolver, target, process) || (proven_only && !target->proven)) {
-		names->reason = target->reason;
-		return false;
-	}
-	note_use(resolver, target);
-	if (object_link_address(target->object, key->address - key->is_return, &address))
-		object_find(target->object, address + key->is_return, key->is_return, detail,
-			    names);
-	else
-		names->reason = target->object->main->damaged || !target->object->segments.count
-					? FILE_IS_DAMAGED
-					: NO_SYMBOL_THERE;
-	limit_reach(target->object, key, &names->reach);
-	return true;
-}
-
-static bool user_gave_sources(const struct resolver_options *options)
-{
-	return options->symfs || options->kallsyms || options->vmlinux || options->buildid_dir ||
-	       options->debuginfod;
-}
-
-/*
- * An address that was embedded as unknown stays so, or the stream would read differently from host
- * to host; unless the user offers better sources. An embedded binary never takes an unchecked file.
- */
-bool target_find(struct resolver *resolver, struct target *target, const struct process *process,
-		 const struct mapping *mapping, const struct note_key *key, unsigned flags,
-		 struct names *names)
-{
-	enum notes_answer answer =
-		resolver->embedded ? notes_find(resolver->embedded, key, names) : NOT_EMBEDDED;
-	const char *embedded_reason = names->reason;
-
-	if (answer == ADDRESS_EMBEDDED &&
-	    (names->symbol || !user_gave_sources(&resolver->locator.options)))
-		return true;
-
-	struct names found = {0};
-	bool had_source = find_in_sources(resolver, target, process, mapping, key,
-					  answer != NOT_EMBEDDED, flags, &found);
-
-	if (answer != ADDRESS_EMBEDDED || found.symbol)
-		*names = found;
-	if (!names->symbol && embedded_reason)
-		names->reason = embedded_reason;
-	return had_source || answer == ADDRESS_EMBEDDED;
 }

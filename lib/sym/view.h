@@ -1,99 +1,77 @@
 /*
- * The resolver's insides, shared by the files that make it up.
+ * The resolver's view of one recorded machine: where its files are, and the state of each binary.
  *
- * A frame is looked for in small caches by process and ip, then among the places that its binary
- * has in this stream, and only then in the sources of names. Only that last step embeds, so
- * starting to embed empties the other two. Generated code moves, so it always takes the last step.
+ * Nothing in a view is valid for another machine. It lasts as long as its resolver; between
+ * view_begin() and view_end() it follows the machine of one stream. A binary's file is opened on
+ * the first hit, or when it is mapped if it may be gone by then.
  */
 #pragma once
 
 #include "sym/embed/embed.h"
-#include "sym/jit/jit.h"
+#include "sym/frame_cache.h"
 #include "sym/kernel/kernel.h"
 #include "sym/places.h"
 
-#define RECENT_BITS 12
-#define SAMPLED_BITS 8
-#define SAMPLED_REGION_BITS 20
-#define LARGEST_KERNEL (1024 * MIB)
-
-/* One binary in the current stream. */
-struct target {
+struct binary_state {
 	struct place_caches places;
 	struct dso_state *dso;
 	const struct binary *binary;
-	struct build_id id; /* the binary's, when this was made */
-	const char *path;   /* the binary's, from places_keep() */
-	struct target *same_path;
-	bool seen_mapped, searched, proven, cached, has_embedded_reason;
-	/* Anonymous memory, or a memfd, which may hold an ELF file instead. */
-	bool may_be_generated;
+	struct build_id id;             /* the binary's id when `dso` was chosen */
+	const char *path;               /* from places_keep(), so the pointer is a key */
+	struct binary_state *same_path; /* the next with this path */
+	struct object *object;          /* or NULL */
+	const char *reason;             /* why there is no object */
 	uint64_t tried_serial; /* the newest process through which the file was looked for */
-	struct object *object;
 	struct kernel_source kernel;
-	uint64_t module_base; /* where a module lay when `kernel` was chosen */
-	const char *reason;   /* why there is no object */
+	uint64_t module_base; /* the module's load address when `kernel` was chosen */
+	bool searched;        /* for `object` or `kernel` */
+	bool proven;          /* `object` is shown to be the mapped file */
+	bool may_hold_jit;    /* anonymous memory, or a memfd, which may be an ELF file instead */
+	bool seen_mapped, in_buildid_cache, has_embedded_reason;
 };
 
-struct recent {
-	uint64_t ip;
-	uint64_t tag; /* the address space's version, then the variant; 0 for none */
-	uint64_t address;
-	const struct place *place;
-};
-
-/* Sampled addresses seldom recur, but their mappings do. */
-struct sampled_mapping {
-	uint64_t tag; /* as in struct recent */
-	uint64_t start, size;
-	uint64_t to_address; /* added to an ip */
-	const struct extents *extents;
-};
-
-struct resolver {
-	struct sampled_mapping sampled[1 << SAMPLED_BITS];
-	struct recent recent[1 << RECENT_BITS];
-	bool has_recent;
-	struct machine *machine;
-	VECTOR(struct target *) targets; /* by the binary's index */
-	struct map targets_by_path;
-	struct map generated; /* by process serial */
-	uint64_t now;
-	unsigned lookup; /* added to the flags of each look-up */
-	struct places places;
+struct machine_view {
+	struct frame_cache frame_cache;
+	struct machine *machine; /* NULL between streams */
+	struct places *places;   /* the resolver's */
+	struct object_store *store;
 	struct locator locator;
-	struct objects objects;
 	struct kernels kernels;
-	struct notes_reader *embedded; /* NULL until the stream has a note */
-	struct notes_writer *embedding;
-	bool warned_of_no_id, cache_failed;
+	VECTOR(struct binary_state *) binaries; /* by the binary's index */
+	struct map binaries_by_path;
+	struct map jit_processes;       /* by process serial; see sym/jit/jit_places.h */
+	uint64_t latest_time;           /* of side-band records and JIT samples */
+	struct embed_reader *embedded;  /* NULL until the stream has embedded names */
+	struct embed_writer *embedding; /* NULL unless names are being embedded */
+	bool warned_of_no_id, buildid_cache_failed;
 };
 
-void resolver_forget_recent(struct resolver *resolver);
+/* `view` must be zeroed, and must not move afterwards. */
+void view_init(struct machine_view *view, const struct resolver_options *options,
+	       struct object_store *store, struct places *places);
+void view_free(struct machine_view *view);
+void view_begin(struct machine_view *view, const struct stream_header *header,
+		struct machine *machine);
+void view_end(struct machine_view *view);
 
-struct target *target_of(struct resolver *resolver, const struct binary *binary);
-/* The binary's file, or NULL. `process` may be NULL. */
-struct object *target_object(struct resolver *resolver, struct target *target,
-			     const struct process *process);
-/* Opens the file through the process, if it can, and looks nowhere else. */
-void target_pin(struct resolver *resolver, struct target *target, const struct process *process);
-/* For a new mapping: gives up a file without a recorded id if it was overwritten in place. */
-void target_recheck(struct resolver *resolver, struct target *target);
-/* The first mapping of the kernel's own code, or NULL. */
-const struct mapping *resolver_kernel_mapping(const struct resolver *resolver);
-/* A 32-bit process has a vDSO of its own, which recordings do not tell from the usual one. */
-bool is_compat_vdso(const struct resolver *resolver, const struct mapping *mapping);
-/* Looks in the notes, then in the binary's files. True if the answer is worth embedding. */
-bool target_find(struct resolver *resolver, struct target *target, const struct process *process,
-		 const struct mapping *mapping, const struct note_key *key, unsigned flags,
-		 struct names *names);
-void targets_retire(struct resolver *resolver);
-void targets_free(struct resolver *resolver);
+/* Takes the latest mapping of an executable file. */
+void view_add_mapping(struct machine_view *view, const struct process *process,
+		      const struct binary *binary);
+/* Takes the contents of a NOTE_SYMBOLS record. */
+void view_add_note(struct machine_view *view, struct span contents);
+/* Makes every address be looked up afresh. */
+void view_drop_places(struct machine_view *view);
 
-const struct place *generated_place(struct resolver *resolver, const struct sample_context *site,
-				    uint64_t ip, bool is_return);
-void generated_saw_dump(struct resolver *resolver, const struct process *process, uint64_t time);
-void generated_forget(struct resolver *resolver, uint64_t serial);
-/* Makes the next look-up of each address embed it again. */
-void generated_restart(struct resolver *resolver);
-void generated_free(struct resolver *resolver);
+struct binary_state *view_binary(struct machine_view *view, const struct binary *binary);
+/* The binary's file, or NULL. Here and below, `process` may be NULL. */
+struct object *view_object(struct machine_view *view, struct binary_state *state,
+			   const struct process *process);
+/* Call it before using a file's contents. It warns once if the file could not be checked. */
+void view_warn_if_unchecked(struct machine_view *view, const struct binary_state *state);
+/* See resolver_build_id(). */
+struct build_id view_build_id(struct machine_view *view, const struct process *process,
+			      const struct binary *binary);
+/* The mapping of the kernel's own code, or NULL. */
+const struct mapping *view_kernel_mapping(const struct machine_view *view);
+/* A 32-bit process has a vDSO of its own, which is recorded under the usual one's name. */
+bool view_is_compat_vdso(const struct machine_view *view, const struct mapping *mapping);

@@ -5,7 +5,7 @@
 #include "base/diag.h"
 #include "elf/demangle.h"
 #include "elf/notes.h"
-#include "sym/object_store.h"
+#include "sym/object.h"
 
 #define MOST_LOOK_UPS 64
 
@@ -13,22 +13,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void look_up(struct object *object, uint64_t address, struct buffer *scratch)
 {
-	struct names names = {0};
+	struct lookup_result result = {0};
 
-	object_find(object, address, address % 2, (struct detail){true, true}, &names);
-	if (names.symbol ? names.offset > names.size : !names.reason)
+	object_find(object, address, address % 2, LOOKUP_INLINES | LOOKUP_LINES, &result);
+	if (result.symbol ? result.offset > result.size : !result.reason)
 		abort();
-	if (names.symbol)
-		(void)demangle(names.symbol, scratch);
+	if (result.symbol)
+		(void)demangle(result.symbol, scratch);
 	(void)object_link_address(object, address, &address);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct stream_header header = {0};
-	struct objects objects = {0};
 	struct buffer scratch = {0};
-	struct locator locator;
 
 	diag_init("fuzz", VERBOSITY_SILENT);
 
@@ -42,16 +39,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	vector_free(&notes);
 	(void)elf_segment_build_id(file->elf);
-	locator_init(&locator, &(struct resolver_options){.symfs = "/nonexistent"});
-	locator.host.header = &header;
 
-	struct object *object = objects_adopt(&objects, &locator, file, "/input", NULL);
+	struct object *object =
+		object_create(file, NULL, &(struct search_paths){.root = "/nonexistent"});
 	const struct address_ranges *symbols = &object_symbols(object)->symbols;
 
 	for (size_t i = 0; i < min_u64(symbols->all.count, MOST_LOOK_UPS); i++)
 		look_up(object, symbols->all.items[i].start + i % 16, &scratch);
 	buffer_free(&scratch);
-	objects_free(&objects);
-	locator_free(&locator);
+	object_report(object);
+	object_destroy(object);
 	return 0;
 }

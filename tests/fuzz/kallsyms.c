@@ -10,10 +10,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void look_up(const struct kallsyms *table, const char *module, uint64_t address)
 {
-	struct names names = {0};
+	struct lookup_result result = {0};
 
-	kallsyms_find(table, module, address, false, &names);
-	if (names.symbol && (!*names.symbol || names.offset >= names.size))
+	kallsyms_find(table, module, address, false, &result);
+	if (result.symbol && (!*result.symbol || result.offset >= result.size))
 		abort();
 }
 

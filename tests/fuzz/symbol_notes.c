@@ -14,17 +14,17 @@ static void ignore(void *context, const char *path, uint64_t address, bool is_re
 }
 
 /* Whatever the reader accepts, the writer must be able to embed again. */
-static void look_up(struct notes_reader *reader, struct notes_writer *writer,
+static void look_up(struct embed_reader *reader, struct embed_writer *writer,
 		    const struct binary *binary)
 {
 	for (uint64_t address = 0; address < 128; address++) {
-		struct note_key key = {binary, 7, address % 32, address / 2, address % 2};
-		struct names names = {0};
+		struct lookup_key key = {binary, 7, address % 32, address / 2, address % 2};
+		struct lookup_result result = {0};
 
-		if (notes_find(reader, &key, &names) == ADDRESS_EMBEDDED)
-			notes_put_names(writer, &key, &names);
-		for (uint32_t i = 0; i < names.inline_count; i++) {
-			if (!names.inlines[i].function)
+		if (embed_find(reader, &key, &result) == ADDRESS_EMBEDDED)
+			embed_put_names(writer, &key, &result);
+		for (uint32_t i = 0; i < result.inline_count; i++) {
+			if (!result.inlines[i].function)
 				abort();
 		}
 	}
@@ -34,23 +34,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct intern strings = {0};
 	struct buffer out = {0};
-	struct notes_reader *reader = notes_reader_create(&strings, ignore, NULL);
-	struct notes_writer *writer = notes_writer_create(&out);
+	struct embed_reader *reader = embed_reader_create(&strings, ignore, NULL);
+	struct embed_writer *writer = embed_writer_create(&out);
 
 	diag_init("fuzz", VERBOSITY_SILENT);
 	for (struct cursor input = cursor_over(span_of(data, size)); cursor_left(&input);) {
 		uint64_t wanted = cursor_u8(&input) * 8ULL;
 
-		notes_read(reader, cursor_bytes(&input, min_u64(wanted, cursor_left(&input))),
+		embed_read(reader, cursor_bytes(&input, min_u64(wanted, cursor_left(&input))),
 			   "fuzz");
 	}
 	look_up(reader, writer, &(struct binary){.path = "/a"});
 	look_up(reader, writer, NULL);
-	notes_forget_process(reader, 7, 10);
+	embed_forget_process(reader, 7, 10);
 	look_up(reader, writer, NULL);
-	notes_flush(writer);
-	notes_writer_destroy(writer);
-	notes_reader_destroy(reader);
+	embed_flush(writer);
+	embed_writer_destroy(writer);
+	embed_reader_destroy(reader);
 	buffer_free(&out);
 	intern_free(&strings);
 	return 0;

@@ -395,33 +395,33 @@ static struct source_line source_of_address(struct lines *lines, struct unit *un
 	return source_at(lines, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
 }
 
-void lines_find(struct lines *lines, uint64_t address, struct detail detail, struct names *names)
+void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lookup_result *result)
 {
-	struct unit *unit = find_first(&lines->units, address, &names->reach);
+	struct unit *unit = find_first(&lines->units, address, &result->reach);
 
 	if (!unit)
 		return;
-	if (detail.lines) {
-		names->source = source_of_address(lines, unit, address);
-		names->reach = (struct reach){0};
+	if (flags & LOOKUP_LINES) {
+		result->source = source_of_address(lines, unit, address);
+		result->reach = (struct reach){0};
 	}
-	if (!detail.inlines)
+	if (!(flags & LOOKUP_INLINES))
 		return;
 
-	struct call *call = innermost_call(lines, unit, address, &names->reach);
+	struct call *call = innermost_call(lines, unit, address, &result->reach);
 
-	names->inlines = lines->frames;
-	names->inlined_call = call;
+	result->inlines = lines->frames;
+	result->inlined_call = call;
 	for (; call; call = call->caller) {
 		if (!call->frame.function)
 			call->frame.function = function_name(lines, &call->die);
-		if (detail.lines && !call->has_source) {
+		if ((flags & LOOKUP_LINES) && !call->has_source) {
 			call->frame.source = source_of_call(lines, unit, &call->die);
 			call->has_source = true;
 		}
-		lines->frames[names->inline_count++] =
-			(struct inline_frame){call->frame.function, names->source};
-		if (detail.lines)
-			names->source = call->frame.source;
+		lines->frames[result->inline_count++] =
+			(struct inline_frame){call->frame.function, result->source};
+		if (flags & LOOKUP_LINES)
+			result->source = call->frame.source;
 	}
 }

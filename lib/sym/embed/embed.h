@@ -11,9 +11,9 @@
 #include "base/intern.h"
 #include "sym/lookup.h"
 
-#define NOTES_VERSION 1
+#define EMBED_VERSION 1
 
-enum note_entry {
+enum embed_entry {
 	ENTRY_END,
 	/* Definitions, each of which takes the next number. */
 	ENTRY_STRING,
@@ -27,54 +27,46 @@ enum note_entry {
 	ENTRY_REASON,
 };
 
-/* Whose address it is: a binary's, or for NULL that of a process's generated code at some time. */
-struct note_key {
-	const struct binary *binary;
-	int32_t pid;
-	uint64_t time;
-	uint64_t address;
-	bool is_return;
-};
-
 /*
  * What tells apart the binaries of one path, besides a build id. The kernel has its load address.
  */
-static inline uint64_t note_inode(const struct binary *binary)
+static inline uint64_t embed_inode(const struct binary *binary)
 {
 	return binary->kind == BINARY_KERNEL ? binary->anchor_address : binary->inode;
 }
 
-struct notes_writer;
+struct embed_writer;
 
 /* `out` must last as long as the writer. */
-struct notes_writer *notes_writer_create(struct buffer *out);
+struct embed_writer *embed_writer_create(struct buffer *out);
 /* Drops whatever was not flushed. */
-void notes_writer_destroy(struct notes_writer *writer);
-void notes_put_names(struct notes_writer *writer, const struct note_key *key,
-		     const struct names *names);
+void embed_writer_destroy(struct embed_writer *writer);
+void embed_put_names(struct embed_writer *writer, const struct lookup_key *key,
+		     const struct lookup_result *result);
 /* Says that the key's owner is embedded, and why some of its frames have no names. */
-void notes_put_reason(struct notes_writer *writer, const struct note_key *key, const char *reason);
-void notes_flush(struct notes_writer *writer);
+void embed_put_reason(struct embed_writer *writer, const struct lookup_key *key,
+		      const char *reason);
+void embed_flush(struct embed_writer *writer);
 
 /* One stream's notes. */
-struct notes_reader;
+struct embed_reader;
 
 /* Hears of each address of a binary that gets names. `path` is from the reader's `strings`. */
-typedef void notes_listener(void *context, const char *path, uint64_t address, bool is_return);
+typedef void embed_listener(void *context, const char *path, uint64_t address, bool is_return);
 
-enum notes_answer {
+enum embed_answer {
 	NOT_EMBEDDED,
 	OWNER_EMBEDDED, /* but not this address; `names` has at most a reason */
 	ADDRESS_EMBEDDED,
 };
 
 /* Strings go into `strings`, and last as long as that. */
-struct notes_reader *notes_reader_create(struct intern *strings, notes_listener *listener,
+struct embed_reader *embed_reader_create(struct intern *strings, embed_listener *listener,
 					 void *context);
-void notes_reader_destroy(struct notes_reader *reader);
+void embed_reader_destroy(struct embed_reader *reader);
 /* Reports faults under the name `input`. */
-void notes_read(struct notes_reader *reader, struct span contents, const char *input);
-enum notes_answer notes_find(struct notes_reader *reader, const struct note_key *key,
-			     struct names *names);
+void embed_read(struct embed_reader *reader, struct span contents, const char *input);
+enum embed_answer embed_find(struct embed_reader *reader, const struct lookup_key *key,
+			     struct lookup_result *result);
 /* Drops what was said about a pid before `time`. */
-void notes_forget_process(struct notes_reader *reader, int32_t pid, uint64_t time);
+void embed_forget_process(struct embed_reader *reader, int32_t pid, uint64_t time);

@@ -11,17 +11,17 @@ enum definition_kind {
 
 /* One note being read. */
 struct note {
-	struct notes_reader *reader;
+	struct embed_reader *reader;
 	struct cursor bytes;
 	struct map *definitions;
 	uint64_t next_number;
 	bool dangling; /* the current entry refers to something that was lost */
 };
 
-struct notes_reader *notes_reader_create(struct intern *strings, notes_listener *listener,
+struct embed_reader *embed_reader_create(struct intern *strings, embed_listener *listener,
 					 void *context)
 {
-	struct notes_reader *reader = memory_new(struct notes_reader);
+	struct embed_reader *reader = memory_new(struct embed_reader);
 
 	reader->strings = strings;
 	reader->listener = listener;
@@ -29,7 +29,7 @@ struct notes_reader *notes_reader_create(struct intern *strings, notes_listener 
 	return reader;
 }
 
-void notes_reader_destroy(struct notes_reader *reader)
+void embed_reader_destroy(struct embed_reader *reader)
 {
 	if (!reader)
 		return;
@@ -90,7 +90,7 @@ static void read_string(struct note *note)
 	define(note, IS_STRING, intern_text(strings, number));
 }
 
-static struct owner *add_owner(struct notes_reader *reader, const struct owner *value)
+static struct owner *add_owner(struct embed_reader *reader, const struct owner *value)
 {
 	struct owner *owner = arena_new(&reader->storage, struct owner);
 
@@ -107,7 +107,7 @@ static bool is_same_owner(const struct owner *a, const struct owner *b)
 
 static void read_file(struct note *note)
 {
-	struct notes_reader *reader = note->reader;
+	struct embed_reader *reader = note->reader;
 	struct owner read = {.path = read_reference(note, IS_STRING)};
 
 	read.major = cursor_varint(&note->bytes);
@@ -185,7 +185,7 @@ static void note_time(struct owner *owner, uint64_t time)
 }
 
 /* Of a binary's address the first thing said stands. A process's facts are kept newest first. */
-static void add_fact(struct notes_reader *reader, const struct fact *read, uint64_t address,
+static void add_fact(struct embed_reader *reader, const struct fact *read, uint64_t address,
 		     bool is_return)
 {
 	struct owner *owner = read->scope->owner;
@@ -231,7 +231,7 @@ static void read_reason(struct note *note)
 	note_time(owner, time);
 }
 
-static void read_entry(struct note *note, enum note_entry kind)
+static void read_entry(struct note *note, enum embed_entry kind)
 {
 	switch (kind) {
 	case ENTRY_STRING:
@@ -254,7 +254,7 @@ static void read_entry(struct note *note, enum note_entry kind)
 	}
 }
 
-static struct map *definitions_of(struct notes_reader *reader, uint64_t writer)
+static struct map *definitions_of(struct embed_reader *reader, uint64_t writer)
 {
 	struct map *definitions = map_get(&reader->writers, writer);
 
@@ -265,7 +265,7 @@ static struct map *definitions_of(struct notes_reader *reader, uint64_t writer)
 	return definitions;
 }
 
-static bool is_first_complaint(struct notes_reader *reader)
+static bool is_first_complaint(struct embed_reader *reader)
 {
 	bool first = !reader->complained;
 
@@ -273,13 +273,13 @@ static bool is_first_complaint(struct notes_reader *reader)
 	return first;
 }
 
-void notes_read(struct notes_reader *reader, struct span contents, const char *input)
+void embed_read(struct embed_reader *reader, struct span contents, const char *input)
 {
 	struct note note = {.reader = reader, .bytes = cursor_over(contents)};
 	unsigned version = cursor_u8(&note.bytes);
 	bool lost = false;
 
-	if (version > NOTES_VERSION) {
+	if (version > EMBED_VERSION) {
 		if (is_first_complaint(reader))
 			diag_warn(
 				"%s: skipped embedded names in format %u; read it with a newer perfpipe",

@@ -35,9 +35,9 @@ struct fact {
 	struct fact *earlier;
 };
 
-struct notes_reader {
+struct embed_reader {
 	struct intern *strings;
-	notes_listener *listener;
+	embed_listener *listener;
 	void *context;
 	struct arena storage;
 	struct map writers;   /* by id: each a map of its definitions */

@@ -5,7 +5,7 @@
 #include "stream/encode.h"
 #include "sym/embed/embed.h"
 
-struct notes_writer {
+struct embed_writer {
 	struct buffer *out;
 	uint8_t id[8];
 	struct intern definitions; /* their bytes; each has its index plus one as its number */
@@ -13,9 +13,9 @@ struct notes_writer {
 	struct buffer entry, note;
 };
 
-struct notes_writer *notes_writer_create(struct buffer *out)
+struct embed_writer *embed_writer_create(struct buffer *out)
 {
-	struct notes_writer *writer = memory_new(struct notes_writer);
+	struct embed_writer *writer = memory_new(struct embed_writer);
 
 	writer->out = out;
 	store_u64(writer->id, monotonic_ns() ^ (uint64_t)getpid() << 40);
@@ -23,7 +23,7 @@ struct notes_writer *notes_writer_create(struct buffer *out)
 	return writer;
 }
 
-void notes_writer_destroy(struct notes_writer *writer)
+void embed_writer_destroy(struct embed_writer *writer)
 {
 	if (!writer)
 		return;
@@ -34,14 +34,14 @@ void notes_writer_destroy(struct notes_writer *writer)
 	free(writer);
 }
 
-void notes_flush(struct notes_writer *writer)
+void embed_flush(struct embed_writer *writer)
 {
 	if (writer->note.size)
 		build_note(writer->out, NOTE_SYMBOLS, buffer_span(&writer->note));
 	writer->note.size = 0;
 }
 
-static void begin_entry(struct notes_writer *writer, enum note_entry kind, const uint64_t *fields,
+static void begin_entry(struct embed_writer *writer, enum embed_entry kind, const uint64_t *fields,
 			size_t count)
 {
 	writer->entry.size = 0;
@@ -50,12 +50,12 @@ static void begin_entry(struct notes_writer *writer, enum note_entry kind, const
 		buffer_put_varint(&writer->entry, fields[i]);
 }
 
-static void append_entry(struct notes_writer *writer, uint64_t next_number)
+static void append_entry(struct embed_writer *writer, uint64_t next_number)
 {
 	if (writer->note.size + writer->entry.size > NOTE_MAX_SIZE)
-		notes_flush(writer);
+		embed_flush(writer);
 	if (!writer->note.size) {
-		buffer_put_byte(&writer->note, NOTES_VERSION);
+		buffer_put_byte(&writer->note, EMBED_VERSION);
 		buffer_put(&writer->note, writer->id, sizeof(writer->id));
 		buffer_put_varint(&writer->note, next_number);
 	}
@@ -63,7 +63,7 @@ static void append_entry(struct notes_writer *writer, uint64_t next_number)
 }
 
 /* The number of the definition that was just built, which is written if it is new. */
-static uint64_t define(struct notes_writer *writer)
+static uint64_t define(struct embed_writer *writer)
 {
 	size_t known = writer->definitions.keys.count;
 	uint64_t number = intern_add(&writer->definitions, buffer_span(&writer->entry)) + 1ULL;
@@ -73,7 +73,7 @@ static uint64_t define(struct notes_writer *writer)
 	return number;
 }
 
-static uint64_t define_text(struct notes_writer *writer, const char *text)
+static uint64_t define_text(struct embed_writer *writer, const char *text)
 {
 	begin_entry(writer, ENTRY_STRING, NULL, 0);
 	buffer_put_span(&writer->entry, name_span(text));
@@ -82,7 +82,7 @@ static uint64_t define_text(struct notes_writer *writer, const char *text)
 }
 
 /* For a string that outlasts the writer, or NULL. */
-static uint64_t define_name(struct notes_writer *writer, const char *name)
+static uint64_t define_name(struct embed_writer *writer, const char *name)
 {
 	uint64_t number = name ? map_get_number(&writer->strings, (uintptr_t)name) : 0;
 
@@ -93,7 +93,7 @@ static uint64_t define_name(struct notes_writer *writer, const char *name)
 	return number;
 }
 
-static uint64_t define_owner(struct notes_writer *writer, const struct note_key *key)
+static uint64_t define_owner(struct embed_writer *writer, const struct lookup_key *key)
 {
 	const struct binary *binary = key->binary;
 
@@ -105,7 +105,7 @@ static uint64_t define_owner(struct notes_writer *writer, const struct note_key 
 	uint64_t fields[] = {define_text(writer, binary->path),
 			     binary->major,
 			     binary->minor,
-			     note_inode(binary),
+			     embed_inode(binary),
 			     binary->generation,
 			     binary->build_id.size};
 
@@ -114,18 +114,18 @@ static uint64_t define_owner(struct notes_writer *writer, const struct note_key 
 	return define(writer);
 }
 
-static uint64_t define_function(struct notes_writer *writer, const struct note_key *key,
-				const struct names *names, uint64_t start)
+static uint64_t define_function(struct embed_writer *writer, const struct lookup_key *key,
+				const struct lookup_result *result, uint64_t start)
 {
 	uint64_t owner = define_owner(writer, key);
-	uint64_t fields[] = {owner, define_name(writer, names->symbol), start, names->size,
-			     names->binding};
+	uint64_t fields[] = {owner, define_name(writer, result->symbol), start, result->size,
+			     result->binding};
 
 	begin_entry(writer, ENTRY_FUNCTION, fields, ARRAY_SIZE(fields));
 	return define(writer);
 }
 
-static uint64_t define_call(struct notes_writer *writer, uint64_t caller, const char *callee,
+static uint64_t define_call(struct embed_writer *writer, uint64_t caller, const char *callee,
 			    struct source_line source)
 {
 	uint64_t name = define_name(writer, callee);
@@ -135,23 +135,23 @@ static uint64_t define_call(struct notes_writer *writer, uint64_t caller, const 
 	return define(writer);
 }
 
-static void put_fact(struct notes_writer *writer, enum note_entry kind, const uint64_t *fields,
+static void put_fact(struct embed_writer *writer, enum embed_entry kind, const uint64_t *fields,
 		     size_t count)
 {
 	begin_entry(writer, kind, fields, count);
 	append_entry(writer, writer->definitions.keys.count + 1);
 }
 
-void notes_put_names(struct notes_writer *writer, const struct note_key *key,
-		     const struct names *names)
+void embed_put_names(struct embed_writer *writer, const struct lookup_key *key,
+		     const struct lookup_result *result)
 {
-	uint64_t start = names->symbol ? key->address - names->offset : 0;
-	uint64_t scope = define_function(writer, key, names, start);
-	struct source_line source = names->source;
+	uint64_t start = result->symbol ? key->address - result->offset : 0;
+	uint64_t scope = define_function(writer, key, result, start);
+	struct source_line source = result->source;
 
-	for (uint32_t i = names->inline_count; i-- > 0;) {
-		scope = define_call(writer, scope, names->inlines[i].function, source);
-		source = names->inlines[i].source;
+	for (uint32_t i = result->inline_count; i-- > 0;) {
+		scope = define_call(writer, scope, result->inlines[i].function, source);
+		source = result->inlines[i].source;
 	}
 
 	uint64_t fields[] = {scope, key->address - start, define_name(writer, source.file),
@@ -161,7 +161,7 @@ void notes_put_names(struct notes_writer *writer, const struct note_key *key,
 		 ARRAY_SIZE(fields));
 }
 
-void notes_put_reason(struct notes_writer *writer, const struct note_key *key, const char *reason)
+void embed_put_reason(struct embed_writer *writer, const struct lookup_key *key, const char *reason)
 {
 	uint64_t owner = define_owner(writer, key);
 	uint64_t fields[] = {owner, define_name(writer, reason), key->time};

@@ -66,8 +66,9 @@ static void search_dump(struct jit *jit, const struct locator *locator,
 
 		if (!jit_is_dump_path(binary->path))
 			continue;
-		if (*locator->root)
-			try_open(&jit->dump, string_format("%s%s", locator->root, binary->path), 0);
+		if (*locator->paths.root)
+			try_open(&jit->dump,
+				 string_format("%s%s", locator->paths.root, binary->path), 0);
 		if (!is_local)
 			continue;
 		try_open(&jit->dump, string_format("/proc/%d/root%s", process->pid, binary->path),
@@ -88,9 +89,9 @@ static void search_files(struct jit *jit, const struct locator *locator,
 
 	if (!jit->dump.path)
 		search_dump(jit, locator, process, is_local);
-	if (*locator->root)
+	if (*locator->paths.root)
 		try_open(&jit->map,
-			 string_format("%s/tmp/perf-%d.map", locator->root, process->pid), 0);
+			 string_format("%s/tmp/perf-%d.map", locator->paths.root, process->pid), 0);
 	if (jit->map.path || !is_local)
 		return;
 
@@ -145,21 +146,21 @@ static bool is_due(uint64_t last, uint64_t now, uint64_t interval)
 }
 
 static void poll_files(struct jit *jit, const struct locator *locator,
-		       const struct sample_context *site)
+		       const struct sample_context *context)
 {
 	/*
 	 * Reading an old recording covers hours of samples in a moment, in which no file appears.
 	 */
-	if (!jit->searched || (is_due(jit->searched_at, site->time, SEARCH_INTERVAL) &&
+	if (!jit->searched || (is_due(jit->searched_at, context->time, SEARCH_INTERVAL) &&
 			       is_due(jit->searched_really_at, monotonic_ns(), SEARCH_INTERVAL))) {
 		jit->searched = true;
 		jit->searched_really_at = monotonic_ns();
-		jit->searched_at = site->time;
-		search_files(jit, locator, site->process);
+		jit->searched_at = context->time;
+		search_files(jit, locator, context->process);
 	}
-	jit->polled_at = site->time;
-	read_more(&jit->dump, false, site->process->pid);
-	read_more(&jit->map, true, site->process->pid);
+	jit->polled_at = context->time;
+	read_more(&jit->dump, false, context->process->pid);
+	read_more(&jit->map, true, context->process->pid);
 }
 
 /* Without a common clock, the moment when the file was mapped ties its times to the samples'. */
@@ -203,28 +204,28 @@ static const char *reason_for_no_name(const struct jit *jit, const struct locato
 	return "generated code with no map file or jitdump; have the runtime write one";
 }
 
-void jit_find(struct jit *jit, struct locator *locator, const struct sample_context *site,
-	      uint64_t ip, bool is_return, struct names *names)
+void jit_find(struct jit *jit, struct locator *locator, const struct sample_context *context,
+	      uint64_t ip, bool is_return, struct lookup_result *result)
 {
-	if (!jit->searched || is_due(jit->polled_at, site->time, POLL_INTERVAL))
-		poll_files(jit, locator, site);
+	if (!jit->searched || is_due(jit->polled_at, context->time, POLL_INTERVAL))
+		poll_files(jit, locator, context);
 
-	struct jit_match match = find(jit, locator, ip - is_return, site->time);
+	struct jit_match match = find(jit, locator, ip - is_return, context->time);
 
-	if (!match.function && (!site->time || jit->polled_at != site->time)) {
-		poll_files(jit, locator, site);
-		match = find(jit, locator, ip - is_return, site->time);
+	if (!match.function && (!context->time || jit->polled_at != context->time)) {
+		poll_files(jit, locator, context);
+		match = find(jit, locator, ip - is_return, context->time);
 	}
 	if (match.contested) {
-		names->reason = "several functions lay at their addresses in turn; "
-				"record with -k mono to tell them apart";
+		result->reason = "several functions lay at their addresses in turn; "
+				 "record with -k mono to tell them apart";
 	} else if (match.function) {
-		names->symbol = match.function->name;
-		names->offset = ip - match.function->start;
-		names->size = match.function->size;
-		names->binding = STB_GLOBAL;
+		result->symbol = match.function->name;
+		result->offset = ip - match.function->start;
+		result->size = match.function->size;
+		result->binding = STB_GLOBAL;
 	} else {
-		names->reason = reason_for_no_name(jit, locator);
+		result->reason = reason_for_no_name(jit, locator);
 	}
 }
 

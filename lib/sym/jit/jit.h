@@ -30,7 +30,7 @@ struct jit {
 /* Whether a mapping of this path is a runtime's announcement of its jitdump. */
 bool jit_is_dump_path(const char *path);
 /* The symbol lasts only until the next call. */
-void jit_find(struct jit *jit, struct locator *locator, const struct sample_context *site,
-	      uint64_t ip, bool is_return, struct names *names);
+void jit_find(struct jit *jit, struct locator *locator, const struct sample_context *context,
+	      uint64_t ip, bool is_return, struct lookup_result *result);
 /* Reports damage in the files. */
 void jit_free(struct jit *jit);

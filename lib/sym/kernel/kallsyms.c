@@ -178,7 +178,7 @@ static bool is_padding(const char *name)
  * from the function before. The padding ahead of a function never runs.
  */
 void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t address,
-		   bool is_return, struct names *names)
+		   bool is_return, struct lookup_result *result)
 {
 	const kernel_symbols *symbols = module ? &table->modules : &table->core;
 	uint64_t end = 0;
@@ -187,17 +187,17 @@ void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t ad
 	if (is_return && (!symbol || is_padding(name_of(table, symbol))))
 		symbol = find_symbol(table, symbols, address - 1, &end);
 	else if (symbol)
-		names->reach = (struct reach){address - symbol->start, end - address};
+		result->reach = (struct reach){address - symbol->start, end - address};
 	if (!symbol)
 		return;
 	if (module && strcmp(intern_text(&table->module_names, module_of(symbol)), module) != 0)
 		return;
-	names->symbol = name_of(table, symbol);
-	names->offset = address - symbol->start;
-	names->size = end - symbol->start;
-	names->binding = (uint8_t)symbol->tag == 'W'     ? STB_WEAK
-			 : isupper((uint8_t)symbol->tag) ? STB_GLOBAL
-							 : STB_LOCAL;
+	result->symbol = name_of(table, symbol);
+	result->offset = address - symbol->start;
+	result->size = end - symbol->start;
+	result->binding = (uint8_t)symbol->tag == 'W'     ? STB_WEAK
+			  : isupper((uint8_t)symbol->tag) ? STB_GLOBAL
+							  : STB_LOCAL;
 }
 
 uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name)

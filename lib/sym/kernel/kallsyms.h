@@ -38,7 +38,7 @@ void kallsyms_free(struct kallsyms *table);
 
 /* Sets the symbol and the offset, if there is a symbol. `module` is NULL for the kernel itself. */
 void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t address,
-		   bool is_return, struct names *names);
+		   bool is_return, struct lookup_result *result);
 /* The address of one of the kernel's own symbols, or 0. By a linear search. */
 uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name);
 /* The lowest address of the module's code, or 0. */

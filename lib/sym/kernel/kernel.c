@@ -1,62 +1,12 @@
 #include "sym/kernel/kernel.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "base/diag.h"
 #include "base/io.h"
 #include "elf/notes.h"
-#include "sym/kernel/kallsyms_cache.h"
 
 #define ADVICE "; run pinject --symbols where you record, or give --kallsyms or --vmlinux"
-
-struct kallsyms_file {
-	struct kallsyms table;
-	int error;
-};
-
-void kernels_free(struct kernels *kernels)
-{
-	map_for_each(slot, &kernels->tables)
-		kallsyms_free(&((struct kallsyms_file *)map_slot_pointer(slot))->table);
-	map_free_with_values(&kernels->tables);
-}
-
-/* The file in --kallsyms may be a pipe. */
-static const struct kallsyms_file *read_kallsyms(struct kernels *kernels, const char *path)
-{
-	const char *given = kernels->locator->options.kallsyms;
-	bool may_use_cache =
-		path != given && !kernels->needs_modules && strcmp(path, RUNNING_KALLSYMS) == 0;
-	uintptr_t key = may_use_cache ? 0 : (uintptr_t)locator_text(kernels->locator, "%s", path);
-	struct kallsyms_file *file = map_get(&kernels->tables, key);
-	struct stat status;
-
-	if (file)
-		return file;
-	file = memory_new(struct kallsyms_file);
-	map_put(&kernels->tables, key, file);
-
-	if (!may_use_cache || !kallsyms_cache_read(&file->table)) {
-		int fd = path == given ? open(path, O_RDONLY | O_CLOEXEC)
-				       : open_regular_file(path, &status);
-
-		if (fd < 0 || !kallsyms_read(&file->table, fd))
-			file->error = errno;
-		if (fd >= 0)
-			(void)close(fd);
-	}
-	if (file->table.malformed_lines && file->table.has_addresses)
-		diag_warn("%s: skipped %" PRIu64 " lines that are not ADDRESS TYPE NAME", path,
-			  file->table.malformed_lines);
-	if (!file->error)
-		diag_verbose("%s: loaded %zu symbols", path,
-			     file->table.core.count + file->table.modules.count);
-	return file;
-}
 
 static const char *anchor_of(const struct mapping *kernel)
 {
@@ -69,7 +19,8 @@ struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct 
 					  const char *path)
 {
 	struct locator *locator = kernels->locator;
-	const struct kallsyms_file *file = read_kallsyms(kernels, path);
+	const struct kallsyms_file *file = object_store_kallsyms(
+		kernels->store, path, path == locator->options.kallsyms, kernels->needs_modules);
 	const struct kallsyms *table = &file->table;
 	const char *anchor = anchor_of(kernel);
 
@@ -105,10 +56,10 @@ struct kernel_source kernel_from_cache(struct kernels *kernels, const struct map
 {
 	const struct build_id *id = &kernel->binary->build_id;
 
-	if (!id->size || !kernels->locator->cache)
+	if (!id->size || !kernels->locator->paths.cache)
 		return no_kernel_source(NULL);
 
-	char *path = build_id_path(kernels->locator->cache, id, "/kallsyms");
+	char *path = build_id_path(kernels->locator->paths.cache, id, "/kallsyms");
 	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, path);
 
 	free(path);
@@ -122,7 +73,7 @@ static struct kernel_source from_image(struct kernels *kernels, const struct map
 	if (!file)
 		return no_kernel_source(NULL);
 
-	struct object *image = objects_adopt(kernels->objects, kernels->locator, file, "", NULL);
+	struct object *image = object_store_add(kernels->store, kernels->locator, file, "", NULL);
 	const char *anchor = anchor_of(kernel);
 	uint64_t address;
 
@@ -272,7 +223,8 @@ struct kernel_source kernel_source(struct kernels *kernels, const struct mapping
 	if (!has_kernel_source(&source))
 		source = kernel_from_running(kernels, kernel);
 	if (!has_kernel_source(&source)) {
-		struct elf_file *fetched = debuginfod_fetch(locator->servers, FETCH_DEBUG_FILE, id);
+		struct elf_file *fetched =
+			debuginfod_fetch(locator->paths.servers, FETCH_DEBUG_FILE, id);
 
 		if (fetched)
 			source = from_image(kernels, kernel, fetched);
@@ -281,17 +233,17 @@ struct kernel_source kernel_source(struct kernels *kernels, const struct mapping
 }
 
 void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is_return,
-			struct detail detail, struct names *names)
+			unsigned flags, struct lookup_result *result)
 {
 	if (source->image) {
-		object_find(source->image, ip - source->slide, is_return, detail, names);
+		object_find(source->image, ip - source->slide, is_return, flags, result);
 		return;
 	}
 	if (source->symbols)
 		kallsyms_find(source->symbols, source->module, ip - source->slide, is_return,
-			      names);
-	if (!names->symbol)
-		names->reason = source->symbols ? NO_SYMBOL_THERE : source->reason;
+			      result);
+	if (!result->symbol)
+		result->reason = source->symbols ? NO_SYMBOL_THERE : source->reason;
 }
 
 struct build_id kernel_running_id(struct kernels *kernels, const struct mapping *kernel)

@@ -8,7 +8,6 @@
  */
 #pragma once
 
-#include "sym/kernel/kallsyms.h"
 #include "sym/object_store.h"
 
 struct kernel_source {
@@ -31,19 +30,16 @@ static inline bool has_kernel_source(const struct kernel_source *source)
 
 struct kernels {
 	struct locator *locator;
-	struct objects *objects;
-	struct map tables;  /* kallsyms files that were read, by the locator's copy of their path */
-	bool needs_modules; /* else the copy of sym/kernel/kallsyms_cache.h will do; its key is 0 */
+	struct object_store *store;
+	bool needs_modules; /* else the copy of sym/kernel/kallsyms_cache.h will do */
 };
-
-void kernels_free(struct kernels *kernels);
 
 /* Each `kernel` is the mapping of the kernel's own code. For a module it may be NULL. */
 struct kernel_source kernel_source(struct kernels *kernels, const struct mapping *kernel);
 struct kernel_source module_source(struct kernels *kernels, const struct mapping *kernel,
 				   const struct mapping *module);
 void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is_return,
-			struct detail detail, struct names *names);
+			unsigned flags, struct lookup_result *result);
 
 /* The kallsyms files that kernel_source() chooses among, which hold the modules too. */
 struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct mapping *kernel,

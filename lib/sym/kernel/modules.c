@@ -57,8 +57,8 @@ static struct kernel_source from_module_file(struct kernels *kernels, const stru
 	struct located found = locate_binary(kernels->locator, binary, NULL);
 
 	if (found.file && found.proven && found.file->header.e_type == ET_REL)
-		source.image = objects_adopt(kernels->objects, kernels->locator, found.file,
-					     binary->path, NULL);
+		source.image = object_store_add(kernels->store, kernels->locator, found.file,
+						binary->path, NULL);
 	else
 		elf_file_close(found.file);
 	return source;

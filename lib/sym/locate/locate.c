@@ -24,25 +24,15 @@ struct search {
 	enum failure failure;
 };
 
-void locator_init(struct locator *locator, const struct resolver_options *options)
+void locator_init(struct locator *locator, const struct resolver_options *options,
+		  struct search_paths paths)
 {
-	const char *home = options->symfs ? options->symfs : getenv("HOME");
-
-	*locator = (struct locator){.options = *options};
+	*locator = (struct locator){.options = *options, .paths = paths};
 	recorded_host_init(&locator->host);
-	locator->root = options->symfs ? options->symfs : "";
-	if (options->buildid_dir)
-		locator->cache = string_copy(options->buildid_dir);
-	else if (home)
-		locator->cache = string_format("%s/.debug", home);
-	if (options->debuginfod)
-		locator->servers = debuginfod_create();
 }
 
 void locator_free(struct locator *locator)
 {
-	free(locator->cache);
-	debuginfod_destroy(locator->servers);
 	intern_free(&locator->text);
 }
 
@@ -197,14 +187,14 @@ static void try_build_id_directories(struct search *search)
 	static const char *const in_cache[] = {"/elf", "/vdso", "", "/debug", ".debug"};
 	const struct locator *locator = search->locator;
 	const struct build_id *id = &search->binary->build_id;
-	char *system = string_format("%s" DEBUG_DIRECTORY, locator->root);
+	char *system = string_format("%s" DEBUG_DIRECTORY, locator->paths.root);
 
-	for (size_t i = 0; locator->cache && i < ARRAY_SIZE(in_cache); i++)
-		try_quietly(search, build_id_path(locator->cache, id, in_cache[i]), false);
+	for (size_t i = 0; locator->paths.cache && i < ARRAY_SIZE(in_cache); i++)
+		try_quietly(search, build_id_path(locator->paths.cache, id, in_cache[i]), false);
 	try_quietly(search, build_id_path(system, id, ""), false);
 	try_quietly(search, build_id_path(system, id, ".debug"), false);
-	if (*locator->root)
-		try_quietly(search, build_id_path(locator->root, id, ".debug"), false);
+	if (*locator->paths.root)
+		try_quietly(search, build_id_path(locator->paths.root, id, ".debug"), false);
 	free(system);
 }
 
@@ -285,7 +275,7 @@ static void try_own_vdso(struct search *search)
 
 static void try_recorded_path(struct search *search)
 {
-	const char *root = search->locator->root, *path = search->binary->path;
+	const char *root = search->locator->paths.root, *path = search->binary->path;
 	int length = path_length_undeleted(path);
 
 	if (path[0] != '/')
@@ -302,7 +292,7 @@ static void try_recorded_path(struct search *search)
 
 static void try_servers(struct search *search)
 {
-	struct debuginfod *servers = search->locator->servers;
+	struct debuginfod *servers = search->locator->paths.servers;
 	const struct build_id *id = &search->binary->build_id;
 
 	if (!is_done(search))
@@ -319,8 +309,8 @@ struct located locate_binary(struct locator *locator, const struct binary *binar
 	note_failure(&search, ABSENT,
 		     locator_text(locator,
 				  "no such file%s%s; run pinject --symbols where you record%s",
-				  *locator->root ? " under " : "", locator->root,
-				  *locator->root ? "" : ", or give a copy with --symfs"));
+				  *locator->paths.root ? " under " : "", locator->paths.root,
+				  *locator->paths.root ? "" : ", or give a copy with --symfs"));
 	if (binary->build_id.size)
 		try_build_id_directories(&search);
 	if (binary->kind == BINARY_VDSO) {

@@ -15,14 +15,19 @@
 #include "sym/locate/containers.h"
 #include "sym/locate/debuginfod.h"
 #include "sym/locate/recorded_host.h"
-#include "sym/resolver.h"
+#include "sym/types.h"
+
+/* Where files are looked for. The object store owns what these point to. */
+struct search_paths {
+	const char *root;           /* of the recorded machine's files: "" without --symfs */
+	const char *cache;          /* perf's build-id cache, or NULL */
+	struct debuginfod *servers; /* or NULL */
+};
 
 struct locator {
 	struct resolver_options options;
 	struct recorded_host host;
-	const char *root; /* of the recorded machine's files: "" without --symfs */
-	char *cache;      /* perf's build-id cache, or NULL */
-	struct debuginfod *servers;
+	struct search_paths paths;
 	struct containers containers;
 	struct intern text;
 };
@@ -33,7 +38,8 @@ struct located {
 	const char *reason;    /* why there is no file */
 };
 
-void locator_init(struct locator *locator, const struct resolver_options *options);
+void locator_init(struct locator *locator, const struct resolver_options *options,
+		  struct search_paths paths);
 void locator_free(struct locator *locator);
 /* A text that lasts as long as the locator. */
 const char *locator_text(struct locator *locator, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -53,7 +59,8 @@ struct located locate_in_process(struct locator *locator, const struct binary *b
 struct elf_file *locate_debug_file(struct locator *locator, const struct elf_file *main,
 				   const char *path, const struct process *process);
 /* The file of shared DWARF that `debug` refers to as `name`, or NULL. */
-struct elf_file *locate_supplementary_dwarf(struct locator *locator, const struct elf_file *debug,
-					    const char *name, const struct build_id *id);
+struct elf_file *locate_supplementary_dwarf(const struct search_paths *paths,
+					    const struct elf_file *debug, const char *name,
+					    const struct build_id *id);
 /* A kernel image with symbols and that id, or NULL. */
 struct elf_file *locate_vmlinux(struct locator *locator, const struct build_id *id);

@@ -1,9 +1,9 @@
 /* The search for debug files, supplementary DWARF files and vmlinux. */
 #include "sym/locate/locate.h"
 
-static struct debug_search for_reader(struct debug_search search, const struct locator *locator)
+static struct debug_search for_reader(struct debug_search search, const struct search_paths *paths)
 {
-	search.cache = locator->cache;
+	search.cache = paths->cache;
 	search.decompress = dwelf_elf_begin;
 	return search;
 }
@@ -11,10 +11,10 @@ static struct debug_search for_reader(struct debug_search search, const struct l
 struct elf_file *locate_debug_file(struct locator *locator, const struct elf_file *main,
 				   const char *path, const struct process *process)
 {
-	struct debug_search search = for_reader(debug_search_for(main), locator);
+	struct debug_search search = for_reader(debug_search_for(main), &locator->paths);
 
-	debug_search_by_id(&search, locator->root);
-	debug_search_by_path(&search, locator->root, path);
+	debug_search_by_id(&search, locator->paths.root);
+	debug_search_by_path(&search, locator->paths.root, path);
 	if (process && process->pid > 0 && locator_sees_processes(locator)) {
 		char *root = proc_root_path(process->pid, "");
 
@@ -25,22 +25,23 @@ struct elf_file *locate_debug_file(struct locator *locator, const struct elf_fil
 	return search.best;
 }
 
-struct elf_file *locate_supplementary_dwarf(struct locator *locator, const struct elf_file *debug,
-					    const char *name, const struct build_id *id)
+struct elf_file *locate_supplementary_dwarf(const struct search_paths *paths,
+					    const struct elf_file *debug, const char *name,
+					    const struct build_id *id)
 {
-	struct debug_search search = for_reader((struct debug_search){.id = *id}, locator);
+	struct debug_search search = for_reader((struct debug_search){.id = *id}, paths);
 	char *real = realpath(debug->path, NULL);
 
 	if (name[0] == '/')
-		debug_search_path(&search, string_format("%s%s", locator->root, name));
+		debug_search_path(&search, string_format("%s%s", paths->root, name));
 	else if (real)
 		debug_search_path(
 			&search,
 			string_format("%.*s/%s", (int)(strrchr(real, '/') - real), real, name));
 	free(real);
 	if (!search.best)
-		debug_search_by_id(&search, locator->root);
-	return search.best ? search.best : debuginfod_fetch(locator->servers, FETCH_DEBUG_FILE, id);
+		debug_search_by_id(&search, paths->root);
+	return search.best ? search.best : debuginfod_fetch(paths->servers, FETCH_DEBUG_FILE, id);
 }
 
 struct elf_file *locate_vmlinux(struct locator *locator, const struct build_id *id)
@@ -52,12 +53,12 @@ struct elf_file *locate_vmlinux(struct locator *locator, const struct build_id *
 		{"/boot/vmlinux-", ""},
 	};
 	struct debug_search search =
-		for_reader((struct debug_search){.id = *id, .min_rank = 1}, locator);
+		for_reader((struct debug_search){.id = *id, .min_rank = 1}, &locator->paths);
 	const char *release = locator->host.header->os_release;
 
-	debug_search_by_id(&search, locator->root);
+	debug_search_by_id(&search, locator->paths.root);
 	for (size_t i = 0; release && i < ARRAY_SIZE(places); i++)
-		debug_search_path(&search, string_format("%s%s%s%s", locator->root, places[i][0],
-							 release, places[i][1]));
+		debug_search_path(&search, string_format("%s%s%s%s", locator->paths.root,
+							 places[i][0], release, places[i][1]));
 	return search.best;
 }

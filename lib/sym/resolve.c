@@ -1,0 +1,284 @@
+#include "sym/resolve.h"
+
+#include <sys/mman.h>
+
+#include "sym/jit/jit_places.h"
+
+#define LARGEST_KERNEL (1024 * MIB)
+
+/* One address to look up, and what is known of it so far. */
+struct address_query {
+	const struct sample_context *context;
+	const struct mapping *mapping;
+	struct binary_state *state;
+	struct lookup_key key;
+	bool is_code;
+};
+
+/* False if the kernel or module has no source of names. */
+static bool find_in_kernel(struct machine_view *view, const struct address_query *query,
+			   unsigned flags, struct lookup_result *result)
+{
+	struct binary_state *state = query->state;
+	bool is_module = state->binary->kind == BINARY_MODULE;
+	uint64_t base = is_module ? query->mapping->start - query->mapping->offset : 0;
+
+	if (!state->searched || base != state->module_base) {
+		const struct mapping *kernel = view_kernel_mapping(view);
+
+		state->searched = true;
+		state->module_base = base;
+		state->kernel = is_module ? module_source(&view->kernels, kernel, query->mapping)
+					  : kernel_source(&view->kernels, kernel);
+	}
+	kernel_source_find(&state->kernel, base + query->key.address, query->key.is_return, flags,
+			   result);
+	return has_kernel_source(&state->kernel);
+}
+
+/* The range was found in link-time addresses, so it fits file offsets only within one segment. */
+static void limit_to_segment(const struct object *object, const struct lookup_key *key,
+			     struct reach *reach)
+{
+	uint64_t offset = key->address - key->is_return, first, last;
+
+	*reach = range_cache_clip(key->address, *reach);
+	if (!reach->onward || !object_link_address(object, offset - reach->below, &first) ||
+	    !object_link_address(object, offset + reach->onward - 1, &last) ||
+	    last - first != reach->below + reach->onward - 1)
+		*reach = (struct reach){0};
+}
+
+/* False if there is no file to look in. */
+static bool find_in_files(struct machine_view *view, const struct address_query *query,
+			  bool proven_only, struct lookup_result *result)
+{
+	unsigned flags = view->embedding ? LOOKUP_INLINES | LOOKUP_LINES : query->context->lookup;
+	const struct lookup_key *key = &query->key;
+	struct binary_state *state = query->state;
+	uint64_t address;
+
+	if (state->dso->dso.in_kernel)
+		return find_in_kernel(view, query, flags, result);
+
+	struct object *object = view_object(view, state, query->context->process);
+
+	if (!object || (proven_only && !state->proven)) {
+		result->reason = state->reason;
+		return false;
+	}
+	view_warn_if_unchecked(view, state);
+	if (object_link_address(object, key->address - key->is_return, &address))
+		object_find(object, address + key->is_return, key->is_return, flags, result);
+	else
+		result->reason = object->main->damaged || !object->segments.count ? FILE_IS_DAMAGED
+										  : NO_SYMBOL_THERE;
+	limit_to_segment(object, key, &result->reach);
+	return true;
+}
+
+static bool user_gave_files(const struct resolver_options *options)
+{
+	return options->symfs || options->kallsyms || options->vmlinux || options->buildid_dir ||
+	       options->debuginfod;
+}
+
+/*
+ * False if neither the stream nor a file had an answer, not even "no symbol".
+ *
+ * A stream should read the same on every host. So an address that was embedded as unknown stays
+ * unknown unless the user gives files, and an embedded binary never uses an unchecked file.
+ */
+static bool find_names(struct machine_view *view, const struct address_query *query,
+		       struct lookup_result *result)
+{
+	enum embed_answer answer =
+		view->embedded ? embed_find(view->embedded, &query->key, result) : NOT_EMBEDDED;
+	const char *embedded_reason = result->reason;
+
+	if (answer == ADDRESS_EMBEDDED &&
+	    (result->symbol || !user_gave_files(&view->locator.options)))
+		return true;
+
+	struct lookup_result found = {0};
+	bool had_file = find_in_files(view, query, answer != NOT_EMBEDDED, &found);
+
+	if (answer != ADDRESS_EMBEDDED || found.symbol)
+		*result = found;
+	if (!result->symbol && embedded_reason)
+		result->reason = embedded_reason;
+	return had_file || answer == ADDRESS_EMBEDDED;
+}
+
+/* Embedded names are for single addresses, and a module's frames do not hold file offsets. */
+static bool may_cache_range(const struct machine_view *view, const struct address_query *query)
+{
+	return (query->context->lookup & LOOKUP_FUNCTIONS) && query->is_code && !view->embedded &&
+	       !view->embedding && query->state->binary->kind != BINARY_MODULE;
+}
+
+/* Unknown data addresses are neither cached nor reported: there is no bound on their number. */
+static const struct place *make_place(struct machine_view *view, const struct address_query *query,
+				      unsigned variant)
+{
+	const struct lookup_key *key = &query->key;
+	struct binary_state *state = query->state;
+	struct dso_state *dso = state->dso;
+	struct lookup_result result = {0};
+	bool is_embeddable = false, is_ksymbol = state->binary->kind == BINARY_KSYMBOL;
+
+	if (is_ksymbol)
+		result = (struct lookup_result){.symbol = state->path,
+						.offset = key->address,
+						.size = query->mapping->end - query->mapping->start,
+						.binding = STB_GLOBAL};
+	else
+		is_embeddable = find_names(view, query, &result);
+	if (query->is_code)
+		places_keep_reason(dso, &result);
+
+	/* Fetched only now, because opening the binary's file drops its caches. */
+	struct place_cache *cache = place_cache_of(&state->places, variant);
+	const struct place *place;
+
+	if (result.reach.onward && may_cache_range(view, query)) {
+		place = places_make_function(view->places, dso, &result, key->address);
+		range_cache_add(&cache->by_range, key->address, result.reach, place);
+		return place;
+	}
+	place = places_make(
+		view->places, dso, &result, query->context->lookup,
+		map_get(&place_cache_of(&dso->earlier, variant)->by_address, key->address));
+	if (query->is_code || !lookup_result_is_empty(&result))
+		map_put(&cache->by_address, key->address, place);
+	else
+		is_embeddable = false;
+	if (view->embedding && !result.symbol && !state->has_embedded_reason) {
+		embed_put_reason(view->embedding, key, result.reason);
+		state->has_embedded_reason = true;
+	}
+	if (view->embedding && is_embeddable)
+		embed_put_names(view->embedding, key, &result);
+	return place;
+}
+
+static const struct place *find_place(struct machine_view *view, const struct address_query *query)
+{
+	unsigned variant = lookup_variant(query->context->lookup, query->key.is_return);
+	const struct place_cache *cache = place_cache_of(&query->state->places, variant);
+	const struct place *place = range_cache_find(&cache->by_range, query->key.address);
+
+	if (!place)
+		place = map_get(&cache->by_address, query->key.address);
+	return place ? place : make_place(view, query, variant);
+}
+
+/* The kernel's mapping leaves out its start-up code and its data, which do have symbols. */
+static const struct place *find_unmapped(struct machine_view *view,
+					 const struct sample_context *context, uint64_t ip,
+					 bool is_return)
+{
+	const struct place *place = NULL, *unknown = view->places->dsos.items[0]->unknown;
+	const struct mapping *kernel =
+		context->cpumode == PERF_RECORD_MISC_KERNEL ? view_kernel_mapping(view) : NULL;
+
+	if (kernel && ip - kernel->start <= LARGEST_KERNEL)
+		place = find_place(
+			view, &(struct address_query){.context = context,
+						      .mapping = kernel,
+						      .state = view_binary(view, kernel->binary),
+						      .key = {.binary = kernel->binary,
+							      .address = ip,
+							      .is_return = is_return}});
+	return place && place->symbol ? place : unknown;
+}
+
+/* A memfd holds JIT code unless it proves to be an ELF file, here or where names were embedded. */
+static bool holds_jit_code(struct machine_view *view, struct binary_state *state,
+			   const struct process *process)
+{
+	struct lookup_key key = {.binary = state->binary};
+	struct lookup_result ignored = {0};
+
+	if (state->binary->kind == BINARY_ANONYMOUS)
+		return true;
+	if (view->embedded && embed_find(view->embedded, &key, &ignored) != NOT_EMBEDDED)
+		return false;
+	return !view_object(view, state, process);
+}
+
+/* False if the frame must not be cached, as its name may change without a new mapping. */
+static bool resolve_mapped(struct machine_view *view, const struct sample_context *context,
+			   const struct mapping *mapping, bool is_return, struct frame *frame)
+{
+	struct binary_state *state = view_binary(view, mapping->binary);
+	enum binary_kind kind = mapping->binary->kind;
+	bool in_kernel = state->dso->dso.in_kernel;
+	bool is_code = in_kernel || (mapping->protection & PROT_EXEC);
+	uint64_t address = frame->ip - mapping->start;
+
+	if (unlikely(state->may_hold_jit) && holds_jit_code(view, state, context->process)) {
+		frame->place = is_code && context->process
+				       ? jit_places_find(view, context, frame->ip, is_return)
+				       : state->dso->unknown;
+		return !is_code;
+	}
+	if (kind == BINARY_KERNEL)
+		address = frame->ip;
+	else if (kind == BINARY_FILE || kind == BINARY_MODULE)
+		address += mapping->offset;
+	if (!in_kernel)
+		frame->address = address;
+	if (unlikely(kind == BINARY_VDSO && view_is_compat_vdso(view, mapping))) {
+		frame->place = state->dso->unknown;
+		if (!state->dso->reason)
+			state->dso->reason = "the vDSO of a 32-bit process cannot be read";
+		return true;
+	}
+	/* A file that was not found may be reachable through this process. */
+	if (unlikely(state->searched && !state->object && kind == BINARY_FILE))
+		(void)view_object(view, state, context->process);
+	frame->place = find_place(view, &(struct address_query){.context = context,
+								.mapping = mapping,
+								.state = state,
+								.key = {.binary = mapping->binary,
+									.address = address,
+									.is_return = is_return},
+								.is_code = is_code});
+	return true;
+}
+
+/* Only for the kernel and opened files, whose range caches are keyed by a frame's `address`. */
+static void cache_mapping(struct machine_view *view, uint64_t tag, const struct mapping *mapping,
+			  const struct frame *frame)
+{
+	const struct binary_state *state = view->binaries.items[mapping->binary->index];
+	enum binary_kind kind = mapping->binary->kind;
+
+	if (kind == BINARY_KERNEL || (kind == BINARY_FILE && state->object))
+		*frame_cache_mapping_slot(&view->frame_cache, tag, frame->ip) =
+			(struct cached_mapping){
+				tag, mapping->start, mapping->end - mapping->start,
+				frame->address - frame->ip,
+				&state->places.variants[tag % LOOKUP_VARIANTS]->by_range};
+}
+
+void resolve_frame(struct machine_view *view, const struct sample_context *context, bool is_return,
+		   uint64_t tag, struct frame *frame)
+{
+	const struct mapping *mapping =
+		machine_mapping(view->machine, context->process, context->cpumode, frame->ip);
+
+	frame->address = frame->ip;
+	if (!mapping)
+		frame->place = find_unmapped(view, context, frame->ip, is_return);
+	else if (!resolve_mapped(view, context, mapping, is_return, frame))
+		return;
+	if (!tag)
+		return;
+	*frame_cache_slot(&view->frame_cache, frame->ip, tag % LOOKUP_VARIANTS) =
+		(struct cached_frame){tag, *frame};
+	view->frame_cache.is_used = true;
+	if (mapping && !is_return && frame->place->is_whole_function)
+		cache_mapping(view, tag, mapping, frame);
+}
