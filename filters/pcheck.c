@@ -24,25 +24,25 @@ static const struct cli_command command = {
 static void check_stream(struct reader *reader, struct output *output)
 {
 	const struct stream_header *header = reader_header(reader);
-	struct record_counts census = {0};
+	struct record_counts counts = {0};
 	struct record record;
 
 	while (reader_next(reader, &record))
-		record_counts_add(&census, header, &record);
+		record_counts_add(&counts, header, &record);
 
-	const struct summary summary = {header, &census, reader_stream_is_whole(reader)};
+	const struct summary summary = {header, &counts, reader_stream_is_whole(reader)};
 
 	if (as_json)
 		summary_put_json(&output->buffer, &summary);
 	else if (diag_verbosity() >= VERBOSITY_VERBOSE)
 		summary_put_text(&output->buffer, &summary);
 	output_flush(output);
-	if (record_counts_lost_percent(&census) > most_lost)
+	if (record_counts_lost_percent(&counts) > most_lost)
 		diag_over_limit("%s: %llu samples were lost (%.2f%%), over the limit of %g%%; "
 				"record with larger buffers (-m, --buffer) or a lower rate",
-				header->input, (unsigned long long)loss_total(&census.loss),
-				record_counts_lost_percent(&census), most_lost);
-	record_counts_free(&census);
+				header->input, (unsigned long long)loss_total(&counts.loss),
+				record_counts_lost_percent(&counts), most_lost);
+	record_counts_free(&counts);
 }
 
 int main(int argc, char **argv)

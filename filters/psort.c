@@ -11,7 +11,7 @@ static const struct cli_option options[] = {
 	{'T', "temporary-directory", "DIR", cli_string, &temp_path,
 	 "put what does not fit under DIR (default TMPDIR or /tmp)"},
 	{0, "full", NULL, cli_flag, &sort.order.ignore_rounds,
-	 "ignore round marks and wait for the end, for a total order"},
+	 "ignore FINISHED_ROUND and wait for the end, for a total order"},
 	{0, "merge", NULL, cli_flag, &sort.merge_all,
 	 "also merge streams that are concatenated within an input"},
 	{0},

@@ -6,8 +6,8 @@
 #include "stream/write/pack.h"
 
 /*
- * A flush costs ratio and makes the output depend on timing. Input that brings a whole burst
- * within the delay pushes its own output along, so only slower input is flushed.
+ * A flush lowers the compression ratio and makes the output depend on timing. Input that brings
+ * BURST_SIZE within the delay fills batches soon enough, so only slower input is flushed.
  */
 #define FLUSH_DELAY_MS 100
 #define BURST_SIZE MIB

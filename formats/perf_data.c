@@ -149,7 +149,7 @@ static void write_record(void *context, const struct record *record)
 	output_flush_if_full(file->output);
 }
 
-/* The feature can hold one id for a path. False for a different one, which must stay in place. */
+/* The feature holds one id for each path. False for another id, whose record must stay. */
 static bool list_build_id(struct perf_data *file, const struct build_id_record *entry)
 {
 	uint32_t number = intern_add(&file->id_paths, span_of_string(entry->path));
@@ -190,7 +190,7 @@ static void gather_feature(struct perf_data *file, const struct record *record)
 		add_entries(&file->made[id], sizeof(uint32_t), count, cursor_rest(&body));
 }
 
-/* Learns from the record, and says whether it belongs in the data section. */
+/* Collects what the features need from the record, and says whether it goes in the data section. */
 static bool belongs_in_data(struct perf_data *file, const struct record *record)
 {
 	struct build_id_record entry;

@@ -25,18 +25,18 @@ static void put_seconds(struct buffer *out, uint64_t nanoseconds)
 
 static void put_text_events(struct buffer *out, const struct summary *summary)
 {
-	struct loss *loss = &summary->census->loss;
+	struct loss *loss = &summary->counts->loss;
 
 	vector_for_each(event, &summary->header->events) {
-		const struct event_loss *profile = loss_of(loss, *event);
+		const struct event_loss *totals = loss_of(loss, *event);
 
 		buffer_put_string(out, "  event ");
 		text_escaped(out, span_of_string((*event)->name));
 		text_format(out, ": %llu samples, %llu lost, throttled %llu times for ",
-			    (unsigned long long)profile->samples,
+			    (unsigned long long)totals->samples,
 			    (unsigned long long)loss_of_event(loss, *event),
-			    (unsigned long long)profile->throttles);
-		put_seconds(out, profile->throttled_ns);
+			    (unsigned long long)totals->throttles);
+		put_seconds(out, totals->throttled_ns);
 		buffer_put_string(out, " s\n");
 	}
 }
@@ -44,7 +44,7 @@ static void put_text_events(struct buffer *out, const struct summary *summary)
 void summary_put_text(struct buffer *out, const struct summary *summary)
 {
 	const struct stream_header *header = summary->header;
-	const struct record_counts *census = summary->census;
+	const struct record_counts *counts = summary->counts;
 
 	text_escaped(out, span_of_string(header->input));
 	text_format(out, ": %s, %s, %s mode\n", summary->whole ? "whole" : "cut short or damaged",
@@ -58,23 +58,23 @@ void summary_put_text(struct buffer *out, const struct summary *summary)
 	if (header->packed_bytes)
 		text_format(out, "  compression: %s, ratio %.2f\n",
 			    header->dense ? "dense" : "zstd", compression_ratio(header));
-	if (census->last_time) {
+	if (counts->last_time) {
 		buffer_put_string(out, "  time span: ");
-		put_seconds(out, census->last_time - census->first_time);
+		put_seconds(out, counts->last_time - counts->first_time);
 		buffer_put_string(out, " s, from ");
-		put_seconds(out, census->first_time);
+		put_seconds(out, counts->first_time);
 		buffer_put_byte(out, '\n');
 	}
 	text_format(out, "  samples: %llu, lost %llu (%.2f%%)\n",
-		    (unsigned long long)record_counts_samples(census),
-		    (unsigned long long)loss_total(&census->loss),
-		    record_counts_lost_percent(census));
+		    (unsigned long long)record_counts_samples(counts),
+		    (unsigned long long)loss_total(&counts->loss),
+		    record_counts_lost_percent(counts));
 	put_text_events(out, summary);
 	buffer_put_string(out, "  records:\n");
-	for (uint32_t type = 0; type < census->by_type.count; type++) {
-		if (!census->by_type.items[type])
+	for (uint32_t type = 0; type < counts->by_type.count; type++) {
+		if (!counts->by_type.items[type])
 			continue;
-		text_decimal(out, census->by_type.items[type], 14);
+		text_decimal(out, counts->by_type.items[type], 14);
 		buffer_put_byte(out, ' ');
 		put_type_name(out, type);
 		buffer_put_byte(out, '\n');
@@ -88,35 +88,35 @@ static void put_member(struct buffer *out, const char *name, uint64_t value)
 
 static void put_json_events(struct buffer *out, const struct summary *summary)
 {
-	struct loss *loss = &summary->census->loss;
+	struct loss *loss = &summary->counts->loss;
 
 	buffer_put_string(out, ",\"events\":[");
 	vector_for_each(event, &summary->header->events) {
-		const struct event_loss *profile = loss_of(loss, *event);
+		const struct event_loss *totals = loss_of(loss, *event);
 
 		buffer_put_string(out, (*event)->index ? ",{\"name\":" : "{\"name\":");
 		text_json(out, span_of_string((*event)->name));
-		put_member(out, "samples", profile->samples);
+		put_member(out, "samples", totals->samples);
 		put_member(out, "lost", loss_of_event(loss, *event));
-		put_member(out, "throttles", profile->throttles);
-		put_member(out, "throttled_ns", profile->throttled_ns);
+		put_member(out, "throttles", totals->throttles);
+		put_member(out, "throttled_ns", totals->throttled_ns);
 		buffer_put_byte(out, '}');
 	}
 	buffer_put_byte(out, ']');
 }
 
-static void put_json_records(struct buffer *out, const struct record_counts *census)
+static void put_json_records(struct buffer *out, const struct record_counts *counts)
 {
-	const char *opening = "\"";
+	const char *prefix = "\"";
 
 	buffer_put_string(out, ",\"records\":{");
-	for (uint32_t type = 0; type < census->by_type.count; type++) {
-		if (!census->by_type.items[type])
+	for (uint32_t type = 0; type < counts->by_type.count; type++) {
+		if (!counts->by_type.items[type])
 			continue;
-		buffer_put_string(out, opening);
+		buffer_put_string(out, prefix);
 		put_type_name(out, type);
-		text_format(out, "\":%llu", (unsigned long long)census->by_type.items[type]);
-		opening = ",\"";
+		text_format(out, "\":%llu", (unsigned long long)counts->by_type.items[type]);
+		prefix = ",\"";
 	}
 	buffer_put_byte(out, '}');
 }
@@ -124,7 +124,7 @@ static void put_json_records(struct buffer *out, const struct record_counts *cen
 void summary_put_json(struct buffer *out, const struct summary *summary)
 {
 	const struct stream_header *header = summary->header;
-	const struct record_counts *census = summary->census;
+	const struct record_counts *counts = summary->counts;
 
 	buffer_put_string(out, "{\"input\":");
 	text_json(out, span_of_string(header->input));
@@ -141,13 +141,13 @@ void summary_put_json(struct buffer *out, const struct summary *summary)
 		    : header->dense       ? "dense"
 					  : "zstd",
 		    compression_ratio(header));
-	put_member(out, "first_time_ns", census->first_time);
-	put_member(out, "last_time_ns", census->last_time);
-	put_member(out, "duration_ns", census->last_time - census->first_time);
-	put_member(out, "samples", record_counts_samples(census));
-	put_member(out, "lost", loss_total(&census->loss));
-	text_format(out, ",\"lost_percent\":%.4f", record_counts_lost_percent(census));
+	put_member(out, "first_time_ns", counts->first_time);
+	put_member(out, "last_time_ns", counts->last_time);
+	put_member(out, "duration_ns", counts->last_time - counts->first_time);
+	put_member(out, "samples", record_counts_samples(counts));
+	put_member(out, "lost", loss_total(&counts->loss));
+	text_format(out, ",\"lost_percent\":%.4f", record_counts_lost_percent(counts));
 	put_json_events(out, summary);
-	put_json_records(out, census);
+	put_json_records(out, counts);
 	buffer_put_string(out, "}\n");
 }

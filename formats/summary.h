@@ -1,5 +1,5 @@
 /*
- * pcheck's account of one stream, for people and as one line of JSON. pcheck(1) has the schema.
+ * pcheck's summary of one stream, as text or as one line of JSON. pcheck(1) has the schema.
  */
 #pragma once
 
@@ -8,7 +8,7 @@
 
 struct summary {
 	const struct stream_header *header;
-	struct record_counts *census;
+	struct record_counts *counts;
 	bool whole;
 };
 

@@ -26,7 +26,7 @@ static bool names_a_descriptor(const char *path)
 	       !strncmp(path, "/proc/", 6);
 }
 
-static int open_draft(struct output *output, mode_t mode)
+static int open_temp(struct output *output, mode_t mode)
 {
 	char *copy = string_copy(output->replaces);
 	int fd = -1;
@@ -36,8 +36,8 @@ static int open_draft(struct output *output, mode_t mode)
 		fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 	free(copy);
 	if (fd < 0) {
-		output->draft = string_format("%s.XXXXXX", output->replaces);
-		fd = mkostemp(output->draft, O_CLOEXEC);
+		output->temp_path = string_format("%s.XXXXXX", output->replaces);
+		fd = mkostemp(output->temp_path, O_CLOEXEC);
 	}
 	if (fd >= 0)
 		(void)fchmod(fd, mode); /* some file systems have no modes */
@@ -58,15 +58,15 @@ static int open_path(struct output *output, const char *path, enum output_kind k
 	output->replaces = realpath(path, NULL);
 	if (!output->replaces)
 		return -1;
-	return open_draft(output, kind == OUTPUT_STREAM ? mode : older.st_mode & 0777);
+	return open_temp(output, kind == OUTPUT_STREAM ? mode : older.st_mode & 0777);
 }
 
 static void release(struct output *output)
 {
 	buffer_free(&output->buffer);
 	free(output->replaces);
-	free(output->draft);
-	output->replaces = output->draft = NULL;
+	free(output->temp_path);
+	output->replaces = output->temp_path = NULL;
 	output->fd = -1;
 }
 
@@ -112,39 +112,39 @@ void output_write(struct output *output, struct span bytes)
 	write_through(output, bytes);
 }
 
-static bool name_draft(struct output *output)
+static bool name_temp(struct output *output)
 {
 	char *self = string_format("/proc/self/fd/%d", output->fd);
 
-	output->draft =
+	output->temp_path =
 		string_format("%s.%llx", output->replaces, (unsigned long long)monotonic_ns());
 
-	bool linked = linkat(AT_FDCWD, self, AT_FDCWD, output->draft, AT_SYMLINK_FOLLOW) == 0;
+	bool linked = linkat(AT_FDCWD, self, AT_FDCWD, output->temp_path, AT_SYMLINK_FOLLOW) == 0;
 
 	free(self);
 	return linked;
 }
 
-static bool set_older_aside(const char *path)
+static bool rename_to_old(const char *path)
 {
-	char *aside = string_format("%s.old", path);
-	bool moved = rename(path, aside) == 0 || errno == ENOENT;
+	char *old = string_format("%s.old", path);
+	bool moved = rename(path, old) == 0 || errno == ENOENT;
 
-	free(aside);
+	free(old);
 	return moved;
 }
 
 static void publish(struct output *output, bool keep_older)
 {
-	if ((!output->draft && !name_draft(output)) ||
-	    (keep_older && !set_older_aside(output->replaces)) ||
-	    rename(output->draft, output->replaces) != 0) {
+	if ((!output->temp_path && !name_temp(output)) ||
+	    (keep_older && !rename_to_old(output->replaces)) ||
+	    rename(output->temp_path, output->replaces) != 0) {
 		output_fail(output);
 		return;
 	}
 	free(output->replaces);
-	free(output->draft);
-	output->replaces = output->draft = NULL;
+	free(output->temp_path);
+	output->replaces = output->temp_path = NULL;
 }
 
 void output_publish_early(struct output *output)
@@ -179,8 +179,8 @@ void(output_close)(struct output *output, enum status outcome)
 			diag_warn("%s: the older file is kept as %s.old", output->name,
 				  output->name);
 	}
-	if (output->draft)
-		(void)unlink(output->draft);
+	if (output->temp_path)
+		(void)unlink(output->temp_path);
 	if (output->created && failed && lseek(output->fd, 0, SEEK_END) == 0)
 		(void)unlink(output->name);
 	if (output->fd != STDOUT_FILENO && close(output->fd) != 0)

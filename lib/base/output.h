@@ -1,12 +1,12 @@
 /*
  * Where a command's result goes: standard output or the file named by -o.
  *
- * Append to `buffer`, then call output_flush_if_full(). The first failed write is reported, sets
- * `failed` and turns later writes into no-ops, so loops need test only that flag.
+ * Append to `buffer`, then call output_flush_if_full(). The first failed write is reported and sets
+ * `failed`. Later writes do nothing, so loops need only test that flag.
  *
- * A failed run never destroys an older file. A new name is written in place, so that what a
- * killed run wrote is there to read. A name in use is written beside it, unnamed, and replaces it
- * only when the output is published.
+ * A failed run never destroys an older file. A new file is written in place, so the output of a
+ * killed run can still be read. If the name exists, the output goes to a temporary file beside it,
+ * and publishing renames that over the older one.
  */
 #pragma once
 
@@ -28,7 +28,7 @@ struct output {
 	bool reader_may_leave; /* set by a caller that handles EPIPE, which is then not reported */
 	bool created;          /* this run made the file */
 	char *replaces;        /* the older file that publishing will replace */
-	char *draft;           /* the draft's name, on file systems without unnamed files */
+	char *temp_path;       /* the temporary file's name, once it has one */
 };
 
 /* NULL or "-" is standard output. `path` must outlive the output. Reports its own failure. */

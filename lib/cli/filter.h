@@ -1,6 +1,6 @@
 /*
- * The frame of a stream-to-stream command: a reader over the operands, a writer on the output, and
- * a flush of the writer whenever the input runs dry.
+ * What every stream-to-stream command needs: a reader over the operands, and a writer on the output
+ * that is flushed whenever the input pauses.
  *
  *	struct filter filter;
  *
@@ -39,7 +39,7 @@ static inline bool filter_can_write(struct filter *filter)
 	return !filter->output.failed;
 }
 
-/* The two halves, for commands that write something else. The second exits on failure. */
+/* For commands whose output is not a stream. The second exits on failure. */
 struct reader *cli_open_reader(const struct cli_arguments *arguments);
 void cli_open_output(struct output *output, const struct cli_arguments *arguments,
 		     enum output_kind kind);

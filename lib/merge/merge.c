@@ -5,13 +5,13 @@
 #include "stream/encode.h"
 #include "stream/spool.h"
 
-struct lane {
+struct merge_input {
 	struct reader *reader;
 	const struct stream_header *header;
 	struct order *order;
-	struct spool opening; /* the records before its first timed one */
+	struct spool preamble; /* the records before its first timed one */
 	struct record head;
-	uint64_t time; /* of `head`; 0 once the lane has ended */
+	uint64_t time; /* of `head`; 0 once the input has ended */
 	size_t index;
 
 	uint64_t kernel_address;
@@ -20,16 +20,16 @@ struct lane {
 };
 
 struct merge {
-	VECTOR(struct lane) lanes;
+	VECTOR(struct merge_input) inputs;
 	struct merge_plan plan;
 	struct writer *writer;
-	struct buffer marks;
-	size_t unmarked_bytes;
+	struct buffer rounds;
+	size_t bytes_since_rounds;
 	size_t map_owner; /* perf takes only one CPU map and one thread map */
 	bool whole, failed;
 };
 
-static void note_opening(struct lane *lane, const struct record *record)
+static void note_preamble(struct merge_input *input, const struct record *record)
 {
 	struct mmap_record mmap;
 	struct build_id_record entry;
@@ -37,31 +37,32 @@ static void note_opening(struct lane *lane, const struct record *record)
 	if ((record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
 	    mmap_parse(record, &mmap) &&
 	    strncmp(mmap.path, KERNEL_NAME, strlen(KERNEL_NAME)) == 0) {
-		lane->kernel_address = mmap.offset;
+		input->kernel_address = mmap.offset;
 		if (mmap.build_id.size)
-			lane->kernel_id = mmap.build_id;
+			input->kernel_id = mmap.build_id;
 	}
 	if (record->type == RECORD_BUILD_ID && build_id_parse(record, &entry) &&
 	    strcmp(entry.path, KERNEL_NAME) == 0)
-		lane->kernel_id = entry.id;
-	lane->needs_maps |=
+		input->kernel_id = entry.id;
+	input->needs_maps |=
 		record->type == RECORD_STAT_CONFIG || record->type == RECORD_AUXTRACE_INFO;
 }
 
-/* The plan writes these anew. */
-static bool is_in_preamble(const struct record *record)
+/* The merged stream has its own records of these types. */
+static bool is_replaced(const struct record *record)
 {
 	return record->type == RECORD_ATTR || record->type == RECORD_FEATURE ||
 	       record->type == RECORD_TRACING_DATA || record->type == RECORD_EVENT_TYPE ||
 	       record->type == RECORD_FINISHED_ROUND;
 }
 
-static void read_opening(struct lane *lane)
+static void read_preamble(struct merge_input *input)
 {
-	while (order_next(lane->order, &lane->head) && !(lane->time = record_time(&lane->head))) {
-		note_opening(lane, &lane->head);
-		if (!is_in_preamble(&lane->head))
-			spool_push(&lane->opening, &lane->head);
+	while (order_next(input->order, &input->head) &&
+	       !(input->time = record_time(&input->head))) {
+		note_preamble(input, &input->head);
+		if (!is_replaced(&input->head))
+			spool_push(&input->preamble, &input->head);
 	}
 }
 
@@ -70,7 +71,7 @@ static bool differ(const char *a, const char *b)
 	return a && b && strcmp(a, b) != 0;
 }
 
-static const char *sign_of_other_boot(const struct lane *a, const struct lane *b)
+static const char *boot_difference(const struct merge_input *a, const struct merge_input *b)
 {
 	if (differ(a->header->arch, b->header->arch) ||
 	    a->header->foreign_byte_order != b->header->foreign_byte_order)
@@ -88,108 +89,108 @@ static const char *sign_of_other_boot(const struct lane *a, const struct lane *b
 	return NULL;
 }
 
-static int clock_of(const struct lane *lane)
+static int clock_of(const struct merge_input *input)
 {
-	const struct perf_event_attr *attr = &lane->header->events.items[0]->attr;
+	const struct perf_event_attr *attr = &input->header->events.items[0]->attr;
 
 	return attr->use_clockid ? attr->clockid : -1;
 }
 
-static bool may_merge(const struct lane *a, const struct lane *b)
+static bool may_merge(const struct merge_input *a, const struct merge_input *b)
 {
-	const char *sign = sign_of_other_boot(a, b);
+	const char *difference = boot_difference(a, b);
 	const char *obstacle =
 		clock_of(a) != clock_of(b)       ? "their times come from different clocks (-k)"
 		: a->needs_maps && b->needs_maps ? "both hold counter totals or hardware trace"
 						 : NULL;
 
-	if (sign)
+	if (difference)
 		diag_fail(
 			"%s and %s come from different machines or boots (their %s differ), so their times and "
 			"processes cannot be merged; give pdump or preport several files instead",
-			a->header->input, b->header->input, sign);
+			a->header->input, b->header->input, difference);
 	else if (obstacle)
 		diag_fail(
 			"%s and %s cannot be merged: %s; give pdump or preport several files instead",
 			a->header->input, b->header->input, obstacle);
-	return !sign && !obstacle;
+	return !difference && !obstacle;
 }
 
-static void write_marks(struct merge *merge)
+static void write_round_pair(struct merge *merge)
 {
-	if (!merge->unmarked_bytes)
+	if (!merge->bytes_since_rounds)
 		return;
-	encode_round_pair(&merge->marks);
-	writer_put_built(merge->writer, &merge->marks);
-	merge->unmarked_bytes = 0;
+	encode_round_pair(&merge->rounds);
+	writer_put_built(merge->writer, &merge->rounds);
+	merge->bytes_since_rounds = 0;
 }
 
 static int flush_on_idle(void *context)
 {
 	struct merge *merge = context;
 
-	write_marks(merge);
+	write_round_pair(merge);
 	return writer_flush_on_idle(merge->writer);
 }
 
-static void write_record(struct merge *merge, const struct lane *lane, struct record record)
+static void write_record(struct merge *merge, const struct merge_input *input, struct record record)
 {
 	if (record.type == RECORD_ATTR || record.type == RECORD_TRACING_DATA) {
 		diag_fail("%s: it declares an event after its first samples, too late for a merge; "
 			  "pass it through pconv first",
-			  lane->header->input);
-		reader_stop(lane->reader);
+			  input->header->input);
+		reader_stop(input->reader);
 		merge->failed = true;
 	}
-	if (is_in_preamble(&record) ||
+	if (is_replaced(&record) ||
 	    ((record.type == RECORD_CPU_MAP || record.type == RECORD_THREAD_MAP ||
 	      record.type == RECORD_FINISHED_INIT) &&
-	     lane->index != merge->map_owner))
+	     input->index != merge->map_owner))
 		return;
-	if (merge_plan_translate(&merge->plan, lane->index, &record)) {
+	if (merge_plan_translate(&merge->plan, input->index, &record)) {
 		writer_put(merge->writer, &record);
 	} else if (merge->whole && !merge->failed) {
 		diag_fail("%s: a record is too large to take an event id, and is left out; "
 			  "record smaller stack dumps",
-			  lane->header->input);
+			  input->header->input);
 		merge->failed = true;
 	}
 }
 
-/* They overtake whatever the next stage has queued, so that must be released first. */
-static void write_opening(struct merge *merge, struct lane *lane)
+/* These records have no time and would skip the next stage's queue, so that is released first. */
+static void write_preamble(struct merge *merge, struct merge_input *input)
 {
 	struct record record;
 
-	write_marks(merge);
-	while (spool_pop(&lane->opening, &record)) {
+	write_round_pair(merge);
+	while (spool_pop(&input->preamble, &record)) {
 		record.event = record_is_from_kernel(&record)
-				       ? header_event_of(lane->header, &record)
+				       ? header_event_of(input->header, &record)
 				       : NULL;
-		write_record(merge, lane, record);
+		write_record(merge, input, record);
 	}
 }
 
-static void advance(struct merge *merge, struct lane *lane)
+static void advance(struct merge *merge, struct merge_input *input)
 {
-	if (lane->opening.count)
-		write_opening(merge, lane);
-	write_record(merge, lane, lane->head);
-	merge->unmarked_bytes += lane->head.size;
-	if (merge->unmarked_bytes >= ROUND_PAIR_INTERVAL)
-		write_marks(merge);
-	lane->time = 0;
-	while (order_next(lane->order, &lane->head) && !(lane->time = record_time(&lane->head)))
-		write_record(merge, lane, lane->head);
+	if (input->preamble.count)
+		write_preamble(merge, input);
+	write_record(merge, input, input->head);
+	merge->bytes_since_rounds += input->head.size;
+	if (merge->bytes_since_rounds >= ROUND_PAIR_INTERVAL)
+		write_round_pair(merge);
+	input->time = 0;
+	while (order_next(input->order, &input->head) && !(input->time = record_time(&input->head)))
+		write_record(merge, input, input->head);
 }
 
-static struct lane *earliest(struct merge *merge)
+static struct merge_input *earliest(struct merge *merge)
 {
-	struct lane *best = NULL;
+	struct merge_input *best = NULL;
 
-	vector_for_each(lane, &merge->lanes) {
-		if (lane->time && (!best || lane->time < best->time))
-			best = lane;
+	vector_for_each(input, &merge->inputs) {
+		if (input->time && (!best || input->time < best->time))
+			best = input;
 	}
 	return best;
 }
@@ -198,37 +199,37 @@ static void write_merged(struct merge *merge, const struct output *output)
 {
 	VECTOR(const struct stream_header *) headers = {0};
 
-	vector_for_each(lane, &merge->lanes) {
-		vector_push(&headers, lane->header);
-		reader_on_idle(lane->reader, flush_on_idle, merge);
-		if (lane->needs_maps)
-			merge->map_owner = lane->index;
+	vector_for_each(input, &merge->inputs) {
+		vector_push(&headers, input->header);
+		reader_on_idle(input->reader, flush_on_idle, merge);
+		if (input->needs_maps)
+			merge->map_owner = input->index;
 	}
 	merge_plan_make(&merge->plan, headers.items, headers.count);
 	writer_begin(merge->writer, merge->plan.inputs.items[0].header);
 	merge_plan_write_preamble(&merge->plan, merge->writer);
-	vector_for_each(lane, &merge->lanes) {
-		if (!lane->time)
-			write_opening(merge, lane);
+	vector_for_each(input, &merge->inputs) {
+		if (!input->time)
+			write_preamble(merge, input);
 	}
-	for (struct lane *lane; !output->failed && (lane = earliest(merge));)
-		advance(merge, lane);
-	write_marks(merge);
-	vector_for_each(lane, &merge->lanes) {
-		merge->whole &= reader_stream_is_whole(lane->reader);
-		merge->failed |= order_failed(lane->order) || lane->opening.failed;
+	for (struct merge_input *input; !output->failed && (input = earliest(merge));)
+		advance(merge, input);
+	write_round_pair(merge);
+	vector_for_each(input, &merge->inputs) {
+		merge->whole &= reader_stream_is_whole(input->reader);
+		merge->failed |= order_failed(input->order) || input->preamble.failed;
 	}
 	writer_end(merge->writer, merge->whole && !merge->failed);
 	merge_plan_free(&merge->plan);
 	vector_free(&headers);
 }
 
-static void close_lane(struct lane *lane)
+static void close_input(struct merge_input *input)
 {
-	reader_on_idle(lane->reader, NULL, NULL);
-	order_report(lane->order);
-	order_destroy(lane->order);
-	spool_free(&lane->opening);
+	reader_on_idle(input->reader, NULL, NULL);
+	order_report(input->order);
+	order_destroy(input->order);
+	spool_free(&input->preamble);
 }
 
 bool merge_streams(struct reader *const *readers, size_t count, const struct order_options *options,
@@ -239,26 +240,26 @@ bool merge_streams(struct reader *const *readers, size_t count, const struct ord
 	bool possible = true;
 
 	for (size_t i = 0; i < count && possible; i++) {
-		struct lane lane = {.reader = readers[i],
-				    .header = reader_header(readers[i]),
-				    .index = merge.lanes.count};
+		struct merge_input input = {.reader = readers[i],
+					    .header = reader_header(readers[i]),
+					    .index = merge.inputs.count};
 
-		lane.order = order_create(&share, lane.header, order_read_reader, lane.reader);
-		read_opening(&lane);
-		if (!lane.header->events.count) {
+		input.order = order_create(&share, input.header, order_read_reader, input.reader);
+		read_preamble(&input);
+		if (!input.header->events.count) {
 			merge.whole = false;
-			close_lane(&lane);
+			close_input(&input);
 			continue;
 		}
-		vector_for_each(earlier, &merge.lanes)
-			possible = possible && may_merge(earlier, &lane);
-		vector_push(&merge.lanes, lane);
+		vector_for_each(earlier, &merge.inputs)
+			possible = possible && may_merge(earlier, &input);
+		vector_push(&merge.inputs, input);
 	}
-	if (possible && merge.lanes.count)
+	if (possible && merge.inputs.count)
 		write_merged(&merge, output);
-	vector_for_each(lane, &merge.lanes)
-		close_lane(lane);
-	vector_free(&merge.lanes);
-	buffer_free(&merge.marks);
+	vector_for_each(input, &merge.inputs)
+		close_input(input);
+	vector_free(&merge.inputs);
+	buffer_free(&merge.rounds);
 	return possible && !merge.failed;
 }

@@ -1,9 +1,9 @@
 /*
  * Merges recordings from one boot into one stream in time order.
  *
- * Each input is ordered on its own and read only as far as the merge has come, so pipes stay live.
- * What an input says about its start, such as the tasks that already ran, takes effect at the time
- * of its first record.
+ * Each input is sorted on its own and read only as far as the merge has come, so live pipes work.
+ * An input's preamble, such as the tasks that already ran, is written just before its first timed
+ * record.
  */
 #pragma once
 

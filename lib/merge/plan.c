@@ -7,7 +7,6 @@
 
 #define FIRST_INVENTED_ID (1ULL << 48) /* the kernel counts up from 1 */
 
-/* The event with its attr changed, in place. */
 static void change_attr(struct event *event, const struct perf_event_attr *attr)
 {
 	memcpy((void *)event->attr_bytes.data, attr,
@@ -29,13 +28,13 @@ static struct event *copy_event(const struct event *original, const struct map *
 	return event;
 }
 
-/* The merged event that `event` folds into: `event` itself if it is the first of its kind. */
-static struct event *fold(struct merge_plan *plan, struct intern *kinds, struct event *event,
-			  bool stands_alone)
+/* Returns an equal event that the plan already has, and frees `event`; or else adds it. */
+static struct event *add_event(struct merge_plan *plan, struct intern *kinds, struct event *event,
+			       bool may_combine)
 {
 	struct buffer kind = {0};
 
-	buffer_put_u64(&kind, stands_alone ? 0 : plan->events.count + 1);
+	buffer_put_u64(&kind, may_combine ? 0 : plan->events.count + 1);
 	buffer_put_span(&kind, event->attr_bytes);
 	buffer_put_string(&kind, event->name);
 
@@ -69,11 +68,13 @@ static void add_input(struct merge_plan *plan, struct intern *kinds,
 
 	vector_for_each(entry, &header->events) {
 		const struct event *original = *entry;
-		/* A group's members go by position, and counter readings are totals for each id. */
-		bool stands_alone = !original->leader && !event_has(original, PERF_SAMPLE_READ);
+		/*
+		 * Group members are identified by position, and counter values are totals per id.
+		 */
+		bool may_combine = !original->leader && !event_has(original, PERF_SAMPLE_READ);
 		struct event *event =
-			fold(plan, kinds, copy_event(original, renumbered, plan->events.count),
-			     stands_alone);
+			add_event(plan, kinds, copy_event(original, renumbered, plan->events.count),
+				  may_combine);
 
 		vector_push(&input.events, event);
 		if (original->leader)

@@ -1,9 +1,9 @@
 /*
- * How the events of several streams become those of one.
+ * Maps the events of several streams to those of the merged stream.
  *
- * Equal events fold into one. Ids that collide are replaced, as are tracepoint numbers that stand
- * for different formats. If the events cannot be told apart where perf looks for an id, all of them
- * gain PERF_SAMPLE_IDENTIFIER. A record that none of this touches stays as it is.
+ * Equal events become one. Colliding ids are replaced, as are tracepoint ids that stand for
+ * different formats. If the events do not all have their id at the same offset, all of them gain
+ * PERF_SAMPLE_IDENTIFIER. Records that need none of these changes stay as they are.
  */
 #pragma once
 
@@ -15,7 +15,7 @@ struct translation {
 	const struct stream_header *header;
 	VECTOR(struct event *) events; /* the merged event, by the input's event index */
 	struct map ids;                /* every id that the input declares, to its merged id */
-	VECTOR(uint64_t) first_ids;    /* by the input's event index: stands in for a missing id */
+	VECTOR(uint64_t) first_ids;    /* by the input's event index: used for a missing id */
 	bool is_identity;              /* its kernel records need no change */
 };
 
@@ -34,8 +34,5 @@ void merge_plan_make(struct merge_plan *plan, const struct stream_header *const 
 void merge_plan_free(struct merge_plan *plan);
 /* Writes the merged ATTRs, features and tracing data. */
 void merge_plan_write_preamble(struct merge_plan *plan, struct writer *writer);
-/*
- * Changes `record`, from the given input, to fit the merged stream. False if it has no room to
- * grow.
- */
+/* Rewrites `record`, from the given input, for the merged stream. False if it grows too large. */
 bool merge_plan_translate(struct merge_plan *plan, size_t input, struct record *record);

@@ -1,9 +1,9 @@
 /*
- * psort's job: one input is put in time order, and several are merged.
+ * Sorts one input by time, or merges several.
  *
- * Streams that are concatenated within an input stay apart, since a pipe gives no notice that
- * another follows: the first streams of all inputs make the first output stream, and so on.
- * `merge_all` first sets every stream aside in a temporary file, and then merges them all.
+ * Streams that are concatenated within an input stay apart, because a pipe does not say that
+ * another will follow. The first streams of all inputs make the first output stream, and so on.
+ * `merge_all` instead copies every stream to a temporary file, and then merges them all.
  */
 #pragma once
 

@@ -7,7 +7,7 @@
 
 struct rewrite {
 	const struct translation *input;
-	uint64_t stand_in; /* for an id that the input never declared */
+	uint64_t default_id; /* for an id that the input never declared */
 	uint8_t *bytes;
 };
 
@@ -15,7 +15,7 @@ static uint64_t merged_id(const struct rewrite *rewrite, uint64_t id)
 {
 	uint64_t merged = map_get_number(&rewrite->input->ids, id);
 
-	return merged ? merged : rewrite->stand_in;
+	return merged ? merged : rewrite->default_id;
 }
 
 static void rewrite_id(const struct rewrite *rewrite, size_t offset)
@@ -121,8 +121,8 @@ static bool names_events(const struct record *record)
 		load_u64(record->data + RECORD_HEADER_SIZE) <= UPDATE_CPUS);
 }
 
-static void rewrite_own_type(struct rewrite *rewrite, struct buffer *out,
-			     const struct record *record)
+static void rewrite_tool_record(struct rewrite *rewrite, struct buffer *out,
+				const struct record *record)
 {
 	buffer_put_span(out, record_bytes(record));
 	rewrite->bytes = out->data;
@@ -150,7 +150,7 @@ bool merge_plan_translate(struct merge_plan *plan, size_t input_index, struct re
 	else if (record->event)
 		rewrite_sideband(&rewrite, out, record, merged);
 	else
-		rewrite_own_type(&rewrite, out, record);
+		rewrite_tool_record(&rewrite, out, record);
 	record_set_size(out->data, (uint16_t)out->size);
 	record->data = out->data;
 	record->size = (uint32_t)out->size;

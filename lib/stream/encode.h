@@ -1,9 +1,9 @@
 /*
- * Makes records.
+ * Encoders for records.
  *
- * Each function appends one or more whole records to a buffer, for writer_put_built(). A kernel
- * type takes the stream's first event and gets its all-zero trailer, which means "no time": a
- * reader acts on such a record as soon as it arrives.
+ * Each appends whole records to a buffer, for writer_put_built(). Those for kernel types take the
+ * stream's first event and add an all-zero trailer of its size. That means "no time", so a reader
+ * acts on the record as soon as it arrives.
  */
 #pragma once
 
@@ -27,7 +27,7 @@ void encode_trailer(struct buffer *out, const struct event *event, const struct 
 size_t encode_attr(struct buffer *out, struct span attr, const uint64_t *ids, size_t id_count);
 void encode_event_update(struct buffer *out, enum event_update kind, uint64_t id,
 			 struct span value);
-/* Names events for stock perf when their EVENT_DESC is too large for it to see. */
+/* EVENT_UPDATE records with the names, for when EVENT_DESC is too large for stock perf to see. */
 void encode_event_names(struct buffer *out, struct event *const *events, size_t count);
 /* `contents` is at most NOTE_MAX_SIZE bytes, and reads back padded with zeros to 8. */
 void encode_note(struct buffer *out, uint64_t kind, struct span contents);
@@ -62,9 +62,8 @@ void encode_round_pair(struct buffer *out);
 #define ROUND_PAIR_INTERVAL MIB
 
 /*
- * A feature and the tracing data may be larger than a record header can state. So these two empty
- * `storage`, build one record there and return its view, for writer_put(). The tracing record
- * holds a padded copy of `blob`.
+ * These two records can be larger than a record header can state. So each function empties
+ * `storage`, encodes one record there and returns a view of it, for writer_put().
  */
 struct record encode_feature(struct buffer *storage, enum feature id, struct span contents);
 struct record encode_tracing_data(struct buffer *storage, struct span blob);

@@ -1,9 +1,9 @@
 /*
- * An event: one attr, the ids that stand for it, and its name.
+ * An event (perf's evsel): one attr, its ids and its name.
  *
- * Where each field lies in its samples is worked out once, when the attr arrives. An event never
- * moves and lives as long as its stream's header. Its name starts as one derived from the attr
- * and improves as the preamble goes by; by the first sample it is normally final.
+ * The offsets of its sample fields are computed once, from the attr. An event never moves, and
+ * lives as long as its stream's header. Its name is derived from the attr until the stream gives
+ * one, which normally happens before the first sample.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include "base/vector.h"
 #include "stream/wire.h"
 
-/* Byte offsets from the start of a sample record. Zero marks an absent field. */
+/* Byte offsets from the start of a sample record; 0 for an absent field. */
 struct sample_layout {
 	uint8_t id, ip, tid, time, addr, stream_id, cpu, period;
 	uint8_t fixed_size;   /* header and the fields above */
@@ -24,7 +24,7 @@ struct event {
 	struct sample_layout layout;
 	uint32_t index;              /* position among its stream's events */
 	struct perf_event_attr attr; /* cut or zero-extended to the size that we know */
-	struct span attr_bytes;      /* the attr whole, as it came */
+	struct span attr_bytes;      /* the attr as it was recorded */
 	VECTOR(uint64_t) ids;
 	char *name;           /* never NULL; untrusted text */
 	bool name_is_derived; /* the recording gave none */

@@ -1,7 +1,7 @@
 /*
- * The contents of features: the facts about a recording that a file keeps after its records and a
- * pipe sends as FEATURE records. Nothing in them is aligned, and a string is a 32-bit length and
- * that many bytes, padded with NULs.
+ * Features: facts about a recording, which a file stores after its records and a pipe sends as
+ * FEATURE records. Their contents are unaligned. A string is a 32-bit length and that many bytes,
+ * padded with NULs.
  */
 #pragma once
 

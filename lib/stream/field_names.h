@@ -1,5 +1,5 @@
 /*
- * The words that perf has for the coded fields of a sample.
+ * perf's names for the coded fields of a sample.
  */
 #pragma once
 

@@ -36,7 +36,7 @@ static void replace_bytes(struct span *field, struct span bytes)
 	*field = span_of(memory_copy(bytes), bytes.size);
 }
 
-/* The first event fixes where ids are, for all. */
+/* All events must have their ids at the same offsets as the first. */
 static void locate_ids(struct stream_header *header, const struct event *first)
 {
 	header->sample_id_offset = first->layout.id;
@@ -168,7 +168,7 @@ static enum header_result apply_feature(struct stream_header *header, const stru
 	struct cursor contents = cursor_over(bytes);
 
 	if (!bytes.size && id != FEATURE_BRANCH_STACK && id != FEATURE_STAT)
-		return HEADER_OK; /* the end-of-features mark */
+		return HEADER_OK; /* it only says that the features have ended */
 	if (id == FEATURE_HOSTNAME)
 		replace_text(&header->hostname, feature_read_string(&contents));
 	else if (id == FEATURE_OSRELEASE)
@@ -181,7 +181,7 @@ static enum header_result apply_feature(struct stream_header *header, const stru
 		apply_group_desc(header, &contents);
 	if (contents.failed)
 		return HEADER_MALFORMED;
-	/* This one's layout may still change, so a surprise is no damage. */
+	/* Its layout is not final upstream, so a parse failure does not count as damage. */
 	if (id == FEATURE_BOOT_ID)
 		replace_text(&header->boot_id, feature_read_string(&contents));
 	if (id < FEATURE_COUNT)

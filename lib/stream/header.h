@@ -1,9 +1,9 @@
 /*
- * What a stream has said about itself so far: its events, features and tracing data, and the
- * commands that wrote it.
+ * A stream's metadata so far: its events, features and tracing data, and the commands that wrote
+ * it.
  *
- * The reader keeps one for the current stream and updates it before it delivers each record. It
- * owns copies of everything, which last until the next stream begins.
+ * The reader updates it before it delivers each record. It owns copies of everything, which last
+ * until the next stream begins.
  */
 #pragma once
 
@@ -19,7 +19,7 @@ struct stream_header {
 	size_t id_count;
 	uint8_t sample_id_offset;  /* where every sample has its id, or 0 */
 	uint8_t trailer_id_offset; /* the same for trailers, back from the record's end */
-	bool last_attr_was_full;   /* so an equal ATTR continues it */
+	bool last_attr_was_full;   /* an equal ATTR then holds more ids of that event */
 
 	struct span features[FEATURE_COUNT]; /* `data` is NULL for an absent one */
 	struct span tracing_data;            /* empty unless it is well formed */
@@ -41,7 +41,7 @@ enum header_result {
 
 /* A zeroed header is empty; header_free() leaves it so. */
 void header_free(struct stream_header *header);
-/* Learns from ATTR, EVENT_TYPE, EVENT_UPDATE, FEATURE and TRACING_DATA, and ignores the rest. */
+/* Applies ATTR, EVENT_TYPE, EVENT_UPDATE, FEATURE and TRACING_DATA, and ignores other types. */
 enum header_result header_apply(struct stream_header *header, const struct record *record);
 
 /* NULL for an id that no ATTR has declared. Id 0, or any id if there is one event, is the first. */
@@ -53,7 +53,9 @@ static inline const struct event *header_event_by_id(const struct stream_header 
 	return map_get(&header->events_by_id, id);
 }
 
-/* Whether header_event_by_id() answers only because there is no other event to choose. */
+/*
+ * Whether `id` is undeclared, and header_event_by_id() accepts it only because there is one event.
+ */
 static inline bool header_id_is_stray(const struct stream_header *header, uint64_t id)
 {
 	return header->events.count == 1 && id && header->id_count &&
@@ -63,7 +65,7 @@ static inline bool header_id_is_stray(const struct stream_header *header, uint64
 /* The event of a kernel record, or NULL. */
 const struct event *header_event_of(const struct stream_header *header,
 				    const struct record *record);
-/* Where a kernel record has its id; 0 if it has none. */
+/* The offset of the id in a kernel record, or 0 if it has none. */
 uint32_t header_id_offset(const struct stream_header *header, const struct record *record);
 
 /* record_next() that also finds the event of a kernel record. */

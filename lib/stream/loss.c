@@ -23,17 +23,17 @@ static void apply_lost(struct loss *loss, const struct stream_header *header,
 	if (!lost_parse(record, &lost))
 		return;
 
-	struct event_loss *tally = loss_by_id(loss, header, record, lost.id);
+	struct event_loss *counts = loss_by_id(loss, header, record, lost.id);
 
 	if (record->type == PERF_RECORD_LOST) {
-		tally->ring_drops += lost.count;
+		counts->ring_drops += lost.count;
 		loss->ring_drops += lost.count;
 	} else if (record->misc & MISC_LOST_SAMPLES_BPF) {
 		return; /* the user's own filter rejected them */
 	} else if (record_time(record)) {
-		tally->hardware_drops += lost.count;
+		counts->hardware_drops += lost.count;
 	} else {
-		tally->closing_total += lost.count;
+		counts->closing_total += lost.count;
 		loss->closing_total += lost.count;
 	}
 }
@@ -46,19 +46,19 @@ static void apply_throttle(struct loss *loss, const struct stream_header *header
 	if (!throttle_parse(record, &throttle))
 		return;
 
-	struct event_loss *tally = loss_by_id(loss, header, record, throttle.id);
+	struct event_loss *counts = loss_by_id(loss, header, record, throttle.id);
 	uint64_t since = map_get_number(&loss->throttled_since, throttle.stream_id);
 
 	if (record->type == PERF_RECORD_THROTTLE) {
-		tally->throttles++;
+		counts->throttles++;
 		if (loss->throttled_since.count == MOST_OPEN_THROTTLES)
 			map_free(&loss->throttled_since);
 		map_put_number(&loss->throttled_since, throttle.stream_id, throttle.time);
 		return;
 	}
-	tally->unthrottles++;
+	counts->unthrottles++;
 	if (since && throttle.time > since)
-		tally->throttled_ns += throttle.time - since;
+		counts->throttled_ns += throttle.time - since;
 	map_remove(&loss->throttled_since, throttle.stream_id);
 }
 
@@ -77,18 +77,18 @@ void loss_apply(struct loss *loss, const struct stream_header *header, const str
 }
 
 /*
- * Events share rings, and a LOST record bears the id of whichever wrote next. Closing totals are
- * exact for each event, so they are used for all events once they account for as much.
+ * Events share rings, and a LOST record has the id of whichever event wrote next. The closing
+ * totals are exact for each event, so they are preferred if they add up to at least as much.
  */
 static bool closing_totals_suffice(const struct loss *loss)
 {
 	return loss->closing_total >= loss->ring_drops;
 }
 
-static uint64_t lost_samples(const struct event_loss *tally, bool by_closing_totals)
+static uint64_t lost_samples(const struct event_loss *counts, bool by_closing_totals)
 {
-	return tally->hardware_drops +
-	       (by_closing_totals ? tally->closing_total : tally->ring_drops);
+	return counts->hardware_drops +
+	       (by_closing_totals ? counts->closing_total : counts->ring_drops);
 }
 
 uint64_t loss_of_event(const struct loss *loss, const struct event *event)
@@ -103,8 +103,8 @@ uint64_t loss_total(const struct loss *loss)
 	bool by_closing_totals = closing_totals_suffice(loss);
 	uint64_t total = 0;
 
-	vector_for_each(tally, &loss->events)
-		total += lost_samples(tally, by_closing_totals);
+	vector_for_each(counts, &loss->events)
+		total += lost_samples(counts, by_closing_totals);
 	return total;
 }
 
@@ -113,11 +113,11 @@ void loss_report(const struct loss *loss, const struct stream_header *header)
 	unsigned long long lost = loss_total(loss), kept = 0, throttles = 0, unthrottles = 0,
 			   throttled_ns = 0;
 
-	vector_for_each(tally, &loss->events) {
-		kept += tally->samples;
-		throttles += tally->throttles;
-		unthrottles += tally->unthrottles;
-		throttled_ns += tally->throttled_ns;
+	vector_for_each(counts, &loss->events) {
+		kept += counts->samples;
+		throttles += counts->throttles;
+		unthrottles += counts->unthrottles;
+		throttled_ns += counts->throttled_ns;
 	}
 	if (lost)
 		diag_alert("%s: %llu samples were lost while recording (%.2f%%); "

@@ -1,8 +1,8 @@
 /*
- * A tally, for each event of one stream, of what the kernel dropped or held back.
+ * The samples that the kernel lost or throttled, for each event of one stream.
  *
- * perf reports a full ring twice, as it happens (LOST) and in a closing total (LOST_SAMPLES with
- * no time), so the larger of the two counts and not their sum. A zeroed tally is empty.
+ * perf reports a full ring twice: as it happens (LOST), and in a total at the end (LOST_SAMPLES
+ * with no time). So the larger of the two is used, not their sum. A zeroed structure is empty.
  */
 #pragma once
 

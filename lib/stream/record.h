@@ -1,9 +1,9 @@
 /*
  * One record, as a view into memory that someone else owns.
  *
- * A record from the reader is whole, in the host's byte order and well formed: a sample holds
- * every field of its event, and any other known type its fixed part and its trailer. The view
- * lasts until the next record is asked for.
+ * A record from the reader is complete, in the host's byte order and well formed. A sample holds
+ * every field of its event. Any other known type holds its fixed part and its trailer (the kernel's
+ * struct sample_id). The view is valid until the next record is read.
  */
 #pragma once
 
@@ -20,7 +20,7 @@ struct record {
 	bool payload_is_mapped;    /* too large to buffer: walk it with record_payload_each() */
 	const struct event *event; /* for kernel types; NULL for the others */
 	struct span payload;       /* what follows TRACING_DATA and AUXTRACE */
-	uint64_t offset; /* of the record, or of the one it was packed in, within its input */
+	uint64_t offset;           /* in its input; if compressed, that of the outer record */
 };
 
 /* The size that the header at `data` states. */
@@ -105,7 +105,7 @@ static inline bool record_is_from_kernel(const struct record *record)
 /* perf's name without its PERF_RECORD_ prefix, or NULL for an unknown type. */
 const char *record_type_name(uint32_t type);
 
-/* Hands over the payload in pieces of 1 MiB, in bounded memory however large it is. */
+/* Visits the payload in pieces of 1 MiB, so that memory stays bounded. */
 void record_payload_each(const struct record *record,
 			 void (*visit)(void *context, struct span piece), void *context);
 

@@ -1,5 +1,5 @@
 /*
- * What one stream holds, counted as its records go by. A zeroed structure is empty.
+ * Counts of the records in one stream. A zeroed structure is empty.
  */
 #pragma once
 

@@ -20,7 +20,7 @@ static unsigned words_per_value(uint64_t format)
 	return 1 + !!(format & PERF_FORMAT_ID) + !!(format & FORMAT_LOST);
 }
 
-/* A lone value has the two times between itself and its id; a group has them in front. */
+/* The two times come between a single value and its id, but before the values of a group. */
 struct read_values read_values_parse(struct cursor *cursor, uint64_t format)
 {
 	struct read_values values = {.format = format};

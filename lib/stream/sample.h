@@ -26,7 +26,7 @@ struct sample_regs {
 	struct words values; /* one for each bit of the mask */
 };
 
-/* Fields that few recordings have; valid only if `sample.has_extras`, and else untouched. */
+/* Rare fields. They are set only if `sample.has_extras` is. */
 struct sample_extras {
 	struct span read;      /* see read_values_parse() */
 	struct words branches; /* from, to and flags of each entry in turn */
@@ -46,7 +46,7 @@ struct sample {
 	int32_t pid, tid, cpu;
 	uint8_t cpumode;
 	bool has_extras; /* the event has a field beyond the scalars, the call chain and RAW */
-	struct words callchain; /* context markers included; `data` is its place even if absent */
+	struct words callchain; /* with PERF_CONTEXT_* markers; `data` is set even if absent */
 	struct span raw;
 	struct sample_extras extras;
 };

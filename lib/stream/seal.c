@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "stream/encode.h"
 
-void seal_build(struct buffer *out, struct seal *seal)
+void seal_encode(struct buffer *out, struct seal *seal)
 {
 	size_t start = encode_begin(out, RECORD_EVENT_TYPE, 0);
 	size_t used = SEAL_BODY_OFFSET + seal->body.size;
@@ -42,7 +42,7 @@ bool seal_parse(struct span bytes, bool swap, struct seal *seal)
 	       hash_bytes(span_of(bytes.data, bytes.size - sizeof(seal->checksum)));
 }
 
-uint32_t seal_stretch_checksum(struct span bytes)
+uint32_t seal_chunk_checksum(struct span bytes)
 {
 	return (uint32_t)hash_bytes(bytes);
 }

@@ -1,10 +1,9 @@
 /*
- * The records that seal a stream, shared by the sealer and the reader; perfpipe-stream(5)
- * specifies them.
+ * Seal records, which let a reader detect a damaged or truncated stream; see perfpipe-stream(5).
  *
- * A seal record checks itself, names its own place in the stream and repeats the checksum of the
- * seal record before it. All but the first and last hold checksums of the bytes that follow, so a
- * reader can verify data before it acts on it, and can pick up again at any seal record.
+ * Each holds its own checksum, its position in the stream and the checksum of the previous seal
+ * record. All but the first and last also hold checksums of the bytes that follow. So a reader can
+ * verify data before it uses it, and can resume at any seal record.
  */
 #pragma once
 
@@ -21,7 +20,7 @@
 
 enum seal_kind {
 	SEAL_OPEN,  /* body: `count` bytes, a line for each writer */
-	SEAL_BLOCK, /* body: `count` stretches */
+	SEAL_BLOCK, /* body: `count` chunks */
 	SEAL_BULK,  /* body: 64-bit size and checksum of one record with a long payload */
 	SEAL_CLOSE,
 };
@@ -35,16 +34,16 @@ struct seal {
 	uint64_t checksum;
 };
 
-/* A run of whole records. */
-struct stretch {
+/* Consecutive whole records with one checksum. */
+struct seal_chunk {
 	uint32_t size, checksum;
 };
 
 /* Appends the record and sets `seal->checksum`. */
-void seal_build(struct buffer *out, struct seal *seal);
+void seal_encode(struct buffer *out, struct seal *seal);
 /* False unless `bytes` is exactly one intact seal record. */
 bool seal_parse(struct span bytes, bool swap, struct seal *seal);
 
-uint32_t seal_stretch_checksum(struct span bytes);
+uint32_t seal_chunk_checksum(struct span bytes);
 /* Of the record and its payload. */
 uint64_t seal_bulk_checksum(const struct record *record);

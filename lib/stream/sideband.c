@@ -28,7 +28,7 @@ const char *build_id_text(const struct build_id *id, char text[BUILD_ID_TEXT_SIZ
 	return text;
 }
 
-/* An id of nothing but zeros is how some writers say that they had none. */
+/* Some writers store zeros when they have no build id. */
 static struct build_id recorded_build_id(struct span field, size_t size)
 {
 	static const uint8_t zeros[BUILD_ID_MAX];

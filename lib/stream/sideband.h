@@ -1,8 +1,8 @@
 /*
- * The records that describe tasks, mappings and files, as structures.
+ * Parsers for the records other than samples.
  *
- * Strings are untrusted views into the record, NUL-terminated. Each parser returns false for a
- * malformed record, which one from the reader never is. stream/encode.h goes the other way.
+ * Strings are untrusted, NUL-terminated views into the record. Each parser returns false for a
+ * malformed record. stream/encode.h has the encoders.
  */
 #pragma once
 

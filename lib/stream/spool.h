@@ -1,9 +1,9 @@
 /*
  * A queue of records that moves to an unlinked temporary file when it grows large.
  *
- * Push everything, then pop everything; once it has been emptied it can be filled again. A record
- * keeps all but its event. A zeroed spool is empty. A failure of the file is reported, sets
- * `failed` and loses records.
+ * Push everything, then pop everything; it can then be filled again. A popped record has no
+ * `event`. A zeroed spool is empty. If the file fails, that is reported, `failed` is set and
+ * records are lost.
  */
 #pragma once
 

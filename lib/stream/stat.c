@@ -29,7 +29,7 @@ static void apply_stat(struct stat_rounds *rounds, const struct stream_header *h
 	if (!event)
 		return;
 
-	/* Sorts as a round does. */
+	/* Keys sort by event, then thread, then CPU. */
 	uint64_t key = (uint64_t)event->index << 48 | (uint64_t)stat.thread_index << 16 |
 		       (uint16_t)stat.cpu_index;
 	struct stat_total *total = map_get(&rounds->totals, key);

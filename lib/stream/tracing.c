@@ -110,7 +110,7 @@ static void put_formats_of(const struct serializer *to, struct span system)
 	}
 }
 
-/* Each stretch of formats from one subsystem becomes a section; perf takes a name twice. */
+/* Consecutive formats of one subsystem make a section. perf accepts a repeated subsystem. */
 static void put_subsystems(const struct serializer *to)
 {
 	const struct tracing_format *formats = to->tracing->formats.items;

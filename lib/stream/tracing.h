@@ -1,9 +1,9 @@
 /*
- * The tracing-data blob that describes a stream's tracepoints, cut into its sections.
+ * The tracing data that describes a stream's tracepoints, split into its sections.
  *
- * All spans are views into the blob, or into the caller's memory when one is being made. The
- * texts are not interpreted here beyond each format's name and id; that is the job of trace/.
- * Tracepoint payloads stay in the byte order that the blob states, whatever the stream's own.
+ * All spans are views into the blob, or into the caller's memory when serializing. Only each
+ * format's name and id are parsed here; tracepoint/ does the rest. Tracepoint payloads are in the
+ * byte order that the blob states, which may not be the stream's.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /*
- * The numbers of perf's formats that <linux/perf_event.h> lacks: the record types and features
- * that the perf tool adds, and kernel additions newer than the oldest header we build with.
+ * Constants of perf's formats that <linux/perf_event.h> lacks: the record types and features that
+ * the perf tool adds, and kernel additions newer than the oldest header that we build with.
  */
 #pragma once
 
@@ -80,7 +80,7 @@ enum feature {
 	FEATURE_CLOCK_DATA,
 	FEATURE_HYBRID_TOPOLOGY,
 	FEATURE_PMU_CAPS,
-	FEATURE_FIRST_LATE = 32, /* perf 6.1 knows none from here on */
+	FEATURE_FIRST_LATE = 32, /* the first that perf 6.1 does not know */
 	FEATURE_E_MACHINE = 33,
 	FEATURE_CLN_SIZE = 34,
 	FEATURE_BOOT_ID = 36,
@@ -101,8 +101,8 @@ enum cpu_map_type {
 };
 
 /*
- * perfpipe's own data rides in EVENT_UPDATE records of these kinds, with event id 0, which stock
- * perf skips. perfpipe-stream(5) specifies each.
+ * A note is perfpipe's own data, stored in an EVENT_UPDATE record with one of these kinds and event
+ * id 0. Stock perf skips it. perfpipe-stream(5) specifies each kind.
  */
 #define NOTE_KIND(number) (0x7065726670690000ULL + (number))
 #define NOTE_CARRIED NOTE_KIND(1)    /* a piece of a record that perf 6.1 would refuse */

@@ -65,7 +65,7 @@ static void start_segment(struct dense_decoder *decoder, bool big_endian)
 	dense_tables_clear(&decoder->tables);
 }
 
-/* The spare byte of room shows data that inflates to more than it should. */
+/* One spare byte reveals data that inflates to more than it should. */
 static struct span inflate_columns(struct dense_decoder *decoder, struct span packed, size_t size)
 {
 	ZSTD_inBuffer in = {packed.data, packed.size, 0};

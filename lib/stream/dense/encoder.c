@@ -6,8 +6,8 @@
 
 #define HOT static inline __attribute__((always_inline))
 
-/* A record, cut up. The spans follow its head in this order and cover the rest of it. */
-struct dissection {
+/* The parts of a record. The spans follow its head in this order, and cover the rest of it. */
+struct record_parts {
 	struct dense_form form;
 	struct span counters, tail;
 	struct words chain;
@@ -50,8 +50,8 @@ static void put_bytes(struct columns *columns, struct span bytes)
 	buffer_put_span(&columns->buffers[COLUMN_BYTES], bytes);
 }
 
-/* Lengths are the reader's to check; a sample that fails here all the same is kept verbatim. */
-static bool dissect_variable(const struct record *record, struct dissection *parts)
+/* The reader has checked the lengths. A sample that still fails here is kept verbatim. */
+static bool split_variable(const struct record *record, struct record_parts *parts)
 {
 	const struct event *event = record->event;
 	struct cursor rest = record_body(record);
@@ -79,7 +79,7 @@ static bool dissect_variable(const struct record *record, struct dissection *par
 	return !rest.failed;
 }
 
-/* Context switches are the one other kind that comes by the million; they differ only in time. */
+/* Context switches are the only other very frequent records, and differ only in their time. */
 static bool is_switch(const struct record *record)
 {
 	return (record->type == PERF_RECORD_SWITCH ||
@@ -88,7 +88,7 @@ static bool is_switch(const struct record *record)
 	       record->event->layout.trailer_size <= record->size - RECORD_HEADER_SIZE;
 }
 
-HOT bool dissect(const struct record *record, struct dissection *parts)
+HOT bool split_record(const struct record *record, struct record_parts *parts)
 {
 	const struct sample_layout *layout = &record->event->layout;
 	struct dense_form *form = &parts->form;
@@ -115,7 +115,7 @@ HOT bool dissect(const struct record *record, struct dissection *parts)
 	store_u64(form->head + form->addr_at, 0);
 	store_u64(form->head + form->ip_at, 0);
 	store_u64(form->head, load_u64(record->data) & htole64(UINT64_MAX >> 16));
-	return record->size == form->head_size || dissect_variable(record, parts);
+	return record->size == form->head_size || split_variable(record, parts);
 }
 
 HOT bool forms_are_equal(const struct dense_form *a, const struct dense_form *b)
@@ -200,7 +200,7 @@ HOT unsigned add_time(struct columns *columns, const struct dense_shape *shape, 
 	struct column_tables *tables = &columns->tables;
 	uint64_t *clock = &tables->clock_times.items[shape->clock];
 	uint64_t from_clock = time - *clock - shape->step, from_previous = time - tables->time;
-	/* The switch has a cost of its own, so it has to save a few bits. */
+	/* Changing the base costs bits too, so it must save a few. */
 	bool use_previous = number_magnitude(from_previous) < number_magnitude(from_clock) / 8;
 
 	put_number(columns, COLUMN_TIME, use_previous ? from_previous : from_clock);
@@ -270,7 +270,7 @@ static void define_chain(struct columns *columns, struct words chain, uint32_t c
 	}
 }
 
-/* A chain's second entry is normally the ip. With that cancelled, many samples share a chain. */
+/* A chain's second entry is normally the ip. XORed with it, many samples share a chain. */
 HOT unsigned add_chain(struct columns *columns, const struct dense_shape *shape, struct words chain,
 		       uint64_t ip)
 {
@@ -322,7 +322,7 @@ HOT unsigned add_payload(struct columns *columns, struct dense_shape *shape, str
 }
 
 HOT unsigned add_shaped(struct columns *columns, const struct record *record,
-			const struct dissection *parts)
+			const struct record_parts *parts)
 {
 	const struct dense_form *form = &parts->form;
 	unsigned control = add_shape(columns, record, form);
@@ -352,10 +352,10 @@ HOT unsigned add_shaped(struct columns *columns, const struct record *record,
 
 void columns_add(struct columns *columns, const struct record *record)
 {
-	struct dissection parts;
+	struct record_parts parts;
 	unsigned control = CONTROL_VERBATIM;
 
-	if (likely(record->event && dissect(record, &parts)))
+	if (likely(record->event && split_record(record, &parts)))
 		control = add_shaped(columns, record, &parts);
 	else
 		buffer_put_span(&columns->buffers[COLUMN_VERBATIM], record_bytes(record));

@@ -1,7 +1,7 @@
 /*
- * Splits records into the columns of a dense block: the mirror image of stream/dense/expand.h.
+ * Splits records into the columns of a dense block; stream/dense/expand.h is the inverse.
  *
- * Every guess is kept exactly as the decoder keeps it, so a change here is a change there. A zeroed
+ * The encoder and the decoder must make the same guesses, so change both together. A zeroed
  * structure is at the start of a segment.
  */
 #pragma once

@@ -3,7 +3,7 @@
 #include <endian.h>
 
 #define CHAIN_MAX (UINT16_MAX / 8)
-/* Sizes are checked once a record is built, so this holds one with every part at its most. */
+/* A record's size is checked after it is built, so this fits one with every part at its largest. */
 #define RECORD_ROOM (DENSE_HEAD_MAX + 4 * (UINT16_MAX + (size_t)16))
 #define HOT static inline __attribute__((always_inline))
 
@@ -84,7 +84,7 @@ static bool form_is_valid(const struct dense_form *form)
 	       hole_fits(form, form->ip_at);
 }
 
-/* Each define_ function returns the index of the entry that it added, or one that is no index. */
+/* Each define_ function returns the index of the entry that it added, or an invalid index. */
 static uint64_t define_shape(struct expansion *state)
 {
 	struct dense_tables *tables = state->tables;

@@ -42,9 +42,8 @@ void dense_tables_clear(struct dense_tables *tables);
 void dense_tables_free(struct dense_tables *tables);
 
 /*
- * Fills the empty buffer `out` with exactly `size` bytes of records, using up every column; or
- * returns false, and the tables are of no more use. `swap`: the records are in the other byte
- * order.
+ * Fills the empty `out` with exactly `size` bytes of records, using up every column. After false,
+ * the tables must be cleared. `swap` says that the records are in the other byte order.
  */
 bool dense_expand(struct dense_tables *tables, const struct span columns[COLUMN_COUNT], bool swap,
 		  size_t size, struct buffer *out);

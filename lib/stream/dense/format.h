@@ -1,9 +1,9 @@
 /*
- * What the dense encoder and decoder must agree on; perfpipe-stream(5) specifies it.
+ * The dense encoding's constants and types; perfpipe-stream(5) specifies it.
  *
- * A segment is a series of blocks that share tables and one zstd frame, and the unit that damage
- * destroys. A block holds whole records, split into columns, and travels in pieces, one to each
- * RECORD_DENSE. Any change to what is written takes a new DENSE_VERSION.
+ * A block holds whole records, split into columns. It is stored in pieces, one to each
+ * RECORD_DENSE. A segment is a series of blocks that share tables and one zstd frame, so damage
+ * loses the rest of a segment. Any change to what is written needs a new DENSE_VERSION.
  */
 #pragma once
 

@@ -1,5 +1,5 @@
 /*
- * Packs records into the dense encoding. A batch is a segment. The calling thread splits records
+ * Packs records into the dense encoding, one segment to a batch. The calling thread splits records
  * into columns and queues each finished block; a worker compresses it and cuts it into pieces.
  */
 #include "stream/dense/encoder.h"
@@ -8,7 +8,7 @@
 
 #define BLOCK_SIZE (512 * KIB)
 #define SEGMENT_SIZE (4 * MIB)
-/* A shorter column does not pay for a zstd block, and so a code table, of its own. */
+/* A shorter column is not worth a zstd block, and so a Huffman table, of its own. */
 #define OWN_BLOCK_SIZE 128
 #define PIECE_SIZE (RECORD_MAX_SIZE - RECORD_HEADER_SIZE - DENSE_PIECE_HEADER_SIZE)
 
@@ -47,9 +47,9 @@ static bool compress_columns(struct zstd_batch *batch, const struct span columns
 	return true;
 }
 
-/* Into the scratch buffer. Once zstd has failed, the rest of the segment is stored. */
-static void build_block(struct zstd_batch *batch, size_t size,
-			const struct span columns[COLUMN_COUNT])
+/* Encodes into `scratch`. Once zstd has failed, the rest of the segment is left uncompressed. */
+static void encode_block(struct zstd_batch *batch, size_t size,
+			 const struct span columns[COLUMN_COUNT])
 {
 	struct buffer *block = &batch->scratch;
 
@@ -101,7 +101,7 @@ static void pack_batch(struct zstd_batch *batch)
 		memcpy(&block, cursor_bytes(&input, sizeof(block)).data, sizeof(block));
 		for (unsigned i = 0; i < COLUMN_COUNT; i++)
 			columns[i] = cursor_bytes(&input, block.column_sizes[i]);
-		build_block(batch, block.size, columns);
+		encode_block(batch, block.size, columns);
 		put_pieces(batch, buffer_span(&batch->scratch));
 	}
 }
@@ -153,7 +153,7 @@ static void begin(struct packer *packer, struct sealer *sealer)
 	zstd_queue_begin(self_of(packer)->queue, sealer);
 }
 
-/* With the ATTRs outside, the segments after a damaged first one still make sense. */
+/* ATTRs stay uncompressed, so that later segments can be read if the first is damaged. */
 static bool stays_plain(uint32_t type)
 {
 	return type == RECORD_ATTR || type == RECORD_TRACING_DATA || type == RECORD_AUXTRACE;

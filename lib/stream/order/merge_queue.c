@@ -34,9 +34,9 @@ typedef VECTOR(struct head) heap;
 
 #define RUN_COST (sizeof(struct run) + 4 * sizeof(struct head))
 
-struct runs {
+struct merge_queue {
 	heap heads;
-	bool top_was_taken; /* its entry is still in the caller's hands */
+	bool top_was_taken; /* the caller is still using its entry */
 	/* The run being appended: in no heap yet. */
 	struct chunk *chunk;
 	uint8_t *open_start, *open_end;
@@ -49,7 +49,7 @@ struct runs {
 
 static inline size_t entry_size(uint32_t record_size)
 {
-	return sizeof(struct run_entry) + round_up_8(record_size);
+	return sizeof(struct merge_queue_entry) + round_up_8(record_size);
 }
 
 static inline bool precedes(const struct head *a, const struct head *b)
@@ -81,43 +81,43 @@ static void heap_push(heap *heads, struct head head)
 	heads->items[at] = head;
 }
 
-static void release_chunk(struct runs *runs, struct chunk *chunk)
+static void release_chunk(struct merge_queue *queue, struct chunk *chunk)
 {
 	if (!chunk || --chunk->users)
 		return;
-	chunk->next_spare = runs->spares;
-	runs->spares = chunk;
-	runs->memory_used -= sizeof(*chunk);
+	chunk->next_spare = queue->spares;
+	queue->spares = chunk;
+	queue->memory_used -= sizeof(*chunk);
 }
 
-static void destroy_run(struct runs *runs, struct run *run)
+static void destroy_run(struct merge_queue *queue, struct run *run)
 {
 	if (run->chunk)
-		release_chunk(runs, run->chunk);
+		release_chunk(queue, run->chunk);
 	else
 		(void)close(run->fd);
-	runs->memory_used -= RUN_COST;
+	queue->memory_used -= RUN_COST;
 	free(run->file_buffer);
 	free(run);
 }
 
-static void fail(struct runs *runs)
+static void fail(struct merge_queue *queue)
 {
-	if (!runs->failed)
+	if (!queue->failed)
 		temp_report_failure();
-	runs->failed = true;
+	queue->failed = true;
 }
 
 static inline bool holds_entry(const struct run *run)
 {
 	size_t left = (size_t)(run->end - run->at);
 
-	return left >= sizeof(struct run_entry) &&
-	       left >= entry_size(((struct run_entry *)run->at)->size);
+	return left >= sizeof(struct merge_queue_entry) &&
+	       left >= entry_size(((struct merge_queue_entry *)run->at)->size);
 }
 
 /* False at the end of the run. */
-static bool refill(struct runs *runs, struct run *run)
+static bool refill(struct merge_queue *queue, struct run *run)
 {
 	size_t kept = (size_t)(run->end - run->at);
 	size_t wanted = min_u64(FILE_BUFFER_SIZE - kept, run->file_size - run->file_offset);
@@ -126,7 +126,7 @@ static bool refill(struct runs *runs, struct run *run)
 		return false;
 	memmove(run->file_buffer, run->at, kept);
 	if (!read_all_at(run->fd, run->file_buffer + kept, wanted, run->file_offset)) {
-		fail(runs);
+		fail(queue);
 		return false;
 	}
 	run->file_offset += wanted;
@@ -135,188 +135,191 @@ static bool refill(struct runs *runs, struct run *run)
 	return true;
 }
 
-static inline void advance_top(struct runs *runs, heap *heads)
+static inline void advance_top(struct merge_queue *queue, heap *heads)
 {
 	struct run *run = heads->items[0].run;
 
-	run->at += entry_size(((struct run_entry *)run->at)->size);
-	/* A round is larger than the cache, and the hardware follows few interleaved runs. */
+	run->at += entry_size(((struct merge_queue_entry *)run->at)->size);
+	/* A round is larger than the cache, and the CPU prefetches only a few runs by itself. */
 	__builtin_prefetch(run->at + PREFETCH_DISTANCE);
-	if (likely(holds_entry(run)) || (!run->chunk && refill(runs, run))) {
-		heads->items[0].time = ((struct run_entry *)run->at)->time;
+	if (likely(holds_entry(run)) || (!run->chunk && refill(queue, run))) {
+		heads->items[0].time = ((struct merge_queue_entry *)run->at)->time;
 	} else {
 		heads->items[0] = heads->items[--heads->count];
-		destroy_run(runs, run);
+		destroy_run(queue, run);
 	}
 	sift_down(heads);
 }
 
-static void add_run(struct runs *runs, struct run run, uint64_t sequence)
+static void add_run(struct merge_queue *queue, struct run run, uint64_t sequence)
 {
 	struct run *stored = memory_copy(span_of(&run, sizeof(run)));
 
-	runs->memory_used += RUN_COST;
-	if (stored->chunk || refill(runs, stored))
-		heap_push(&runs->heads,
-			  (struct head){((struct run_entry *)stored->at)->time, sequence, stored});
+	queue->memory_used += RUN_COST;
+	if (stored->chunk || refill(queue, stored))
+		heap_push(&queue->heads,
+			  (struct head){((struct merge_queue_entry *)stored->at)->time, sequence,
+					stored});
 	else
-		destroy_run(runs, stored);
+		destroy_run(queue, stored);
 }
 
-static inline void settle(struct runs *runs)
+static inline void settle(struct merge_queue *queue)
 {
-	if (runs->top_was_taken)
-		advance_top(runs, &runs->heads);
-	runs->top_was_taken = false;
-	if (likely(runs->open_start == runs->open_end))
+	if (queue->top_was_taken)
+		advance_top(queue, &queue->heads);
+	queue->top_was_taken = false;
+	if (likely(queue->open_start == queue->open_end))
 		return;
-	runs->chunk->users++;
-	add_run(runs,
-		(struct run){.at = runs->open_start, .end = runs->open_end, .chunk = runs->chunk},
-		runs->sequence++);
-	runs->open_start = runs->open_end;
+	queue->chunk->users++;
+	add_run(queue,
+		(struct run){
+			.at = queue->open_start, .end = queue->open_end, .chunk = queue->chunk},
+		queue->sequence++);
+	queue->open_start = queue->open_end;
 }
 
-static void drain_into(struct runs *runs, heap *heads, struct run *file)
+static void drain_into(struct merge_queue *queue, heap *heads, struct run *file)
 {
 	struct buffer out = {0};
 
 	while (heads->count) {
-		const struct run_entry *entry = (struct run_entry *)heads->items[0].run->at;
+		const struct merge_queue_entry *entry =
+			(struct merge_queue_entry *)heads->items[0].run->at;
 
 		buffer_put(&out, entry, entry_size(entry->size));
-		advance_top(runs, heads);
+		advance_top(queue, heads);
 		if (out.size < CHUNK_SIZE && heads->count)
 			continue;
-		if (!runs->failed && write_all(file->fd, buffer_span(&out)))
+		if (!queue->failed && write_all(file->fd, buffer_span(&out)))
 			file->file_size += out.size;
 		else
-			fail(runs);
+			fail(queue);
 		out.size = 0;
 	}
 	buffer_free(&out);
 }
 
 /*
- * Merges the runs of one level into a file. A lower level holds only later arrivals, so the file
- * can take the place of its earliest run in the order of ties.
+ * Merges the runs of one level into a file. Lower levels hold only records that arrived later, so
+ * the file can take the sequence number of its earliest run, which keeps the sort stable.
  */
-static void merge_level(struct runs *runs, unsigned level)
+static void merge_level(struct merge_queue *queue, unsigned level)
 {
 	struct run file = {.level = level + 1, .fd = temp_open()};
 	heap chosen = {0}, others = {0};
 	uint64_t sequence = UINT64_MAX;
 
 	if (file.fd < 0) {
-		runs->failed = true;
+		queue->failed = true;
 		return;
 	}
-	vector_for_each(head, &runs->heads) {
+	vector_for_each(head, &queue->heads) {
 		heap_push(head->run->level == level ? &chosen : &others, *head);
 		if (head->run->level == level)
 			sequence = min_u64(sequence, head->sequence);
 	}
-	vector_free(&runs->heads);
-	runs->heads = others;
-	drain_into(runs, &chosen, &file);
+	vector_free(&queue->heads);
+	queue->heads = others;
+	drain_into(queue, &chosen, &file);
 	vector_free(&chosen);
 	file.at = file.end = file.file_buffer = memory_alloc(FILE_BUFFER_SIZE);
-	add_run(runs, file, sequence);
+	add_run(queue, file, sequence);
 }
 
-static size_t count_level(const struct runs *runs, unsigned level)
+static size_t count_level(const struct merge_queue *queue, unsigned level)
 {
 	size_t count = 0;
 
-	vector_for_each(head, &runs->heads)
+	vector_for_each(head, &queue->heads)
 		count += head->run->level == level;
 	return count;
 }
 
-static void spill(struct runs *runs)
+static void spill(struct merge_queue *queue)
 {
 	unsigned level = 0;
 
 	do
-		merge_level(runs, level++);
-	while (!runs->failed && count_level(runs, level) >= FILES_PER_MERGE);
+		merge_level(queue, level++);
+	while (!queue->failed && count_level(queue, level) >= FILES_PER_MERGE);
 }
 
-static void start_chunk(struct runs *runs)
+static void start_chunk(struct merge_queue *queue)
 {
-	release_chunk(runs, runs->chunk);
-	runs->chunk = runs->spares ? runs->spares : memory_alloc(sizeof(struct chunk));
-	if (runs->spares)
-		runs->spares = runs->spares->next_spare;
-	runs->chunk->users = 1;
-	runs->memory_used += sizeof(struct chunk);
-	runs->open_start = runs->open_end = runs->chunk->bytes;
+	release_chunk(queue, queue->chunk);
+	queue->chunk = queue->spares ? queue->spares : memory_alloc(sizeof(struct chunk));
+	if (queue->spares)
+		queue->spares = queue->spares->next_spare;
+	queue->chunk->users = 1;
+	queue->memory_used += sizeof(struct chunk);
+	queue->open_start = queue->open_end = queue->chunk->bytes;
 }
 
-static inline bool has_room(const struct runs *runs, size_t size)
+static inline bool has_room(const struct merge_queue *queue, size_t size)
 {
-	return size <= (size_t)(runs->chunk->bytes + CHUNK_SIZE - runs->open_end);
+	return size <= (size_t)(queue->chunk->bytes + CHUNK_SIZE - queue->open_end);
 }
 
-static void start_run(struct runs *runs, size_t size)
+static void start_run(struct merge_queue *queue, size_t size)
 {
-	settle(runs);
-	if (runs->memory_used > runs->memory_allowed && !runs->failed)
-		spill(runs);
-	if (!has_room(runs, size))
-		start_chunk(runs);
+	settle(queue);
+	if (queue->memory_used > queue->memory_allowed && !queue->failed)
+		spill(queue);
+	if (!has_room(queue, size))
+		start_chunk(queue);
 }
 
-void runs_add(struct runs *runs, const struct record *record, uint64_t time)
+void merge_queue_add(struct merge_queue *queue, const struct record *record, uint64_t time)
 {
 	size_t size = entry_size(record->size);
 
-	if (unlikely(time < runs->open_time || !has_room(runs, size)))
-		start_run(runs, size);
+	if (unlikely(time < queue->open_time || !has_room(queue, size)))
+		start_run(queue, size);
 
-	struct run_entry *entry = (struct run_entry *)runs->open_end;
+	struct merge_queue_entry *entry = (struct merge_queue_entry *)queue->open_end;
 
-	*entry = (struct run_entry){time, record->size, record->event->index};
+	*entry = (struct merge_queue_entry){time, record->size, record->event->index};
 	memcpy(entry + 1, record->data, record->size);
-	runs->open_end += size;
-	runs->open_time = time;
+	queue->open_end += size;
+	queue->open_time = time;
 }
 
-const struct run_entry *runs_take(struct runs *runs, uint64_t limit)
+const struct merge_queue_entry *merge_queue_take(struct merge_queue *queue, uint64_t limit)
 {
-	settle(runs);
-	if (!runs->heads.count || runs->heads.items[0].time > limit)
+	settle(queue);
+	if (!queue->heads.count || queue->heads.items[0].time > limit)
 		return NULL;
-	runs->top_was_taken = true;
+	queue->top_was_taken = true;
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a run leaves the heap before it is freed */
-	return (struct run_entry *)runs->heads.items[0].run->at;
+	return (struct merge_queue_entry *)queue->heads.items[0].run->at;
 }
 
-bool runs_failed(const struct runs *runs)
+bool merge_queue_failed(const struct merge_queue *queue)
 {
-	return runs->failed;
+	return queue->failed;
 }
 
-struct runs *runs_create(uint64_t memory)
+struct merge_queue *merge_queue_create(uint64_t memory)
 {
-	struct runs *runs = memory_new(struct runs);
+	struct merge_queue *queue = memory_new(struct merge_queue);
 
-	runs->memory_allowed = memory - CHUNK_SIZE;
-	start_chunk(runs);
-	return runs;
+	queue->memory_allowed = memory - CHUNK_SIZE;
+	start_chunk(queue);
+	return queue;
 }
 
-void runs_destroy(struct runs *runs)
+void merge_queue_destroy(struct merge_queue *queue)
 {
-	vector_for_each(head, &runs->heads)
-		destroy_run(runs, head->run);
-	vector_free(&runs->heads);
-	release_chunk(runs, runs->chunk);
-	while (runs->spares) {
-		struct chunk *chunk = runs->spares;
+	vector_for_each(head, &queue->heads)
+		destroy_run(queue, head->run);
+	vector_free(&queue->heads);
+	release_chunk(queue, queue->chunk);
+	while (queue->spares) {
+		struct chunk *chunk = queue->spares;
 
-		runs->spares = chunk->next_spare;
+		queue->spares = chunk->next_spare;
 		free(chunk);
 	}
-	free(runs);
+	free(queue);
 }

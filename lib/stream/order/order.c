@@ -11,13 +11,13 @@ struct order {
 	order_source *source;
 	void *context;
 	bool ignore_rounds;
-	struct runs *runs;
+	struct merge_queue *queue;
 
-	uint64_t newest, newest_at_mark; /* times taken in: so far, and up to the last round mark */
+	uint64_t newest, newest_at_round; /* the newest time: so far, and at the last round */
 	uint64_t release_limit, released;
 	bool releasing, source_ended;
-	size_t unmarked_bytes;
-	unsigned marks_owed;
+	size_t bytes_since_rounds;
+	unsigned rounds_pending;
 	uint64_t late_count, worst_lateness;
 };
 
@@ -35,8 +35,9 @@ struct order *order_create(const struct order_options *options, const struct str
 	order->source = source;
 	order->context = context;
 	order->ignore_rounds = options->ignore_rounds;
-	order->runs = runs_create(options->memory ? max_u64(options->memory, ORDER_LEAST_MEMORY)
-						  : ORDER_DEFAULT_MEMORY);
+	order->queue =
+		merge_queue_create(options->memory ? max_u64(options->memory, ORDER_LEAST_MEMORY)
+						   : ORDER_DEFAULT_MEMORY);
 	return order;
 }
 
@@ -53,38 +54,39 @@ void order_destroy(struct order *order)
 {
 	if (!order)
 		return;
-	runs_destroy(order->runs);
+	merge_queue_destroy(order->queue);
 	free(order);
 }
 
 bool order_failed(const struct order *order)
 {
-	return runs_failed(order->runs);
+	return merge_queue_failed(order->queue);
 }
 
 static inline bool release(struct order *order, struct record *record)
 {
-	const struct run_entry *entry = runs_take(order->runs, order->release_limit);
+	const struct merge_queue_entry *entry =
+		merge_queue_take(order->queue, order->release_limit);
 
 	if (likely(entry)) {
 		record_point_at(record, (const uint8_t *)(entry + 1), entry->size,
 				order->header->events.items[entry->event_index]);
 		order->released = max_u64(order->released, entry->time);
-		order->unmarked_bytes += entry->size;
+		order->bytes_since_rounds += entry->size;
 	} else {
 		order->releasing = false;
 	}
-	if (unlikely(order->unmarked_bytes >= (entry ? ROUND_PAIR_INTERVAL : 1))) {
-		order->unmarked_bytes = 0;
-		order->marks_owed = 2;
+	if (unlikely(order->bytes_since_rounds >= (entry ? ROUND_PAIR_INTERVAL : 1))) {
+		order->bytes_since_rounds = 0;
+		order->rounds_pending = 2;
 	}
 	return entry;
 }
 
-/* Queues records until one overtakes the queue, which it returns, or some can be released. */
-static bool take_in(struct order *order, struct record *record)
+/* Queues records until some can be released (false) or one without a time comes (true). */
+static bool fill_queue(struct order *order, struct record *record)
 {
-	while (order->source(order->context, record) && !runs_failed(order->runs)) {
+	while (order->source(order->context, record) && !merge_queue_failed(order->queue)) {
 		uint64_t time = record_time(record);
 
 		if (likely(time)) {
@@ -94,12 +96,12 @@ static bool take_in(struct order *order, struct record *record)
 					max_u64(order->worst_lateness, order->released - time);
 			}
 			order->newest = max_u64(order->newest, time);
-			runs_add(order->runs, record, time);
+			merge_queue_add(order->queue, record, time);
 		} else if (record->type != RECORD_FINISHED_ROUND) {
 			return true;
 		} else if (!order->ignore_rounds) {
-			order->release_limit = order->newest_at_mark;
-			order->newest_at_mark = order->newest;
+			order->release_limit = order->newest_at_round;
+			order->newest_at_round = order->newest;
 			order->releasing = true;
 			return false;
 		}
@@ -111,12 +113,12 @@ static bool take_in(struct order *order, struct record *record)
 
 bool order_next(struct order *order, struct record *record)
 {
-	static const struct perf_event_header mark = {RECORD_FINISHED_ROUND, 0, sizeof(mark)};
+	static const struct perf_event_header round = {RECORD_FINISHED_ROUND, 0, sizeof(round)};
 
 	for (;;) {
-		if (unlikely(order->marks_owed)) {
-			order->marks_owed--;
-			*record = record_view(span_of(&mark, sizeof(mark)));
+		if (unlikely(order->rounds_pending)) {
+			order->rounds_pending--;
+			*record = record_view(span_of(&round, sizeof(round)));
 			return true;
 		}
 		if (likely(order->releasing)) {
@@ -124,7 +126,7 @@ bool order_next(struct order *order, struct record *record)
 				return true;
 		} else if (order->source_ended) {
 			return false;
-		} else if (take_in(order, record)) {
+		} else if (fill_queue(order, record)) {
 			return true;
 		}
 	}
@@ -133,7 +135,7 @@ bool order_next(struct order *order, struct record *record)
 bool order_drain(struct order *order, struct record *record)
 {
 	order->release_limit = UINT64_MAX;
-	if (!order->marks_owed && release(order, record))
+	if (!order->rounds_pending && release(order, record))
 		return true;
-	return order->marks_owed && order_next(order, record);
+	return order->rounds_pending && order_next(order, record);
 }

@@ -1,19 +1,20 @@
 /*
- * Puts one stream's records in time order, stably, in bounded memory.
+ * Sorts one stream's records by time, stably and in bounded memory.
  *
- * A FINISHED_ROUND promises that nothing after it is older than the newest record before the
- * previous one; that much is released at each. Without such marks everything waits for the end,
- * in unlinked temporary files once memory is full. A record without a time overtakes the queue,
- * and one that breaks the promise is released as soon as possible and counted as late.
+ * A FINISHED_ROUND says that no later record is older than the newest one before the previous
+ * FINISHED_ROUND, so everything up to that time can be released. Without rounds, all records wait
+ * for the end, in temporary files once memory is full. A record without a time skips the queue. One
+ * that is older than what was already released goes out as soon as possible, and is counted as
+ * late.
  *
- * The input's round marks are consumed. The output has its own, in pairs, which let the next stage
- * release everything at once. A record's `offset` is lost on the way.
+ * The input's FINISHED_ROUNDs are consumed, and the output gets pairs of its own (see
+ * encode_round_pair()). A record's `offset` is not kept.
  */
 #pragma once
 
 #include "stream/header.h"
 
-#define ORDER_DEFAULT_MEMORY (24 * MIB) /* with names beside it, a reader stays under 64 MiB */
+#define ORDER_DEFAULT_MEMORY (24 * MIB) /* with symbols, a command stays under 64 MiB */
 #define ORDER_LEAST_MEMORY MIB
 
 struct order_options {
@@ -21,7 +22,7 @@ struct order_options {
 	bool ignore_rounds; /* hold everything until the end, for a total order */
 };
 
-/* Where the records come from; false at the end. reader_next() fits through order_read_reader(). */
+/* Supplies the records; false at the end. order_read_reader() is the one for a reader. */
 typedef bool order_source(void *context, struct record *record);
 bool order_read_reader(void *reader, struct record *record);
 
@@ -35,6 +36,6 @@ void order_report(const struct order *order);
 void order_destroy(struct order *order);
 /* False at the end, or after a reported failure of a temporary file. */
 bool order_next(struct order *order, struct record *record);
-/* The next waiting record, without asking the source, from within which it may be called. */
+/* The next queued record, without reading. It may be called from within the source. */
 bool order_drain(struct order *order, struct record *record);
 bool order_failed(const struct order *order);

@@ -1,5 +1,5 @@
 /*
- * Whether a record holds all that its type promises. This is what lets every later layer trust it.
+ * Checks that a record holds all the fields of its type, so that later layers can trust it.
  */
 #pragma once
 

@@ -2,8 +2,8 @@
 
 #define WINDOW_SIZE (16 * MIB)
 
-struct held {
-	struct held *next;
+struct held_record {
+	struct held_record *next;
 	struct record record;
 	uint64_t position, key;
 	bool is_deferred;
@@ -15,69 +15,69 @@ static uint64_t key_of(uint64_t cookie, int32_t tid)
 	return cookie ^ (uint64_t)(uint32_t)tid * 0x9e3779b97f4a7c15ULL;
 }
 
-static struct held *hold(struct joiner *joiner, struct held_queue *queue,
-			 const struct record *record)
+static struct held_record *hold(struct deferred_chains *deferred, struct held_list *queue,
+				const struct record *record)
 {
-	struct held *held = memory_alloc(sizeof(*held) + record->size);
+	struct held_record *held = memory_alloc(sizeof(*held) + record->size);
 
-	*held = (struct held){.record = *record, .position = joiner->position};
+	*held = (struct held_record){.record = *record, .position = deferred->position};
 	held->record.data = memcpy(held->bytes, record->data, record->size);
 	*(queue->first ? &queue->last->next : &queue->first) = held;
 	queue->last = held;
-	joiner->position += sizeof(*held) + record->size;
+	deferred->position += sizeof(*held) + record->size;
 	return held;
 }
 
-static struct held *pop(struct held_queue *queue)
+static struct held_record *pop(struct held_list *queue)
 {
-	struct held *held = queue->first;
+	struct held_record *held = queue->first;
 
 	queue->first = held->next;
 	return held;
 }
 
-static void keep_chain(struct joiner *joiner, const struct record *record)
+static void keep_chain(struct deferred_chains *deferred, const struct record *record)
 {
 	struct cursor body = record_body(record);
-	struct held *chain = hold(joiner, &joiner->chains, record);
+	struct held_record *chain = hold(deferred, &deferred->chains, record);
 	struct sample trailer;
 
 	trailer_parse(record, &trailer);
 	chain->key = key_of(cursor_u64(&body), trailer.tid);
-	map_put(&joiner->chains_by_key, chain->key, chain);
-	while (joiner->position - joiner->chains.first->position > 2 * WINDOW_SIZE) {
-		struct held *oldest = pop(&joiner->chains);
+	map_put(&deferred->chains_by_key, chain->key, chain);
+	while (deferred->position - deferred->chains.first->position > 2 * WINDOW_SIZE) {
+		struct held_record *oldest = pop(&deferred->chains);
 
-		if (map_get(&joiner->chains_by_key, oldest->key) == oldest)
-			map_remove(&joiner->chains_by_key, oldest->key);
+		if (map_get(&deferred->chains_by_key, oldest->key) == oldest)
+			map_remove(&deferred->chains_by_key, oldest->key);
 		free(oldest);
 	}
 }
 
-bool joiner_offer(struct joiner *joiner, const struct record *record)
+bool deferred_chains_offer(struct deferred_chains *deferred, const struct record *record)
 {
 	struct sample sample;
 
 	if (record->type == RECORD_CALLCHAIN_DEFERRED) {
-		keep_chain(joiner, record);
+		keep_chain(deferred, record);
 		return true;
 	}
 	if (record->type == PERF_RECORD_SAMPLE && event_has(record->event, PERF_SAMPLE_CALLCHAIN) &&
 	    sample_parse(record, &sample) && callchain_is_deferred(sample.callchain)) {
-		struct held *held = hold(joiner, &joiner->records, record);
+		struct held_record *held = hold(deferred, &deferred->records, record);
 
 		held->is_deferred = true;
 		held->key = key_of(words_at(sample.callchain, sample.callchain.count - 1),
 				   record->event->attr.sample_id_all ? sample.tid : -1);
 		return true;
 	}
-	if (joiner_is_idle(joiner) || record->payload.size)
+	if (deferred_chains_is_idle(deferred) || record->payload.size)
 		return false;
-	hold(joiner, &joiner->records, record);
+	hold(deferred, &deferred->records, record);
 	return true;
 }
 
-static struct span frames_of(const struct held *chain)
+static struct span frames_of(const struct held_record *chain)
 {
 	struct cursor body = record_body(&chain->record);
 
@@ -110,36 +110,36 @@ static void splice(struct buffer *out, struct record *record, struct span frames
 	record->size = (uint32_t)out->size;
 }
 
-bool joiner_next(struct joiner *joiner, struct record *record)
+bool deferred_chains_next(struct deferred_chains *deferred, struct record *record)
 {
-	const struct held *first = joiner->records.first;
+	const struct held_record *first = deferred->records.first;
 
 	if (!first)
 		return false;
 
-	const struct held *chain =
-		first->is_deferred ? map_get(&joiner->chains_by_key, first->key) : NULL;
+	const struct held_record *chain =
+		first->is_deferred ? map_get(&deferred->chains_by_key, first->key) : NULL;
 
-	if (first->is_deferred && !chain && !joiner->ended &&
-	    joiner->position - first->position < WINDOW_SIZE)
+	if (first->is_deferred && !chain && !deferred->ended &&
+	    deferred->position - first->position < WINDOW_SIZE)
 		return false;
-	free(joiner->delivered);
-	joiner->delivered = pop(&joiner->records);
+	free(deferred->delivered);
+	deferred->delivered = pop(&deferred->records);
 	*record = first->record;
 	if (first->is_deferred)
-		splice(&joiner->joined, record, chain ? frames_of(chain) : span_of(NULL, 0));
-	joiner->unjoined += first->is_deferred && !chain;
+		splice(&deferred->joined, record, chain ? frames_of(chain) : span_of(NULL, 0));
+	deferred->unjoined += first->is_deferred && !chain;
 	return true;
 }
 
-void joiner_free(struct joiner *joiner)
+void deferred_chains_free(struct deferred_chains *deferred)
 {
-	while (joiner->records.first)
-		free(pop(&joiner->records));
-	while (joiner->chains.first)
-		free(pop(&joiner->chains));
-	map_free(&joiner->chains_by_key);
-	free(joiner->delivered);
-	buffer_free(&joiner->joined);
-	*joiner = (struct joiner){0};
+	while (deferred->records.first)
+		free(pop(&deferred->records));
+	while (deferred->chains.first)
+		free(pop(&deferred->chains));
+	map_free(&deferred->chains_by_key);
+	free(deferred->delivered);
+	buffer_free(&deferred->joined);
+	*deferred = (struct deferred_chains){0};
 }

@@ -1,11 +1,11 @@
 /*
  * Joins deferred call chains to their samples.
  *
- * From Linux 6.19 a sample's chain may end with a cookie, and the user frames come in a record of
- * their own when the task returns to user space: later, or through another ring even earlier.
- * Everything from the first such sample on is queued, so the order of records and rounds is kept.
- * A sample that has waited for a whole window of the stream goes on with its kernel frames alone.
- * A zeroed joiner is empty.
+ * Since Linux 6.19 a sample's chain may end with a cookie. The user frames then come in a separate
+ * record, when the task returns to user space: later in the stream, or earlier if in another ring.
+ * All records from the first such sample on are queued, which keeps their order. A sample whose
+ * chain has not come within 16 MiB is released with only its kernel frames. A zeroed structure is
+ * empty.
  */
 #pragma once
 
@@ -13,17 +13,17 @@
 #include "base/map.h"
 #include "stream/sample.h"
 
-struct held_queue {
-	struct held *first, *last;
+struct held_list {
+	struct held_record *first, *last;
 };
 
-struct joiner {
-	struct held_queue records, chains;
+struct deferred_chains {
+	struct held_list records, chains;
 	struct map chains_by_key;
 	uint64_t position; /* bytes offered so far */
 	bool ended;
 	uint64_t unjoined;
-	struct held *delivered;
+	struct held_record *delivered;
 	struct buffer joined;
 };
 
@@ -33,12 +33,12 @@ static inline bool callchain_is_deferred(struct words chain)
 }
 
 /* Takes each well-formed record. True if it is kept or consumed. */
-bool joiner_offer(struct joiner *joiner, const struct record *record);
+bool deferred_chains_offer(struct deferred_chains *deferred, const struct record *record);
 /* A record that is ready, valid until the next call. Set `ended` to get them all. */
-bool joiner_next(struct joiner *joiner, struct record *record);
-void joiner_free(struct joiner *joiner);
+bool deferred_chains_next(struct deferred_chains *deferred, struct record *record);
+void deferred_chains_free(struct deferred_chains *deferred);
 
-static inline bool joiner_is_idle(const struct joiner *joiner)
+static inline bool deferred_chains_is_idle(const struct deferred_chains *deferred)
 {
-	return !joiner->records.first;
+	return !deferred->records.first;
 }

@@ -46,7 +46,7 @@ static struct cursor load(struct file *file, struct section section, struct buff
 
 	cursor_fail(&missing);
 	into->size = 0;
-	/* Sections do not overlap, so more than the file holds means that they were made to. */
+	/* Valid sections do not overlap. The limit stops a file from loading them over and over. */
 	if (!is_within(file, section) || (file->bytes_loaded += section.size) > 2 * file->size ||
 	    !source_read_at(file->source, file->start + section.offset,
 			    buffer_extend(into, section.size), section.size))
@@ -126,7 +126,7 @@ static bool read_attrs(struct file *file, struct section attrs, uint64_t entry_s
 			file->source,
 			"its header describes no usable events (at byte %llu); the file is damaged",
 			(unsigned long long)file->start + 16);
-	for (uint64_t done = 0; read && done < attrs.size && !source_given_up(file->source);
+	for (uint64_t done = 0; read && done < attrs.size && !source_is_stopped(file->source);
 	     done += entry_size) {
 		struct cursor cursor =
 			load(file, (struct section){attrs.offset + done, entry_size}, &entry);
@@ -153,7 +153,7 @@ static bool read_attrs(struct file *file, struct section attrs, uint64_t entry_s
 							    file->start + attrs.offset + done));
 	}
 	buffer_free(&entry);
-	return read && !source_given_up(file->source);
+	return read && !source_is_stopped(file->source);
 }
 
 static void read_event_types(struct file *file, struct section section)
@@ -217,7 +217,7 @@ static bool read_feature(struct file *file, unsigned id, struct section section)
 	if (id == FEATURE_BUILD_ID)
 		return push_build_ids(file, contents);
 	if (id == FEATURE_DIR_FORMAT) {
-		file->layout->has_siblings = cursor_u64(&contents) != 0;
+		file->layout->has_ring_files = cursor_u64(&contents) != 0;
 	} else if (id == FEATURE_TRACING_DATA) {
 		push_tracing_data(file);
 	} else {
@@ -229,7 +229,7 @@ static bool read_feature(struct file *file, unsigned id, struct section section)
 	return true;
 }
 
-/* The bitmap is an array of the writer's longs, and only a hostname tells how long those were. */
+/* The bitmap is an array of the writer's longs. Where the HOSTNAME bit is shows their size. */
 static size_t list_features(const struct file *file, struct span bitmap, uint8_t ids[FEATURE_COUNT])
 {
 	size_t count = 0;
@@ -258,7 +258,7 @@ static void read_features(struct file *file, struct span bitmap, uint64_t table_
 	struct cursor sections =
 		load(file, (struct section){table_offset, count * SECTION_SIZE}, &table);
 
-	for (size_t i = 0; i < count && !source_given_up(file->source); i++) {
+	for (size_t i = 0; i < count && !source_is_stopped(file->source); i++) {
 		struct section section = read_section(&sections);
 
 		missing += sections.failed || !read_feature(file, ids[i], section);
@@ -305,13 +305,13 @@ static bool read_sections(struct file *file, struct cursor header)
 			"its recorder was killed before it finished the file (data size 0 at byte %llu); "
 			"every whole record is read, but event names, build ids and tracepoint formats are missing",
 			(unsigned long long)file->start + 48);
-	if (file->undescribed.count && file->source->context->harmed) {
+	if (file->undescribed.count && file->source->context->incomplete) {
 		file->contents.size = 0;
-		stand_in_tracing_data(&file->undescribed, file->swap != HOST_IS_BIG_ENDIAN,
-				      &file->contents);
+		placeholder_tracing_data(&file->undescribed, file->swap != HOST_IS_BIG_ENDIAN,
+					 &file->contents);
 		push_tracing_data(file);
 	}
-	return !source_given_up(file->source);
+	return !source_is_stopped(file->source);
 }
 
 bool file_read_preamble(struct source *source, bool swap, struct file_layout *layout,

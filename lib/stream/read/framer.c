@@ -7,11 +7,11 @@
 #define TRACING_DATA_LEAST_SIZE 12
 #define AUXTRACE_LEAST_SIZE 48
 
-enum cut {
-	CUT_RECORD,
-	CUT_NOTHING_LEFT,
-	CUT_INCOMPLETE,
-	CUT_GARBAGE
+enum frame_result {
+	FRAME_RECORD,
+	FRAME_NOTHING_LEFT,
+	FRAME_INCOMPLETE,
+	FRAME_GARBAGE
 };
 
 static void restart(struct framer *framer, struct source *source, bool swap, uint64_t limit)
@@ -44,13 +44,13 @@ void framer_start_pipe(struct framer *framer, struct source *source, struct stre
 	if (!unseal_recognizes(framer))
 		return;
 	enter_seal(framer);
-	/* Now, so that the caller knows the stream's writers before it begins its own output. */
+	/* Read SEAL_OPEN now: the caller needs the writers before it begins its own output. */
 	framer->ended = !unseal_advance(framer);
 }
 
 void framer_free(struct framer *framer)
 {
-	vector_free(&framer->stretches);
+	vector_free(&framer->chunks);
 	mapped_bytes_release(&framer->mapped);
 }
 
@@ -80,52 +80,52 @@ static uint64_t payload_size(const struct record *record, bool swap)
 	return record->type == RECORD_AUXTRACE ? cursor_u64(&body) : 0;
 }
 
-static enum cut cut_record(struct framer *framer, uint64_t limit, struct record *record)
+static enum frame_result frame_record(struct framer *framer, uint64_t limit, struct record *record)
 {
 	struct source *source = framer->source;
 	uint64_t offset = source_offset(source), room = limit > offset ? limit - offset : 0;
 
 	if (!room || !source_need(source, 1))
-		return CUT_NOTHING_LEFT;
+		return FRAME_NOTHING_LEFT;
 	if (room < RECORD_HEADER_SIZE || !source_need(source, RECORD_HEADER_SIZE))
-		return CUT_INCOMPLETE;
+		return FRAME_INCOMPLETE;
 	if (!record_from_header(source->at, framer->swap, record))
-		return CUT_GARBAGE;
+		return FRAME_GARBAGE;
 	if (room < record->size || !source_need(source, record->size))
-		return CUT_INCOMPLETE;
+		return FRAME_INCOMPLETE;
 	record->data = source->at;
 	record->offset = offset;
 
 	uint64_t payload = payload_size(record, framer->swap);
 
 	if (payload > room - record->size || payload > INT64_MAX / 2)
-		return CUT_GARBAGE;
+		return FRAME_GARBAGE;
 	if (payload > LARGEST_BUFFERED_PAYLOAD) {
 		if (!source_map(source, record->size + payload, &framer->mapped))
-			return CUT_INCOMPLETE;
+			return FRAME_INCOMPLETE;
 		record->data = framer->mapped.bytes.data;
 		record->payload_is_mapped = true;
 	} else {
 		if (!source_need(source, record->size + payload))
-			return CUT_INCOMPLETE;
+			return FRAME_INCOMPLETE;
 		record->data = source->at;
 		source->at += record->size + payload;
 	}
 	record->payload = span_of(record->data + record->size, payload);
-	return CUT_RECORD;
+	return FRAME_RECORD;
 }
 
 static bool next_bulk(struct framer *framer, struct record *record)
 {
 	uint64_t start = source_offset(framer->source);
-	enum cut cut = cut_record(framer, start + framer->bulk_size, record);
+	enum frame_result result = frame_record(framer, start + framer->bulk_size, record);
 
 	framer->bulk_follows = false;
 	framer->limit = source_offset(framer->source);
-	if (cut == CUT_RECORD && seal_bulk_checksum(record) == framer->bulk_checksum)
+	if (result == FRAME_RECORD && seal_bulk_checksum(record) == framer->bulk_checksum)
 		return true;
 	/* In the other cases nothing was consumed, and the search for the next seal reports it. */
-	if (cut == CUT_RECORD)
+	if (result == FRAME_RECORD)
 		source_damaged(
 			framer->source,
 			"checksum mismatch; skipped bytes %llu to %llu, a record and its payload",
@@ -142,11 +142,11 @@ static bool next_sealed(struct framer *framer, struct record *record)
 		if (framer->bulk_follows && next_bulk(framer, record))
 			return true;
 
-		enum cut cut = cut_record(framer, framer->limit, record);
+		enum frame_result result = frame_record(framer, framer->limit, record);
 
-		if (cut == CUT_RECORD)
+		if (result == FRAME_RECORD)
 			return true;
-		if (cut != CUT_NOTHING_LEFT && !framer->is_cut) {
+		if (result != FRAME_NOTHING_LEFT && !framer->is_cut) {
 			source_damaged(source,
 				       "its writer sealed a malformed record (at byte %llu)",
 				       (unsigned long long)source_offset(source));
@@ -160,16 +160,18 @@ static bool next_sealed(struct framer *framer, struct record *record)
 	}
 }
 
-static void end_file_records(struct framer *framer, enum cut cut, unsigned long long offset)
+static void end_file_records(struct framer *framer, enum frame_result result,
+			     unsigned long long offset)
 {
 	struct source *source = framer->source;
 
-	if (cut == CUT_NOTHING_LEFT && (framer->limit == UINT64_MAX || offset >= framer->limit))
+	if (result == FRAME_NOTHING_LEFT &&
+	    (framer->limit == UINT64_MAX || offset >= framer->limit))
 		return;
 	/* A killed recorder's file, reported as such, may end where another recording starts. */
-	if (framer->limit == UINT64_MAX && source->context->harmed && start_is_next(source))
+	if (framer->limit == UINT64_MAX && source->context->incomplete && start_is_next(source))
 		return;
-	if (cut != CUT_GARBAGE && source->ended)
+	if (result != FRAME_GARBAGE && source->ended)
 		source_damaged(source,
 			       "cut short (at byte %llu); every whole record before that was read",
 			       offset);
@@ -181,11 +183,11 @@ static void end_file_records(struct framer *framer, enum cut cut, unsigned long 
 }
 
 /*
- * When a stream is cut inside a record and another follows, that record swallows the other's
- * header. This goes back to such a header, at most `reach` bytes and only as far as they are still
+ * If a stream is truncated inside a record and another stream follows, that record takes in the
+ * other's header. This goes back to such a header, if it is within `reach` bytes and still
  * buffered.
  */
-static bool return_to_swallowed_start(struct framer *framer, size_t reach)
+static bool return_to_hidden_header(struct framer *framer, size_t reach)
 {
 	struct source *source = framer->source;
 
@@ -205,32 +207,34 @@ static bool return_to_swallowed_start(struct framer *framer, size_t reach)
 	return false;
 }
 
-/* Whether the record just cut starts another stream, whose header fitted the gap exactly. */
-static bool opens_swallowed_stream(struct framer *framer, const struct record *record)
+/*
+ * Whether this record is the first of another stream, whose header exactly filled the last record.
+ */
+static bool follows_hidden_header(struct framer *framer, const struct record *record)
 {
 	if (framer->in_file || (record->type != RECORD_ATTR && record->type != RECORD_FEATURE &&
 				record->type != RECORD_EVENT_TYPE))
 		return false;
 	framer->source->at -= record->size;
-	if (return_to_swallowed_start(framer, PIPE_HEADER_SIZE))
+	if (return_to_hidden_header(framer, PIPE_HEADER_SIZE))
 		return true;
 	framer->source->at += record->size;
 	return false;
 }
 
-static void end_unsealed(struct framer *framer, enum cut cut, unsigned long long offset)
+static void end_unsealed(struct framer *framer, enum frame_result result, unsigned long long offset)
 {
 	struct source *source = framer->source;
 
-	if (cut == CUT_NOTHING_LEFT || (cut == CUT_GARBAGE && start_is_next(source)))
+	if (result == FRAME_NOTHING_LEFT || (result == FRAME_GARBAGE && start_is_next(source)))
 		return;
-	/* The search for the next recording warns of the text. A lone byte is more likely a cut. */
+	/* start_find() will warn of the text. A single byte is more likely a truncated record. */
 	if (source_available(source) > 1 &&
 	    is_text(span_of(source->at, min_u64(source_available(source), START_SIZE))))
 		return;
-	if (return_to_swallowed_start(framer, UINT16_MAX))
+	if (return_to_hidden_header(framer, UINT16_MAX))
 		return;
-	if (cut == CUT_INCOMPLETE) {
+	if (result == FRAME_INCOMPLETE) {
 		source_damaged(
 			source,
 			"cut short inside a record (at byte %llu); every whole record before it was read",
@@ -256,19 +260,19 @@ static bool next_unsealed(struct framer *framer, struct record *record)
 {
 	for (;;) {
 		uint64_t offset = source_offset(framer->source);
-		enum cut cut = cut_record(framer, framer->limit, record);
+		enum frame_result result = frame_record(framer, framer->limit, record);
 
-		if (cut != CUT_RECORD) {
-			(framer->in_file ? end_file_records : end_unsealed)(framer, cut, offset);
+		if (result != FRAME_RECORD) {
+			(framer->in_file ? end_file_records : end_unsealed)(framer, result, offset);
 			return false;
 		}
-		if (opens_swallowed_stream(framer, record))
+		if (follows_hidden_header(framer, record))
 			return false;
 		if (record->type != RECORD_EVENT_TYPE || !is_seal(record, framer->swap))
 			return true;
 		if (framer->in_file)
 			continue; /* some tool copied it there; it no longer describes anything */
-		/* The opening record is missing, which the seal's own checks go on to report. */
+		/* SEAL_OPEN is missing, which the seal's checks will report. */
 		framer->source->at -= record->size;
 		enter_seal(framer);
 		return next_sealed(framer, record);
@@ -280,7 +284,7 @@ bool framer_next(struct framer *framer, struct record *record)
 	if (framer->mapped.base)
 		mapped_bytes_release(&framer->mapped);
 	if (!framer->ended)
-		framer->ended = source_given_up(framer->source) ||
+		framer->ended = source_is_stopped(framer->source) ||
 				!(framer->sealed ? next_sealed : next_unsealed)(framer, record);
 	return !framer->ended;
 }

@@ -1,9 +1,9 @@
 /*
- * Cuts a source into records, still in the writer's byte order.
+ * Splits a source into records, still in the writer's byte order.
  *
- * In a sealed stream only verified bytes are cut, and reading resumes after damage; the exception
- * is the last stretch of a stream that was cut short, whose whole records are delivered unverified.
- * Without a seal, the first thing that is not a record ends the stream.
+ * In a sealed stream only verified bytes are used, and reading resumes after damage. The exception
+ * is the last chunk of a truncated stream, whose whole records are delivered unverified. Without a
+ * seal, the first bytes that are not a record end the stream.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct framer {
 	struct source *source;
 	struct stream_header *header;
 	bool swap;
-	uint64_t limit; /* records may be cut up to this offset */
+	uint64_t limit; /* records may be taken up to this offset */
 	bool ended;
 	bool gap; /* bytes were skipped before the last record; the caller clears this */
 	struct mapped_bytes mapped;
@@ -26,23 +26,23 @@ struct framer {
 	uint64_t stream_start; /* the offset that the seal's positions count from */
 	uint64_t previous;     /* the checksum that the next seal record must repeat */
 	bool chain_is_known;   /* false after damage, until the next seal record */
-	VECTOR(struct stretch) stretches;
-	size_t next_stretch;
+	VECTOR(struct seal_chunk) chunks;
+	size_t next_chunk;
 	bool bulk_follows, is_cut;
 	uint64_t bulk_size, bulk_checksum;
 };
 
-/* The source stands at a pipe header. */
+/* The source is at a pipe header. */
 void framer_start_pipe(struct framer *framer, struct source *source, struct stream_header *header,
 		       bool swap);
-/* The source stands at bare records, which end at `end`; UINT64_MAX for the source's end. */
+/* The source is at records with no pipe header. They end at `end`, or with it for UINT64_MAX. */
 void framer_start_bare(struct framer *framer, struct source *source, bool swap, uint64_t end);
 void framer_free(struct framer *framer);
 
 /* False at the end of the stream, with the source at whatever follows it. */
 bool framer_next(struct framer *framer, struct record *record);
 
-/* Buffered bytes that may be cut into records without asking. Consume them through the source. */
+/* Buffered bytes that need no further check by the framer. Consume them through the source. */
 static inline struct span framer_window(const struct framer *framer)
 {
 	const struct source *source = framer->source;
@@ -53,11 +53,12 @@ static inline struct span framer_window(const struct framer *framer)
 	return span_of(source->at, min_u64(source_available(source), framer->limit - offset));
 }
 
-/* Decodes the header at `bytes`, RECORD_HEADER_SIZE long. False if no record has it. */
+/* Parses the RECORD_HEADER_SIZE bytes at `bytes`. False if they are not a valid header. */
 bool record_from_header(const uint8_t *bytes, bool swap, struct record *record);
 
-/* Between framer.c and unseal.c. */
-/* Whether the source stands at a seal record, even a slightly damaged one. */
+/*
+ * These two are in unseal.c. Whether the source is at a seal record, even a slightly damaged one.
+ */
 bool unseal_recognizes(struct framer *framer);
 /* Takes the next seal record, or moves `limit` over more verified bytes. False at the end. */
 bool unseal_advance(struct framer *framer);

@@ -20,16 +20,18 @@ void inflater_skip_gap(struct inflater *inflater)
 		dense_decoder_reset(inflater->dense);
 }
 
-static void fail(struct inflater *inflater, const struct inflation *job, const char *problem)
+static void fail(struct inflater *inflater, const struct inflate_context *stream,
+		 const char *problem)
 {
-	source_damaged(job->source,
+	source_damaged(stream->source,
 		       "damaged compressed data (at byte %llu): %s; "
 		       "what was compressed with it is skipped",
 		       (unsigned long long)inflater->offset, problem);
 	inflater_skip_gap(inflater);
 }
 
-static void feed_dense(struct inflater *inflater, const struct inflation *job, struct span body)
+static void feed_dense(struct inflater *inflater, const struct inflate_context *stream,
+		       struct span body)
 {
 	struct span records;
 
@@ -44,31 +46,31 @@ static void feed_dense(struct inflater *inflater, const struct inflation *job, s
 	case DENSE_RECORDS:
 		inflater->at = records.data;
 		inflater->end = records.data + records.size;
-		job->header->unpacked_bytes += records.size;
+		stream->header->unpacked_bytes += records.size;
 		break;
 	case DENSE_DAMAGED:
-		fail(inflater, job, "a dense block does not decode");
+		fail(inflater, stream, "a dense block does not decode");
 		break;
 	case DENSE_TOO_NEW:
-		source_refuse(job->source,
+		source_refuse(stream->source,
 			      "a later perfpipe wrote its dense encoding; upgrade to read it");
 		break;
 	}
 }
 
-void inflater_feed(struct inflater *inflater, const struct inflation *job,
+void inflater_feed(struct inflater *inflater, const struct inflate_context *stream,
 		   const struct record *outer)
 {
 	struct cursor body = record_body(outer);
 
-	body.swap = job->swap;
+	body.swap = stream->swap;
 	inflater->offset = outer->offset;
-	job->header->packed_bytes += outer->size;
+	stream->header->packed_bytes += outer->size;
 	if (outer->type == RECORD_DENSE) {
 		if (inflater->at != inflater->end)
-			fail(inflater, job, "it ends inside a record");
+			fail(inflater, stream, "it ends inside a record");
 		inflater->at = inflater->end = inflater->buffer;
-		feed_dense(inflater, job, cursor_rest(&body));
+		feed_dense(inflater, stream, cursor_rest(&body));
 		return;
 	}
 
@@ -77,7 +79,7 @@ void inflater_feed(struct inflater *inflater, const struct inflation *job,
 				   : cursor_rest(&body);
 
 	if (body.failed) {
-		fail(inflater, job, "its length exceeds its record");
+		fail(inflater, stream, "its length exceeds its record");
 		return;
 	}
 	if (inflater->awaits_frame && !zstd_frame_starts(data))
@@ -91,7 +93,7 @@ void inflater_feed(struct inflater *inflater, const struct inflation *job,
 	inflater->inflated = 0;
 }
 
-static void expand(struct inflater *inflater, const struct inflation *job)
+static void expand(struct inflater *inflater, const struct inflate_context *stream)
 {
 	size_t kept = (size_t)(inflater->end - inflater->at);
 	ZSTD_outBuffer output = {inflater->buffer, BUFFER_SIZE, kept};
@@ -104,40 +106,41 @@ static void expand(struct inflater *inflater, const struct inflation *job)
 	inflater->end = inflater->buffer + output.pos;
 	inflater->may_hold_output = output.pos == output.size;
 	inflater->inflated += output.pos - kept;
-	job->header->unpacked_bytes += output.pos - kept;
+	stream->header->unpacked_bytes += output.pos - kept;
 	if (inflater->inflated > LIMIT_INFLATED_SIZE)
 		source_refuse(
-			job->source,
+			stream->source,
 			"one compressed record inflates past the limit of %zu MiB (at byte %llu)",
 			LIMIT_INFLATED_SIZE / MIB, (unsigned long long)inflater->offset);
 	else if (ZSTD_isError(result))
-		(void)zstd_refused(job->source, result);
-	if (ZSTD_isError(result) || source_given_up(job->source))
-		fail(inflater, job, ZSTD_getErrorName(result));
+		(void)zstd_refused(stream->source, result);
+	if (ZSTD_isError(result) || source_is_stopped(stream->source))
+		fail(inflater, stream, ZSTD_getErrorName(result));
 }
 
-static bool may_be_inside(struct inflater *inflater, const struct inflation *job,
+static bool may_be_inside(struct inflater *inflater, const struct inflate_context *stream,
 			  const struct record *record)
 {
 	if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2 ||
-	    (record->type == RECORD_DENSE && job->header->dense))
+	    (record->type == RECORD_DENSE && stream->header->dense))
 		source_refuse(
-			job->source,
+			stream->source,
 			"compressed records are nested, past the limit of one level (at byte %llu)",
 			(unsigned long long)inflater->offset);
-	return !source_given_up(job->source) && record->type != RECORD_TRACING_DATA &&
+	return !source_is_stopped(stream->source) && record->type != RECORD_TRACING_DATA &&
 	       record->type != RECORD_AUXTRACE;
 }
 
-bool inflater_next(struct inflater *inflater, const struct inflation *job, struct record *record)
+bool inflater_next(struct inflater *inflater, const struct inflate_context *stream,
+		   struct record *record)
 {
 	for (;;) {
 		size_t available = (size_t)(inflater->end - inflater->at);
 
 		if (available >= RECORD_HEADER_SIZE) {
-			if (!record_from_header(inflater->at, job->swap, record) ||
-			    !may_be_inside(inflater, job, record)) {
-				fail(inflater, job, "it holds something that is not a record");
+			if (!record_from_header(inflater->at, stream->swap, record) ||
+			    !may_be_inside(inflater, stream, record)) {
+				fail(inflater, stream, "it holds something that is not a record");
 				return false;
 			}
 			if (record->size <= available) {
@@ -148,7 +151,7 @@ bool inflater_next(struct inflater *inflater, const struct inflation *job, struc
 		}
 		if (!inflater_is_busy(inflater))
 			return false;
-		expand(inflater, job);
+		expand(inflater, stream);
 	}
 }
 

@@ -1,9 +1,9 @@
 /*
- * The records inside COMPRESSED, COMPRESSED2 and DENSE records.
+ * Decompresses the records inside COMPRESSED, COMPRESSED2 and DENSE records.
  *
- * perf writes one zstd frame that never ends, and inner records straddle outer ones, so both the
- * decoder and any partial record are kept from one to the next. Output is produced a buffer at a
- * time, however far a record inflates. A zeroed inflater is ready for use.
+ * perf writes one zstd frame that never ends, and an inner record can span outer ones. So the
+ * decoder and any partial record are kept between outer records. Output comes one buffer at a time,
+ * however large it is. A zeroed inflater is ready for use.
  */
 #pragma once
 
@@ -24,18 +24,19 @@ struct inflater {
 	struct dense_decoder *dense;
 };
 
-/* What the inflater works for. */
-struct inflation {
+/* The stream that is being decompressed. */
+struct inflate_context {
 	struct source *source;
 	struct stream_header *header;
 	bool swap;
 };
 
 /* Takes an outer record, which must stay in place until inflater_next() returns false. */
-void inflater_feed(struct inflater *inflater, const struct inflation *job,
+void inflater_feed(struct inflater *inflater, const struct inflate_context *stream,
 		   const struct record *outer);
 /* False when the next outer record is needed. */
-bool inflater_next(struct inflater *inflater, const struct inflation *job, struct record *record);
+bool inflater_next(struct inflater *inflater, const struct inflate_context *stream,
+		   struct record *record);
 /* Drops what is pending, and passes over outer records until one starts afresh. */
 void inflater_skip_gap(struct inflater *inflater);
 /* Whether part of a record or block is left over. */

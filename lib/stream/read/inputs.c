@@ -11,15 +11,15 @@
 
 static void close_input(struct inputs *inputs)
 {
-	if (inputs->sibling)
-		source_close(inputs->sibling);
-	inputs->sibling = NULL;
+	if (inputs->ring_file)
+		source_close(inputs->ring_file);
+	inputs->ring_file = NULL;
 	while (inputs->source)
 		inputs->source = source_close(inputs->source);
-	vector_for_each(path, &inputs->siblings)
+	vector_for_each(path, &inputs->ring_files)
 		free(*path);
-	vector_free(&inputs->siblings);
-	inputs->next_sibling = 0;
+	vector_free(&inputs->ring_files);
+	inputs->next_ring_file = 0;
 }
 
 static int is_ring_file(const struct dirent *entry)
@@ -30,13 +30,13 @@ static int is_ring_file(const struct dirent *entry)
 	       !number[strspn(number, "0123456789")];
 }
 
-static void list_siblings(struct inputs *inputs, const char *directory)
+static void list_ring_files(struct inputs *inputs, const char *directory)
 {
 	struct dirent **entries;
 	int count = scandir(directory, &entries, is_ring_file, versionsort);
 
 	for (int i = 0; i < count; i++) {
-		vector_push(&inputs->siblings,
+		vector_push(&inputs->ring_files,
 			    string_format("%s/%s", directory, entries[i]->d_name));
 		free(entries[i]);
 	}
@@ -63,7 +63,7 @@ static int open_path(struct inputs *inputs, const char *path)
 		diag_fail("%s: a directory, but not a recording: cannot open its data file: %s",
 			  path, strerror(errno));
 	else
-		list_siblings(inputs, path);
+		list_ring_files(inputs, path);
 	(void)close(fd);
 	return data;
 }
@@ -76,7 +76,7 @@ static void open_next_input(struct inputs *inputs)
 
 	inputs->context.name = is_standard ? "standard input" : path;
 	inputs->context.abandoned = false;
-	inputs->context.complaints = 0;
+	inputs->context.damage_count = 0;
 	inputs->wrapper_depth = 0;
 	inputs->source_is_fresh = true;
 	if (is_standard && isatty(fd))
@@ -88,10 +88,10 @@ static void open_next_input(struct inputs *inputs)
 }
 
 /* perf numbers the files from 0 and writes even the empty ones. */
-static void check_no_sibling_is_missing(struct inputs *inputs)
+static void check_no_ring_file_is_missing(struct inputs *inputs)
 {
-	for (size_t i = 0; i < inputs->siblings.count; i++) {
-		if (strtoull(strrchr(inputs->siblings.items[i], '.') + 1, NULL, 10) > i) {
+	for (size_t i = 0; i < inputs->ring_files.count; i++) {
+		if (strtoull(strrchr(inputs->ring_files.items[i], '.') + 1, NULL, 10) > i) {
 			source_damaged(
 				inputs->source,
 				"its file data.%zu is missing, and with it that ring's records; "
@@ -120,16 +120,17 @@ static bool begin_stream(struct inputs *inputs, struct start start)
 	if (!file_read_preamble(inputs->source, start.swap, &inputs->file, &inputs->preamble))
 		return false;
 	if (inputs->preamble.failed)
-		inputs->context.harmed = inputs->context.any_failure = true;
-	if (inputs->file.has_siblings && !inputs->siblings.count)
+		inputs->context.incomplete = inputs->context.any_failure = true;
+	if (inputs->file.has_ring_files && !inputs->ring_files.count)
 		source_damaged(
 			inputs->source,
 			"this is only the index of a --threads recording, "
 			"whose samples are in data.N files; give the directory that holds them all");
 	/* A killed recorder wrote no features, so nothing says that the other files belong. */
-	inputs->file.has_siblings |= inputs->file.data_end == UINT64_MAX && inputs->siblings.count;
-	if (inputs->file.has_siblings)
-		check_no_sibling_is_missing(inputs);
+	inputs->file.has_ring_files |=
+		inputs->file.data_end == UINT64_MAX && inputs->ring_files.count;
+	if (inputs->file.has_ring_files)
+		check_no_ring_file_is_missing(inputs);
 	framer_start_bare(&inputs->framer, inputs->source, start.swap, inputs->file.data_end);
 	return true;
 }
@@ -174,7 +175,7 @@ bool inputs_find_stream(struct inputs *inputs)
 
 bool inputs_next_stream(struct inputs *inputs)
 {
-	inputs->context.harmed = false;
+	inputs->context.incomplete = false;
 	while (!inputs->in_stream && inputs_find_stream(inputs)) {
 		inputs->in_stream = begin_stream(inputs, inputs->found);
 		inputs->found = (struct start){0};
@@ -183,16 +184,16 @@ bool inputs_next_stream(struct inputs *inputs)
 }
 
 /*
- * perf can fail to flush its compressor at the end of a recording that is otherwise whole. That is
- * told from a cut by whether anything follows the last compressed record.
+ * perf can fail to flush its compressor at the end of an otherwise whole recording. Unlike a
+ * truncated stream, such a one has something after the last compressed record.
  */
 static void end_compressed_data(struct inputs *inputs)
 {
 	bool finished =
 		inputs->header->file_mode || (!inputs->last_was_packed && !inputs->header->sealed);
 
-	if (inflater_has_remainder(&inputs->inflater) && !inputs->context.harmed &&
-	    !source_given_up(inputs->source)) {
+	if (inflater_has_remainder(&inputs->inflater) && !inputs->context.incomplete &&
+	    !source_is_stopped(inputs->source)) {
 		if (finished)
 			diag_warn("%s: its recorder left the last compressed record unfinished, "
 				  "so the last few samples are missing",
@@ -206,15 +207,15 @@ static void end_compressed_data(struct inputs *inputs)
 	inflater_free(&inputs->inflater);
 }
 
-static bool open_next_sibling(struct inputs *inputs)
+static bool open_next_ring_file(struct inputs *inputs)
 {
-	if (inputs->sibling)
-		source_close(inputs->sibling);
-	inputs->sibling = NULL;
+	if (inputs->ring_file)
+		source_close(inputs->ring_file);
+	inputs->ring_file = NULL;
 	inputs->context.name = inputs->header->input;
-	while (inputs->file.has_siblings && inputs->next_sibling < inputs->siblings.count &&
-	       !source_given_up(inputs->source)) {
-		const char *path = inputs->siblings.items[inputs->next_sibling++];
+	while (inputs->file.has_ring_files && inputs->next_ring_file < inputs->ring_files.count &&
+	       !source_is_stopped(inputs->source)) {
+		const char *path = inputs->ring_files.items[inputs->next_ring_file++];
 		int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 		if (fd < 0) {
@@ -224,8 +225,8 @@ static bool open_next_sibling(struct inputs *inputs)
 			continue;
 		}
 		inputs->context.name = path;
-		inputs->sibling = source_open(&inputs->context, fd, true);
-		framer_start_bare(&inputs->framer, inputs->sibling, inputs->swap, UINT64_MAX);
+		inputs->ring_file = source_open(&inputs->context, fd, true);
+		framer_start_bare(&inputs->framer, inputs->ring_file, inputs->swap, UINT64_MAX);
 		return true;
 	}
 	return false;
@@ -239,9 +240,9 @@ static bool is_packed(const struct inputs *inputs, const struct record *record)
 
 static bool next_expanded(struct inputs *inputs, struct record *record)
 {
-	const struct inflation job = {inputs->framer.source, inputs->header, inputs->swap};
+	const struct inflate_context stream = {inputs->framer.source, inputs->header, inputs->swap};
 
-	while (!inflater_next(&inputs->inflater, &job, record)) {
+	while (!inflater_next(&inputs->inflater, &stream, record)) {
 		if (!framer_next(&inputs->framer, record))
 			return false;
 		if (inputs->framer.gap)
@@ -250,7 +251,7 @@ static bool next_expanded(struct inputs *inputs, struct record *record)
 		inputs->last_was_packed = is_packed(inputs, record);
 		if (!inputs->last_was_packed)
 			break;
-		inflater_feed(&inputs->inflater, &job, record);
+		inflater_feed(&inputs->inflater, &stream, record);
 	}
 	return true;
 }
@@ -285,16 +286,13 @@ bool inputs_next(struct inputs *inputs, struct record *record)
 		return true;
 	while (inputs->in_stream) {
 		if (next_expanded(inputs, record)) {
-			/*
-			 * The rings' files are read one after another, so no round is over until
-			 * the end.
-			 */
-			if (record->type != RECORD_FINISHED_ROUND || !inputs->file.has_siblings)
+			/* The ring files are read in turn, so their rounds do not hold. */
+			if (record->type != RECORD_FINISHED_ROUND || !inputs->file.has_ring_files)
 				return true;
 			continue;
 		}
 		end_compressed_data(inputs);
-		inputs->in_stream = open_next_sibling(inputs);
+		inputs->in_stream = open_next_ring_file(inputs);
 		if (!inputs->in_stream && inputs->header->file_mode)
 			leave_file(inputs);
 	}

@@ -1,6 +1,6 @@
 /*
- * The reader's lower half: walks the inputs, finds each stream in them and yields its plain
- * records, expanded but otherwise as they were written.
+ * The reader's first stage: opens each input, finds the streams in it and yields their records,
+ * decompressed but otherwise as they were written.
  */
 #pragma once
 
@@ -19,10 +19,10 @@ struct inputs {
 	struct source *source;
 	unsigned wrapper_depth;
 	bool source_is_fresh;
-	VECTOR(char *) siblings; /* a directory's data.N files */
-	size_t next_sibling;
-	struct source *sibling;
-	struct start found; /* of the next stream, which the source stands at */
+	VECTOR(char *) ring_files; /* a directory's data.N files */
+	size_t next_ring_file;
+	struct source *ring_file;
+	struct start found; /* of the next stream, at the source's offset */
 
 	/* The current stream. */
 	bool in_stream, swap;
@@ -33,13 +33,13 @@ struct inputs {
 	bool last_was_packed;
 };
 
-/* These two only once the current stream has ended. The first leaves the header as it is. */
+/* Call these two only after the current stream has ended. The first leaves the header as it is. */
 bool inputs_find_stream(struct inputs *inputs);
 bool inputs_next_stream(struct inputs *inputs);
 bool inputs_next(struct inputs *inputs, struct record *record);
 void inputs_free(struct inputs *inputs);
 
-/* Bytes from which the next records may be cut directly, by moving `*at` on. */
+/* Buffered bytes from which records can be taken directly, by advancing `*at`. */
 struct window {
 	const uint8_t **at;
 	const uint8_t *end;

@@ -13,25 +13,25 @@
 #define ATTR_DEFERRAL_FLAGS (HOST_IS_BIG_ENDIAN ? 3ULL << 24 : 3ULL << 38)
 #define LARGEST_TRAILER 48
 
-static uint8_t *make_writable(struct admitter *admitter, struct record *record)
+static uint8_t *make_writable(struct normalizer *normalizer, struct record *record)
 {
-	if (record->data != admitter->copy.data) {
-		admitter->copy.size = 0;
-		buffer_put_span(&admitter->copy, record_bytes(record));
-		record->data = admitter->copy.data;
+	if (record->data != normalizer->copy.data) {
+		normalizer->copy.size = 0;
+		buffer_put_span(&normalizer->copy, record_bytes(record));
+		record->data = normalizer->copy.data;
 	}
-	return admitter->copy.data;
+	return normalizer->copy.data;
 }
 
 /* Cuts the record, or lengthens it with zeros. */
-static void resize(struct admitter *admitter, struct record *record, uint32_t size)
+static void resize(struct normalizer *normalizer, struct record *record, uint32_t size)
 {
-	make_writable(admitter, record);
+	make_writable(normalizer, record);
 	if (size > record->size)
-		buffer_fill(&admitter->copy, 0, size - record->size);
-	record_set_size(admitter->copy.data, size <= UINT16_MAX ? size : 0);
-	record->data = admitter->copy.data;
-	record->size = admitter->copy.size = size;
+		buffer_fill(&normalizer->copy, 0, size - record->size);
+	record_set_size(normalizer->copy.data, size <= UINT16_MAX ? size : 0);
+	record->data = normalizer->copy.data;
+	record->size = normalizer->copy.size = size;
 }
 
 static uint64_t id_of(const struct stream_header *header, const struct record *record)
@@ -42,8 +42,8 @@ static uint64_t id_of(const struct stream_header *header, const struct record *r
 	return header->foreign_byte_order ? __builtin_bswap64(id) : id;
 }
 
-const struct event *admit_find_event(const struct stream_header *header,
-				     const struct record *record)
+const struct event *normalize_find_event(const struct stream_header *header,
+					 const struct record *record)
 {
 	return header_event_by_id(header, id_of(header, record));
 }
@@ -52,7 +52,7 @@ const struct event *admit_find_event(const struct stream_header *header,
  * When several events ask for these types, some kernels overstate the size and leave junk at the
  * end.
  */
-static void trim_overstated(struct admitter *admitter, struct record *record, uint32_t body_end)
+static void trim_overstated(struct normalizer *normalizer, struct record *record, uint32_t body_end)
 {
 	if (record->type != PERF_RECORD_KSYMBOL && record->type != PERF_RECORD_BPF_EVENT &&
 	    record->type != PERF_RECORD_TEXT_POKE)
@@ -65,35 +65,35 @@ static void trim_overstated(struct admitter *admitter, struct record *record, ui
 		struct record trimmed = *record;
 
 		trimmed.size = body_end + trailer_size;
-		trimmed.event = header_event_of(admitter->header, &trimmed);
+		trimmed.event = header_event_of(normalizer->header, &trimmed);
 		if (trimmed.event && trimmed.event->layout.trailer_size == trailer_size &&
 		    record_time(&trimmed)) {
 			record->event = trimmed.event;
-			resize(admitter, record, trimmed.size);
+			resize(normalizer, record, trimmed.size);
 			return;
 		}
 	}
 }
 
-static void mend_trailer(struct admitter *admitter, struct record *record)
+static void fixup_trailer(struct normalizer *normalizer, struct record *record)
 {
 	uint32_t body_end = record_body_end(record);
 
 	if (!body_end)
 		return;
 	/* With one event perf lets a writer leave the trailer off, and reads junk for the time. */
-	if (record->size == body_end && admitter->header->events.count == 1 &&
+	if (record->size == body_end && normalizer->header->events.count == 1 &&
 	    record->event->layout.trailer_size && body_end < RECORD_MAX_SIZE - LARGEST_TRAILER)
-		resize(admitter, record, body_end + record->event->layout.trailer_size);
+		resize(normalizer, record, body_end + record->event->layout.trailer_size);
 	else
-		trim_overstated(admitter, record, body_end);
+		trim_overstated(normalizer, record, body_end);
 }
 
 /* True once the pieces add up to a record, which then replaces `record`. */
-static bool unwrap_carried(struct admitter *admitter, struct source *source, struct span contents,
-			   struct record *record)
+static bool unwrap_carried(struct normalizer *normalizer, struct source *source,
+			   struct span contents, struct record *record)
 {
-	struct cursor piece = cursor_swapped(contents, admitter->header->foreign_byte_order);
+	struct cursor piece = cursor_swapped(contents, normalizer->header->foreign_byte_order);
 	uint32_t size = cursor_u32(&piece), position = cursor_u32(&piece);
 	uint64_t offset = record->offset;
 
@@ -104,20 +104,20 @@ static bool unwrap_carried(struct admitter *admitter, struct source *source, str
 		return false;
 	}
 	if (position == 0) {
-		admitter->carried.size = 0;
-		admitter->carried_size = size;
+		normalizer->carried.size = 0;
+		normalizer->carried_size = size;
 	}
-	if (size < RECORD_HEADER_SIZE || size != admitter->carried_size ||
-	    position != admitter->carried.size || position >= size) {
+	if (size < RECORD_HEADER_SIZE || size != normalizer->carried_size ||
+	    position != normalizer->carried.size || position >= size) {
 		source_damaged(source, "part of a carried record is missing (at byte %llu)",
 			       (unsigned long long)offset);
 		return false;
 	}
-	buffer_put_span(&admitter->carried,
+	buffer_put_span(&normalizer->carried,
 			cursor_bytes(&piece, min_u64(size - position, cursor_left(&piece))));
-	if (admitter->carried.size < size)
+	if (normalizer->carried.size < size)
 		return false;
-	(void)record_from_header(admitter->carried.data, piece.swap, record);
+	(void)record_from_header(normalizer->carried.data, piece.swap, record);
 
 	bool may_be_carried = record->type == RECORD_FEATURE ||
 			      (record->type >= RECORD_BPF_METADATA &&
@@ -131,14 +131,14 @@ static bool unwrap_carried(struct admitter *admitter, struct source *source, str
 	return may_be_carried;
 }
 
-/* The chains are joined here, so no later reader should wait for them. */
-static void clear_deferral(struct admitter *admitter, struct record *record, size_t attr_offset)
+/* This reader joins deferred call chains, so a later one must not wait for them. */
+static void clear_deferral(struct normalizer *normalizer, struct record *record, size_t attr_offset)
 {
 	size_t offset = attr_offset + ATTR_FLAGS_OFFSET;
 
 	if (offset + sizeof(uint64_t) <= record->size &&
 	    load_u64(record->data + offset) & ATTR_DEFERRAL_FLAGS) {
-		uint8_t *flags = make_writable(admitter, record) + offset;
+		uint8_t *flags = make_writable(normalizer, record) + offset;
 
 		store_u64(flags, load_u64(flags) & ~ATTR_DEFERRAL_FLAGS);
 	}
@@ -148,7 +148,7 @@ static void clear_deferral(struct admitter *admitter, struct record *record, siz
  * A counting event has an id field in a file. In a pipe, perf script takes that for sampling and
  * stops.
  */
-static void mend_counting_attr(struct admitter *admitter, struct record *record)
+static void fixup_counting_attr(struct normalizer *normalizer, struct record *record)
 {
 	struct perf_event_attr attr = {0};
 
@@ -157,19 +157,20 @@ static void mend_counting_attr(struct admitter *admitter, struct record *record)
 	memcpy(&attr, record->data + RECORD_HEADER_SIZE, PERF_ATTR_SIZE_VER0);
 	if (attr.sample_type == PERF_SAMPLE_IDENTIFIER && !attr.sample_period &&
 	    !attr.sample_id_all)
-		store_u64(make_writable(admitter, record) + RECORD_HEADER_SIZE +
+		store_u64(make_writable(normalizer, record) + RECORD_HEADER_SIZE +
 				  offsetof(struct perf_event_attr, sample_type),
 			  0);
 }
 
-static void mend_event_desc(struct admitter *admitter, struct record *record, struct span contents)
+static void fixup_event_desc(struct normalizer *normalizer, struct record *record,
+			     struct span contents)
 {
 	const uint8_t *start = record->data;
 	struct event_desc_reader reader = event_desc_open(contents);
 	struct event_desc desc;
 
 	while (reader.attr_size >= PERF_ATTR_SIZE_VER0 && event_desc_next(&reader, &desc))
-		clear_deferral(admitter, record, (size_t)(desc.attr.data - start));
+		clear_deferral(normalizer, record, (size_t)(desc.attr.data - start));
 }
 
 static void skip_string_list(struct cursor *contents)
@@ -179,9 +180,10 @@ static void skip_string_list(struct cursor *contents)
 }
 
 /* perf finds this feature's optional parts by the bytes left, so a vendor's padding is fatal. */
-static void mend_topology(struct admitter *admitter, struct record *record, struct cursor contents)
+static void fixup_topology(struct normalizer *normalizer, struct record *record,
+			   struct cursor contents)
 {
-	struct cursor cpus = cursor_over(admitter->header->features[FEATURE_NRCPUS]);
+	struct cursor cpus = cursor_over(normalizer->header->features[FEATURE_NRCPUS]);
 	uint32_t cpu_count = cursor_u32(&cpus);
 
 	skip_string_list(&contents);
@@ -189,32 +191,32 @@ static void mend_topology(struct admitter *admitter, struct record *record, stru
 	if (cursor_left(&contents) >= 8)
 		cursor_array(&contents, cpu_count, 2 * sizeof(uint32_t));
 	if (!contents.failed && cursor_left(&contents) && cursor_left(&contents) < 8)
-		resize(admitter, record, record->size - (uint32_t)cursor_left(&contents));
+		resize(normalizer, record, record->size - (uint32_t)cursor_left(&contents));
 }
 
 /* False for a feature that has no meaning outside its container, or that would stop stock perf. */
-static bool mend_feature(struct admitter *admitter, struct record *record)
+static bool fixup_feature(struct normalizer *normalizer, struct record *record)
 {
 	struct span contents;
 	uint64_t id;
 
 	(void)feature_parse(record, &id, &contents);
-	if (!contents.size) /* an end-of-features mark, whose id varies with the writer */
+	if (!contents.size) /* it ends the features; its id varies with the writer */
 		return id == FEATURE_BRANCH_STACK || id == FEATURE_STAT ||
-		       (id == FEATURE_FIRST_LATE && !admitter->header->file_mode);
+		       (id == FEATURE_FIRST_LATE && !normalizer->header->file_mode);
 	if (id == FEATURE_EVENT_DESC)
-		mend_event_desc(admitter, record, contents);
+		fixup_event_desc(normalizer, record, contents);
 	if (id == FEATURE_CPU_TOPOLOGY)
-		mend_topology(admitter, record, cursor_over(contents));
-	if (admitter->header->foreign_byte_order && swap_must_drop_feature(id))
+		fixup_topology(normalizer, record, cursor_over(contents));
+	if (normalizer->header->foreign_byte_order && swap_must_drop_feature(id))
 		return false;
 	return id > FEATURE_BUILD_ID && id != FEATURE_AUXTRACE && id != FEATURE_DIR_FORMAT &&
 	       id != FEATURE_COMPRESSED;
 }
 
-/* Stock perf cannot take kallsyms, or any slack, inside the blob in a pipe. */
-static void mend_tracing_data(struct admitter *admitter, struct source *source,
-			      struct record *record)
+/* In a pipe, stock perf accepts neither kallsyms nor spare bytes in the tracing data. */
+static void fixup_tracing_data(struct normalizer *normalizer, struct source *source,
+			       struct record *record)
 {
 	struct tracing_data tracing;
 
@@ -224,15 +226,15 @@ static void mend_tracing_data(struct admitter *admitter, struct source *source,
 		return;
 	}
 	if (!tracing_parse(record->payload, &tracing)) {
-		admitter->tracing_data_is_malformed = true;
+		normalizer->tracing_data_is_malformed = true;
 	} else if (tracing.kallsyms.size ||
-		   (admitter->header->file_mode &&
+		   (normalizer->header->file_mode &&
 		    round_up_8(tracing.parsed_size) != record->payload.size)) {
 		struct buffer blob = {0};
 		uint64_t offset = record->offset;
 
 		tracing_serialize(&tracing, &blob);
-		*record = encode_tracing_data(&admitter->copy, buffer_span(&blob));
+		*record = encode_tracing_data(&normalizer->copy, buffer_span(&blob));
 		record->offset = offset;
 		buffer_free(&blob);
 	}
@@ -240,48 +242,48 @@ static void mend_tracing_data(struct admitter *admitter, struct source *source,
 }
 
 /* A file's EVENT_DESC can be too large for a pipe, where stock perf then misses the names. */
-static void add_event_names(struct admitter *admitter, const struct record *record)
+static void add_event_names(struct normalizer *normalizer, const struct record *record)
 {
-	const struct stream_header *header = admitter->header;
+	const struct stream_header *header = normalizer->header;
 	struct cursor body = record_body(record);
 
 	if (header->file_mode && record->size > UINT16_MAX &&
 	    cursor_u64(&body) == FEATURE_EVENT_DESC) {
-		admitter->added.size = 0;
-		encode_event_names(&admitter->added, header->events.items, header->events.count);
-		admitter->added_left = buffer_span(&admitter->added);
+		normalizer->added.size = 0;
+		encode_event_names(&normalizer->added, header->events.items, header->events.count);
+		normalizer->added_left = buffer_span(&normalizer->added);
 	}
 }
 
-bool admit_next_added(struct admitter *admitter, struct record *record)
+bool normalize_next_added(struct normalizer *normalizer, struct record *record)
 {
-	return record_next(&admitter->added_left, record);
+	return record_next(&normalizer->added_left, record);
 }
 
-/* They cannot wait for an ATTR that may never come, as some writers never declare their ids. */
-static void disown_stray_samples(struct admitter *admitter, struct source *source,
+/* Such samples were not held back, because some writers never declare their ids. */
+static void report_stray_samples(struct normalizer *normalizer, struct source *source,
 				 const struct record *record)
 {
-	if (!admitter->took_stray_sample || admitter->header->events.count == 1)
+	if (!normalizer->took_stray_sample || normalizer->header->events.count == 1)
 		return;
-	admitter->took_stray_sample = false;
+	normalizer->took_stray_sample = false;
 	source_damaged(source,
 		       "its second event is declared too late (at byte %llu), after samples with "
 		       "other ids were taken for the first event's",
 		       (unsigned long long)record->offset);
 }
 
-static enum admission reject(struct source *source, const struct record *record)
+static enum normalize_result reject(struct source *source, const struct record *record)
 {
 	const char *name = record_type_name(record->type);
 
 	source_damaged(source, "skipped a malformed %s record (at byte %llu)",
 		       name ? name : "kernel", (unsigned long long)record->offset);
-	return ADMIT_DROP;
+	return NORMALIZE_DROP;
 }
 
-static enum admission admit_from_perf(struct admitter *admitter, struct source *source,
-				      struct record *record)
+static enum normalize_result normalize_tool_record(struct normalizer *normalizer,
+						   struct source *source, struct record *record)
 {
 	struct span carried;
 
@@ -289,85 +291,86 @@ static enum admission admit_from_perf(struct admitter *admitter, struct source *
 		source_damaged(
 			source,
 			"it was converted from a stream that was cut short or damaged, so records are missing");
-		return ADMIT_DROP;
+		return NORMALIZE_DROP;
 	}
 	if (record_note(record, NOTE_CARRIED, &carried)) {
-		if (!unwrap_carried(admitter, source, carried, record))
-			return ADMIT_DROP;
-		if (admitter->header->foreign_byte_order)
-			swap_record(make_writable(admitter, record), record, admitter->header);
+		if (!unwrap_carried(normalizer, source, carried, record))
+			return NORMALIZE_DROP;
+		if (normalizer->header->foreign_byte_order)
+			swap_record(make_writable(normalizer, record), record, normalizer->header);
 	}
 	if (!record_is_well_formed(record))
 		return reject(source, record);
-	if (record->type == RECORD_FEATURE && !mend_feature(admitter, record))
-		return ADMIT_DROP;
+	if (record->type == RECORD_FEATURE && !fixup_feature(normalizer, record))
+		return NORMALIZE_DROP;
 	if (record->type == RECORD_ATTR)
-		clear_deferral(admitter, record, RECORD_HEADER_SIZE);
-	if (record->type == RECORD_ATTR && admitter->header->file_mode)
-		mend_counting_attr(admitter, record);
+		clear_deferral(normalizer, record, RECORD_HEADER_SIZE);
+	if (record->type == RECORD_ATTR && normalizer->header->file_mode)
+		fixup_counting_attr(normalizer, record);
 	if (record->type == RECORD_TRACING_DATA)
-		mend_tracing_data(admitter, source, record);
-	if (source_given_up(source))
-		return ADMIT_DROP;
-	switch (header_apply(admitter->header, record)) {
+		fixup_tracing_data(normalizer, source, record);
+	if (source_is_stopped(source))
+		return NORMALIZE_DROP;
+	switch (header_apply(normalizer->header, record)) {
 	case HEADER_OK:
-		add_event_names(admitter, record);
-		disown_stray_samples(admitter, source, record);
-		return ADMIT_DELIVER;
+		add_event_names(normalizer, record);
+		report_stray_samples(normalizer, source, record);
+		return NORMALIZE_DELIVER;
 	case HEADER_TOO_MANY_EVENTS:
 		source_refuse(source, "it declares more events than the limit of %d", LIMIT_EVENTS);
-		return ADMIT_DROP;
+		return NORMALIZE_DROP;
 	case HEADER_TOO_MANY_IDS:
 		source_refuse(source, "it declares more event ids than the limit of %zu",
 			      LIMIT_IDS);
-		return ADMIT_DROP;
+		return NORMALIZE_DROP;
 	default:
 		return reject(source, record);
 	}
 }
 
-enum admission admit(struct admitter *admitter, struct source *source, struct record *record)
+enum normalize_result normalize_record(struct normalizer *normalizer, struct source *source,
+				       struct record *record)
 {
-	const struct stream_header *header = admitter->header;
+	const struct stream_header *header = normalizer->header;
 
 	if (record_is_from_kernel(record)) {
-		record->event = admit_find_event(header, record);
+		record->event = normalize_find_event(header, record);
 		if (record->type != PERF_RECORD_SAMPLE && !header->foreign_byte_order)
-			mend_trailer(admitter, record);
+			fixup_trailer(normalizer, record);
 		if (record->type == PERF_RECORD_SAMPLE)
-			admitter->took_stray_sample |=
+			normalizer->took_stray_sample |=
 				header_id_is_stray(header, id_of(header, record));
 		if (!record->event)
-			return ADMIT_UNDECLARED;
+			return NORMALIZE_UNDECLARED;
 	}
 	if (header->foreign_byte_order)
-		swap_record(make_writable(admitter, record), record, header);
+		swap_record(make_writable(normalizer, record), record, header);
 	if (!record_is_from_kernel(record))
-		return admit_from_perf(admitter, source, record);
-	return record_is_well_formed(record) ? ADMIT_DELIVER : reject(source, record);
+		return normalize_tool_record(normalizer, source, record);
+	return record_is_well_formed(record) ? NORMALIZE_DELIVER : reject(source, record);
 }
 
-void admit_end_stream(struct admitter *admitter, struct source *source)
+void normalize_end_stream(struct normalizer *normalizer, struct source *source)
 {
-	const struct stream_header *header = admitter->header;
+	const struct stream_header *header = normalizer->header;
 	bool has_tracepoints = false;
 
 	vector_for_each(event, &header->events)
 		has_tracepoints |= (*event)->attr.type == PERF_TYPE_TRACEPOINT;
-	if (admitter->tracing_data_is_malformed && has_tracepoints)
+	if (normalizer->tracing_data_is_malformed && has_tracepoints)
 		source_damaged(source,
 			       "its tracing data is damaged, so its tracepoints cannot be decoded");
-	else if (admitter->tracing_data_is_malformed)
+	else if (normalizer->tracing_data_is_malformed)
 		diag_warn("%s: its tracing data is not in a known format", header->input);
-	if (admitter->carried.size < admitter->carried_size && !source->context->harmed)
+	if (normalizer->carried.size < normalizer->carried_size && !source->context->incomplete)
 		source_damaged(source, "it ends inside a carried record");
-	admitter->tracing_data_is_malformed = admitter->took_stray_sample = false;
-	admitter->carried.size = admitter->carried_size = 0;
+	normalizer->tracing_data_is_malformed = normalizer->took_stray_sample = false;
+	normalizer->carried.size = normalizer->carried_size = 0;
 }
 
-void admitter_free(struct admitter *admitter)
+void normalizer_free(struct normalizer *normalizer)
 {
-	buffer_free(&admitter->copy);
-	buffer_free(&admitter->added);
-	buffer_free(&admitter->carried);
+	buffer_free(&normalizer->copy);
+	buffer_free(&normalizer->added);
+	buffer_free(&normalizer->carried);
 }

@@ -1,20 +1,20 @@
 /*
- * The reader's upper half: from a record as it was written to one that keeps stream/read/reader.h's
- * promises. It finds the event, converts the byte order, unwraps carried records, mends what some
- * writers get wrong, checks the result and teaches it to the header.
+ * Turns a record as it was written into one that stream/read/reader.h guarantees. This finds its
+ * event, converts its byte order, unwraps carried records, fixes known mistakes of some writers,
+ * checks the result and applies it to the header.
  */
 #pragma once
 
 #include "stream/header.h"
 #include "stream/read/source.h"
 
-enum admission {
-	ADMIT_DELIVER,
-	ADMIT_DROP,       /* consumed, or reported as damage */
-	ADMIT_UNDECLARED, /* its event is not known yet; the record is unchanged */
+enum normalize_result {
+	NORMALIZE_DELIVER,
+	NORMALIZE_DROP,       /* consumed, or reported as damage */
+	NORMALIZE_UNDECLARED, /* its event is not known yet; the record is unchanged */
 };
 
-struct admitter {
+struct normalizer {
 	struct stream_header *header;
 	struct buffer copy; /* holds the record once it had to be changed */
 	struct buffer carried;
@@ -22,15 +22,16 @@ struct admitter {
 	struct buffer added; /* records made to follow the last one */
 	struct span added_left;
 	bool tracing_data_is_malformed;
-	bool took_stray_sample; /* for the stream's only event, though its id is another */
+	bool took_stray_sample; /* see header_id_is_stray() */
 };
 
 /* The event of a kernel record that is still in the writer's byte order, or NULL. */
-const struct event *admit_find_event(const struct stream_header *header,
-				     const struct record *record);
-enum admission admit(struct admitter *admitter, struct source *source, struct record *record);
-/* A record that must be delivered before the next is admitted. */
-bool admit_next_added(struct admitter *admitter, struct record *record);
-/* Reports what the end of the stream shows to be missing, and forgets the stream. */
-void admit_end_stream(struct admitter *admitter, struct source *source);
-void admitter_free(struct admitter *admitter);
+const struct event *normalize_find_event(const struct stream_header *header,
+					 const struct record *record);
+enum normalize_result normalize_record(struct normalizer *normalizer, struct source *source,
+				       struct record *record);
+/* A record that was added, and must be delivered before the next one is normalized. */
+bool normalize_next_added(struct normalizer *normalizer, struct record *record);
+/* Reports what is still missing at the end of the stream, and resets for the next. */
+void normalize_end_stream(struct normalizer *normalizer, struct source *source);
+void normalizer_free(struct normalizer *normalizer);

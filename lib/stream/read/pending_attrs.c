@@ -3,76 +3,76 @@
 /* Each replay rereads all that waits, so their number is bounded; the end brings one more. */
 #define MOST_REPLAYS 16
 
-static void replay_waiting(struct holdback *holdback, const struct stream_header *header)
+static void replay_waiting(struct pending_attrs *pending, const struct stream_header *header)
 {
-	struct spool emptied = holdback->replaying;
+	struct spool emptied = pending->replaying;
 
-	holdback->replaying = holdback->waiting;
-	holdback->waiting = emptied;
-	holdback->events_tried = header->events.count;
+	pending->replaying = pending->waiting;
+	pending->waiting = emptied;
+	pending->events_tried = header->events.count;
 }
 
-bool holdback_offer(struct holdback *holdback, const struct stream_header *header,
-		    const struct record *record, bool is_timed)
+bool pending_attrs_offer(struct pending_attrs *pending, const struct stream_header *header,
+			 const struct record *record, bool is_timed)
 {
 	bool in_time_order = record_is_from_kernel(record) || record->type == RECORD_FINISHED_ROUND;
 
 	if (record->type == RECORD_ATTR ||
-	    (header->events.count && holdback_is_idle(holdback, header)))
+	    (header->events.count && pending_attrs_is_idle(pending, header)))
 		return false;
 	if (!header->events.count) {
-		spool_push(in_time_order ? &holdback->waiting : &holdback->early, record);
+		spool_push(in_time_order ? &pending->waiting : &pending->early, record);
 		return true;
 	}
-	holdback->releasing_early = true;
-	if (holdback->waiting.count && (is_timed || record->type == RECORD_FINISHED_ROUND)) {
-		spool_push(&holdback->waiting, record);
-		if (is_timed && holdback->replays++ < MOST_REPLAYS)
-			replay_waiting(holdback, header);
+	pending->releasing_early = true;
+	if (pending->waiting.count && (is_timed || record->type == RECORD_FINISHED_ROUND)) {
+		spool_push(&pending->waiting, record);
+		if (is_timed && pending->replays++ < MOST_REPLAYS)
+			replay_waiting(pending, header);
 		return true;
 	}
-	if (!holdback->early.count)
+	if (!pending->early.count)
 		return false;
-	spool_push(&holdback->early, record);
+	spool_push(&pending->early, record);
 	return true;
 }
 
-void holdback_keep_undeclared(struct holdback *holdback, const struct stream_header *header,
-			      const struct record *record)
+void pending_attrs_keep_undeclared(struct pending_attrs *pending,
+				   const struct stream_header *header, const struct record *record)
 {
-	if (holdback->ended) {
-		holdback->undeclared++;
+	if (pending->ended) {
+		pending->undeclared++;
 		return;
 	}
-	if (!holdback->waiting.count)
-		holdback->events_tried = header->events.count;
-	spool_push(&holdback->waiting, record);
+	if (!pending->waiting.count)
+		pending->events_tried = header->events.count;
+	spool_push(&pending->waiting, record);
 }
 
-bool holdback_next(struct holdback *holdback, struct record *record)
+bool pending_attrs_next(struct pending_attrs *pending, struct record *record)
 {
-	return (holdback->releasing_early && spool_pop(&holdback->early, record)) ||
-	       spool_pop(&holdback->replaying, record);
+	return (pending->releasing_early && spool_pop(&pending->early, record)) ||
+	       spool_pop(&pending->replaying, record);
 }
 
-void holdback_end(struct holdback *holdback, const struct stream_header *header)
+void pending_attrs_end(struct pending_attrs *pending, const struct stream_header *header)
 {
-	holdback->ended = true;
+	pending->ended = true;
 	if (!header->events.count)
 		return;
-	holdback->releasing_early = true;
-	replay_waiting(holdback, header);
+	pending->releasing_early = true;
+	replay_waiting(pending, header);
 }
 
-bool holdback_failed(const struct holdback *holdback)
+bool pending_attrs_failed(const struct pending_attrs *pending)
 {
-	return holdback->early.failed || holdback->waiting.failed || holdback->replaying.failed;
+	return pending->early.failed || pending->waiting.failed || pending->replaying.failed;
 }
 
-void holdback_free(struct holdback *holdback)
+void pending_attrs_free(struct pending_attrs *pending)
 {
-	spool_free(&holdback->early);
-	spool_free(&holdback->waiting);
-	spool_free(&holdback->replaying);
-	*holdback = (struct holdback){0};
+	spool_free(&pending->early);
+	spool_free(&pending->waiting);
+	spool_free(&pending->replaying);
+	*pending = (struct pending_attrs){0};
 }

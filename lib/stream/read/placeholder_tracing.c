@@ -17,7 +17,7 @@ static const char header_page[] = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\t
 				  "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
 				  "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n";
 
-void stand_in_tracing_data(const struct map *numbers, bool big_endian, struct buffer *out)
+void placeholder_tracing_data(const struct map *numbers, bool big_endian, struct buffer *out)
 {
 	struct tracing_data tracing = {.big_endian = big_endian,
 				       .long_size = 8,

@@ -5,12 +5,12 @@
 #include "stream/read/normalize.h"
 #include "stream/read/pending_attrs.h"
 
-/* About one stretch of the seal, which can end only where a run does. */
+/* About one chunk of the seal, as a chunk cannot end inside a run. */
 #define RUN_SIZE (4 * KIB)
 #define SHORTEST_RUN_SIZE 256
 
 struct reader {
-	/* Where samples may be cut straight from a buffer, with nothing held back ahead of them. */
+	/* The fast path: buffered bytes from which samples can be taken directly. */
 	struct window window;
 	size_t run_size; /* 0 unless runs are allowed */
 	uint64_t cached_id;
@@ -18,9 +18,9 @@ struct reader {
 
 	struct stream_header header;
 	struct inputs inputs;
-	struct holdback holdback;
-	struct admitter admitter;
-	struct joiner joiner;
+	struct pending_attrs pending;
+	struct normalizer normalizer;
+	struct deferred_chains deferred;
 	bool in_stream;
 	const uint8_t *nowhere;
 	char *only_path;
@@ -39,7 +39,7 @@ struct reader *reader_create(char *const *paths, size_t count)
 	reader->inputs.paths = count ? paths : &reader->only_path;
 	reader->inputs.path_count = count ? count : 1;
 	reader->inputs.given_fd = -1;
-	reader->inputs.header = reader->admitter.header = &reader->header;
+	reader->inputs.header = reader->normalizer.header = &reader->header;
 	close_window(reader);
 	return reader;
 }
@@ -55,8 +55,8 @@ struct reader *reader_create_from_fd(int fd, const char *name)
 
 static void forget_stream(struct reader *reader)
 {
-	holdback_free(&reader->holdback);
-	joiner_free(&reader->joiner);
+	pending_attrs_free(&reader->pending);
+	deferred_chains_free(&reader->deferred);
 	header_free(&reader->header);
 }
 
@@ -65,7 +65,7 @@ void reader_destroy(struct reader *reader)
 	if (!reader)
 		return;
 	forget_stream(reader);
-	admitter_free(&reader->admitter);
+	normalizer_free(&reader->normalizer);
 	inputs_free(&reader->inputs);
 	free(reader);
 }
@@ -92,29 +92,30 @@ static void end_stream(struct reader *reader)
 	struct source_context *context = source->context;
 
 	reader->in_stream = false;
-	if (holdback_failed(&reader->holdback))
-		context->harmed = context->any_failure = true;
-	admit_end_stream(&reader->admitter, source);
-	if (!reader->header.events.count && !context->harmed)
+	if (pending_attrs_failed(&reader->pending))
+		context->incomplete = context->any_failure = true;
+	normalize_end_stream(&reader->normalizer, source);
+	if (!reader->header.events.count && !context->incomplete)
 		source_damaged(source,
 			       "it ends before it declares any event (at byte %llu); "
 			       "its writer failed or was cut off",
 			       (unsigned long long)source_offset(source));
-	if (reader->holdback.undeclared)
+	if (reader->pending.undeclared)
 		source_damaged(source, "skipped %llu records whose event id it never declares",
-			       (unsigned long long)reader->holdback.undeclared);
-	if (reader->joiner.unjoined)
+			       (unsigned long long)reader->pending.undeclared);
+	if (reader->deferred.unjoined)
 		diag_warn(
 			"%s: %llu samples have only kernel frames: their deferred call chains never came",
-			reader->header.input, (unsigned long long)reader->joiner.unjoined);
+			reader->header.input, (unsigned long long)reader->deferred.unjoined);
 }
 
 static bool is_timed(const struct reader *reader, struct record record)
 {
 	if (record.type == PERF_RECORD_SAMPLE)
 		return true;
-	record.event =
-		record_is_from_kernel(&record) ? admit_find_event(&reader->header, &record) : NULL;
+	record.event = record_is_from_kernel(&record)
+			       ? normalize_find_event(&reader->header, &record)
+			       : NULL;
 	return record.event &&
 	       record.size >= RECORD_HEADER_SIZE + (uint32_t)record.event->layout.trailer_size &&
 	       record_time(&record);
@@ -123,49 +124,50 @@ static bool is_timed(const struct reader *reader, struct record record)
 /* The next record as it was written, in an order that puts declarations first. */
 static bool next_declared(struct reader *reader, struct record *record)
 {
-	struct holdback *holdback = &reader->holdback;
+	struct pending_attrs *pending = &reader->pending;
 
-	while (!holdback_next(holdback, record)) {
-		if (holdback->ended)
+	while (!pending_attrs_next(pending, record)) {
+		if (pending->ended)
 			return false;
 		if (!inputs_next(&reader->inputs, record))
-			holdback_end(holdback, &reader->header);
-		else if (!holdback_offer(holdback, &reader->header, record,
-					 holdback->waiting.count && is_timed(reader, *record)))
+			pending_attrs_end(pending, &reader->header);
+		else if (!pending_attrs_offer(pending, &reader->header, record,
+					      pending->waiting.count && is_timed(reader, *record)))
 			break;
 	}
 	return true;
 }
 
-static bool next_admitted(struct reader *reader, struct record *record)
+static bool next_normalized(struct reader *reader, struct record *record)
 {
-	if (admit_next_added(&reader->admitter, record))
+	if (normalize_next_added(&reader->normalizer, record))
 		return true;
 	while (next_declared(reader, record)) {
-		enum admission admission = admit(&reader->admitter, reader->inputs.source, record);
+		enum normalize_result result =
+			normalize_record(&reader->normalizer, reader->inputs.source, record);
 
-		if (admission == ADMIT_DELIVER)
+		if (result == NORMALIZE_DELIVER)
 			return true;
-		if (admission == ADMIT_UNDECLARED)
-			holdback_keep_undeclared(&reader->holdback, &reader->header, record);
+		if (result == NORMALIZE_UNDECLARED)
+			pending_attrs_keep_undeclared(&reader->pending, &reader->header, record);
 	}
 	return false;
 }
 
 static bool next_joined(struct reader *reader, struct record *record)
 {
-	while (!joiner_next(&reader->joiner, record)) {
-		if (reader->joiner.ended)
+	while (!deferred_chains_next(&reader->deferred, record)) {
+		if (reader->deferred.ended)
 			return false;
-		if (!next_admitted(reader, record))
-			reader->joiner.ended = true;
-		else if (!joiner_offer(&reader->joiner, record))
+		if (!next_normalized(reader, record))
+			reader->deferred.ended = true;
+		else if (!deferred_chains_offer(&reader->deferred, record))
 			break;
 	}
 	return true;
 }
 
-static __attribute__((noinline)) bool next_slowly(struct reader *reader, struct record *record)
+static __attribute__((noinline)) bool next_slow_path(struct reader *reader, struct record *record)
 {
 	const struct stream_header *header = &reader->header;
 
@@ -176,8 +178,9 @@ static __attribute__((noinline)) bool next_slowly(struct reader *reader, struct 
 		end_stream(reader);
 		return false;
 	}
-	if (header->events.count && holdback_is_idle(&reader->holdback, header) &&
-	    joiner_is_idle(&reader->joiner) && !source_given_up(reader->inputs.source) &&
+	if (header->events.count && pending_attrs_is_idle(&reader->pending, header) &&
+	    deferred_chains_is_idle(&reader->deferred) &&
+	    !source_is_stopped(reader->inputs.source) &&
 	    inputs_window(&reader->inputs, &reader->window)) {
 		reader->cached_id = 0;
 		reader->cached_event = header->events.items[0];
@@ -200,8 +203,8 @@ static inline uint32_t plain_sample_at(struct reader *reader, const uint8_t *at,
 		uint64_t id = load_u64(at + id_offset);
 		const struct event *event = header_event_by_id(&reader->header, id);
 
-		/* The first sample with a stray id goes the slow way, for the admitter to see. */
-		if (unlikely(!event || (!reader->admitter.took_stray_sample &&
+		/* The normalizer must see the first stray id, on the slow path. */
+		if (unlikely(!event || (!reader->normalizer.took_stray_sample &&
 					header_id_is_stray(&reader->header, id))))
 			return 0;
 		reader->cached_id = id;
@@ -231,7 +234,7 @@ bool reader_next(struct reader *reader, struct record *record)
 	uint32_t size = plain_sample_at(reader, at, window->end);
 
 	if (unlikely(!size))
-		return next_slowly(reader, record);
+		return next_slow_path(reader, record);
 	record_point_at(record, at, size, reader->cached_event);
 	record->offset = window->offset_base + ((uintptr_t)at & window->offset_mask);
 	if (reader->run_size)
@@ -247,7 +250,7 @@ const struct stream_header *reader_header(const struct reader *reader)
 
 bool reader_stream_is_whole(const struct reader *reader)
 {
-	return !reader->inputs.context.harmed;
+	return !reader->inputs.context.incomplete;
 }
 
 enum status reader_status(const struct reader *reader)

@@ -38,13 +38,13 @@ const struct stream_header *reader_header(const struct reader *reader);
 bool reader_stream_is_whole(const struct reader *reader);
 /* The worst fault in any input so far: STATUS_FAILED, STATUS_DAMAGED or STATUS_OK. */
 enum status reader_status(const struct reader *reader);
-/* Ends all reading without complaint. It may be called from the idle hook. */
+/* Ends all reading, and reports nothing. It may be called from the idle hook. */
 void reader_stop(struct reader *reader);
 
 /*
- * `idle` runs inside a read when the input has run dry: the moment to flush. It returns the
- * milliseconds after which it wants to run again if nothing comes, or -1. It also runs when a
- * signal interrupts the wait.
+ * `idle` is called from within a read that has to wait for input, which is the moment to flush. It
+ * returns the milliseconds after which to call it again if nothing comes, or -1. It is also called
+ * when a signal interrupts the wait.
  */
 void reader_on_idle(struct reader *reader, int (*idle)(void *context), void *context);
 

@@ -15,7 +15,7 @@
 
 /* Small enough that the bytes are still in the CPU's cache when they are parsed. */
 #define READ_SIZE (256 * KIB)
-#define MOST_COMPLAINTS 20
+#define MOST_DAMAGE_REPORTS 20
 
 /*
  * A busy producer leaves short gaps all the time. Flushing at each would cut the output into small
@@ -74,7 +74,7 @@ struct source *source_close(struct source *source)
 	return beneath;
 }
 
-/* Binary data is full of lone line feeds. If there are none, a terminal has been at it. */
+/* Binary data has many LFs without a CR. If this has none, it went through a terminal. */
 static bool has_only_crlf(struct span bytes)
 {
 	size_t pairs = 0;
@@ -105,27 +105,27 @@ static bool went_through_terminal(struct source *source)
 	return did;
 }
 
-static void complain(struct source *source, bool refuse, const char *format, va_list arguments)
+static void report_fault(struct source *source, bool refuse, const char *format, va_list arguments)
 	PRINTF_LIKE(3, 0);
 
-static void complain(struct source *source, bool refuse, const char *format, va_list arguments)
+static void report_fault(struct source *source, bool refuse, const char *format, va_list arguments)
 {
 	struct source_context *context = source->context;
 	char message[1024];
 
-	if (source_given_up(source))
+	if (source_is_stopped(source))
 		return;
-	context->harmed = true;
+	context->incomplete = true;
 	context->abandoned = refuse;
 	*(refuse ? &context->any_failure : &context->any_damage) = true;
-	if (!refuse && ++context->complaints > MOST_COMPLAINTS) {
-		if (context->complaints == MOST_COMPLAINTS + 1)
+	if (!refuse && ++context->damage_count > MOST_DAMAGE_REPORTS) {
+		if (context->damage_count == MOST_DAMAGE_REPORTS + 1)
 			diag_damage("%s: further damage is not listed", context->name);
 		return;
 	}
 	(void)vsnprintf(message, sizeof(message), format, arguments);
 	(refuse ? diag_fail : diag_damage)("%s: %s", context->name, message);
-	if (context->complaints <= 1 && went_through_terminal(source))
+	if (context->damage_count <= 1 && went_through_terminal(source))
 		diag_alert(
 			"%s: every LF in it follows a CR, as when a terminal turns LF into CRLF; "
 			"if it came through ssh -t or docker -t, run that without -t",
@@ -137,7 +137,7 @@ void source_damaged(struct source *source, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	complain(source, false, format, arguments);
+	report_fault(source, false, format, arguments);
 	va_end(arguments);
 }
 
@@ -146,7 +146,7 @@ void source_refuse(struct source *source, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	complain(source, true, format, arguments);
+	report_fault(source, true, format, arguments);
 	va_end(arguments);
 }
 
@@ -197,7 +197,7 @@ static size_t read_descriptor(struct source *source, uint8_t *to, size_t room)
 	for (;;) {
 		if (!source->seekable)
 			wait_for_input(source);
-		if (source_given_up(source))
+		if (source_is_stopped(source))
 			return 0;
 
 		ssize_t got = read(source->fd, to, room);
@@ -229,7 +229,7 @@ static void make_room(struct source *source, size_t size)
 bool source_need(struct source *source, size_t size)
 {
 	while (source_available(source) < size) {
-		if (source->ended || source_given_up(source))
+		if (source->ended || source_is_stopped(source))
 			return false;
 		make_room(source, size);
 
@@ -263,7 +263,7 @@ static int copy_to_temp(struct source *source, uint64_t size)
 		size -= piece;
 	}
 	if (fd < 0)
-		source->context->harmed = source->context->abandoned = true;
+		source->context->incomplete = source->context->abandoned = true;
 	return fd;
 }
 

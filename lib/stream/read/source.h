@@ -1,9 +1,9 @@
 /*
  * The bytes of one input, through a buffer.
  *
- * `at` to `end` is what has been read and not yet consumed. Views of it last until the next call
- * that reads. A gzip or zstd wrapper is a source stacked on another: it ends where the wrapped
- * data does, and the one beneath may go on. A fault is reported once and then looks like the end.
+ * `at` to `end` has been read but not yet consumed. Views of it are valid until the next call that
+ * reads. A gzip or zstd wrapper is a source stacked on another. It ends with the compressed data,
+ * and the one beneath may continue. A fault is reported once, and then looks like the end.
  */
 #pragma once
 
@@ -14,11 +14,11 @@ struct source_context {
 	const char *name;
 	int (*idle)(void *context);
 	void *idle_context;
-	bool stopped;       /* no more reading, and no complaint about it */
+	bool stopped;       /* read no more, and report nothing */
 	bool abandoned;     /* the same for the current input alone */
-	bool harmed;        /* the current stream is missing something */
+	bool incomplete;    /* the current stream is missing something */
 	uint64_t waited_ns; /* since the idle hook last ran */
-	unsigned complaints;
+	unsigned damage_count;
 	bool any_failure, any_damage; /* in any input so far */
 };
 
@@ -73,13 +73,13 @@ static inline struct span source_view(const struct source *source)
 /* Reads until `size` bytes are available; false if the source ends first. */
 bool source_need(struct source *source, size_t size);
 
-/* Makes all from the current offset on readable in any order, by a temporary file if needed. */
+/* Makes the rest of the source seekable, by copying it to a temporary file if needed. */
 bool source_make_seekable(struct source *source);
 void source_seek(struct source *source, uint64_t offset);
 /* For a seekable source. False if those bytes are not all there. */
 bool source_read_at(struct source *source, uint64_t offset, void *to, size_t size);
 
-/* Bytes too many to buffer, mapped from the input or a temporary copy. A zeroed one is empty. */
+/* A payload too large to buffer, mapped from the input or a temporary copy. Zeroed is empty. */
 struct mapped_bytes {
 	struct span bytes;
 	void *base;
@@ -94,7 +94,7 @@ void mapped_bytes_release(struct mapped_bytes *mapped);
 void source_damaged(struct source *source, const char *format, ...) PRINTF_LIKE(2, 3);
 void source_refuse(struct source *source, const char *format, ...) PRINTF_LIKE(2, 3);
 
-static inline bool source_given_up(const struct source *source)
+static inline bool source_is_stopped(const struct source *source)
 {
 	return source->context->stopped || source->context->abandoned;
 }

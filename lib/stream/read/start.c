@@ -7,8 +7,7 @@
 #define V1_MAGIC "PERFFILE"
 #define EXCERPT_SIZE 60
 
-/* What had to be skipped. */
-struct litter {
+struct skipped_bytes {
 	uint64_t size;
 	bool is_binary;
 	char excerpt[EXCERPT_SIZE + 1]; /* its first line */
@@ -92,32 +91,32 @@ static struct start start_of_headless_stream(struct source *source)
 	if (!source_need(source, magic_offset + SEAL_MAGIC_SIZE) ||
 	    memcmp(source->at + magic_offset, SEAL_MAGIC, SEAL_MAGIC_SIZE) != 0)
 		return (struct start){0};
-	/* Reading the opening record reports the damage: it holds the header's checksum. */
+	/* Reading SEAL_OPEN reports the damage, as it holds the checksum of the header. */
 	return (struct start){.form = START_PIPE,
 			      .dense = true,
 			      .swap = load_u32(source->at + PIPE_HEADER_SIZE) != RECORD_EVENT_TYPE};
 }
 
-static void skip_litter(struct source *source, struct litter *litter)
+static void skip_byte(struct source *source, struct skipped_bytes *skipped)
 {
 	struct cursor rest = cursor_over(source_view(source));
 	uint8_t byte = cursor_u8(&rest);
-	size_t length = strlen(litter->excerpt);
+	size_t length = strlen(skipped->excerpt);
 
-	litter->is_binary |= !is_text(span_of(&byte, 1));
-	if (length < EXCERPT_SIZE && litter->size < 2 * EXCERPT_SIZE && (length || byte > ' '))
-		litter->excerpt[length] = (char)(byte == '\r' ? '\n' : byte);
-	litter->size++;
+	skipped->is_binary |= !is_text(span_of(&byte, 1));
+	if (length < EXCERPT_SIZE && skipped->size < 2 * EXCERPT_SIZE && (length || byte > ' '))
+		skipped->excerpt[length] = (char)(byte == '\r' ? '\n' : byte);
+	skipped->size++;
 	source->at++;
 }
 
-static const char *first_line(struct litter *litter)
+static const char *first_line(struct skipped_bytes *skipped)
 {
-	litter->excerpt[strcspn(litter->excerpt, "\n")] = '\0';
-	return litter->excerpt;
+	skipped->excerpt[strcspn(skipped->excerpt, "\n")] = '\0';
+	return skipped->excerpt;
 }
 
-static void explain_no_recording(struct source *source, struct litter *litter)
+static void explain_no_recording(struct source *source, struct skipped_bytes *skipped)
 {
 	static const struct {
 		const char *prefix, *what;
@@ -129,19 +128,19 @@ static void explain_no_recording(struct source *source, struct litter *litter)
 		 "its header has a size that no perf writes (at byte 8); the file is damaged"},
 	};
 
-	if (!litter->size) {
+	if (!skipped->size) {
 		source_refuse(
 			source,
 			"the input is empty; check that the command before this one succeeded");
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
-		if (strncmp(litter->excerpt, known[i].prefix, strlen(known[i].prefix)) == 0) {
+		if (strncmp(skipped->excerpt, known[i].prefix, strlen(known[i].prefix)) == 0) {
 			source_refuse(source, "%s", known[i].what);
 			return;
 		}
 	}
-	if (litter->is_binary)
+	if (skipped->is_binary)
 		source_refuse(
 			source,
 			"not a perf recording: it has no PERFILE2 magic (at byte 0); "
@@ -150,43 +149,44 @@ static void explain_no_recording(struct source *source, struct litter *litter)
 		source_refuse(source,
 			      "this is text (\"%s\"), not a perf recording; "
 			      "give the binary stream, not what pdump or perf script prints",
-			      first_line(litter));
+			      first_line(skipped));
 }
 
-static void report_litter(struct source *source, struct litter *litter, bool precedes_recording)
+static void report_skipped(struct source *source, struct skipped_bytes *skipped,
+			   bool precedes_recording)
 {
-	unsigned long long size = litter->size, start = source_offset(source) - size;
+	unsigned long long size = skipped->size, start = source_offset(source) - size;
 
-	if (litter->is_binary)
+	if (skipped->is_binary)
 		source_damaged(source,
 			       "skipped %llu bytes that belong to no recording (at byte %llu)",
 			       size, start);
 	else if (size && precedes_recording)
 		diag_warn(
 			"%s: skipped %llu bytes of text before the recording (\"%s\"), such as a login banner",
-			source->context->name, size, first_line(litter));
+			source->context->name, size, first_line(skipped));
 	else if (size)
 		diag_warn("%s: ignored %llu bytes of trailing text (at byte %llu): \"%s\"; "
 			  "keep standard error out of the stream",
-			  source->context->name, size, start, first_line(litter));
+			  source->context->name, size, start, first_line(skipped));
 }
 
 struct start start_find(struct source *source, bool is_first)
 {
-	struct litter litter = {0};
+	struct skipped_bytes skipped = {0};
 	struct start start = {0};
 
-	while (!is_first || litter.size < LIMIT_BANNER_SIZE) {
+	while (!is_first || skipped.size < LIMIT_BANNER_SIZE) {
 		(void)source_need(source, START_SIZE);
-		if (!source_available(source) || source_given_up(source))
+		if (!source_available(source) || source_is_stopped(source))
 			break;
 		/* A wrapper's signature is too short to trust amid binary data. */
-		start = (litter.is_binary ? start_at : start_or_wrapper_at)(source_view(source));
-		if (!start.form && !litter.size)
+		start = (skipped.is_binary ? start_at : start_or_wrapper_at)(source_view(source));
+		if (!start.form && !skipped.size)
 			start = start_of_headless_stream(source);
 		if (start.form)
 			break;
-		if (!litter.size && is_cut_header(source_view(source))) {
+		if (!skipped.size && is_cut_header(source_view(source))) {
 			source_damaged(
 				source,
 				"cut short inside the header (at byte %llu); nothing can be read",
@@ -194,15 +194,15 @@ struct start start_find(struct source *source, bool is_first)
 			source->at = source->end;
 			return start;
 		}
-		skip_litter(source, &litter);
+		skip_byte(source, &skipped);
 	}
-	if (source_given_up(source))
+	if (source_is_stopped(source))
 		return (struct start){0};
-	if (is_first && !start.form && source->beneath && source->context->complaints)
+	if (is_first && !start.form && source->beneath && source->context->damage_count)
 		return start; /* a damaged wrapper, which has been reported, explains it */
 	if (is_first && !start.form)
-		explain_no_recording(source, &litter);
+		explain_no_recording(source, &skipped);
 	else
-		report_litter(source, &litter, start.form);
+		report_skipped(source, &skipped, start.form);
 	return start;
 }

@@ -1,8 +1,8 @@
 /*
- * Finds where a recording starts, and says what an input is when it holds none.
+ * Finds where a recording starts, and explains an input that holds none.
  *
  * Text around a recording, such as a login banner or perf's closing messages, is skipped with a
- * warning. Anything else that has to be skipped is damage.
+ * warning. Any other skipped bytes are reported as damage.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ struct start {
 
 /* What starts at `bytes`, wrappers aside. */
 struct start start_at(struct span bytes);
-/* Whether a recording or a wrapper starts where the source stands. */
+/* Whether a recording or a wrapper starts at the source's offset. */
 bool start_is_next(struct source *source);
 /* Leaves the source at the next start, if it has one. `is_first` if nothing came before. */
 struct start start_find(struct source *source, bool is_first);

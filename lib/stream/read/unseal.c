@@ -5,7 +5,7 @@
 #define SEAL_PREFIX_SIZE (RECORD_HEADER_SIZE + SEAL_MAGIC_SIZE)
 #define MOST_FLIPPED_MAGIC_BITS 8
 
-/* Else one flipped bit would make a sealed stream pass for an unsealed one. */
+/* The match is loose, or one flipped bit would make a sealed stream look unsealed. */
 bool unseal_recognizes(struct framer *framer)
 {
 	struct source *source = framer->source;
@@ -15,7 +15,7 @@ bool unseal_recognizes(struct framer *framer)
 				    load_u64(SEAL_MAGIC)) <= MOST_FLIPPED_MAGIC_BITS;
 }
 
-/* The size of the intact seal record where the source stands, or 0. */
+/* The size of the intact seal record at the source's offset, or 0. */
 static size_t peek_seal(struct framer *framer, struct seal *seal)
 {
 	struct source *source = framer->source;
@@ -52,7 +52,7 @@ static bool resynchronize(struct framer *framer)
 	uint64_t from = source_offset(source);
 	struct seal seal;
 
-	framer->stretches.count = framer->next_stretch = 0;
+	framer->chunks.count = framer->next_chunk = 0;
 	framer->chain_is_known = false;
 	for (; source_need(source, START_SIZE) && !start_at(source_view(source)).form;
 	     source->at++) {
@@ -75,52 +75,52 @@ static bool resynchronize(struct framer *framer)
 	return false;
 }
 
-static bool stretch_is_intact(const struct framer *framer, size_t index, size_t distance)
+static bool chunk_is_intact(const struct framer *framer, size_t index, size_t distance)
 {
-	const struct stretch *stretch = &framer->stretches.items[index];
+	const struct seal_chunk *chunk = &framer->chunks.items[index];
 
-	return distance + stretch->size <= source_available(framer->source) &&
-	       seal_stretch_checksum(span_of(framer->source->at + distance, stretch->size)) ==
-		       stretch->checksum;
+	return distance + chunk->size <= source_available(framer->source) &&
+	       seal_chunk_checksum(span_of(framer->source->at + distance, chunk->size)) ==
+		       chunk->checksum;
 }
 
-/* Verifies as many stretches as are buffered; false if that is none. */
-static bool verify_stretches(struct framer *framer)
+/* Verifies as many chunks as are buffered; false if that is none. */
+static bool verify_chunks(struct framer *framer)
 {
 	size_t verified = 0;
 
-	(void)source_need(framer->source, framer->stretches.items[framer->next_stretch].size);
-	while (framer->next_stretch < framer->stretches.count &&
-	       stretch_is_intact(framer, framer->next_stretch, verified))
-		verified += framer->stretches.items[framer->next_stretch++].size;
+	(void)source_need(framer->source, framer->chunks.items[framer->next_chunk].size);
+	while (framer->next_chunk < framer->chunks.count &&
+	       chunk_is_intact(framer, framer->next_chunk, verified))
+		verified += framer->chunks.items[framer->next_chunk++].size;
 	framer->limit = source_offset(framer->source) + verified;
 	return verified;
 }
 
-static bool skip_to_intact_stretch(struct framer *framer)
+static bool skip_to_intact_chunk(struct framer *framer)
 {
 	struct source *source = framer->source;
 	size_t distance = 0;
 
-	for (size_t i = framer->next_stretch; i < framer->stretches.count; i++) {
-		if (!source_need(source, distance + framer->stretches.items[i].size))
+	for (size_t i = framer->next_chunk; i < framer->chunks.count; i++) {
+		if (!source_need(source, distance + framer->chunks.items[i].size))
 			break;
-		if (stretch_is_intact(framer, i, distance)) {
+		if (chunk_is_intact(framer, i, distance)) {
 			source->at += distance;
-			framer->next_stretch = i;
+			framer->next_chunk = i;
 			report_skip(framer, source_offset(source) - distance);
 			return true;
 		}
-		distance += framer->stretches.items[i].size;
+		distance += framer->chunks.items[i].size;
 	}
 	return false;
 }
 
-/* Whether the stream stops within the stretch that failed. Then `limit` is where it stops. */
+/* Whether the stream stops within the chunk that failed. Then `limit` is where it stops. */
 static bool find_cut(struct framer *framer)
 {
 	struct source *source = framer->source;
-	size_t size = framer->stretches.items[framer->next_stretch].size, at = 0;
+	size_t size = framer->chunks.items[framer->next_chunk].size, at = 0;
 
 	(void)source_need(source, size + START_SIZE);
 
@@ -151,20 +151,20 @@ static void read_writers(struct framer *framer, const struct seal *seal)
 	}
 }
 
-static bool read_stretches(struct framer *framer, const struct seal *seal)
+static bool read_chunks(struct framer *framer, const struct seal *seal)
 {
 	struct cursor body = cursor_swapped(seal->body, framer->swap);
 	uint64_t total = 0;
 
-	framer->stretches.count = framer->next_stretch = 0;
+	framer->chunks.count = framer->next_chunk = 0;
 	for (uint32_t i = 0; i < seal->count; i++) {
-		struct stretch stretch = {.size = cursor_u32(&body)};
+		struct seal_chunk chunk = {.size = cursor_u32(&body)};
 
-		stretch.checksum = cursor_u32(&body);
-		total += stretch.size;
-		if (body.failed || !stretch.size || total > SEAL_LARGEST_BLOCK)
+		chunk.checksum = cursor_u32(&body);
+		total += chunk.size;
+		if (body.failed || !chunk.size || total > SEAL_LARGEST_BLOCK)
 			return false;
-		vector_push(&framer->stretches, stretch);
+		vector_push(&framer->chunks, chunk);
 	}
 	return true;
 }
@@ -206,8 +206,8 @@ static bool apply_seal(struct framer *framer, const struct seal *seal)
 	}
 	if (seal->kind == SEAL_OPEN && !framer->header->writers.count) {
 		read_writers(framer, seal);
-	} else if (seal->kind == SEAL_BLOCK && !read_stretches(framer, seal)) {
-		framer->stretches.count = 0; /* its records then count as damage */
+	} else if (seal->kind == SEAL_BLOCK && !read_chunks(framer, seal)) {
+		framer->chunks.count = 0; /* its records then count as damage */
 	} else if (seal->kind == SEAL_BULK) {
 		framer->bulk_size = min_u64(cursor_u64(&body), INT64_MAX);
 		framer->bulk_checksum = cursor_u64(&body);
@@ -229,11 +229,11 @@ bool unseal_advance(struct framer *framer)
 		report_cut(framer);
 		return false;
 	}
-	if (framer->next_stretch < framer->stretches.count) {
-		if (verify_stretches(framer))
+	if (framer->next_chunk < framer->chunks.count) {
+		if (verify_chunks(framer))
 			return true;
-		if (skip_to_intact_stretch(framer))
-			return verify_stretches(framer);
+		if (skip_to_intact_chunk(framer))
+			return verify_chunks(framer);
 		framer->is_cut = find_cut(framer);
 		if (framer->is_cut)
 			return true;
@@ -246,7 +246,7 @@ bool unseal_advance(struct framer *framer)
 	size_t size = peek_seal(framer, &seal);
 
 	if (!size)
-		return false; /* reading was given up */
+		return false; /* reading was stopped */
 	check_chain(framer, &seal);
 	source->at += size;
 	framer->limit = source_offset(source);

@@ -10,41 +10,41 @@
 #define MOST_WRITERS 64
 #define LONGEST_WRITER 200
 
-/* Damage costs a whole stretch, so stretches start short and grow with the stream. */
-#define SHORTEST_STRETCH 256
-#define LONGEST_STRETCH (4 * KIB)
-#define STRETCHES_PER_STREAM 64
+/* Damage loses a whole chunk, so chunks start small and grow with the stream. */
+#define SHORTEST_CHUNK 256
+#define LONGEST_CHUNK (4 * KIB)
+#define CHUNKS_PER_STREAM 64
 
 /* The block's seal record is built in front of its records, so that one write sends both. */
-#define HEADROOM (SEAL_LEAST_SIZE + (BLOCK_SIZE / SHORTEST_STRETCH + 2) * sizeof(struct stretch))
+#define HEADROOM (SEAL_LEAST_SIZE + (BLOCK_SIZE / SHORTEST_CHUNK + 2) * sizeof(struct seal_chunk))
 
 struct sealer {
 	struct output *output;
-	struct buffer block;                 /* HEADROOM, then the waiting records */
-	size_t stretch_start, stretch_limit; /* within `block` */
-	VECTOR(struct stretch) stretches;
+	struct buffer block;             /* HEADROOM, then the waiting records */
+	size_t chunk_start, chunk_limit; /* within `block` */
+	VECTOR(struct seal_chunk) chunks;
 	struct buffer seal_record;
 	uint64_t position, previous;
 };
 
-static void open_stretch(struct sealer *sealer)
+static void open_chunk(struct sealer *sealer)
 {
-	uint64_t size = sealer_size(sealer) / STRETCHES_PER_STREAM;
+	uint64_t size = sealer_size(sealer) / CHUNKS_PER_STREAM;
 
-	sealer->stretch_start = sealer->block.size;
-	sealer->stretch_limit =
-		sealer->block.size + min_u64(max_u64(size, SHORTEST_STRETCH), LONGEST_STRETCH);
+	sealer->chunk_start = sealer->block.size;
+	sealer->chunk_limit =
+		sealer->block.size + min_u64(max_u64(size, SHORTEST_CHUNK), LONGEST_CHUNK);
 }
 
-static void close_stretch(struct sealer *sealer)
+static void close_chunk(struct sealer *sealer)
 {
-	struct span bytes = span_of(sealer->block.data + sealer->stretch_start,
-				    sealer->block.size - sealer->stretch_start);
+	struct span bytes = span_of(sealer->block.data + sealer->chunk_start,
+				    sealer->block.size - sealer->chunk_start);
 
 	if (bytes.size)
-		vector_push(&sealer->stretches,
-			    (struct stretch){(uint32_t)bytes.size, seal_stretch_checksum(bytes)});
-	open_stretch(sealer);
+		vector_push(&sealer->chunks,
+			    (struct seal_chunk){(uint32_t)bytes.size, seal_chunk_checksum(bytes)});
+	open_chunk(sealer);
 }
 
 struct sealer *sealer_create(struct output *output)
@@ -54,7 +54,7 @@ struct sealer *sealer_create(struct output *output)
 	sealer->output = output;
 	buffer_reserve(&sealer->block, HEADROOM + 2 * BLOCK_SIZE);
 	sealer->block.size = HEADROOM;
-	open_stretch(sealer);
+	open_chunk(sealer);
 	return sealer;
 }
 
@@ -62,7 +62,7 @@ void sealer_destroy(struct sealer *sealer)
 {
 	buffer_free(&sealer->block);
 	buffer_free(&sealer->seal_record);
-	vector_free(&sealer->stretches);
+	vector_free(&sealer->chunks);
 	free(sealer);
 }
 
@@ -82,7 +82,7 @@ static struct span make_seal(struct sealer *sealer, enum seal_kind kind, size_t 
 			    .body = body};
 
 	sealer->seal_record.size = 0;
-	seal_build(&sealer->seal_record, &seal);
+	seal_encode(&sealer->seal_record, &seal);
 	sealer->previous = seal.checksum;
 	sealer->position += sealer->seal_record.size + covered;
 	return buffer_span(&sealer->seal_record);
@@ -90,20 +90,20 @@ static struct span make_seal(struct sealer *sealer, enum seal_kind kind, size_t 
 
 static void write_block(struct sealer *sealer)
 {
-	close_stretch(sealer);
-	if (!sealer->stretches.count)
+	close_chunk(sealer);
+	if (!sealer->chunks.count)
 		return;
 
-	size_t count = sealer->stretches.count, size = sealer->block.size - HEADROOM;
+	size_t count = sealer->chunks.count, size = sealer->block.size - HEADROOM;
 	struct span seal =
 		make_seal(sealer, SEAL_BLOCK, count,
-			  span_of(sealer->stretches.items, count * sizeof(struct stretch)), size);
+			  span_of(sealer->chunks.items, count * sizeof(struct seal_chunk)), size);
 	uint8_t *start = memcpy(sealer->block.data + HEADROOM - seal.size, seal.data, seal.size);
 
 	output_write(sealer->output, span_of(start, seal.size + size));
-	sealer->stretches.count = 0;
+	sealer->chunks.count = 0;
 	sealer->block.size = HEADROOM;
-	open_stretch(sealer);
+	open_chunk(sealer);
 }
 
 void sealer_begin(struct sealer *sealer, uint64_t magic, const struct stream_header *source)
@@ -112,7 +112,7 @@ void sealer_begin(struct sealer *sealer, uint64_t magic, const struct stream_hea
 	size_t count = source ? source->writers.count : 0;
 	struct buffer writers = {0};
 
-	/* A very long chain keeps its first writer and its latest ones. */
+	/* Of a very long list, keep the first writer and the latest ones. */
 	for (size_t i = 0; i < count; i++) {
 		if (i == 0 || count - i < MOST_WRITERS - 1)
 			text_format(&writers, "%.*s\n", LONGEST_WRITER, source->writers.items[i]);
@@ -124,7 +124,7 @@ void sealer_begin(struct sealer *sealer, uint64_t magic, const struct stream_hea
 	buffer_put_span(&sealer->output->buffer,
 			make_seal(sealer, SEAL_OPEN, writers.size, buffer_span(&writers), 0));
 	buffer_free(&writers);
-	open_stretch(sealer);
+	open_chunk(sealer);
 }
 
 /* No seal record can go inside a payload, so a long one is checked as a whole. */
@@ -147,9 +147,9 @@ void sealer_put(struct sealer *sealer, const struct record *record)
 	}
 	buffer_put_span(&sealer->block, record_bytes(record));
 	buffer_put_span(&sealer->block, record->payload);
-	if (likely(sealer->block.size < sealer->stretch_limit))
+	if (likely(sealer->block.size < sealer->chunk_limit))
 		return;
-	close_stretch(sealer);
+	close_chunk(sealer);
 	if (sealer->block.size >= HEADROOM + BLOCK_SIZE)
 		write_block(sealer);
 }

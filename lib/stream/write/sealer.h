@@ -1,8 +1,8 @@
 /*
- * Frames records into sealed streams on an output; perfpipe-stream(5) specifies the format.
+ * Adds the seal (stream/seal.h) to records on their way to an output.
  *
- * Records wait in a block until it is full or flushed, and then go out behind a record that holds
- * their checksums. This is the layer under stream/write/writer.h; only packers use it directly.
+ * Records wait in a block until it is full or flushed. They are then written after a seal record
+ * that holds their checksums. Only the writer and its packers use this.
  */
 #pragma once
 
@@ -13,10 +13,7 @@ struct sealer;
 
 struct sealer *sealer_create(struct output *output);
 void sealer_destroy(struct sealer *sealer);
-/*
- * Writes the pipe header and the opening record: the writers of `source`, if any, then this
- * command.
- */
+/* Writes the pipe header and SEAL_OPEN, which lists the writers of `source` and this command. */
 void sealer_begin(struct sealer *sealer, uint64_t magic, const struct stream_header *source);
 /* Takes the record and its payload as they are. */
 void sealer_put(struct sealer *sealer, const struct record *record);

@@ -25,7 +25,7 @@ static bool must_be_carried(const struct record *record)
 	return record->type >= RECORD_BPF_METADATA && record->type <= RECORD_SCHEDSTAT_DOMAIN;
 }
 
-/* Only perf's own types are ever unaligned, and it exempts these three itself. */
+/* Only perf's own types can be unaligned. perf accepts that in the three that are excluded here. */
 static bool must_be_padded(const struct record *record)
 {
 	return record->size % 8 && record->size < RECORD_MAX_SIZE &&

@@ -1,20 +1,20 @@
 /*
- * The one writer: sealed pipe-mode streams that perf 6.1 reads.
+ * Writes sealed pipe-mode streams that perf 6.1 reads.
  *
- * Put each stream's records between writer_begin() and writer_end(), ATTRs first. A record passes
- * byte for byte, unless perf would refuse it as it is: then it is padded, or carried in notes that
- * our reader unwraps. Write failures latch in the output.
+ * Put each stream's records between writer_begin() and writer_end(), ATTRs first. A record is
+ * written byte for byte unless perf would refuse it. Then it is padded, or wrapped in NOTE_CARRIED
+ * notes, which our reader unwraps. A failed write sets the output's `failed`.
  */
 #pragma once
 
 #include "stream/write/sealer.h"
 
-/* A compressor between the writer and the sealer. It passes on, or packs, every record it gets. */
+/* A compressor between the writer and the sealer. */
 struct packer {
 	uint64_t magic; /* of the streams that it makes */
 	void (*begin)(struct packer *packer, struct sealer *sealer);
 	void (*put)(struct packer *packer, const struct record *record);
-	/* These two hand everything that it holds to the sealer; the second as a stream ends. */
+	/* Both pass all that it holds to the sealer; `end` is called at the end of a stream. */
 	void (*flush)(struct packer *packer);
 	void (*end)(struct packer *packer);
 	void (*destroy)(struct packer *packer);
@@ -41,14 +41,14 @@ void writer_begin(struct writer *writer, const struct stream_header *source);
 void writer_put(struct writer *writer, const struct record *record);
 /* Puts each of the records in `records`, none with a payload, and empties the buffer. */
 void writer_put_built(struct writer *writer, struct buffer *records);
-/* Gets everything so far to the output's descriptor. */
+/* Writes everything so far to the output's descriptor. */
 void writer_flush(struct writer *writer);
 /* `whole` is false if records are missing, so that every later stage exits 3. */
 void writer_end(struct writer *writer, bool whole);
 
 /* Bytes of the current stream so far, not counting what a packer still holds. */
 uint64_t writer_size(const struct writer *writer);
-/* writer_flush() in the shape of reader_on_idle()'s hook. */
+/* writer_flush() as a hook for reader_on_idle(). */
 int writer_flush_on_idle(void *writer);
 
 /*

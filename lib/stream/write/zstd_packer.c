@@ -1,9 +1,9 @@
 /*
  * Packs records into PERF_RECORD_COMPRESSED.
  *
- * Stock perf stops at a record that inflates to nothing, and loses what one inflates to beyond the
- * announced size. So each record holds exactly one zstd block, or one flush of a short stretch.
- * Round marks go inside with the rest and nothing is reordered, so their promise still holds.
+ * Stock perf stops at a record that inflates to nothing, and drops whatever a record inflates to
+ * beyond the announced size. So each record holds exactly one zstd block, or one flushed slice of
+ * input. FINISHED_ROUNDs are compressed with the rest, and nothing is reordered.
  */
 #include "stream/encode.h"
 #include "stream/write/zstd_batch.h"
@@ -11,7 +11,7 @@
 /* At 1 MiB, stack dumps come out 4% larger than under the zstd command; at this size, 1.4%. */
 #define BATCH_SIZE (2 * MIB)
 /* Fits a record even if it does not compress at all. */
-#define STRETCH_SIZE 64000
+#define SLICE_SIZE 64000
 /* What perf itself announces; a zstd block inflates to a quarter of it at most. */
 #define INFLATED_MAX 528384
 #define METHOD_ZSTD 1
@@ -25,7 +25,7 @@ struct zstd_packer {
 	struct zstd_queue *queue;
 	int level;
 	bool in_preamble;
-	size_t batch_size; /* including what flushes have worked off */
+	size_t batch_size; /* including what flushes have compressed */
 };
 
 /* Never padded: perf would take the padding for zstd data. */
@@ -67,21 +67,21 @@ static bool split_frame(struct span frame, struct buffer *out)
 	return true;
 }
 
-static struct span stretch_at(const struct zstd_batch *batch, size_t at)
+static struct span slice_at(const struct zstd_batch *batch, size_t at)
 {
-	return span_of(batch->input.data + at, min_u64(batch->input.size - at, STRETCH_SIZE));
+	return span_of(batch->input.data + at, min_u64(batch->input.size - at, SLICE_SIZE));
 }
 
-static bool compress_in_stretches(struct zstd_batch *batch)
+static bool compress_in_slices(struct zstd_batch *batch)
 {
 	if (!batch->frame_is_open && !zstd_batch_start_frame(batch))
 		return false;
-	for (size_t at = 0; at < batch->input.size; at += STRETCH_SIZE) {
-		struct span stretch = stretch_at(batch, at);
-		bool ends = batch->is_complete && at + stretch.size == batch->input.size;
+	for (size_t at = 0; at < batch->input.size; at += SLICE_SIZE) {
+		struct span slice = slice_at(batch, at);
+		bool ends = batch->is_complete && at + slice.size == batch->input.size;
 		size_t start = encode_begin(&batch->output, RECORD_COMPRESSED, 0);
 
-		if (!zstd_batch_compress(batch, stretch, ends ? ZSTD_e_end : ZSTD_e_flush,
+		if (!zstd_batch_compress(batch, slice, ends ? ZSTD_e_end : ZSTD_e_flush,
 					 &batch->output))
 			return false;
 		end_compressed(&batch->output, start);
@@ -90,7 +90,7 @@ static bool compress_in_stretches(struct zstd_batch *batch)
 	return true;
 }
 
-/* Faster and smaller than stretches, which remain for data that shrinks by less than half. */
+/* Faster and smaller than slices, which are the fallback if the data shrinks by less than half. */
 static bool compress_at_once(struct zstd_batch *batch)
 {
 	bool done = zstd_batch_start_frame(batch);
@@ -102,20 +102,20 @@ static bool compress_at_once(struct zstd_batch *batch)
 	if (split_frame(buffer_span(&batch->scratch), &batch->output))
 		return true;
 	batch->output.size = 0;
-	return compress_in_stretches(batch);
+	return compress_in_slices(batch);
 }
 
-/* A reader in the middle of a frame takes no new one, and perf takes no end without data. */
+/* After a zstd failure. An open frame must end before another starts, and perf needs data there. */
 static void end_frame_with_raw_blocks(struct zstd_batch *batch)
 {
-	for (size_t at = 0; at < batch->input.size; at += STRETCH_SIZE) {
-		struct span stretch = stretch_at(batch, at);
-		uint32_t header = stretch.size << 3 | (at + stretch.size == batch->input.size);
+	for (size_t at = 0; at < batch->input.size; at += SLICE_SIZE) {
+		struct span slice = slice_at(batch, at);
+		uint32_t header = slice.size << 3 | (at + slice.size == batch->input.size);
 		size_t start = encode_begin(&batch->output, RECORD_COMPRESSED, 0);
 
 		for (unsigned i = 0; i < BLOCK_HEADER_SIZE; i++)
 			buffer_put_byte(&batch->output, (uint8_t)(header >> 8 * i));
-		buffer_put_span(&batch->output, stretch);
+		buffer_put_span(&batch->output, slice);
 		end_compressed(&batch->output, start);
 	}
 	batch->frame_is_open = false;
@@ -125,7 +125,7 @@ static void pack_batch(struct zstd_batch *batch)
 {
 	bool at_once = batch->is_complete && !batch->frame_is_open;
 
-	if (at_once ? compress_at_once(batch) : compress_in_stretches(batch))
+	if (at_once ? compress_at_once(batch) : compress_in_slices(batch))
 		return;
 	batch->output.size = 0;
 	if (batch->frame_is_open)
@@ -142,9 +142,7 @@ static struct zstd_packer *self_of(struct packer *packer)
 static void begin(struct packer *packer, struct sealer *sealer)
 {
 	struct zstd_packer *self = self_of(packer);
-	/*
-	 * Version, method, level, ratio (not known yet) and the most that one record inflates to.
-	 */
+	/* Version, method, level, ratio (unknown yet), and the largest inflated size. */
 	const uint32_t contents[] = {0, METHOD_ZSTD, self->level, 0, INFLATED_MAX};
 	struct buffer storage = {0};
 	struct record feature =
@@ -157,7 +155,7 @@ static void begin(struct packer *packer, struct sealer *sealer)
 	buffer_free(&storage);
 }
 
-/* The tasks that already ran can be most of a short recording, so they are compressed too. */
+/* Records of existing tasks can be most of a short recording, so they are compressed too. */
 static bool ends_preamble(const struct record *record)
 {
 	return record_is_from_kernel(record) || record->type == RECORD_SAMPLE_RUN ||
@@ -182,7 +180,7 @@ static size_t records_filling(struct span records, size_t room)
 	return size;
 }
 
-/* Batches end at the same records however the reader happened to cut its runs. */
+/* Batches end at the same records, however the reader grouped the samples into runs. */
 static void add_records(struct zstd_packer *self, struct span records)
 {
 	while (records.size) {
