@@ -1,142 +1,153 @@
 /* Prints streams: as perf script's text, as a raw dump, or in one of the other formats. */
+#include <stdio.h>
+
 #include "cli/filter.h"
 #include "cli/names.h"
-#include "formats/raw/raw.h"
-#include "formats/sifted.h"
-#include "formats/text/options.h"
+#include "formats/format.h"
 
 #define NO_LIMIT UINT64_MAX
 
-static struct text_options text = {.max_stack = NO_LIMIT};
-static struct format_options shared;
-static struct session_options reading = {.names.inlines = true};
-static struct criteria chosen;
-static const char *format_name = "text";
+static const struct output_format *format;
+static struct format_options printing;
+static struct session_options reading = {.inlines = true, .max_stack = NO_LIMIT};
+static char format_choices[160] = "choose from";
 static bool force;
 
-static const char *choose_raw(void *target, const char *argument)
+static void list_formats(void)
 {
-	(void)argument;
-	return cli_string(target, "raw");
+	for (size_t i = 0; output_formats[i]; i++) {
+		size_t used = strlen(format_choices);
+
+		(void)snprintf(format_choices + used, sizeof(format_choices) - used, "%s %s",
+			       i ? "," : "", output_formats[i]->name);
+	}
 }
 
+/* -D has no argument. */
 static const char *choose_format(void *target, const char *name)
 {
-	if (strcmp(name, "text") != 0 && strcmp(name, "raw") != 0 && !format_find(name))
-		return "the formats are text, raw, json, folded, flame, pprof and trace";
-	return cli_string(target, name);
+	(void)target;
+	format = format_find(name ? name : "raw");
+	return format ? NULL : format_choices;
 }
 
 static const struct cli_option options[] = {
-	{0, "format", "NAME", choose_format, &format_name,
-	 "text (the default), raw, json, folded, flame, pprof or trace"},
-	{'D', "dump-raw-trace", NULL, choose_raw, &format_name,
-	 "dump every record, as --format raw"},
-	{'e', "event", "EVENTS", cli_string, &text.event, "print only these events"},
-	{0, "pid", "PIDS", ranges_parse_numbers, &chosen.pids, "print only these processes"},
-	{0, "tid", "TIDS", ranges_parse_numbers, &chosen.tids, "print only these threads"},
-	{'c', "comms", "NAMES", names_parse, &chosen.comms, "print only threads of these names"},
-	{'C', "cpu", "CPUS", ranges_parse_numbers, &chosen.cpus, "print only these CPUs"},
-	{0, "time", "START,STOP", ranges_parse_times, &chosen.times,
-	 "print only this span of time, in seconds"},
-	{'F', "fields", "LIST", fields_select, &text.fields,
+	{0, "format", "NAME", choose_format, NULL, format_choices},
+	{'D', "dump-raw-trace", NULL, choose_format, NULL, "dump every record, as --format raw"},
+	{'e', "event", "EVENTS", names_parse, &reading.select.events, "print only these events"},
+	{0, "pid", "PIDS", ranges_parse_numbers, &reading.select.pids,
+	 "print only these processes"},
+	{0, "tid", "TIDS", ranges_parse_numbers, &reading.select.tids, "print only these threads"},
+	{'c', "comms", "NAMES", names_parse, &reading.select.comms,
+	 "print only threads of these names"},
+	{'C', "cpu", "CPUS", ranges_parse_numbers, &reading.select.cpus, "print only these CPUs"},
+	{0, "time", "START,STOP", ranges_parse_times, &reading.select.times,
+	 "print only this time range, in seconds"},
+	{'F', "fields", "LIST", fields_select, &printing.text.fields,
 	 "fields as in perf script: [TYPE:]NAME,... or +NAME,-NAME"},
-	{'G', "hide-call-graph", NULL, cli_flag, &text.hide_call_graph,
+	{'G', "hide-call-graph", NULL, cli_flag, &reading.ip_only,
 	 "print the sampled address, not the stack"},
-	{0, "max-stack", "N", cli_number, &text.max_stack, "print at most N frames of a stack"},
-	{0, "inline", NULL, cli_flag, &reading.names.inlines,
-	 "show inlined functions (the default)"},
-	{0, "no-inline", NULL, cli_clear, &reading.names.inlines, "leave out inlined functions"},
+	{0, "max-stack", "N", cli_number, &reading.max_stack, "print at most N frames of a stack"},
+	{0, "inline", NULL, cli_flag, &reading.inlines, "show inlined functions (the default)"},
+	{0, "no-inline", NULL, cli_clear, &reading.inlines, "leave out inlined functions"},
 	{0, "demangle", NULL, cli_clear, &reading.names.no_demangle,
 	 "demangle C++ and Rust names (the default)"},
-	{0, "full-source-path", NULL, cli_flag, &text.full_source_path, "give srcline whole paths"},
-	{0, "ns", NULL, cli_flag, &text.time.nanoseconds, "print times in nanoseconds"},
-	{0, "reltime", NULL, cli_flag, &text.time.since_start, "print times since the first line"},
-	{0, "deltatime", NULL, cli_flag, &text.time.since_previous,
+	{0, "full-source-path", NULL, cli_flag, &printing.text.full_source_path,
+	 "give srcline whole paths"},
+	{0, "ns", NULL, cli_flag, &printing.text.time.ns, "print times in nanoseconds"},
+	{0, "reltime", NULL, cli_flag, &printing.text.time.reltime,
+	 "print times since the first line"},
+	{0, "deltatime", NULL, cli_flag, &printing.text.time.deltatime,
 	 "print times since the previous line"},
-	{0, "header", NULL, cli_flag, &text.header, "describe each recording first"},
-	{0, "header-only", NULL, cli_flag, &text.header_only, "only describe each recording"},
-	{'I', "show-info", NULL, cli_flag, &text.full_header,
+	{0, "header", NULL, cli_flag, &printing.text.header, "print each recording's header first"},
+	{0, "header-only", NULL, cli_flag, &printing.text.header_only,
+	 "print only each recording's header"},
+	{'I', "show-info", NULL, cli_flag, &printing.text.show_info,
 	 "add CPU, cache and memory topology to the header"},
-	{0, "show-task-events", NULL, cli_flag, &text.show.task,
+	{0, "show-task-events", NULL, cli_flag, &printing.text.show.task,
 	 "show forks, execs, renames and exits"},
-	{0, "show-mmap-events", NULL, cli_flag, &text.show.mmap, "show mappings"},
-	{0, "show-switch-events", NULL, cli_flag, &text.show.context_switch,
+	{0, "show-mmap-events", NULL, cli_flag, &printing.text.show.mmap, "show mappings"},
+	{0, "show-switch-events", NULL, cli_flag, &printing.text.show.context_switch,
 	 "show context switches"},
-	{0, "show-namespace-events", NULL, cli_flag, &text.show.namespaces, "show namespaces"},
-	{0, "show-cgroup-events", NULL, cli_flag, &text.show.cgroup, "show cgroups"},
-	{0, "show-lost-events", NULL, cli_flag, &text.show.lost,
-	 "show where a full ring lost records"},
-	{0, "show-throttle-events", NULL, cli_flag, &text.show.throttle,
+	{0, "show-namespace-events", NULL, cli_flag, &printing.text.show.namespaces,
+	 "show namespaces"},
+	{0, "show-cgroup-events", NULL, cli_flag, &printing.text.show.cgroup, "show cgroups"},
+	{0, "show-lost-events", NULL, cli_flag, &printing.text.show.lost,
+	 "show where a full ring buffer lost records"},
+	{0, "show-throttle-events", NULL, cli_flag, &printing.text.show.throttle,
 	 "show where the kernel throttled an event"},
-	{0, "show-round-events", NULL, cli_flag, &text.show.round, "show round marks"},
-	{0, "show-bpf-events", NULL, cli_flag, &text.show.bpf,
+	{0, "show-round-events", NULL, cli_flag, &printing.text.show.round,
+	 "show FINISHED_ROUND records"},
+	{0, "show-bpf-events", NULL, cli_flag, &printing.text.show.bpf,
 	 "show BPF programs and their symbols"},
-	{0, "show-text-poke-events", NULL, cli_flag, &text.show.text_poke,
+	{0, "show-text-poke-events", NULL, cli_flag, &printing.text.show.text_poke,
 	 "show changes to the kernel's code"},
-	{0, "switch-on", "EVENT", cli_string, &text.switch_on,
+	{0, "switch-on", "EVENT", names_parse, &reading.select.switch_on,
 	 "start printing at each sample of EVENT"},
-	{0, "switch-off", "EVENT", cli_string, &text.switch_off,
+	{0, "switch-off", "EVENT", names_parse, &reading.select.switch_off,
 	 "stop printing at each sample of EVENT"},
-	{0, "show-on-off-events", NULL, cli_flag, &text.show.on_off,
+	{0, "show-on-off-events", NULL, cli_flag, &reading.select.show_on_off,
 	 "show the samples that start and stop it"},
-	{0, "baseline", "FILE", cli_string, &shared.baseline,
+	{0, "baseline", "FILE", cli_string, &printing.baseline,
 	 "flame: colour by the change since this recording"},
-	{0, "title", "TEXT", cli_string, &shared.title, "flame: the page's title"},
+	{0, "title", "TEXT", cli_string, &printing.title, "flame: the page's title"},
 	{'f', "force", NULL, cli_flag, &force, "ignored; accepted as in perf script"},
 	{0},
 };
 
-static bool format_is(const char *name)
-{
-	return !strcmp(format_name, name);
-}
-
-static bool chooses_samples(void)
-{
-	return chosen.pids.count || chosen.tids.count || chosen.cpus.count || chosen.times.count ||
-	       names_given(&chosen.comms);
-}
-
 static void check_usage(void)
 {
-	if (text.time.since_start && text.time.since_previous)
+	const struct text_options *text = &printing.text;
+	const struct selection *select = &reading.select;
+	bool selects_samples = selection_tests_samples(select);
+	bool switches = names_given(&select->switch_on) || names_given(&select->switch_off);
+
+	if (text->time.reltime && text->time.deltatime)
 		cli_usage_error("--reltime and --deltatime exclude each other");
-	if ((shared.baseline || shared.title) && !format_is("flame"))
+	if ((printing.baseline || printing.title) && !format->takes_baseline)
 		cli_usage_error("--baseline and --title go with --format flame");
-	if ((text.header || text.header_only || text.switch_on || text.switch_off) &&
-	    !format_is("text"))
+	if ((text->header || text->header_only || switches) && !format->takes_text_options)
 		cli_usage_error(
 			"--header, --header-only, --switch-on and --switch-off go with --format text");
-	if (chooses_samples() && shared.baseline)
+	if (selects_samples && printing.baseline)
 		cli_usage_error(
 			"to compare some samples only, put both recordings through pfilter");
-	if ((text.event || chooses_samples()) && format_is("raw"))
+	if ((names_given(&select->events) || selects_samples) && format->dumps_every_record)
 		cli_usage_error("the raw dump shows every record; put pfilter before it");
 }
 
-static void settle_options(const struct format_entry *entry)
+static bool is_text_flag(const struct cli_option *option)
 {
-	reading.as_filter = format_is("raw");
-	reading.unordered = format_is("raw") || text.header_only;
-	reading.names.lines = fields_requested(&text.fields, TEXT_SOURCE_FIELDS);
-	text.inlines = reading.names.inlines;
-	shared.hide_call_graph = text.hide_call_graph || !text.max_stack;
-	shared.max_stack = text.max_stack == NO_LIMIT ? 0 : text.max_stack;
-	shared.event = text.event;
-	shared.session = &reading;
-	if (entry)
-		format_tune_session(entry, &shared, &reading);
+	uintptr_t offset = (uintptr_t)option->target - (uintptr_t)&printing.text;
+
+	return option->parse == cli_flag &&
+	       (offset < sizeof(printing.text) || option->target == &reading.select.show_on_off);
 }
 
-static struct format *create_format(const struct format_entry *entry, struct session *session,
-				    struct output *output)
+static void warn_of_ignored_options(void)
 {
-	struct format *format = entry              ? entry->create(session, output, &shared)
-				: format_is("raw") ? raw_format_create(session, output)
-						   : text_format_create(session, output, &text);
+	if (format->takes_text_options)
+		return;
+	if (fields_changed(&printing.text.fields) & ~format->fields)
+		diag_warn("--format %s ignores -F%s%s; it is for --format text", format->name,
+			  format->fields ? ", but for +" : "",
+			  format->fields ? field_name(format->fields) : "");
+	for (const struct cli_option *option = options; option->help; option++) {
+		if (is_text_flag(option) && *(bool *)option->target)
+			diag_warn("--format %s ignores --%s; it is for --format text", format->name,
+				  option->name);
+	}
+}
 
-	return chooses_samples() ? sifted_format_create(session, &chosen, format) : format;
+static void configure_session(void)
+{
+	reading.as_filter = format->dumps_every_record;
+	reading.unordered = format->dumps_every_record || printing.text.header_only;
+	/* With --max-stack 0 the text has no frames, as in perf. Other formats need one. */
+	printing.text.empty_stacks = !reading.max_stack;
+	reading.ip_only |= !reading.max_stack && !format->takes_text_options;
+	if (reading.max_stack == NO_LIMIT)
+		reading.max_stack = 0;
 }
 
 int main(int argc, char **argv)
@@ -151,22 +162,26 @@ int main(int argc, char **argv)
 		.reads_streams = true,
 		.writes_output = true,
 	};
-	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
-	const struct format_entry *entry = format_find(format_name);
 	struct output output;
 
+	format = output_formats[0];
+	list_formats();
+
+	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
+
 	check_usage();
-	settle_options(entry);
+	warn_of_ignored_options();
+	configure_session();
 	memory_prefer_huge_pages();
-	cli_open_output(&output, arguments, entry ? entry->output_kind : OUTPUT_TEXT);
+	cli_open_output(&output, arguments, format->output_kind);
 
 	struct reader *reader = cli_open_reader(arguments);
 	struct session *session = session_create(reader, &reading);
 
-	format_run(create_format(entry, session, &output), session, &output);
+	session_run(session, format->create(session, &output, &printing));
 	session_destroy(session);
 	reader_destroy(reader);
-	output_close(&output);
-	criteria_free(&chosen);
+	output_close(&output, diag_status());
+	selection_free(&reading.select);
 	return cli_finish();
 }

@@ -3,45 +3,90 @@
 #include "cli/names.h"
 #include "formats/report/live.h"
 
-struct settings {
-	struct report_options report;
-	struct session_options session;
-	const char *baseline, *event;
-	uint64_t max_stack, delay_ns;
-	bool json, markdown, live, stdio;
+static struct session_options session_options;
+static struct report_options report = {.view = views, .view_options.depth = 1};
+static struct view_options *const view_options = &report.view_options;
+static uint64_t delay_ns = NS_PER_SECOND;
+static bool json, markdown, live, stdio;
+
+static const char *parse_sort(void *order, const char *argument)
+{
+	return sort_order_parse(order, argument);
+}
+
+/* The last -e replaces the earlier ones. */
+static const char *parse_events(void *events, const char *argument)
+{
+	names_free(events);
+	return names_parse(events, argument);
+}
+
+static const char *parse_view(void *view, const char *argument)
+{
+	if (report.view->option && report.view != view)
+		cli_usage_error("give only one of --%s and --%s", report.view->option,
+				((const struct view *)view)->option);
+	report.view = view;
+	view_options->argument = argument;
+	return NULL;
+}
+
+/* --children and --no-children each undo the other. */
+static const char *parse_children(void *flag, const char *argument)
+{
+	view_options->by_total = view_options->hide_total = false;
+	return cli_flag(flag, argument);
+}
+
+static const char *parse_fail_over(void *points, const char *argument)
+{
+	view_options->has_fail_over = true;
+	return cli_real(points, argument);
+}
+
+static const struct cli_option fixed_options[] = {
+	{'e', "event", "EVENTS", parse_events, &session_options.select.events,
+	 "report only these events"},
+	{0, "children", NULL, parse_children, &report.view_options.by_total,
+	 "order and compare by total share"},
+	{0, "no-children", NULL, parse_children, &report.view_options.hide_total,
+	 "show self shares only"},
+	{0, "inline", NULL, cli_flag, &session_options.inlines,
+	 "count inlined functions as functions"},
+	{0, "no-inline", NULL, cli_clear, &session_options.inlines,
+	 "count them toward their callers (default)"},
+	{0, "max-stack", "N", cli_number, &session_options.max_stack,
+	 "use only the N innermost frames"},
+	{0, "top", "N", cli_number, &report.top, "show N rows for each event"},
+	{0, "percent-limit", "PERCENT", cli_real, &report.view_options.percent_limit,
+	 "leave out smaller rows"},
+	{0, "depth", "N", cli_number, &report.view_options.depth,
+	 "follow N levels of callers (default 1)"},
+	{0, "fail-over", "POINTS", parse_fail_over, &report.view_options.fail_over,
+	 "exit 4 if a share grew by more than POINTS, beyond sampling noise"},
+	{0, "json", NULL, cli_flag, &json, "write JSON"},
+	{0, "markdown", NULL, cli_flag, &markdown, "write Markdown"},
+	{0, "stdio", NULL, cli_flag, &stdio, "no effect; accepted as in perf report"},
+	{0, "live", NULL, cli_flag, &live, "redraw like top while the input arrives"},
+	{'d', "delay", "TIME", cli_duration, &delay_ns, "time between redraws (default 1s)"},
+	{0},
 };
 
-static const char *parse_sort(void *keys, const char *argument)
+/* The sort keys and the views come from their own tables. */
+static const struct cli_option *all_options(void)
 {
-	return sort_keys_parse(keys, argument);
-}
+	static VECTOR(struct cli_option) all;
 
-static const char *parse_children(void *target, const char *argument)
-{
-	struct view_options *asked = target;
-
-	(void)argument;
-	asked->by_total = true;
-	asked->hide_total = false;
-	return NULL;
-}
-
-static const char *parse_no_children(void *target, const char *argument)
-{
-	struct view_options *asked = target;
-
-	(void)argument;
-	asked->by_total = false;
-	asked->hide_total = true;
-	return NULL;
-}
-
-static const char *parse_fail_over(void *target, const char *argument)
-{
-	struct view_options *asked = target;
-
-	asked->gate = true;
-	return cli_real(&asked->fail_over, argument);
+	vector_push(&all,
+		    (struct cli_option){
+			    's', "sort", "KEYS", parse_sort, &view_options->order,
+			    sort_key_names("group by these (default " DEFAULT_SORT_ORDER "): ")});
+	for (const struct view *view = views + 1; view->fill; view++)
+		vector_push(&all, (struct cli_option){0, view->option, view->argument, parse_view,
+						      (void *)view, view->help});
+	for (size_t i = 0; i < ARRAY_SIZE(fixed_options); i++)
+		vector_push(&all, fixed_options[i]);
+	return all.items;
 }
 
 static bool reads_standard_input(const struct cli_arguments *arguments)
@@ -53,147 +98,63 @@ static bool reads_standard_input(const struct cli_arguments *arguments)
 	return !arguments->operands.count;
 }
 
-static void check_usage(const struct settings *settings, const struct cli_arguments *arguments)
+static void check_usage(const struct cli_arguments *arguments)
 {
-	const struct view_options *asked = &settings->report.view;
+	bool has_baseline = report.view->has_baseline;
 
-	if (!!asked->callers + !!asked->annotate + !!settings->baseline > 1)
-		cli_usage_error("give only one of --callers, --annotate and --baseline");
-	if (settings->json && settings->markdown)
+	if (json && markdown)
 		cli_usage_error("give only one of --json and --markdown");
-	if (asked->gate && !settings->baseline)
+	if (view_options->has_fail_over && !has_baseline)
 		cli_usage_error("--fail-over needs --baseline FILE to compare with");
-	if (settings->live && settings->baseline)
-		cli_usage_error("--live does not go with --baseline");
-	if (settings->baseline && !strcmp(settings->baseline, "-") &&
-	    reads_standard_input(arguments))
+	if (live && has_baseline)
+		cli_usage_error("--live cannot be used with --baseline");
+	if (has_baseline && !strcmp(view_options->argument, "-") && reads_standard_input(arguments))
 		cli_usage_error("the baseline and the input cannot both be standard input");
-	if (!asked->depth)
+	if (!view_options->depth)
 		cli_usage_error("--depth must be at least 1");
-	if (settings->delay_ns < NS_PER_MS)
+	if (delay_ns < NS_PER_MS)
 		cli_usage_error("--delay must be at least 1ms");
 }
 
-static struct profile_options complete(struct settings *settings)
+static void apply_defaults(void)
 {
-	struct report_options *report = &settings->report;
+	const char *order = report.view->default_order;
 
-	report->has_baseline = settings->baseline;
-	report->style = settings->json       ? REPORT_JSON
-			: settings->markdown ? REPORT_MARKDOWN
-					     : REPORT_TEXT;
-	if (report->view.callers)
-		report->view.hide_total = false;
-	if (!report->view.keys.count)
-		(void)sort_keys_parse(&report->view.keys,
-				      settings->baseline ? "sym" : "comm,dso,sym");
-
-	struct profile_options options = report_tally_options(report);
-
-	options.events = settings->event;
-	options.max_stack = settings->max_stack;
-	settings->session.names.whole_functions = true;
-	settings->session.names.lines = options.locations.lines;
-	return options;
-}
-
-static void run(const struct settings *settings, struct profile *profile, struct reader *reader,
-		struct output *output)
-{
-	struct session *session = session_create(reader, &settings->session);
-	struct collector *collector = collector_create(profile, &profile->events, session);
-	struct live *live = NULL;
-	const struct step *step;
-
-	if (settings->live)
-		live = live_create(output, session, profile, collector, &settings->report,
-				   settings->delay_ns);
-	while (session_next_stream(session)) {
-		while ((step = session_next(session))) {
-			collector_step(collector, step);
-			if (live)
-				live_tick(live);
-		}
-		collector_end_stream(collector);
-	}
-	collector_destroy(collector);
-	if (report_is_possible(profile, &settings->report)) {
-		if (live)
-			live_put_final(live);
-		else
-			report_put(&output->buffer, profile, &settings->report);
-	}
-	output_flush(output);
-	if (live)
-		live_destroy(live);
-	session_destroy(session);
+	report.style = json ? REPORT_JSON : markdown ? REPORT_MARKDOWN : REPORT_TEXT;
+	view_options->hide_total &= !report.view->needs_stacks;
+	session_options.ip_only = view_options->hide_total;
+	if (!view_options->order.count)
+		(void)sort_order_parse(&view_options->order, order ? order : DEFAULT_SORT_ORDER);
 }
 
 int main(int argc, char **argv)
 {
-	struct settings settings = {.report.view.depth = 1, .delay_ns = NS_PER_SECOND};
-	struct view_options *asked = &settings.report.view;
-	const struct cli_option options[] = {
-		{'s', "sort", "KEYS", parse_sort, &asked->keys,
-		 "add up by comm, pid, tid, cpu, dso, sym, srcline (default comm,dso,sym)"},
-		{'e', "event", "EVENTS", cli_string, &settings.event, "report only these events"},
-		{0, "children", NULL, parse_children, asked, "order and compare by total share"},
-		{0, "no-children", NULL, parse_no_children, asked, "show self shares only"},
-		{0, "inline", NULL, cli_flag, &settings.session.names.inlines,
-		 "count inlined functions as functions"},
-		{0, "no-inline", NULL, cli_clear, &settings.session.names.inlines,
-		 "count them toward their callers (default)"},
-		{0, "max-stack", "N", cli_number, &settings.max_stack,
-		 "use only the N innermost frames"},
-		{0, "top", "N", cli_number, &settings.report.top, "show N rows for each event"},
-		{0, "percent-limit", "PERCENT", cli_real, &asked->percent_limit,
-		 "leave out smaller rows"},
-		{0, "callers", "SYMBOL", cli_string, &asked->callers, "show who calls SYMBOL"},
-		{0, "depth", "N", cli_number, &asked->depth,
-		 "follow N levels of callers (default 1)"},
-		{0, "annotate", "SYMBOL", cli_string, &asked->annotate,
-		 "show SYMBOL by source line"},
-		{0, "baseline", "FILE", cli_string, &settings.baseline,
-		 "compare with this recording, by name"},
-		{0, "fail-over", "POINTS", parse_fail_over, asked,
-		 "exit 4 if a share grew by more than POINTS and than noise"},
-		{0, "json", NULL, cli_flag, &settings.json, "write JSON"},
-		{0, "markdown", NULL, cli_flag, &settings.markdown, "write Markdown"},
-		{0, "stdio", NULL, cli_flag, &settings.stdio,
-		 "no effect; accepted as in perf report"},
-		{0, "live", NULL, cli_flag, &settings.live,
-		 "redraw like top while the input arrives"},
-		{'d', "delay", "TIME", cli_duration, &settings.delay_ns,
-		 "time between redraws (default 1s)"},
-		{0},
-	};
 	const struct cli_command command = {
 		.name = "preport",
 		.operands = "[FILE...]",
 		.summary =
 			"Show the hottest functions, lines and callers, or compare with a baseline.",
-		.options = options,
-		.more_options = cli_name_options(&settings.session.names),
+		.options = all_options(),
+		.more_options = cli_name_options(&session_options.names),
 		.reads_streams = true,
 		.writes_output = true,
 	};
 	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
 	struct output output;
-	struct profile profile;
 
-	check_usage(&settings, arguments);
+	check_usage(arguments);
+	apply_defaults();
 	memory_prefer_huge_pages();
 	cli_open_output(&output, arguments, OUTPUT_TEXT);
 
-	struct profile_options profile_options = complete(&settings);
 	struct reader *reader = cli_open_reader(arguments);
+	struct session *session = session_create(reader, &session_options);
 
-	profile_init(&profile, &profile_options);
-	if (settings.baseline)
-		collect_baseline(&profile, settings.baseline, &settings.session);
-	run(&settings, &profile, reader, &output);
-	profile_free(&profile);
+	session_run(session, live ? live_create(session, &output, &report, delay_ns)
+				  : report_create(session, &output, &report));
+	session_destroy(session);
 	reader_destroy(reader);
-	output_close(&output);
+	selection_free(&session_options.select);
+	output_close(&output, diag_status());
 	return cli_finish();
 }

@@ -77,7 +77,7 @@ static void write_starter(struct reader *reader, struct output *output)
 
 	struct session *session = session_create(reader, &session_options);
 
-	starter_write(session, &output->buffer);
+	session_run(session, python_engine.create_starter(session, output));
 	session_destroy(session);
 }
 
@@ -89,18 +89,19 @@ static int run_script(struct reader *reader, struct output *output, char **scrip
 		return 0;
 	}
 
-	struct script *script = script_load(script_path, script_arguments);
+	struct script *script = python_engine.load(script_path, script_arguments);
 
-	if (script_is_running(script)) {
+	if (!script->ended) {
 		struct session *session = session_create(reader, &session_options);
 
-		script_run(script, session, !no_inline);
+		script->inlines = !no_inline;
+		script_run(script, session);
 		session_destroy(session);
 	}
 
 	int status = script_close(script);
 
-	/* It may have exited so after a whole report, or before any: keep both files. */
+	/* We cannot tell if the script wrote all its output, so keep the older file too. */
 	if (status && diag_status() != STATUS_FAILED)
 		output_publish_early(output);
 	return status;
@@ -132,7 +133,7 @@ int main(int argc, char **argv)
 	else
 		script_status = run_script(reader, &output, script_arguments);
 	reader_destroy(reader);
-	output_close(&output);
+	output_close(&output, diag_status());
 	vector_free(&inputs);
 
 	int status = cli_finish();

@@ -1,9 +1,10 @@
 /*
  * Collapsed stacks: a line for each distinct stack, "thread;outermost;...;innermost period".
  */
+#include "aggregate/collector.h"
 #include "aggregate/fold.h"
 #include "base/text.h"
-#include "formats/aggregate.h"
+#include "formats/format.h"
 
 /*
  * Appends a name and its semicolon. Readers split frames at semicolons, skip lines that open with
@@ -28,67 +29,69 @@ static void put_name(struct buffer *out, const char *name)
 	buffer_put_byte(out, ';');
 }
 
-struct names {
+struct escaped_names {
 	struct buffer text;
-	VECTOR(size_t) starts; /* by label, and one more */
+	VECTOR(size_t) starts; /* by frame name, and then the end */
 };
 
-static void render_names(struct names *names, const struct labels *labels)
+static void escape_names(struct escaped_names *escaped, const struct frame_names *names)
 {
-	vector_for_each(label, &labels->table) {
-		vector_push(&names->starts, names->text.size);
-		put_name(&names->text, label->name);
+	vector_for_each(entry, &names->table) {
+		vector_push(&escaped->starts, escaped->text.size);
+		put_name(&escaped->text, entry->name);
 	}
-	vector_push(&names->starts, names->text.size);
+	vector_push(&escaped->starts, escaped->text.size);
 }
 
-static void put_paths(struct output *output, const struct paths *paths, const struct names *names,
-		      const char *event)
+static void put_stacks(struct output *output, const struct folded_stacks *stacks,
+		       const struct escaped_names *escaped, const char *event)
 {
 	struct buffer *out = &output->buffer;
 
-	vector_for_each(path, &paths->list) {
+	vector_for_each(folded, &stacks->list) {
 		if (event)
 			put_name(out, event);
-		for (uint32_t i = 0; i < path->depth; i++) {
-			const size_t *start = &names->starts.items[path->labels[i]];
+		for (uint32_t i = 0; i < folded->depth; i++) {
+			const size_t *start = &escaped->starts.items[folded->frames[i]];
 
-			buffer_put(out, names->text.data + start[0], start[1] - start[0]);
+			buffer_put(out, escaped->text.data + start[0], start[1] - start[0]);
 		}
 		out->data[out->size - 1] = ' ';
-		text_decimal(out, path->period, 0);
+		text_decimal(out, folded->period, 0);
 		buffer_put_byte(out, '\n');
 		output_flush_if_full(output);
 	}
 }
 
-static void write_folded(struct output *output, const struct profile *profile,
-			 const struct format_options *options)
+static void write_folded(struct output *output, const struct profile *profile, void *context)
 {
-	struct labels labels;
-	struct names names = {0};
+	struct frame_names names;
+	struct escaped_names escaped = {0};
 	size_t sampled_events = 0;
 
-	(void)options;
-	labels_build(&labels, profile, true);
-	render_names(&names, &labels);
+	(void)context;
+	frame_names_build(&names, profile, true);
+	escape_names(&escaped, &names);
 	vector_for_each(event, &profile->events)
 		sampled_events += (*event)->sum.samples > 0;
 	vector_for_each(event, &profile->events) {
-		struct paths paths = {0};
+		struct folded_stacks stacks = {0};
 
-		paths_build(&paths, profile, &labels, *event, NULL);
-		put_paths(output, &paths, &names, sampled_events > 1 ? (*event)->name : NULL);
-		paths_free(&paths);
+		fold_stacks(&stacks, profile, &names, *event, NULL);
+		put_stacks(output, &stacks, &escaped, sampled_events > 1 ? (*event)->name : NULL);
+		folded_stacks_free(&stacks);
 	}
-	buffer_free(&names.text);
-	vector_free(&names.starts);
-	labels_free(&labels);
+	buffer_free(&escaped.text);
+	vector_free(&escaped.starts);
+	frame_names_free(&names);
 }
 
-struct format *folded_format_create(struct session *session, struct output *output,
-				    const struct format_options *options)
+static struct consumer *folded_create(struct session *session, struct output *output,
+				      const struct format_options *options)
 {
-	return aggregate_create(session, output, options, (struct profile_options){0},
-				write_folded);
+	(void)options;
+	return collector_create(session, output,
+				&(struct collector_options){.write = write_folded});
 }
+
+const struct output_format folded_output_format = {.name = "folded", .create = folded_create};

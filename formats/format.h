@@ -1,52 +1,47 @@
 /*
- * What every output format of pdump looks like.
+ * The output formats of pdump.
  *
- * A format gets each step of each stream in time order and appends to the output's buffer; the
- * caller flushes it. A format that adds things up writes when it is finished.
+ * A format is a consumer of a session (session/session.h), which has already chosen the samples
+ * and limited their stacks. It appends to the output's buffer, which the session flushes. A format
+ * that adds samples up builds on aggregate/collector.h.
+ *
+ * To add one, define a struct output_format in a file of its own, list it in catalog.c and describe
+ * it in man/perfpipe-formats.5.
  */
 #pragma once
 
-#include "base/output.h"
+#include "formats/text/options.h"
 #include "session/session.h"
 
-struct format {
-	/* Either may be NULL. A stream's header fills up as its first steps go by. */
-	void (*begin_stream)(struct format *format);
-	void (*end_stream)(struct format *format);
-	void (*step)(struct format *format, const struct step *step);
-	/* Writes what is left and frees the format. */
-	void (*finish)(struct format *format);
-};
-
-/* The options that all formats but text and the raw dump share. */
 struct format_options {
-	bool hide_call_graph;                  /* -G */
-	uint64_t max_stack;                    /* 0: no limit */
-	const char *event;                     /* --event: only this event, or NULL */
-	const char *baseline;                  /* --baseline, for flame; or NULL */
-	const char *title;                     /* --title, for flame; or NULL */
-	const struct session_options *session; /* for reading the baseline the same way */
+	struct text_options text;
+	const char *baseline, *title; /* or NULL */
 };
 
-typedef struct format *format_constructor(struct session *session, struct output *output,
-					  const struct format_options *options);
-
-format_constructor json_format_create, folded_format_create, flame_format_create,
-	pprof_format_create, trace_format_create;
-
-struct format_entry {
+struct output_format {
 	const char *name; /* as --format takes it */
-	format_constructor *create;
+	/* The options last until the consumer is finished. */
+	struct consumer *(*create)(struct session *session, struct output *output,
+				   const struct format_options *options);
 	enum output_kind output_kind;
-	bool wants_lines; /* and each address and its inline frames, even outside stacks */
+	bool dumps_every_record; /* once each, in the input's order */
+
+	/* pdump warns of, or refuses, the options that a format does not take. */
+	uint64_t fields; /* those of -F that it follows */
+	bool takes_text_options;
+	bool takes_baseline; /* and --title */
 };
 
-/* Adapts the user's options to what the format reads, sparing the work for what it does not. */
-void format_tune_session(const struct format_entry *entry, const struct format_options *options,
-			 struct session_options *session);
+/* The default comes first, and a NULL last. */
+extern const struct output_format *const output_formats[];
 
-/* One of the formats above by name, or NULL. */
-const struct format_entry *format_find(const char *name);
+/* NULL if there is none of that name. */
+const struct output_format *format_find(const char *name);
 
-/* Runs every stream of the session through the format and finishes it. */
-void format_run(struct format *format, struct session *session, struct output *output);
+/* For a format that shows no more than function names, unless -F asks for source lines. */
+static inline unsigned format_lookup_flags(const struct format_options *options)
+{
+	bool lines = fields_requested(&options->text.fields, TEXT_SOURCE_FIELDS);
+
+	return LOOKUP_FUNCTIONS | (lines ? LOOKUP_LINES : 0);
+}

@@ -9,8 +9,9 @@
 #include <inttypes.h>
 #include <zlib.h>
 
+#include "aggregate/collector.h"
 #include "base/text.h"
-#include "formats/aggregate.h"
+#include "formats/format.h"
 
 #define PAGE_MASK ((uint64_t)4095)
 #define GZIP_WINDOW_BITS (15 + 16)
@@ -63,7 +64,7 @@ enum {
 	FUNCTION_FILENAME = 4,
 };
 
-struct extent {
+struct dso_summary {
 	uint64_t lowest, highest;
 	uint64_t samples; /* that were taken in it */
 	bool has_lines, has_inlines;
@@ -79,7 +80,7 @@ struct pprof {
 	struct intern strings;
 	struct map functions; /* ids, by name and file */
 	VECTOR(const struct profile_event *) sampled;
-	VECTOR(struct extent) extents; /* by dso */
+	VECTOR(struct dso_summary) dsos; /* by dso */
 };
 
 static void put_number(struct buffer *out, unsigned field, uint64_t value)
@@ -188,14 +189,14 @@ static void put_samples(struct pprof *pprof, size_t position)
 
 	for (size_t number = 0; number < event->weights.count; number++) {
 		const struct profile_stack *stack = stack_at(event, number);
-		uint32_t comm = context_at(pprof->profile, stack->context)->comm;
+		uint32_t comm = origin_at(pprof->profile, stack->origin)->comm;
 
 		for (size_t i = 0, depth = stack_depth(event, number); i < depth; i++)
 			buffer_put_varint(part, stack->locations[i] + 1ULL);
 		if (stack->cut)
 			buffer_put_varint(part, cut_location_id(pprof));
 		nest(&pprof->message, SAMPLE_LOCATION_ID, part);
-		pprof->extents.items[location_at(pprof->locations, stack->locations[0])->dso]
+		pprof->dsos.items[location_at(pprof->locations, stack->locations[0])->dso]
 			.samples += event->weights.items[number].samples;
 
 		buffer_fill(part, 0, 2 * position);
@@ -242,7 +243,7 @@ static void put_location(struct pprof *pprof, uint32_t number)
 {
 	const struct locations *locations = pprof->locations;
 	const struct location *location = location_at(locations, number);
-	struct extent *extent = &pprof->extents.items[location->dso];
+	struct dso_summary *summary = &pprof->dsos.items[location->dso];
 
 	put_number(&pprof->message, LOCATION_ID, number + 1ULL);
 	put_number(&pprof->message, LOCATION_MAPPING_ID, location->dso + 1ULL);
@@ -255,13 +256,13 @@ static void put_location(struct pprof *pprof, uint32_t number)
 		if (name != STRING_UNKNOWN || level->file || location->level_count > 1)
 			put_line(pprof, string_at(locations, name),
 				 level->file ? string_at(locations, level->file) : "", level->line);
-		extent->has_lines |= level->file != STRING_UNKNOWN;
+		summary->has_lines |= level->file != STRING_UNKNOWN;
 	}
 	finish_message(pprof, PROFILE_LOCATION);
-	extent->has_inlines |= location->level_count > 1;
-	if (location->address && (!extent->highest || location->address < extent->lowest))
-		extent->lowest = location->address;
-	extent->highest = max_u64(extent->highest, location->address);
+	summary->has_inlines |= location->level_count > 1;
+	if (location->address && (!summary->highest || location->address < summary->lowest))
+		summary->lowest = location->address;
+	summary->highest = max_u64(summary->highest, location->address);
 }
 
 static void put_cut_location(struct pprof *pprof)
@@ -274,8 +275,8 @@ static void put_cut_location(struct pprof *pprof)
 static void put_mapping(struct pprof *pprof, uint32_t number)
 {
 	const struct profile_dso *dso = dso_at(pprof->locations, number);
-	const struct extent *extent = &pprof->extents.items[number];
-	uint64_t start = extent->lowest & ~PAGE_MASK, last = extent->highest | PAGE_MASK;
+	const struct dso_summary *summary = &pprof->dsos.items[number];
+	uint64_t start = summary->lowest & ~PAGE_MASK, last = summary->highest | PAGE_MASK;
 	struct buffer *out = &pprof->message;
 	char id[BUILD_ID_TEXT_SIZE];
 
@@ -288,16 +289,16 @@ static void put_mapping(struct pprof *pprof, uint32_t number)
 		put_string(pprof, out, MAPPING_BUILD_ID, build_id_text(&dso->build_id, id));
 	/* Even with no names, or pprof would take them from whatever file has that path now. */
 	put_number(out, MAPPING_HAS_FUNCTIONS, true);
-	put_number(out, MAPPING_HAS_FILENAMES, extent->has_lines);
-	put_number(out, MAPPING_HAS_LINE_NUMBERS, extent->has_lines);
-	put_number(out, MAPPING_HAS_INLINE_FRAMES, extent->has_inlines);
+	put_number(out, MAPPING_HAS_FILENAMES, summary->has_lines);
+	put_number(out, MAPPING_HAS_LINE_NUMBERS, summary->has_lines);
+	put_number(out, MAPPING_HAS_INLINE_FRAMES, summary->has_inlines);
 	finish_message(pprof, PROFILE_MAPPING);
 }
 
 /* pprof takes the first mapping for the program, so that is the busiest one that is no library. */
 static void put_mappings(struct pprof *pprof)
 {
-	uint32_t count = (uint32_t)pprof->extents.count, program = 0;
+	uint32_t count = (uint32_t)pprof->dsos.count, program = 0;
 	uint64_t most = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
@@ -305,8 +306,8 @@ static void put_mappings(struct pprof *pprof)
 		const char *name = string_at(pprof->locations, dso->name);
 
 		if (!dso->in_kernel && *name != '[' && !strstr(name, ".so") &&
-		    pprof->extents.items[i].samples >= most) {
-			most = pprof->extents.items[i].samples;
+		    pprof->dsos.items[i].samples >= most) {
+			most = pprof->dsos.items[i].samples;
 			program = i;
 		}
 	}
@@ -333,7 +334,7 @@ static void put_profile(struct pprof *pprof)
 	bool any_cut = false;
 
 	string_index(pprof, "");
-	vector_extend(&pprof->extents, locations->dsos.keys.count);
+	vector_extend(&pprof->dsos, locations->dsos.keys.count);
 	vector_for_each(event, &pprof->profile->events) {
 		if ((*event)->sum.samples)
 			vector_push(&pprof->sampled, *event);
@@ -351,13 +352,12 @@ static void put_profile(struct pprof *pprof)
 	put_mappings(pprof);
 }
 
-static void write_pprof(struct output *output, const struct profile *profile,
-			const struct format_options *options)
+static void write_pprof(struct output *output, const struct profile *profile, void *context)
 {
 	struct pprof pprof = {
 		.output = output, .profile = profile, .locations = &profile->locations};
 
-	(void)options;
+	(void)context;
 	if (deflateInit2(&pprof.gzip, 3, Z_DEFLATED, GZIP_WINDOW_BITS, 8, Z_DEFAULT_STRATEGY) !=
 	    Z_OK)
 		memory_exhausted();
@@ -371,14 +371,21 @@ static void write_pprof(struct output *output, const struct profile *profile,
 	intern_free(&pprof.strings);
 	map_free(&pprof.functions);
 	vector_free(&pprof.sampled);
-	vector_free(&pprof.extents);
+	vector_free(&pprof.dsos);
 }
 
-struct format *pprof_format_create(struct session *session, struct output *output,
-				   const struct format_options *options)
+static struct consumer *pprof_create(struct session *session, struct output *output,
+				     const struct format_options *options)
 {
-	struct profile_options detail = {.locations = {.lines = true, .addresses = true},
-					 .always_inlines = true};
+	const struct collector_options collect = {
+		.profile.locations = {.lines = true, .addresses = true},
+		.inlines_without_stacks = true,
+		.write = write_pprof,
+	};
 
-	return aggregate_create(session, output, options, detail, write_pprof);
+	(void)options;
+	return collector_create(session, output, &collect);
 }
+
+const struct output_format pprof_output_format = {
+	.name = "pprof", .create = pprof_create, .output_kind = OUTPUT_BINARY};

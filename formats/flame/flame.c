@@ -2,10 +2,11 @@
  * A flame graph as one HTML file: page.html, the profile as JSON, and graph.js, which draws it.
  * Text from the recording appears only inside the JSON.
  */
+#include "aggregate/collector.h"
 #include "aggregate/fold.h"
 #include "base/embed.h"
 #include "base/json.h"
-#include "formats/aggregate.h"
+#include "formats/format.h"
 
 EMBED_FILE(flame_page, "formats/flame/page.html");
 EMBED_FILE(flame_script, "formats/flame/graph.js");
@@ -24,17 +25,18 @@ static void put_visible(struct buffer *out, const char *text, struct buffer *scr
 	text_json(out, buffer_span(scratch));
 }
 
-static void put_labels(struct output *output, const struct labels *labels, struct buffer *scratch)
+static void put_frame_names(struct output *output, const struct frame_names *names,
+			    struct buffer *scratch)
 {
 	struct buffer *out = &output->buffer;
 
 	buffer_put_string(out, ",\"labels\":[");
-	vector_for_each(label, &labels->table) {
+	vector_for_each(entry, &names->table) {
 		buffer_put_byte(out, '[');
-		put_item(out, label->kind);
-		put_visible(out, label->name, scratch);
+		put_item(out, entry->kind);
+		put_visible(out, entry->name, scratch);
 		buffer_put_byte(out, ',');
-		put_visible(out, label->dso, scratch);
+		put_visible(out, entry->dso, scratch);
 		buffer_put_string(out, "],");
 		output_flush_if_full(output);
 	}
@@ -42,40 +44,42 @@ static void put_labels(struct output *output, const struct labels *labels, struc
 }
 
 /*
- * One flat list. Each path is: how many labels it shares with the one before, how many follow,
- * those labels, its samples, its period and its period in the baseline.
+ * One flat list. Each stack is: how many frames it shares with the one before, how many follow,
+ * their names, its samples, its period and its period in the baseline.
  */
-static void put_paths(struct output *output, const struct paths *paths)
+static void put_stacks(struct output *output, const struct folded_stacks *stacks)
 {
 	struct buffer *out = &output->buffer;
 
-	json_unsigned(out, "count", paths->list.count);
+	json_unsigned(out, "count", stacks->list.count);
 	buffer_put_string(out, ",\"paths\":[");
-	vector_for_each(path, &paths->list) {
-		uint32_t shared = path == paths->list.items ? 0 : paths_shared(path - 1, path);
+	vector_for_each(folded, &stacks->list) {
+		uint32_t shared =
+			folded == stacks->list.items ? 0 : common_prefix_length(folded - 1, folded);
 
 		output_flush_if_full(output);
 		put_item(out, shared);
-		put_item(out, path->depth - shared);
-		for (uint32_t i = shared; i < path->depth; i++)
-			put_item(out, path->labels[i]);
-		put_item(out, path->samples);
-		put_item(out, path->period);
-		put_item(out, path->baseline_period);
+		put_item(out, folded->depth - shared);
+		for (uint32_t i = shared; i < folded->depth; i++)
+			put_item(out, folded->frames[i]);
+		put_item(out, folded->samples);
+		put_item(out, folded->period);
+		put_item(out, folded->baseline_period);
 	}
 	json_close(out, ']');
 }
 
-/* If so, every frame under the thread's name would count as new. */
-static bool was_renamed(const struct profile_event *event, const struct profile_event *baseline)
+/* Whether most threads have new names. If so, every frame under them would count as new. */
+static bool threads_were_renamed(const struct profile_event *event,
+				 const struct profile_event *baseline)
 {
 	struct map old_names = {0};
 	uint64_t period = 0;
 
 	for (size_t i = 0; i < baseline->weights.count; i++)
-		map_put_number(&old_names, stack_at(baseline, i)->context, true);
+		map_put_number(&old_names, stack_at(baseline, i)->origin, true);
 	for (size_t i = 0; i < event->weights.count; i++) {
-		if (!map_get_number(&old_names, stack_at(event, i)->context))
+		if (!map_get_number(&old_names, stack_at(event, i)->origin))
 			period += event->weights.items[i].period;
 	}
 	map_free(&old_names);
@@ -83,11 +87,12 @@ static bool was_renamed(const struct profile_event *event, const struct profile_
 }
 
 static void put_event(struct output *output, const struct profile *profile,
-		      const struct labels *labels, const struct profile_event *event,
+		      const struct frame_names *names, const struct profile_event *event,
 		      struct buffer *scratch)
 {
 	const struct profile_event *baseline = profile_baseline_of(profile, event);
-	struct paths paths = {.without_threads = baseline && was_renamed(event, baseline)};
+	struct folded_stacks stacks = {.without_threads =
+					       baseline && threads_were_renamed(event, baseline)};
 	struct buffer *out = &output->buffer;
 
 	buffer_put_string(out, "{\"name\":");
@@ -97,40 +102,48 @@ static void put_event(struct output *output, const struct profile *profile,
 	scratch->size = 0;
 	profile_put_caveats(scratch, event);
 	json_string(out, "caveats", buffer_string(scratch));
-	paths_build(&paths, profile, labels, event, baseline);
-	put_paths(output, &paths);
-	paths_free(&paths);
+	fold_stacks(&stacks, profile, names, event, baseline);
+	put_stacks(output, &stacks);
+	folded_stacks_free(&stacks);
 	buffer_put_string(out, "},");
 }
 
-static void write_flame(struct output *output, const struct profile *profile,
-			const struct format_options *options)
+static void write_flame(struct output *output, const struct profile *profile, void *context)
 {
+	const struct format_options *options = context;
 	struct buffer *out = &output->buffer, scratch = {0};
-	struct labels labels;
+	struct frame_names names;
 
-	labels_build(&labels, profile, options->baseline);
+	frame_names_build(&names, profile, options->baseline);
 	buffer_put_string(out, flame_page);
 	buffer_put_string(out, "<script type=\"application/json\" id=\"profile\">{\"title\":");
 	put_visible(out, options->title ? options->title : "Flame graph", &scratch);
-	put_labels(output, &labels, &scratch);
+	put_frame_names(output, &names, &scratch);
 	buffer_put_string(out, ",\"events\":[");
 	vector_for_each(event, &profile->events) {
 		if ((*event)->sum.samples || !(*event)->has_readings)
-			put_event(output, profile, &labels, *event, &scratch);
+			put_event(output, profile, &names, *event, &scratch);
 	}
 	json_close(out, ']');
 	buffer_put_string(out, "}</script>\n<script>\n");
 	buffer_put_string(out, flame_script);
 	buffer_put_string(out, "</script>\n</body>\n</html>\n");
 	buffer_free(&scratch);
-	labels_free(&labels);
+	frame_names_free(&names);
 }
 
-struct format *flame_format_create(struct session *session, struct output *output,
-				   const struct format_options *options)
+static struct consumer *flame_create(struct session *session, struct output *output,
+				     const struct format_options *options)
 {
-	struct profile_options detail = {.locations.join_clones = options->baseline};
+	const struct collector_options collect = {
+		.profile.locations.join_clones = options->baseline,
+		.baseline = options->baseline,
+		.write = write_flame,
+		.context = (void *)options,
+	};
 
-	return aggregate_create(session, output, options, detail, write_flame);
+	return collector_create(session, output, &collect);
 }
+
+const struct output_format flame_output_format = {
+	.name = "flame", .create = flame_create, .takes_baseline = true};

@@ -8,7 +8,6 @@
 #include "formats/format.h"
 #include "formats/json/payload.h"
 #include "formats/json/records.h"
-#include "select/events.h"
 
 #define THREAD_SLOTS 256
 
@@ -19,17 +18,15 @@ struct thread_text {
 };
 
 struct json {
-	struct format format;
+	struct consumer consumer;
 	struct session *session;
 	struct buffer *out;
-	struct format_options options;
-	struct event_choice choice;
-	struct stat_rounds counts;
-	VECTOR(struct buffer) openings; /* by event index; empty until rendered */
+	unsigned lookup; /* enum lookup_flags */
 	struct thread_text threads[THREAD_SLOTS];
 	/*
-	 * By place id, the members between "ip" and "offset": for the place as one frame, then for
-	 * each level.
+	 * By place id, the members between "ip" and "offset". The first text is for the place
+	 * without its inline frames; then comes one for each inline frame, and one for their
+	 * caller.
 	 */
 	VECTOR(struct span *) places;
 	struct arena storage;
@@ -93,28 +90,20 @@ static void put_frame(struct json *json, const struct frame *frame, bool expand_
 
 static void put_stack(struct json *json, const struct event *event)
 {
-	struct stack stack = {0};
+	const struct stack *stack = session_stack(json->session, json->lookup);
+	bool expand_inlines = session_has_stacks(json->session, event);
 
 	buffer_put_string(json->out, ",\"frames\":[");
-	if (!json->options.hide_call_graph && event_has_stacks(event))
-		stack = *session_stack(json->session, 0);
-	if (json->options.max_stack)
-		stack.count = min_u64(stack.count, json->options.max_stack);
-	for (size_t i = 0; i < stack.count; i++)
-		put_frame(json, &stack.frames[i], true);
-	if (!stack.count) {
-		struct frame frame = session_ip_frame(json->session, 0);
-
-		put_frame(json, &frame, false);
-	}
+	for (size_t i = 0; i < stack->count; i++)
+		put_frame(json, &stack->frames[i], expand_inlines);
 	json_close(json->out, ']');
-	if (stack.cut)
+	if (stack->cut)
 		json_bool(json->out, "cut", true);
 }
 
 static void put_branch_end(struct json *json, uint64_t address)
 {
-	struct frame frame = session_frame_at(json->session, address, 0);
+	struct frame frame = session_frame_at(json->session, address, json->lookup);
 
 	put_frame(json, &frame, false);
 }
@@ -124,48 +113,45 @@ static void put_branches(struct json *json, struct words branches)
 	struct buffer *out = json->out;
 
 	buffer_put_string(out, ",\"branches\":[");
-	for (size_t i = 0; i + 2 < branches.count; i += 3) {
-		uint64_t word = words_at(branches, i + 2);
-		struct perf_branch_entry entry = {0};
+	for (size_t i = 0; i < branch_count(branches); i++) {
+		struct branch branch = branch_at(branches, i);
 
-		memcpy((char *)&entry + 2 * sizeof(word), &word, sizeof(word));
 		buffer_put_string(out, "{\"from\":");
-		put_branch_end(json, words_at(branches, i));
+		put_branch_end(json, branch.from);
 		buffer_put_string(out, "\"to\":");
-		put_branch_end(json, words_at(branches, i + 1));
+		put_branch_end(json, branch.to);
 		buffer_put_string(out, "\"cycles\":");
-		text_decimal(out, entry.cycles, 0);
-		json_bool(out, "mispredicted", entry.mispred);
+		text_decimal(out, branch.cycles, 0);
+		json_bool(out, "mispredicted", branch.mispredicted);
 		buffer_put_string(out, "},");
 	}
 	json_close(out, ']');
 }
 
-static void put_extras(struct json *json, const struct event *event,
-		       const struct sample_extras *extras)
+static void put_extras(struct json *json, uint64_t sample_type, const struct sample_extras *extras)
 {
 	struct buffer *out = json->out;
 
-	if (event_has(event, PERF_SAMPLE_WEIGHT))
+	if (sample_type & PERF_SAMPLE_WEIGHT)
 		json_unsigned(out, "weight", extras->weight);
-	if (event_has(event, PERF_SAMPLE_WEIGHT_STRUCT)) {
+	if (sample_type & PERF_SAMPLE_WEIGHT_STRUCT) {
 		json_unsigned(out, "weight", (uint32_t)extras->weight);
 		json_unsigned(out, "weight2", (uint16_t)(extras->weight >> 32));
 		json_unsigned(out, "weight3", extras->weight >> 48);
 	}
-	if (event_has(event, PERF_SAMPLE_DATA_SRC))
+	if (sample_type & PERF_SAMPLE_DATA_SRC)
 		json_address(out, "data_src", extras->data_src);
-	if (event_has(event, PERF_SAMPLE_TRANSACTION))
+	if (sample_type & PERF_SAMPLE_TRANSACTION)
 		json_address(out, "transaction", extras->transaction);
-	if (event_has(event, PERF_SAMPLE_PHYS_ADDR))
+	if (sample_type & PERF_SAMPLE_PHYS_ADDR)
 		json_address(out, "phys_addr", extras->phys_addr);
-	if (event_has(event, PERF_SAMPLE_CGROUP))
+	if (sample_type & PERF_SAMPLE_CGROUP)
 		json_unsigned(out, "cgroup", extras->cgroup);
-	if (event_has(event, PERF_SAMPLE_DATA_PAGE_SIZE))
+	if (sample_type & PERF_SAMPLE_DATA_PAGE_SIZE)
 		json_unsigned(out, "data_page_size", extras->data_page_size);
-	if (event_has(event, PERF_SAMPLE_CODE_PAGE_SIZE))
+	if (sample_type & PERF_SAMPLE_CODE_PAGE_SIZE)
 		json_unsigned(out, "code_page_size", extras->code_page_size);
-	if (event_has(event, PERF_SAMPLE_BRANCH_STACK))
+	if (sample_type & PERF_SAMPLE_BRANCH_STACK)
 		put_branches(json, extras->branches);
 }
 
@@ -182,17 +168,23 @@ static void put_payload(struct json *json, const struct step *step)
 	json_close(json->out, '}');
 }
 
-static struct span opening_of(struct json *json, const struct event *event)
+static struct json *json_of(struct consumer *consumer)
 {
-	vector_extend(&json->openings, (size_t)event->index + 1);
+	return container_of(consumer, struct json, consumer);
+}
 
-	struct buffer *text = &json->openings.items[event->index];
+/* An event's state is the text with which its samples start. */
+static void init_event(struct consumer *consumer, const struct event *event, void *text)
+{
+	(void)consumer;
+	buffer_put_string(text, "{\"type\":\"sample\"");
+	json_string(text, "event", event->name);
+}
 
-	if (unlikely(!text->size)) {
-		buffer_put_string(text, "{\"type\":\"sample\"");
-		json_string(text, "event", event->name);
-	}
-	return buffer_span(text);
+static void free_event(struct consumer *consumer, void *text)
+{
+	(void)consumer;
+	buffer_free(text);
 }
 
 static struct span thread_text_of(struct json *json, const struct step *step)
@@ -212,102 +204,88 @@ static struct span thread_text_of(struct json *json, const struct step *step)
 	return buffer_span(&slot->text);
 }
 
-static void put_sample(struct json *json, const struct step *step)
+static void put_sample(struct consumer *consumer, const struct step *step)
 {
+	struct json *json = json_of(consumer);
 	const struct sample *sample = &step->sample;
+	uint64_t sample_type = step->sample_type & step->record.event->attr.sample_type;
 	struct buffer *out = json->out;
 
-	buffer_put_span(out, opening_of(json, step->record.event));
+	buffer_put_span(out, buffer_span(session_event_state(json->session, step->record.event)));
 	json_unsigned(out, "time", sample->time);
 	buffer_put_span(out, thread_text_of(json, step));
 	if (sample->cpu != -1)
 		json_signed(out, "cpu", sample->cpu);
 	json_unsigned(out, "period", sample->period);
-	if (event_has(step->record.event, PERF_SAMPLE_ADDR))
+	if (sample_type & PERF_SAMPLE_ADDR)
 		json_address(out, "addr", sample->addr);
 	put_stack(json, step->record.event);
 	if (sample->has_extras)
-		put_extras(json, step->record.event, &sample->extras);
-	if (event_has(step->record.event, PERF_SAMPLE_RAW))
+		put_extras(json, sample_type, &sample->extras);
+	if ((sample_type & PERF_SAMPLE_RAW) && !step->is_group_read)
 		put_payload(json, step);
 	buffer_put_string(out, "}\n");
 }
 
-static void forget_events(struct json *json)
+static void put_stat_round(struct consumer *consumer, const struct step *step)
 {
-	vector_for_each(text, &json->openings)
-		buffer_free(text);
-	json->openings.count = 0;
-	event_choice_forget(&json->choice);
+	struct json *json = json_of(consumer);
+
+	(void)step;
+	vector_for_each(reading, &json->session->stat.round)
+		json_put_reading(json->out, reading, json->session->stat.time);
 }
 
-static void step_json(struct format *format, const struct step *step)
+static void put_other(struct consumer *consumer, const struct step *step)
 {
-	struct json *json = container_of(format, struct json, format);
-	const struct stream_header *header = json->session->header;
-
-	if (likely(step->record.type == PERF_RECORD_SAMPLE)) {
-		if (event_choice_takes(&json->choice, step->record.event))
-			put_sample(json, step);
-		return;
-	}
-	if (record_may_rename_events(&step->record))
-		forget_events(json);
-	if (!stat_rounds_apply(&json->counts, header, &step->record)) {
-		json_put_record(json->out, header, step);
-		return;
-	}
-	vector_for_each(count, &json->counts.round) {
-		if (event_choice_takes(&json->choice, count->event))
-			json_put_count(json->out, &json->counts, count);
-	}
+	json_put_record(json_of(consumer)->out, json_of(consumer)->session->header, step);
 }
 
-static void begin_json_stream(struct format *format)
+static void begin_stream(struct consumer *consumer)
 {
-	struct json *json = container_of(format, struct json, format);
+	struct json *json = json_of(consumer);
 
 	buffer_put_string(json->out, "{\"type\":\"stream\"");
 	json_unsigned(json->out, "number", json->session->stream_number);
 	buffer_put_string(json->out, "}\n");
 }
 
-static void end_json_stream(struct format *format)
+static void finish(struct consumer *consumer)
 {
-	struct json *json = container_of(format, struct json, format);
+	struct json *json = json_of(consumer);
 
-	event_choice_end_stream(&json->choice, json->session->header);
-	forget_events(json);
-	stat_rounds_free(&json->counts);
-	json->counts = (struct stat_rounds){0};
-}
-
-static void finish_json(struct format *format)
-{
-	struct json *json = container_of(format, struct json, format);
-
-	event_choice_finish(&json->choice);
 	for (size_t i = 0; i < THREAD_SLOTS; i++)
 		buffer_free(&json->threads[i].text);
-	vector_free(&json->openings);
 	vector_free(&json->places);
 	arena_free(&json->storage);
 	buffer_free(&json->scratch);
 	free(json);
 }
 
-struct format *json_format_create(struct session *session, struct output *output,
-				  const struct format_options *options)
+static struct consumer *json_create(struct session *session, struct output *output,
+				    const struct format_options *options)
 {
 	struct json *json = memory_new(struct json);
 
-	json->format = (struct format){.begin_stream = begin_json_stream,
-				       .end_stream = end_json_stream,
-				       .step = step_json,
-				       .finish = finish_json};
+	json->consumer = (struct consumer){
+		.output = output,
+		.begin_stream = begin_stream,
+		.sample = put_sample,
+		.stat_round = put_stat_round,
+		.other = put_other,
+		.finish = finish,
+		.event_state_size = sizeof(struct buffer),
+		.init_event = init_event,
+		.free_event = free_event,
+	};
 	json->session = session;
 	json->out = &output->buffer;
-	json->options = *options;
-	json->choice.wanted = options->event;
-	return &json->format;
+	json->lookup = format_lookup_flags(options);
+	return &json->consumer;
 }
+
+const struct output_format json_output_format = {
+	.name = "json",
+	.create = json_create,
+	.fields = TEXT_SRCLINE,
+};

@@ -1,5 +1,5 @@
 /*
- * A tracepoint's payload as a JSON object of typed fields, for the JSON and trace formats.
+ * A tracepoint's payload as a JSON object of typed fields, for the JSON and timeline formats.
  */
 #pragma once
 

@@ -5,11 +5,10 @@
 #include <sys/mman.h>
 
 #include "base/json.h"
-#include "report/meaning.h"
 #include "stream/feature.h"
 
-/* What a writer of a record's own members works on. */
-struct source {
+/* The record that is being written. */
+struct record_input {
 	const struct stream_header *header;
 	const struct step *step;
 	const struct record *record;
@@ -22,23 +21,23 @@ static void put_task(struct buffer *out, int32_t pid, int32_t tid)
 	json_signed(out, "tid", tid);
 }
 
-/* For the records that say whose they are only in their trailer. */
-static void put_trailer_task(struct buffer *out, struct source *source)
+/* For records whose thread is only in their sample_id trailer. */
+static void put_trailer_task(struct buffer *out, struct record_input *input)
 {
-	const struct sample *trailer = &source->step->sample;
+	const struct sample *trailer = &input->step->sample;
 
 	if (trailer->tid == -1)
 		return;
-	json_string(out, "comm", source->step->thread->comm);
+	json_string(out, "comm", input->step->thread->comm);
 	put_task(out, trailer->pid, trailer->tid);
 }
 
-static void put_event_of_id(struct buffer *out, const struct source *source, uint64_t id)
+static void put_event_of_id(struct buffer *out, const struct record_input *input, uint64_t id)
 {
-	const struct event *event = id ? header_event_by_id(source->header, id) : NULL;
+	const struct event *event = id ? header_event_by_id(input->header, id) : NULL;
 
 	if (!event)
-		event = source->record->event;
+		event = input->record->event;
 	if (event)
 		json_string(out, "event", event->name);
 }
@@ -49,11 +48,11 @@ static void put_build_id_member(struct buffer *out, const struct build_id *id)
 		json_hex_bytes(out, "build_id", span_of(id->bytes, id->size));
 }
 
-static void put_mmap(struct buffer *out, struct source *source)
+static void put_mmap(struct buffer *out, struct record_input *input)
 {
 	struct mmap_record map;
 
-	if (!mmap_parse(source->record, &map))
+	if (!mmap_parse(input->record, &map))
 		return;
 
 	const char protection[] = {map.protection & PROT_READ ? 'r' : '-',
@@ -69,120 +68,124 @@ static void put_mmap(struct buffer *out, struct source *source)
 	put_build_id_member(out, &map.build_id);
 }
 
-static void put_comm(struct buffer *out, struct source *source)
+static void put_comm(struct buffer *out, struct record_input *input)
 {
 	struct comm_record comm;
 
-	if (!comm_parse(source->record, &comm))
+	if (!comm_parse(input->record, &comm))
 		return;
 	json_string(out, "comm", comm.name);
 	put_task(out, comm.pid, comm.tid);
 	json_bool(out, "exec", comm.exec);
 }
 
-static void put_fork_or_exit(struct buffer *out, struct source *source)
+static void put_fork_or_exit(struct buffer *out, struct record_input *input)
 {
 	struct task_record task;
 
-	if (!task_parse(source->record, &task))
+	if (!task_parse(input->record, &task))
 		return;
 	put_task(out, task.pid, task.tid);
 	json_signed(out, "ppid", task.parent_pid);
 	json_signed(out, "ptid", task.parent_tid);
 }
 
-static void put_throttle(struct buffer *out, struct source *source)
+static void put_throttle(struct buffer *out, struct record_input *input)
 {
 	struct throttle_record throttle;
 
-	if (!throttle_parse(source->record, &throttle))
+	if (!throttle_parse(input->record, &throttle))
 		return;
-	if (!record_time(source->record))
+	if (!record_time(input->record))
 		json_unsigned(out, "time", throttle.time);
-	put_event_of_id(out, source, throttle.id);
-	put_trailer_task(out, source);
+	put_event_of_id(out, input, throttle.id);
+	put_trailer_task(out, input);
 	json_unsigned(out, "id", throttle.id);
 	json_unsigned(out, "stream_id", throttle.stream_id);
 }
 
-static void put_lost(struct buffer *out, struct source *source)
+static void put_lost(struct buffer *out, struct record_input *input)
 {
 	struct lost_record lost;
 
-	if (!lost_parse(source->record, &lost))
+	if (!lost_parse(input->record, &lost))
 		return;
-	put_event_of_id(out, source, lost.id);
+	put_event_of_id(out, input, lost.id);
 	json_unsigned(out, "count", lost.count);
-	if (source->record->type == PERF_RECORD_LOST)
+	if (input->record->type == PERF_RECORD_LOST)
 		json_string(out, "cause", "ring");
-	else if (source->record->misc & MISC_LOST_SAMPLES_BPF)
+	else if (input->record->misc & MISC_LOST_SAMPLES_BPF)
 		json_string(out, "cause", "filter");
-	else if (record_time(source->record))
+	else if (record_time(input->record))
 		json_string(out, "cause", "hardware");
 }
 
-static void put_switch(struct buffer *out, struct source *source)
+static void put_switch(struct buffer *out, struct record_input *input)
 {
-	put_trailer_task(out, source);
-	json_bool(out, "out", source->record->misc & PERF_RECORD_MISC_SWITCH_OUT);
-	json_bool(out, "preempted", source->record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
-	if (source->record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
-		json_signed(out, "other_pid", (int32_t)cursor_u32(&source->body));
-		json_signed(out, "other_tid", (int32_t)cursor_u32(&source->body));
+	struct switch_record change;
+
+	if (!switch_parse(input->record, &change))
+		return;
+	put_trailer_task(out, input);
+	json_bool(out, "out", change.out);
+	json_bool(out, "preempted", change.preempted);
+	if (input->record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+		json_signed(out, "other_pid", change.other_pid);
+		json_signed(out, "other_tid", change.other_tid);
 	}
 }
 
-static void put_body_task(struct buffer *out, struct source *source)
+static void put_body_task(struct buffer *out, struct record_input *input)
 {
-	int32_t pid = (int32_t)cursor_u32(&source->body);
+	int32_t pid = (int32_t)cursor_u32(&input->body);
 
-	put_task(out, pid, (int32_t)cursor_u32(&source->body));
+	put_task(out, pid, (int32_t)cursor_u32(&input->body));
 }
 
-static void put_read(struct buffer *out, struct source *source)
+static void put_read(struct buffer *out, struct record_input *input)
 {
-	put_body_task(out, source);
+	put_body_task(out, input);
 
 	struct read_values values =
-		read_values_parse(&source->body, source->record->event->attr.read_format);
+		read_values_parse(&input->body, input->record->event->attr.read_format);
 
 	json_key(out, "values");
 	buffer_put_byte(out, '[');
-	for (size_t i = 0; !source->body.failed && i < values.count; i++) {
+	for (size_t i = 0; !input->body.failed && i < values.count; i++) {
 		struct read_value value = read_values_at(&values, i);
 
 		buffer_put_string(out, "{\"value\":");
 		text_decimal(out, value.value, 0);
-		put_event_of_id(out, source, value.id);
+		put_event_of_id(out, input, value.id);
 		buffer_put_string(out, "},");
 	}
 	json_close(out, ']');
 }
 
-static void put_namespaces(struct buffer *out, struct source *source)
+static void put_namespaces(struct buffer *out, struct record_input *input)
 {
 	static const char *const kinds[] = {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"};
 
-	put_body_task(out, source);
+	put_body_task(out, input);
 
-	uint64_t count = min_u64(cursor_u64(&source->body), ARRAY_SIZE(kinds));
+	uint64_t count = min_u64(cursor_u64(&input->body), ARRAY_SIZE(kinds));
 
 	json_key(out, "inodes");
 	buffer_put_byte(out, '{');
 	for (size_t i = 0; i < count; i++) {
-		cursor_skip(&source->body, sizeof(uint64_t));
+		cursor_skip(&input->body, sizeof(uint64_t));
 		text_format(out, "\"%s\":", kinds[i]);
-		text_decimal(out, cursor_u64(&source->body), 0);
+		text_decimal(out, cursor_u64(&input->body), 0);
 		buffer_put_byte(out, ',');
 	}
 	json_close(out, '}');
 }
 
-static void put_ksymbol(struct buffer *out, struct source *source)
+static void put_ksymbol(struct buffer *out, struct record_input *input)
 {
 	struct ksymbol_record ksymbol;
 
-	if (!ksymbol_parse(source->record, &ksymbol))
+	if (!ksymbol_parse(input->record, &ksymbol))
 		return;
 	json_string(out, "symbol", ksymbol.name);
 	json_address(out, "start", ksymbol.address);
@@ -190,31 +193,35 @@ static void put_ksymbol(struct buffer *out, struct source *source)
 	json_bool(out, "removed", ksymbol.flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 }
 
-static void put_cgroup(struct buffer *out, struct source *source)
+static void put_cgroup(struct buffer *out, struct record_input *input)
 {
-	json_unsigned(out, "cgroup", cursor_u64(&source->body));
-	json_string(out, "path", cursor_string(&source->body));
+	json_unsigned(out, "cgroup", cursor_u64(&input->body));
+	json_string(out, "path", cursor_string(&input->body));
 }
 
-static void put_aux(struct buffer *out, struct source *source)
+static void put_aux(struct buffer *out, struct record_input *input)
 {
-	put_trailer_task(out, source);
-	json_address(out, "offset", cursor_u64(&source->body));
-	json_address(out, "length", cursor_u64(&source->body));
-	json_bool(out, "truncated", cursor_u64(&source->body) & PERF_AUX_FLAG_TRUNCATED);
+	struct aux_record aux;
+
+	if (!aux_parse(input->record, &aux))
+		return;
+	put_trailer_task(out, input);
+	json_address(out, "offset", aux.offset);
+	json_address(out, "length", aux.size);
+	json_bool(out, "truncated", aux.flags & PERF_AUX_FLAG_TRUNCATED);
 }
 
-static void put_build_id(struct buffer *out, struct source *source)
+static void put_build_id(struct buffer *out, struct record_input *input)
 {
 	struct build_id_record entry;
 
-	if (!build_id_parse(source->record, &entry))
+	if (!build_id_parse(input->record, &entry))
 		return;
 	json_string(out, "dso", entry.path);
 	put_build_id_member(out, &entry.id);
 }
 
-static void put_feature(struct buffer *out, struct source *source)
+static void put_feature(struct buffer *out, struct record_input *input)
 {
 	static const char *const texts[] = {
 		[FEATURE_HOSTNAME] = "hostname", [FEATURE_OSRELEASE] = "os_release",
@@ -225,7 +232,7 @@ static void put_feature(struct buffer *out, struct source *source)
 	struct span contents;
 	uint64_t id;
 
-	if (!feature_parse(source->record, &id, &contents))
+	if (!feature_parse(input->record, &id, &contents))
 		return;
 	json_unsigned(out, "feature", id);
 	if (id < ARRAY_SIZE(texts) && texts[id]) {
@@ -236,15 +243,15 @@ static void put_feature(struct buffer *out, struct source *source)
 	}
 }
 
-static void put_size(struct buffer *out, struct source *source)
+static void put_size(struct buffer *out, struct record_input *input)
 {
-	json_unsigned(out, "record", source->record->type);
-	json_unsigned(out, "size", source->record->size + source->record->payload.size);
+	json_unsigned(out, "record", input->record->type);
+	json_unsigned(out, "size", input->record->size + input->record->payload.size);
 }
 
 static const struct record_kind {
 	const char *type;
-	void (*put)(struct buffer *out, struct source *source);
+	void (*put)(struct buffer *out, struct record_input *input);
 } kinds[] = {
 	[PERF_RECORD_MMAP] = {"mmap", put_mmap},
 	[PERF_RECORD_MMAP2] = {"mmap", put_mmap},
@@ -266,7 +273,7 @@ static const struct record_kind {
 	[RECORD_FEATURE] = {"feature", put_feature},
 };
 
-/* Round marks follow how the stream was sorted, and the others have lines of their own. */
+/* FINISHED_ROUND and embedded symbols say nothing about the run. STAT comes as readings. */
 static bool is_left_out(const struct record *record)
 {
 	struct span note;
@@ -277,7 +284,7 @@ static bool is_left_out(const struct record *record)
 
 static void put_type(struct buffer *out, const struct record *record, const char *type)
 {
-	if (record_is_closing_total(record))
+	if (record_is_lost_total(record))
 		type = "lost_total";
 	if (!type)
 		type = record_type_name(record->type);
@@ -291,7 +298,7 @@ void json_put_record(struct buffer *out, const struct stream_header *header,
 		     const struct step *step)
 {
 	const struct record *record = &step->record;
-	struct source source = {header, step, record, record_body(record)};
+	struct record_input input = {header, step, record, record_body(record)};
 	struct record_kind kind = {NULL, put_size};
 
 	if (is_left_out(record))
@@ -304,26 +311,25 @@ void json_put_record(struct buffer *out, const struct stream_header *header,
 		if (step->sample.cpu != -1)
 			json_signed(out, "cpu", step->sample.cpu);
 	}
-	kind.put(out, &source);
+	kind.put(out, &input);
 	buffer_put_string(out, "}\n");
 }
 
-void json_put_count(struct buffer *out, const struct stat_rounds *counts,
-		    const struct stat_reading *count)
+void json_put_reading(struct buffer *out, const struct stat_reading *reading, uint64_t time)
 {
-	const struct event *event = count->event;
+	const struct event *event = reading->event;
 
 	buffer_put_string(out, "{\"type\":\"stat\"");
 	json_string(out, "event", event->name);
-	json_unsigned(out, "time", counts->time);
-	if (count->cpu != -1)
-		json_signed(out, "cpu", count->cpu);
-	if (count->tid != -1)
-		json_signed(out, "tid", count->tid);
-	json_unsigned(out, "value", count->value);
-	json_unsigned(out, "enabled", count->time_enabled);
-	json_unsigned(out, "running", count->time_running);
-	json_unsigned(out, "scaled", stat_reading_scaled(count));
+	json_unsigned(out, "time", time);
+	if (reading->cpu != -1)
+		json_signed(out, "cpu", reading->cpu);
+	if (reading->tid != -1)
+		json_signed(out, "tid", reading->tid);
+	json_unsigned(out, "value", reading->value);
+	json_unsigned(out, "enabled", reading->time_enabled);
+	json_unsigned(out, "running", reading->time_running);
+	json_unsigned(out, "scaled", stat_reading_scaled(reading));
 	if (event->unit && *event->unit && isfinite(event->scale)) {
 		json_string(out, "unit", event->unit);
 		text_format(out, ",\"unit_scale\":%.15g", event->scale);

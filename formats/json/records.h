@@ -4,11 +4,9 @@
 #pragma once
 
 #include "session/session.h"
-#include "stream/stat.h"
 
-/* Appends one line, or nothing for a record that only serves the transport. */
+/* Appends one line, or nothing for a record that is left out, such as FINISHED_ROUND. */
 void json_put_record(struct buffer *out, const struct stream_header *header,
 		     const struct step *step);
-/* Appends one line for a reading of the round that `counts` has just closed. */
-void json_put_count(struct buffer *out, const struct stat_rounds *counts,
-		    const struct stat_reading *count);
+/* Appends one line for a counter reading, from the interval that ended at `time`. */
+void json_put_reading(struct buffer *out, const struct stat_reading *reading, uint64_t time);

@@ -1,18 +1,21 @@
-#include "formats/raw/raw.h"
-
+/*
+ * The raw dump: each record's bytes and then its fields, laid out like perf script -D. It keeps the
+ * input's order, and so gives no symbols, which would be wrong out of time order.
+ */
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "formats/format.h"
 #include "formats/raw/dump.h"
 #include "formats/text/describe.h"
 
 #define BYTES_PER_LINE 16
 
 struct raw_dump {
-	struct format format;
+	struct consumer consumer;
 	struct session *session;
 	struct output *output;
-	/* The line of bytes in the making; a payload's pieces need not end with one. */
+	/* The unfinished line of the hex dump. A payload comes in pieces of any size. */
 	uint8_t line[BYTES_PER_LINE];
 	size_t line_size;
 	uint64_t line_offset;
@@ -130,9 +133,9 @@ static void dump_sideband(const struct stream_header *header, const struct step 
 			    step->sample.stream_id);
 }
 
-static void take_step(struct format *format, const struct step *step)
+static void dump_record(struct consumer *consumer, const struct step *step)
 {
-	struct raw_dump *dump = container_of(format, struct raw_dump, format);
+	struct raw_dump *dump = container_of(consumer, struct raw_dump, consumer);
 	const struct stream_header *header = dump->session->header;
 	struct buffer *out = &dump->output->buffer;
 
@@ -147,27 +150,38 @@ static void take_step(struct format *format, const struct step *step)
 		raw_dump_tool_record(header, &step->record, out);
 }
 
-/* A filter's session leaves this to the last stage, which the dump is. */
-static void end_stream(struct format *format)
+/* A session that delivers every record does not report lost samples by itself. */
+static void end_stream(struct consumer *consumer)
 {
-	struct raw_dump *dump = container_of(format, struct raw_dump, format);
+	struct raw_dump *dump = container_of(consumer, struct raw_dump, consumer);
 
 	output_flush(dump->output);
 	loss_report(&dump->session->loss, dump->session->header);
 }
 
-static void finish(struct format *format)
+static void finish(struct consumer *consumer)
 {
-	free(container_of(format, struct raw_dump, format));
+	free(container_of(consumer, struct raw_dump, consumer));
 }
 
-struct format *raw_format_create(struct session *session, struct output *output)
+static struct consumer *raw_create(struct session *session, struct output *output,
+				   const struct format_options *options)
 {
 	struct raw_dump *dump = memory_new(struct raw_dump);
 
-	dump->format =
-		(struct format){.end_stream = end_stream, .step = take_step, .finish = finish};
+	(void)options;
+	dump->consumer = (struct consumer){.output = output,
+					   .sample = dump_record,
+					   .other = dump_record,
+					   .end_stream = end_stream,
+					   .finish = finish};
 	dump->session = session;
 	dump->output = output;
-	return &dump->format;
+	return &dump->consumer;
 }
+
+const struct output_format raw_output_format = {
+	.name = "raw",
+	.create = raw_create,
+	.dumps_every_record = true,
+};

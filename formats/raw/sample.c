@@ -59,11 +59,11 @@ static void dump_callchain(struct words chain, struct buffer *out)
 static void dump_branches(const struct event *event, const struct sample_extras *extras,
 			  struct buffer *out)
 {
-	size_t count = extras->branches.count / WORDS_PER_BRANCH;
+	size_t count = branch_count(extras->branches);
 
 	put_decimal_line("... branch stack: nr:", count, out);
 	for (size_t i = 0; i < count; i++) {
-		struct branch branch = decode_branch(extras->branches, i);
+		struct branch branch = branch_at(extras->branches, i);
 
 		put_index(i, out);
 		text_format(out, "%016" PRIx64 " -> %016" PRIx64 " %u cycles %c%c%c%c %s\n",
@@ -89,7 +89,7 @@ static void dump_registers(const struct stream_header *header, const char *kind,
 	struct register_names names;
 	uint64_t mask = registers->mask;
 
-	decode_register_names(header->arch, &names);
+	field_names_registers(header->arch, &names);
 	text_format(out, "... %s regs: mask 0x%" PRIx64 " ABI %s\n", kind, mask,
 		    widths[registers->abi % ARRAY_SIZE(widths)]);
 	for (size_t i = 0; mask && i < registers->values.count; i++, mask &= mask - 1)
@@ -100,7 +100,7 @@ static void dump_registers(const struct stream_header *header, const char *kind,
 static void dump_page_size(const char *label, uint64_t size, struct buffer *out)
 {
 	buffer_put_string(out, label);
-	decode_page_size(size, out);
+	field_names_page_size(size, out);
 	buffer_put_byte(out, '\n');
 }
 
@@ -114,7 +114,7 @@ static void dump_memory_access(const struct event *event, const struct sample_ex
 		put_decimal_line("... weight: ", extras->weight, out);
 	if (event_has(event, PERF_SAMPLE_DATA_SRC)) {
 		text_format(out, " . data_src: 0x%" PRIx64 " ", extras->data_src);
-		decode_data_source(extras->data_src, out);
+		field_names_data_source(extras->data_src, out);
 		buffer_put_byte(out, '\n');
 	}
 	if (event_has(event, PERF_SAMPLE_PHYS_ADDR))

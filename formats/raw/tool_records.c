@@ -5,20 +5,13 @@
 #include "formats/text/describe.h"
 #include "stream/feature.h"
 
-#define THREAD_NAME_SIZE 16
 #define BPF_NAME_SIZE 512
 #define BPF_KEY_SIZE 64
 #define BPF_VALUE_SIZE 256
 
-enum cpu_map_form {
-	CPUS_LISTED,
-	CPUS_MASKED,
-	CPUS_RANGE
-};
-
 /*
- * Dumps a run of integers. Each word of `layout` is a letter for the kind (h, i and l for 16, 32
- * and 64 bits, x for 64 in hexadecimal) and a name, which unused fields lack.
+ * Dumps the integers that `layout` lists, as in "i:cpu l:time". The letters h, i and l stand for
+ * 16, 32 and 64 bits, and x for 64 in hexadecimal. A letter without a name skips a field.
  */
 static void dump_fields(struct cursor *body, const char *layout, struct buffer *out)
 {
@@ -55,19 +48,17 @@ static void dump_text(struct cursor *body, const char *label, size_t size, struc
 	text_escaped(out, cursor_text(body, min_u64(size, cursor_left(body))));
 }
 
-static void dump_attr(struct cursor *body, struct buffer *out)
+static void dump_attr(const struct record *record, struct buffer *out)
 {
-	struct cursor start = *body;
+	struct event event = {0};
+	struct cursor ids;
 
-	cursor_skip(&start, sizeof(uint32_t));
-
-	uint32_t size = cursor_u32(&start);
-	struct event event = {.attr_bytes = cursor_bytes(body, size ? size : PERF_ATTR_SIZE_VER0)};
-
+	if (!attr_parse(record, &event.attr_bytes, &ids))
+		return;
 	buffer_put_string(out, ", id = {");
-	while (cursor_left(body) >= sizeof(uint64_t)) {
-		text_format(out, " %" PRIu64, cursor_u64(body));
-		buffer_put_string(out, cursor_left(body) ? "," : "");
+	while (cursor_left(&ids) >= sizeof(uint64_t)) {
+		text_format(out, " %" PRIu64, cursor_u64(&ids));
+		buffer_put_string(out, cursor_left(&ids) ? "," : "");
 	}
 	buffer_put_string(out, " }");
 	describe_attr(&event, out);
@@ -100,36 +91,35 @@ static void dump_auxtrace_error(struct cursor *body, struct buffer *out)
 	dump_fields(body, "i:machine_pid i:vcpu", out);
 }
 
-static void dump_thread_map(struct cursor *body, struct buffer *out)
+static void dump_thread_map(struct cursor body, struct buffer *out)
 {
-	uint64_t count = cursor_u64(body);
+	thread_map map = {0};
 
-	text_format(out, " nr: %" PRIu64 " thread%s:", count, count == 1 ? "" : "s");
-	for (uint64_t i = 0; i < count && cursor_left(body); i++) {
-		text_format(out, "%s %d", i ? "," : "", (int32_t)cursor_u64(body));
-		cursor_skip(body, THREAD_NAME_SIZE);
-	}
+	(void)thread_map_parse(body, &map); /* of a short record, show what there is */
+	text_format(out, " nr: %zu thread%s:", map.count, map.count == 1 ? "" : "s");
+	for (size_t i = 0; i < map.count; i++)
+		text_format(out, "%s %d", i ? "," : "", map.items[i].tid);
+	vector_free(&map);
 }
 
-static void dump_cpu_map(struct cursor *body, struct buffer *out)
+/* As in perf, a list is printed CPU by CPU, and the other types as ranges. */
+static void dump_cpu_map(struct cursor body, struct buffer *out)
 {
-	uint16_t form = cursor_u16(body);
-	uint16_t count = cursor_u16(body);
+	struct cpu_map map = {0};
 
+	(void)cpu_map_parse(body, &map);
 	buffer_put_string(out, ": ");
-	if (form == CPUS_LISTED) {
-		for (unsigned i = 0; i < count && cursor_left(body); i++)
-			text_format(out, "%s%d", i ? "," : "", (int16_t)cursor_u16(body));
-	} else if (form == CPUS_MASKED) {
-		size_t word_size = cursor_u16(body) == 4 ? 4 : 8;
+	for (size_t first = 0, last = 0; first < map.cpus.count; first = ++last) {
+		const int32_t *cpus = map.cpus.items;
+		bool may_join = map.type != CPU_MAP_LIST && cpus[first] != -1;
 
-		cursor_skip(body, word_size - 4);
-		describe_bitmap(cursor_array(body, count, word_size), word_size, out);
-	} else if (form == CPUS_RANGE) {
-		/* In this form, what was taken for a count says whether "any CPU" is included. */
-		text_format(out, "%s%u", count ? "-1," : "", cursor_u16(body));
-		text_format(out, "-%u", cursor_u16(body));
+		while (may_join && last + 1 < map.cpus.count && cpus[last + 1] == cpus[last] + 1)
+			last++;
+		text_format(out, "%s%d", first ? "," : "", cpus[first]);
+		if (last > first || (may_join && map.type == CPU_MAP_RANGE))
+			text_format(out, "-%d", cpus[last]);
 	}
+	vector_free(&map.cpus);
 }
 
 static void dump_event_update(struct cursor *body, struct buffer *out)
@@ -152,7 +142,7 @@ static void dump_event_update(struct cursor *body, struct buffer *out)
 		break;
 	case UPDATE_CPUS:
 		buffer_put_string(out, "cpus");
-		dump_cpu_map(body, out);
+		dump_cpu_map(*body, out);
 		break;
 	case NOTE_SYMBOLS:
 		text_format(out, "embedded names: %zu bytes", cursor_left(body));
@@ -214,7 +204,7 @@ void raw_dump_tool_record(const struct stream_header *header, const struct recor
 
 	switch (record->type) {
 	case RECORD_ATTR:
-		dump_attr(&body, out);
+		dump_attr(record, out);
 		break;
 	case RECORD_EVENT_TYPE:
 		dump_fields(&body, "x:config", out);
@@ -233,10 +223,10 @@ void raw_dump_tool_record(const struct stream_header *header, const struct recor
 		dump_auxtrace_error(&body, out);
 		break;
 	case RECORD_THREAD_MAP:
-		dump_thread_map(&body, out);
+		dump_thread_map(body, out);
 		break;
 	case RECORD_CPU_MAP:
-		dump_cpu_map(&body, out);
+		dump_cpu_map(body, out);
 		break;
 	case RECORD_STAT_CONFIG:
 		dump_table(&body, "l:tag l:value", out);

@@ -1,47 +1,34 @@
 #include "formats/report/live.h"
 
+#include <limits.h>
 #include <math.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/io.h"
 #include "formats/report/terminal.h"
 
-#define STEPS_BETWEEN_LOOKS 256
 #define HALF_LIFE_NS (5 * NS_PER_SECOND)
 #define HEADING_LINES 4 /* at most, with the gap after a table */
 #define DEFAULT_ROWS 20
 
-struct faded {
-	uint64_t seen; /* the stack's period at the last frame */
+struct decayed {
+	uint64_t seen; /* the stack's period at the last redraw */
 	double recent;
 };
 
 struct history {
-	VECTOR(struct faded) stacks;
+	VECTOR(struct decayed) stacks;
 	uint64_t samples;
 };
 
 struct live {
 	struct output *output;
-	struct session *session;
-	struct profile *profile;
-	struct collector *collector;
 	struct report_options options;
-	uint64_t delay_ns, next_frame;
-	unsigned steps;
+	uint64_t delay_ns, next_redraw;
 	bool on_terminal;
 	struct map histories; /* by event */
-	struct buffer frame;
+	struct buffer text;
 };
-
-static volatile sig_atomic_t interrupted;
-
-static void note_interrupt(int number)
-{
-	(void)number;
-	interrupted = true;
-}
 
 static struct history *history_of(struct live *live, const struct profile_event *event)
 {
@@ -55,8 +42,8 @@ static struct history *history_of(struct live *live, const struct profile_event 
 	return history;
 }
 
-/* A copy of the event that borrows all but its weights. An idle event keeps its shares. */
-static struct profile_event *faded_copy(struct live *live, const struct profile_event *event)
+/* A shallow copy of the event, with decayed weights. Without new samples, nothing decays. */
+static struct profile_event *decayed_copy(struct live *live, const struct profile_event *event)
 {
 	struct history *history = history_of(live, event);
 	struct profile_event *copy = memory_copy(span_of(event, sizeof(*event)));
@@ -69,44 +56,45 @@ static struct profile_event *faded_copy(struct live *live, const struct profile_
 	copy->sum.period = 0;
 	for (size_t i = 0; i < event->weights.count; i++) {
 		struct weight weight = event->weights.items[i];
-		struct faded *faded = &history->stacks.items[i];
+		struct decayed *decayed = &history->stacks.items[i];
 
-		faded->recent = faded->recent * kept + (double)(weight.period - faded->seen);
-		faded->seen = weight.period;
-		weight.period = (uint64_t)fmin(round(faded->recent), 0x1p63);
+		decayed->recent = decayed->recent * kept + (double)(weight.period - decayed->seen);
+		decayed->seen = weight.period;
+		weight.period = (uint64_t)fmin(round(decayed->recent), 0x1p63);
 		vector_push(&copy->weights, weight);
 		copy->sum.period += weight.period;
 	}
 	return copy;
 }
 
-static void put_frame(struct live *live, const struct profile *profile,
-		      struct report_options options, bool is_last)
+static void draw(struct live *live, const struct profile *profile, struct report_options options,
+		 bool is_last)
 {
-	live->frame.size = 0;
+	live->text.size = 0;
 	if (live->on_terminal) {
-		size_t each = (screen_height(live->output) + 1) / max_u64(profile->events.count, 1);
+		size_t each =
+			(terminal_height(live->output) + 1) / max_u64(profile->events.count, 1);
 		size_t rows = max_u64(each, HEADING_LINES + 1) - HEADING_LINES;
 
 		options.top = options.top ? min_u64(options.top, rows) : rows;
-		report_put(&live->frame, profile, &options);
-		screen_paint(live->output, buffer_string(&live->frame), is_last);
+		report_put(&live->text, profile, &options);
+		terminal_draw(live->output, buffer_string(&live->text), is_last);
 	} else {
 		report_put(&live->output->buffer, profile, &options);
 	}
 }
 
-static void draw_recent(struct live *live)
+static void draw_recent(struct live *live, const struct profile *profile)
 {
-	struct profile recent = *live->profile;
+	struct profile recent = *profile;
 	struct report_options options = live->options;
 
-	options.view.hide_samples = true;
+	options.view_options.hide_samples = true;
 	options.top = options.top || live->on_terminal ? options.top : DEFAULT_ROWS;
 	recent.events = (profile_events){0};
-	vector_for_each(event, &live->profile->events)
-		vector_push(&recent.events, faded_copy(live, *event));
-	put_frame(live, &recent, options, false);
+	vector_for_each(event, &profile->events)
+		vector_push(&recent.events, decayed_copy(live, *event));
+	draw(live, &recent, options, false);
 	if (!live->on_terminal && options.style != REPORT_JSON)
 		buffer_put_byte(&live->output->buffer, '\n');
 	output_flush(live->output);
@@ -117,66 +105,54 @@ static void draw_recent(struct live *live)
 	vector_free(&recent.events);
 }
 
-/* Returns the milliseconds until the next frame. */
-static int attend(void *context)
+static int redraw_if_due(struct collector *collector, void *context)
 {
 	struct live *live = context;
 	uint64_t now = monotonic_ns();
 
-	if (interrupted || live->output->failed) {
-		reader_stop(live->session->reader);
-		return -1;
-	}
-	if (now >= live->next_frame) {
-		if (live->session->machine)
-			collector_settle(live->collector);
-		draw_recent(live);
+	if (now >= live->next_redraw) {
+		draw_recent(live, collector_profile(collector));
 		now = monotonic_ns();
-		live->next_frame = now + live->delay_ns;
+		live->next_redraw = now + live->delay_ns;
 	}
-	/* A signal that comes just before the wait does not interrupt it, so no wait is long. */
-	return (int)min_u64((live->next_frame - now) / NS_PER_MS + 1, 1000);
+	return (int)min_u64((live->next_redraw - now) / NS_PER_MS + 1, INT_MAX);
 }
 
-struct live *live_create(struct output *output, struct session *session, struct profile *profile,
-			 struct collector *collector, const struct report_options *options,
-			 uint64_t delay_ns)
+static void draw_final(struct output *output, const struct profile *profile, void *context)
 {
-	struct live *live = memory_new(struct live);
-	/* A second signal has its usual effect. */
-	struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND};
+	struct live *live = context;
 
-	*live = (struct live){.output = output,
-			      .session = session,
-			      .profile = profile,
-			      .collector = collector,
-			      .options = *options,
-			      .delay_ns = delay_ns,
-			      .next_frame = monotonic_ns() + min_u64(delay_ns, NS_PER_SECOND / 4),
-			      .on_terminal = options->style == REPORT_TEXT && isatty(output->fd)};
-	(void)sigaction(SIGINT, &action, NULL);
-	(void)sigaction(SIGTERM, &action, NULL);
-	reader_on_idle(session->reader, attend, live);
-	return live;
+	if (report_check(profile, &live->options))
+		draw(live, profile, live->options, true);
+	output_flush(output);
 }
 
-void live_tick(struct live *live)
+static void free_live(void *context)
 {
-	if (++live->steps % STEPS_BETWEEN_LOOKS == 0)
-		(void)attend(live);
-}
+	struct live *live = context;
 
-void live_put_final(struct live *live)
-{
-	put_frame(live, live->profile, live->options, true);
-}
-
-void live_destroy(struct live *live)
-{
-	screen_release_messages();
+	terminal_release_messages();
 	map_for_each(slot, &live->histories)
 		vector_free(&((struct history *)map_slot_pointer(slot))->stacks);
 	map_free_with_values(&live->histories);
-	buffer_free(&live->frame);
+	buffer_free(&live->text);
 	free(live);
+}
+
+struct consumer *live_create(struct session *session, struct output *output,
+			     const struct report_options *options, uint64_t delay_ns)
+{
+	struct live *live = memory_new(struct live);
+	struct collector_options collect = report_collector_options(options);
+
+	*live = (struct live){.output = output,
+			      .options = *options,
+			      .delay_ns = delay_ns,
+			      .next_redraw = monotonic_ns() + min_u64(delay_ns, NS_PER_SECOND / 4),
+			      .on_terminal = options->style == REPORT_TEXT && isatty(output->fd)};
+	collect.write = draw_final;
+	collect.tick = redraw_if_due;
+	collect.context = live;
+	collect.free_context = free_live;
+	return collector_create(session, output, &collect);
 }

@@ -1,8 +1,9 @@
 /*
- * preport's document: for each event a heading and the table of the chosen view.
+ * preport's output: for each event, a heading and the chosen view's table.
  */
 #pragma once
 
+#include "aggregate/collector.h"
 #include "report/views.h"
 
 enum report_style {
@@ -12,15 +13,18 @@ enum report_style {
 };
 
 struct report_options {
-	struct view_options view;
+	const struct view *view;
+	struct view_options view_options;
 	enum report_style style;
-	bool has_baseline;
-	uint64_t top; /* rows for each event; 0: all */
+	uint64_t top; /* rows for each event; 0 for all */
 };
 
-/* What the profile must tell apart for such a report. */
-struct profile_options report_tally_options(const struct report_options *options);
-/* Reports why the finished profile cannot answer what was asked, if it cannot. */
-bool report_is_possible(const struct profile *profile, const struct report_options *options);
+/* Prints the report when the input ends. The options must last until then. */
+struct consumer *report_create(struct session *session, struct output *output,
+			       const struct report_options *options);
+
+/* The parts of that, for live.c. */
+struct collector_options report_collector_options(const struct report_options *options);
+bool report_check(const struct profile *profile, const struct report_options *options);
 void report_put(struct buffer *out, const struct profile *profile,
 		const struct report_options *options);

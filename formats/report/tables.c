@@ -1,4 +1,4 @@
-#include "report/table.h"
+#include "formats/report/tables.h"
 
 #include <math.h>
 
@@ -6,21 +6,6 @@
 
 /* A longer name pushes the rest of its own row aside, rather than widening every row. */
 #define WIDEST_COLUMN 48
-
-const char *table_keep_line(struct table *table, const char *file, uint32_t line)
-{
-	char *text = string_format("%s:%u", file, line);
-	const char *kept = arena_copy(&table->texts, span_of_string(text));
-
-	free(text);
-	return kept;
-}
-
-void table_free(struct table *table)
-{
-	vector_free(&table->cells);
-	arena_free(&table->texts);
-}
 
 static size_t column_count(const struct table *table)
 {

@@ -17,7 +17,7 @@
 #define WRAP_OFF "\033[?7l"
 #define WRAP_ON "\033[?7h"
 
-static bool painted;
+static bool has_drawn;
 static int standard_error = -1; /* the real one, while messages are held */
 
 static struct winsize window_of(const struct output *output)
@@ -30,12 +30,12 @@ static struct winsize window_of(const struct output *output)
 }
 
 /* The last line stays empty, since a line feed there would scroll. */
-size_t screen_height(const struct output *output)
+size_t terminal_height(const struct output *output)
 {
 	return window_of(output).ws_row - 1;
 }
 
-void screen_release_messages(void)
+void terminal_release_messages(void)
 {
 	uint8_t bytes[4 * KIB];
 	ssize_t size;
@@ -57,12 +57,12 @@ static void hold_messages(void)
 	if (held < 0)
 		return;
 	standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-	if (standard_error >= 0 && atexit(screen_release_messages) == 0)
+	if (standard_error >= 0 && atexit(terminal_release_messages) == 0)
 		(void)dup2(held, STDERR_FILENO);
 	(void)close(held);
 }
 
-/* Left to the terminal, the last character would land in the last column and spell another name. */
+/* A terminal that cuts a line keeps its last character, which would misspell a name. */
 static void put_line(struct buffer *out, struct span line, size_t width)
 {
 	size_t columns = 0, fitting = 0;
@@ -81,16 +81,16 @@ static void put_line(struct buffer *out, struct span line, size_t width)
 	buffer_put_byte(out, '\n');
 }
 
-void screen_paint(struct output *output, const char *text, bool is_last)
+void terminal_draw(struct output *output, const char *text, bool is_last)
 {
 	struct buffer *out = &output->buffer;
 	struct winsize window = window_of(output);
 
-	if (!painted && !is_last) {
-		painted = true;
+	if (!has_drawn && !is_last) {
+		has_drawn = true;
 		hold_messages();
 	}
-	buffer_put_string(out, painted ? CURSOR_HOME WRAP_OFF : WRAP_OFF);
+	buffer_put_string(out, has_drawn ? CURSOR_HOME WRAP_OFF : WRAP_OFF);
 	for (size_t row = 1; row < window.ws_row && *text; row++) {
 		size_t length = strcspn(text, "\n");
 

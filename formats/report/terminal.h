@@ -1,17 +1,16 @@
 /*
- * A terminal that frames of text overwrite, cut to its window.
+ * Redraws a terminal in place, with text that is cut to fit its window.
  *
- * No mode outlasts a frame, so there is nothing to restore however the command ends. A frame would
- * erase any message below it, so from the first frame on, messages meant for a terminal are held
- * back and said after the last. There is one screen at a time.
+ * Each redraw restores the modes that it changes, so the command may end at any time. A redraw
+ * would erase messages, so if standard error is a terminal they are held back until the end.
  */
 #pragma once
 
 #include "base/output.h"
 
-/* The lines that a frame may have. */
-size_t screen_height(const struct output *output);
-/* `text` is whole lines. A last frame that is also the first starts at the cursor. */
-void screen_paint(struct output *output, const char *text, bool is_last);
-/* Says what was held back. Call it once the last frame is flushed. */
-void screen_release_messages(void);
+/* The number of lines that can be drawn. */
+size_t terminal_height(const struct output *output);
+/* `text` is whole lines. If the first drawing is also the last, it starts at the cursor. */
+void terminal_draw(struct output *output, const char *text, bool is_last);
+/* Prints the messages that were held back. Call it after flushing the last drawing. */
+void terminal_release_messages(void);

@@ -1,5 +1,5 @@
 /*
- * perf's words for the things in a stream other than samples, shared by the text and the raw dump.
+ * Records, attrs and header features as perf prints them, for both the text and the raw dump.
  */
 #pragma once
 
@@ -17,9 +17,7 @@ void describe_attr(const struct event *event, struct buffer *out);
 /* Lines that start with "#". Without `in_full`, the topologies are only mentioned. */
 void describe_feature(const struct stream_header *header, uint64_t id, struct span contents,
 		      bool in_full, struct buffer *out);
-/* Every feature and event, between two rules. */
+/* Every feature and event, between two lines of "# ========". */
 void describe_header(const struct stream_header *header, bool in_full, struct buffer *out);
 /* perf's name without its HEADER_ prefix, or NULL. */
 const char *feature_name(uint64_t id);
-/* The numbers of the bits that are set, as "0-3,8". */
-void describe_bitmap(struct span bitmap, size_t word_size, struct buffer *out);

@@ -1,8 +1,8 @@
 /*
  * Text for the innermost loops, written through a bare pointer.
  *
- * Each function returns the end of what it wrote, but may scribble up to TEXT_SLACK bytes beyond
- * that end; whole words are much cheaper to store than exact lengths.
+ * Each function returns the end of what it wrote, but may overwrite up to TEXT_SLACK bytes beyond
+ * it, because a store of a fixed size is much cheaper. text_open() reserves that room.
  */
 #pragma once
 
@@ -72,9 +72,7 @@ static inline uint8_t *put_address(uint8_t *at, uint64_t value)
 /* The last `count` of the eight digits of a value below 100,000,000. */
 static inline uint8_t *put_low_digits(uint8_t *at, uint32_t value, unsigned count)
 {
-	/*
-	 * Splits into halves, pairs and digits, in all lanes at once; the factors divide exactly.
-	 */
+	/* Divides by 10000, 100 and 10 within one word. Each multiply and shift is a division. */
 	uint64_t lanes = value / 10000 | (uint64_t)(value % 10000) << 32;
 	uint64_t high = lanes * 10486 >> 20 & 0x0000007f0000007f;
 

@@ -6,22 +6,14 @@
 #define REGISTER_WIDTH 5
 #define BPF_BYTES_PER_LINE 8
 
-/* Only a fault's address is worth a name: it may lie in code. */
-static bool is_page_fault(const struct event *event)
-{
-	uint64_t config = event->attr.config;
-
-	return event->attr.type == PERF_TYPE_SOFTWARE &&
-	       (config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-		config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
-}
-
 static void print_data_address(struct text_printer *printer, uint64_t fields,
 			       const struct step *step)
 {
 	text_hex(printer->out, step->sample.addr, COLUMN);
-	if (is_page_fault(step->record.event) && (fields & (TEXT_SYM | TEXT_DSO | TEXT_DSOFF))) {
-		struct frame frame = session_frame_at(printer->session, step->sample.addr, 0);
+	if (event_is_page_fault(step->record.event) &&
+	    (fields & (TEXT_SYM | TEXT_DSO | TEXT_DSOFF))) {
+		struct frame frame =
+			session_frame_at(printer->session, step->sample.addr, printer->lookup);
 
 		frame_print_names(printer->frames, fields, &frame, printer->out);
 	}
@@ -34,7 +26,7 @@ static void print_data_source(struct text_printer *printer, uint64_t source)
 
 	text_hex(out, source, COLUMN);
 	buffer_put_byte(out, ' ');
-	decode_data_source(source, out);
+	field_names_data_source(source, out);
 
 	size_t width = out->size - start;
 
@@ -90,7 +82,7 @@ static void print_registers(struct text_printer *printer, const struct sample_re
 }
 
 /* From the start of the file, or of the kernel or module. */
-static uint64_t offset_in_module(const struct text_printer *printer, const struct frame *frame)
+static uint64_t offset_in_dso(const struct text_printer *printer, const struct frame *frame)
 {
 	const struct mapping *mapping =
 		frame->place->dso->in_kernel
@@ -106,11 +98,11 @@ static void print_branch_end(struct text_printer *printer, uint64_t fields, uint
 	struct frame frame = {0};
 
 	if (fields != TEXT_BRSTACK)
-		frame = session_frame_at(printer->session, address, 0);
+		frame = session_frame_at(printer->session, address, printer->lookup);
 	if (!(fields & TEXT_BRSTACKSYM)) {
 		buffer_put_string(out, "0x");
-		text_hex(out,
-			 fields & TEXT_BRSTACKOFF ? offset_in_module(printer, &frame) : address, 0);
+		text_hex(out, fields & TEXT_BRSTACKOFF ? offset_in_dso(printer, &frame) : address,
+			 0);
 	} else if (frame.place->symbol) {
 		text_escaped(out, span_of_string(frame.place->symbol));
 		buffer_put_string(out, "+0x");
@@ -134,8 +126,8 @@ static void print_branches(struct text_printer *printer, uint64_t fields, struct
 						   : TEXT_BRSTACKOFF;
 	struct buffer *out = printer->out;
 
-	for (size_t i = 0; i < branches.count / WORDS_PER_BRANCH; i++) {
-		struct branch branch = decode_branch(branches, i);
+	for (size_t i = 0; i < branch_count(branches); i++) {
+		struct branch branch = branch_at(branches, i);
 
 		if (form != TEXT_BRSTACKSYM)
 			buffer_put_byte(out, ' ');
@@ -218,10 +210,10 @@ void text_print_trailing_extras(struct text_printer *printer, uint64_t fields,
 		text_hex(out, extras->phys_addr, COLUMN);
 	if (fields & TEXT_PAGE_SIZE_DATA) {
 		buffer_put_byte(out, ' ');
-		decode_page_size(extras->data_page_size, out);
+		field_names_page_size(extras->data_page_size, out);
 	}
 	if (fields & TEXT_PAGE_SIZE_CODE) {
 		buffer_put_byte(out, ' ');
-		decode_page_size(extras->code_page_size, out);
+		field_names_page_size(extras->code_page_size, out);
 	}
 }

@@ -7,7 +7,7 @@
 #define MEMORY_DEFAULTS                                                                            \
 	(TEXT_ADDR | TEXT_DATA_SRC | TEXT_WEIGHT | TEXT_INS_LAT | TEXT_PHYS_ADDR |                 \
 	 TEXT_PAGE_SIZE_DATA | TEXT_PAGE_SIZE_CODE)
-#define DECODED "needs an instruction decoder, which pdump does not have; use perf script"
+#define NO_DECODER "needs an instruction decoder, which pdump does not have; use perf script"
 
 static const struct field {
 	const char *name;
@@ -53,13 +53,13 @@ static const struct field {
 	{"synth", TEXT_BLANK, 0, NULL},
 	{"machine_pid", TEXT_BLANK, 0, NULL},
 	{"vcpu", TEXT_BLANK, 0, NULL},
-	{"insn", 0, 0, DECODED},
-	{"insnlen", 0, 0, DECODED},
-	{"disasm", 0, 0, DECODED},
-	{"brstackinsn", 0, 0, DECODED},
-	{"brstackinsnlen", 0, 0, DECODED},
-	{"brstackdisasm", 0, 0, DECODED},
-	{"brcntr", 0, 0, DECODED},
+	{"insn", 0, 0, NO_DECODER},
+	{"insnlen", 0, 0, NO_DECODER},
+	{"disasm", 0, 0, NO_DECODER},
+	{"brstackinsn", 0, 0, NO_DECODER},
+	{"brstackinsnlen", 0, 0, NO_DECODER},
+	{"brstackdisasm", 0, 0, NO_DECODER},
+	{"brcntr", 0, 0, NO_DECODER},
 	{"metric", 0, 0, "needs perf's metric tables, which pdump does not have; use perf script"},
 };
 
@@ -91,12 +91,12 @@ const char *field_name(uint64_t fields)
 	return first_field(fields)->name;
 }
 
-const char *field_remedy(uint64_t fields)
+const char *field_record_option(uint64_t fields)
 {
 	return first_field(fields)->hint;
 }
 
-static const char *complain(struct span name, const char *problem)
+static const char *describe_problem(struct span name, const char *problem)
 {
 	static char message[256];
 
@@ -128,9 +128,9 @@ static const char *parse_list(const char *list, struct field_request *request)
 		const struct field *field = field_by_name(name);
 
 		if (!field)
-			return complain(name, "is not a field; pdump(1) lists them");
+			return describe_problem(name, "is not a field; pdump(1) lists them");
 		if (!field->bit && *list != '-')
-			return complain(name, field->hint);
+			return describe_problem(name, field->hint);
 		adjusts |= is_signed;
 		replaces |= !is_signed;
 		request->wanted &= ~field->bit;
@@ -162,7 +162,7 @@ static const char *parse_for_class(struct field_selection *selection, struct spa
 	while (class < CLASS_OTHER && !span_equal(type, span_of_string(class_names[class])))
 		class ++;
 	if (class == CLASS_OTHER)
-		return complain(type, "is not one of hw, sw, trace, raw, break and synth");
+		return describe_problem(type, "is not one of hw, sw, trace, raw, break and synth");
 
 	const char *problem = parse_list(list, &request);
 
@@ -203,6 +203,17 @@ bool fields_requested(const struct field_selection *selection, uint64_t fields)
 	return false;
 }
 
+uint64_t fields_changed(const struct field_selection *selection)
+{
+	uint64_t fields = 0;
+
+	for (const struct field_request *request = selection->classes;
+	     request < selection->classes + CLASS_COUNT; request++)
+		fields |= request->replaces_defaults ? UINT64_MAX
+						     : request->wanted | request->unwanted;
+	return fields;
+}
+
 static enum event_class class_of(const struct event *event)
 {
 	switch (event->attr.type) {
@@ -229,36 +240,31 @@ static uint64_t default_fields(enum event_class class, bool shows_stacks)
 	       (class == CLASS_RAW ? MEMORY_DEFAULTS : 0);
 }
 
-static uint64_t unrecorded_fields(const struct event *event)
+static uint64_t unrecorded_fields(uint64_t sample_type)
 {
 	uint64_t fields = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(known_fields); i++) {
-		if (known_fields[i].needs && !event_has(event, known_fields[i].needs))
+		if (known_fields[i].needs && !(sample_type & known_fields[i].needs))
 			fields |= known_fields[i].bit;
 	}
 	return fields;
 }
 
-/* The fields that are left out without complaint, because they belong to another kind of event. */
-static uint64_t foreign_fields(const struct event *event)
+/* As in perf, asking for a payload or for branches that were not recorded is no error. */
+uint64_t fields_absent_from(uint64_t sample_type)
 {
-	uint64_t fields = 0;
-
-	if (class_of(event) != CLASS_TRACEPOINT || !event_has(event, PERF_SAMPLE_RAW))
-		fields |= TEXT_TRACE;
-	/* perf's off-CPU event is a BPF output event too, but its payload is not for reading. */
-	if (class_of(event) != CLASS_SOFTWARE || event->attr.config != PERF_COUNT_SW_BPF_OUTPUT ||
-	    !event_has(event, PERF_SAMPLE_RAW) || !strcmp(event->name, "offcpu-time"))
-		fields |= TEXT_BPF_OUTPUT;
-	if (!event_has(event, PERF_SAMPLE_BRANCH_STACK))
-		fields |= TEXT_BRSTACK | TEXT_BRSTACKSYM | TEXT_BRSTACKOFF;
-	return fields;
+	return unrecorded_fields(sample_type) |
+	       (sample_type & PERF_SAMPLE_RAW ? 0 : TEXT_TRACE | TEXT_BPF_OUTPUT) |
+	       (sample_type & PERF_SAMPLE_BRANCH_STACK
+			? 0
+			: TEXT_BRSTACK | TEXT_BRSTACKSYM | TEXT_BRSTACKOFF);
 }
 
-uint64_t fields_absent_from(const struct event *event)
+/* perf's off-CPU event is a BPF output event too, but its payload is not meant for reading. */
+static bool has_bpf_output(const struct event *event)
 {
-	return unrecorded_fields(event) | foreign_fields(event);
+	return event_is_software(event, PERF_COUNT_SW_BPF_OUTPUT) && !event_is_off_cpu(event);
 }
 
 uint64_t fields_of_event(const struct field_selection *selection, const struct event *event,
@@ -269,10 +275,15 @@ uint64_t fields_of_event(const struct field_selection *selection, const struct e
 
 	if (!request->replaces_defaults)
 		fields |= default_fields(class_of(event), shows_stacks) & ~request->unwanted;
-	*missing = request->wanted & unrecorded_fields(event);
+	*missing = request->wanted & unrecorded_fields(event->attr.sample_type);
 	/* As in perf, -F trace leaves the other types an empty list. */
 	if (class_of(event) != CLASS_TRACEPOINT)
 		fields &= ~(uint64_t)TEXT_TRACE;
-	/* A line stays, empty, when all its fields go: only an empty list hides an event. */
-	return fields ? (fields & ~fields_absent_from(event)) | TEXT_BLANK : 0;
+	if (!fields)
+		return 0;
+	if (!has_bpf_output(event))
+		fields &= ~(uint64_t)TEXT_BPF_OUTPUT;
+	/* Only an empty list hides an event. If no listed field was recorded, it prints empty
+	 * lines. */
+	return (fields & ~fields_absent_from(event->attr.sample_type)) | TEXT_BLANK;
 }

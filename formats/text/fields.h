@@ -1,9 +1,8 @@
 /*
  * Which fields the text shows: perf script's -F.
  *
- * A selection records what the user asked of each class of event. What an event prints also
- * depends on what its samples hold, so it is settled only once the event is known. A zeroed
- * selection gives the defaults.
+ * A field_selection records what -F asked for, by type of event; a zeroed one gives the defaults.
+ * fields_of_event() combines that with what an event's samples hold.
  */
 #pragma once
 
@@ -43,7 +42,7 @@ enum text_field {
 	TEXT_PAGE_SIZE_CODE = 1 << 30,
 };
 
-/* Stands for the fields that are empty outside decoded hardware traces. */
+/* Any field that prints nothing, such as ipc outside a decoded hardware trace. */
 #define TEXT_BLANK (1ULL << 31)
 #define TEXT_DSOFF (1ULL << 32)
 #define TEXT_SRCCODE (1ULL << 33)
@@ -71,11 +70,13 @@ struct field_selection {
 const char *fields_select(void *selection, const char *argument);
 /* Whether any of `fields` was asked for by name. */
 bool fields_requested(const struct field_selection *selection, uint64_t fields);
+/* The fields that any -F added or removed. */
+uint64_t fields_changed(const struct field_selection *selection);
 /* What the event prints. `missing` gets the fields that were asked for but not recorded. */
 uint64_t fields_of_event(const struct field_selection *selection, const struct event *event,
 			 bool shows_stacks, uint64_t *missing);
-/* The fields that cannot be printed from the event's samples. */
-uint64_t fields_absent_from(const struct event *event);
-/* The name of the first of `fields`, and the recorder's flag that would supply it. */
+/* The fields that cannot be printed from a sample with only these PERF_SAMPLE_* bits. */
+uint64_t fields_absent_from(uint64_t sample_type);
+/* The name of the first of `fields`, and the recorder's option that records it. */
 const char *field_name(uint64_t fields);
-const char *field_remedy(uint64_t fields);
+const char *field_record_option(uint64_t fields);

@@ -9,7 +9,7 @@
 #define CACHE_LIMIT (12 * MIB)
 #define FUNCTION_SLOTS 16384
 #define CACHE_LINE 64
-#define USUAL_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO)
+#define DEFAULT_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO)
 #define STYLE_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE)
 #define NUMBERS_ROOM 64 /* for the addresses, offsets and punctuation around two names */
 
@@ -32,9 +32,9 @@ struct cached_frame {
 struct cached_function {
 	const struct place *place;
 	const struct cached_text *dso;
-	uint64_t offset_base; /* an address's offset is this plus the address, if `moves` */
+	uint64_t offset_base; /* the offset in the symbol, less the address if a whole function */
 	uint32_t name_size;
-	bool named, moves;
+	bool named, is_whole_function;
 	union {
 		uint8_t short_name[32];
 		const uint8_t *long_name;
@@ -74,13 +74,13 @@ void frame_printer_destroy(struct frame_printer *printer)
 }
 
 /* Called only between frames, when nothing points into the cache. */
-static inline void bound_cache(struct frame_printer *printer)
+static inline void limit_cache(struct frame_printer *printer)
 {
 	if (unlikely(printer->storage.size > CACHE_LIMIT))
 		empty_cache(printer);
 }
 
-static const struct cached_text *remember_name(struct frame_printer *printer, const char *name)
+static const struct cached_text *add_name(struct frame_printer *printer, const char *name)
 {
 	struct buffer *escaped = &printer->scratch;
 
@@ -101,7 +101,7 @@ static inline const struct cached_text *cached_name(struct frame_printer *printe
 {
 	const struct cached_text *text = map_get(&printer->names, (uintptr_t)name);
 
-	return likely(text) ? text : remember_name(printer, name);
+	return likely(text) ? text : add_name(printer, name);
 }
 
 static inline struct span escaped_name(struct frame_printer *printer, const char *name)
@@ -176,7 +176,7 @@ static void print_source_line(struct frame_printer *printer, struct source_line 
 void frame_print_names(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		       struct buffer *out)
 {
-	bound_cache(printer);
+	limit_cache(printer);
 	print_names(printer, fields, frame->place->symbol, frame_offset(frame), frame, out);
 }
 
@@ -195,11 +195,11 @@ static inline struct cached_function *slot_of(struct frame_printer *printer,
 }
 
 static __attribute__((noinline)) const struct cached_function *
-remember_function(struct frame_printer *printer, const struct frame *frame)
+add_function(struct frame_printer *printer, const struct frame *frame)
 {
 	const struct place *place = frame->place;
 
-	bound_cache(printer);
+	limit_cache(printer);
 
 	struct cached_function *slot = slot_of(printer, place);
 	struct span name = escaped_name(printer, place->symbol ? place->symbol : "[unknown]");
@@ -207,8 +207,8 @@ remember_function(struct frame_printer *printer, const struct frame *frame)
 	slot->place = place;
 	slot->dso = cached_name(printer, place->dso->path);
 	slot->named = place->symbol;
-	slot->moves = place->is_whole_function;
-	slot->offset_base = frame_offset(frame) - (slot->moves ? frame->address : 0);
+	slot->is_whole_function = place->is_whole_function;
+	slot->offset_base = frame_offset(frame) - (slot->is_whole_function ? frame->address : 0);
 	slot->name_size = (uint32_t)name.size;
 	if (name.size <= sizeof(slot->short_name))
 		memcpy(slot->short_name, name.data, name.size);
@@ -217,13 +217,13 @@ remember_function(struct frame_printer *printer, const struct frame *frame)
 	return slot;
 }
 
-static inline void print_usual_ip(struct frame_printer *printer, const struct frame *frame,
-				  struct buffer *out)
+static inline void print_default_ip(struct frame_printer *printer, const struct frame *frame,
+				    struct buffer *out)
 {
 	const struct cached_function *slot = slot_of(printer, frame->place);
 
 	if (unlikely(slot->place != frame->place))
-		slot = remember_function(printer, frame);
+		slot = add_function(printer, frame);
 
 	uint8_t *at = text_open(out, (size_t)slot->name_size + slot->dso->size + NUMBERS_ROOM);
 
@@ -237,7 +237,7 @@ static inline void print_usual_ip(struct frame_printer *printer, const struct fr
 	at += slot->name_size;
 
 	uint8_t *after_offset =
-		put_offset(at, slot->offset_base + (slot->moves ? frame->address : 0));
+		put_offset(at, slot->offset_base + (slot->is_whole_function ? frame->address : 0));
 
 	at = slot->named ? after_offset : at;
 	*at++ = ' ';
@@ -255,11 +255,11 @@ void frame_prefetch(struct frame_printer *printer, const struct frame *frame)
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		    struct buffer *out)
 {
-	if (likely((fields & STYLE_FIELDS) == USUAL_FIELDS)) {
-		print_usual_ip(printer, frame, out);
+	if (likely((fields & STYLE_FIELDS) == DEFAULT_FIELDS)) {
+		print_default_ip(printer, frame, out);
 		return;
 	}
-	bound_cache(printer);
+	limit_cache(printer);
 	print_address(' ', frame->ip, out);
 	print_names(printer, fields, frame->place->symbol, frame_offset(frame), frame, out);
 	if (unlikely(fields & TEXT_SRCLINE))
@@ -286,13 +286,13 @@ static void render_frame(struct frame_printer *printer, uint64_t style, const st
 	buffer_put_byte(out, '\n');
 }
 
-/* A place keeps its first rendering. Those that many addresses share are cheap to redo. */
-static void render_and_remember(struct frame_printer *printer, uint64_t style,
-				const struct frame *frame, struct buffer *out)
+/* One text is cached for each place. Unknown addresses share a place, and are redone. */
+static void render_and_cache(struct frame_printer *printer, uint64_t style,
+			     const struct frame *frame, struct buffer *out)
 {
 	size_t start = out->size;
 
-	bound_cache(printer);
+	limit_cache(printer);
 	render_frame(printer, style, frame, out);
 	vector_extend(&printer->frames, (size_t)frame->place->id + 1);
 
@@ -305,8 +305,8 @@ static void render_and_remember(struct frame_printer *printer, uint64_t style,
 			span_of(arena_copy(&printer->storage, text), text.size)};
 }
 
-/* The mark has the shape of a frame, so flame graph tools gather cut stacks under one root. */
-static void print_cut_mark(uint64_t fields, struct buffer *out)
+/* [cut] looks like a frame, so that flame graph tools gather cut stacks under one root. */
+static void print_cut_frame(uint64_t fields, struct buffer *out)
 {
 	print_address('\t', 0, out);
 	buffer_put_string(out, " " CUT_FRAME_NAME);
@@ -314,10 +314,10 @@ static void print_cut_mark(uint64_t fields, struct buffer *out)
 }
 
 void frame_print_stack(struct frame_printer *printer, uint64_t fields, const struct stack *stack,
-		       uint64_t most, struct buffer *out)
+		       struct buffer *out)
 {
 	uint64_t style = (fields & STYLE_FIELDS) | TEXT_IP;
-	const struct frame *end = stack->frames + min_u64(stack->count, most);
+	const struct frame *end = stack->frames + stack->count;
 
 	for (const struct frame *frame = stack->frames; frame < end; frame++) {
 		uint32_t id = frame->place->id;
@@ -327,8 +327,8 @@ void frame_print_stack(struct frame_printer *printer, uint64_t fields, const str
 		if (likely(cached && cached->address == frame->address && cached->style == style))
 			buffer_put_span(out, cached->text);
 		else
-			render_and_remember(printer, style, frame, out);
+			render_and_cache(printer, style, frame, out);
 	}
-	if (unlikely(stack->cut) && stack->count <= most)
-		print_cut_mark(fields, out);
+	if (unlikely(stack->cut))
+		print_cut_frame(fields, out);
 }

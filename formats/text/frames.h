@@ -1,7 +1,7 @@
 /*
  * Addresses and their names as text.
  *
- * Escaping a name costs far more than copying it, and a profile repeats its names endlessly. So
+ * Escaping a name costs far more than copying it, and a profile has few distinct names. So
  * each symbol and dso is escaped once, and each frame of a stack is rendered once, inline
  * frames and source lines included. The cache is emptied whenever it outgrows a fixed size.
  */
@@ -17,14 +17,14 @@ void frame_printer_destroy(struct frame_printer *printer);
 
 /* In all of these, `fields` are those of formats/text/fields.h. */
 
-/* " ADDRESS SYMBOL+0xOFFSET (MODULE)", for a sample without a stack. */
+/* " ADDRESS SYMBOL+0xOFFSET (DSO)", for a sample without a stack. */
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		    struct buffer *out);
-/* Starts fetching what that will need. */
+/* Prefetches the cache entry that frame_print_ip() will read. */
 void frame_prefetch(struct frame_printer *printer, const struct frame *frame);
-/* The same without the address and source line. */
+/* As frame_print_ip(), without the address and source line. */
 void frame_print_names(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		       struct buffer *out);
-/* A line for each of the first `most` frames, and for the functions inlined there. */
+/* A line for each frame, and for each function inlined there. */
 void frame_print_stack(struct frame_printer *printer, uint64_t fields, const struct stack *stack,
-		       uint64_t most, struct buffer *out);
+		       struct buffer *out);

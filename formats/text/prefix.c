@@ -1,9 +1,6 @@
 #include "formats/text/prefix.h"
 
-#include <time.h>
-
 #include "base/text.h"
-#include "formats/text/fields.h"
 
 #define THREAD_FIELDS (TEXT_COMM | TEXT_PID | TEXT_TID)
 #define COMM_WIDTH 16
@@ -12,12 +9,7 @@
 #define SECONDS_WIDTH 5
 #define NS_PER_US 1000
 
-void prefix_printer_free(struct prefix_printer *printer)
-{
-	buffer_free(&printer->scratch);
-}
-
-bool prefix_learn_wall_clock(struct prefix_printer *printer, const struct stream_header *header)
+void prefix_read_wall_clock(struct prefix_printer *printer, const struct stream_header *header)
 {
 	struct cursor cursor = cursor_over(header->features[FEATURE_CLOCK_DATA]);
 
@@ -25,9 +17,8 @@ bool prefix_learn_wall_clock(struct prefix_printer *printer, const struct stream
 
 	uint64_t time_of_day = cursor_u64(&cursor);
 
-	printer->wall_clock_lead = time_of_day - cursor_u64(&cursor);
+	printer->wall_clock_offset = time_of_day - cursor_u64(&cursor);
 	printer->has_wall_clock = !cursor.failed;
-	return printer->has_wall_clock;
 }
 
 static void pad_field(struct buffer *out, size_t start, size_t width)
@@ -36,19 +27,19 @@ static void pad_field(struct buffer *out, size_t start, size_t width)
 		buffer_fill(out, ' ', width - (out->size - start));
 }
 
-static void render_comm(const char *comm, bool heads_stack, struct buffer *out)
+static void render_comm(const char *comm, bool has_stack, struct buffer *out)
 {
 	size_t start = out->size;
 
 	/* In the first column these would turn the line into a comment or a frame. */
-	if ((*comm == '#' && (heads_stack || strlen(comm) >= COMM_WIDTH)) ||
-	    (*comm == ' ' && heads_stack))
+	if ((*comm == '#' && (has_stack || strlen(comm) >= COMM_WIDTH)) ||
+	    (*comm == ' ' && has_stack))
 		text_format(out, "\\x%02x", *comm++);
 	text_escaped(out, span_of_string(comm));
 
 	size_t size = out->size - start;
 
-	if (!heads_stack && size < COMM_WIDTH) {
+	if (!has_stack && size < COMM_WIDTH) {
 		pad_field(out, start, COMM_WIDTH);
 		memmove(out->data + out->size - size, out->data + start, size);
 		memset(out->data + start, ' ', COMM_WIDTH - size);
@@ -71,12 +62,12 @@ static void render_ids(uint64_t fields, const struct sample *sample, struct buff
 }
 
 static inline struct span thread_text(struct prefix_printer *printer, uint64_t fields,
-				      bool heads_stack, const struct thread *thread,
+				      bool has_stack, const struct thread *thread,
 				      const struct sample *sample)
 {
-	struct cached_thread *cached = &printer->threads[(2 * (uint32_t)sample->tid + heads_stack) %
-							 PREFIX_CACHED_THREADS];
-	uint32_t style = (fields & THREAD_FIELDS) | (heads_stack ? TEXT_IP : TEXT_TIME);
+	struct cached_thread *cached =
+		&printer->threads[(2 * (uint32_t)sample->tid + has_stack) % PREFIX_CACHED_THREADS];
+	uint32_t style = (fields & THREAD_FIELDS) | (has_stack ? TEXT_IP : TEXT_TIME);
 
 	if (unlikely(cached->comm_version != thread->comm_version || cached->style != style ||
 		     cached->pid != sample->pid || cached->tid != sample->tid)) {
@@ -84,7 +75,7 @@ static inline struct span thread_text(struct prefix_printer *printer, uint64_t f
 
 		text->size = 0;
 		if (fields & TEXT_COMM)
-			render_comm(thread->comm, heads_stack, text);
+			render_comm(thread->comm, has_stack, text);
 		if (fields & (TEXT_PID | TEXT_TID))
 			render_ids(fields, sample, text);
 		cached->comm_version = thread->comm_version;
@@ -149,19 +140,19 @@ static void print_misc(const struct record *record, struct buffer *out)
 	pad_field(out, start, MISC_WIDTH);
 }
 
-void print_time_of_day(uint64_t since_epoch, bool nanoseconds, struct buffer *out)
+void print_time_of_day(struct cached_date *date, uint64_t since_epoch, bool nanoseconds,
+		       struct buffer *out)
 {
-	static time_t shown = -1;
-	static char date[64];
 	time_t seconds = (time_t)(since_epoch / NS_PER_SECOND);
 	uint64_t fraction = since_epoch % NS_PER_SECOND;
 	struct tm local;
 
-	if (seconds != shown &&
-	    (!localtime_r(&seconds, &local) || !strftime(date, sizeof(date), "%F %T.", &local)))
-		date[0] = '\0';
-	shown = seconds;
-	buffer_put_string(out, date);
+	if ((seconds != date->second || !*date->text) &&
+	    (!localtime_r(&seconds, &local) ||
+	     !strftime(date->text, sizeof(date->text), "%F %T.", &local)))
+		*date->text = '\0';
+	date->second = seconds;
+	buffer_put_string(out, date->text);
 	text_decimal_zeros(out, nanoseconds ? fraction : fraction / NS_PER_US, nanoseconds ? 9 : 6);
 }
 
@@ -170,7 +161,7 @@ static uint64_t relative_time(struct prefix_printer *printer, uint64_t time)
 {
 	uint64_t base = printer->base_time ? printer->base_time : time;
 
-	printer->base_time = printer->style.since_previous && time ? time : base;
+	printer->base_time = printer->options.deltatime && time ? time : base;
 	return time > base ? time - base : 0;
 }
 
@@ -188,7 +179,7 @@ static void start_second(struct prefix_printer *printer, uint64_t time)
 
 static inline void print_time(struct prefix_printer *printer, uint64_t time, struct buffer *out)
 {
-	if (unlikely(printer->style.since_start || printer->style.since_previous))
+	if (unlikely(printer->options.reltime || printer->options.deltatime))
 		time = relative_time(printer, time);
 	if (unlikely(time - printer->second_start >= NS_PER_SECOND ||
 		     time < printer->second_start || !printer->second_size))
@@ -199,27 +190,27 @@ static inline void print_time(struct prefix_printer *printer, uint64_t time, str
 
 	memcpy(at, printer->second_text, 16);
 	at = put_low_digits(at + printer->second_size, fraction / NS_PER_US, 6);
-	if (printer->style.nanoseconds)
+	if (printer->options.ns)
 		at = put_low_digits(at, fraction % NS_PER_US, 3);
 	*at++ = ':';
 	*at++ = ' ';
 	text_close(out, at);
 }
 
-void prefix_print(struct prefix_printer *printer, uint64_t fields, bool heads_stack,
+void prefix_print(struct prefix_printer *printer, uint64_t fields, bool has_stack,
 		  const struct thread *thread, const struct sample *sample,
 		  const struct record *record, struct buffer *out)
 {
-	struct span who = thread_text(printer, fields, heads_stack, thread, sample);
+	struct span text = thread_text(printer, fields, has_stack, thread, sample);
 
-	text_close(out, put_padded_text(text_open(out, who.size), who));
+	text_close(out, put_padded_text(text_open(out, text.size), text));
 	if (fields & TEXT_CPU)
 		print_cpu(sample->cpu, out);
 	if (unlikely(fields & TEXT_MISC))
 		print_misc(record, out);
 	if (unlikely(fields & TEXT_TOD)) {
-		print_time_of_day(sample->time + printer->wall_clock_lead,
-				  printer->style.nanoseconds, out);
+		print_time_of_day(&printer->date, sample->time + printer->wall_clock_offset,
+				  printer->options.ns, out);
 		buffer_put_byte(out, ' ');
 	}
 	if (fields & TEXT_TIME)

@@ -1,30 +1,35 @@
 /*
- * The start of a line of text: who, where and when, as far as the fields ask for it.
+ * The start of a line of text: the thread, CPU, misc flags and time, as far as -F asks for them.
  *
- * A thread's part is rendered once for each of its names, and a time's seconds once a second.
- * A printer that is zeroed, but for its style, is ready for a stream.
+ * The thread's text is cached until it is renamed, and the seconds until they change. A printer
+ * that is zeroed, but for its options, is ready for a stream.
  */
 #pragma once
 
+#include <time.h>
+
 #include "formats/text/digits.h"
+#include "formats/text/options.h"
 #include "machine/machine.h"
 #include "stream/header.h"
 #include "stream/sample.h"
 
 #define PREFIX_CACHED_THREADS 256
-#define PREFIX_LONGEST_THREAD 168 /* a name of escapes only, and two ids */
+#define PREFIX_LONGEST_THREAD 168 /* a name in which every byte is escaped, and two ids */
 
-struct time_style {
-	bool nanoseconds;
-	bool since_start, since_previous;
+/* localtime_r() is slow, so its result is kept for the rest of the second. */
+struct cached_date {
+	time_t second;
+	char text[32];
 };
 
 struct prefix_printer {
-	struct time_style style;
+	struct time_options options;
 	uint64_t base_time; /* of the first or the previous line */
 	bool has_wall_clock;
-	uint64_t wall_clock_lead; /* what to add to a time stamp to get the time of day */
-	uint64_t second_start;    /* in nanoseconds */
+	uint64_t wall_clock_offset; /* what to add to a time stamp to get the time of day */
+	struct cached_date date;
+	uint64_t second_start; /* in nanoseconds */
 	uint8_t second_size, second_text[TEXT_SLACK];
 	struct cached_thread {
 		uint64_t comm_version;
@@ -35,13 +40,13 @@ struct prefix_printer {
 	struct buffer scratch;
 };
 
-void prefix_printer_free(struct prefix_printer *printer);
-/* False if the stream does not say what the time of day was. */
-bool prefix_learn_wall_clock(struct prefix_printer *printer, const struct stream_header *header);
-/* A line that heads a stack does not pad the name, so that it differs from the frames below. */
-void prefix_print(struct prefix_printer *printer, uint64_t fields, bool heads_stack,
+/* Sets `has_wall_clock`, and the offset if the stream says what the time of day was. */
+void prefix_read_wall_clock(struct prefix_printer *printer, const struct stream_header *header);
+/* Above a stack the thread's name is not padded, so that only frames start with white space. */
+void prefix_print(struct prefix_printer *printer, uint64_t fields, bool has_stack,
 		  const struct thread *thread, const struct sample *sample,
 		  const struct record *record, struct buffer *out);
 
 /* "YYYY-MM-DD HH:MM:SS.FRACTION", in local time. */
-void print_time_of_day(uint64_t since_epoch, bool nanoseconds, struct buffer *out);
+void print_time_of_day(struct cached_date *date, uint64_t since_epoch, bool nanoseconds,
+		       struct buffer *out);

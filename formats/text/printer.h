@@ -1,53 +1,55 @@
 /*
  * The state that the files of the text format share.
  *
- * All that follows from an event and the options is worked out once, into a plan, so that printing
- * a sample only tests bits and copies prepared text.
+ * All that follows from an event and the options is worked out once, into a text_event, so that
+ * printing a sample only tests bits and copies prepared text.
  */
 #pragma once
 
+#include "base/source_files.h"
 #include "formats/text/frames.h"
-#include "formats/text/options.h"
-#include "select/events.h"
+#include "formats/text/prefix.h"
+#include "session/session.h"
 #include "stream/field_names.h"
-#include "stream/stat.h"
 
-struct plan {
-	uint64_t fields; /* 0: the event is hidden */
+#define SRCCODE_THREADS 256
+
+struct text_event {
+	uint64_t fields;  /* 0: -F hides the event */
+	uint64_t missing; /* asked for, but not recorded */
 	bool shows_stack;
-	bool vetted; /* its samples are known to hold what was asked for */
-	bool selected, switches_on, switches_off;
-	uint64_t missing;
+	bool checked; /* nothing is missing, and `tracepoint` is set */
 	const struct tracepoint *tracepoint;
 	struct buffer name; /* aligned and escaped, with its colon */
 	/* The period and the name together, since the period seldom changes. */
 	struct buffer label;
 	uint64_t label_period;
-	bool has_label;
 };
 
 struct text_printer {
-	struct format format;
+	struct consumer consumer;
 	struct session *session;
 	struct buffer *out;
 	const struct text_options *options;
+	unsigned lookup; /* enum lookup_flags */
 	struct frame_printer *frames;
-	struct source_files *sources; /* made on first use */
-	size_t data_source_width;     /* the widest so far */
-	struct event_choice chosen, switch_on, switch_off;
-	uint64_t marks;
-	bool stopped;
+	size_t data_source_width; /* the widest so far */
+	uint64_t finished_rounds;
+	struct source_files sources;
+	struct last_srccode {
+		int32_t tid;
+		struct source_line source;
+	} last_srccode[SRCCODE_THREADS];
 
 	/* The rest is for the current stream. */
-	VECTOR(struct plan) plans; /* by event index */
-	bool header_is_due, switched_off, saw_counts;
+	bool header_is_due, printed_stat_heading;
 	struct register_names registers;
 	struct map cgroups; /* paths by id */
-	struct stat_rounds counts;
 	struct prefix_printer prefix;
 };
 
-void text_print_sample(struct text_printer *printer, struct plan *plan, const struct step *step);
+void text_print_sample(struct text_printer *printer, struct text_event *event,
+		       const struct step *step);
 
 /* The fields that come before the ip or stack, and those that follow it. */
 #define TEXT_LEADING_EXTRAS                                                                        \
@@ -62,4 +64,3 @@ void text_print_trailing_extras(struct text_printer *printer, uint64_t fields,
 
 /* For -F srccode: the text of the sample's source line, unless its thread's last sample had it. */
 void text_print_source_code(struct text_printer *printer, const struct step *step);
-void source_files_destroy(struct source_files *files);

@@ -68,22 +68,22 @@ static void describe_task(const struct record *record, struct buffer *out)
 /* There can be millions of these, so they do without printf. */
 static void describe_switch(const struct record *record, struct buffer *out)
 {
-	bool leaves = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-	bool preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-	struct cursor body = record_body(record);
+	struct switch_record change;
 
-	buffer_put_string(out, !leaves     ? " IN         "
-			       : preempted ? " OUT preempt"
-					   : " OUT        ");
+	if (!switch_parse(record, &change))
+		return;
+	buffer_put_string(out, !change.out        ? " IN         "
+			       : change.preempted ? " OUT preempt"
+						  : " OUT        ");
 	if (record->type == PERF_RECORD_SWITCH)
 		return;
-	buffer_put_string(out, leaves ? "  next pid/tid: " : "  prev pid/tid: ");
-	text_signed(out, (int32_t)cursor_u32(&body), 5);
+	buffer_put_string(out, change.out ? "  next pid/tid: " : "  prev pid/tid: ");
+	text_signed(out, change.other_pid, 5);
 	buffer_put_byte(out, '/');
 
 	size_t end = out->size + 5;
 
-	text_signed(out, (int32_t)cursor_u32(&body), 0);
+	text_signed(out, change.other_tid, 0);
 	buffer_fill(out, ' ', end - min_u64(end, out->size));
 }
 
@@ -166,11 +166,11 @@ static void describe_bpf_event(struct cursor *body, struct buffer *out)
 	text_format(out, ", id %u", cursor_u32(body));
 }
 
-static void describe_poked_bytes(const char *age, struct span bytes, struct buffer *out)
+static void describe_poked_bytes(const char *label, struct span bytes, struct buffer *out)
 {
 	for (size_t i = 0; i < bytes.size; i++) {
 		if (i % POKED_BYTES_PER_LINE == 0)
-			text_format(out, "\n            %s bytes:", age);
+			text_format(out, "\n            %s bytes:", label);
 		text_format(out, " %02x", bytes.data[i]);
 	}
 }
@@ -186,18 +186,19 @@ static void describe_text_poke(struct cursor *body, struct buffer *out)
 	describe_poked_bytes("New", cursor_bytes(body, new_size), out);
 }
 
-static void describe_aux(struct cursor *body, struct buffer *out)
+static void describe_aux(const struct record *record, struct buffer *out)
 {
-	describe_word(body, " offset: ", out);
-	describe_word(body, " size: ", out);
+	struct aux_record aux;
 
-	uint64_t flags = cursor_u64(body);
-
-	text_format(out, " flags: %#" PRIx64 " [%s%s%s%s]", flags,
-		    flags & PERF_AUX_FLAG_TRUNCATED ? "T" : "",
-		    flags & PERF_AUX_FLAG_OVERWRITE ? "O" : "",
-		    flags & PERF_AUX_FLAG_PARTIAL ? "P" : "",
-		    flags & PERF_AUX_FLAG_COLLISION ? "C" : "");
+	if (aux_parse(record, &aux))
+		text_format(out,
+			    " offset: %#" PRIx64 " size: %#" PRIx64 " flags: %#" PRIx64
+			    " [%s%s%s%s]",
+			    aux.offset, aux.size, aux.flags,
+			    aux.flags & PERF_AUX_FLAG_TRUNCATED ? "T" : "",
+			    aux.flags & PERF_AUX_FLAG_OVERWRITE ? "O" : "",
+			    aux.flags & PERF_AUX_FLAG_PARTIAL ? "P" : "",
+			    aux.flags & PERF_AUX_FLAG_COLLISION ? "C" : "");
 }
 
 void describe_kernel_record(const struct stream_header *header, const struct record *record,
@@ -246,7 +247,7 @@ void describe_kernel_record(const struct stream_header *header, const struct rec
 		describe_text_poke(&body, out);
 		break;
 	case PERF_RECORD_AUX:
-		describe_aux(&body, out);
+		describe_aux(record, out);
 		break;
 	case PERF_RECORD_ITRACE_START:
 		buffer_put_string(out, " pid: ");

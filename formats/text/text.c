@@ -1,9 +1,19 @@
+/*
+ * The text of perf script: a line for each sample, followed by its stack if it has one, and on
+ * request a line for each of the other records. pdump(1) lists where the two differ.
+ */
 #include <inttypes.h>
 
 #include "base/diag.h"
 #include "base/text.h"
+#include "formats/format.h"
 #include "formats/text/describe.h"
 #include "formats/text/printer.h"
+
+static struct text_printer *printer_of(struct consumer *consumer)
+{
+	return container_of(consumer, struct text_printer, consumer);
+}
 
 static size_t widest_event_name(const struct stream_header *header)
 {
@@ -14,119 +24,79 @@ static size_t widest_event_name(const struct stream_header *header)
 	return widest;
 }
 
-static void make_plan(struct text_printer *printer, const struct event *event, size_t name_width)
+static void init_event(struct consumer *consumer, const struct event *event, void *state)
 {
-	const struct text_options *options = printer->options;
-	struct plan *plan = &printer->plans.items[event->index];
-	bool has_stack = !options->hide_call_graph && event_has_stacks(event);
-
-	plan->fields = fields_of_event(&options->fields, event, has_stack, &plan->missing);
-	plan->shows_stack = has_stack && (plan->fields & TEXT_IP);
-	plan->selected = event_choice_takes(&printer->chosen, event) && plan->fields;
-	plan->switches_on = options->switch_on && event_choice_takes(&printer->switch_on, event);
-	plan->switches_off = options->switch_off && event_choice_takes(&printer->switch_off, event);
-	buffer_fill(&plan->name, ' ', name_width - strlen(event->name));
-	text_escaped(&plan->name, span_of_string(event->name));
-	buffer_put_string(&plan->name, ": ");
-}
-
-static void drop_plans(struct text_printer *printer)
-{
-	vector_for_each(plan, &printer->plans) {
-		buffer_free(&plan->name);
-		buffer_free(&plan->label);
-	}
-	vector_free(&printer->plans);
-	event_choice_forget(&printer->chosen);
-	event_choice_forget(&printer->switch_on);
-	event_choice_forget(&printer->switch_off);
-}
-
-/* Only stacks show inline frames, and finding them means reading debug information. */
-static void choose_detail(struct text_printer *printer)
-{
-	const struct text_options *options = printer->options;
-	bool any_stack = false;
-
-	vector_for_each(plan, &printer->plans)
-		any_stack |= plan->shows_stack && plan->selected;
-	/* The text of a stack's frames is cached by place, so it needs one for each address. */
-	resolver_want_whole_functions(printer->session->resolver, !any_stack);
-	resolver_want(printer->session->resolver, options->inlines && any_stack,
-		      fields_requested(&options->fields, TEXT_SOURCE_FIELDS));
-}
-
-/* Makes the plans of the events that have none yet. */
-static void make_plans(struct text_printer *printer)
-{
+	struct text_printer *printer = printer_of(consumer);
 	const struct stream_header *header = printer->session->header;
-	size_t name_width = widest_event_name(header), first = printer->plans.count;
+	struct text_event *text = state;
+	bool has_stack = session_has_stacks(printer->session, event);
 
-	vector_extend(&printer->plans, header->events.count);
-	for (size_t i = first; i < header->events.count; i++)
-		make_plan(printer, header->events.items[i], name_width);
-	choose_detail(printer);
-	if (fields_requested(&printer->options->fields, TEXT_IREGS | TEXT_UREGS))
-		decode_register_names(header->arch, &printer->registers);
-	(void)prefix_learn_wall_clock(&printer->prefix, header);
+	text->fields = fields_of_event(&printer->options->fields, event, has_stack, &text->missing);
+	text->shows_stack = has_stack && (text->fields & TEXT_IP);
+	buffer_fill(&text->name, ' ', widest_event_name(header) - strlen(event->name));
+	text_escaped(&text->name, span_of_string(event->name));
+	buffer_put_string(&text->name, ": ");
+	/* These come from header features, each of which makes the session start events anew. */
+	if (text->fields & (TEXT_IREGS | TEXT_UREGS))
+		field_names_registers(header->arch, &printer->registers);
+	prefix_read_wall_clock(&printer->prefix, header);
+	if (!printer->prefix.has_wall_clock || !event->attr.use_clockid)
+		text->missing |= text->fields & TEXT_TOD;
+	if (!printer->prefix.has_wall_clock)
+		text->fields &= ~(uint64_t)TEXT_TOD;
 }
 
-static inline struct plan *plan_of(struct text_printer *printer, const struct event *event)
+static void free_event(struct consumer *consumer, void *state)
 {
-	if (unlikely(event->index >= printer->plans.count))
-		make_plans(printer);
-	return &printer->plans.items[event->index];
+	struct text_event *text = state;
+
+	(void)consumer;
+	buffer_free(&text->name);
+	buffer_free(&text->label);
 }
 
-/* Printing on without a column that was asked for would shift the others under a script. */
-static bool vet_plan(struct text_printer *printer, struct plan *plan, const struct event *event)
+/* A missing field is an error, because leaving it out would shift the columns that scripts read. */
+static bool check_fields(struct session *session, struct text_event *text,
+			 const struct event *event)
 {
-	const char *input = printer->session->header->input;
-
-	if ((plan->fields & TEXT_TOD) &&
-	    (!printer->prefix.has_wall_clock || !event->attr.use_clockid))
-		plan->missing |= TEXT_TOD;
-	if (plan->missing) {
+	if (text->missing) {
 		diag_fail("%s: the samples of %s have no %s; record with %s, or leave it out of -F",
-			  input, event->name, field_name(plan->missing),
-			  field_remedy(plan->missing));
-		printer->stopped = true;
-		reader_stop(printer->session->reader);
+			  session->header->input, event->name, field_name(text->missing),
+			  field_record_option(text->missing));
+		session_stop(session);
 		return false;
 	}
-	if (plan->fields & TEXT_TRACE)
-		plan->tracepoint = session_tracepoint(printer->session, event);
-	plan->vetted = true;
+	if (text->fields & TEXT_TRACE)
+		text->tracepoint = session_tracepoint(session, event);
+	text->checked = true;
 	return true;
 }
 
-static bool passes_switches(struct text_printer *printer, const struct plan *plan)
+/* The header is printed just before the first line, by when all its features have been read. */
+static inline void print_header_once(struct text_printer *printer)
 {
-	if (printer->switched_off ? !plan->switches_on : !plan->switches_off)
-		return !printer->switched_off;
-	printer->switched_off = !printer->switched_off;
-	return printer->options->show.on_off;
-}
-
-/* The header waits for the first line, by when the stream has said all that it will. */
-static void print_due_header(struct text_printer *printer)
-{
-	if (printer->header_is_due)
-		describe_header(printer->session->header, printer->options->full_header,
+	if (unlikely(printer->header_is_due)) {
+		describe_header(printer->session->header, printer->options->show_info,
 				printer->out);
-	printer->header_is_due = false;
+		printer->header_is_due = false;
+	}
 }
 
-static inline void take_sample(struct text_printer *printer, const struct step *step)
+static void print_only_header(struct consumer *consumer, const struct step *step)
 {
-	if (unlikely(printer->header_is_due))
-		print_due_header(printer);
+	(void)step;
+	print_header_once(printer_of(consumer));
+}
 
-	struct plan *plan = plan_of(printer, step->record.event);
+static void print_sample(struct consumer *consumer, const struct step *step)
+{
+	struct text_printer *printer = printer_of(consumer);
+	struct text_event *text = session_event_state(printer->session, step->record.event);
 
-	if (passes_switches(printer, plan) && plan->selected &&
-	    (likely(plan->vetted) || vet_plan(printer, plan, step->record.event)))
-		text_print_sample(printer, plan, step);
+	print_header_once(printer);
+	if (likely(text->checked) ||
+	    (text->fields && check_fields(printer->session, text, step->record.event)))
+		text_print_sample(printer, text, step);
 }
 
 static bool is_shown(const struct shown_records *show, uint32_t type)
@@ -164,9 +134,12 @@ static bool is_shown(const struct shown_records *show, uint32_t type)
 	}
 }
 
-/* Some records name the task that they are about, which their trailer need not. */
-static const struct thread *subject_of(struct text_printer *printer, const struct step *step,
-				       struct sample *identity)
+/*
+ * Some records name a thread in their body, which may not be the one in their trailer. Without a
+ * trailer, the body also fills in `identity`.
+ */
+static const struct thread *thread_of_record(struct text_printer *printer, const struct step *step,
+					     struct sample *identity)
 {
 	struct cursor body = record_body(&step->record);
 	uint32_t type = step->record.type;
@@ -190,45 +163,45 @@ static const struct thread *subject_of(struct text_printer *printer, const struc
 	return machine_thread(printer->session->machine, tid ? pid : 0, tid);
 }
 
-static void print_other_record(struct text_printer *printer, const struct step *step)
+static void print_record(struct text_printer *printer, const struct step *step)
 {
-	print_due_header(printer);
+	print_header_once(printer);
 	if (step->record.event) {
-		const struct plan *plan = plan_of(printer, step->record.event);
+		const struct text_event *text =
+			session_event_state(printer->session, step->record.event);
 		struct sample identity = step->sample;
-		const struct thread *thread = subject_of(printer, step, &identity);
+		const struct thread *thread = thread_of_record(printer, step, &identity);
 
-		prefix_print(&printer->prefix,
-			     plan->fields &
-				     (printer->prefix.has_wall_clock ? ~0ULL : ~(uint64_t)TEXT_TOD),
-			     plan->shows_stack, thread, &identity, &step->record, printer->out);
+		prefix_print(&printer->prefix, text->fields, text->shows_stack, thread, &identity,
+			     &step->record, printer->out);
 	}
 	describe_record_type(step->record.type, printer->out);
 	describe_kernel_record(printer->session->header, &step->record, printer->out);
 	buffer_put_byte(printer->out, '\n');
 }
 
-static void print_counts(struct text_printer *printer)
+static void print_stat_round(struct consumer *consumer, const struct step *step)
 {
+	struct text_printer *printer = printer_of(consumer);
+	const struct stat_rounds *stat = &printer->session->stat;
 	struct buffer *out = printer->out;
 
-	print_due_header(printer);
-	if (!printer->saw_counts)
+	(void)step;
+	print_header_once(printer);
+	if (!printer->printed_stat_heading)
 		text_format(out, "%3s %8s %15s %15s %15s %15s EVENT\n", "CPU", "THREAD", "VAL",
 			    "ENA", "RUN", "TIME");
-	printer->saw_counts = true;
-	vector_for_each(count, &printer->counts.round) {
-		if (!event_choice_takes(&printer->chosen, count->event))
-			continue;
+	printer->printed_stat_heading = true;
+	vector_for_each(reading, &stat->round) {
 		text_format(out, "%3d %8d %15" PRIu64 " %15" PRIu64 " %15" PRIu64 " %15" PRIu64 " ",
-			    count->cpu, count->tid, count->total_value, count->total_enabled,
-			    count->total_running, printer->counts.time);
-		text_escaped(out, span_of_string(count->event->name));
+			    reading->cpu, reading->tid, reading->total_value,
+			    reading->total_enabled, reading->total_running, stat->time);
+		text_escaped(out, span_of_string(reading->event->name));
 		buffer_put_byte(out, '\n');
 	}
 }
 
-static void learn_cgroup(struct text_printer *printer, const struct record *record)
+static void add_cgroup(struct text_printer *printer, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t id = cursor_u64(&body);
@@ -237,94 +210,78 @@ static void learn_cgroup(struct text_printer *printer, const struct record *reco
 	map_put(&printer->cgroups, id, memory_copy(cursor_text(&body, cursor_left(&body))));
 }
 
-static void take_other_record(struct text_printer *printer, const struct step *step)
+static void take_other_record(struct consumer *consumer, const struct step *step)
 {
+	struct text_printer *printer = printer_of(consumer);
 	const struct record *record = &step->record;
 
 	if (record->type == PERF_RECORD_CGROUP &&
 	    fields_requested(&printer->options->fields, TEXT_CGROUP))
-		learn_cgroup(printer, record);
-	/* Sorting makes marks in pairs. */
-	if (record->type == RECORD_FINISHED_ROUND && printer->marks++ % 2)
+		add_cgroup(printer, record);
+	/* Time ordering writes FINISHED_ROUND twice for each round. */
+	if (record->type == RECORD_FINISHED_ROUND && printer->finished_rounds++ % 2)
 		return;
-	if (record_may_rename_events(record))
-		drop_plans(printer);
 	if (is_shown(&printer->options->show, record->type))
-		print_other_record(printer, step);
-	else if (!record_is_from_kernel(record) &&
-		 stat_rounds_apply(&printer->counts, printer->session->header, record))
-		print_counts(printer);
+		print_record(printer, step);
 }
 
-static void take_step(struct format *format, const struct step *step)
+static void begin_stream(struct consumer *consumer)
 {
-	struct text_printer *printer = container_of(format, struct text_printer, format);
+	struct text_printer *printer = printer_of(consumer);
 
-	if (unlikely(printer->stopped))
-		return;
-	if (likely(step->record.type == PERF_RECORD_SAMPLE))
-		take_sample(printer, step);
-	else
-		take_other_record(printer, step);
+	printer->header_is_due = printer->options->header || printer->options->header_only;
+	printer->printed_stat_heading = false;
+	printer->prefix = (struct prefix_printer){.options = printer->options->time};
 }
 
-static void take_step_for_header(struct format *format, const struct step *step)
+static void end_stream(struct consumer *consumer)
 {
-	if (step->record.type == PERF_RECORD_SAMPLE || step->record.type == RECORD_STAT_ROUND)
-		print_due_header(container_of(format, struct text_printer, format));
-}
+	struct text_printer *printer = printer_of(consumer);
 
-static void begin_stream(struct format *format)
-{
-	struct text_printer *printer = container_of(format, struct text_printer, format);
-	const struct text_options *options = printer->options;
-
-	printer->header_is_due = options->header || options->header_only;
-	printer->switched_off = options->switch_on;
-	printer->saw_counts = false;
-	printer->prefix = (struct prefix_printer){.style = options->time};
-}
-
-static void end_stream(struct format *format)
-{
-	struct text_printer *printer = container_of(format, struct text_printer, format);
-
-	print_due_header(printer);
-	event_choice_end_stream(&printer->chosen, printer->session->header);
-	event_choice_end_stream(&printer->switch_on, printer->session->header);
-	event_choice_end_stream(&printer->switch_off, printer->session->header);
-	drop_plans(printer);
+	print_header_once(printer);
 	map_free_with_values(&printer->cgroups);
-	stat_rounds_free(&printer->counts);
-	prefix_printer_free(&printer->prefix);
+	buffer_free(&printer->prefix.scratch);
 }
 
-static void finish(struct format *format)
+static void finish(struct consumer *consumer)
 {
-	struct text_printer *printer = container_of(format, struct text_printer, format);
+	struct text_printer *printer = printer_of(consumer);
 
-	event_choice_finish(&printer->chosen);
-	event_choice_finish(&printer->switch_on);
-	event_choice_finish(&printer->switch_off);
 	frame_printer_destroy(printer->frames);
-	source_files_destroy(printer->sources);
+	source_files_free(&printer->sources);
 	free(printer);
 }
 
-struct format *text_format_create(struct session *session, struct output *output,
-				  const struct text_options *options)
+static struct consumer *text_create(struct session *session, struct output *output,
+				    const struct format_options *options)
 {
 	struct text_printer *printer = memory_new(struct text_printer);
+	bool header_only = options->text.header_only;
 
-	printer->format =
-		(struct format){begin_stream, end_stream,
-				options->header_only ? take_step_for_header : take_step, finish};
+	printer->consumer = (struct consumer){
+		.output = output,
+		.begin_stream = begin_stream,
+		.sample = header_only ? print_only_header : print_sample,
+		.skipped = print_only_header,
+		.stat_round = header_only ? print_only_header : print_stat_round,
+		.other = header_only ? NULL : take_other_record,
+		.end_stream = end_stream,
+		.finish = finish,
+		.event_state_size = sizeof(struct text_event),
+		.init_event = init_event,
+		.free_event = free_event,
+	};
 	printer->session = session;
 	printer->out = &output->buffer;
-	printer->options = options;
-	printer->chosen.wanted = options->event;
-	printer->switch_on.wanted = options->switch_on;
-	printer->switch_off.wanted = options->switch_off;
-	printer->frames = frame_printer_create(options->full_source_path);
-	return &printer->format;
+	printer->options = &options->text;
+	printer->lookup = format_lookup_flags(options);
+	printer->frames = frame_printer_create(options->text.full_source_path);
+	return &printer->consumer;
 }
+
+const struct output_format text_output_format = {
+	.name = "text",
+	.create = text_create,
+	.fields = UINT64_MAX,
+	.takes_text_options = true,
+};

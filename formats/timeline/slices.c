@@ -2,37 +2,16 @@
 
 #include "aggregate/profile.h"
 
-struct cpu_state {
-	struct thread_state *occupant;
-	/* Its latest switch, if that named the thread that came. */
-	uint64_t switch_time;
-	int64_t switched_to;
-};
-
 struct thread_state {
+	struct sched_thread sched;
 	struct track track;
-	int32_t tid, cpu;
+	int32_t tid;
 	char comm[sizeof(((struct thread *)NULL)->comm)];
 	uint64_t comm_version;
-	bool running, start_is_exact;
-	uint64_t since, last_seen, left_at;
 	VECTOR(uint32_t) stack;
 	uint64_t stack_time, stack_interval;
 };
 
-static struct cpu_state *cpu_state_of(struct slices *slices, int32_t number)
-{
-	struct cpu_state *cpu = map_get(&slices->cpus, (uint32_t)number);
-
-	if (!cpu) {
-		cpu = memory_new(struct cpu_state);
-		cpu->switched_to = -1;
-		map_put(&slices->cpus, (uint32_t)number, cpu);
-	}
-	return cpu;
-}
-
-/* NULL for the idle task, which is on many CPUs at once, and for one whose EXIT has passed. */
 static struct thread_state *thread_state_of(struct slices *slices, const struct step *step)
 {
 	const struct thread *thread = step->thread;
@@ -49,18 +28,25 @@ static struct thread_state *thread_state_of(struct slices *slices, const struct 
 	}
 	if (state->comm_version != thread->comm_version + 1) {
 		state->comm_version = thread->comm_version + 1;
-		state->track = timeline_thread_track(slices->timeline, thread);
+		state->track = track_of_thread(slices->tracks, thread);
 		memcpy(state->comm, thread->comm, sizeof(state->comm));
 	}
 	return state;
+}
+
+struct sched_thread *slices_thread(struct slices *slices, const struct step *step)
+{
+	struct thread_state *state = thread_state_of(slices, step);
+
+	return state ? &state->sched : NULL;
 }
 
 static void pop_frames(struct slices *slices, struct thread_state *state, size_t keep,
 		       uint64_t time)
 {
 	for (; state->stack.count > keep; state->stack.count--) {
-		timeline_open(slices->timeline, 'E', state->track, time);
-		timeline_close(slices->timeline);
+		tracks_begin_event(slices->tracks, 'E', state->track, time);
+		tracks_end_event(slices->tracks);
 	}
 }
 
@@ -73,112 +59,60 @@ static void end_stack(struct slices *slices, struct thread_state *state, uint64_
 }
 
 static void put_run(struct slices *slices, const struct thread_state *state, struct track track,
-		    const char *name, uint64_t end, const char *reason)
+		    const char *name, enum run_end why)
 {
-	struct buffer *out = slices->timeline->out;
+	static const char *const ends[] = {[RUN_BLOCKED] = "blocked",
+					   [RUN_PREEMPTED] = "preempted",
+					   [RUN_EXITED] = "exited",
+					   [RUN_UNSEEN] = "unseen"};
+	const struct sched_thread *run = &state->sched;
+	struct buffer *out = slices->tracks->out;
 
-	timeline_open(slices->timeline, 'X', track, state->since);
-	timeline_put_time(slices->timeline, "dur", end - state->since);
+	tracks_begin_event(slices->tracks, 'X', track, run->run_start);
+	tracks_put_time(slices->tracks, "dur", run->run_end - run->run_start);
 	json_string(out, "name", name);
 	buffer_put_string(out, ",\"cat\":\"sched\",\"args\":{\"tid\":");
 	text_signed(out, state->tid, 0);
-	if (state->cpu >= 0)
-		json_signed(out, "cpu", state->cpu);
-	json_string(out, "start", state->start_is_exact ? "switch" : "unseen");
-	json_string(out, "end", reason);
+	if (run->cpu >= 0)
+		json_signed(out, "cpu", run->cpu);
+	json_string(out, "start", run->start_is_exact ? "switch" : "unseen");
+	json_string(out, "end", ends[why]);
 	buffer_put_byte(out, '}');
-	timeline_close(slices->timeline);
+	tracks_end_event(slices->tracks);
 }
 
-static void end_run(struct slices *slices, struct thread_state *state, uint64_t end,
-		    const char *reason)
+static void run_ended(struct scheduler *scheduler, struct sched_thread *run, enum run_end why)
 {
-	end_stack(slices, state, state->running ? end : UINT64_MAX);
-	if (!state->running)
+	struct slices *slices = container_of(scheduler, struct slices, scheduler);
+	struct thread_state *state = container_of(run, struct thread_state, sched);
+
+	end_stack(slices, state, run->run_end);
+	if (run->run_end <= run->run_start)
 		return;
-	state->running = false;
-	state->left_at = end;
-	if (state->cpu >= 0)
-		cpu_state_of(slices, state->cpu)->occupant = NULL;
-	if (end <= state->since)
-		return;
-	put_run(slices, state, state->track, "running", end, reason);
-	if (state->cpu >= 0)
-		put_run(slices, state, timeline_cpu_track(slices->timeline, state->cpu),
-			state->comm, end, reason);
+	put_run(slices, state, state->track, "running", why);
+	if (run->cpu >= 0)
+		put_run(slices, state, track_of_cpu(slices->tracks, run->cpu), state->comm, why);
 }
 
-static void abandon_run(struct slices *slices, struct thread_state *state)
+void slices_init(struct slices *slices, struct tracks *tracks, const struct locations *locations)
 {
-	end_run(slices, state, state->last_seen, "unseen");
+	*slices = (struct slices){
+		.tracks = tracks, .locations = locations, .scheduler.run_ended = run_ended};
 }
 
-static void begin_run(struct slices *slices, struct thread_state *state, const struct step *step,
-		      bool exact)
+const char *slices_frame_name(const struct slices *slices, uint32_t frame)
 {
-	abandon_run(slices, state);
-	state->running = true;
-	state->start_is_exact = exact;
-	/* It ran before its first event, and a viewer nests slices more surely without a tie. */
-	state->since = max_u64(step->sample.time - !exact, state->left_at);
-	state->cpu = step->sample.cpu;
-	if (state->cpu < 0)
-		return;
-
-	struct cpu_state *cpu = cpu_state_of(slices, state->cpu);
-
-	if (cpu->occupant) {
-		abandon_run(slices, cpu->occupant);
-		cpu->switched_to = -1;
-	}
-	cpu->occupant = state;
-}
-
-static struct thread_state *note_running(struct slices *slices, const struct step *step, bool exact)
-{
-	struct thread_state *state = thread_state_of(slices, step);
-	int32_t cpu = step->sample.cpu;
-
-	if (!state)
-		return NULL;
-	if (exact || !state->running || (cpu >= 0 && state->cpu >= 0 && cpu != state->cpu))
-		begin_run(slices, state, step, exact);
-	state->last_seen = max_u64(state->last_seen, step->sample.time);
-	return state;
-}
-
-void slices_running(struct slices *slices, const struct step *step, bool exact)
-{
-	(void)note_running(slices, step, exact);
-}
-
-void slices_switch_out(struct slices *slices, const struct step *step, int64_t from, int64_t to,
-		       bool preempted)
-{
-	struct thread_state *state = note_running(slices, step, false);
-	struct cpu_state *cpu = cpu_state_of(slices, step->sample.cpu);
-
-	if (state && from >= 0 && step->sample.cpu >= 0 && cpu->switched_to == from &&
-	    cpu->switch_time >= state->left_at) {
-		state->since = cpu->switch_time;
-		state->start_is_exact = true;
-	}
-	if (state)
-		end_run(slices, state, state->last_seen, preempted ? "preempted" : "blocked");
-	cpu->switch_time = step->sample.time;
-	cpu->switched_to = to;
+	if (frame == SLICE_CUT)
+		return CUT_FRAME_NAME;
+	return string_at(slices->locations, function_at(slices->locations, frame)->name);
 }
 
 static void push_frame(struct slices *slices, struct thread_state *state, uint32_t frame)
 {
-	const struct locations *locations = slices->locations;
-
-	timeline_open(slices->timeline, 'B', state->track, state->stack_time);
-	json_string(slices->timeline->out, "name",
-		    frame == SLICE_CUT ? CUT_FRAME_NAME
-				       : string_at(locations, function_at(locations, frame)->name));
-	json_string(slices->timeline->out, "cat", "stack");
-	timeline_close(slices->timeline);
+	tracks_begin_event(slices->tracks, 'B', state->track, state->stack_time);
+	json_string(slices->tracks->out, "name", slices_frame_name(slices, frame));
+	json_string(slices->tracks->out, "cat", "stack");
+	tracks_end_event(slices->tracks);
 	vector_push(&state->stack, frame);
 }
 
@@ -191,7 +125,7 @@ void slices_stack(struct slices *slices, const struct step *step, const uint32_t
 
 	if (!state || time < state->stack_time)
 		return;
-	/* A sample that is overdue means that the thread was not running. */
+	/* A gap of more than two intervals means that the thread was not running. */
 	if ((time - state->stack_time) / 2 > state->stack_interval)
 		end_stack(slices, state, time);
 	while (same < count && same < state->stack.count &&
@@ -217,7 +151,7 @@ void slices_exit(struct slices *slices, int32_t tid, uint64_t time)
 	if (!state)
 		return;
 	end_stack(slices, state, time);
-	end_run(slices, state, max_u64(time, state->last_seen), "exited");
+	scheduler_end_run(&slices->scheduler, &state->sched, time, RUN_EXITED);
 	map_remove(&slices->threads, (uint32_t)tid);
 	free_thread_state(state);
 }
@@ -227,10 +161,11 @@ void slices_end(struct slices *slices)
 	map_for_each(slot, &slices->threads) {
 		struct thread_state *state = map_slot_pointer(slot);
 
-		end_stack(slices, state, state->last_seen ? state->last_seen : state->stack_time);
-		abandon_run(slices, state);
+		end_stack(slices, state,
+			  state->sched.last_seen ? state->sched.last_seen : state->stack_time);
+		scheduler_end_run(&slices->scheduler, &state->sched, 0, RUN_UNSEEN);
 		free_thread_state(state);
 	}
 	map_free(&slices->threads);
-	map_free_with_values(&slices->cpus);
+	scheduler_clear(&slices->scheduler);
 }

@@ -1,86 +1,75 @@
 /*
- * A timeline in Trace Event JSON, which Perfetto and chrome://tracing open. It streams: every
- * sample is an instant on its thread, and formats/timeline/slices.h fills in the time between them.
+ * --format trace: a timeline in Trace Event JSON, which Perfetto and chrome://tracing open. Each
+ * sample is written at once, as an instant on its thread; slices.h fills in the time between them.
  */
-#include "aggregate/profile.h"
 #include "formats/format.h"
 #include "formats/json/payload.h"
 #include "formats/timeline/slices.h"
-#include "report/meaning.h"
-#include "select/events.h"
-#include "stream/stat.h"
 
 #define RATE_BUCKET_NS (10 * NS_PER_MS)
 /* The low bits of sched_switch's prev_state, of which a task that can still run has none. */
 #define TASK_SLEEP_STATES 0xff
 
-/* What is known of one of the current stream's events. */
-struct source {
-	bool is_known;
+/* Not a session_event_state(), which a rename would free in the middle of a bucket. */
+struct timeline_event {
 	const struct tracepoint *tracepoint;
 	const struct trace_field *prev_pid, *prev_state, *next_pid; /* for sched_switch */
-	uint64_t bucket, bucket_period;
+	uint64_t bucket, bucket_period; /* the current 10 ms, and the periods in it so far */
 };
 
-struct trace {
-	struct format format;
+struct timeline {
+	struct consumer consumer;
 	struct session *session;
-	struct format_options options;
-	struct timeline timeline;
+	struct tracks tracks;
 	struct slices slices;
 	struct locations locations;
-	struct event_choice choice;
-	VECTOR(uint32_t) places[2]; /* locations plus one, without and with inline frames */
-	VECTOR(uint32_t) frames;    /* of the current sample, outermost first */
+	struct location_cache cache;
+	VECTOR(uint32_t) frames; /* of the current sample, outermost first */
 	struct buffer name;
 
 	struct stream_state {
-		VECTOR(struct source) sources; /* by event index */
-		size_t events_surveyed;
+		VECTOR(struct timeline_event) events; /* by index */
 		bool has_switch_records, has_sched_switch;
-		const struct event *charted; /* the one event whose stacks become slices */
-		struct stat_rounds counts;
-		uint64_t round_start, latest;
+		const struct event *stack_event; /* the one event whose stacks become slices */
+		uint64_t round_start, latest_time;
 	} stream;
 };
 
-static struct source *source_of(struct trace *trace, const struct event *event)
+static struct timeline *timeline_of(struct consumer *consumer)
 {
-	vector_extend(&trace->stream.sources, (size_t)event->index + 1);
-
-	struct source *source = &trace->stream.sources.items[event->index];
-
-	if (likely(source->is_known))
-		return source;
-	source->is_known = true;
-	source->tracepoint = session_tracepoint(trace->session, event);
-	if (source->tracepoint && !strcmp(source->tracepoint->name, "sched_switch")) {
-		source->prev_pid = tracepoint_field(source->tracepoint, "prev_pid");
-		source->prev_state = tracepoint_field(source->tracepoint, "prev_state");
-		source->next_pid = tracepoint_field(source->tracepoint, "next_pid");
-	}
-	return source;
+	return container_of(consumer, struct timeline, consumer);
 }
 
-static void survey_events(struct trace *trace)
+static void add_new_events(struct timeline *timeline)
 {
-	struct stream_state *stream = &trace->stream;
-	const struct stream_header *header = trace->session->header;
+	struct stream_state *stream = &timeline->stream;
+	const struct stream_header *header = timeline->session->header;
 
-	for (; stream->events_surveyed < header->events.count; stream->events_surveyed++) {
-		const struct event *event = header->events.items[stream->events_surveyed];
+	while (stream->events.count < header->events.count) {
+		const struct event *event = header->events.items[stream->events.count];
+		struct timeline_event state = {
+			.tracepoint = session_tracepoint(timeline->session, event)};
 
+		if (state.tracepoint && !strcmp(state.tracepoint->name, "sched_switch")) {
+			state.prev_pid = tracepoint_field(state.tracepoint, "prev_pid");
+			state.prev_state = tracepoint_field(state.tracepoint, "prev_state");
+			state.next_pid = tracepoint_field(state.tracepoint, "next_pid");
+		}
 		stream->has_switch_records |= event->attr.context_switch;
-		stream->has_sched_switch |= source_of(trace, event)->prev_pid != NULL;
+		stream->has_sched_switch |= state.prev_pid != NULL;
+		vector_push(&stream->events, state);
 	}
 }
 
-/* What has no true time is put where the stream has got to. */
-static uint64_t time_of(const struct trace *trace, const struct step *step)
+/* Returns the record's time, or the latest so far if it has no real one. */
+static uint64_t advance_time(struct timeline *timeline, const struct step *step)
 {
 	uint64_t time = record_time(&step->record);
 
-	return time && time < FIRST_INVENTED_TIME ? time : trace->stream.latest;
+	if (!time || time >= OFF_CPU_FIRST_TIME)
+		return timeline->stream.latest_time;
+	timeline->stream.latest_time = max_u64(timeline->stream.latest_time, time);
+	return time;
 }
 
 /* The time that one sample stands for, or 0 if the event does not sample at a steady pace. */
@@ -96,310 +85,306 @@ static uint64_t interval_of(const struct step *step)
 	return NS_PER_SECOND / attr->sample_freq;
 }
 
-static void push_functions(struct trace *trace, const struct place *place, bool expand_inlines)
+static void read_frames(struct timeline *timeline, const struct event *event)
 {
-	vector_extend(&trace->places[expand_inlines], (size_t)place->id + 1);
+	const struct stack *stack = session_stack(timeline->session, LOOKUP_FUNCTIONS);
+	bool expand_inlines = session_has_stacks(timeline->session, event);
 
-	uint32_t *known = &trace->places[expand_inlines].items[place->id];
+	timeline->frames.count = 0;
+	if (stack->cut)
+		vector_push(&timeline->frames, SLICE_CUT);
+	for (size_t i = stack->count; i--;) {
+		const struct location *location = location_at(
+			&timeline->locations,
+			location_of(&timeline->cache, &stack->frames[i], expand_inlines));
 
-	if (unlikely(!*known))
-		*known = locations_add(&trace->locations, place, 0, expand_inlines) + 1;
-
-	const struct location *location = location_at(&trace->locations, *known - 1);
-
-	for (uint32_t i = location->level_count; i--;)
-		vector_push(&trace->frames, location->levels[i].function);
+		for (uint32_t level = location->level_count; level--;)
+			vector_push(&timeline->frames, location->levels[level].function);
+	}
 }
 
-/* Fills `frames`, and tells whether the sample has more than its ip. */
-static bool read_frames(struct trace *trace, const struct event *event)
+static const char *frame_name(const struct timeline *timeline, size_t index)
 {
-	struct stack stack = {0};
-
-	trace->frames.count = 0;
-	if (!trace->options.hide_call_graph && event_has_stacks(event))
-		stack = *session_stack(trace->session, 0);
-	if (trace->options.max_stack)
-		stack.count = min_u64(stack.count, trace->options.max_stack);
-	if (stack.cut)
-		vector_push(&trace->frames, SLICE_CUT);
-	for (size_t i = stack.count; i--;)
-		push_functions(trace, stack.frames[i].place, true);
-	if (!stack.count)
-		push_functions(trace, session_ip_frame(trace->session, 0).place, false);
-	return stack.count;
+	return slices_frame_name(&timeline->slices, timeline->frames.items[index]);
 }
 
-static const char *frame_name(const struct trace *trace, size_t index)
+static void put_stack(struct timeline *timeline)
 {
-	uint32_t frame = trace->frames.items[index];
-
-	if (frame == SLICE_CUT)
-		return CUT_FRAME_NAME;
-	return string_at(&trace->locations, function_at(&trace->locations, frame)->name);
-}
-
-static void put_stack(struct trace *trace)
-{
-	struct buffer *out = trace->timeline.out;
+	struct buffer *out = timeline->tracks.out;
 
 	buffer_put_string(out, "\"stack\":[");
-	for (size_t i = trace->frames.count; i--;) {
-		text_json(out, span_of_string(frame_name(trace, i)));
+	for (size_t i = timeline->frames.count; i--;) {
+		text_json(out, span_of_string(frame_name(timeline, i)));
 		buffer_put_byte(out, ',');
 	}
 	json_close(out, ']');
 	buffer_put_byte(out, ',');
 }
 
-static void put_instant(struct trace *trace, const struct step *step,
+static void put_instant(struct timeline *timeline, const struct step *step,
 			const struct tracepoint *tracepoint, bool with_stack)
 {
-	struct timeline *timeline = &trace->timeline;
-	struct buffer *out = timeline->out;
+	struct tracks *tracks = &timeline->tracks;
+	struct buffer *out = tracks->out;
 
-	timeline_open(timeline, 'i', timeline_thread_track(timeline, step->thread),
-		      time_of(trace, step));
+	tracks_begin_event(tracks, 'i', track_of_thread(tracks, step->thread),
+			   advance_time(timeline, step));
 	json_string(out, "name",
 		    tracepoint ? step->record.event->name
-			       : frame_name(trace, trace->frames.count - 1));
+			       : frame_name(timeline, timeline->frames.count - 1));
 	json_string(out, "cat", step->record.event->name);
 	buffer_put_string(out, ",\"s\":\"t\",\"args\":{");
 	if (with_stack)
-		put_stack(trace);
+		put_stack(timeline);
 	if (!tracepoint || !tracepoint_field(tracepoint, "period")) {
 		buffer_put_string(out, "\"period\":");
 		text_decimal(out, step->sample.period, 0);
 		buffer_put_byte(out, ',');
 	}
-	if (tracepoint)
+	if (tracepoint && !step->is_group_read)
 		json_put_fields(out, tracepoint, step->sample.raw);
 	json_close(out, '}');
-	timeline_close(timeline);
+	tracks_end_event(tracks);
 }
 
-/* A counter keeps its value until the next, so an empty stretch must be given its zero. */
-static void close_bucket(struct trace *trace, struct source *source, const struct event *event,
-			 uint64_t next)
+/* A viewer draws a counter at its last value, so a gap must start with a zero. */
+static void close_bucket(struct timeline *timeline, struct timeline_event *state,
+			 const struct event *event, uint64_t next)
 {
-	if (source->bucket_period) {
-		trace->name.size = 0;
-		text_format(&trace->name, "%s per 10 ms", event->name);
-		timeline_counter(&trace->timeline, buffer_string(&trace->name),
-				 source->bucket * RATE_BUCKET_NS, source->bucket_period);
-		if (next != source->bucket + 1)
-			timeline_counter(&trace->timeline, buffer_string(&trace->name),
-					 (source->bucket + 1) * RATE_BUCKET_NS, 0);
+	if (state->bucket_period) {
+		timeline->name.size = 0;
+		text_format(&timeline->name, "%s per 10 ms", event->name);
+		tracks_put_counter(&timeline->tracks, buffer_string(&timeline->name),
+				   state->bucket * RATE_BUCKET_NS, state->bucket_period);
+		if (next != state->bucket + 1)
+			tracks_put_counter(&timeline->tracks, buffer_string(&timeline->name),
+					   (state->bucket + 1) * RATE_BUCKET_NS, 0);
 	}
-	source->bucket = next;
-	source->bucket_period = 0;
+	state->bucket = next;
+	state->bucket_period = 0;
 }
 
-static void put_sample(struct trace *trace, const struct step *step, struct source *source)
+static void put_sample(struct timeline *timeline, const struct step *step,
+		       struct timeline_event *state)
 {
 	const struct event *event = step->record.event;
-	uint64_t interval = interval_of(step), bucket = time_of(trace, step) / RATE_BUCKET_NS;
-	/* A bare tracepoint shows no function, so its address need not be looked up. */
-	bool has_stack =
-		(!source->tracepoint || event_has_stacks(event)) && read_frames(trace, event);
+	struct stream_state *stream = &timeline->stream;
+	uint64_t interval = interval_of(step),
+		 bucket = advance_time(timeline, step) / RATE_BUCKET_NS;
+	bool has_stack = session_has_stacks(timeline->session, event);
 
-	if (interval && !trace->stream.charted)
-		trace->stream.charted = event;
-	if (event == trace->stream.charted)
-		slices_stack(&trace->slices, step, trace->frames.items, trace->frames.count,
-			     interval);
-	put_instant(trace, step, source->tracepoint,
-		    has_stack && (event != trace->stream.charted || step->sample.tid <= 0));
-	if (bucket > source->bucket)
-		close_bucket(trace, source, event, bucket);
-	source->bucket_period += step->sample.period;
+	/* A tracepoint is named after its event, so without a stack it needs no symbols. */
+	if (has_stack || !state->tracepoint)
+		read_frames(timeline, event);
+	if (interval && !stream->stack_event)
+		stream->stack_event = event;
+	if (event == stream->stack_event)
+		slices_stack(&timeline->slices, step, timeline->frames.items,
+			     timeline->frames.count, interval);
+	put_instant(timeline, step, state->tracepoint,
+		    has_stack && (event != stream->stack_event || step->sample.tid <= 0));
+	if (bucket > state->bucket)
+		close_bucket(timeline, state, event, bucket);
+	state->bucket_period += step->sample.period;
 }
 
-static int64_t field_number(const struct source *source, const struct trace_field *field,
+static int64_t field_number(const struct timeline_event *state, const struct trace_field *field,
 			    struct span raw)
 {
 	struct trace_value value;
 
-	return field && tracepoint_value(source->tracepoint, field, raw, &value)
+	return field && tracepoint_value(state->tracepoint, field, raw, &value)
 		       ? (int64_t)value.number
 		       : -1;
 }
 
-static void take_sample(struct trace *trace, const struct step *step)
+static void follow_sample(struct timeline *timeline, const struct step *step, bool selected)
 {
-	const struct stream_state *stream = &trace->stream;
+	const struct stream_state *stream = &timeline->stream;
+	struct slices *slices = &timeline->slices;
 	struct span raw = step->sample.raw;
 
-	survey_events(trace);
+	(void)advance_time(timeline, step);
+	add_new_events(timeline);
 
-	struct source *source = source_of(trace, step->record.event);
+	struct timeline_event *state = &stream->events.items[step->record.event->index];
 
-	if (!event_is_off_cpu(step->record.event) &&
-	    (stream->has_switch_records || stream->has_sched_switch))
-		slices_running(&trace->slices, step, false);
-	if (event_choice_takes(&trace->choice, step->record.event))
-		put_sample(trace, step, source);
-	if (source->prev_pid && !stream->has_switch_records)
-		slices_switch_out(
-			&trace->slices, step, field_number(source, source->prev_pid, raw),
-			field_number(source, source->next_pid, raw),
-			!(field_number(source, source->prev_state, raw) & TASK_SLEEP_STATES));
+	if ((stream->has_switch_records || stream->has_sched_switch) &&
+	    !event_is_off_cpu(step->record.event))
+		scheduler_running(&slices->scheduler, slices_thread(slices, step), &step->sample,
+				  false);
+	if (selected)
+		put_sample(timeline, step, state);
+	if (state->prev_pid && !stream->has_switch_records && !step->is_group_read)
+		scheduler_switch_out(&slices->scheduler, slices_thread(slices, step), &step->sample,
+				     field_number(state, state->prev_pid, raw),
+				     field_number(state, state->next_pid, raw),
+				     field_number(state, state->prev_state, raw) & TASK_SLEEP_STATES
+					     ? RUN_BLOCKED
+					     : RUN_PREEMPTED);
 }
 
-static void take_switch(struct trace *trace, const struct step *step)
+static void take_sample(struct consumer *consumer, const struct step *step)
 {
-	uint16_t misc = step->record.misc;
+	follow_sample(timeline_of(consumer), step, true);
+}
 
-	if (misc & PERF_RECORD_MISC_SWITCH_OUT)
-		slices_switch_out(&trace->slices, step, -1, -1,
-				  misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+/* A sample that only --event left out still shows when its thread ran. */
+static void take_skipped(struct consumer *consumer, const struct step *step)
+{
+	if (session_skipped_for_event(timeline_of(consumer)->session))
+		follow_sample(timeline_of(consumer), step, false);
+}
+
+static void take_switch(struct slices *slices, const struct step *step,
+			const struct switch_record *change)
+{
+	struct sched_thread *thread = slices_thread(slices, step);
+
+	if (change->out)
+		scheduler_switch_out(&slices->scheduler, thread, &step->sample, -1, -1,
+				     change->preempted ? RUN_PREEMPTED : RUN_BLOCKED);
 	else
-		slices_running(&trace->slices, step, true);
+		scheduler_running(&slices->scheduler, thread, &step->sample, true);
 }
 
 /* A line across all tracks. `count` is left out if it is 0. */
-static void put_mark(struct trace *trace, const struct step *step, const char *name, uint64_t id,
-		     uint64_t count)
+static void put_loss(struct timeline *timeline, const struct step *step, const char *name,
+		     uint64_t id, uint64_t count)
 {
-	struct timeline *timeline = &trace->timeline;
-	const struct event *event = id ? header_event_by_id(trace->session->header, id) : NULL;
+	struct tracks *tracks = &timeline->tracks;
+	const struct event *event = id ? header_event_by_id(timeline->session->header, id) : NULL;
 
-	timeline_open(timeline, 'i', timeline_recording_track(timeline), time_of(trace, step));
-	json_string(timeline->out, "name", name);
-	buffer_put_string(timeline->out, ",\"cat\":\"loss\",\"s\":\"g\",\"args\":{\"event\":");
-	text_json(timeline->out, span_of_string((event ? event : step->record.event)->name));
+	tracks_begin_event(tracks, 'i', track_of_recording(tracks), advance_time(timeline, step));
+	json_string(tracks->out, "name", name);
+	buffer_put_string(tracks->out, ",\"cat\":\"loss\",\"s\":\"g\",\"args\":{\"event\":");
+	text_json(tracks->out, span_of_string((event ? event : step->record.event)->name));
 	if (count)
-		json_unsigned(timeline->out, "count", count);
-	buffer_put_byte(timeline->out, '}');
-	timeline_close(timeline);
+		json_unsigned(tracks->out, "count", count);
+	buffer_put_byte(tracks->out, '}');
+	tracks_end_event(tracks);
 }
 
-static void put_reading(struct trace *trace, const struct stat_reading *count, uint64_t time,
-			uint64_t value)
+static void put_reading(struct timeline *timeline, const struct stat_reading *reading,
+			uint64_t time, uint64_t value)
 {
-	struct buffer *name = &trace->name;
+	struct buffer *name = &timeline->name;
 
-	if (!event_choice_takes(&trace->choice, count->event))
-		return;
 	name->size = 0;
-	buffer_put_string(name, count->event->name);
-	if (count->cpu != -1)
-		text_format(name, " on CPU %d", count->cpu);
-	if (count->tid != -1 && trace->stream.counts.threads.count > 1)
-		text_format(name, " in thread %d", count->tid);
-	timeline_counter(&trace->timeline, buffer_string(name), time, value);
+	buffer_put_string(name, reading->event->name);
+	if (reading->cpu != -1)
+		text_format(name, " on CPU %d", reading->cpu);
+	if (reading->tid != -1 && timeline->session->stat.threads.count > 1)
+		text_format(name, " in thread %d", reading->tid);
+	tracks_put_counter(&timeline->tracks, buffer_string(name), time, value);
 }
 
 /* What was counted in an interval is drawn over that interval, from its start. */
-static void put_readings(struct trace *trace)
+static void take_stat_round(struct consumer *consumer, const struct step *step)
 {
-	struct stream_state *stream = &trace->stream;
+	struct timeline *timeline = timeline_of(consumer);
+	const struct stat_rounds *stat = &timeline->session->stat;
 
-	vector_for_each(count, &stream->counts.round)
-		put_reading(trace, count, stream->round_start, stat_reading_scaled(count));
-	stream->round_start = max_u64(stream->round_start, stream->counts.time);
+	(void)step;
+	vector_for_each(reading, &stat->round)
+		put_reading(timeline, reading, timeline->stream.round_start,
+			    stat_reading_scaled(reading));
+	timeline->stream.round_start = max_u64(timeline->stream.round_start, stat->time);
 }
 
-static void take_other(struct trace *trace, const struct step *step)
+static void take_other(struct consumer *consumer, const struct step *step)
 {
+	struct timeline *timeline = timeline_of(consumer);
 	const struct record *record = &step->record;
+	struct switch_record change;
 	struct throttle_record throttle;
 	struct lost_record lost;
 	struct task_record task;
 
+	(void)advance_time(timeline, step);
 	switch (record->type) {
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		take_switch(trace, step);
+		if (switch_parse(record, &change))
+			take_switch(&timeline->slices, step, &change);
 		break;
 	case PERF_RECORD_EXIT:
 		if (task_parse(record, &task))
-			slices_exit(&trace->slices, task.tid, step->sample.time);
+			slices_exit(&timeline->slices, task.tid, step->sample.time);
 		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
 		if (throttle_parse(record, &throttle))
-			put_mark(trace, step,
+			put_loss(timeline, step,
 				 record->type == PERF_RECORD_THROTTLE ? "throttle" : "unthrottle",
 				 throttle.id, 0);
 		break;
 	case PERF_RECORD_LOST:
 	case PERF_RECORD_LOST_SAMPLES:
 		if (lost_parse(record, &lost))
-			put_mark(trace, step,
-				 record_is_closing_total(record) ? "lost_total" : "lost", lost.id,
+			put_loss(timeline, step,
+				 record_is_lost_total(record) ? "lost_total" : "lost", lost.id,
 				 lost.count);
 		if (record->type == PERF_RECORD_LOST)
-			slices_end(&trace->slices);
+			slices_end(&timeline->slices);
 		break;
 	default:
-		if (stat_rounds_apply(&trace->stream.counts, trace->session->header, record))
-			put_readings(trace);
-		else if (record_may_rename_events(record))
-			event_choice_forget(&trace->choice);
+		break;
 	}
 }
 
-static void step_trace(struct format *format, const struct step *step)
+static void end_stream(struct consumer *consumer)
 {
-	struct trace *trace = container_of(format, struct trace, format);
+	struct timeline *timeline = timeline_of(consumer);
+	struct stream_state *stream = &timeline->stream;
 
-	trace->stream.latest = max_u64(trace->stream.latest, time_of(trace, step));
-	if (likely(step->record.type == PERF_RECORD_SAMPLE))
-		take_sample(trace, step);
-	else
-		take_other(trace, step);
-}
-
-static void end_trace_stream(struct format *format)
-{
-	struct trace *trace = container_of(format, struct trace, format);
-	struct stream_state *stream = &trace->stream;
-	const struct stream_header *header = trace->session->header;
-
-	slices_end(&trace->slices);
-	for (size_t i = 0; i < stream->sources.count; i++)
-		close_bucket(trace, &stream->sources.items[i], header->events.items[i], 0);
+	slices_end(&timeline->slices);
+	for (size_t i = 0; i < stream->events.count; i++)
+		close_bucket(timeline, &stream->events.items[i],
+			     timeline->session->header->events.items[i], 0);
 	if (stream->round_start) {
-		vector_for_each(count, &stream->counts.round)
-			put_reading(trace, count, stream->round_start, 0);
+		vector_for_each(reading, &timeline->session->stat.round)
+			put_reading(timeline, reading, stream->round_start, 0);
 	}
-	event_choice_end_stream(&trace->choice, header);
-	vector_free(&stream->sources);
-	stat_rounds_free(&stream->counts);
+	vector_free(&stream->events);
 	*stream = (struct stream_state){0};
 }
 
-static void finish_trace(struct format *format)
+static void finish(struct consumer *consumer)
 {
-	struct trace *trace = container_of(format, struct trace, format);
+	struct timeline *timeline = timeline_of(consumer);
 
-	buffer_put_string(trace->timeline.out, "\n]}\n");
-	event_choice_finish(&trace->choice);
-	map_free(&trace->timeline.groups);
-	locations_free(&trace->locations);
-	vector_free(&trace->places[0]);
-	vector_free(&trace->places[1]);
-	vector_free(&trace->frames);
-	buffer_free(&trace->name);
-	free(trace);
+	buffer_put_string(timeline->tracks.out, "\n]}\n");
+	map_free(&timeline->tracks.named);
+	location_cache_free(&timeline->cache);
+	locations_free(&timeline->locations);
+	vector_free(&timeline->frames);
+	buffer_free(&timeline->name);
+	free(timeline);
 }
 
-struct format *trace_format_create(struct session *session, struct output *output,
-				   const struct format_options *options)
+static struct consumer *timeline_create(struct session *session, struct output *output,
+					const struct format_options *options)
 {
-	struct trace *trace = memory_new(struct trace);
+	struct timeline *timeline = memory_new(struct timeline);
 
-	trace->format = (struct format){
-		.end_stream = end_trace_stream, .step = step_trace, .finish = finish_trace};
-	trace->session = session;
-	trace->options = *options;
-	trace->timeline.out = &output->buffer;
-	trace->timeline.session = session;
-	trace->slices.timeline = &trace->timeline;
-	trace->slices.locations = &trace->locations;
-	trace->choice.wanted = options->event;
-	locations_init(&trace->locations, (struct location_options){0});
+	(void)options;
+	timeline->consumer = (struct consumer){
+		.output = output,
+		.sample = take_sample,
+		.skipped = take_skipped,
+		.stat_round = take_stat_round,
+		.other = take_other,
+		.end_stream = end_stream,
+		.finish = finish,
+	};
+	timeline->session = timeline->tracks.session = session;
+	timeline->tracks.out = &output->buffer;
+	timeline->cache.locations = &timeline->locations;
+	locations_init(&timeline->locations, (struct location_options){0});
+	slices_init(&timeline->slices, &timeline->tracks, &timeline->locations);
 	buffer_put_string(&output->buffer, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-	return &trace->format;
+	return &timeline->consumer;
 }
+
+const struct output_format timeline_output_format = {.name = "trace", .create = timeline_create};

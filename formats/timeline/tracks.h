@@ -1,9 +1,9 @@
 /*
  * Writes the events of a Trace Event JSON document, one a line, and names the tracks they are on.
  *
- *	timeline_open(timeline, 'i', track, time);
- *	json_string(timeline->out, "name", name);
- *	timeline_close(timeline);
+ *	tracks_begin_event(tracks, 'i', track, time);
+ *	json_string(tracks->out, "name", name);
+ *	tracks_end_event(tracks);
  *
  * Process and thread ids of the second and later streams are moved to ranges of their own.
  */
@@ -23,26 +23,26 @@ struct named_thread {
 	uint64_t comm_version;
 };
 
-struct timeline {
+struct tracks {
 	struct buffer *out;
 	struct session *session;
 	bool has_events;
-	/* Recently named tracks; one that drops out is merely named again. */
+	/* The tracks that were named last. Naming one again does no harm. */
 	struct named_thread threads[NAMED_SLOTS];
-	struct map groups; /* the made-up processes and CPU tracks that have names */
+	struct map named; /* the ids of the CPU tracks, and of our own processes, that have names */
 };
 
-void timeline_open(struct timeline *timeline, char phase, struct track track, uint64_t time);
+void tracks_begin_event(struct tracks *tracks, char phase, struct track track, uint64_t time);
 /* A member in microseconds, the format's unit, with every nanosecond kept. */
-void timeline_put_time(struct timeline *timeline, const char *key, uint64_t nanoseconds);
+void tracks_put_time(struct tracks *tracks, const char *key, uint64_t nanoseconds);
 
-static inline void timeline_close(struct timeline *timeline)
+static inline void tracks_end_event(struct tracks *tracks)
 {
-	buffer_put_byte(timeline->out, '}');
+	buffer_put_byte(tracks->out, '}');
 }
 
-struct track timeline_thread_track(struct timeline *timeline, const struct thread *thread);
-struct track timeline_cpu_track(struct timeline *timeline, int32_t cpu);
-/* Where counters go, and what concerns the whole recording. */
-struct track timeline_recording_track(struct timeline *timeline);
-void timeline_counter(struct timeline *timeline, const char *name, uint64_t time, uint64_t value);
+struct track track_of_thread(struct tracks *tracks, const struct thread *thread);
+struct track track_of_cpu(struct tracks *tracks, int32_t cpu);
+/* For counters, and for events that belong to no thread, such as lost samples. */
+struct track track_of_recording(struct tracks *tracks);
+void tracks_put_counter(struct tracks *tracks, const char *name, uint64_t time, uint64_t value);

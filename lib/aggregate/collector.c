@@ -1,83 +1,58 @@
 #include "aggregate/collector.h"
 
 #include "aggregate/stack_cache.h"
-#include "report/meaning.h"
-#include "select/events.h"
-#include "stream/stat.h"
+#include "base/diag.h"
 
-#define CONTEXT_SLOTS 256
+#define ORIGIN_SLOTS 256
 #define BATCH_SIZE 32
-#define FEW_STACKS 256 /* too few to be worth a memo */
+#define MIN_STACKS_TO_CACHE 256
 
-/* What is known of one of the current stream's events. */
-struct source {
-	struct profile_event *target; /* NULL until it is needed */
-	bool use_stacks, expand_inlines;
-	struct memo memo;
-	uint64_t lost_samples, throttles, throttled_ns; /* already in the profile */
+struct event_state {
+	struct profile_event *totals;
+	bool expand_inlines;
+	struct stack_cache stacks;
 };
 
-struct context_slot {
-	uint64_t comm_version; /* 0: empty */
-	struct context key;
+struct cached_origin {
+	uint64_t comm_version; /* the thread's, plus one; 0 in an empty slot */
+	struct sample_origin origin;
 	uint32_t number;
 };
 
-/* Samples are added in batches, so that their waits for memory overlap. */
-struct pending {
-	struct memo_entry entry;
+/* Samples are added in batches, so that their cache misses overlap. */
+struct queued_sample {
+	struct stack_cache_entry entry;
+	struct event_state *event;
 	uint64_t period;
-	uint32_t source, context, depth;
+	uint32_t origin, depth;
 	bool cut;
 };
 
-typedef VECTOR(uint32_t) place_cache; /* by place id: its location plus one */
-
 struct collector {
-	struct profile *profile;
-	profile_events *events;
+	struct consumer consumer;
+	struct collector_options options;
 	struct session *session;
-	struct event_choice choice;
-	struct stat_rounds counts;
-	VECTOR(struct source) sources; /* by event index */
-	place_cache places[2];         /* without and with inline frames */
-	struct map whole_functions;    /* by symbol: module id, then location plus one */
-	struct context_slot contexts[CONTEXT_SLOTS];
-	struct pending pending[BATCH_SIZE];
-	size_t pending_count;
-	VECTOR(struct frame) pending_frames;
+	struct profile *profile;
+	profile_events *events; /* the profile's own, or its baseline's */
+	unsigned lookup;
+	struct location_cache locations;
+	struct cached_origin origins[ORIGIN_SLOTS]; /* by tid */
+	struct queued_sample queue[BATCH_SIZE];
+	size_t queued;
+	VECTOR(struct frame) queued_frames;
 	struct buffer key;
-	uint64_t max_stack;
+
+	/* These are about the current stream. */
+	VECTOR(struct profile_loss) added_loss; /* by event index: what the profile already has */
 	uint64_t first_time, last_time;
 };
 
-struct collector *collector_create(struct profile *profile, profile_events *events,
-				   struct session *session)
+static struct collector *collector_of(struct consumer *consumer)
 {
-	struct collector *collector = memory_new(struct collector);
-
-	collector->profile = profile;
-	collector->events = events;
-	collector->session = session;
-	collector->choice.wanted = profile->options.events;
-	collector->max_stack = profile->options.max_stack ? profile->options.max_stack : UINT64_MAX;
-	return collector;
+	return container_of(consumer, struct collector, consumer);
 }
 
-void collector_destroy(struct collector *collector)
-{
-	event_choice_finish(&collector->choice);
-	stat_rounds_free(&collector->counts);
-	vector_free(&collector->sources);
-	vector_free(&collector->places[0]);
-	vector_free(&collector->places[1]);
-	map_free(&collector->whole_functions);
-	vector_free(&collector->pending_frames);
-	buffer_free(&collector->key);
-	free(collector);
-}
-
-/* Events of one stream that share a name still count different things: "cycles", "cycles #2". */
+/* A stream's events may share a name and still count different things: "cycles", "cycles #2". */
 static char *distinct_name(const struct stream_header *header, const struct event *event)
 {
 	unsigned ordinal = 1;
@@ -88,292 +63,268 @@ static char *distinct_name(const struct stream_header *header, const struct even
 			    : string_format("%s #%u", event->name, ordinal);
 }
 
-static void bind_source(struct collector *collector, struct source *source,
-			const struct event *event)
+static void init_event(struct consumer *consumer, const struct event *event, void *memory)
 {
-	const struct profile_options *options = &collector->profile->options;
-	char *name = distinct_name(collector->session->header, event);
+	struct collector *collector = collector_of(consumer);
+	const struct session *session = collector->session;
+	struct event_state *state = memory;
+	char *name = distinct_name(session->header, event);
+	bool has_stacks = session_has_stacks(session, event);
 
-	source->target = profile_event_named(collector->events, name,
-					     (uint64_t)collector->session->stream_number << 32 |
-						     event->index);
-	source->use_stacks = !options->ip_only && event_has_stacks(event);
-	source->expand_inlines = source->use_stacks || options->always_inlines;
-	source->target->has_call_chains |= source->use_stacks;
-	source->target->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
+	state->totals = profile_event_named(collector->events, name,
+					    (uint64_t)session->stream_number << 32 | event->index);
+	state->totals->has_call_chains |= has_stacks;
+	state->totals->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
+	state->expand_inlines = has_stacks || collector->options.inlines_without_stacks;
 	free(name);
 }
 
-static inline struct source *source_of(struct collector *collector, const struct event *event)
-{
-	vector_extend(&collector->sources, (size_t)event->index + 1);
-
-	struct source *source = &collector->sources.items[event->index];
-
-	if (unlikely(!source->target))
-		bind_source(collector, source, event);
-	return source;
-}
-
-static uint32_t context_of(struct collector *collector, const struct step *step)
+static uint32_t origin_of(struct collector *collector, const struct step *step)
 {
 	struct profile *profile = collector->profile;
 	const struct sample *sample = &step->sample;
-	struct context_slot *slot = &collector->contexts[(uint32_t)sample->tid % CONTEXT_SLOTS];
-	struct context key = {.pid = profile->options.by_pid ? sample->pid : 0,
-			      .tid = profile->options.by_tid ? sample->tid : 0,
-			      .cpu = profile->options.by_cpu ? sample->cpu : 0};
+	struct cached_origin *cached = &collector->origins[(uint32_t)sample->tid % ORIGIN_SLOTS];
+	unsigned fields = profile->options.origin_fields;
+	struct sample_origin origin = {.comm = cached->origin.comm,
+				       .pid = fields & ORIGIN_PID ? sample->pid : 0,
+				       .tid = fields & ORIGIN_TID ? sample->tid : 0,
+				       .cpu = fields & ORIGIN_CPU ? sample->cpu : 0};
 
-	if (likely(slot->comm_version == step->thread->comm_version + 1 &&
-		   key.pid == slot->key.pid && key.tid == slot->key.tid &&
-		   key.cpu == slot->key.cpu))
-		return slot->number;
-	key.comm = locations_add_string(&profile->locations, step->thread->comm);
-	*slot = (struct context_slot){step->thread->comm_version + 1, key,
-				      intern_add(&profile->contexts, span_of(&key, sizeof(key)))};
-	return slot->number;
+	if (likely(cached->comm_version == step->thread->comm_version + 1 &&
+		   !memcmp(&origin, &cached->origin, sizeof(origin))))
+		return cached->number;
+	origin.comm = locations_add_string(&profile->locations, step->thread->comm);
+	cached->comm_version = step->thread->comm_version + 1;
+	cached->origin = origin;
+	cached->number = intern_add(&profile->origins, span_of(&origin, sizeof(origin)));
+	return cached->number;
 }
 
-/* Where a function is one location, its many places need not each have their names looked up. */
-static uint32_t new_location(struct collector *collector, const struct frame *frame, bool expand)
+static uint32_t add_stack(struct collector *collector, const struct queued_sample *sample,
+			  const struct frame *frames)
 {
-	struct locations *locations = &collector->profile->locations;
-	const struct place *place = frame->place;
-
-	if (locations->options.lines || locations->options.addresses ||
-	    (expand && place->inline_count))
-		return locations_add(locations, place, frame->address, expand);
-
-	uint64_t known = map_get_number(&collector->whole_functions, (uintptr_t)place->symbol);
-
-	/* Modules may share a symbol's text, so the entry also says whose it is. */
-	if (!known || known >> 32 != place->dso->id) {
-		known = (uint64_t)place->dso->id << 32 |
-			(locations_add(locations, place, 0, false) + 1);
-		map_put_number(&collector->whole_functions, (uintptr_t)place->symbol, known);
-	}
-	return (uint32_t)known - 1;
-}
-
-static inline uint32_t cached_location(struct collector *collector, const struct frame *frame,
-				       bool expand)
-{
-	place_cache *cache = &collector->places[expand];
-	struct locations *locations = &collector->profile->locations;
-
-	vector_extend(cache, (size_t)frame->place->id + 1);
-
-	uint32_t *known = &cache->items[frame->place->id];
-
-	if (unlikely(!*known)) {
-		*known = new_location(collector, frame, expand) + 1;
-	} else if (unlikely(locations->options.addresses)) {
-		uint64_t address = location_at(locations, *known - 1)->address;
-
-		/* A place that stands for many addresses goes on without any. */
-		if (address && address != frame->address)
-			*known = locations_add(locations, frame->place, 0, expand) + 1;
-	}
-	return *known - 1;
-}
-
-static uint32_t add_stack(struct collector *collector, const struct source *source,
-			  uint32_t context, const struct stack *stack)
-{
-	size_t size = sizeof(struct profile_stack) + stack->count * sizeof(uint32_t);
+	struct event_state *event = sample->event;
+	size_t size = sizeof(struct profile_stack) + sample->depth * sizeof(uint32_t);
 	struct profile_stack *key = (struct profile_stack *)buffer_reserve(&collector->key, size);
+	struct stack_cache_entry entry = sample->entry;
 
-	key->context = context;
-	key->cut = stack->cut;
-	for (size_t i = 0; i < stack->count; i++)
+	key->origin = sample->origin;
+	key->cut = sample->cut;
+	for (size_t i = 0; i < sample->depth; i++)
 		key->locations[i] =
-			cached_location(collector, &stack->frames[i], source->expand_inlines);
-
-	uint32_t number = intern_add(&source->target->stacks, span_of(key, size));
-
-	vector_extend(&source->target->weights, (size_t)number + 1);
-	return number;
-}
-
-static void find_stack(struct collector *collector, struct pending *sample,
-		       const struct frame *frames)
-{
-	struct source *source = &collector->sources.items[sample->source];
-	const struct memo_entry *known = memo_find(&source->memo, sample->entry);
-	const struct stack stack = {.frames = frames, .count = sample->depth, .cut = sample->cut};
-
-	if (likely(known)) {
-		sample->entry.number = known->number;
-		return;
-	}
-	sample->entry.number = add_stack(collector, source, sample->context, &stack);
-	/* One place can stand for many addresses, which the memo would not tell apart. */
-	if (source->target->weights.count >= FEW_STACKS &&
+			location_of(&collector->locations, &frames[i], event->expand_inlines);
+	entry.number = intern_add(&event->totals->stacks, span_of(key, size));
+	vector_extend(&event->totals->weights, (size_t)entry.number + 1);
+	/* The cache goes by places, so it cannot tell apart addresses that share one. */
+	if (event->totals->weights.count >= MIN_STACKS_TO_CACHE &&
 	    !collector->profile->options.locations.addresses)
-		memo_add(&source->memo, sample->entry);
+		stack_cache_add(&event->stacks, entry);
+	return entry.number;
 }
 
-static void add_pending(struct collector *collector)
+static void add_queued(struct collector *collector)
 {
-	struct pending *end = collector->pending + collector->pending_count;
-	const struct frame *frames = collector->pending_frames.items;
+	struct queued_sample *end = collector->queue + collector->queued;
+	const struct frame *frames = collector->queued_frames.items;
 
-	for (struct pending *sample = collector->pending; sample < end; sample++) {
-		find_stack(collector, sample, frames);
+	for (struct queued_sample *sample = collector->queue; sample < end; sample++) {
+		const struct stack_cache_entry *known =
+			stack_cache_find(&sample->event->stacks, sample->entry);
+
+		sample->entry.number =
+			likely(known) ? known->number : add_stack(collector, sample, frames);
 		frames += sample->depth;
 	}
-	for (const struct pending *sample = collector->pending; sample < end; sample++) {
-		struct profile_event *event = collector->sources.items[sample->source].target;
+	for (const struct queued_sample *sample = collector->queue; sample < end; sample++) {
+		struct profile_event *totals = sample->event->totals;
 		double period = (double)sample->period;
 		struct weight weight = {1, sample->period, period * period};
 
-		weight_add(&event->weights.items[sample->entry.number], weight);
-		weight_add(&event->sum, weight);
-		event->cut_samples += sample->cut;
+		weight_add(&totals->weights.items[sample->entry.number], weight);
+		weight_add(&totals->sum, weight);
+		totals->cut_samples += sample->cut;
 	}
-	collector->pending_count = collector->pending_frames.count = 0;
+	collector->queued = collector->queued_frames.count = 0;
 }
 
-static inline void queue_sample(struct collector *collector, const struct step *step,
-				const struct source *source, const struct stack *stack)
+static void free_event(struct consumer *consumer, void *state)
 {
-	uint32_t context = context_of(collector, step);
-	size_t depth = min_u64(stack->count, collector->max_stack),
-	       used = collector->pending_frames.count;
-	struct memo_entry entry = memo_fingerprint(context, stack);
-
-	memo_prefetch(&source->memo, entry);
-	vector_reserve(&collector->pending_frames, used + depth);
-	memcpy(collector->pending_frames.items + used, stack->frames, depth * sizeof(struct frame));
-	collector->pending_frames.count += depth;
-	collector->pending[collector->pending_count++] =
-		(struct pending){entry,   step->sample.period, step->record.event->index,
-				 context, (uint32_t)depth,     stack->cut};
-	if (collector->pending_count == BATCH_SIZE)
-		add_pending(collector);
-}
-
-static void add_sample(struct collector *collector, const struct step *step)
-{
-	const struct source *source = source_of(collector, step->record.event);
-
-	if (source->use_stacks) {
-		queue_sample(collector, step, source, session_stack(collector->session, 0));
-	} else {
-		struct frame ip = session_ip_frame(collector->session, 0);
-
-		queue_sample(collector, step, source, &(struct stack){.frames = &ip, .count = 1});
-	}
-}
-
-static void unbind_sources(struct collector *collector)
-{
-	add_pending(collector);
-	event_choice_forget(&collector->choice);
-	vector_for_each(source, &collector->sources) {
-		memo_free(&source->memo);
-		source->target = NULL;
-	}
+	add_queued(collector_of(consumer));
+	stack_cache_free(&((struct event_state *)state)->stacks);
 }
 
 static void note_time(struct collector *collector, uint64_t time)
 {
-	if (unlikely(!time || time >= FIRST_INVENTED_TIME))
+	if (unlikely(!time || time >= OFF_CPU_FIRST_TIME))
 		return;
 	if (unlikely(!collector->first_time || time < collector->first_time))
 		collector->first_time = time;
 	collector->last_time = max_u64(collector->last_time, time);
 }
 
-static void add_readings(struct collector *collector)
+static void queue_sample(struct consumer *consumer, const struct step *step)
 {
-	vector_for_each(count, &collector->counts.round) {
-		const struct event *counted = count->event;
+	struct collector *collector = collector_of(consumer);
+	struct event_state *event = session_event_state(collector->session, step->record.event);
+	const struct stack *stack = session_stack(collector->session, collector->lookup);
+	uint32_t origin = origin_of(collector, step);
+	struct stack_cache_entry entry = stack_fingerprint(origin, stack);
+	size_t used = collector->queued_frames.count;
 
-		if (!event_choice_takes(&collector->choice, counted))
-			continue;
+	stack_cache_prefetch(&event->stacks, entry);
+	vector_reserve(&collector->queued_frames, used + stack->count);
+	memcpy(collector->queued_frames.items + used, stack->frames,
+	       stack->count * sizeof(struct frame));
+	collector->queued_frames.count += stack->count;
+	collector->queue[collector->queued++] = (struct queued_sample){
+		entry, event, step->sample.period, origin, (uint32_t)stack->count, stack->cut};
+	if (collector->queued == BATCH_SIZE)
+		add_queued(collector);
+	note_time(collector, step->sample.time);
+}
 
-		struct profile_event *event = source_of(collector, counted)->target;
+static struct profile_event *totals_of(struct session *session, const struct event *event)
+{
+	return ((struct event_state *)session_event_state(session, event))->totals;
+}
 
-		if (!event->has_readings && counted->unit && *counted->unit)
-			event->unit = string_copy(counted->unit);
-		event->has_readings = true;
-		event->reading +=
-			(double)stat_reading_scaled(count) * (event->unit ? counted->scale : 1);
+static void add_readings(struct consumer *consumer, const struct step *step)
+{
+	struct session *session = collector_of(consumer)->session;
+
+	(void)step;
+	vector_for_each(reading, &session->stat.round) {
+		const struct event *event = reading->event;
+		struct profile_event *totals = totals_of(session, event);
+
+		if (!totals->has_readings && event->unit && *event->unit)
+			totals->unit = string_copy(event->unit);
+		totals->has_readings = true;
+		totals->reading +=
+			(double)stat_reading_scaled(reading) * (totals->unit ? event->scale : 1);
 	}
 }
 
-void collector_step(struct collector *collector, const struct step *step)
-{
-	if (likely(step->record.type == PERF_RECORD_SAMPLE)) {
-		if (event_choice_takes(&collector->choice, step->record.event)) {
-			add_sample(collector, step);
-			note_time(collector, step->sample.time);
-		}
-	} else if (stat_rounds_apply(&collector->counts, collector->session->header,
-				     &step->record)) {
-		add_readings(collector);
-	} else if (record_may_rename_events(&step->record)) {
-		unbind_sources(collector);
-	}
-}
-
-static void carry_over(uint64_t *total, uint64_t *carried, uint64_t now)
-{
-	*total += now - *carried;
-	*carried = now;
-}
-
-void collector_settle(struct collector *collector)
+static void add_loss(struct collector *collector, const struct event *event)
 {
 	struct session *session = collector->session;
+	const struct event_loss *loss = loss_of(&session->loss, event);
+	struct profile_loss now = {loss_of_event(&session->loss, event), loss->throttles,
+				   loss->throttled_ns};
 
-	add_pending(collector);
-	vector_for_each(entry, &session->header->events) {
-		const struct event *event = *entry;
-		uint64_t lost = loss_of_event(&session->loss, event);
-		const struct event_loss *loss = loss_of(&session->loss, event);
+	if ((!now.samples && !now.throttles) || !session_selects_event(session, event))
+		return;
+	vector_extend(&collector->added_loss, (size_t)event->index + 1);
 
-		if ((!lost && !loss->throttles) || !event_choice_takes(&collector->choice, event))
-			continue;
+	struct profile_loss *added = &collector->added_loss.items[event->index];
+	struct profile_loss *total = &totals_of(session, event)->loss;
 
-		struct source *source = source_of(collector, event);
-
-		carry_over(&source->target->lost_samples, &source->lost_samples, lost);
-		carry_over(&source->target->throttles, &source->throttles, loss->throttles);
-		carry_over(&source->target->throttled_ns, &source->throttled_ns,
-			   loss->throttled_ns);
-	}
+	total->samples += now.samples - added->samples;
+	total->throttles += now.throttles - added->throttles;
+	total->throttled_ns += now.throttled_ns - added->throttled_ns;
+	*added = now;
 }
 
-void collector_end_stream(struct collector *collector)
+const struct profile *collector_profile(struct collector *collector)
 {
-	collector_settle(collector);
-	event_choice_end_stream(&collector->choice, collector->session->header);
+	add_queued(collector);
+	if (collector->session->machine) {
+		vector_for_each(event, &collector->session->header->events)
+			add_loss(collector, *event);
+	}
+	return collector->profile;
+}
+
+static void end_stream(struct consumer *consumer)
+{
+	struct collector *collector = collector_of(consumer);
+
+	(void)collector_profile(collector);
 	if (collector->events == &collector->profile->events)
 		collector->profile->duration_ns += collector->last_time - collector->first_time;
 	collector->first_time = collector->last_time = 0;
-	unbind_sources(collector);
-	collector->sources.count = 0;
-	stat_rounds_free(&collector->counts);
-	collector->counts = (struct stat_rounds){0};
+	vector_free(&collector->added_loss);
 }
 
-void collect_baseline(struct profile *profile, const char *path,
-		      const struct session_options *options)
+static int tick(struct consumer *consumer, bool idle)
 {
-	char *paths[] = {(char *)path};
-	struct reader *reader = reader_create(paths, 1);
-	struct session *session = session_create(reader, options);
-	struct collector *collector = collector_create(profile, &profile->baseline, session);
-	const struct step *step;
+	struct collector *collector = collector_of(consumer);
 
-	while (session_next_stream(session)) {
-		while ((step = session_next(session)))
-			collector_step(collector, step);
-		collector_end_stream(collector);
+	(void)idle;
+	return collector->options.tick(collector, collector->options.context);
+}
+
+static void free_collector(struct consumer *consumer)
+{
+	struct collector *collector = collector_of(consumer);
+
+	location_cache_free(&collector->locations);
+	vector_free(&collector->queued_frames);
+	buffer_free(&collector->key);
+	free(collector);
+}
+
+static void finish(struct consumer *consumer)
+{
+	const struct collector_options *options = &collector_of(consumer)->options;
+	struct profile *profile = collector_of(consumer)->profile;
+	bool is_empty = !profile->events.count || (options->baseline && !profile->baseline.count);
+
+	/* If only some of the inputs were unreadable, there is still something to show. */
+	if (!(is_empty && diag_status() == STATUS_FAILED) &&
+	    (!options->baseline || profile_check_comparable(profile))) {
+		if (!options->shows_readings)
+			profile_warn_if_only_readings(profile);
+		options->write(consumer->output, profile, options->context);
 	}
-	collector_destroy(collector);
-	session_destroy(session);
-	reader_destroy(reader);
+	if (options->free_context)
+		options->free_context(options->context);
+	profile_destroy(profile);
+	free_collector(consumer);
+}
+
+/* The result only fills `events`, and writes nothing. */
+static struct consumer *create(struct session *session, const struct collector_options *options,
+			       struct profile *profile, profile_events *events)
+{
+	struct collector *collector = memory_new(struct collector);
+	bool inlines = options->inlines_without_stacks && session->options->inlines;
+
+	collector->consumer = (struct consumer){.sample = queue_sample,
+						.stat_round = add_readings,
+						.end_stream = end_stream,
+						.finish = free_collector,
+						.event_state_size = sizeof(struct event_state),
+						.init_event = init_event,
+						.free_event = free_event};
+	collector->options = *options;
+	collector->session = session;
+	collector->profile = profile;
+	collector->events = events;
+	collector->lookup = (options->profile.locations.addresses ? 0 : LOOKUP_FUNCTIONS) |
+			    (options->profile.locations.lines ? LOOKUP_LINES : 0) |
+			    (inlines ? LOOKUP_INLINES : 0);
+	collector->locations.locations = &profile->locations;
+	return &collector->consumer;
+}
+
+struct consumer *collector_create(struct session *session, struct output *output,
+				  const struct collector_options *options)
+{
+	struct profile *profile = profile_create(&options->profile);
+	struct consumer *consumer = create(session, options, profile, &profile->events);
+
+	if (options->baseline) {
+		char *paths[] = {(char *)options->baseline};
+		struct reader *reader = reader_create(paths, 1);
+		struct session *baseline = session_create(reader, session->options);
+
+		session_run(baseline, create(baseline, options, profile, &profile->baseline));
+		session_destroy(baseline);
+		reader_destroy(reader);
+	}
+	consumer->output = output;
+	consumer->tick = options->tick ? tick : NULL;
+	consumer->finish = finish;
+	return consumer;
 }

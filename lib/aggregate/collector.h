@@ -1,6 +1,7 @@
 /*
- * Feeds one session's steps into a profile. It remembers recent threads and stacks and the location
- * of each place, so most samples touch no name at all.
+ * The consumer behind every output that adds samples up: it fills a profile, and has it written
+ * when the input ends. Nothing is written if no input could be read, or if a baseline cannot be
+ * compared with it.
  */
 #pragma once
 
@@ -9,16 +10,20 @@
 
 struct collector;
 
-/* `events` is the profile's own or its baseline. */
-struct collector *collector_create(struct profile *profile, profile_events *events,
-				   struct session *session);
-/* After the last stream has been ended. Reports a choice of events that matched nothing. */
-void collector_destroy(struct collector *collector);
-void collector_step(struct collector *collector, const struct step *step);
-/* Brings the profile up to date in mid-stream: the last few samples, loss and throttling. */
-void collector_settle(struct collector *collector);
-void collector_end_stream(struct collector *collector);
+struct collector_options {
+	struct profile_options profile;
+	const char *baseline;        /* a recording that is read first, in the same way; or NULL */
+	bool inlines_without_stacks; /* a sample that has only its ip gets inline frames too */
+	bool shows_readings;         /* otherwise, warn of an input that has only stat readings */
 
-/* Reads a whole recording as the profile's baseline, through a session of its own. */
-void collect_baseline(struct profile *profile, const char *path,
-		      const struct session_options *options);
+	void (*write)(struct output *output, const struct profile *profile, void *context);
+	/* These may be NULL. For tick(), see struct consumer. */
+	int (*tick)(struct collector *collector, void *context);
+	void (*free_context)(void *context);
+	void *context;
+};
+
+struct consumer *collector_create(struct session *session, struct output *output,
+				  const struct collector_options *options);
+/* For tick(): the profile of the samples so far. */
+const struct profile *collector_profile(struct collector *collector);

@@ -2,16 +2,16 @@
 
 #define STRIDE 8
 
-/* A label before equal ones are merged, and its place in `labels.of`. */
+/* A name before equal ones are merged. `owner` is its index in frame_names.of. */
 struct candidate {
-	struct label label;
+	struct frame_name entry;
 	size_t owner;
 };
 
 static int compare_candidates(const void *left, const void *right)
 {
-	const struct label *a = &((const struct candidate *)left)->label;
-	const struct label *b = &((const struct candidate *)right)->label;
+	const struct frame_name *a = &((const struct candidate *)left)->entry;
+	const struct frame_name *b = &((const struct candidate *)right)->entry;
 	int order = a->name == b->name ? 0 : strcmp(a->name, b->name);
 
 	if (!order)
@@ -19,150 +19,154 @@ static int compare_candidates(const void *left, const void *right)
 	return order ? order : strcmp(a->dso, b->dso);
 }
 
-static struct label label_of_function(const struct locations *locations, uint32_t number)
+static struct frame_name name_of_function(const struct locations *locations, uint32_t number)
 {
 	const struct function *function = function_at(locations, number);
 	const struct profile_dso *dso = dso_at(locations, function->dso);
-	struct label label = {string_at(locations, function->name),
-			      dso->name == STRING_UNKNOWN ? "" : string_at(locations, dso->name),
-			      dso->in_kernel ? LABEL_KERNEL : LABEL_USER};
+	struct frame_name entry = {string_at(locations, function->name),
+				   dso->name == STRING_UNKNOWN ? ""
+							       : string_at(locations, dso->name),
+				   dso->in_kernel ? FRAME_KERNEL : FRAME_USER};
 
 	if (function->name == STRING_UNKNOWN)
-		label.kind = LABEL_UNKNOWN;
+		entry.kind = FRAME_UNKNOWN;
 	else if (function->inlined)
-		label.kind = LABEL_INLINED;
-	return label;
+		entry.kind = FRAME_INLINED;
+	return entry;
 }
 
-static struct label label_of_owner(const struct profile *profile, size_t owner)
+static struct frame_name name_of_owner(const struct profile *profile, size_t owner)
 {
 	size_t functions = profile->locations.functions.keys.count;
 
 	if (owner < functions)
-		return label_of_function(&profile->locations, (uint32_t)owner);
-	if (owner == functions + profile->contexts.keys.count)
-		return (struct label){CUT_FRAME_NAME, "", LABEL_CUT};
+		return name_of_function(&profile->locations, (uint32_t)owner);
+	if (owner == functions + profile->origins.keys.count)
+		return (struct frame_name){CUT_FRAME_NAME, "", FRAME_CUT};
 
-	const struct context *context = context_at(profile, (uint32_t)(owner - functions));
+	const struct sample_origin *origin = origin_at(profile, (uint32_t)(owner - functions));
 
-	return (struct label){string_at(&profile->locations, context->comm), "", LABEL_THREAD};
+	return (struct frame_name){string_at(&profile->locations, origin->comm), "", FRAME_THREAD};
 }
 
-/* A thread is often named after a function of its own, and is not that function. */
-static bool same_label(const struct label *a, const struct label *b, bool by_name)
+/* A thread is often named after one of its functions, but must not be merged with it. */
+static bool same_frame_name(const struct frame_name *a, const struct frame_name *b, bool by_name)
 {
 	if (strcmp(a->name, b->name) != 0)
 		return false;
 	if (by_name)
-		return (a->kind == LABEL_THREAD) == (b->kind == LABEL_THREAD);
+		return (a->kind == FRAME_THREAD) == (b->kind == FRAME_THREAD);
 	return a->kind == b->kind && !strcmp(a->dso, b->dso);
 }
 
-void labels_build(struct labels *labels, const struct profile *profile, bool by_name)
+void frame_names_build(struct frame_names *names, const struct profile *profile, bool by_name)
 {
-	size_t count = profile->locations.functions.keys.count + profile->contexts.keys.count + 1;
+	size_t count = profile->locations.functions.keys.count + profile->origins.keys.count + 1;
 	struct candidate *candidates = memory_zeroed(count, sizeof(*candidates));
 
-	*labels = (struct labels){0};
-	vector_extend(&labels->of, count);
+	*names = (struct frame_names){0};
+	vector_extend(&names->of, count);
 	for (size_t i = 0; i < count; i++)
-		candidates[i] = (struct candidate){label_of_owner(profile, i), i};
+		candidates[i] = (struct candidate){name_of_owner(profile, i), i};
 	qsort(candidates, count, sizeof(*candidates), compare_candidates);
 	for (size_t i = 0; i < count; i++) {
-		const struct label *label = &candidates[i].label;
+		const struct frame_name *entry = &candidates[i].entry;
 
-		if (!i || !same_label(label, &candidates[i - 1].label, by_name))
-			vector_push(&labels->table, *label);
-		else if (strcmp(label->dso, candidates[i - 1].label.dso) != 0)
-			labels->table.items[labels->table.count - 1].dso = "";
-		labels->of.items[candidates[i].owner] = (uint32_t)labels->table.count - 1;
+		if (!i || !same_frame_name(entry, &candidates[i - 1].entry, by_name))
+			vector_push(&names->table, *entry);
+		else if (strcmp(entry->dso, candidates[i - 1].entry.dso) != 0)
+			names->table.items[names->table.count - 1].dso = "";
+		names->of.items[candidates[i].owner] = (uint32_t)names->table.count - 1;
 	}
 	free(candidates);
 }
 
-void labels_free(struct labels *labels)
+void frame_names_free(struct frame_names *names)
 {
-	vector_free(&labels->table);
-	vector_free(&labels->of);
+	vector_free(&names->table);
+	vector_free(&names->of);
 }
 
-static void add_paths(struct paths *paths, const struct profile *profile,
-		      const struct labels *labels, const struct profile_event *event,
-		      bool is_baseline)
+static void add_stacks(struct folded_stacks *stacks, const struct profile *profile,
+		       const struct frame_names *names, const struct profile_event *event,
+		       bool is_baseline)
 {
-	const uint32_t *context_labels = labels->of.items + profile->locations.functions.keys.count;
+	const uint32_t *origin_names = names->of.items + profile->locations.functions.keys.count;
 	level_list levels = {0};
 
 	for (size_t number = 0; number < event->weights.count; number++) {
 		const struct profile_stack *stack = stack_at(event, number);
 		struct weight weight = event->weights.items[number];
-		uint32_t depth = 0, *path;
+		uint32_t depth = 0, *folded;
 
 		stack_levels(profile, event, number, &levels);
-		path = arena_alloc(&paths->storage, (levels.count + 2) * sizeof(*path));
-		if (!paths->without_threads)
-			path[depth++] = context_labels[stack->context];
+		folded = arena_alloc(&stacks->storage, (levels.count + 2) * sizeof(*folded));
+		if (!stacks->without_threads)
+			folded[depth++] = origin_names[stack->origin];
 		if (stack->cut)
-			path[depth++] = labels->of.items[labels->of.count - 1];
+			folded[depth++] = names->of.items[names->of.count - 1];
 		for (size_t i = levels.count; i--;)
-			path[depth++] = labels->of.items[levels.items[i]->function];
+			folded[depth++] = names->of.items[levels.items[i]->function];
 		if (is_baseline)
-			vector_push(&paths->list, (struct path){path, depth, 0, 0, weight.period});
+			vector_push(&stacks->list,
+				    (struct folded_stack){folded, depth, 0, 0, weight.period});
 		else
-			vector_push(&paths->list,
-				    (struct path){path, depth, weight.samples, weight.period, 0});
+			vector_push(&stacks->list,
+				    (struct folded_stack){folded, depth, weight.samples,
+							  weight.period, 0});
 	}
 	vector_free(&levels);
 }
 
-uint32_t paths_shared(const struct path *a, const struct path *b)
+uint32_t common_prefix_length(const struct folded_stack *a, const struct folded_stack *b)
 {
 	uint32_t shared = 0, depth = a->depth < b->depth ? a->depth : b->depth;
 
-	/* Sorted neighbours share long stretches, with inline frames hundreds of labels. */
+	/* With inline frames, neighbours in sorted order can share hundreds of frames. */
 	while (shared + STRIDE <= depth &&
-	       !memcmp(a->labels + shared, b->labels + shared, STRIDE * sizeof(*a->labels)))
+	       !memcmp(a->frames + shared, b->frames + shared, STRIDE * sizeof(*a->frames)))
 		shared += STRIDE;
-	while (shared < depth && a->labels[shared] == b->labels[shared])
+	while (shared < depth && a->frames[shared] == b->frames[shared])
 		shared++;
 	return shared;
 }
 
-static int compare_paths(const void *left, const void *right)
+static int compare_stacks(const void *left, const void *right)
 {
-	const struct path *a = left, *b = right;
-	uint32_t shared = paths_shared(a, b);
+	const struct folded_stack *a = left, *b = right;
+	uint32_t shared = common_prefix_length(a, b);
 
 	if (shared == a->depth || shared == b->depth)
 		return (a->depth > b->depth) - (a->depth < b->depth);
-	return a->labels[shared] < b->labels[shared] ? -1 : 1;
+	return a->frames[shared] < b->frames[shared] ? -1 : 1;
 }
 
-void paths_build(struct paths *paths, const struct profile *profile, const struct labels *labels,
-		 const struct profile_event *event, const struct profile_event *baseline)
+void fold_stacks(struct folded_stacks *stacks, const struct profile *profile,
+		 const struct frame_names *names, const struct profile_event *event,
+		 const struct profile_event *baseline)
 {
 	size_t kept = 0;
 
-	add_paths(paths, profile, labels, event, false);
+	add_stacks(stacks, profile, names, event, false);
 	if (baseline)
-		add_paths(paths, profile, labels, baseline, true);
-	vector_sort(&paths->list, compare_paths);
-	vector_for_each(path, &paths->list) {
-		struct path *last = &paths->list.items[kept ? kept - 1 : 0];
+		add_stacks(stacks, profile, names, baseline, true);
+	vector_sort(&stacks->list, compare_stacks);
+	vector_for_each(folded, &stacks->list) {
+		struct folded_stack *last = &stacks->list.items[kept ? kept - 1 : 0];
 
-		if (kept && !compare_paths(last, path)) {
-			last->samples += path->samples;
-			last->period += path->period;
-			last->baseline_period += path->baseline_period;
+		if (kept && !compare_stacks(last, folded)) {
+			last->samples += folded->samples;
+			last->period += folded->period;
+			last->baseline_period += folded->baseline_period;
 		} else {
-			paths->list.items[kept++] = *path;
+			stacks->list.items[kept++] = *folded;
 		}
 	}
-	paths->list.count = kept;
+	stacks->list.count = kept;
 }
 
-void paths_free(struct paths *paths)
+void folded_stacks_free(struct folded_stacks *stacks)
 {
-	vector_free(&paths->list);
-	arena_free(&paths->storage);
+	vector_free(&stacks->list);
+	arena_free(&stacks->storage);
 }

@@ -1,55 +1,57 @@
 /*
- * An event's stacks as paths of labels from the root, sorted by name and with equal ones merged:
- * the shape of folded stacks and of a flame graph.
+ * An event's stacks as lists of frame names, outermost first, sorted and with equal ones merged.
+ * Folded stacks and the flame graph are written from this.
  *
- * Labels are numbered in the order of their names, so paths compare by number, and the result does
- * not depend on the order in which samples came.
+ * Names are numbered in alphabetical order, so stacks can be compared by number, and the result
+ * does not depend on the order in which samples came.
  */
 #pragma once
 
 #include "aggregate/profile.h"
 
-/* The flame graph's page knows these numbers. */
-enum label_kind {
-	LABEL_USER,
-	LABEL_KERNEL,
-	LABEL_INLINED,
-	LABEL_UNKNOWN,
-	LABEL_THREAD,
-	LABEL_CUT,
+/* formats/flame/graph.js depends on these numbers. */
+enum frame_kind {
+	FRAME_USER,
+	FRAME_KERNEL,
+	FRAME_INLINED,
+	FRAME_UNKNOWN,
+	FRAME_THREAD,
+	FRAME_CUT,
 };
 
-struct label {
+struct frame_name {
 	const char *name;
-	const char *dso; /* "" if there is none, or if the label stands for several */
-	enum label_kind kind;
+	const char *dso; /* "" if there is none, or if several have this name */
+	enum frame_kind kind;
 };
 
-struct labels {
-	VECTOR(struct label) table;
-	/* The label of each function, then of each context, then of a cut. */
+struct frame_names {
+	VECTOR(struct frame_name) table;
+	/* Indexes into `table`: one for each function, then for each origin, then for [cut]. */
 	VECTOR(uint32_t) of;
 };
 
-struct path {
-	const uint32_t *labels;
+struct folded_stack {
+	const uint32_t *frames;
 	uint32_t depth;
 	uint64_t samples, period, baseline_period;
 };
 
-struct paths {
-	bool without_threads; /* set by the caller: do not start each path with the thread's name */
-	VECTOR(struct path) list;
+struct folded_stacks {
+	bool without_threads; /* set by the caller: do not start each stack with the thread's name
+			       */
+	VECTOR(struct folded_stack) list;
 	struct arena storage;
 };
 
-/* `by_name` gives one label to all that has one name, whatever its object and kind. */
-void labels_build(struct labels *labels, const struct profile *profile, bool by_name);
-void labels_free(struct labels *labels);
+/* `by_name` merges functions that have the same name, whatever their dso and kind. */
+void frame_names_build(struct frame_names *names, const struct profile *profile, bool by_name);
+void frame_names_free(struct frame_names *names);
 
 /* Fills a zeroed structure. `baseline` may be NULL. */
-void paths_build(struct paths *paths, const struct profile *profile, const struct labels *labels,
-		 const struct profile_event *event, const struct profile_event *baseline);
-void paths_free(struct paths *paths);
-/* The number of leading labels that two paths have in common. */
-uint32_t paths_shared(const struct path *a, const struct path *b);
+void fold_stacks(struct folded_stacks *stacks, const struct profile *profile,
+		 const struct frame_names *names, const struct profile_event *event,
+		 const struct profile_event *baseline);
+void folded_stacks_free(struct folded_stacks *stacks);
+/* The number of outermost frames that two stacks have in common. */
+uint32_t common_prefix_length(const struct folded_stack *a, const struct folded_stack *b);

@@ -20,19 +20,19 @@ uint32_t locations_add_string(struct locations *locations, const char *text)
 	return text ? intern_add(&locations->strings, span_of_string(text)) : STRING_UNKNOWN;
 }
 
-static uint32_t add_dso(struct locations *locations, const struct dso *module)
+static uint32_t add_dso(struct locations *locations, const struct dso *mapped)
 {
 	struct profile_dso dso;
 
 	memset(&dso, 0, sizeof(dso)); /* the padding is part of the key */
-	dso.path = locations_add_string(locations, module->path);
-	dso.name = locations_add_string(locations, module->short_name);
-	dso.build_id = module->build_id;
-	dso.in_kernel = module->in_kernel;
+	dso.path = locations_add_string(locations, mapped->path);
+	dso.name = locations_add_string(locations, mapped->short_name);
+	dso.build_id = mapped->build_id;
+	dso.in_kernel = mapped->in_kernel;
 	return intern_add(&locations->dsos, span_of(&dso, sizeof(dso)));
 }
 
-/* The suffixes are numbered, or end the name, or precede another: main.part is no clone. */
+/* A suffix needs its number, except for a final .cold. Go's main.part is not a clone. */
 static size_t length_before_clone_suffix(const char *name)
 {
 	static const char *const numbered[] = {".constprop.", ".isra.",       ".part.",

@@ -1,9 +1,10 @@
 /*
- * The places that a profile mentions, numbered and owned here, so that they outlive the sessions
- * that named them and are equal across inputs whenever their names are.
+ * The code locations of a profile, as in pprof. A location is a copy of a resolver's place with
+ * only the details that an output needs: without lines and addresses, a whole function is one
+ * location. So locations outlive their session, and are equal across inputs whenever their names
+ * are.
  *
- * A location is a place reduced to what an output tells apart: without lines and addresses, all of
- * a function is one location. Everything is numbered from 0 and never moves. String 0 is
+ * Strings, dsos, functions and locations are each numbered from 0 and never move. String 0 is
  * "[unknown]". All strings are untrusted text.
  */
 #pragma once
@@ -16,10 +17,11 @@
 struct location_options {
 	bool lines;       /* tell source lines apart */
 	bool addresses;   /* tell addresses apart */
-	bool join_clones; /* take f.cold, f.isra.0 and the like for f, as builds differ in them */
+	bool join_clones; /* count f.cold, f.isra.0 and the like as f, since builds differ in them
+			   */
 };
 
-/* `path` and `name` are strings. */
+/* `path` and `name` are strings' numbers. */
 struct profile_dso {
 	uint32_t path, name;
 	struct build_id build_id;
@@ -31,7 +33,8 @@ struct function {
 	uint32_t inlined; /* a flag, as wide as the rest so that the key has no padding */
 };
 
-/* One function's part in a location. `file` and `file_name`, its last part, are strings. */
+/* A function and a line in it. `file` is a path and `file_name` its basename, as strings' numbers.
+ */
 struct level {
 	uint32_t function, file, file_name, line;
 };

@@ -6,10 +6,21 @@
 #include "base/text.h"
 #include "select/events.h"
 
-void profile_init(struct profile *profile, const struct profile_options *options)
+void profile_options_add(struct profile_options *options, const struct profile_options *more)
 {
-	*profile = (struct profile){.options = *options};
+	options->locations.lines |= more->locations.lines;
+	options->locations.addresses |= more->locations.addresses;
+	options->locations.join_clones |= more->locations.join_clones;
+	options->origin_fields |= more->origin_fields;
+}
+
+struct profile *profile_create(const struct profile_options *options)
+{
+	struct profile *profile = memory_new(struct profile);
+
+	profile->options = *options;
 	locations_init(&profile->locations, options->locations);
+	return profile;
 }
 
 static void free_events(profile_events *events)
@@ -24,12 +35,13 @@ static void free_events(profile_events *events)
 	vector_free(events);
 }
 
-void profile_free(struct profile *profile)
+void profile_destroy(struct profile *profile)
 {
 	free_events(&profile->events);
 	free_events(&profile->baseline);
-	intern_free(&profile->contexts);
+	intern_free(&profile->origins);
 	locations_free(&profile->locations);
+	free(profile);
 }
 
 struct profile_event *profile_event_named(profile_events *events, const char *name,
@@ -123,15 +135,15 @@ void profile_warn_if_only_readings(const struct profile *profile)
 
 void profile_put_caveats(struct buffer *out, const struct profile_event *event)
 {
-	if (event->lost_samples)
+	if (event->loss.samples)
 		text_format(
-			out, "; %" PRIu64 " lost (%.1f%%)", event->lost_samples,
-			percent_of(event->lost_samples, event->lost_samples + event->sum.samples));
-	if (event->throttles)
-		text_format(out, "; throttled %" PRIu64 " time%s", event->throttles,
-			    event->throttles == 1 ? "" : "s");
-	if (event->throttled_ns)
-		text_format(out, " (%.3f s)", (double)event->throttled_ns / NS_PER_SECOND);
+			out, "; %" PRIu64 " lost (%.1f%%)", event->loss.samples,
+			percent_of(event->loss.samples, event->loss.samples + event->sum.samples));
+	if (event->loss.throttles)
+		text_format(out, "; throttled %" PRIu64 " time%s", event->loss.throttles,
+			    event->loss.throttles == 1 ? "" : "s");
+	if (event->loss.throttled_ns)
+		text_format(out, " (%.3f s)", (double)event->loss.throttled_ns / NS_PER_SECOND);
 	if (event->cut_samples)
 		text_format(out, "; %.1f%% of the stacks cut",
 			    percent_of(event->cut_samples, event->sum.samples));

@@ -3,53 +3,60 @@
  * preport are all written from. aggregate/collector.h fills it.
  *
  * Events of different inputs add up if their names are equal. A baseline's events stay apart but
- * share the numbering of locations, so the two sides compare by number. Memory follows the distinct
- * stacks.
+ * share the numbering of locations, so the two sides can be compared by number. Memory grows with
+ * the number of distinct stacks.
  */
 #pragma once
 
 #include "aggregate/locations.h"
 
-/* The name of the made-up outermost frame of a stack that lost its real ones. */
+/* A stack that was cut short gets an outermost frame of this name. */
 #define CUT_FRAME_NAME "[cut]"
 
+enum origin_field {
+	ORIGIN_PID = 1,
+	ORIGIN_TID = 2,
+	ORIGIN_CPU = 4,
+};
+
+/* What a profile tells apart. Each detail costs memory and time, so outputs ask for their own. */
 struct profile_options {
 	struct location_options locations;
-	const char *events;  /* as select/events.h takes them, or NULL for all */
-	bool ip_only;        /* ignore call chains */
-	uint64_t max_stack;  /* 0: no limit */
-	bool always_inlines; /* expand inline frames even for a sample that has only its ip */
-	bool by_pid, by_tid, by_cpu;
+	unsigned origin_fields;
 };
 
 struct weight {
 	uint64_t samples, period;
-	double period_squares; /* for judging noise */
+	double period_squares; /* for the margin of error */
 };
 
-/* Who was sampled. `comm` is a string; the rest is 0 unless the options tell it apart. */
-struct context {
-	uint32_t comm;
-	int32_t pid, tid, cpu;
+/* Where a sample was taken; origin_of() in collector.c fills it. It is a key, so has no padding. */
+struct sample_origin {
+	uint32_t comm;         /* a string's number */
+	int32_t pid, tid, cpu; /* each 0 unless it is in `origin_fields` */
 };
 
-/* The key of a stack. */
 struct profile_stack {
-	uint32_t context, cut;
+	uint32_t origin, cut;
 	uint32_t locations[]; /* innermost first; never empty */
+};
+
+struct profile_loss {
+	uint64_t samples, throttles, throttled_ns;
 };
 
 struct profile_event {
 	char *name;
-	uint64_t position;    /* where it was first declared: the order of events */
-	bool in_nanoseconds;  /* its periods */
+	uint64_t position;    /* events are sorted by where they were first declared */
+	bool in_nanoseconds;  /* the unit of its periods */
 	bool has_call_chains; /* in any input */
 	struct weight sum;
-	uint64_t cut_samples, lost_samples, throttles, throttled_ns;
-	bool has_readings; /* it was counted, as by perf stat */
-	double reading;    /* the total, scaled, in `unit` */
-	char *unit;        /* or NULL */
-	struct intern stacks;
+	uint64_t cut_samples;
+	struct profile_loss loss;
+	bool has_readings;             /* it was counted, as by perf stat */
+	double reading;                /* the total, scaled, in `unit` */
+	char *unit;                    /* or NULL */
+	struct intern stacks;          /* of struct profile_stack */
 	VECTOR(struct weight) weights; /* by stack number */
 };
 
@@ -58,13 +65,15 @@ typedef VECTOR(struct profile_event *) profile_events;
 struct profile {
 	struct profile_options options;
 	struct locations locations;
-	struct intern contexts;
+	struct intern origins;
 	profile_events events, baseline;
 	uint64_t duration_ns; /* from first to last sample, summed over the streams */
 };
 
-void profile_init(struct profile *profile, const struct profile_options *options);
-void profile_free(struct profile *profile);
+/* Makes `options` also tell apart what `more` does. */
+void profile_options_add(struct profile_options *options, const struct profile_options *more);
+struct profile *profile_create(const struct profile_options *options);
+void profile_destroy(struct profile *profile);
 /* Finds the event of this name, or makes it. */
 struct profile_event *profile_event_named(profile_events *events, const char *name,
 					  uint64_t position);
@@ -75,7 +84,8 @@ const struct profile_event *profile_baseline_of(const struct profile *profile,
 bool profile_check_comparable(const struct profile *profile);
 /* Warns if all that the input held is counter readings, which have no stacks. */
 void profile_warn_if_only_readings(const struct profile *profile);
-/* Appends "; " and a clause for each way in which the event's samples are not the whole truth. */
+/* Appends "; " and a clause for each of lost samples, throttling and cut stacks, if there were any.
+ */
 void profile_put_caveats(struct buffer *out, const struct profile_event *event);
 
 static inline const struct profile_stack *stack_at(const struct profile_event *event, size_t number)
@@ -89,14 +99,14 @@ static inline size_t stack_depth(const struct profile_event *event, size_t numbe
 	       sizeof(uint32_t);
 }
 
-static inline const struct context *context_at(const struct profile *profile, uint32_t number)
+static inline const struct sample_origin *origin_at(const struct profile *profile, uint32_t number)
 {
-	return (const struct context *)profile->contexts.keys.items[number].data;
+	return (const struct sample_origin *)profile->origins.keys.items[number].data;
 }
 
 typedef VECTOR(const struct level *) level_list;
 
-/* Replaces the list by every level of a stack, innermost first. */
+/* Replaces the list by the frames of a stack, inlined ones included, innermost first. */
 void stack_levels(const struct profile *profile, const struct profile_event *event, size_t number,
 		  level_list *levels);
 

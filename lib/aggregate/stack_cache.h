@@ -1,34 +1,34 @@
 /*
- * The numbers of recently seen stacks, found in one cache line and without reading a place.
+ * A set-associative cache from a stack to its number in a profile. A hit reads one cache line.
  *
- * A stack is known by a 96-bit fingerprint of its context and of its places' addresses in memory.
- * A recording does not choose those, and a chance match is rarer than a fault of the hardware. The
- * size is fixed; a full bucket forgets its oldest entry. A zeroed memo is empty.
+ * The key is a 96-bit hash of the sample's origin and of the pointers to its places. A recording
+ * cannot choose those, so collisions are too rare to check for. A full set evicts its oldest
+ * entry. A zeroed cache is empty.
  */
 #pragma once
 
 #include "session/stack.h"
 
-#define MEMO_BITS 13
-#define MEMO_WAYS 4
+#define STACK_CACHE_BITS 13
+#define STACK_CACHE_WAYS 4
 
-struct memo_entry {
+struct stack_cache_entry {
 	uint64_t high; /* never 0 */
 	uint32_t low;
 	uint32_t number;
 };
 
-struct memo_bucket {
-	struct memo_entry entries[MEMO_WAYS];
+struct stack_cache_set {
+	struct stack_cache_entry entries[STACK_CACHE_WAYS];
 };
 
-struct memo {
-	struct memo_bucket *buckets;
+struct stack_cache {
+	struct stack_cache_set *sets;
 };
 
-static inline struct memo_entry memo_fingerprint(uint32_t context, const struct stack *stack)
+static inline struct stack_cache_entry stack_fingerprint(uint32_t origin, const struct stack *stack)
 {
-	uint64_t high = ((uint64_t)context << 1 | stack->cut) * 0xff51afd7ed558ccdULL, low = ~high;
+	uint64_t high = ((uint64_t)origin << 1 | stack->cut) * 0xff51afd7ed558ccdULL, low = ~high;
 
 	for (size_t i = 0; i < stack->count; i++) {
 		uint64_t place = (uintptr_t)stack->frames[i].place;
@@ -36,54 +36,56 @@ static inline struct memo_entry memo_fingerprint(uint32_t context, const struct 
 		high = ((high >> 32 | high << 32) ^ place) * 0x9e3779b97f4a7c15ULL;
 		low = ((low >> 37 | low << 27) + place) * 0xc4ceb9fe1a85ec53ULL;
 	}
-	return (struct memo_entry){.high = high | 1, .low = (uint32_t)(low >> 32)};
+	return (struct stack_cache_entry){.high = high | 1, .low = (uint32_t)(low >> 32)};
 }
 
-static inline struct memo_entry *memo_entries(const struct memo *memo, struct memo_entry print)
+static inline struct stack_cache_entry *stack_cache_set_of(const struct stack_cache *cache,
+							   struct stack_cache_entry key)
 {
-	return memo->buckets[print.high >> (64 - MEMO_BITS)].entries;
+	return cache->sets[key.high >> (64 - STACK_CACHE_BITS)].entries;
 }
 
-static inline void memo_prefetch(const struct memo *memo, struct memo_entry print)
+static inline void stack_cache_prefetch(const struct stack_cache *cache,
+					struct stack_cache_entry key)
 {
-	if (likely(memo->buckets))
-		__builtin_prefetch(memo_entries(memo, print));
+	if (likely(cache->sets))
+		__builtin_prefetch(stack_cache_set_of(cache, key));
 }
 
-static inline const struct memo_entry *memo_find(const struct memo *memo, struct memo_entry print)
+static inline const struct stack_cache_entry *stack_cache_find(const struct stack_cache *cache,
+							       struct stack_cache_entry key)
 {
-	if (unlikely(!memo->buckets))
+	if (unlikely(!cache->sets))
 		return NULL;
 
-	const struct memo_entry *entries = memo_entries(memo, print);
+	const struct stack_cache_entry *entries = stack_cache_set_of(cache, key);
 	size_t way = 0;
 
 	/* Without a branch, since which way matches cannot be predicted. */
-	for (size_t i = 1; i < MEMO_WAYS; i++)
-		way = entries[i].high == print.high ? i : way;
-	return entries[way].high == print.high && entries[way].low == print.low ? &entries[way]
-										: NULL;
+	for (size_t i = 1; i < STACK_CACHE_WAYS; i++)
+		way = entries[i].high == key.high ? i : way;
+	return entries[way].high == key.high && entries[way].low == key.low ? &entries[way] : NULL;
 }
 
-static inline void memo_add(struct memo *memo, struct memo_entry entry)
+static inline void stack_cache_add(struct stack_cache *cache, struct stack_cache_entry entry)
 {
-	if (!memo->buckets) {
-		size_t size = sizeof(*memo->buckets) << MEMO_BITS;
+	if (!cache->sets) {
+		size_t size = sizeof(*cache->sets) << STACK_CACHE_BITS;
 
-		memo->buckets = aligned_alloc(sizeof(*memo->buckets), size);
-		if (!memo->buckets)
+		cache->sets = aligned_alloc(sizeof(*cache->sets), size);
+		if (!cache->sets)
 			memory_exhausted();
-		memset(memo->buckets, 0, size);
+		memset(cache->sets, 0, size);
 	}
 
-	struct memo_entry *entries = memo_entries(memo, entry);
+	struct stack_cache_entry *entries = stack_cache_set_of(cache, entry);
 
-	memmove(entries + 1, entries, (MEMO_WAYS - 1) * sizeof(*entries));
+	memmove(entries + 1, entries, (STACK_CACHE_WAYS - 1) * sizeof(*entries));
 	entries[0] = entry;
 }
 
-static inline void memo_free(struct memo *memo)
+static inline void stack_cache_free(struct stack_cache *cache)
 {
-	free(memo->buckets);
-	memo->buckets = NULL;
+	free(cache->sets);
+	cache->sets = NULL;
 }

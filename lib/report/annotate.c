@@ -1,15 +1,10 @@
 /*
- * A symbol's samples by source line, beside the source where that can be read. A line's self weight
- * is that of samples taken there; its total adds those taken in what it calls.
+ * --annotate: a symbol's samples by source line, in the order of the source and with its text.
+ * A line's self weight is from samples taken on it. Its total adds those in what it calls.
  */
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "base/io.h"
+#include "base/source_files.h"
 #include "report/views.h"
 
-#define LARGEST_SOURCE (64 * MIB)
 #define LONGEST_LINE 200
 #define TAB_WIDTH 4
 
@@ -20,54 +15,15 @@ enum {
 	VALUE_COUNT
 };
 
-/* The file whose lines are being shown; they are asked for in rising order. */
-struct source_file {
-	uint32_t file, line;
-	struct buffer text;
-	size_t at; /* where `line` starts */
-};
-
-/* The recording chooses the path, so it must at least look like source, and be no device. */
-static void read_source(const char *path, struct buffer *text)
-{
-	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-	struct stat status;
-
-	if (*name == '.' || !strchr(name, '.') || stat(path, &status) != 0 ||
-	    !S_ISREG(status.st_mode) || (uint64_t)status.st_size > LARGEST_SOURCE)
-		return;
-
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	size_t size = (size_t)status.st_size;
-
-	if (fd < 0)
-		return;
-	if (!read_all_at(fd, buffer_extend(text, size), size, 0))
-		text->size = 0;
-	(void)close(fd);
-}
-
-static const char *source_text(struct table *table, struct source_file *source,
-			       const struct locations *locations, const uint64_t *values)
+/* Expands tabs and cuts a long line. */
+static const char *display_line(struct table *table, struct span source)
 {
 	char line[LONGEST_LINE + TAB_WIDTH];
 	size_t length = 0;
 
-	if (values[VALUE_FILE] != source->file) {
-		source->file = (uint32_t)values[VALUE_FILE];
-		source->line = 1;
-		source->at = source->text.size = 0;
-		read_source(string_at(locations, source->file), &source->text);
-	}
-	for (; source->at < source->text.size && source->line < values[VALUE_LINE]; source->at++)
-		source->line += source->text.data[source->at] == '\n';
-	if (source->line != values[VALUE_LINE])
-		return "";
-	for (size_t i = source->at; i < source->text.size && length < LONGEST_LINE; i++) {
-		char byte = (char)source->text.data[i];
+	for (size_t i = 0; i < source.size && length < LONGEST_LINE; i++) {
+		char byte = (char)source.data[i];
 
-		if (byte == '\n' || byte == '\r')
-			break;
 		do
 			line[length++] = (char)(byte == '\t' ? ' ' : byte);
 		while (byte == '\t' && length % TAB_WIDTH);
@@ -86,7 +42,7 @@ static int compare_lines(const void *left, const void *right, void *locations)
 	return (a[VALUE_LINE] > b[VALUE_LINE]) - (a[VALUE_LINE] < b[VALUE_LINE]);
 }
 
-/* Returns the period of the samples that the symbol is in. */
+/* Returns the total period of the samples that have the symbol in their stack. */
 static uint64_t count_lines(struct rows *rows, const struct profile *profile,
 			    const struct profile_event *event, uint32_t symbol)
 {
@@ -105,8 +61,8 @@ static uint64_t count_lines(struct rows *rows, const struct profile *profile,
 
 			if (function_at(&profile->locations, level->function)->name != symbol)
 				continue;
-			rows_count(rows, rows_find(rows, values, VALUE_COUNT), SIDE_INPUT, weight,
-				   i == 0);
+			rows_add_frame(rows, span_of(values, sizeof(values)), SIDE_INPUT, weight,
+				       i == 0);
 			is_in_stack = true;
 		}
 		period += is_in_stack ? weight.period : 0;
@@ -115,13 +71,13 @@ static uint64_t count_lines(struct rows *rows, const struct profile *profile,
 	return period;
 }
 
-void view_lines(struct table *table, const struct profile *profile,
-		const struct profile_event *event, const struct view_options *options)
+void annotate_fill(struct table *table, const struct profile *profile,
+		   const struct profile_event *event, const struct view_options *options)
 {
 	const struct locations *locations = &profile->locations;
-	uint32_t symbol = intern_find(&locations->strings, span_of_string(options->annotate));
+	uint32_t symbol = intern_find(&locations->strings, span_of_string(options->argument));
 	struct rows rows = {0};
-	struct source_file source = {0};
+	struct source_files sources = {0};
 	uint64_t whole = count_lines(&rows, profile, event, symbol);
 
 	if (rows.list.count)
@@ -129,7 +85,8 @@ void view_lines(struct table *table, const struct profile *profile,
 			(void *)locations);
 	vector_for_each(row, &rows.list) {
 		const uint64_t *values = row->values;
-		const char *name = string_at(locations, (uint32_t)values[VALUE_FILE_NAME]);
+		const char *path = string_at(locations, (uint32_t)values[VALUE_FILE]);
+		uint32_t line = (uint32_t)values[VALUE_LINE];
 
 		if (percent_of(row->total->period, whole) < options->percent_limit)
 			continue;
@@ -141,15 +98,19 @@ void view_lines(struct table *table, const struct profile *profile,
 		table_count(table, "period", NULL, row->self->period);
 		table_count(table, "total_period", NULL, row->total->period);
 		table_name(table, "srcline", "Line",
-			   values[VALUE_FILE]
-				   ? table_keep_line(table, name, (uint32_t)values[VALUE_LINE])
-				   : name);
-		table_name(table, "file", NULL, string_at(locations, (uint32_t)values[VALUE_FILE]));
-		table_count(table, "line", NULL, values[VALUE_LINE]);
+			   table_source_line(table, locations, (uint32_t)values[VALUE_FILE_NAME],
+					     line));
+		table_name(table, "file", NULL, path);
+		table_count(table, "line", NULL, line);
 		table_name(table, "source", "Source",
-			   source_text(table, &source, locations, values));
+			   display_line(table, source_files_line(&sources, path, line)));
 		table->row_count++;
 	}
-	buffer_free(&source.text);
+	source_files_free(&sources);
 	rows_free(&rows);
+}
+
+bool annotate_check(const struct profile *profile, const struct view_options *options)
+{
+	return view_check_symbol(profile, options->argument, true);
 }

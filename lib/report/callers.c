@@ -1,10 +1,11 @@
 /*
- * Who called a symbol, as a tree. A sample counts once, through the symbol's innermost frame, and
- * a function that calls itself directly is one step of the path. So the shares at a level add up.
+ * --callers: a tree of a symbol's callers. A sample counts once, at the symbol's innermost frame,
+ * and direct recursion is collapsed into one call. So the shares at each depth add up.
  */
+#include "base/diag.h"
 #include "report/views.h"
 
-/* Callers that are no string. */
+/* These stand in for a string's number. */
 #define NO_CALLER UINT32_MAX
 #define CUT_CALLER (UINT32_MAX - 1)
 
@@ -17,8 +18,8 @@ struct node {
 
 struct tree {
 	const struct locations *locations;
-	VECTOR(struct node) nodes; /* the first is the symbol */
-	struct intern numbers;     /* of the others, less one */
+	VECTOR(struct node) nodes; /* the first is the symbol itself */
+	struct intern numbers;     /* from a parent, name and dso to the node's index minus one */
 };
 
 static uint32_t add_caller(struct tree *tree, uint32_t parent, uint32_t name, uint32_t dso,
@@ -69,7 +70,7 @@ static const char *text_of(const struct tree *tree, uint32_t name)
 	return name == NO_CALLER ? "[none]" : string_at(tree->locations, name);
 }
 
-/* Coldest first, as they come off a stack in reverse. */
+/* Coldest first, because add_rows() pops them in reverse order. */
 static int compare_children(const void *left, const void *right, void *context)
 {
 	const struct tree *tree = context;
@@ -123,11 +124,11 @@ static void add_rows(struct table *table, struct tree *tree, const struct profil
 	vector_free(&pending);
 }
 
-void view_callers(struct table *table, const struct profile *profile,
+void callers_fill(struct table *table, const struct profile *profile,
 		  const struct profile_event *event, const struct view_options *options)
 {
 	uint32_t symbol =
-		intern_find(&profile->locations.strings, span_of_string(options->callers));
+		intern_find(&profile->locations.strings, span_of_string(options->argument));
 	struct tree tree = {.locations = &profile->locations};
 	level_list levels = {0};
 
@@ -143,4 +144,16 @@ void view_callers(struct table *table, const struct profile *profile,
 	vector_free(&tree.nodes);
 	intern_free(&tree.numbers);
 	vector_free(&levels);
+}
+
+bool callers_check(const struct profile *profile, const struct view_options *options)
+{
+	if (!view_check_symbol(profile, options->argument, false))
+		return false;
+	vector_for_each(event, &profile->events) {
+		if ((*event)->has_call_chains)
+			return true;
+	}
+	diag_fail("the recording has no call chains, so callers are unknown; record with -g");
+	return false;
 }

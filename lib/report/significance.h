@@ -1,22 +1,22 @@
 /*
- * How far apart two recordings of the same program may put one share by chance alone.
+ * How much a share can differ between two recordings of the same program by chance alone.
  *
  * This is a one-sided test of two proportions, with samples taken as independent draws. Samples
- * weigh their period, so a recording is worth fewer draws the more its periods vary.
+ * are weighted by their periods, so the effective sample size falls as the periods vary more.
  */
 #pragma once
 
 #include "aggregate/profile.h"
 
-/* The chance that noise alone passes the bound, for any of the shares tested together. */
-#define NOISE_RISK 0.001
+/* The chance that noise alone exceeds the margin in any of the shares that are tested together. */
+#define SIGNIFICANCE_LEVEL 0.001
 
 /* A part of one recording's weight. */
 struct share {
 	struct weight part, whole;
 };
 
-/* How many standard errors make the bound, when this many shares are tested. */
-double noise_critical_value(size_t tests);
+/* How many standard errors make the margin, when this many shares are tested. */
+double critical_value_for(size_t tests);
 /* In percentage points. */
-double noise_bound(struct share a, struct share b, double critical_value);
+double margin_of_error(struct share a, struct share b, double critical_value);

@@ -1,14 +1,12 @@
 /*
- * A table of typed cells, and its three renderings. Text is untrusted until it is rendered.
+ * A table of typed cells, which a view fills and formats/report/ prints. Text is not yet escaped.
  *
  * Cells are added row by row, each naming its column. The first row's cells define the columns, and
  * every later row must have the same ones.
  */
 #pragma once
 
-#include "base/arena.h"
-#include "base/buffer.h"
-#include "base/vector.h"
+#include "aggregate/locations.h"
 
 enum cell_kind {
 	CELL_SHARE,  /* percent */
@@ -16,13 +14,13 @@ enum cell_kind {
 	CELL_POINTS,
 	CELL_COUNT,
 	CELL_ID,   /* signed */
-	CELL_WORD, /* the program's own text */
-	CELL_NAME,
+	CELL_WORD, /* our own text */
+	CELL_NAME, /* text from a recording */
 };
 
 struct cell {
 	const char *key;   /* in JSON, or NULL to leave it out there */
-	const char *title; /* in text and Markdown, likewise */
+	const char *title; /* in text and Markdown, or NULL to leave it out there */
 	enum cell_kind kind;
 	uint32_t indent; /* of a name, in levels of a tree */
 	union {
@@ -56,14 +54,19 @@ static inline void table_name(struct table *table, const char *key, const char *
 	vector_push(&table->cells, (struct cell){key, title, CELL_NAME, .text = text});
 }
 
-/* "FILE:LINE", kept by the table. */
-const char *table_keep_line(struct table *table, const char *file, uint32_t line);
-void table_free(struct table *table);
+/* Returns "FILE:LINE", or "[unknown]". `file` is a string's number. The table owns the result. */
+static inline const char *table_source_line(struct table *table, const struct locations *locations,
+					    uint32_t file, uint32_t line)
+{
+	char *text = string_format(file ? "%s:%u" : "%s", string_at(locations, file), line);
+	const char *kept = arena_copy(&table->texts, span_of_string(text));
 
-/* Each renders the first `row_limit` rows. */
-void table_put_text(struct buffer *out, const struct table *table, size_t row_limit);
-void table_put_markdown(struct buffer *out, const struct table *table, size_t row_limit);
-void table_put_json(struct buffer *out, const struct table *table, size_t row_limit);
+	free(text);
+	return kept;
+}
 
-/* Untrusted text as a code span, in which Markdown and HTML mean nothing. */
-void markdown_put_code(struct buffer *out, const char *text);
+static inline void table_free(struct table *table)
+{
+	vector_free(&table->cells);
+	arena_free(&table->texts);
+}

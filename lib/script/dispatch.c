@@ -1,130 +1,241 @@
-/* The loop over a session, and what happens while it waits for input. */
-#include "script/python/private.h"
-
-#include <signal.h>
+/* The consumer that runs a script, and the handlers of samples. records.c has the other handlers.
+ */
+#include "script/script.h"
 
 #include "base/diag.h"
-#include "base/io.h"
+#include "base/text.h"
+#include "script/handler_names.h"
+#include "script/records.h"
 
-/* Python's signal handlers and the output of the script's threads wait no longer than this. */
+/* The script's signal handlers, and the output of its threads, wait no longer than this. */
 #define IDLE_INTERVAL_MS 200
 
-/* Control-C also reaches a recorder upstream, which then has its last records to hand over. */
-#define INTERRUPT_GRACE_NS (500 * NS_PER_MS)
+struct dispatch {
+	struct consumer consumer;
+	struct script *script;
+	struct stat_config stat_config;
+	/* By event index. An event is set up again after a rename, but not announced again. */
+	VECTOR(bool) announced;
+	VECTOR(struct argument) arguments;
+};
 
-static volatile sig_atomic_t interrupted;
-
-static void note_interrupt(int number)
+static struct dispatch *dispatch_of(struct consumer *consumer)
 {
-	(void)number;
-	interrupted = true;
+	return container_of(consumer, struct dispatch, consumer);
 }
 
-/* Unless the script has a handler of its own, or the signal is being ignored. */
-static void catch_interrupt(void)
+static void name_tracepoint(struct script *script, struct script_event *state)
 {
-	struct sigaction action = {.sa_handler = note_interrupt,
-				   .sa_flags = SA_RESETHAND | SA_RESTART};
-	PyObject *module = PyDict_GetItem(PyImport_GetModuleDict(), KEY("_signal"));
-	struct sigaction old;
+	const struct tracepoint *tracepoint = state->tracepoint;
+	struct buffer name = {0};
 
-	if (sigaction(SIGINT, NULL, &old) != 0 || old.sa_handler == SIG_IGN)
+	text_format(&name, "%s%s%s", tracepoint->system, script->engine->separator,
+		    tracepoint->name);
+	state->trace_name = script_keep(script, buffer_span(&name));
+	name.size = 0;
+	put_tracepoint_handler_name(&name, tracepoint, script->engine->separator);
+	state->handler_name = script_keep(script, buffer_span(&name));
+	buffer_free(&name);
+	for (size_t i = 0; i < tracepoint->field_count; i++) {
+		if (!tracepoint->fields[i].is_common)
+			vector_push(
+				&state->field_names,
+				script_keep(script, span_of_string(tracepoint->fields[i].name)));
+	}
+}
+
+static void announce_tracepoint(struct script *script, const struct script_event *state)
+{
+	if (!state->tracepoint) {
+		diag_alert("%s: the recording has no usable format for %s; its samples go to "
+			   "process_event",
+			   script->session->header->input, state->name);
 		return;
-	if (old.sa_handler != SIG_DFL && module) {
-		/* Merely importing `signal` installs the handler that raises KeyboardInterrupt. */
-		PyObject *current = PyObject_CallMethod(module, "getsignal", "i", SIGINT);
-		bool is_default = current == PyDict_GetItem(PyModule_GetDict(module),
-							    KEY("default_int_handler"));
-
-		PyErr_Clear();
-		Py_XDECREF(current);
-		if (!is_default)
-			return;
 	}
-	sigaction(SIGINT, &action, NULL);
+	for (const struct trace_labels *labels = tracepoint_labels(state->tracepoint);
+	     labels && !script->ended; labels = labels->next)
+		script->engine->define_labels(script, state->trace_name, labels);
 }
 
-static inline void resume_python(struct script *script)
+static void init_event(struct consumer *consumer, const struct event *event, void *memory)
 {
-	if (unlikely(script->waiting)) {
-		PyEval_RestoreThread(script->waiting);
-		script->waiting = NULL;
+	struct dispatch *dispatch = dispatch_of(consumer);
+	struct script *script = dispatch->script;
+	struct script_event *state = memory;
+
+	state->name = script_keep(script, span_of_string(event->name));
+	buffer_put_span(&state->attr, event->attr_bytes);
+	buffer_fill(&state->attr, 0,
+		    ATTR_PORTABLE_SIZE - min_u64(state->attr.size, ATTR_PORTABLE_SIZE));
+	if (script->session->header->arch)
+		script->arch = script_keep(script, span_of_string(script->session->header->arch));
+	if (event->attr.type != PERF_TYPE_TRACEPOINT)
+		return;
+	state->tracepoint = session_tracepoint(script->session, event);
+	if (state->tracepoint)
+		name_tracepoint(script, state);
+	vector_extend(&dispatch->announced, (size_t)event->index + 1);
+	if (!dispatch->announced.items[event->index])
+		announce_tracepoint(script, state);
+	dispatch->announced.items[event->index] = true;
+}
+
+static void free_event(struct consumer *consumer, void *memory)
+{
+	struct script_event *state = memory;
+
+	(void)consumer;
+	buffer_free(&state->attr);
+	vector_free(&state->field_names);
+}
+
+/* perf's test: the last byte is a NUL, and all is printable ASCII up to the first one. */
+static bool looks_like_text(struct span bytes)
+{
+	if (!bytes.size || bytes.data[bytes.size - 1])
+		return false;
+	for (const uint8_t *at = bytes.data; *at; at++) {
+		if (*at >= 0x7f || (*at < ' ' && *at != '\t' && *at != '\n' && *at != '\r'))
+			return false;
 	}
+	return true;
 }
 
-static void stop_input_if_due(struct script *script)
+static struct argument field_argument(const struct tracepoint *tracepoint,
+				      const struct trace_field *field, struct span raw)
 {
-	if (interrupted && !script->input_deadline)
-		script->input_deadline = monotonic_ns() + INTERRUPT_GRACE_NS;
-	script->input_stopped =
-		script->ended || (interrupted && monotonic_ns() >= script->input_deadline);
-	if (script->input_stopped)
-		reader_stop(script->session->reader);
+	struct span bytes;
+
+	if (!tracepoint_bytes(tracepoint, field, raw, &bytes))
+		return (struct argument){.type = ARGUMENT_NONE};
+	if (field->kind == FIELD_STRING || field->kind == FIELD_ARRAY) {
+		if (looks_like_text(bytes) && trace_field_may_be_text(field))
+			return (struct argument){ARGUMENT_TEXT,
+						 .bytes = span_of_string((const char *)bytes.data)};
+		return (struct argument){ARGUMENT_BYTES, .bytes = bytes};
+	}
+
+	uint64_t number = tracepoint_element(tracepoint, field, bytes, 0);
+
+	/* perf keeps the sign only of a 64-bit field, and scripts expect that. */
+	if (field->size < sizeof(number))
+		return unsigned_argument(number & ((1ULL << 8 * field->size) - 1));
+	return field->is_signed ? signed_argument((int64_t)number) : unsigned_argument(number);
 }
 
-static int while_idle(void *context)
+static void dispatch_tracepoint(struct dispatch *dispatch, const struct script_event *event,
+				const struct sample *sample)
 {
-	struct script *script = context;
+	struct script *script = dispatch->script;
+	const struct script_engine *engine = script->engine;
+	const struct tracepoint *tracepoint = event->tracepoint;
+	struct script_handler *own = engine->find(script, event->trace_name);
 
-	resume_python(script);
-	if (!script->ended && PyErr_CheckSignals() != 0)
-		script_handle_exception(script);
-	if (!script->ended)
-		script_flush(script);
-	stop_input_if_due(script);
-	script->waiting = PyEval_SaveThread();
+	if (!own && event->handler_name != event->trace_name)
+		own = engine->find(script, event->handler_name);
+
+	struct script_handler *handler = own ? own : engine->find(script, "trace_unhandled");
+
+	if (!handler)
+		return;
+	vector_extend(&dispatch->arguments, TRACE_FIRST_FIELD + event->field_names.count);
+
+	struct argument *arguments = dispatch->arguments.items;
+	size_t count = TRACE_FIRST_FIELD;
+
+	arguments[TRACE_EVENT_NAME] = (struct argument){ARGUMENT_NAME, .name = event->trace_name};
+	arguments[TRACE_CONTEXT].type = ARGUMENT_CONTEXT;
+	arguments[TRACE_CPU] = signed_argument(sample->cpu);
+	arguments[TRACE_SECONDS] = unsigned_argument(sample->time / NS_PER_SECOND);
+	arguments[TRACE_NANOSECONDS] = unsigned_argument(sample->time % NS_PER_SECOND);
+	arguments[TRACE_TID] = signed_argument(sample->tid);
+	arguments[TRACE_COMM].type = ARGUMENT_COMM;
+	arguments[TRACE_CALLCHAIN].type = ARGUMENT_CALLCHAIN;
+	for (size_t i = 0; i < tracepoint->field_count; i++) {
+		if (!tracepoint->fields[i].is_common)
+			arguments[count++] =
+				field_argument(tracepoint, &tracepoint->fields[i], sample->raw);
+	}
+	(own ? engine->call_tracepoint : engine->call_unhandled)(script, handler, arguments, count);
+}
+
+static void stop_if_ended(struct script *script)
+{
+	if (unlikely(script->ended))
+		session_stop(script->session);
+}
+
+static void dispatch_sample(struct consumer *consumer, const struct step *step)
+{
+	struct script *script = dispatch_of(consumer)->script;
+	const struct script_event *event = session_event_state(script->session, step->record.event);
+	struct script_handler *handler;
+
+	script->step = step;
+	script->event = event;
+	if (!script->ended && event->tracepoint)
+		dispatch_tracepoint(dispatch_of(consumer), event, &step->sample);
+	else if (!script->ended && (handler = script->engine->find(script, "process_event")))
+		script->engine->call_process_event(script, handler);
+	script->step = NULL;
+	script->event = NULL;
+	stop_if_ended(script);
+}
+
+static void dispatch_other(struct consumer *consumer, const struct step *step)
+{
+	struct dispatch *dispatch = dispatch_of(consumer);
+
+	script_handle_record(dispatch->script, &dispatch->stat_config, step);
+	stop_if_ended(dispatch->script);
+}
+
+static void end_stream(struct consumer *consumer)
+{
+	dispatch_of(consumer)->stat_config = (struct stat_config){0};
+	vector_free(&dispatch_of(consumer)->announced);
+}
+
+static int tick(struct consumer *consumer, bool idle)
+{
+	struct script *script = dispatch_of(consumer)->script;
+
+	if (idle && !script->ended)
+		script->engine->idle(script);
+	stop_if_ended(script);
 	return IDLE_INTERVAL_MS;
 }
 
-static void call_plainly(struct script *script, PyObject *name)
+void script_run(struct script *script, struct session *session)
 {
-	PyObject *handler = script->ended ? NULL : handler_find(script, name);
+	struct dispatch dispatch = {.consumer = {.sample = dispatch_sample,
+						 .stat_round = dispatch_other,
+						 .other = dispatch_other,
+						 .end_stream = end_stream,
+						 .tick = tick,
+						 .event_state_size = sizeof(struct script_event),
+						 .init_event = init_event,
+						 .free_event = free_event},
+				    .script = script};
 
-	if (handler)
-		script_check(script, PyObject_CallNoArgs(handler));
-}
-
-static void run_stream(struct script *script)
-{
-	for (;;) {
-		if (unlikely(script->ended || interrupted))
-			stop_input_if_due(script);
-
-		const struct step *step = script->ended ? NULL : session_next(script->session);
-
-		resume_python(script);
-		if (!step || script->ended)
-			break;
-		if (likely(step->record.type == PERF_RECORD_SAMPLE))
-			handle_sample(script, step);
-		else
-			handle_record(script, step);
-	}
-	bindings_clear(script);
-	free(script->register_names);
-	script->register_names = NULL;
-	stat_rounds_free(&script->counts);
-	script->counts = (struct stat_rounds){0};
-	script->counts_apart = script->counts_unscaled = false;
-}
-
-void script_run(struct script *script, struct session *session, bool expand_inlines)
-{
-	script->expands_inlines = expand_inlines;
 	script->session = session;
-	reader_on_idle(session->reader, while_idle, script);
-	catch_interrupt();
-	call_plainly(script, KEY("trace_begin"));
-	while (!script->ended && session_next_stream(session))
-		run_stream(script);
-	resume_python(script);
-	reader_stop(session->reader);
-	if (interrupted && script->input_stopped)
-		diag_warn("interrupted: the script has not seen the rest of the input");
-	/* An input that could not be read at all deserves no summary. */
+	script_call(script, "trace_begin", NULL, 0, 0);
+	stop_if_ended(script);
+	session_run(session, &dispatch.consumer);
+	/* If no input could be read at all, a summary would mislead. */
 	if (session->stream_number || diag_status() != STATUS_FAILED)
-		call_plainly(script, KEY("trace_end"));
+		script_call(script, "trace_end", NULL, 0, 0);
 	if (!script->ended)
-		script_flush(script);
+		script->engine->idle(script);
 	script->session = NULL;
+	vector_free(&dispatch.arguments);
+}
+
+int script_close(struct script *script)
+{
+	struct intern names = script->names;
+	int status = script->engine->close(script);
+
+	intern_free(&names);
+	return status;
 }

@@ -5,7 +5,7 @@ static bool is_digit(char byte)
 	return byte >= '0' && byte <= '9';
 }
 
-void name_put_identifier(struct buffer *out, const char *text)
+void put_identifier(struct buffer *out, const char *text)
 {
 	for (; *text; text++) {
 		bool is_letter = (*text >= 'a' && *text <= 'z') || (*text >= 'A' && *text <= 'Z');
@@ -14,17 +14,18 @@ void name_put_identifier(struct buffer *out, const char *text)
 	}
 }
 
-void name_put_tracepoint_handler(struct buffer *out, const struct tracepoint *tracepoint)
+void put_tracepoint_handler_name(struct buffer *out, const struct tracepoint *tracepoint,
+				 const char *separator)
 {
 	if (is_digit(*tracepoint->system)) /* 9p */
 		buffer_put_byte(out, '_');
-	name_put_identifier(out, tracepoint->system);
-	buffer_put_string(out, "__");
-	name_put_identifier(out, tracepoint->name);
+	put_identifier(out, tracepoint->system);
+	buffer_put_string(out, separator);
+	put_identifier(out, tracepoint->name);
 }
 
-void name_put_count_handler(struct buffer *out, const struct event *event)
+void put_stat_handler_name(struct buffer *out, const struct event *event)
 {
 	buffer_put_string(out, "stat__");
-	name_put_identifier(out, event->name);
+	put_identifier(out, event->name);
 }

@@ -1,29 +1,17 @@
 /*
- * A perf Python script, run on embedded CPython. There is one in a process, and it writes to the
- * process's own standard output.
+ * A perf script, whose handlers are called for the records of a session. This folder decides which
+ * handler gets which record, with which arguments. An engine (see engine.h) runs the language.
  *
- * Handlers get what perf gives them, except that text from the recording is escaped as in every
- * other output. An exception is reported with its traceback and fails the command; after that, or
- * after sys.exit(), no handler is called.
+ * There is one script in a process, and it writes to the process's standard output. Handlers get
+ * what perf gives them, except that text from the recording is escaped as in every other output.
+ * No handler is called after the script has failed or exited.
  */
 #pragma once
 
-#include "session/session.h"
+#include "script/engine.h"
 
-struct script;
-
-/* Runs the script's top level. `arguments` is its argv without the name, and ends with a NULL. */
-struct script *script_load(const char *path, char *const *arguments);
-/* False once the script has failed or exited. */
-bool script_is_running(const struct script *script);
-
-/*
- * Calls the handlers for all of the session, between trace_begin and trace_end. Output is flushed
- * whenever the input runs dry. SIGINT ends the input; a second one ends the process.
+/* Calls the handlers from trace_begin to trace_end. Output is flushed before each wait for input.
  */
-void script_run(struct script *script, struct session *session, bool expand_inlines);
-/* Ends Python, and returns the status that the script gave to sys.exit(), or 0. */
+void script_run(struct script *script, struct session *session);
+/* Frees the script. Returns the status that it exited with, or 0. */
 int script_close(struct script *script);
-
-/* Reads all of the session, and appends a script with a handler for each of its events. */
-void starter_write(struct session *session, struct buffer *out);

@@ -1,4 +1,4 @@
-/* The noise bound against published quantiles and against seeded simulations. */
+/* The margin of error against published quantiles and against seeded simulations. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -34,7 +34,7 @@ static struct share draw(const struct workload *workload, unsigned short seed[3]
 static unsigned count_alarms(struct workload before, struct workload after, unsigned trials)
 {
 	unsigned short seed[3] = {1, 2, 3};
-	double critical_value = noise_critical_value(1);
+	double critical_value = critical_value_for(1);
 	unsigned alarms = 0;
 
 	for (unsigned i = 0; i < trials; i++) {
@@ -42,7 +42,7 @@ static unsigned count_alarms(struct workload before, struct workload after, unsi
 		double growth = percent_of(b.part.period, b.whole.period) -
 				percent_of(a.part.period, a.whole.period);
 
-		alarms += growth > noise_bound(a, b, critical_value);
+		alarms += growth > margin_of_error(a, b, critical_value);
 	}
 	return alarms;
 }
@@ -50,9 +50,9 @@ static unsigned count_alarms(struct workload before, struct workload after, unsi
 static void critical_values_are_normal_quantiles(void **state)
 {
 	(void)state;
-	assert_float_equal(noise_critical_value(1), 3.0902, 1e-4);
-	assert_float_equal(noise_critical_value(2), 3.2905, 1e-4);
-	assert_float_equal(noise_critical_value(10), 3.7190, 1e-4);
+	assert_float_equal(critical_value_for(1), 3.0902, 1e-4);
+	assert_float_equal(critical_value_for(2), 3.2905, 1e-4);
+	assert_float_equal(critical_value_for(10), 3.7190, 1e-4);
 }
 
 static void equal_workloads_seldom_alarm(void **state)
@@ -66,7 +66,7 @@ static void equal_workloads_seldom_alarm(void **state)
 	(void)state;
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
 		assert_in_range(count_alarms(pairs[i][0], pairs[i][1], TRIALS), 0,
-				3 * NOISE_RISK * TRIALS);
+				3 * SIGNIFICANCE_LEVEL * TRIALS);
 }
 
 static void a_real_growth_alarms(void **state)

@@ -3,22 +3,20 @@
 
 #include "base/diag.h"
 
-static struct script *script_of(PyObject *module)
+static struct python *python_of(PyObject *module)
 {
-	return *(struct script **)PyModule_GetState(module);
+	return *(struct python **)PyModule_GetState(module);
 }
 
 /* 0 if the sample has no such field, as in perf. */
 static PyObject *common_field(PyObject *module, const char *name)
 {
-	struct script *script = script_of(module);
-	const struct step *step = script->sample_step;
-	const struct tracepoint *tracepoint =
-		step ? script->bindings.items[step->record.event->index].tracepoint : NULL;
+	const struct script *script = &python_of(module)->script;
+	const struct tracepoint *tracepoint = script->event ? script->event->tracepoint : NULL;
 	const struct trace_field *field = tracepoint ? tracepoint_field(tracepoint, name) : NULL;
 	struct trace_value value;
 
-	if (!field || !tracepoint_value(tracepoint, field, step->sample.raw, &value))
+	if (!field || !tracepoint_value(tracepoint, field, script->step->sample.raw, &value))
 		return signed_value(0);
 	return signed_value((int64_t)value.number);
 }
@@ -38,40 +36,40 @@ static PyObject *common_lock_depth(PyObject *module, PyObject *Py_UNUSED(context
 	return common_field(module, "common_lock_depth");
 }
 
-static struct source_line current_line(struct script *script)
+static struct source_line current_line(struct python *python)
 {
-	if (!script->sample_step)
+	if (!python->script.step)
 		return (struct source_line){0};
-	resolve_lines(script);
 
-	const struct place *place = session_ip_frame(script->session, 0).place;
+	const struct place *place =
+		session_ip_frame(python->script.session, LOOKUP_INLINES | LOOKUP_LINES).place;
 
 	return place->inline_count ? place->inlines[0].source : place->source;
 }
 
-static PyObject *file_value(struct script *script, struct source_line line)
+static PyObject *file_value(struct python *python, struct source_line line)
 {
-	return line.file ? lasting_text_value(script, line.file) : share(Py_None);
+	return line.file ? lasting_text_value(python, line.file) : share(Py_None);
 }
 
 static PyObject *perf_sample_srcline(PyObject *module, PyObject *Py_UNUSED(context))
 {
-	struct script *script = script_of(module);
-	struct source_line line = current_line(script);
+	struct python *python = python_of(module);
+	struct source_line line = current_line(python);
 
-	return Py_BuildValue("NI", file_value(script, line), line.line);
+	return Py_BuildValue("NI", file_value(python, line), line.line);
 }
 
 static PyObject *perf_sample_srccode(PyObject *module, PyObject *Py_UNUSED(context))
 {
-	struct script *script = script_of(module);
-	struct source_line line = current_line(script);
+	struct python *python = python_of(module);
+	struct source_line line = current_line(python);
 	PyObject *text =
-		line.file ? PyObject_CallMethod(script->runtime, "source_line", "NI",
+		line.file ? PyObject_CallMethod(python->runtime, "source_line", "NI",
 						PyUnicode_DecodeFSDefault(line.file), line.line)
 			  : share(Py_None);
 
-	return text ? Py_BuildValue("NIN", file_value(script, line), line.line, text) : NULL;
+	return text ? Py_BuildValue("NIN", file_value(python, line), line.line, text) : NULL;
 }
 
 static PyObject *perf_sample_insn(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
@@ -89,9 +87,10 @@ static PyObject *perf_set_itrace_options(PyObject *Py_UNUSED(module),
 
 static PyObject *recorded_machine(PyObject *module, PyObject *Py_UNUSED(nothing))
 {
-	struct script *script = script_of(module);
+	struct python *python = python_of(module);
 
-	return share(script->architecture ? script->architecture : Py_None);
+	return python->script.arch ? lasting_text_value(python, python->script.arch)
+				   : share(Py_None);
 }
 
 static PyObject *warn(PyObject *Py_UNUSED(module), PyObject *message)
@@ -104,7 +103,7 @@ static PyObject *warn(PyObject *Py_UNUSED(module), PyObject *message)
 	return share(Py_None);
 }
 
-PyObject *context_module_create(struct script *script)
+PyObject *context_module_create(struct python *python)
 {
 	static PyMethodDef functions[] = {
 		{"common_pc", common_pc, METH_O, "The current event's preemption count."},
@@ -121,11 +120,11 @@ PyObject *context_module_create(struct script *script)
 		{0},
 	};
 	static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "perf_trace_context",
-					 .m_size = sizeof(struct script *), .m_methods = functions};
+					 .m_size = sizeof(struct python *), .m_methods = functions};
 	PyObject *module = must(PyModule_Create(&definition));
 
-	*(struct script **)PyModule_GetState(module) = script;
-	script->context = must(PyCapsule_New(script, NULL, NULL));
-	dict_put(PyModule_GetDict(module), KEY("perf_script_context"), share(script->context));
+	*(struct python **)PyModule_GetState(module) = python;
+	python->context = must(PyCapsule_New(python, NULL, NULL));
+	dict_put(PyModule_GetDict(module), KEY("perf_script_context"), share(python->context));
 	return module;
 }

@@ -1,242 +1,170 @@
-/* Samples, each to its handler: process_event, subsystem__event or trace_unhandled. */
+/* Finds and calls the script's functions. */
 #include "script/python/private.h"
 
-#include "base/diag.h"
-#include "base/text.h"
-
-#define COMMON_ARGUMENTS 8 /* from event_name to common_callchain */
-
-PyObject *handler_find(const struct script *script, PyObject *name)
+struct script_handler *python_find(struct script *script, const char *name)
 {
-	PyObject *handler = PyDict_GetItem(script->globals, name);
+	struct python *python = python_resume(script);
+	PyObject *key = lasting_text_value(python, name);
+	PyObject *handler = PyDict_GetItem(python->globals, key);
 
-	return handler && PyCallable_Check(handler) ? handler : NULL;
+	Py_DECREF(key);
+	return handler && PyCallable_Check(handler) ? (struct script_handler *)handler : NULL;
 }
 
-/* Of a function that is written in Python, or NULL. */
-static PyCodeObject *code_of(PyObject *handler)
+/* NULL unless the handler is a function that is written in Python. */
+static PyCodeObject *code_of(struct script_handler *handler)
 {
-	return PyFunction_Check(handler) ? (PyCodeObject *)PyFunction_GET_CODE(handler) : NULL;
+	PyObject *function = (PyObject *)handler;
+
+	return PyFunction_Check(function) ? (PyCodeObject *)PyFunction_GET_CODE(function) : NULL;
 }
 
-static bool has_parameters(PyObject *handler, size_t count)
+static bool has_parameters(struct script_handler *handler, size_t count)
 {
-	const PyCodeObject *code = code_of(handler);
-
-	return code && (size_t)code->co_argcount == count;
+	return code_of(handler) && (size_t)code_of(handler)->co_argcount == count;
 }
 
-bool handler_takes_only(PyObject *handler, size_t count)
+static bool takes_only(struct script_handler *handler, size_t count)
 {
 	return has_parameters(handler, count) && !(code_of(handler)->co_flags & CO_VARARGS);
 }
 
-static void define_labels(struct script *script, const struct event_binding *binding)
+static PyObject *argument_value(struct python *python, const struct argument *argument)
 {
-	for (const struct trace_labels *labels = tracepoint_labels(binding->tracepoint);
-	     labels && !script->ended; labels = labels->next) {
-		PyObject *pairs = must(PyList_New(0));
-
-		for (size_t i = 0; i < labels->count; i++)
-			list_push(pairs, must(Py_BuildValue(
-						 "KN", (unsigned long long)labels->items[i].value,
-						 text_value(script, labels->items[i].name))));
-		script_check(script, PyObject_CallMethod(script->runtime, "define_labels", "OszN",
-							 binding->event_name, labels->field->name,
-							 labels->delimiter, pairs));
+	switch (argument->type) {
+	case ARGUMENT_SIGNED:
+		return signed_value((int64_t)argument->number);
+	case ARGUMENT_UNSIGNED:
+		return unsigned_value(argument->number);
+	case ARGUMENT_BOOL:
+		return share(argument->number ? Py_True : Py_False);
+	case ARGUMENT_NAME:
+		return lasting_text_value(python, argument->name);
+	case ARGUMENT_TEXT:
+		return text_value(python, argument->bytes);
+	case ARGUMENT_BYTES:
+		return must(PyByteArray_FromStringAndSize((const char *)argument->bytes.data,
+							  (Py_ssize_t)argument->bytes.size));
+	case ARGUMENT_CONTEXT:
+		return share(python->context);
+	case ARGUMENT_COMM:
+		return comm_value(python, python->script.step->thread);
+	case ARGUMENT_CALLCHAIN:
+		return callchain_value(python);
+	default:
+		return share(Py_None);
 	}
 }
 
-static void bind_tracepoint(struct script *script, struct event_binding *binding)
+/* Holds a reference to the handler, since the script may drop its own during the call. */
+static void call(struct python *python, struct script_handler *handler, PyObject *tuple)
 {
-	const struct tracepoint *tracepoint = binding->tracepoint;
-	struct buffer name = {0};
+	PyObject *function = share((PyObject *)handler);
 
-	text_format(&name, "%s__%s", tracepoint->system, tracepoint->name);
-	binding->event_name = text_value(script, buffer_span(&name));
-	PyUnicode_InternInPlace(&binding->event_name);
-	name.size = 0;
-	name_put_tracepoint_handler(&name, tracepoint);
-	if (PyUnicode_CompareWithASCIIString(binding->event_name, buffer_string(&name)) != 0)
-		binding->handler_name = must(PyUnicode_InternFromString(buffer_string(&name)));
-	buffer_free(&name);
-	binding->field_names = must(PyTuple_New((Py_ssize_t)tracepoint->field_count));
-	for (size_t i = 0; i < tracepoint->field_count; i++) {
-		PyTuple_SET_ITEM(binding->field_names, i,
-				 must(PyUnicode_InternFromString(tracepoint->fields[i].name)));
-		binding->own_field_count += !tracepoint->fields[i].is_common;
-	}
-	define_labels(script, binding);
+	python_check(python, PyObject_Call(function, must(tuple), NULL));
+	Py_DECREF(function);
+	Py_DECREF(tuple);
 }
 
-static const struct event_binding *binding_of(struct script *script, const struct event *event)
+void python_call(struct script *script, struct script_handler *handler,
+		 const struct argument *arguments, size_t count, size_t optional)
 {
-	vector_extend(&script->bindings, event->index + 1);
+	struct python *python = python_resume(script);
 
-	struct event_binding *binding = &script->bindings.items[event->index];
-	const struct stream_header *header = script->session->header;
-	struct buffer attr = {0};
+	if (takes_only(handler, count - optional))
+		count -= optional;
 
-	if (likely(binding->name))
-		return binding;
-	buffer_put_span(&attr, event->attr_bytes);
-	buffer_fill(&attr, 0, ATTR_PORTABLE_SIZE - min_u64(attr.size, ATTR_PORTABLE_SIZE));
-	binding->attr = bytes_value(buffer_span(&attr));
-	buffer_free(&attr);
-	binding->name = text_value(script, span_of_string(event->name));
-	if (header->arch)
-		Py_XSETREF(script->architecture, text_value(script, span_of_string(header->arch)));
-	if (event->attr.type != PERF_TYPE_TRACEPOINT)
-		return binding;
-	binding->tracepoint = session_tracepoint(script->session, event);
-	if (binding->tracepoint)
-		bind_tracepoint(script, binding);
-	else
-		diag_alert(
-			"%s: the recording has no usable format for %s; its samples go to process_event",
-			header->input, event->name);
-	return binding;
+	PyObject *tuple = must(PyTuple_New((Py_ssize_t)count));
+
+	for (size_t i = 0; i < count; i++)
+		PyTuple_SET_ITEM(tuple, i, argument_value(python, &arguments[i]));
+	call(python, handler, tuple);
 }
 
-void bindings_clear(struct script *script)
+void python_call_process_event(struct script *script, struct script_handler *handler)
 {
-	vector_for_each(binding, &script->bindings) {
-		Py_XDECREF(binding->name);
-		Py_XDECREF(binding->attr);
-		Py_XDECREF(binding->event_name);
-		Py_XDECREF(binding->handler_name);
-		Py_XDECREF(binding->field_names);
-	}
-	vector_free(&script->bindings);
-}
+	struct python *python = python_resume(script);
 
-/* The script may drop its own reference to a handler while that runs. */
-static void call(struct script *script, PyObject *handler, PyObject *arguments)
-{
-	Py_INCREF(handler);
-	script_check(script, PyObject_Call(handler, must(arguments), NULL));
-	Py_DECREF(handler);
-	Py_DECREF(arguments);
+	call(python, handler, Py_BuildValue("(N)", sample_value(python, callchain_value(python))));
 }
 
 /*
  * Scripts from before perf 3.17, and the examples in its manual, have no common_callchain. Such a
  * handler is one parameter short and names the event's first field in that place.
  */
-static bool lacks_callchain(PyObject *handler, const struct event_binding *binding)
+static bool lacks_callchain(const struct script_event *event, struct script_handler *handler)
 {
-	if (!handler_takes_only(handler, COMMON_ARGUMENTS - 1 + binding->own_field_count))
+	if (!takes_only(handler, TRACE_CALLCHAIN + event->field_names.count))
 		return false;
-	if (!binding->own_field_count)
+	if (!event->field_names.count)
 		return true;
 
 	PyObject *names = must(PyObject_GetAttr((PyObject *)code_of(handler), KEY("co_varnames")));
-	size_t first = 0;
-
-	while (binding->tracepoint->fields[first].is_common)
-		first++;
-
-	bool lacks = PyUnicode_Compare(PyTuple_GET_ITEM(names, COMMON_ARGUMENTS - 1),
-				       PyTuple_GET_ITEM(binding->field_names, first)) == 0;
+	bool lacks = !PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, TRACE_CALLCHAIN),
+						       event->field_names.items[0]);
 
 	Py_DECREF(names);
 	return lacks;
 }
 
-/* Fills in the handler's arguments from common_cpu to common_comm. */
-static void common_values(struct script *script, PyObject *values[5])
-{
-	const struct step *step = script->sample_step;
-
-	values[0] = signed_value(step->sample.cpu);
-	values[1] = unsigned_value(step->sample.time / NS_PER_SECOND);
-	values[2] = unsigned_value(step->sample.time % NS_PER_SECOND);
-	values[3] = signed_value(step->sample.tid);
-	values[4] = comm_value(script, step->thread);
-}
-
 /* As in perf, the sample's dictionary comes last if the handler has a parameter to spare. */
-static void call_own_handler(struct script *script, const struct event_binding *binding,
-			     PyObject *handler)
+void python_call_tracepoint(struct script *script, struct script_handler *handler,
+			    const struct argument *arguments, size_t count)
 {
-	const struct tracepoint *tracepoint = binding->tracepoint;
-	size_t count = COMMON_ARGUMENTS + binding->own_field_count;
+	struct python *python = python_resume(script);
 	bool with_sample = has_parameters(handler, count + 1);
-	bool with_callchain = !lacks_callchain(handler, binding);
-	PyObject *arguments =
-		must(PyTuple_New((Py_ssize_t)(count + with_sample - !with_callchain)));
-	PyObject **next = PySequence_Fast_ITEMS(arguments);
-	PyObject *callchain = with_callchain ? callchain_value(script) : NULL;
+	bool skip_callchain = lacks_callchain(script->event, handler);
+	PyObject *tuple = must(PyTuple_New((Py_ssize_t)(count + with_sample - skip_callchain)));
+	PyObject **next = PySequence_Fast_ITEMS(tuple);
 
-	*next++ = share(binding->event_name);
-	*next++ = share(script->context);
-	common_values(script, next);
-	next += 5;
-	if (callchain)
-		*next++ = callchain;
-	for (size_t i = 0; i < tracepoint->field_count; i++) {
-		if (!tracepoint->fields[i].is_common)
-			*next++ = field_value(script, tracepoint, &tracepoint->fields[i],
-					      script->sample_step->sample.raw);
+	for (size_t i = 0; i < count; i++) {
+		if (i != TRACE_CALLCHAIN || !skip_callchain)
+			*next++ = argument_value(python, &arguments[i]);
 	}
-	if (callchain && with_sample)
-		*next = sample_value(script, binding, share(callchain));
-	call(script, handler, arguments);
+	if (with_sample)
+		*next = sample_value(python, share(PyTuple_GET_ITEM(tuple, TRACE_CALLCHAIN)));
+	call(python, handler, tuple);
 }
 
-static void call_unhandled(struct script *script, const struct event_binding *binding,
-			   PyObject *handler)
+void python_call_unhandled(struct script *script, struct script_handler *handler,
+			   const struct argument *arguments, size_t count)
 {
-	PyObject *keys[] = {KEY("common_cpu"), KEY("common_s"), KEY("common_ns"), KEY("common_pid"),
-			    KEY("common_comm")};
-	const struct tracepoint *tracepoint = binding->tracepoint;
-	PyObject *fields = must(PyDict_New()), *callchain = callchain_value(script), *values[5];
+	static const char *const keys[] = {
+		[TRACE_CPU] = "common_cpu",        [TRACE_SECONDS] = "common_s",
+		[TRACE_NANOSECONDS] = "common_ns", [TRACE_TID] = "common_pid",
+		[TRACE_COMM] = "common_comm",      [TRACE_CALLCHAIN] = "common_callchain"};
+	struct python *python = python_resume(script);
+	PyObject *fields = must(PyDict_New()), *sample = NULL;
 
-	common_values(script, values);
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		dict_put(fields, keys[i], values[i]);
-	dict_put(fields, KEY("common_callchain"), share(callchain));
-	for (size_t i = 0; i < tracepoint->field_count; i++) {
-		if (!tracepoint->fields[i].is_common)
-			dict_put(fields, PyTuple_GET_ITEM(binding->field_names, i),
-				 field_value(script, tracepoint, &tracepoint->fields[i],
-					     script->sample_step->sample.raw));
+	for (size_t i = TRACE_CPU; i < count; i++) {
+		PyObject *value = argument_value(python, &arguments[i]);
+		PyObject *key = lasting_text_value(
+			python, i < TRACE_FIRST_FIELD
+					? keys[i]
+					: script->event->field_names.items[i - TRACE_FIRST_FIELD]);
+
+		if (i == TRACE_CALLCHAIN && has_parameters(handler, 4))
+			sample = sample_value(python, share(value));
+		dict_put(fields, key, value);
+		Py_DECREF(key);
 	}
-	if (has_parameters(handler, 4))
-		call(script, handler,
-		     Py_BuildValue("OONN", binding->event_name, script->context, fields,
-				   sample_value(script, binding, share(callchain))));
-	else
-		call(script, handler,
-		     Py_BuildValue("OON", binding->event_name, script->context, fields));
-	Py_DECREF(callchain);
+	call(python, handler,
+	     Py_BuildValue(sample ? "NONN" : "NON",
+			   argument_value(python, &arguments[TRACE_EVENT_NAME]), python->context,
+			   fields, sample));
 }
 
-static PyObject *find_own_handler(const struct script *script, const struct event_binding *binding)
+void python_define_labels(struct script *script, const char *trace_name,
+			  const struct trace_labels *labels)
 {
-	PyObject *handler = handler_find(script, binding->event_name);
+	struct python *python = python_resume(script);
+	PyObject *pairs = must(PyList_New(0));
 
-	return handler || !binding->handler_name ? handler
-						 : handler_find(script, binding->handler_name);
-}
-
-void handle_sample(struct script *script, const struct step *step)
-{
-	const struct event_binding *binding = binding_of(script, step->record.event);
-	PyObject *handler;
-
-	if (script->ended)
-		return;
-	script->sample_step = step;
-	if (!binding->tracepoint) {
-		if ((handler = handler_find(script, KEY("process_event"))))
-			call(script, handler,
-			     Py_BuildValue("(N)",
-					   sample_value(script, binding, callchain_value(script))));
-	} else if ((handler = find_own_handler(script, binding))) {
-		call_own_handler(script, binding, handler);
-	} else if ((handler = handler_find(script, KEY("trace_unhandled")))) {
-		call_unhandled(script, binding, handler);
-	}
-	script->sample_step = NULL;
+	for (size_t i = 0; i < labels->count; i++)
+		list_push(pairs,
+			  must(Py_BuildValue("KN", (unsigned long long)labels->items[i].value,
+					     text_value(python, labels->items[i].name))));
+	python_check(python, PyObject_CallMethod(python->runtime, "define_labels", "NszN",
+						 lasting_text_value(python, trace_name),
+						 labels->field->name, labels->delimiter, pairs));
 }

@@ -2,6 +2,7 @@
 #include "script/python/private.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 
 #include "base/diag.h"
 #include "base/embed.h"
@@ -27,8 +28,8 @@ const char *__lsan_default_options(void)
 #endif
 
 /*
- * Python finds its standard library from its program's place, and by default takes the first
- * python3 on PATH for that, which may be another build. This is the one beside our libpython.
+ * Python looks for its standard library near its executable. By default it takes the first python3
+ * on PATH for that, which may be another build. So find the one that belongs to our libpython.
  */
 static char *matching_python(void)
 {
@@ -110,61 +111,76 @@ static void fail_briefly(const char *subject)
 	Py_DECREF(exception);
 }
 
-static void handle_exit(struct script *script)
+static void handle_exit(struct python *python)
 {
 	PyObject *exception = take_exception(), *code = PyObject_GetAttrString(exception, "code");
 
 	if (code && PyLong_Check(code)) {
-		script->exit_status = (int)(PyLong_AsLong(code) & 0xff);
+		python->exit_status = (int)(PyLong_AsLong(code) & 0xff);
 	} else if (code && code != Py_None) {
 		PySys_FormatStderr("%S\n", code);
-		script->exit_status = STATUS_FAILED;
+		python->exit_status = STATUS_FAILED;
 	}
 	PyErr_Clear();
 	Py_XDECREF(code);
 	Py_DECREF(exception);
 }
 
-void script_handle_exception(struct script *script)
+static void handle_exception(struct python *python)
 {
-	script->ended = true;
+	python->script.ended = true;
 	if (PyErr_ExceptionMatches(PyExc_SystemExit)) {
-		handle_exit(script);
+		handle_exit(python);
 		return;
 	}
 
 	PyObject *exception = take_exception(), *traceback = PyException_GetTraceback(exception);
 
-	/* What the script printed came first. */
-	Py_XDECREF(PyObject_CallMethod(script->runtime, "flush", NULL));
+	/* The script's own output must come before the traceback. */
+	Py_XDECREF(PyObject_CallMethod(python->runtime, "flush", NULL));
 	PyErr_Clear();
 	PyErr_Restore(share((PyObject *)Py_TYPE(exception)), exception, traceback);
 	PyErr_PrintEx(0);
 	diag_fail("the script stopped on the exception above");
 }
 
-void script_check(struct script *script, PyObject *result)
+void python_check(struct python *python, PyObject *result)
 {
 	if (unlikely(!result))
-		script_handle_exception(script);
+		handle_exception(python);
 	Py_XDECREF(result);
 }
 
-void script_flush(struct script *script)
+static void flush(struct python *python)
 {
-	PyObject *result = PyObject_CallMethod(script->runtime, "flush", NULL);
+	PyObject *result = PyObject_CallMethod(python->runtime, "flush", NULL);
 
 	if (result) {
 		Py_DECREF(result);
 	} else if (!PyErr_ExceptionMatches(PyExc_OSError)) {
-		script_handle_exception(script);
+		handle_exception(python);
 	} else {
-		script->ended = true;
+		python->script.ended = true;
 		fail_briefly("cannot write the script's output");
 		/* Or Python would try again as it ends, and complain in its own way. */
 		PySys_SetObject("stdout", Py_None);
 		PySys_SetObject("__stdout__", Py_None);
 	}
+}
+
+/*
+ * Python notes each signal's handler when _signal is first imported, and has None for one in C. A
+ * script that saved that could not restore it, so let Python see the default for SIGINT.
+ */
+static void import_signal_module(void)
+{
+	struct sigaction ours;
+
+	if (sigaction(SIGINT, NULL, &ours) != 0 || ours.sa_handler == SIG_IGN)
+		return;
+	(void)signal(SIGINT, SIG_DFL);
+	Py_DECREF(must(PyImport_ImportModule("_signal")));
+	(void)sigaction(SIGINT, &ours, NULL);
 }
 
 static bool run_source(const char *text, PyObject *name, PyObject *globals)
@@ -178,81 +194,105 @@ static bool run_source(const char *text, PyObject *name, PyObject *globals)
 }
 
 /* Returns the script's path and text, or NULL with an exception set. */
-static PyObject *prepare_runtime(struct script *script, const char *path)
+static PyObject *prepare_runtime(struct python *python, const char *path)
 {
-	script->globals = share(PyModule_GetDict(must(PyImport_AddModule("__main__"))));
-	script->runtime = must(PyModule_New("pscript"));
+	python->globals = share(PyModule_GetDict(must(PyImport_AddModule("__main__"))));
+	python->runtime = must(PyModule_New("pscript"));
 
-	PyObject *names = PyModule_GetDict(script->runtime);
+	PyObject *names = PyModule_GetDict(python->runtime);
 
 	dict_put(names, KEY("__builtins__"), share(PyEval_GetBuiltins()));
 	dict_put(PyImport_GetModuleDict(), KEY("perf_trace_context"),
-		 context_module_create(script));
+		 context_module_create(python));
 	if (!run_source(runtime_source, KEY("<pscript>"), names))
 		return NULL;
-	return PyObject_CallMethod(script->runtime, "prepare", "{ssssss}N", "Core", core_source,
+	return PyObject_CallMethod(python->runtime, "prepare", "{ssssss}N", "Core", core_source,
 				   "Util", util_source, "EventClass", event_class_source,
 				   PyUnicode_DecodeFSDefault(path));
 }
 
-static void run_top_level(struct script *script, PyObject *path, PyObject *source)
+static void run_top_level(struct python *python, PyObject *path, PyObject *source)
 {
 	char *text;
 
-	/* Given no place for the length, this refuses a NUL. */
+	/* With NULL for the length, this fails if the text has a NUL in it. */
 	if (PyBytes_AsStringAndSize(source, &text, NULL) != 0) {
 		PyErr_Clear();
 		diag_fail("the script is not text; give the script first, then the recording");
-	} else if (!run_source(text, path, script->globals)) {
-		script_handle_exception(script);
+	} else if (!run_source(text, path, python->globals)) {
+		handle_exception(python);
 		return;
-	} else if (PyDict_GetItem(script->globals, KEY("perf_db_export_mode")) == Py_True) {
+	} else if (PyDict_GetItem(python->globals, KEY("perf_db_export_mode")) == Py_True) {
 		diag_fail("the script uses perf_db_export_mode, which is not supported; "
 			  "run it with perf script, or load the output of pdump --format json");
 	} else {
 		return;
 	}
-	script->ended = true;
+	python->script.ended = true;
 }
 
-struct script *script_load(const char *path, char *const *arguments)
+static struct script *load(const char *path, char *const *arguments)
 {
-	struct script *script = memory_new(struct script);
+	struct python *python = memory_new(struct python);
 
-	script->ended = true;
+	python->script.engine = &python_engine;
+	python->script.ended = true;
 	if (!start_python(path, arguments))
-		return script;
+		return &python->script;
+	import_signal_module();
 
-	PyObject *found = prepare_runtime(script, path);
+	PyObject *found = prepare_runtime(python, path);
 
 	if (!found) {
 		fail_briefly(path);
-		return script;
+		return &python->script;
 	}
-	script->ended = false;
-	run_top_level(script, PyTuple_GET_ITEM(found, 0), PyTuple_GET_ITEM(found, 1));
+	python->script.ended = false;
+	run_top_level(python, PyTuple_GET_ITEM(found, 0), PyTuple_GET_ITEM(found, 1));
 	Py_DECREF(found);
-	return script;
+	return &python->script;
 }
 
-bool script_is_running(const struct script *script)
+static void idle(struct script *script)
 {
-	return !script->ended;
+	struct python *python = python_resume(script);
+
+	if (PyErr_CheckSignals() != 0)
+		handle_exception(python);
+	else
+		flush(python);
+	python->saved_thread = PyEval_SaveThread();
 }
 
-int script_close(struct script *script)
+static int close_script(struct script *script)
 {
-	if (script->runtime) {
-		script_flush(script);
-		values_free(script);
-		Py_CLEAR(script->globals);
+	struct python *python = python_resume(script);
+
+	if (python->runtime) {
+		flush(python);
+		values_free(python);
+		Py_CLEAR(python->globals);
 		/* This waits for the script's threads and runs its exit handlers. */
 		if (Py_FinalizeEx() != 0 && diag_status() != STATUS_FAILED)
 			diag_fail("cannot write the script's output");
 	}
 
-	int status = script->exit_status;
+	int status = python->exit_status;
 
-	free(script);
+	free(python);
 	return status;
 }
+
+const struct script_engine python_engine = {
+	.separator = "__",
+	.load = load,
+	.close = close_script,
+	.create_starter = python_create_starter,
+	.find = python_find,
+	.call = python_call,
+	.call_process_event = python_call_process_event,
+	.call_tracepoint = python_call_tracepoint,
+	.call_unhandled = python_call_unhandled,
+	.define_labels = python_define_labels,
+	.idle = idle,
+};

@@ -1,5 +1,5 @@
 /*
- * What the files of this folder share.
+ * The engine that runs a script on embedded CPython.
  *
  * Functions that return a PyObject give a new reference and never NULL: as everywhere else, running
  * out of memory ends the command. Those that take one to store it, such as dict_put(), take over
@@ -10,43 +10,19 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "script/handler_names.h"
-#include "script/script.h"
+#include "script/engine.h"
 #include "stream/field_names.h"
-#include "stream/stat.h"
-#include "tracepoint/tracepoint.h"
 
-/* What is worked out once for each event of the current stream. */
-struct event_binding {
-	const struct tracepoint *tracepoint; /* or NULL */
-	PyObject *name, *attr;
-	PyObject *event_name;   /* subsystem__event, for a tracepoint */
-	PyObject *handler_name; /* the same as a Python name, if it is not one already; or NULL */
-	PyObject *field_names;  /* a tuple, in the order of the tracepoint's fields */
-	size_t own_field_count; /* those that are not common */
-};
-
-struct script {
-	PyObject *runtime;      /* python/runtime.py */
-	PyObject *globals;      /* the script's */
-	PyObject *context;      /* the handlers' second argument */
-	PyObject *architecture; /* of the last stream that had samples and told, or NULL */
-	bool ended;
+struct python {
+	struct script script;
+	PyObject *runtime; /* runtime.py */
+	PyObject *globals; /* the script's */
+	PyObject *context; /* the handlers' second argument */
 	int exit_status;
-	PyThreadState *waiting; /* set while the script's other threads may run */
+	PyThreadState *saved_thread; /* set while the GIL is released */
 
-	struct session *session;
-	uint64_t input_deadline; /* after an interrupt */
-	bool input_stopped;
-	const struct step *sample_step;        /* only while a sample's handler runs */
-	VECTOR(struct event_binding) bindings; /* by event index */
-	bool expands_inlines;
-	bool resolves_lines; /* and inline frames: only once needed, since they cost time */
-	struct register_names *register_names; /* of the current stream, once they are needed */
-	struct stat_rounds counts;
-	bool counts_apart; /* the recording keeps each CPU and thread apart */
-	bool counts_unscaled;
-
+	struct register_names register_names;
+	uint32_t register_names_stream; /* the number of the stream that they are for, or 0 */
 	struct map strings; /* by the address of a name or id that lasts as long as the session */
 	struct {
 		uint64_t version;
@@ -57,14 +33,24 @@ struct script {
 	struct buffer scratch;
 };
 
-/* interpreter.c. Call it when Python has an exception set. */
-void script_handle_exception(struct script *script);
-/* Takes a call's result, which is NULL after an exception, and drops it. */
-void script_check(struct script *script, PyObject *result);
-void script_flush(struct script *script);
+/* Every entry to the engine starts here, as the GIL is released while waiting for input. */
+static inline struct python *python_resume(struct script *script)
+{
+	struct python *python = container_of(script, struct python, script);
+
+	if (unlikely(python->saved_thread)) {
+		PyEval_RestoreThread(python->saved_thread);
+		python->saved_thread = NULL;
+	}
+	return python;
+}
+
+/* interpreter.c. Drops a call's result. If that is NULL, reports the exception and ends the script.
+ */
+void python_check(struct python *python, PyObject *result);
 
 /* context.c */
-PyObject *context_module_create(struct script *script);
+PyObject *context_module_create(struct python *python);
 
 /* values.c */
 static inline PyObject *must(PyObject *object)
@@ -100,25 +86,25 @@ static inline PyObject *signed_value(int64_t number)
 void dict_put(PyObject *dict, PyObject *key, PyObject *value);
 void list_push(PyObject *list, PyObject *item);
 PyObject *bytes_value(struct span bytes);
-/* These three escape the text. */
-PyObject *text_value(struct script *script, struct span text);
-PyObject *lasting_text_value(struct script *script, const char *text);
-PyObject *comm_value(struct script *script, const struct thread *thread);
-PyObject *field_value(struct script *script, const struct tracepoint *tracepoint,
-		      const struct trace_field *field, struct span raw);
-void values_free(struct script *script);
+/* These three escape the text. The second caches by address, so its text must never be freed. */
+PyObject *text_value(struct python *python, struct span text);
+PyObject *lasting_text_value(struct python *python, const char *text);
+PyObject *comm_value(struct python *python, const struct thread *thread);
+void values_free(struct python *python);
 
-/* sample.c. These are about `sample_step`. */
-void resolve_lines(struct script *script);
-PyObject *callchain_value(struct script *script);
-PyObject *sample_value(struct script *script, const struct event_binding *binding,
-		       PyObject *callchain);
+/* sample.c. These describe the current sample. */
+PyObject *callchain_value(struct python *python);
+PyObject *sample_value(struct python *python, PyObject *callchain);
 
-/* handlers.c. A borrowed reference to the script's function of that name, or NULL. */
-PyObject *handler_find(const struct script *script, PyObject *name);
-bool handler_takes_only(PyObject *handler, size_t count);
-void handle_sample(struct script *script, const struct step *step);
-void bindings_clear(struct script *script);
-
-/* records.c. Takes every step but a sample. */
-void handle_record(struct script *script, const struct step *step);
+/* handlers.c and starter.c. See struct script_engine. */
+struct script_handler *python_find(struct script *script, const char *name);
+void python_call(struct script *script, struct script_handler *handler,
+		 const struct argument *arguments, size_t count, size_t optional);
+void python_call_process_event(struct script *script, struct script_handler *handler);
+void python_call_tracepoint(struct script *script, struct script_handler *handler,
+			    const struct argument *arguments, size_t count);
+void python_call_unhandled(struct script *script, struct script_handler *handler,
+			   const struct argument *arguments, size_t count);
+void python_define_labels(struct script *script, const char *trace_name,
+			  const struct trace_labels *labels);
+struct consumer *python_create_starter(struct session *session, struct output *output);

@@ -1,12 +1,12 @@
 /* The starter script. Names come from a recording, so only letters and digits reach it. */
-#include "base/intern.h"
+#include "script/python/private.h"
+
 #include "base/text.h"
 #include "script/handler_names.h"
-#include "script/script.h"
 
 #define WRAP_COLUMN 96
 
-static const char opening[] =
+static const char script_head[] =
 	"# Handlers for the events of a recording. Run them with: pscript THIS_FILE RECORDING\n"
 	"# See pscript(1) for the other handlers and for the helper modules.\n"
 	"import os\n"
@@ -41,7 +41,7 @@ static const char interval_handler[] = "\n\n"
 				       "def stat__interval(time):\n"
 				       "    print(f\"end of interval at {time / 1e9:.9f}\")\n";
 
-static const char closing[] =
+static const char script_tail[] =
 	"\n\n"
 	"def trace_unhandled(event_name, context, fields):\n"
 	"    show(event_name, fields[\"common_s\"], fields[\"common_ns\"], fields[\"common_pid\"],\n"
@@ -63,12 +63,15 @@ static const char reserved[] =
 	"common_nsecs common_pid common_comm common_callchain ";
 
 struct starter {
+	struct consumer consumer;
+	struct session *session;
+	bool has_readings; /* in the current stream */
 	struct buffer *out;
 	struct intern handlers; /* written so far */
 	struct buffer name;
 };
 
-/* Opens the handler named in `name`, unless it has been written. */
+/* Starts the handler named in `name`. Returns false if it has been written before. */
 static bool begin_handler(struct starter *starter)
 {
 	size_t known = starter->handlers.keys.count;
@@ -94,7 +97,7 @@ static const char *parameter_for(struct intern *taken, const struct trace_field 
 
 	if (*field->name <= '9')
 		buffer_put_byte(&name, '_');
-	name_put_identifier(&name, field->name);
+	put_identifier(&name, field->name);
 	while (intern_find(taken, buffer_span(&name)) != INTERN_ABSENT)
 		buffer_put_byte(&name, '_');
 
@@ -127,7 +130,7 @@ static void put_tracepoint_handler(struct starter *starter, const struct tracepo
 	struct buffer *out = starter->out, entries = {0};
 	struct intern taken = {0};
 
-	name_put_tracepoint_handler(&starter->name, tracepoint);
+	put_tracepoint_handler_name(&starter->name, tracepoint, python_engine.separator);
 	if (!begin_handler(starter))
 		return;
 	for (const char *word = reserved; *word; word = strchr(word, ' ') + 1)
@@ -160,9 +163,9 @@ static void put_tracepoint_handler(struct starter *starter, const struct tracepo
 	buffer_free(&entries);
 }
 
-static void put_count_handler(struct starter *starter, const struct event *event)
+static void put_stat_handler(struct starter *starter, const struct event *event)
 {
-	name_put_count_handler(&starter->name, event);
+	put_stat_handler_name(&starter->name, event);
 	if (begin_handler(starter))
 		text_format(starter->out,
 			    "cpu, thread, time, value, enabled, running):\n"
@@ -170,37 +173,53 @@ static void put_count_handler(struct starter *starter, const struct event *event
 			    buffer_string(&starter->name));
 }
 
-static void put_handlers_of_stream(struct starter *starter, struct session *session)
+static void note_readings(struct consumer *consumer, const struct step *step)
 {
-	bool has_counts = false;
+	container_of(consumer, struct starter, consumer)->has_readings |=
+		step->record.type == RECORD_STAT;
+}
 
-	for (const struct step *step; (step = session_next(session));)
-		has_counts |= step->record.type == RECORD_STAT;
-	vector_for_each(event, &session->header->events) {
-		const struct tracepoint *tracepoint = session_tracepoint(session, *event);
+static void put_handlers_of_stream(struct consumer *consumer)
+{
+	struct starter *starter = container_of(consumer, struct starter, consumer);
+
+	put_once(starter, script_head);
+	vector_for_each(event, &starter->session->header->events) {
+		const struct tracepoint *tracepoint = session_tracepoint(starter->session, *event);
 
 		starter->name.size = 0;
-		if (has_counts)
-			put_count_handler(starter, *event);
+		if (starter->has_readings)
+			put_stat_handler(starter, *event);
 		else if (tracepoint)
 			put_tracepoint_handler(starter, tracepoint);
 		else
 			put_once(starter, sample_handler);
 	}
-	if (has_counts)
+	if (starter->has_readings)
 		put_once(starter, interval_handler);
+	starter->has_readings = false;
 }
 
-void starter_write(struct session *session, struct buffer *out)
+static void finish(struct consumer *consumer)
 {
-	struct starter starter = {.out = out};
+	struct starter *starter = container_of(consumer, struct starter, consumer);
 
-	while (session_next_stream(session)) {
-		put_once(&starter, opening);
-		put_handlers_of_stream(&starter, session);
-	}
-	if (starter.handlers.keys.count)
-		buffer_put_string(out, closing);
-	intern_free(&starter.handlers);
-	buffer_free(&starter.name);
+	if (starter->handlers.keys.count)
+		buffer_put_string(starter->out, script_tail);
+	intern_free(&starter->handlers);
+	buffer_free(&starter->name);
+	free(starter);
+}
+
+struct consumer *python_create_starter(struct session *session, struct output *output)
+{
+	struct starter *starter = memory_new(struct starter);
+
+	starter->consumer = (struct consumer){.output = output,
+					      .other = note_readings,
+					      .end_stream = put_handlers_of_stream,
+					      .finish = finish};
+	starter->session = session;
+	starter->out = &output->buffer;
+	return &starter->consumer;
 }

@@ -1,0 +1,132 @@
+/*
+ * The interface between the dispatch of records and a script's language.
+ *
+ * An engine embeds struct script in its own state. If the script raises an error or exits, the
+ * engine reports that and sets `ended`. All text from the recording is for the engine to escape.
+ * Each `const char *` here lasts as long as the script, so an engine may cache by its address.
+ */
+#pragma once
+
+#include "base/intern.h"
+#include "session/session.h"
+#include "tracepoint/tracepoint.h"
+
+enum argument_type {
+	ARGUMENT_NONE, /* a field that lies outside its payload */
+	ARGUMENT_SIGNED,
+	ARGUMENT_UNSIGNED,
+	ARGUMENT_BOOL,
+	ARGUMENT_NAME,
+	ARGUMENT_TEXT,
+	ARGUMENT_BYTES,
+	/* The engine makes these from the current sample. */
+	ARGUMENT_CONTEXT,
+	ARGUMENT_COMM,
+	ARGUMENT_CALLCHAIN,
+};
+
+struct argument {
+	enum argument_type type;
+	union {
+		uint64_t number;
+		const char *name;
+		struct span bytes; /* TEXT and BYTES */
+	};
+};
+
+/* A tracepoint's handler gets these arguments, and then each field that is not a common one. */
+enum {
+	TRACE_EVENT_NAME,
+	TRACE_CONTEXT,
+	TRACE_CPU,
+	TRACE_SECONDS,
+	TRACE_NANOSECONDS,
+	TRACE_TID,
+	TRACE_COMM,
+	TRACE_CALLCHAIN,
+	TRACE_FIRST_FIELD
+};
+
+/* One of the current stream's events. */
+struct script_event {
+	const char *name;
+	struct buffer attr;                  /* padded as perf passes it */
+	const struct tracepoint *tracepoint; /* or NULL, and then the rest is unset */
+	const char *trace_name;              /* subsystem, the engine's separator, event */
+	const char *handler_name;            /* the same, made into an identifier */
+	VECTOR(const char *) field_names;    /* of the arguments from TRACE_FIRST_FIELD on */
+};
+
+struct script {
+	const struct script_engine *engine;
+	bool ended;
+	bool inlines; /* stacks that were unwound from a dump get their inline frames */
+
+	/* The dispatch fills in the rest. */
+	struct session *session;
+	const struct step *step; /* this and `event` are set only while a sample's handler runs */
+	const struct script_event *event;
+	const char *arch; /* of the last stream that had samples and named one, or NULL */
+	struct intern names;
+};
+
+struct script_handler; /* a function of the script's, valid until the script next runs */
+
+struct script_engine {
+	const char *separator; /* between a tracepoint's subsystem and its name */
+
+	/* Runs the top level. `arguments` ends with a NULL. After a failure, the result has ended.
+	 */
+	struct script *(*load)(const char *path, char *const *arguments);
+	/* Ends the interpreter and frees the script. Returns the status that it exited with, or 0.
+	 */
+	int (*close)(struct script *script);
+	/* Writes a script that has a handler for each event of the session. */
+	struct consumer *(*create_starter)(struct session *session, struct output *output);
+
+	/* NULL if the script does not define it now. */
+	struct script_handler *(*find)(struct script *script, const char *name);
+	/* Leaves out the last `optional` arguments if the handler has no parameters for them. */
+	void (*call)(struct script *script, struct script_handler *handler,
+		     const struct argument *arguments, size_t count, size_t optional);
+	/* Languages differ in how they pass a sample to these three kinds of handler. */
+	void (*call_process_event)(struct script *script, struct script_handler *handler);
+	void (*call_tracepoint)(struct script *script, struct script_handler *handler,
+				const struct argument *arguments, size_t count);
+	void (*call_unhandled)(struct script *script, struct script_handler *handler,
+			       const struct argument *arguments, size_t count);
+	/* Tells the script the names of a field's values or flags. */
+	void (*define_labels)(struct script *script, const char *trace_name,
+			      const struct trace_labels *labels);
+
+	/* Runs pending signal handlers and flushes. Other threads may run until the next call. */
+	void (*idle)(struct script *script);
+};
+
+extern const struct script_engine python_engine;
+
+static inline struct argument signed_argument(int64_t number)
+{
+	return (struct argument){ARGUMENT_SIGNED, .number = (uint64_t)number};
+}
+
+static inline struct argument unsigned_argument(uint64_t number)
+{
+	return (struct argument){ARGUMENT_UNSIGNED, .number = number};
+}
+
+/* Calls the handler of this name, if there is one. See call() for `optional`. */
+static inline void script_call(struct script *script, const char *name,
+			       const struct argument *arguments, size_t count, size_t optional)
+{
+	struct script_handler *handler = script->ended ? NULL : script->engine->find(script, name);
+
+	if (handler)
+		script->engine->call(script, handler, arguments, count, optional);
+}
+
+/* Returns a copy that lasts as long as the script. */
+static inline const char *script_keep(struct script *script, struct span text)
+{
+	return intern_text(&script->names, intern_add(&script->names, text));
+}
