@@ -1,4 +1,4 @@
-#include "base/io.h"
+#include "base/temp.h"
 #include "cli/filter.h"
 #include "merge/sort.h"
 

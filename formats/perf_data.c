@@ -7,6 +7,7 @@
 #include "base/diag.h"
 #include "base/intern.h"
 #include "base/io.h"
+#include "base/temp.h"
 #include "stream/encode.h"
 #include "stream/feature.h"
 #include "stream/write/writer.h"

@@ -1,5 +1,5 @@
 /*
- * System calls with their retry loops. Unless noted, these report nothing: they return false and
+ * System calls with their retry loops. These report nothing: they return false and
  * leave the cause in errno.
  */
 #pragma once
@@ -22,14 +22,6 @@ bool read_file(const char *path, struct buffer *out);
 int open_regular_file(const char *path, struct stat *status);
 /* strerror(), but ENOTSUP is as above and ENOEXEC is as in elf/file.h. */
 const char *open_error_text(int error);
-
-/* Where temporary files go; the default is TMPDIR, then /tmp. The string must stay valid. */
-void temp_set_directory(const char *directory);
-const char *temp_directory(void);
-/* An unlinked file. On failure it reports the error and returns -1. */
-int temp_open(void);
-/* Reports that a temporary file could not be used, by errno. */
-void temp_report_failure(void);
 
 /* Asks for a larger buffer if `fd` is a pipe, to save context switches. */
 void pipe_enlarge(int fd);

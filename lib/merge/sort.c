@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
-#include "base/io.h"
+#include "base/temp.h"
 #include "merge/merge.h"
 
 struct sorter {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/temp.h"
 
 #define MOST_IN_MEMORY (8 * MIB)
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/temp.h"
 #include "stream/event.h"
 
 #define CHUNK_SIZE (256 * KIB)

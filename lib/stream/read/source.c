@@ -11,6 +11,7 @@
 #include "base/diag.h"
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/temp.h"
 #include "sys/signals.h"
 
 /* Small enough that the bytes are still in the CPU's cache when they are parsed. */
