@@ -112,8 +112,8 @@ static const struct cli_option options[] = {
 	{0, "all-cgroups", FLAG(cgroups), "record each sample's cgroup"},
 	{0, "no-bpf-event", NULL, cli_flag, &settings.no_bpf_events, "do not describe BPF programs"},
 	{0, "buildid-mmap", NULL, ignore_option, NULL, "record build ids in mappings (always on)"},
-	{'B', "no-buildid", NULL, ignore_option, NULL, "skip the build-id pass (always skipped)"},
-	{'N', "no-buildid-cache", NULL, ignore_option, NULL, "skip the build-id cache (always skipped)"},
+	{'B', "no-buildid", NULL, ignore_option, NULL, "no effect: there is no build-id pass"},
+	{'N', "no-buildid-cache", NULL, ignore_option, NULL, "no effect: no cache is filled"},
 
 	{'m', "mmap-pages", "PAGES", settings_parse_ring_size, &settings,
 	 "size of each CPU's ring, in pages or as 8M"},

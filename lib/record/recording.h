@@ -2,7 +2,7 @@
  * The open events and the path of their records to the output: counters, rings, drain and queue.
  * With --stat there are no rings and no drain, and counter readings go straight to the queue.
  *
- * Fill in `settings` and `plan` and call open, enable, start_writing, finish and close_events.
+ * Set `settings` and `plan`, then call open, enable, start_writing, finish and close_events.
  * Failures are reported here. `elapsed` is the time since the start, in nanoseconds.
  */
 #pragma once
