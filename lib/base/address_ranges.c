@@ -79,14 +79,15 @@ void address_ranges_link(struct address_ranges *ranges)
 	}
 }
 
-struct address_range *address_ranges_find_reach(const struct address_ranges *ranges,
-						uint64_t address, struct reach *reach)
+struct address_range *address_ranges_lookup(const struct address_ranges *ranges, uint64_t address,
+					    struct valid_range *valid)
 {
 	struct address_range *found = ranges->all.items;
 	size_t count = ranges->all.count;
 
 	if (!count || address < found->start) {
-		*reach = (struct reach){address, (count ? found->start : UINT64_MAX) - address};
+		*valid = (struct valid_range){address,
+					      (count ? found->start : UINT64_MAX) - address};
 		return NULL;
 	}
 	for (; count > 1; count -= count / 2)
@@ -94,23 +95,23 @@ struct address_range *address_ranges_find_reach(const struct address_ranges *ran
 
 	bool is_last = found + 1 == ranges->all.items + ranges->all.count;
 
-	*reach = (struct reach){address - found->start,
-				(is_last ? UINT64_MAX : found[1].start) - address};
+	*valid = (struct valid_range){address - found->start,
+				      (is_last ? UINT64_MAX : found[1].start) - address};
 	while (address >= found->end) {
-		reach->below = min_u64(reach->below, address - found->end);
+		valid->below = min_u64(valid->below, address - found->end);
 		if (!found->outer)
 			return NULL;
 		found = &ranges->all.items[found->outer - 1];
 	}
-	reach->onward = min_u64(reach->onward, found->end - address);
+	valid->onward = min_u64(valid->onward, found->end - address);
 	return found;
 }
 
 struct address_range *address_ranges_find(const struct address_ranges *ranges, uint64_t address)
 {
-	struct reach ignored;
+	struct valid_range ignored;
 
-	return address_ranges_find_reach(ranges, address, &ignored);
+	return address_ranges_lookup(ranges, address, &ignored);
 }
 
 struct address_range *address_ranges_first_alias(const struct address_ranges *ranges,

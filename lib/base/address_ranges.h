@@ -16,9 +16,9 @@ struct address_range {
 	uint32_t outer; /* 1 + the index of the nearest earlier range that reaches further, or 0 */
 };
 
-/* The addresses around one that have its answer: so many below it, and so many from it onward. */
-struct reach {
-	uint64_t below, onward; /* both 0 if nothing is known of its neighbours */
+/* How far below an address, and from it onward, a look-up gives the same result. */
+struct valid_range {
+	uint64_t below, onward; /* both 0 if that is unknown */
 };
 
 struct address_ranges {
@@ -35,8 +35,8 @@ void address_ranges_sort(struct address_ranges *ranges);
 void address_ranges_link(struct address_ranges *ranges);
 /* The last range in sorted order that holds the address, or NULL. */
 struct address_range *address_ranges_find(const struct address_ranges *ranges, uint64_t address);
-struct address_range *address_ranges_find_reach(const struct address_ranges *ranges,
-						uint64_t address, struct reach *reach);
+struct address_range *address_ranges_lookup(const struct address_ranges *ranges, uint64_t address,
+					    struct valid_range *valid);
 /* The first of the ranges that start where `range` does. */
 struct address_range *address_ranges_first_alias(const struct address_ranges *ranges,
 						 struct address_range *range);

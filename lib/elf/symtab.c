@@ -244,9 +244,9 @@ static uint8_t binding_of(const struct address_range *symbol)
 	return symbol->tag & IS_WEAK ? STB_WEAK : symbol->tag & IS_GLOBAL ? STB_GLOBAL : STB_LOCAL;
 }
 
-struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct reach *reach)
+struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct valid_range *valid)
 {
-	struct address_range *symbol = address_ranges_find_reach(&table->symbols, address, reach);
+	struct address_range *symbol = address_ranges_lookup(&table->symbols, address, valid);
 
 	if (symbol && !(symbol->tag & IS_CHOSEN))
 		choose_alias(table, symbol);

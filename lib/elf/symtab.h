@@ -41,7 +41,7 @@ void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const 
 void symtab_finish(struct symtab *table);
 void symtab_free(struct symtab *table);
 
-struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct reach *reach);
+struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct valid_range *valid);
 /* True if the address and the byte before it both belong to assembly labels (STT_NOTYPE). */
 bool symtab_is_between_labels(const struct symtab *table, uint64_t address);
 /* By a linear search. */

@@ -33,7 +33,7 @@ struct lookup_result {
 	const void *inlined_call;  /* one pointer for all addresses with these inlines, or NULL */
 	struct source_line source; /* the outermost call, if there are inlines */
 	const char *reason;        /* why there is no symbol, or NULL */
-	struct reach reach;        /* the nearby addresses that differ only in `offset` */
+	struct valid_range valid;  /* the nearby addresses that differ only in `offset` */
 };
 
 static inline bool lookup_result_is_empty(const struct lookup_result *result)

@@ -286,7 +286,7 @@ void object_find(struct object *object, uint64_t address, bool is_return, unsign
 	is_return &= !is_entry;
 
 	struct elf_symbol symbol =
-		symtab_find(object_symbols(object), address - is_return, &result->reach);
+		symtab_find(object_symbols(object), address - is_return, &result->valid);
 
 	if (symbol.name) {
 		result->symbol = symbol.name;
@@ -295,8 +295,8 @@ void object_find(struct object *object, uint64_t address, bool is_return, unsign
 		result->binding = symbol.binding;
 	}
 	/* The range's last return address is the start of the next function, so leave it out. */
-	if (is_entry || (is_return && !--result->reach.onward))
-		result->reach = (struct reach){0};
+	if (is_entry || (is_return && !--result->valid.onward))
+		result->valid = (struct valid_range){0};
 	if (!result->symbol)
 		result->reason = reason_for_no_symbol(object);
 	if (!(flags & (LOOKUP_INLINES | LOOKUP_LINES)) || !object_dwarf(object) ||
@@ -311,5 +311,5 @@ void object_find(struct object *object, uint64_t address, bool is_return, unsign
 	lines_find(object->lines, address - is_return, flags, result);
 	/* Without a symbol, the range may span several functions. */
 	if (!result->symbol && result->inline_count)
-		result->reach = (struct reach){0};
+		result->valid = (struct valid_range){0};
 }

@@ -36,7 +36,7 @@ static struct range_cache_page *page_with_room(struct range_cache *cache, uint64
 	return page;
 }
 
-void range_cache_add(struct range_cache *cache, uint64_t address, struct reach reach,
+void range_cache_add(struct range_cache *cache, uint64_t address, struct valid_range valid,
 		     const struct place *place)
 {
 	struct range_cache_page *page = page_with_room(cache, address >> RANGE_PAGE_BITS);
@@ -44,9 +44,9 @@ void range_cache_add(struct range_cache *cache, uint64_t address, struct reach r
 
 	while (page->count[unused])
 		unused++;
-	reach = range_cache_clip(address, reach);
-	page->first[unused] = (uint16_t)(address % RANGE_PAGE_SIZE - reach.below);
-	page->count[unused] = (uint16_t)(reach.below + reach.onward);
+	valid = range_cache_clip(address, valid);
+	page->first[unused] = (uint16_t)(address % RANGE_PAGE_SIZE - valid.below);
+	page->count[unused] = (uint16_t)(valid.below + valid.onward);
 	page->places[unused] = place;
 }
 

@@ -58,15 +58,15 @@ static inline const struct place *range_cache_find(const struct range_cache *cac
 	return NULL;
 }
 
-void range_cache_add(struct range_cache *cache, uint64_t address, struct reach reach,
+void range_cache_add(struct range_cache *cache, uint64_t address, struct valid_range valid,
 		     const struct place *place);
 void range_cache_free(struct range_cache *cache);
 
 /* Clips a range to the address's page. */
-static inline struct reach range_cache_clip(uint64_t address, struct reach reach)
+static inline struct valid_range range_cache_clip(uint64_t address, struct valid_range valid)
 {
 	uint64_t offset = address % RANGE_PAGE_SIZE;
 
-	return (struct reach){min_u64(reach.below, offset),
-			      min_u64(reach.onward, RANGE_PAGE_SIZE - offset)};
+	return (struct valid_range){min_u64(valid.below, offset),
+				    min_u64(valid.onward, RANGE_PAGE_SIZE - offset)};
 }

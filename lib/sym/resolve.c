@@ -38,15 +38,15 @@ static bool find_in_kernel(struct machine_view *view, const struct address_query
 
 /* The range was found in link-time addresses, so it fits file offsets only within one segment. */
 static void limit_to_segment(const struct object *object, const struct lookup_key *key,
-			     struct reach *reach)
+			     struct valid_range *valid)
 {
 	uint64_t offset = key->address - key->is_return, first, last;
 
-	*reach = range_cache_clip(key->address, *reach);
-	if (!reach->onward || !object_link_address(object, offset - reach->below, &first) ||
-	    !object_link_address(object, offset + reach->onward - 1, &last) ||
-	    last - first != reach->below + reach->onward - 1)
-		*reach = (struct reach){0};
+	*valid = range_cache_clip(key->address, *valid);
+	if (!valid->onward || !object_link_address(object, offset - valid->below, &first) ||
+	    !object_link_address(object, offset + valid->onward - 1, &last) ||
+	    last - first != valid->below + valid->onward - 1)
+		*valid = (struct valid_range){0};
 }
 
 /* False if there is no file to look in. */
@@ -73,7 +73,7 @@ static bool find_in_files(struct machine_view *view, const struct address_query 
 	else
 		result->reason = object->main->damaged || !object->segments.count ? FILE_IS_DAMAGED
 										  : NO_SYMBOL_THERE;
-	limit_to_segment(object, key, &result->reach);
+	limit_to_segment(object, key, &result->valid);
 	return true;
 }
 
@@ -141,9 +141,9 @@ static const struct place *make_place(struct machine_view *view, const struct ad
 	struct place_cache *cache = place_cache_of(&state->places, variant);
 	const struct place *place;
 
-	if (result.reach.onward && may_cache_range(view, query)) {
+	if (result.valid.onward && may_cache_range(view, query)) {
 		place = places_make_function(view->places, dso, &result, key->address);
-		range_cache_add(&cache->by_range, key->address, result.reach, place);
+		range_cache_add(&cache->by_range, key->address, result.valid, place);
 		return place;
 	}
 	place = places_make(

@@ -84,28 +84,29 @@ static void finish_index(struct lines *lines, struct address_ranges *index)
 	vector_push(&lines->indexes, index);
 }
 
-/* As address_ranges_find(), and narrows `reach` to the addresses that have the same answer. */
+/* As address_ranges_find(), and narrows `valid` to the addresses that have the same answer. */
 static struct address_range *find_within(const struct address_ranges *index, uint64_t address,
-					 struct reach *reach)
+					 struct valid_range *valid)
 {
-	struct reach own;
-	struct address_range *found = address_ranges_find_reach(index, address, &own);
+	struct valid_range own;
+	struct address_range *found = address_ranges_lookup(index, address, &own);
 
-	*reach = (struct reach){min_u64(reach->below, own.below),
-				min_u64(reach->onward, own.onward)};
+	*valid = (struct valid_range){min_u64(valid->below, own.below),
+				      min_u64(valid->onward, own.onward)};
 	return found;
 }
 
 /* When a linker merges identical functions, the first DIE describes the copy that it kept. */
-static void *find_first(const struct address_ranges *index, uint64_t address, struct reach *reach)
+static void *find_first(const struct address_ranges *index, uint64_t address,
+			struct valid_range *valid)
 {
-	struct address_range *found = find_within(index, address, reach);
+	struct address_range *found = find_within(index, address, valid);
 
 	if (!found)
 		return NULL;
 	for (found = address_ranges_first_alias(index, found); address >= found->end; found++)
-		reach->below = min_u64(reach->below, address - found->end);
-	reach->onward = min_u64(reach->onward, found->end - address);
+		valid->below = min_u64(valid->below, address - found->end);
+	valid->onward = min_u64(valid->onward, found->end - address);
 	return (void *)found->value;
 }
 
@@ -285,12 +286,12 @@ static void index_calls(struct lines *lines, struct function *function, Dwarf_Di
 }
 
 static struct call *innermost_call(struct lines *lines, struct unit *unit, uint64_t address,
-				   struct reach *reach)
+				   struct valid_range *valid)
 {
 	if (!unit->indexed)
 		index_unit(lines, unit);
 
-	struct function *function = find_first(&unit->functions, address, reach);
+	struct function *function = find_first(&unit->functions, address, valid);
 
 	if (!function)
 		return NULL;
@@ -300,7 +301,7 @@ static struct call *innermost_call(struct lines *lines, struct unit *unit, uint6
 		finish_index(lines, &function->calls);
 	}
 
-	const struct address_range *found = find_within(&function->calls, address, reach);
+	const struct address_range *found = find_within(&function->calls, address, valid);
 
 	return found ? (struct call *)found->value : NULL;
 }
@@ -397,18 +398,18 @@ static struct source_line source_of_address(struct lines *lines, struct unit *un
 
 void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lookup_result *result)
 {
-	struct unit *unit = find_first(&lines->units, address, &result->reach);
+	struct unit *unit = find_first(&lines->units, address, &result->valid);
 
 	if (!unit)
 		return;
 	if (flags & LOOKUP_LINES) {
 		result->source = source_of_address(lines, unit, address);
-		result->reach = (struct reach){0};
+		result->valid = (struct valid_range){0};
 	}
 	if (!(flags & LOOKUP_INLINES))
 		return;
 
-	struct call *call = innermost_call(lines, unit, address, &result->reach);
+	struct call *call = innermost_call(lines, unit, address, &result->valid);
 
 	result->inlines = lines->frames;
 	result->inlined_call = call;

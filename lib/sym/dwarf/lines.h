@@ -17,6 +17,6 @@ struct lines *lines_create(Dwarf *dwarf);
 void lines_destroy(struct lines *lines);
 /* Whether some of the DWARF that was needed so far could not be read. Takes NULL. */
 bool lines_saw_damage(const struct lines *lines);
-/* Fills in what `flags` asks about a link-time address, and narrows the reach to match. */
+/* Fills in what `flags` asks about a link-time address, and narrows its valid range to match. */
 void lines_find(struct lines *lines, uint64_t address, unsigned flags,
 		struct lookup_result *result);

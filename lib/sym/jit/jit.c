@@ -71,11 +71,9 @@ static void search_dump(struct jit *jit, const struct locator *locator,
 				 string_format("%s%s", locator->paths.root, binary->path), 0);
 		if (!is_local)
 			continue;
-		try_open(&jit->dump, string_format("/proc/%d/root%s", process->pid, binary->path),
-			 binary->inode);
+		try_open(&jit->dump, proc_root_path(process->pid, binary->path), binary->inode);
 		try_open(&jit->dump,
-			 string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process->pid,
-				       mapping->start, mapping->end),
+			 proc_map_files_path(process->pid, mapping->start, mapping->end),
 			 binary->inode);
 		try_open(&jit->dump, string_copy(binary->path), binary->inode);
 	}

@@ -187,7 +187,7 @@ void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t ad
 	if (is_return && (!symbol || is_padding(name_of(table, symbol))))
 		symbol = find_symbol(table, symbols, address - 1, &end);
 	else if (symbol)
-		result->reach = (struct reach){address - symbol->start, end - address};
+		result->valid = (struct valid_range){address - symbol->start, end - address};
 	if (!symbol)
 		return;
 	if (module && strcmp(intern_text(&table->module_names, module_of(symbol)), module) != 0)
