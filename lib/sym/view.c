@@ -42,13 +42,20 @@ static struct dso_state *dso_of(struct machine_view *view, const struct binary *
 	return places_dso(view->places, &dso);
 }
 
+/* The frame cache points into the binary's caches, so it goes too. */
+static void drop_places(struct machine_view *view, struct binary_state *state)
+{
+	places_retire(state->dso, &state->places);
+	frame_cache_clear(&view->frame_cache);
+}
+
 static void reset_state(struct machine_view *view, struct binary_state *state,
 			const struct binary *binary)
 {
 	struct object *object = state->object;
 
 	if (state->dso)
-		places_retire(state->dso, &state->places);
+		drop_places(view, state);
 	if (object && !build_id_equal(&object->main->id, &binary->build_id))
 		object = NULL;
 	*state = (struct binary_state){
@@ -96,7 +103,7 @@ void view_drop_places(struct machine_view *view)
 {
 	vector_for_each(state, &view->binaries) {
 		if (*state) {
-			places_retire((*state)->dso, &(*state)->places);
+			drop_places(view, *state);
 			(*state)->has_embedded_reason = false;
 		}
 	}
@@ -145,9 +152,10 @@ static void set_object(struct machine_view *view, struct binary_state *state, st
 	state->proven = found.proven;
 	state->object =
 		object_store_add(view->store, &view->locator, found.file, state->path, process);
-	places_retire(state->dso, &state->places);
-	if (state->searched)
-		frame_cache_clear(&view->frame_cache);
+	if (state->searched) /* its addresses were cached as unknown */
+		drop_places(view, state);
+	else
+		places_retire(state->dso, &state->places);
 }
 
 static void open_through_process(struct machine_view *view, struct binary_state *state,
@@ -172,8 +180,7 @@ static void drop_if_overwritten(struct machine_view *view, struct binary_state *
 	state->reason = "the file was overwritten during the recording, which has no build id";
 	state->searched = true;
 	state->tried_serial = UINT64_MAX;
-	places_retire(state->dso, &state->places);
-	frame_cache_clear(&view->frame_cache);
+	drop_places(view, state);
 }
 
 /* A file that is deleted, or in a container, can be opened only while its process lives. */

@@ -1,10 +1,12 @@
 /*
  * Names embedded in a stream, as NOTE_SYMBOLS records; perfpipe-stream(5) specifies them.
  *
- * A writer numbers its definitions, and every note says who wrote it and which number comes next.
- * So the notes of several writers may interleave, and a lost note costs only what it defined.
- * Notes overtake other records, so nothing in them refers to the state of a process: a file's names
- * are keyed by the file, and those of generated code by pid and time.
+ * A note is a list of entries. A definition takes the next number, by which later entries refer
+ * to it. Each note names its writer and its first number, so several writers' notes may interleave,
+ * and losing a note loses only what it defined.
+ *
+ * Every address has an owner: a binary, or for JIT code a pid. Notes can arrive before earlier
+ * records, so they never refer to a process's mappings, and JIT addresses carry a time.
  */
 #pragma once
 
@@ -21,15 +23,13 @@ enum embed_entry {
 	ENTRY_PROCESS,
 	ENTRY_FUNCTION,
 	ENTRY_CALL,
-	/* Facts. */
+	/* Entries that take no number. */
 	ENTRY_ADDRESS,
 	ENTRY_RETURN_ADDRESS,
 	ENTRY_REASON,
 };
 
-/*
- * What tells apart the binaries of one path, besides a build id. The kernel has its load address.
- */
+/* Tells apart the binaries of one path. For the kernel, its load address serves. */
 static inline uint64_t embed_inode(const struct binary *binary)
 {
 	return binary->kind == BINARY_KERNEL ? binary->anchor_address : binary->inode;
@@ -48,15 +48,15 @@ void embed_put_reason(struct embed_writer *writer, const struct lookup_key *key,
 		      const char *reason);
 void embed_flush(struct embed_writer *writer);
 
-/* One stream's notes. */
+/* What one stream's notes have said so far. */
 struct embed_reader;
 
-/* Hears of each address of a binary that gets names. `path` is from the reader's `strings`. */
+/* Called for each new address of a binary. `path` is from the reader's `strings`. */
 typedef void embed_listener(void *context, const char *path, uint64_t address, bool is_return);
 
 enum embed_answer {
 	NOT_EMBEDDED,
-	OWNER_EMBEDDED, /* but not this address; `names` has at most a reason */
+	OWNER_EMBEDDED, /* but not this address; the result has at most a reason */
 	ADDRESS_EMBEDDED,
 };
 
@@ -64,9 +64,9 @@ enum embed_answer {
 struct embed_reader *embed_reader_create(struct intern *strings, embed_listener *listener,
 					 void *context);
 void embed_reader_destroy(struct embed_reader *reader);
-/* Reports faults under the name `input`. */
+/* Takes a note's contents. `input` names the stream in messages. */
 void embed_read(struct embed_reader *reader, struct span contents, const char *input);
 enum embed_answer embed_find(struct embed_reader *reader, const struct lookup_key *key,
 			     struct lookup_result *result);
-/* Drops what was said about a pid before `time`. */
+/* The pid has exited or exec'd at `time`, so its earlier names no longer apply. */
 void embed_forget_process(struct embed_reader *reader, int32_t pid, uint64_t time);

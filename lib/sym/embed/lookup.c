@@ -1,7 +1,7 @@
 #include "sym/embed/reader_private.h"
 
-/* An id may have reached either side later, by path, so an inode is the better witness. */
-static bool describes(const struct owner *owner, const struct binary *binary)
+/* The inode decides first, because a build id may have been assigned later, by path alone. */
+static bool is_owner_of(const struct embedded_owner *owner, const struct binary *binary)
 {
 	if (owner->inode && embed_inode(binary))
 		return owner->inode == embed_inode(binary) && owner->major == binary->major &&
@@ -12,12 +12,12 @@ static bool describes(const struct owner *owner, const struct binary *binary)
 	       (!owner->id.size || !binary->same_path);
 }
 
-static void tell(struct embed_reader *reader, const struct fact *fact, uint64_t address,
-		 struct lookup_result *result)
+static void fill_result(struct embed_reader *reader, const struct embedded_address *entry,
+			uint64_t address, struct lookup_result *result)
 {
-	const struct scope *scope = fact->scope;
+	const struct embedded_scope *scope = entry->scope;
 
-	*result = (struct lookup_result){.inlines = reader->frames, .source = fact->source};
+	*result = (struct lookup_result){.inlines = reader->frames, .source = entry->source};
 	for (; scope->caller; scope = scope->caller) {
 		reader->frames[result->inline_count++] =
 			(struct inline_frame){scope->name, result->source};
@@ -36,20 +36,21 @@ static void tell(struct embed_reader *reader, const struct fact *fact, uint64_t 
 static enum embed_answer find_in_process(struct embed_reader *reader, const struct lookup_key *key,
 					 struct lookup_result *result)
 {
-	const struct owner *owner = map_get(&reader->processes, (uint32_t)key->pid);
+	const struct embedded_owner *owner = map_get(&reader->processes, (uint32_t)key->pid);
 
-	if (!owner || !owner->covered)
+	if (!owner || !owner->is_embedded)
 		return NOT_EMBEDDED;
 
-	const struct fact *fact = map_get(&owner->facts[key->is_return], key->address);
+	const struct embedded_address *entry =
+		map_get(&owner->addresses[key->is_return], key->address);
 
-	while (fact && fact->time > key->time)
-		fact = fact->earlier;
-	if (!fact || fact->time < owner->valid_from) {
+	while (entry && entry->time > key->time)
+		entry = entry->earlier;
+	if (!entry || entry->time < owner->valid_from) {
 		result->reason = owner->reason;
 		return OWNER_EMBEDDED;
 	}
-	tell(reader, fact, key->address, result);
+	fill_result(reader, entry, key->address, result);
 	return ADDRESS_EMBEDDED;
 }
 
@@ -62,19 +63,20 @@ enum embed_answer embed_find(struct embed_reader *reader, const struct lookup_ke
 		return find_in_process(reader, key, result);
 
 	uint32_t path = intern_find(reader->strings, name_span(key->binary->path));
-	const struct owner *owner =
+	const struct embedded_owner *owner =
 		path == INTERN_ABSENT
 			? NULL
 			: map_get(&reader->binaries, (uintptr_t)intern_text(reader->strings, path));
 
 	for (; owner && lookup_result_is_empty(result); owner = owner->same_path) {
-		if (!describes(owner, key->binary))
+		if (!is_owner_of(owner, key->binary))
 			continue;
 
-		const struct fact *fact = map_get(&owner->facts[key->is_return], key->address);
+		const struct embedded_address *entry =
+			map_get(&owner->addresses[key->is_return], key->address);
 
-		if (fact) {
-			tell(reader, fact, key->address, result);
+		if (entry) {
+			fill_result(reader, entry, key->address, result);
 			answer = ADDRESS_EMBEDDED;
 		} else if (answer != ADDRESS_EMBEDDED) {
 			result->reason = owner->reason;
@@ -86,15 +88,15 @@ enum embed_answer embed_find(struct embed_reader *reader, const struct lookup_ke
 
 void embed_forget_process(struct embed_reader *reader, int32_t pid, uint64_t time)
 {
-	struct owner *owner = map_get(&reader->processes, (uint32_t)pid);
+	struct embedded_owner *owner = map_get(&reader->processes, (uint32_t)pid);
 
 	if (!owner)
 		return;
 	owner->valid_from = time;
 	if (owner->latest < time) {
-		map_free(&owner->facts[0]);
-		map_free(&owner->facts[1]);
-		owner->covered = false;
+		map_free(&owner->addresses[0]);
+		map_free(&owner->addresses[1]);
+		owner->is_embedded = false;
 		owner->reason = NULL;
 	}
 }

@@ -1,7 +1,7 @@
 #include "base/diag.h"
 #include "sym/embed/reader_private.h"
 
-/* A definition's kind rides in the low bits of its pointer. */
+/* A definition is stored as a pointer, with its kind in the low bits. */
 enum definition_kind {
 	IS_STRING,
 	IS_OWNER,
@@ -9,8 +9,7 @@ enum definition_kind {
 	KIND_MASK = 3
 };
 
-/* One note being read. */
-struct note {
+struct note_parser {
 	struct embed_reader *reader;
 	struct cursor bytes;
 	struct map *definitions;
@@ -36,8 +35,8 @@ void embed_reader_destroy(struct embed_reader *reader)
 	map_for_each(slot, &reader->writers)
 		map_free(map_slot_pointer(slot));
 	vector_for_each(owner, &reader->owners) {
-		map_free(&(*owner)->facts[0]);
-		map_free(&(*owner)->facts[1]);
+		map_free(&(*owner)->addresses[0]);
+		map_free(&(*owner)->addresses[1]);
 	}
 	vector_free(&reader->owners);
 	map_free(&reader->writers);
@@ -47,210 +46,213 @@ void embed_reader_destroy(struct embed_reader *reader)
 	free(reader);
 }
 
-static void define(struct note *note, enum definition_kind kind, const void *value)
+static void define(struct note_parser *parser, enum definition_kind kind, const void *value)
 {
-	if (!note->dangling && !note->bytes.failed)
-		map_put_number(note->definitions, note->next_number, (uintptr_t)value | kind);
-	note->next_number++;
+	if (!parser->dangling && !parser->bytes.failed)
+		map_put_number(parser->definitions, parser->next_number, (uintptr_t)value | kind);
+	parser->next_number++;
 }
 
-/* Only a string may be 0, for none. */
-static void *read_reference(struct note *note, enum definition_kind kind)
+/* The number 0 means "none", which only a string may be. */
+static void *read_reference(struct note_parser *parser, enum definition_kind kind)
 {
-	uint64_t number = cursor_varint(&note->bytes);
-	uint64_t found = map_get_number(note->definitions, number);
+	uint64_t number = cursor_varint(&parser->bytes);
+	uint64_t found = map_get_number(parser->definitions, number);
 
 	if (!number && kind == IS_STRING)
 		return NULL;
-	if (!number || number >= note->next_number || (found && (found & KIND_MASK) != kind)) {
-		cursor_fail(&note->bytes);
+	if (!number || number >= parser->next_number || (found && (found & KIND_MASK) != kind)) {
+		cursor_fail(&parser->bytes);
 		found = 0;
 	}
-	note->dangling |= !found;
+	parser->dangling |= !found;
 	return (void *)(uintptr_t)(found & ~(uint64_t)KIND_MASK);
 }
 
-static struct source_line read_source(struct note *note)
+static struct source_line read_source(struct note_parser *parser)
 {
-	const char *file = read_reference(note, IS_STRING);
+	const char *file = read_reference(parser, IS_STRING);
 
-	return (struct source_line){file, (uint32_t)cursor_varint(&note->bytes)};
+	return (struct source_line){file, (uint32_t)cursor_varint(&parser->bytes)};
 }
 
-static bool is_sound(const struct note *note)
+static bool is_valid(const struct note_parser *parser)
 {
-	return !note->dangling && !note->bytes.failed;
+	return !parser->dangling && !parser->bytes.failed;
 }
 
-static void read_string(struct note *note)
+static void read_string(struct note_parser *parser)
 {
-	struct intern *strings = note->reader->strings;
-	uint32_t number = intern_add(strings, name_span(cursor_string(&note->bytes)));
+	struct intern *strings = parser->reader->strings;
+	uint32_t number = intern_add(strings, name_span(cursor_string(&parser->bytes)));
 
-	define(note, IS_STRING, intern_text(strings, number));
+	define(parser, IS_STRING, intern_text(strings, number));
 }
 
-static struct owner *add_owner(struct embed_reader *reader, const struct owner *value)
+static struct embedded_owner *add_owner(struct embed_reader *reader,
+					const struct embedded_owner *value)
 {
-	struct owner *owner = arena_new(&reader->storage, struct owner);
+	struct embedded_owner *owner = arena_new(&reader->storage, struct embedded_owner);
 
 	*owner = *value;
 	vector_push(&reader->owners, owner);
 	return owner;
 }
 
-static bool is_same_owner(const struct owner *a, const struct owner *b)
+static bool is_same_owner(const struct embedded_owner *a, const struct embedded_owner *b)
 {
 	return a->major == b->major && a->minor == b->minor && a->inode == b->inode &&
 	       a->generation == b->generation && memcmp(&a->id, &b->id, sizeof(a->id)) == 0;
 }
 
-static void read_file(struct note *note)
+static void read_file(struct note_parser *parser)
 {
-	struct embed_reader *reader = note->reader;
-	struct owner read = {.path = read_reference(note, IS_STRING)};
+	struct embed_reader *reader = parser->reader;
+	struct embedded_owner parsed = {.path = read_reference(parser, IS_STRING)};
 
-	read.major = cursor_varint(&note->bytes);
-	read.minor = cursor_varint(&note->bytes);
-	read.inode = cursor_varint(&note->bytes);
-	read.generation = cursor_varint(&note->bytes);
-	read.id = build_id_of(cursor_bytes(&note->bytes, cursor_varint(&note->bytes)));
-	read.same_path = map_get(&reader->binaries, (uintptr_t)read.path);
-	read.covered = true;
-	if (!read.path && !note->dangling)
-		cursor_fail(&note->bytes);
+	parsed.major = cursor_varint(&parser->bytes);
+	parsed.minor = cursor_varint(&parser->bytes);
+	parsed.inode = cursor_varint(&parser->bytes);
+	parsed.generation = cursor_varint(&parser->bytes);
+	parsed.id = build_id_of(cursor_bytes(&parser->bytes, cursor_varint(&parser->bytes)));
+	parsed.same_path = map_get(&reader->binaries, (uintptr_t)parsed.path);
+	parsed.is_embedded = true;
+	if (!parsed.path && !parser->dangling)
+		cursor_fail(&parser->bytes);
 
-	struct owner *owner = read.same_path;
+	struct embedded_owner *owner = parsed.same_path;
 
-	while (owner && !is_same_owner(owner, &read))
+	while (owner && !is_same_owner(owner, &parsed))
 		owner = owner->same_path;
-	if (!owner && is_sound(note)) {
-		owner = add_owner(reader, &read);
-		map_put(&reader->binaries, (uintptr_t)read.path, owner);
+	if (!owner && is_valid(parser)) {
+		owner = add_owner(reader, &parsed);
+		map_put(&reader->binaries, (uintptr_t)parsed.path, owner);
 	}
-	define(note, IS_OWNER, owner);
+	define(parser, IS_OWNER, owner);
 }
 
-static void read_process(struct note *note)
+static void read_process(struct note_parser *parser)
 {
-	uint32_t pid = (uint32_t)cursor_varint(&note->bytes);
-	struct owner *owner = map_get(&note->reader->processes, pid);
+	uint32_t pid = (uint32_t)cursor_varint(&parser->bytes);
+	struct embedded_owner *owner = map_get(&parser->reader->processes, pid);
 
 	if (!owner) {
-		owner = add_owner(note->reader, &(struct owner){0});
-		map_put(&note->reader->processes, pid, owner);
+		owner = add_owner(parser->reader, &(struct embedded_owner){0});
+		map_put(&parser->reader->processes, pid, owner);
 	}
-	define(note, IS_OWNER, owner);
+	define(parser, IS_OWNER, owner);
 }
 
-static void read_function(struct note *note)
+static void read_function(struct note_parser *parser)
 {
-	struct scope *function = arena_new(&note->reader->storage, struct scope);
+	struct embedded_scope *function =
+		arena_new(&parser->reader->storage, struct embedded_scope);
 
-	function->owner = read_reference(note, IS_OWNER);
-	function->name = read_reference(note, IS_STRING);
-	function->start = cursor_varint(&note->bytes);
-	function->size = cursor_varint(&note->bytes);
-	function->binding = (uint8_t)cursor_varint(&note->bytes);
-	define(note, IS_SCOPE, function);
+	function->owner = read_reference(parser, IS_OWNER);
+	function->name = read_reference(parser, IS_STRING);
+	function->start = cursor_varint(&parser->bytes);
+	function->size = cursor_varint(&parser->bytes);
+	function->binding = (uint8_t)cursor_varint(&parser->bytes);
+	define(parser, IS_SCOPE, function);
 }
 
-static void read_call(struct note *note)
+static void read_call(struct note_parser *parser)
 {
-	struct scope *call = arena_new(&note->reader->storage, struct scope);
-	const struct scope *caller = read_reference(note, IS_SCOPE);
+	struct embedded_scope *call = arena_new(&parser->reader->storage, struct embedded_scope);
+	const struct embedded_scope *caller = read_reference(parser, IS_SCOPE);
 
-	call->name = read_reference(note, IS_STRING);
-	call->call = read_source(note);
-	if (caller && is_sound(note)) {
+	call->name = read_reference(parser, IS_STRING);
+	call->call = read_source(parser);
+	if (caller && is_valid(parser)) {
 		call->caller = caller;
 		call->owner = caller->owner;
 		call->start = caller->start;
 		call->depth = caller->depth + 1;
 		if (!call->name || call->depth > DEEPEST_INLINING)
-			cursor_fail(&note->bytes);
+			cursor_fail(&parser->bytes);
 	}
-	define(note, IS_SCOPE, call);
+	define(parser, IS_SCOPE, call);
 }
 
-static bool says_nothing(const struct fact *fact)
+static bool is_unknown(const struct embedded_address *entry)
 {
-	return !fact->scope->name && !fact->source.file;
+	return !entry->scope->name && !entry->source.file;
 }
 
-static void note_time(struct owner *owner, uint64_t time)
+static void mark_embedded(struct embedded_owner *owner, uint64_t time)
 {
-	owner->covered = true;
+	owner->is_embedded = true;
 	owner->latest = max_u64(owner->latest, time);
 }
 
-/* Of a binary's address the first thing said stands. A process's facts are kept newest first. */
-static void add_fact(struct embed_reader *reader, const struct fact *read, uint64_t address,
-		     bool is_return)
+/* A binary's address keeps the first name that it gets. A JIT address keeps all, newest first. */
+static void add_address(struct embed_reader *reader, const struct embedded_address *parsed,
+			uint64_t address, bool is_return)
 {
-	struct owner *owner = read->scope->owner;
-	struct fact *first = map_get(&owner->facts[is_return], address), **link = &first;
+	struct embedded_owner *owner = parsed->scope->owner;
+	struct embedded_address *first = map_get(&owner->addresses[is_return], address),
+				**link = &first;
 
-	if (owner->path && first && (!says_nothing(first) || says_nothing(read)))
+	if (owner->path && first && (!is_unknown(first) || is_unknown(parsed)))
 		return;
 
-	struct fact *fact = arena_new(&reader->storage, struct fact);
+	struct embedded_address *entry = arena_new(&reader->storage, struct embedded_address);
 
-	while (!owner->path && *link && (*link)->time > read->time)
+	while (!owner->path && *link && (*link)->time > parsed->time)
 		link = &(*link)->earlier;
-	*fact = *read;
-	fact->earlier = *link;
-	*link = fact;
-	map_put(&owner->facts[is_return], address, first);
-	note_time(owner, read->time);
+	*entry = *parsed;
+	entry->earlier = *link;
+	*link = entry;
+	map_put(&owner->addresses[is_return], address, first);
+	mark_embedded(owner, parsed->time);
 	if (owner->path)
 		reader->listener(reader->context, owner->path, address, is_return);
 }
 
-static void read_address(struct note *note, bool is_return)
+static void read_address(struct note_parser *parser, bool is_return)
 {
-	struct fact fact = {.scope = read_reference(note, IS_SCOPE)};
-	uint64_t offset = cursor_varint(&note->bytes);
+	struct embedded_address entry = {.scope = read_reference(parser, IS_SCOPE)};
+	uint64_t offset = cursor_varint(&parser->bytes);
 
-	fact.source = read_source(note);
-	fact.time = cursor_varint(&note->bytes);
-	if (fact.scope && is_sound(note))
-		add_fact(note->reader, &fact, fact.scope->start + offset, is_return);
+	entry.source = read_source(parser);
+	entry.time = cursor_varint(&parser->bytes);
+	if (entry.scope && is_valid(parser))
+		add_address(parser->reader, &entry, entry.scope->start + offset, is_return);
 }
 
-static void read_reason(struct note *note)
+static void read_reason(struct note_parser *parser)
 {
-	struct owner *owner = read_reference(note, IS_OWNER);
-	const char *reason = read_reference(note, IS_STRING);
-	uint64_t time = cursor_varint(&note->bytes);
+	struct embedded_owner *owner = read_reference(parser, IS_OWNER);
+	const char *reason = read_reference(parser, IS_STRING);
+	uint64_t time = cursor_varint(&parser->bytes);
 
-	if (!owner || !is_sound(note))
+	if (!owner || !is_valid(parser))
 		return;
 	if (!owner->reason)
 		owner->reason = reason;
-	note_time(owner, time);
+	mark_embedded(owner, time);
 }
 
-static void read_entry(struct note *note, enum embed_entry kind)
+static void read_entry(struct note_parser *parser, enum embed_entry kind)
 {
 	switch (kind) {
 	case ENTRY_STRING:
-		return read_string(note);
+		return read_string(parser);
 	case ENTRY_FILE:
-		return read_file(note);
+		return read_file(parser);
 	case ENTRY_PROCESS:
-		return read_process(note);
+		return read_process(parser);
 	case ENTRY_FUNCTION:
-		return read_function(note);
+		return read_function(parser);
 	case ENTRY_CALL:
-		return read_call(note);
+		return read_call(parser);
 	case ENTRY_ADDRESS:
 	case ENTRY_RETURN_ADDRESS:
-		return read_address(note, kind == ENTRY_RETURN_ADDRESS);
+		return read_address(parser, kind == ENTRY_RETURN_ADDRESS);
 	case ENTRY_REASON:
-		return read_reason(note);
+		return read_reason(parser);
 	default:
-		cursor_fail(&note->bytes);
+		cursor_fail(&parser->bytes);
 	}
 }
 
@@ -265,39 +267,39 @@ static struct map *definitions_of(struct embed_reader *reader, uint64_t writer)
 	return definitions;
 }
 
-static bool is_first_complaint(struct embed_reader *reader)
+static bool is_first_warning(struct embed_reader *reader)
 {
-	bool first = !reader->complained;
+	bool first = !reader->warned;
 
-	reader->complained = true;
+	reader->warned = true;
 	return first;
 }
 
 void embed_read(struct embed_reader *reader, struct span contents, const char *input)
 {
-	struct note note = {.reader = reader, .bytes = cursor_over(contents)};
-	unsigned version = cursor_u8(&note.bytes);
+	struct note_parser parser = {.reader = reader, .bytes = cursor_over(contents)};
+	unsigned version = cursor_u8(&parser.bytes);
 	bool lost = false;
 
 	if (version > EMBED_VERSION) {
-		if (is_first_complaint(reader))
+		if (is_first_warning(reader))
 			diag_warn(
 				"%s: skipped embedded names in format %u; read it with a newer perfpipe",
 				input, version);
 		return;
 	}
 	if (!version)
-		cursor_fail(&note.bytes);
-	note.definitions = definitions_of(reader, cursor_u64(&note.bytes));
-	note.next_number = cursor_varint(&note.bytes);
-	while (cursor_left(&note.bytes) && *note.bytes.at != ENTRY_END) {
-		note.dangling = false;
-		read_entry(&note, cursor_u8(&note.bytes));
-		lost |= note.dangling;
+		cursor_fail(&parser.bytes);
+	parser.definitions = definitions_of(reader, cursor_u64(&parser.bytes));
+	parser.next_number = cursor_varint(&parser.bytes);
+	while (cursor_left(&parser.bytes) && *parser.bytes.at != ENTRY_END) {
+		parser.dangling = false;
+		read_entry(&parser, cursor_u8(&parser.bytes));
+		lost |= parser.dangling;
 	}
-	if (note.bytes.failed && (is_first_complaint(reader) || diag_status() == STATUS_OK))
+	if (parser.bytes.failed && (is_first_warning(reader) || diag_status() == STATUS_OK))
 		diag_damage("%s: some embedded names are damaged", input);
-	else if (lost && is_first_complaint(reader))
+	else if (lost && is_first_warning(reader))
 		diag_warn("%s: some embedded names are lost with an earlier part of the stream",
 			  input);
 }

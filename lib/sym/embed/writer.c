@@ -135,8 +135,8 @@ static uint64_t define_call(struct embed_writer *writer, uint64_t caller, const 
 	return define(writer);
 }
 
-static void put_fact(struct embed_writer *writer, enum embed_entry kind, const uint64_t *fields,
-		     size_t count)
+static void put_entry(struct embed_writer *writer, enum embed_entry kind, const uint64_t *fields,
+		      size_t count)
 {
 	begin_entry(writer, kind, fields, count);
 	append_entry(writer, writer->definitions.keys.count + 1);
@@ -157,8 +157,8 @@ void embed_put_names(struct embed_writer *writer, const struct lookup_key *key,
 	uint64_t fields[] = {scope, key->address - start, define_name(writer, source.file),
 			     source.line, key->time};
 
-	put_fact(writer, key->is_return ? ENTRY_RETURN_ADDRESS : ENTRY_ADDRESS, fields,
-		 ARRAY_SIZE(fields));
+	put_entry(writer, key->is_return ? ENTRY_RETURN_ADDRESS : ENTRY_ADDRESS, fields,
+		  ARRAY_SIZE(fields));
 }
 
 void embed_put_reason(struct embed_writer *writer, const struct lookup_key *key, const char *reason)
@@ -166,5 +166,5 @@ void embed_put_reason(struct embed_writer *writer, const struct lookup_key *key,
 	uint64_t owner = define_owner(writer, key);
 	uint64_t fields[] = {owner, define_name(writer, reason), key->time};
 
-	put_fact(writer, ENTRY_REASON, fields, ARRAY_SIZE(fields));
+	put_entry(writer, ENTRY_REASON, fields, ARRAY_SIZE(fields));
 }

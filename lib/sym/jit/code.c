@@ -5,7 +5,10 @@
 #include "base/cursor.h"
 #include "sym/lookup.h"
 
-/* A function is listed in the one or two buckets that it touches at the level of its size. */
+/*
+ * Each level divides the address space into buckets, 16 times the size of the level below. A
+ * function goes in the first level whose buckets are as large as it is, so it touches at most two.
+ */
 #define LEVELS 7
 #define LEVEL_SHIFT(level) (8 + 4 * (level))
 #define LARGEST_FUNCTION (1ULL << LEVEL_SHIFT(LEVELS - 1))
@@ -20,9 +23,9 @@ enum dump_record {
 	DUMP_MOVE,
 };
 
-struct listing {
+struct bucket_entry {
 	const struct jit_function *function;
-	const struct listing *older;
+	const struct bucket_entry *older;
 };
 
 static uint64_t bucket_key(uint64_t address, unsigned level)
@@ -30,36 +33,36 @@ static uint64_t bucket_key(uint64_t address, unsigned level)
 	return address >> LEVEL_SHIFT(level) << 3 | level;
 }
 
-static void list_in(struct jit_code *code, uint64_t key, const struct jit_function *function)
+static void add_to_bucket(struct jit_code *code, uint64_t key, const struct jit_function *function)
 {
-	struct listing *listing = arena_new(&code->storage, struct listing);
+	struct bucket_entry *entry = arena_new(&code->storage, struct bucket_entry);
 
-	*listing = (struct listing){function, map_get(&code->buckets, key)};
-	map_put(&code->buckets, key, listing);
+	*entry = (struct bucket_entry){function, map_get(&code->buckets, key)};
+	map_put(&code->buckets, key, entry);
 }
 
-static const struct jit_function *add(struct jit_code *code, struct jit_function announced)
+static const struct jit_function *add(struct jit_code *code, struct jit_function parsed)
 {
-	uint64_t last = announced.start + announced.size - 1;
+	uint64_t last = parsed.start + parsed.size - 1;
 	unsigned level = 0;
 
-	if (!announced.size)
+	if (!parsed.size)
 		return NULL;
-	if (announced.size > LARGEST_FUNCTION || last < announced.start) {
+	if (parsed.size > LARGEST_FUNCTION || last < parsed.start) {
 		code->malformed++;
 		return NULL;
 	}
 
 	struct jit_function *function = arena_new(&code->storage, struct jit_function);
 
-	*function = announced;
+	*function = parsed;
 	function->serial = ++code->count;
-	while (announced.size > 1ULL << LEVEL_SHIFT(level))
+	while (parsed.size > 1ULL << LEVEL_SHIFT(level))
 		level++;
 	code->used_levels |= 1u << level;
-	list_in(code, bucket_key(announced.start, level), function);
-	if (bucket_key(last, level) != bucket_key(announced.start, level))
-		list_in(code, bucket_key(last, level), function);
+	add_to_bucket(code, bucket_key(parsed.start, level), function);
+	if (bucket_key(last, level) != bucket_key(parsed.start, level))
+		add_to_bucket(code, bucket_key(last, level), function);
 	return function;
 }
 
@@ -71,21 +74,21 @@ void jit_code_free(struct jit_code *code)
 	*code = (struct jit_code){0};
 }
 
-/* The newest announcement before `serial` that covers the address and is not after `time`. */
+/* The newest function before `serial` that covers the address and is not after `time`. */
 static const struct jit_function *newest(const struct jit_code *code, uint64_t address,
 					 uint64_t time, uint64_t serial)
 {
 	const struct jit_function *best = NULL;
 
 	for (unsigned level = 0; level < LEVELS; level++) {
-		const struct listing *listing =
+		const struct bucket_entry *entry =
 			code->used_levels >> level & 1
 				? map_get(&code->buckets, bucket_key(address, level))
 				: NULL;
 
-		for (; listing && (!best || listing->function->serial > best->serial);
-		     listing = listing->older) {
-			const struct jit_function *function = listing->function;
+		for (; entry && (!best || entry->function->serial > best->serial);
+		     entry = entry->older) {
+			const struct jit_function *function = entry->function;
 
 			if (address - function->start < function->size && function->time <= time &&
 			    function->serial < serial)
@@ -106,8 +109,8 @@ struct jit_match jit_code_find(const struct jit_code *code, uint64_t address, ui
 		if (!match.function && function->name)
 			match.function = function;
 		else if (function->name && strcmp(function->name, match.function->name) != 0)
-			match.contested = true;
-		if (match.contested || (slack <= time && function->time <= time - slack))
+			match.is_ambiguous = true;
+		if (match.is_ambiguous || (slack <= time && function->time <= time - slack))
 			break;
 	}
 	return match;
@@ -254,14 +257,15 @@ static void parse_move(struct jit_code *code, struct cursor *body, uint64_t time
 
 	struct jit_function moved = {.start = to, .size = size, .time = time};
 
-	/* Whatever was at the destination is gone, even if the newcomer is a stranger. */
+	/* The old range becomes empty. The new one is taken even if the function was never loaded.
+	 */
 	if (old && newest(code, from, UINT64_MAX, UINT64_MAX) == old)
 		(void)add(code, (struct jit_function){.start = from, .size = size, .time = time});
 	moved.name = old ? old->name : NULL;
 	map_put(&code->by_index, index, add(code, moved));
 }
 
-/* A record is read up to the end of any name that it may have; the code after that is skipped. */
+/* Only a record's first JIT_WINDOW bytes are read. They hold the name; the rest is machine code. */
 uint64_t jit_parse_dump(struct jit_code *code, struct span bytes)
 {
 	uint64_t at = code->has_header ? 0 : parse_header(code, bytes);

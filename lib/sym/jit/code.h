@@ -1,20 +1,20 @@
 /*
- * The functions that a JIT compiler has announced, and the two file formats that announce them.
+ * The functions that a JIT compiler has emitted, parsed from a perf-PID.map or a jitdump.
  *
- * Addresses are reused, so nothing is ever removed: a look-up takes the newest announcement that
- * covers the address and is not after the sample. A map file has no times, which makes them all 0.
+ * Addresses are reused, so no function is ever removed: a look-up takes the newest one that covers
+ * the address and is not later than the sample. A map file has no times, so they are all 0.
  */
 #pragma once
 
 #include "base/arena.h"
 #include "base/map.h"
 
-/* The parsers make progress on any window at least this large. */
+/* Given this many bytes, the parsers always make progress. */
 #define JIT_WINDOW (256 * KIB)
 
 struct jit_function {
 	uint64_t start, size, time;
-	uint64_t serial;  /* its place in the file */
+	uint64_t serial;  /* 1, 2, 3... in file order */
 	const char *name; /* NULL marks the range that a function moved out of */
 };
 
@@ -22,18 +22,18 @@ struct jit_function {
 struct jit_code {
 	struct arena storage;
 	struct map buckets;
-	struct map by_index; /* a jitdump's number for a function to its newest announcement */
+	struct map by_index; /* from a jitdump's code_index to the function's newest address */
 	uint32_t used_levels;
 	uint64_t count;
 	uint64_t malformed; /* lines or records */
-	/* Of a jitdump. */
+	/* For a jitdump only. */
 	bool has_header, swapped, counts_cycles, broken;
 	uint64_t header_time, first_time;
 };
 
 struct jit_match {
 	const struct jit_function *function; /* or NULL */
-	bool contested;                      /* within the slack, another function also lay there */
+	bool is_ambiguous;                   /* another function had the address within `slack` */
 };
 
 void jit_code_free(struct jit_code *code);

@@ -10,7 +10,7 @@
 
 #define SEARCH_INTERVAL (20 * NS_PER_MS)
 #define POLL_INTERVAL NS_PER_MS
-/* How far apart a runtime writes a jitdump's header and maps it. */
+/* The longest time between a runtime's writing a jitdump's header and mapping the file. */
 #define CALIBRATION_SLACK (10 * NS_PER_MS)
 #define LONGEST_START_UP (3600 * NS_PER_SECOND)
 #define SETTLED_SECONDS 2
@@ -38,8 +38,8 @@ static void try_open(struct jit_file *file, char *path, uint64_t inode)
 	free(path);
 }
 
-/* The pid by which a live process knows itself, or 0. */
-static long own_pid_of(int32_t pid)
+/* A live process's pid in its own pid namespace, or 0. */
+static long namespace_pid_of(int32_t pid)
 {
 	char *path = string_format("/proc/%d/status", pid);
 	struct buffer text = {0};
@@ -79,7 +79,7 @@ static void search_dump(struct jit *jit, const struct locator *locator,
 	}
 }
 
-/* Nothing in these files says whose they are, so another host's pids must not find ours. */
+/* These files are named by pid alone, so local ones are not used for another host's recording. */
 static void search_files(struct jit *jit, const struct locator *locator,
 			 const struct process *process)
 {
@@ -93,20 +93,22 @@ static void search_files(struct jit *jit, const struct locator *locator,
 	if (jit->map.path || !is_local)
 		return;
 
-	long own_pid = own_pid_of(process->pid);
+	long namespace_pid = namespace_pid_of(process->pid);
 
-	if (own_pid && own_pid != process->pid)
+	if (namespace_pid && namespace_pid != process->pid)
 		try_open(&jit->map,
-			 string_format("/proc/%d/root/tmp/perf-%ld.map", process->pid, own_pid), 0);
+			 string_format("/proc/%d/root/tmp/perf-%ld.map", process->pid,
+				       namespace_pid),
+			 0);
 	try_open(&jit->map,
 		 string_format("/proc/%d/root/tmp/perf-%d.map", process->pid, process->pid), 0);
 	try_open(&jit->map, string_format("/tmp/perf-%d.map", process->pid), 0);
 }
 
 /* A last line without its line feed is whole only if no one is still writing it. */
-static bool is_settled(const struct stat *status, int32_t pid)
+static bool is_writer_done(const struct stat *status, int32_t pid)
 {
-	return time(NULL) - status->st_mtime > SETTLED_SECONDS || !own_pid_of(pid);
+	return time(NULL) - status->st_mtime > SETTLED_SECONDS || !namespace_pid_of(pid);
 }
 
 static void read_more(struct jit_file *file, bool is_map, int32_t pid)
@@ -133,7 +135,7 @@ static void read_more(struct jit_file *file, bool is_map, int32_t pid)
 			      : jit_parse_dump(&file->code, bytes);
 	}
 	file->has_tail = file->offset != file->seen_size;
-	if (is_map && file->has_tail && is_settled(&status, pid))
+	if (is_map && file->has_tail && is_writer_done(&status, pid))
 		jit_parse_map_line(&file->code, bytes);
 	free(window);
 }
@@ -146,13 +148,11 @@ static bool is_due(uint64_t last, uint64_t now, uint64_t interval)
 static void poll_files(struct jit *jit, const struct locator *locator,
 		       const struct sample_context *context)
 {
-	/*
-	 * Reading an old recording covers hours of samples in a moment, in which no file appears.
-	 */
+	/* Wall time must pass too: an old recording goes by faster than any file could appear. */
 	if (!jit->searched || (is_due(jit->searched_at, context->time, SEARCH_INTERVAL) &&
-			       is_due(jit->searched_really_at, monotonic_ns(), SEARCH_INTERVAL))) {
+			       is_due(jit->searched_at_wall, monotonic_ns(), SEARCH_INTERVAL))) {
 		jit->searched = true;
-		jit->searched_really_at = monotonic_ns();
+		jit->searched_at_wall = monotonic_ns();
 		jit->searched_at = context->time;
 		search_files(jit, locator, context->process);
 	}
@@ -161,7 +161,7 @@ static void poll_files(struct jit *jit, const struct locator *locator,
 	read_more(&jit->map, true, context->process->pid);
 }
 
-/* Without a common clock, the moment when the file was mapped ties its times to the samples'. */
+/* If the clocks differ, the header's time is taken to be that of the file's MMAP record. */
 static struct jit_match find_in_dump(const struct jit *jit, const struct locator *locator,
 				     uint64_t address, uint64_t time)
 {
@@ -186,7 +186,7 @@ static struct jit_match find(struct jit *jit, const struct locator *locator, uin
 	if (match.function)
 		return match;
 	match = jit_code_find(&jit->map.code, address, 0, UINT64_MAX);
-	jit->guessed |= match.contested;
+	jit->was_ambiguous |= match.is_ambiguous;
 	return (struct jit_match){.function = match.function};
 }
 
@@ -214,7 +214,7 @@ void jit_find(struct jit *jit, struct locator *locator, const struct sample_cont
 		poll_files(jit, locator, context);
 		match = find(jit, locator, ip - is_return, context->time);
 	}
-	if (match.contested) {
+	if (match.is_ambiguous) {
 		result->reason = "several functions lay at their addresses in turn; "
 				 "record with -k mono to tell them apart";
 	} else if (match.function) {
@@ -242,9 +242,9 @@ static void close_file(struct jit_file *file, const char *parts)
 	jit_code_free(&file->code);
 }
 
-void jit_free(struct jit *jit)
+void jit_close(struct jit *jit)
 {
-	if (jit->guessed)
+	if (jit->was_ambiguous)
 		diag_warn("%s: several functions had one address, and the last was taken; "
 			  "a jitdump tells them apart",
 			  jit->map.path);

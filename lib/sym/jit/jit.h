@@ -1,7 +1,7 @@
 /*
- * The names of one process's generated code, from its jitdump and its perf-PID.map.
+ * The names of one process's JIT code, from its jitdump and its perf-PID.map.
  *
- * Both files are followed as they grow, and are held open so that they outlive their container.
+ * Both files are read as they grow. They are held open, because they vanish with a container.
  */
 #pragma once
 
@@ -23,14 +23,14 @@ struct jit {
 	struct jit_file map, dump;
 	uint64_t dump_mapped_at;         /* in the samples' clock, or 0 */
 	uint64_t searched_at, polled_at; /* likewise */
-	uint64_t searched_really_at;     /* in the reader's clock */
-	bool searched, guessed;
+	uint64_t searched_at_wall;       /* in the reader's clock */
+	bool searched, was_ambiguous;
 };
 
-/* Whether a mapping of this path is a runtime's announcement of its jitdump. */
+/* Whether the path is a jitdump's. A runtime maps the file so that the recording names it. */
 bool jit_is_dump_path(const char *path);
 /* The symbol lasts only until the next call. */
 void jit_find(struct jit *jit, struct locator *locator, const struct sample_context *context,
 	      uint64_t ip, bool is_return, struct lookup_result *result);
-/* Reports damage in the files. */
-void jit_free(struct jit *jit);
+/* Frees it, and warns of damaged files and ambiguous names. */
+void jit_close(struct jit *jit);

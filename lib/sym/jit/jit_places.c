@@ -98,7 +98,7 @@ void jit_places_add_dump(struct machine_view *view, const struct process *proces
 
 static void destroy(struct jit_process *state)
 {
-	jit_free(&state->jit);
+	jit_close(&state->jit);
 	for (size_t i = 0; i < LOOKUP_VARIANTS; i++)
 		map_free_with_values(&state->addresses[i]);
 	free(state);
