@@ -201,14 +201,6 @@ static void apply_other(struct session_private *private)
 	struct session *session = private->session;
 	struct step *step = &private->step;
 
-	if (step->record.type == RECORD_ATTR && session->options->inlines_only_in_stacks) {
-		bool any_stack = false;
-
-		vector_for_each(event, &session->header->events)
-			any_stack |= event_has_stacks(*event);
-		resolver_want(session->resolver, session->options->names.inlines && any_stack,
-			      session->options->names.lines);
-	}
 	trailer_parse(&step->record, &step->sample);
 	machine_apply(session->machine, &step->record);
 	resolver_apply(session->resolver, &step->record);

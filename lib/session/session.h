@@ -31,7 +31,6 @@ struct session_options {
 	 */
 	bool as_filter;
 	bool unordered; /* keep the input's order */
-	bool inlines_only_in_stacks;
 };
 
 struct session {

@@ -86,11 +86,6 @@ void object_report(const struct object *object)
 			  file->path);
 }
 
-uint32_t object_index(const struct object *object)
-{
-	return object->index;
-}
-
 static bool is_readable(struct object *object, const struct elf_file *file)
 {
 	if (!object->overwritten && file && !elf_file_is_unchanged(file)) {

@@ -18,7 +18,7 @@ struct load_segment {
 };
 
 struct object {
-	uint32_t index;
+	uint32_t index;            /* 0, 1, 2... within the store */
 	struct search_paths paths; /* for the files that are looked for on first use */
 	struct elf_file *main;     /* has the code, unless only a debug file was found */
 	struct elf_file *debug;    /* or NULL */
@@ -42,8 +42,6 @@ void object_destroy(struct object *object);
 /* Warns if damaged DWARF may have cost inline frames or lines. */
 void object_report(const struct object *object);
 
-/* 0, 1, 2... in order of first use. */
-uint32_t object_index(const struct object *object);
 /* The file with the code and .eh_frame; NULL if only a debug file was found. */
 Elf *object_elf(struct object *object);
 /* Its debug information, from a separate file if need be, or NULL. */

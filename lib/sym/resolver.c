@@ -11,15 +11,12 @@ struct resolver {
 	struct machine_view host;
 	struct places places;
 	struct object_store own_store; /* stays empty if the options give a store */
-	unsigned lookup;               /* added to the flags of each look-up */
 };
 
 struct resolver *resolver_create(const struct resolver_options *options)
 {
 	struct resolver *resolver = memory_new(struct resolver);
 
-	resolver_want(resolver, options->inlines, options->lines);
-	resolver_want_whole_functions(resolver, options->whole_functions);
 	places_init(&resolver->places, options->no_demangle);
 	view_init(&resolver->host, options, options->store ? options->store : &resolver->own_store,
 		  &resolver->places);
@@ -28,8 +25,6 @@ struct resolver *resolver_create(const struct resolver_options *options)
 
 void resolver_destroy(struct resolver *resolver)
 {
-	if (!resolver)
-		return;
 	resolver_end_stream(resolver);
 	view_free(&resolver->host);
 	object_store_free(&resolver->own_store);
@@ -41,18 +36,6 @@ void resolver_report(const struct resolver *resolver)
 {
 	places_report(&resolver->places);
 	object_store_report(&resolver->own_store);
-}
-
-void resolver_want(struct resolver *resolver, bool inlines, bool lines)
-{
-	resolver->lookup = (resolver->lookup & LOOKUP_FUNCTIONS) | (inlines ? LOOKUP_INLINES : 0) |
-			   (lines ? LOOKUP_LINES : 0);
-}
-
-void resolver_want_whole_functions(struct resolver *resolver, bool wanted)
-{
-	resolver->lookup = (resolver->lookup & (LOOKUP_INLINES | LOOKUP_LINES)) |
-			   (wanted ? LOOKUP_FUNCTIONS : 0);
 }
 
 static void forget_process(void *context, const struct process *process)
@@ -147,7 +130,7 @@ void resolver_frame(struct resolver *resolver, const struct sample_context *cont
 		    bool is_return, struct frame *frame)
 {
 	struct machine_view *view = &resolver->host;
-	unsigned variant = lookup_variant(context->lookup | resolver->lookup, is_return);
+	unsigned variant = lookup_variant(context->lookup, is_return);
 	uint64_t version = address_space_version(view->machine, context);
 	uint64_t tag = version ? version * LOOKUP_VARIANTS + variant : 0;
 
@@ -160,10 +143,7 @@ void resolver_frame(struct resolver *resolver, const struct sample_context *cont
 	if (likely(known->frame.ip == ip && known->tag == tag && tag))
 		*frame = known->frame;
 	else
-		resolve_frame(view,
-			      &(struct sample_context){context->process, context->time,
-						       context->cpumode, variant >> 1},
-			      is_return, tag, frame);
+		resolve_frame(view, context, is_return, tag, frame);
 }
 
 struct object *resolver_object(struct resolver *resolver, const struct process *process,

@@ -20,9 +20,6 @@ struct resolver *resolver_create(const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
 /* Says why frames stayed unknown, and which files were damaged unless the store is shared. */
 void resolver_report(const struct resolver *resolver);
-/* Changes the options of those names for the frames to come. */
-void resolver_want(struct resolver *resolver, bool inlines, bool lines);
-void resolver_want_whole_functions(struct resolver *resolver, bool wanted);
 
 /* Both must last until resolver_end_stream(). The resolver takes the machine's forget hook. */
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,

@@ -15,7 +15,6 @@ struct resolver_options {
 	const char *symfs, *kallsyms, *vmlinux, *buildid_dir;
 	bool debuginfod;
 	bool no_demangle;
-	bool inlines, lines, whole_functions; /* add the lookup flags of these names to each call */
 	/* Use only files that are shown to be the mapped ones, for names that go into a stream. */
 	bool proven_files_only;
 	/* Files shared with other resolvers, which must outlast this one; or NULL for its own. */

@@ -125,7 +125,7 @@ static const struct rule *shared_rule(struct rule_cache *cache, struct span byte
 static const struct rule *compile(struct rule_cache *cache, const struct arch *arch,
 				  struct object *object, uint64_t offset)
 {
-	uint32_t index = object_index(object);
+	uint32_t index = object->index;
 
 	vector_extend(&cache->objects, index + 1);
 	cache->scratch.size = 0;

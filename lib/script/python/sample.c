@@ -2,7 +2,6 @@
 #include "script/python/private.h"
 
 #include "base/text.h"
-#include "sym/object.h"
 
 #define DATA_SRC_NONE 0x5080021 /* "not available" in each of its first five parts */
 #define REGISTER_NAME_WIDTH 5
