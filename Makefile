@@ -80,7 +80,8 @@ $(foreach name,$(FOUND),$(eval libs.$(name) := $(call libs_of,$(name))))
 matching = $(foreach name,$(FOUND),$(if $(filter $(foreach key,$(1),$(call values,$(name),$(key))),$(2)),$(name)))
 each = $(foreach name,$(2),$($(1).$(name)))
 
-INCLUDES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPERFPIPE_VERSION='"$(VERSION)"' -Ilib -I. \
+# Not -I, with which a header such as lib/sys/procfs.h would hide the system's <sys/procfs.h>.
+INCLUDES := -iquote lib -iquote . -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPERFPIPE_VERSION='"$(VERSION)"' \
 	$(addprefix -DHAVE_,$(shell echo $(FOUND) | tr a-z- A-Z_)) \
 	$(call as_system,$(call pkg_config,--cflags,$(PACKAGES)))
 COMPILE = $(CC) -std=gnu11 -pthread $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(FLAGS_$(VARIANT))

@@ -11,8 +11,7 @@ setup_file() {
 	have qemu-system-aarch64 $CROSS || return 0
 	sysroot=$("$ROOT/tests/guest/run-guest" arm64 --sysroot)
 	# shellcheck disable=SC2016 # make expands it
-	make -s -C "$ROOT" VARIANT=arm64 CC=$CROSS AR=aarch64-linux-gnu-ar \
-		LIB_SOURCES='$(wildcard $(foreach d,base stream pack model cli capture,lib/$d/*.c lib/$d/*/*.c))' \
+	make -s -C "$ROOT" VARIANT=arm64 CC=$CROSS AR=aarch64-linux-gnu-ar WITHOUT='$(OPTIONAL)' \
 		LDFLAGS="-static -L$sysroot/usr/lib/aarch64-linux-gnu" LIBS='-lelf -lzstd -lz -liberty -lm' \
 		.build/arm64/bin/pcap-record
 	cd "$BATS_FILE_TMPDIR" || return
