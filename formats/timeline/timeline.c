@@ -72,7 +72,7 @@ static uint64_t advance_time(struct timeline *timeline, const struct step *step)
 	return time;
 }
 
-/* The time that one sample stands for, or 0 if the event does not sample at a steady pace. */
+/* The time that one sample stands for, or 0 if the event does not sample at a fixed rate. */
 static uint64_t interval_of(const struct step *step)
 {
 	const struct perf_event_attr *attr = &step->record.event->attr;

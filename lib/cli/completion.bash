@@ -19,7 +19,7 @@ _perfpipe() {
 		return
 	done
 	case $previous:$word in
-	--format:*) choices="text raw json folded flame pprof trace" ;;
+	--format:*) choices=$("$command" --help 2>/dev/null | sed -n 's/.*--format .* choose from //p' | tr -d ,) ;;
 	--call-graph:*) choices="fp dwarf lbr" ;;
 	--sort:*) choices="comm pid tid cpu dso sym srcline" ;;
 	*:-*) choices=$(_perfpipe_options "$command") ;;

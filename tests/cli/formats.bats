@@ -236,6 +236,22 @@ app 1 8.5 preempted" "$(jq -r '.traceEvents[] | select(.ph == "X") | "\(.name) \
 	done
 }
 
+@test "a stack that --max-stack shortens is not marked as cut, in any format" {
+	generate <<-'END'
+		import perfstream as ps
+		profile = Profile()
+		# An unwound chain starts with two user markers, and ends with one more if it was cut.
+		chain = [ps.CONTEXT_USER, ps.CONTEXT_USER, 0x1000, 0x2000, ps.CONTEXT_USER]
+		profile.parts.append(profile.events[0].sample(time=1, period=1, ip=0x1000, chain=chain))
+		profile.write("cut.pipe")
+	END
+	marks() { pdump -q "$@" cut.pipe | gzip -dcf | grep -acE '\[cut\]|"cut":true' || true; }
+	for format in text json folded pprof trace; do
+		[ "$(marks --format $format --max-stack 2)" -gt 0 ] || fail "$format lost the mark"
+		[ "$(marks --format $format --max-stack 1)" = 0 ] || fail "$format kept the mark"
+	done
+}
+
 @test "cut stacks are marked in every format" {
 	need_recording
 	need go

@@ -26,6 +26,19 @@ only_spin() {
 	pdump -F ip,srcline --full-source-path all.data | grep -F "  $ROOT/tests/programs/spin.c:"
 }
 
+@test "srccode prints a source file, but not a dot file that a recording names" {
+	need_recording
+	for name in plain .hidden; do
+		cp "$ROOT/tests/programs/spin.c" $name.c
+		cc -D_GNU_SOURCE -O1 -g -pthread $name.c -o spin$name
+		record $name.data -e cpu-clock:u -F 500 -- ./spin$name 0.05
+		pdump -F ip,srcline,srccode $name.data >$name.txt
+		grep -q "^  $name.c:" $name.txt
+	done
+	grep -E '^\|[0-9]+ .*(steps|value)' plain.txt
+	run ! grep -E '^\|[0-9]+ .*(steps|value)' .hidden.txt
+}
+
 @test "stacks print as in perf, and inlined functions come before their caller" {
 	need_recording
 	record g.data -e cpu-clock:u -F 500 -g -- "$(program spin)" 0.05

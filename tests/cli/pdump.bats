@@ -77,7 +77,7 @@ load ../lib/text
 	run ! grep -aP '[^\t -~]|^\tb' text
 }
 
-@test "a cut stack ends with a mark that has the shape of a frame" {
+@test "a cut stack ends with [cut], in the shape of a frame" {
 	need_recording
 	perf_record -e cpu-clock:u -F 500 --call-graph dwarf,8 -- "$(program spin)" 0.05 >cut.pipe
 	pdump cut.pipe >text 2>messages
@@ -102,6 +102,49 @@ load ../lib/text
 	[ "$(periods --switch-off off --show-on-off-events)" = "0 1 2 3" ]
 	run -1 pdump -e cycle three_events.pipe
 	[[ $output == *"cycles:u"* ]]
+}
+
+@test "--event takes a pattern, and a tracepoint without its subsystem" {
+	generate <<-'END'
+		from profiles import Profile
+		profile = Profile(["t:enter", "t:leave", "cycles"])
+		for event in range(3):
+		    profile.add("main", period=event + 1, event=event)
+		profile.write("named.pipe")
+	END
+	[ "$(pdump -F period -e leave named.pipe | xargs)" = 2 ]
+	[ "$(pdump -F period -e 't:*' named.pipe | xargs)" = "1 2" ]
+	[ "$(pdump --format folded -e leave named.pipe)" = "app;main 2" ]
+	run -1 pdump -e 'u:*' named.pipe
+	[[ $output == *"t:enter, t:leave, cycles"* ]]
+}
+
+@test "a format warns of each option of the text that it ignores" {
+	made three_events
+	for format in raw json folded flame pprof trace; do
+		pdump --format $format -o plain three_events.pipe 2>plain.messages
+		run ! grep ignores plain.messages
+		pdump --format $format -F +pid --ns --reltime --show-task-events -o out \
+			three_events.pipe 2>messages
+		cmp plain out
+		[ "$(grep -oP "format $format ignores \K[-\w]+" messages | xargs)" = \
+			"-F --ns --reltime --show-task-events" ]
+	done
+	pdump --format json --deltatime three_events.pipe 2>&1 | grep 'ignores --deltatime'
+	pdump --format json -F +srcline three_events.pipe >out 2>messages
+	pdump -F +pid --ns --show-task-events three_events.pipe >out 2>>messages
+	run ! grep ignores messages
+}
+
+@test "--help, completion and the manual name the same formats" {
+	formats=$(pdump --help | grep -oP -- '--format NAME +choose from \K.*' | tr -d ,)
+	[[ $formats == "text raw json "* ]]
+	# shellcheck disable=SC2016 # the inner shell expands these
+	[ "$(bash -c 'source "$0"; COMP_WORDS=(pdump --format ""); COMP_CWORD=2
+		_perfpipe pdump "" --format; echo "${COMPREPLY[@]}"' "$ROOT/lib/cli/completion.bash")" = "$formats" ]
+	for format in ${formats#text raw }; do
+		grep -ix ".SH $format" "$ROOT/man/perfpipe-formats.5"
+	done
 }
 
 @test "samples are chosen by thread, CPU and time as in perf" {
@@ -138,7 +181,7 @@ load ../lib/text
 		-F gpu:comm|not one of
 		-F sw:trace|only tracepoints
 		-F ip,symoff|needs sym
-		--format svg|the formats are
+		--format svg|choose from text, raw, json
 		--title x|--format flame
 		--header --format json|--format text
 		--reltime --deltatime|exclude
