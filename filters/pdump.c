@@ -116,6 +116,7 @@ static void check_usage(void)
 		cli_usage_error("the raw dump shows every record; put pfilter before it");
 }
 
+/* Whether the option sets a member of struct text_options, or is --show-on-off-events. */
 static bool is_text_flag(const struct cli_option *option)
 {
 	uintptr_t offset = (uintptr_t)option->target - (uintptr_t)&printing.text;
@@ -129,12 +130,12 @@ static void warn_of_ignored_options(void)
 	if (format->takes_text_options)
 		return;
 	if (fields_changed(&printing.text.fields) & ~format->fields)
-		diag_warn("--format %s ignores -F%s%s; it is for --format text", format->name,
-			  format->fields ? ", but for +" : "",
+		diag_warn("--format %s ignores -F%s%s; use --format text", format->name,
+			  format->fields ? " other than +" : "",
 			  format->fields ? field_name(format->fields) : "");
 	for (const struct cli_option *option = options; option->help; option++) {
 		if (is_text_flag(option) && *(bool *)option->target)
-			diag_warn("--format %s ignores --%s; it is for --format text", format->name,
+			diag_warn("--format %s ignores --%s; use --format text", format->name,
 				  option->name);
 	}
 }

@@ -49,8 +49,7 @@ void text_print_sample(struct text_printer *printer, struct text_event *event,
 	struct buffer *out = printer->out;
 	uint64_t fields = event->fields;
 
-	/* A counter that is read in its leader's sample has that sample's fields, but no payload.
-	 */
+	/* A group's counter has the fields of its leader's sample, but for the payload. */
 	if (unlikely(step->is_group_read))
 		fields &= ~fields_absent_from(step->sample_type & ~PERF_SAMPLE_RAW);
 

@@ -36,7 +36,7 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	buffer_fill(&text->name, ' ', widest_event_name(header) - strlen(event->name));
 	text_escaped(&text->name, span_of_string(event->name));
 	buffer_put_string(&text->name, ": ");
-	/* These come from header features, each of which makes the session start events anew. */
+	/* These depend on header features. After each feature, the session calls this again. */
 	if (text->fields & (TEXT_IREGS | TEXT_UREGS))
 		field_names_registers(header->arch, &printer->registers);
 	prefix_read_wall_clock(&printer->prefix, header);

@@ -1,6 +1,6 @@
 #include "base/source_files.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/io.h"
 
@@ -18,24 +18,36 @@ void source_files_free(struct source_files *files)
 	*files = (struct source_files){0};
 }
 
-/* Files in /proc and /sys, which may block a reader, claim to be empty. */
-static bool looks_like_source(const char *path)
+/* The headers of the C++ library have no extension. The path must really lead there. */
+static bool is_cxx_header(const char *path)
 {
-	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-	struct stat status;
+	char *real = realpath(path, NULL);
+	bool found = real && strstr(real, "/include/c++/");
 
-	return *name != '.' && strchr(name, '.') && stat(path, &status) == 0 &&
-	       S_ISREG(status.st_mode) && status.st_size &&
-	       (uint64_t)status.st_size <= LARGEST_FILE;
+	free(real);
+	return found;
 }
 
 static struct source_text read_source(const char *path)
 {
+	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
 	struct source_text text = {0};
+	struct stat status;
 
-	if (!looks_like_source(path) || !read_file(path, &text.bytes))
+	if (*name == '.' || !(strchr(name, '.') || is_cxx_header(path)))
 		return text;
-	for (uint32_t i = 0; i < text.bytes.size; i++) {
+
+	int fd = open_regular_file(path, &status);
+
+	if (fd < 0)
+		return text;
+
+	size_t size = (uint64_t)status.st_size <= LARGEST_FILE ? (size_t)status.st_size : 0;
+
+	if (size && !read_all_at(fd, buffer_extend(&text.bytes, size), size, 0))
+		size = 0;
+	(void)close(fd);
+	for (uint32_t i = 0; i < size; i++) {
 		if (i == 0 || text.bytes.data[i - 1] == '\n')
 			vector_push(&text.line_starts, i);
 	}

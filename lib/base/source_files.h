@@ -2,8 +2,9 @@
  * Lines of source files, for showing beside samples.
  *
  * A recording chooses the paths, and must not be able to make us print any file that we can read.
- * So only regular files with names like "main.c" are read: no dot files, and none without an
- * extension. Files are cached up to a fixed total size. A zeroed structure is empty.
+ * So only regular files with names like "main.c" are read, and the C++ library's headers: no dot
+ * files, and no others without an extension. Files are cached up to a fixed total size. A zeroed
+ * structure is empty.
  */
 #pragma once
 

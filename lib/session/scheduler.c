@@ -39,8 +39,7 @@ static void begin_run(struct scheduler *scheduler, struct sched_thread *thread,
 	scheduler_end_run(scheduler, thread, 0, RUN_UNSEEN);
 	thread->running = true;
 	thread->start_is_exact = switched_in;
-	/* Without a switch, start 1 ns before the first event, so that the event is inside the run.
-	 */
+	/* Without a switch, start 1 ns early, so that the first event is inside the run. */
 	thread->run_start = max_u64(sample->time - !switched_in, thread->run_end);
 	thread->cpu = sample->cpu;
 	if (thread->cpu < 0)

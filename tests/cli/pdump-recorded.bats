@@ -26,17 +26,24 @@ only_spin() {
 	pdump -F ip,srcline --full-source-path all.data | grep -F "  $ROOT/tests/programs/spin.c:"
 }
 
-@test "srccode prints a source file, but not a dot file that a recording names" {
+@test "srccode prints source files and C++ headers, but no other file that a recording names" {
 	need_recording
-	for name in plain .hidden; do
-		cp "$ROOT/tests/programs/spin.c" $name.c
-		cc -D_GNU_SOURCE -O1 -g -pthread $name.c -o spin$name
-		record $name.data -e cpu-clock:u -F 500 -- ./spin$name 0.05
-		pdump -F ip,srcline,srccode $name.data >$name.txt
-		grep -q "^  $name.c:" $name.txt
-	done
-	grep -E '^\|[0-9]+ .*(steps|value)' plain.txt
-	run ! grep -E '^\|[0-9]+ .*(steps|value)' .hidden.txt
+	mkdir -p include/c++
+	while read -r name expected; do
+		cp "$ROOT/tests/programs/spin.c" "$name"
+		cc -D_GNU_SOURCE -O1 -g -pthread -x c "$name" -o spin
+		record spin.data -e cpu-clock:u -F 500 -- ./spin 0.03
+		pdump -F ip,srcline,srccode spin.data >text
+		grep -qF "  ${name##*/}:" text
+		grep -qE '^\|[0-9]+ .*(steps|value)' text && seen=shown || seen=refused
+		[ "$seen" = "$expected" ] || fail "$name was $seen"
+	done <<-END
+		plain.c shown
+		.hidden.c refused
+		secret refused
+		include/c++/vector shown
+		include/c++/../../secret refused
+	END
 }
 
 @test "stacks print as in perf, and inlined functions come before their caller" {
