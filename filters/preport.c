@@ -14,13 +14,6 @@ static const char *parse_sort(void *order, const char *argument)
 	return sort_order_parse(order, argument);
 }
 
-/* The last -e replaces the earlier ones. */
-static const char *parse_events(void *events, const char *argument)
-{
-	names_free(events);
-	return names_parse(events, argument);
-}
-
 static const char *parse_view(void *view, const char *argument)
 {
 	if (report.view->option && report.view != view)
@@ -45,7 +38,7 @@ static const char *parse_fail_over(void *points, const char *argument)
 }
 
 static const struct cli_option fixed_options[] = {
-	{'e', "event", "EVENTS", parse_events, &session_options.select.events,
+	{'e', "event", "EVENTS", names_replace, &session_options.select.events,
 	 "report only these events"},
 	{0, "children", NULL, parse_children, &report.view_options.by_total,
 	 "order and compare by total share"},

@@ -175,27 +175,15 @@ static void dump_feature(const struct stream_header *header, const struct record
 	out->size--; /* the caller ends the last line */
 }
 
-static const char *fixed_layout(uint32_t type)
-{
-	switch (type) {
-	case RECORD_TRACING_DATA:
-		return "i:size";
-	case RECORD_AUXTRACE:
-		return "x:size x:offset x:ref i:idx i:tid i:cpu";
-	case RECORD_STAT:
-		return "l:id i:cpu i:thread l:value l:enabled l:running";
-	case RECORD_STAT_ROUND:
-		return "l:final l:time";
-	case RECORD_TIME_CONV:
-		return "l:shift l:mult l:zero l:cycles x:mask";
-	case RECORD_SCHEDSTAT_CPU:
-		return "l:time i:cpu h:version";
-	case RECORD_SCHEDSTAT_DOMAIN:
-		return "l:time i:cpu h:version h:domain";
-	default:
-		return "";
-	}
-}
+static const char *const fixed_layouts[] = {
+	[RECORD_TRACING_DATA] = "i:size",
+	[RECORD_AUXTRACE] = "x:size x:offset x:ref i:idx i:tid i:cpu",
+	[RECORD_STAT] = "l:id i:cpu i:thread l:value l:enabled l:running",
+	[RECORD_STAT_ROUND] = "l:final l:time",
+	[RECORD_TIME_CONV] = "l:shift l:mult l:zero l:cycles x:mask",
+	[RECORD_SCHEDSTAT_CPU] = "l:time i:cpu h:version",
+	[RECORD_SCHEDSTAT_DOMAIN] = "l:time i:cpu h:version h:domain",
+};
 
 void raw_dump_tool_record(const struct stream_header *header, const struct record *record,
 			  struct buffer *out)
@@ -241,7 +229,8 @@ void raw_dump_tool_record(const struct stream_header *header, const struct recor
 		dump_bpf_metadata(&body, out);
 		break;
 	default:
-		dump_fields(&body, fixed_layout(record->type), out);
+		if (record->type < ARRAY_SIZE(fixed_layouts) && fixed_layouts[record->type])
+			dump_fields(&body, fixed_layouts[record->type], out);
 	}
 	buffer_put_byte(out, '\n');
 }

@@ -101,37 +101,26 @@ static void print_sample(struct consumer *consumer, const struct step *step)
 
 static bool is_shown(const struct shown_records *show, uint32_t type)
 {
-	switch (type) {
-	case PERF_RECORD_COMM:
-	case PERF_RECORD_FORK:
-	case PERF_RECORD_EXIT:
-		return show->task;
-	case PERF_RECORD_MMAP:
-	case PERF_RECORD_MMAP2:
-		return show->mmap;
-	case PERF_RECORD_SWITCH:
-	case PERF_RECORD_SWITCH_CPU_WIDE:
-		return show->context_switch;
-	case PERF_RECORD_NAMESPACES:
-		return show->namespaces;
-	case PERF_RECORD_CGROUP:
-		return show->cgroup;
-	case PERF_RECORD_LOST:
-		return show->lost;
-	case PERF_RECORD_THROTTLE:
-	case PERF_RECORD_UNTHROTTLE:
-		return show->throttle;
-	case PERF_RECORD_KSYMBOL:
-		return show->bpf || show->text_poke;
-	case PERF_RECORD_BPF_EVENT:
-		return show->bpf;
-	case PERF_RECORD_TEXT_POKE:
-		return show->text_poke;
-	case RECORD_FINISHED_ROUND:
-		return show->round;
-	default:
-		return false;
-	}
+	const bool shown[] = {
+		[PERF_RECORD_COMM] = show->task,
+		[PERF_RECORD_FORK] = show->task,
+		[PERF_RECORD_EXIT] = show->task,
+		[PERF_RECORD_MMAP] = show->mmap,
+		[PERF_RECORD_MMAP2] = show->mmap,
+		[PERF_RECORD_SWITCH] = show->context_switch,
+		[PERF_RECORD_SWITCH_CPU_WIDE] = show->context_switch,
+		[PERF_RECORD_NAMESPACES] = show->namespaces,
+		[PERF_RECORD_CGROUP] = show->cgroup,
+		[PERF_RECORD_LOST] = show->lost,
+		[PERF_RECORD_THROTTLE] = show->throttle,
+		[PERF_RECORD_UNTHROTTLE] = show->throttle,
+		[PERF_RECORD_KSYMBOL] = show->bpf || show->text_poke,
+		[PERF_RECORD_BPF_EVENT] = show->bpf,
+		[PERF_RECORD_TEXT_POKE] = show->text_poke,
+		[RECORD_FINISHED_ROUND] = show->round,
+	};
+
+	return type < ARRAY_SIZE(shown) && shown[type];
 }
 
 /*

@@ -115,6 +115,12 @@ const char *names_parse(void *context, const char *text)
 	return names_given(list) ? NULL : "expected a name";
 }
 
+const char *names_replace(void *list, const char *text)
+{
+	names_free(list);
+	return names_parse(list, text);
+}
+
 bool names_hold(const struct name_list *list, struct span name)
 {
 	bool found = intern_find(&list->names, name) != INTERN_ABSENT;

@@ -28,6 +28,8 @@ struct name_list {
 
 /* "a,b*,file://PATH", where the file has a name on each line. */
 const char *names_parse(void *list, const char *text);
+/* The same, for an option of which only the last use counts. */
+const char *names_replace(void *list, const char *text);
 /* `name` is untrusted text. */
 bool names_hold(const struct name_list *list, struct span name);
 void names_free(struct name_list *list);

@@ -106,15 +106,15 @@ load ../lib/text
 
 @test "--event takes a pattern, and a tracepoint without its subsystem" {
 	generate <<-'END'
-		from profiles import Profile
-		profile = Profile(["t:enter", "t:leave", "cycles"])
-		for event in range(3):
-		    profile.add("main", period=event + 1, event=event)
-		profile.write("named.pipe")
+		events = [Event(ids=[n + 1], kind=kind, config=n) for n, kind in enumerate((2, 2, 0))]
+		names = [event.name(name) for event, name in zip(events, ("t:enter", "t:leave", "cycles"))]
+		samples = [event.sample(time=n + 1, period=n + 1) for n, event in enumerate(events)]
+		write("named.pipe", *(event.attr() for event in events), *names, *samples)
 	END
 	[ "$(pdump -F period -e leave named.pipe | xargs)" = 2 ]
 	[ "$(pdump -F period -e 't:*' named.pipe | xargs)" = "1 2" ]
-	[ "$(pdump --format folded -e leave named.pipe)" = "app;main 2" ]
+	[ "$(pdump -F period -e enter -e leave named.pipe | xargs)" = 2 ]
+	[[ $(pdump --format folded -e leave named.pipe) == *" 2" ]]
 	run -1 pdump -e 'u:*' named.pipe
 	[[ $output == *"t:enter, t:leave, cycles"* ]]
 }
