@@ -4,7 +4,6 @@
 #include <sys/auxv.h>
 
 #include "base/diag.h"
-#include "evsel/defaults.h"
 #include "evsel/evsel.h"
 #include "evsel/probes.h"
 #include "evsel/show.h"

@@ -1,5 +1,4 @@
-#include "evsel/defaults.h"
-
+/* Default events and weak groups. Both are settled by trying to open events on this process. */
 #include <errno.h>
 #include <unistd.h>
 

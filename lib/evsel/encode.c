@@ -133,14 +133,10 @@ static bool apply_generic(struct encoder *encoder, const char *name)
 	if (!encoder->pmu->is_core || !generic_find(name, &event) ||
 	    event.type == PERF_TYPE_SOFTWARE)
 		return false;
-
-	pmu_list cores = pmus_hybrid(&encoder->sources->pmus);
-
 	attr->type = event.type;
 	attr->config = event.config;
-	if (cores.count)
+	if (pmus_core(&encoder->sources->pmus)->count > 1)
 		attr->config |= (uint64_t)encoder->pmu->type << PERF_PMU_TYPE_SHIFT;
-	vector_free(&cores);
 	return true;
 }
 

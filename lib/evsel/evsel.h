@@ -81,6 +81,15 @@ struct evsel *evlist_duplicate(struct evlist *list, size_t index);
 /* Removes the evsels from `first` up to `end`. Later ones move down, so their indexes change. */
 void evlist_remove(struct evlist *list, size_t first, size_t end);
 
+/* In defaults.c. The second breaks up groups of one, and :W groups that the PMU cannot hold. */
+bool evlist_add_default(struct evlist *list, const struct sampling *sampling);
+void evlist_break_groups(struct evlist *list);
+/* In list.c. Reports that no event has this name, and suggests similar ones. */
+void report_unknown_event(struct event_sources *sources, const struct event_spec *spec);
+/* In sampling.c, for --call-graph and for terms. Each returns NULL, or what is wrong. */
+const char *sampling_parse_stack_size(struct sampling *sampling, const char *argument);
+const char *sampling_parse_max_stack(struct sampling *sampling, const char *argument);
+
 static inline bool evlist_is_member(const struct evlist *list, size_t index)
 {
 	int leader = list->evsels.items[index].leader;

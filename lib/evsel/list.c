@@ -1,10 +1,10 @@
-#include "evsel/list.h"
-
+/* The names of this machine's events, for --list and for suggestions. */
 #include <fnmatch.h>
 
 #include "base/diag.h"
 #include "base/suggest.h"
 #include "base/text.h"
+#include "evsel/evsel.h"
 #include "probe/parse.h"
 #include "stream/generic_events.h"
 #include "sys/perf_event.h"
@@ -29,7 +29,8 @@ void report_unknown_event(struct event_sources *sources, const struct event_spec
 	const char *problem = spec->terms.present ? "no such PMU or event" : "no such event";
 	const char *advice = "--list shows what this machine offers";
 
-	if (!strcmp(spec->name, "cpu") && spec->terms.present && !pmus_have_core(&sources->pmus)) {
+	if (!strcmp(spec->name, "cpu") && spec->terms.present &&
+	    !pmus_core(&sources->pmus)->count) {
 		diag_fail("%s: " NO_PMU_ADVICE, spec->text);
 		return;
 	}
@@ -100,7 +101,7 @@ static bool exists(struct listing *listing, const char *name)
 
 		found |= !error || (perf_event_try(perf_event_minimal_attr(), OPEN_SELF) &&
 				    (attr.type == PERF_TYPE_SOFTWARE ||
-				     pmus_have_core(&events->sources->pmus)));
+				     pmus_core(&events->sources->pmus)->count));
 	}
 	evlist_remove(events, 0, events->evsels.count);
 	return found;

@@ -187,7 +187,7 @@ static void warn_of_fallbacks(struct event_sources *sources, const struct event_
 
 	if (config->fell_back_to_clock && !sources->told_clock)
 		text_format(&notice, "%s, so sampling cpu-clock instead",
-			    pmus_have_core(&sources->pmus)
+			    pmus_core(&sources->pmus)->count
 				    ? "this machine's PMU cannot sample cycles"
 				    : "no PMU here to count cycles");
 	if (config->fell_back_to_user && !sources->told_user_only)

@@ -183,7 +183,7 @@ static const char *no_such_event(const struct open_error *failure)
 		return "the kernel will not enable this tracepoint; leave it out";
 	if (type == PERF_TYPE_SOFTWARE)
 		return "this kernel has no such software event; --list shows those it has";
-	if (!evsel->config->pmu && !pmus_have_core(&failure->list->sources->pmus))
+	if (!evsel->config->pmu && !pmus_core(&failure->list->sources->pmus)->count)
 		return NO_PMU_ADVICE;
 	if (!failure->evsel->config->pmu || failure->error == ENOENT)
 		return "this machine's PMU has no such event; --list shows those it has";
@@ -223,14 +223,14 @@ static void put_field_names(struct buffer *out, const char *format)
 void open_error_explain_filter(const struct open_error *failure)
 {
 	const struct evsel *evsel = failure->evsel;
-	char *format = tracefs_event_format(&failure->list->sources->tracefs, evsel->config->system,
-					    evsel->config->name);
+	struct event_sources *sources = failure->list->sources;
+	struct span format = tracefs_event_format(&sources->tracefs, &sources->arena,
+						  evsel->config->system, evsel->config->name);
 	struct buffer fields = {0};
 
-	put_field_names(&fields, format ?: "");
+	put_field_names(&fields, (const char *)format.data ?: "");
 	diag_fail("%s: the kernel rejects the filter '%s'; write comparisons such as FIELD == 1 or "
 		  "FIELD ~ \"a*\" over the fields %s",
 		  evsel->name, evsel->filter, buffer_string(&fields));
 	buffer_free(&fields);
-	free(format);
 }

@@ -116,41 +116,22 @@ pmu_list pmus_matching(struct pmus *pmus, const char *pattern)
 	return found;
 }
 
-static pmu_list core_pmus(struct pmus *pmus)
+const pmu_list *pmus_core(struct pmus *pmus)
 {
-	pmu_list cores = {0};
-
 	/* A PMU called "cpu" is the only core PMU, so the others need not be read. */
-	add_if_usable(pmus, "cpu", &cores);
-	if (cores.count)
-		return cores;
+	if (!pmus->cores.count)
+		add_if_usable(pmus, "cpu", &pmus->cores);
+	if (pmus->cores.count)
+		return &pmus->cores;
 
 	strlist names = list_part("", "");
 
 	vector_for_each(name, &names) {
 		if (is_core(*name))
-			add_if_usable(pmus, *name, &cores);
+			add_if_usable(pmus, *name, &pmus->cores);
 	}
 	strlist_free(&names);
-	return cores;
-}
-
-pmu_list pmus_hybrid(struct pmus *pmus)
-{
-	pmu_list cores = core_pmus(pmus);
-
-	if (cores.count < 2)
-		vector_free(&cores);
-	return cores;
-}
-
-bool pmus_have_core(struct pmus *pmus)
-{
-	pmu_list cores = core_pmus(pmus);
-	bool any = cores.count > 0;
-
-	vector_free(&cores);
-	return any;
+	return &pmus->cores;
 }
 
 void pmus_free(struct pmus *pmus)
@@ -162,6 +143,7 @@ void pmus_free(struct pmus *pmus)
 		free(*pmu);
 	}
 	vector_free(&pmus->loaded);
+	vector_free(&pmus->cores);
 }
 
 /* "config1:0-7,32-35" */

@@ -25,6 +25,7 @@ typedef VECTOR(const struct pmu *) pmu_list;
 
 struct pmus {
 	VECTOR(struct pmu *) loaded;
+	pmu_list cores;
 };
 
 /* Where a format term goes in the attr. */
@@ -42,9 +43,8 @@ struct pmu_alias {
 
 /* The PMUs that match a name or a glob. "imc" also matches uncore_imc_0, uncore_imc_1 and so on. */
 pmu_list pmus_matching(struct pmus *pmus, const char *pattern);
-/* The core PMUs of a machine with several kinds of core, and otherwise none. */
-pmu_list pmus_hybrid(struct pmus *pmus);
-bool pmus_have_core(struct pmus *pmus);
+/* One for each kind of core: none in most virtual machines, and several on a hybrid CPU. */
+const pmu_list *pmus_core(struct pmus *pmus);
 void pmus_free(struct pmus *pmus);
 
 bool pmu_field(const struct pmu *pmu, const char *name, struct pmu_field *field);

@@ -5,7 +5,6 @@
 #include <linux/hw_breakpoint.h>
 
 #include "base/diag.h"
-#include "evsel/list.h"
 #include "evsel/terms.h"
 #include "stream/generic_events.h"
 
@@ -63,23 +62,23 @@ static bool add_software(struct evlist *list, const struct event_spec *spec,
 static bool add_hardware(struct evlist *list, const struct event_spec *spec,
 			 struct generic_event event)
 {
-	pmu_list cores = pmus_hybrid(&list->sources->pmus);
+	const pmu_list *cores = pmus_core(&list->sources->pmus);
 	bool added = true;
 
-	if (!cores.count)
+	if (cores->count < 2)
 		return terms_apply(spec, evlist_append(list, spec->text, event.type, event.config));
-	for (size_t i = 0; added && i < cores.count; i++) {
+	for (size_t i = 0; added && i < cores->count; i++) {
 		struct evsel *evsel = evlist_append(list, spec->text, event.type, event.config);
 
 		if (event.type == PERF_TYPE_RAW)
-			evsel->attr.type = cores.items[i]->type;
+			evsel->attr.type = cores->items[i]->type;
 		else
-			evsel->attr.config |= (uint64_t)cores.items[i]->type << PERF_PMU_TYPE_SHIFT;
-		evsel_set_pmu(evsel, cores.items[i]);
+			evsel->attr.config |= (uint64_t)cores->items[i]->type
+					      << PERF_PMU_TYPE_SHIFT;
+		evsel_set_pmu(evsel, cores->items[i]);
 		added = terms_apply(spec, evsel);
 		mark_variant(list, spec, false);
 	}
-	vector_free(&cores);
 	return added;
 }
 

@@ -1,6 +1,4 @@
 /* The arguments of -F, --call-graph, -j and -k. */
-#include "evsel/sampling.h"
-
 #include <strings.h>
 #include <time.h>
 

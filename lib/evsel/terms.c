@@ -4,7 +4,6 @@
 
 #include "base/diag.h"
 #include "base/suggest.h"
-#include "evsel/sampling.h"
 
 static const char *take_until(struct arena *arena, const char **at, const char *stops)
 {
@@ -79,114 +78,83 @@ bool spec_scan_suffix(struct arena *arena, const char **at, struct event_spec *s
 }
 
 /* Each setter returns NULL, or what is wrong with the value. A bare term has the value "1". */
-typedef const char *term_setter(struct evsel *evsel, const char *value);
+typedef const char *term_setter(struct evsel *evsel, struct term term);
 
-static const char *set_word(__u64 *word, const char *value)
+static const char *set_config(struct evsel *evsel, struct term term)
 {
+	struct perf_event_attr *attr = &evsel->attr;
+	char digit = term.key[strlen("config")];
 	uint64_t number;
 
-	if (!parse_number(value, &number))
+	if (!digit && attr->type == PERF_TYPE_TRACEPOINT)
+		return "a tracepoint's config comes from its name";
+	if (!parse_number(term.value, &number))
 		return "expected a number";
-	*word = number;
+	*(digit == '1' ? &attr->config1 : digit == '2' ? &attr->config2 : &attr->config) = number;
 	return NULL;
 }
 
-static const char *set_config(struct evsel *evsel, const char *value)
+static const char *set_name(struct evsel *evsel, struct term term)
 {
-	if (evsel->attr.type == PERF_TYPE_TRACEPOINT)
-		return "a tracepoint's config comes from its name";
-	return set_word(&evsel->attr.config, value);
-}
-
-static const char *set_config1(struct evsel *evsel, const char *value)
-{
-	return set_word(&evsel->attr.config1, value);
-}
-
-static const char *set_config2(struct evsel *evsel, const char *value)
-{
-	return set_word(&evsel->attr.config2, value);
-}
-
-static const char *set_name(struct evsel *evsel, const char *value)
-{
-	if (!*value)
+	if (!*term.value)
 		return "expected a name";
-	evsel->name = value;
+	evsel->name = term.value;
 	evsel->config->chose_name = true;
 	return NULL;
 }
 
-static const char *set_period(struct evsel *evsel, const char *value)
+static const char *set_period(struct evsel *evsel, struct term term)
 {
 	struct sampling *own = &evsel->config->own;
 
 	own->frequency = 0;
-	if (!parse_number(value, &own->period) || !own->period || own->period > INT64_MAX)
+	if (!parse_number(term.value, &own->period) || !own->period || own->period > INT64_MAX)
 		return "expected a number of events above zero";
 	return NULL;
 }
 
-static const char *set_frequency(struct evsel *evsel, const char *value)
+static const char *set_frequency(struct evsel *evsel, struct term term)
 {
 	evsel->config->own.period = 0;
-	return sampling_parse_frequency(&evsel->config->own, value);
+	return sampling_parse_frequency(&evsel->config->own, term.value);
 }
 
-static const char *set_call_graph(struct evsel *evsel, const char *value)
+static const char *set_call_graph(struct evsel *evsel, struct term term)
 {
 	evsel->config->chose_call_graph = true;
-	return sampling_parse_call_graph(&evsel->config->own, value);
+	return sampling_parse_call_graph(&evsel->config->own, term.value);
 }
 
-static const char *set_stack_size(struct evsel *evsel, const char *value)
+static const char *set_stack_size(struct evsel *evsel, struct term term)
 {
-	return sampling_parse_stack_size(&evsel->config->own, value);
+	return sampling_parse_stack_size(&evsel->config->own, term.value);
 }
 
-static const char *set_max_stack(struct evsel *evsel, const char *value)
+static const char *set_max_stack(struct evsel *evsel, struct term term)
 {
-	return sampling_parse_max_stack(&evsel->config->own, value);
+	return sampling_parse_max_stack(&evsel->config->own, term.value);
 }
 
-static const char *set_branch_type(struct evsel *evsel, const char *value)
+static const char *set_branch_type(struct evsel *evsel, struct term term)
 {
 	evsel->config->chose_branches = true;
-	return strcmp(value, "no") ? sampling_parse_branch_filter(&evsel->config->own, value)
-				   : NULL;
+	return strcmp(term.value, "no")
+		       ? sampling_parse_branch_filter(&evsel->config->own, term.value)
+		       : NULL;
 }
 
-static const char *choose(enum tristate *tristate, const char *value, bool meaning_of_one)
+static const char *set_flag(struct evsel *evsel, struct term term)
 {
-	if (strcmp(value, "0") && strcmp(value, "1"))
+	struct event_config *config = evsel->config;
+	bool negated = !strncmp(term.key, "no-", 3);
+	enum tristate *flag = strstr(term.key, "inherit")     ? &config->inherit
+			      : strstr(term.key, "overwrite") ? &config->overwrite
+							      : &config->time;
+
+	if (strcmp(term.value, "0") && strcmp(term.value, "1"))
 		return "expected 0 or 1";
-	*tristate = (*value == '1') == meaning_of_one ? TRISTATE_YES : TRISTATE_NO;
+	*flag = (*term.value == '1') != negated ? TRISTATE_YES : TRISTATE_NO;
 	return NULL;
-}
-
-static const char *set_time(struct evsel *evsel, const char *value)
-{
-	return choose(&evsel->config->time, value, true);
-}
-
-static const char *set_inherit(struct evsel *evsel, const char *value)
-{
-	return choose(&evsel->config->inherit, value, true);
-}
-
-static const char *set_no_inherit(struct evsel *evsel, const char *value)
-{
-	return choose(&evsel->config->inherit, value, false);
-}
-
-static const char *set_overwrite(struct evsel *evsel, const char *value)
-{
-	return choose(&evsel->config->overwrite, value, true);
-}
-
-static const char *set_no_overwrite(struct evsel *evsel, const char *value)
-{
-	return choose(&evsel->config->overwrite, value, false);
 }
 
 static const struct common_term {
@@ -194,8 +162,8 @@ static const struct common_term {
 	term_setter *set;
 } common_terms[] = {
 	{"config", set_config},
-	{"config1", set_config1},
-	{"config2", set_config2},
+	{"config1", set_config},
+	{"config2", set_config},
 	{"name", set_name},
 	{"period", set_period},
 	{"freq", set_frequency},
@@ -203,11 +171,11 @@ static const struct common_term {
 	{"stack-size", set_stack_size},
 	{"max-stack", set_max_stack},
 	{"branch_type", set_branch_type},
-	{"time", set_time},
-	{"inherit", set_inherit},
-	{"no-inherit", set_no_inherit},
-	{"overwrite", set_overwrite},
-	{"no-overwrite", set_no_overwrite},
+	{"time", set_flag},
+	{"inherit", set_flag},
+	{"no-inherit", set_flag},
+	{"overwrite", set_flag},
+	{"no-overwrite", set_flag},
 };
 
 static term_setter *setter_for(const struct term *term)
@@ -247,7 +215,7 @@ bool term_apply_common(const char *event, const struct term *term, struct evsel 
 		return false;
 	}
 
-	const char *problem = set(evsel, term->value ?: "1");
+	const char *problem = set(evsel, (struct term){term->key, term->value ?: "1"});
 
 	if (problem)
 		diag_fail("%s: term %s: %s", event, term->key, problem);

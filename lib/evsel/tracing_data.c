@@ -2,21 +2,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "base/io.h"
 #include "evsel/evsel.h"
 #include "stream/tracing.h"
-
-static bool read_section(struct event_sources *sources, const char *path, struct span *section)
-{
-	struct buffer contents = {0};
-	bool whole = read_file_at(tracefs_root(&sources->tracefs), path, &contents);
-
-	if (whole)
-		*section =
-			span_of(arena_copy(&sources->arena, buffer_span(&contents)), contents.size);
-	buffer_free(&contents);
-	return whole;
-}
 
 static bool add_format(struct event_sources *sources, const struct evsel *evsel,
 		       struct tracing_data *tracing)
@@ -28,21 +15,17 @@ static bool add_format(struct event_sources *sources, const struct evsel *evsel,
 			return true;
 	}
 
-	char *text = tracefs_event_format(&sources->tracefs, config->system, config->name);
-
-	if (!text)
-		return false;
-
 	struct tracing_format format = {
 		.system = span_of_string(config->probe ? config->probe->system : config->system),
-		.text = span_of_string(arena_text(&sources->arena, text, strlen(text))),
+		.text = tracefs_event_format(&sources->tracefs, &sources->arena, config->system,
+					     config->name),
 		.name = span_of_string(config->name),
 		.id = evsel->attr.config,
 	};
 
-	vector_push(&tracing->formats, format);
-	free(text);
-	return true;
+	if (format.text.data)
+		vector_push(&tracing->formats, format);
+	return format.text.data != NULL;
 }
 
 static int compare_formats(const void *left, const void *right)
@@ -66,13 +49,17 @@ static bool gather(struct evlist *list, struct tracing_data *tracing)
 	}
 	if (!tracing->formats.count)
 		return true;
-	if (!read_section(sources, "events/header_page", &tracing->header_page) ||
-	    !read_section(sources, "events/header_event", &tracing->header_event)) {
+	tracing->header_page =
+		tracefs_read(&sources->tracefs, &sources->arena, "events/header_page");
+	tracing->header_event =
+		tracefs_read(&sources->tracefs, &sources->arena, "events/header_event");
+	if (!tracing->header_page.data || !tracing->header_event.data) {
 		tracefs_explain(&sources->tracefs, "tracing data", errno);
 		return false;
 	}
 	/* Without these, the few fields that point at a constant string print as its address. */
-	(void)read_section(sources, "printk_formats", &tracing->printk_formats);
+	tracing->printk_formats =
+		tracefs_read(&sources->tracefs, &sources->arena, "printk_formats");
 	vector_sort(&tracing->formats, compare_formats);
 	return true;
 }

@@ -2,7 +2,6 @@
 #include <ctype.h>
 
 #include "base/diag.h"
-#include "base/text.h"
 #include "probe/fetch.h"
 
 #if defined(__x86_64__)

@@ -1,14 +1,11 @@
 #include "probe/parse.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/diag.h"
 #include "base/text.h"
 #include "stream/event_name.h"
-#include "sys/fs.h"
 
 #define SPACES " \t\n\v\f\r"
 #define NAME_COLUMN 48

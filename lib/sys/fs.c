@@ -57,21 +57,6 @@ char *fs_text(int directory, const char *path_format, ...)
 	return (char *)buffer_string(&text);
 }
 
-bool fs_number(int directory, const char *path, int64_t *number)
-{
-	char *text = fs_text(directory, "%s", path), *end;
-
-	if (!text)
-		return false;
-	*number = strtoll(text, &end, 10);
-
-	bool is_number = end != text && !*end;
-
-	free(text);
-	errno = EINVAL;
-	return is_number;
-}
-
 strlist fs_list(int directory, const char *path, const char *glob)
 {
 	strlist names = {0};

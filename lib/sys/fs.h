@@ -11,7 +11,6 @@
 const char *fs_read(struct buffer *text, const char *path_format, ...) PRINTF_LIKE(2, 3);
 /* The contents without any trailing white space, for free(); or NULL. */
 char *fs_text(int directory, const char *path_format, ...) PRINTF_LIKE(2, 3);
-bool fs_number(int directory, const char *path, int64_t *number);
 /* The entries that match a glob, sorted. Empty if the directory cannot be read. */
 strlist fs_list(int directory, const char *path, const char *glob);
 bool is_glob(const char *text);

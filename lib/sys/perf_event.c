@@ -102,26 +102,28 @@ void perf_event_drop_feature(const struct attr_feature *feature, struct perf_eve
 		((uint8_t *)attr)[i] &= ~((const uint8_t *)&feature->bits)[i];
 }
 
-static int64_t setting(const char *path, int64_t usual)
+static int64_t setting(const char *name, int64_t usual)
 {
-	int64_t value;
+	char *text = fs_text(AT_FDCWD, "/proc/sys/kernel/%s", name);
+	int64_t value = text && *text ? strtoll(text, NULL, 10) : usual;
 
-	return fs_number(AT_FDCWD, path, &value) ? value : usual;
+	free(text);
+	return value;
 }
 
 int perf_event_paranoid(void)
 {
-	return (int)setting("/proc/sys/kernel/perf_event_paranoid", 2);
+	return (int)setting("perf_event_paranoid", 2);
 }
 
 uint64_t perf_event_max_sample_rate(void)
 {
-	return (uint64_t)setting("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
+	return (uint64_t)setting("perf_event_max_sample_rate", 100000);
 }
 
 uint64_t perf_event_max_stack(void)
 {
-	return (uint64_t)setting("/proc/sys/kernel/perf_event_max_stack", PERF_MAX_STACK_DEPTH);
+	return (uint64_t)setting("perf_event_max_stack", PERF_MAX_STACK_DEPTH);
 }
 
 bool in_user_namespace(void)

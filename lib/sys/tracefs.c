@@ -12,6 +12,7 @@
 
 #include "base/diag.h"
 #include "base/io.h"
+#include "base/parse.h"
 #include "sys/perf_event.h"
 
 #define USUAL_PLACE "/sys/kernel/tracing"
@@ -156,24 +157,29 @@ strlist tracefs_events(struct tracefs *tracefs, const char *system_glob, const c
 
 bool tracefs_event_id(struct tracefs *tracefs, const char *system, const char *name, uint64_t *id)
 {
-	char *path = string_format("events/%s/%s/id", system, name);
-	int64_t number = 0;
-	bool found = tracefs_root(tracefs) >= 0 && fs_number(tracefs->root, path, &number);
+	char *text = tracefs_root(tracefs) < 0
+			     ? NULL
+			     : fs_text(tracefs->root, "events/%s/%s/id", system, name);
+	bool found = text && parse_number(text, id);
 
-	free(path);
-	*id = (uint64_t)number;
+	free(text);
 	return found;
 }
 
-char *tracefs_event_format(struct tracefs *tracefs, const char *system, const char *name)
+struct span tracefs_read(struct tracefs *tracefs, struct arena *arena, const char *path)
 {
-	char *path = string_format("events/%s/%s/format", system, name);
 	struct buffer contents = {0};
-	char *text = NULL;
+	struct span kept = {0};
 
 	if (tracefs_root(tracefs) >= 0 && read_file_at(tracefs->root, path, &contents))
-		text = string_copy(buffer_string(&contents));
+		kept = span_of(arena_copy(arena, buffer_span(&contents)), contents.size);
 	buffer_free(&contents);
-	free(path);
-	return text;
+	return kept;
+}
+
+struct span tracefs_event_format(struct tracefs *tracefs, struct arena *arena, const char *system,
+				 const char *name)
+{
+	return tracefs_read(tracefs, arena,
+			    arena_format(arena, "events/%s/%s/format", system, name));
 }
