@@ -3,7 +3,7 @@
 #include <elfutils/libdwelf.h>
 
 #include "base/diag.h"
-#include "unwind/call_insn.h"
+#include "elf/call_insn.h"
 
 /*
  * In a debug file, objcopy has emptied the segments and changed their offsets. The original ones

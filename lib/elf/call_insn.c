@@ -1,4 +1,4 @@
-#include "unwind/call_insn.h"
+#include "elf/call_insn.h"
 
 #include <elf.h>
 
