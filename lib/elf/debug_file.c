@@ -2,7 +2,6 @@
 
 #include <zlib.h>
 
-#include "base/memory.h"
 #include "elf/process.h"
 
 char *build_id_path(const char *directory, const struct build_id *id, const char *suffix)

@@ -11,7 +11,6 @@
 
 #include "base/hash.h"
 #include "base/io.h"
-#include "base/memory.h"
 #include "elf/notes.h"
 
 /* Enough for the headers and the build id. */

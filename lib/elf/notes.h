@@ -1,6 +1,4 @@
-/*
- * ELF notes: GNU build ids and SystemTap's SDT notes. A build id has size 0 if there is none.
- */
+/* ELF notes: GNU build ids and SystemTap's SDT notes. A build id has size 0 if there is none. */
 #pragma once
 
 #include <gelf.h>

@@ -14,6 +14,7 @@
 
 struct stream_header {
 	const char *input; /* the input's name, for messages */
+	bool from_stdin;
 	VECTOR(struct event *) events;
 	struct map events_by_id;
 	size_t id_count;

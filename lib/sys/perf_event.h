@@ -44,3 +44,5 @@ bool in_user_namespace(void);
 /* Whether seccomp, a sandbox or the kernel's configuration blocks the system call itself. */
 bool perf_event_is_blocked(void);
 bool under_seccomp(void);
+/* The events' default clock, which no system call reads. Slow; 0 if no event can be opened. */
+uint64_t perf_clock_now(void);

@@ -43,11 +43,7 @@ struct arch {
 
 extern const struct arch arch_x86_64, arch_arm64;
 
-#define SAVED_AT(number, from_cfa)                                                                 \
-	{                                                                                          \
-		.kind = CFI_SAVED, .target = (number), .offset = (from_cfa)                        \
-	}
-#define REGISTER_PLUS(number, addend)                                                              \
-	{                                                                                          \
-		.kind = CFI_REGISTER, .base = (number), .offset = (addend)                         \
-	}
+/* clang-format off */
+#define SAVED_AT(number, from_cfa) {.kind = CFI_SAVED, .target = (number), .offset = (from_cfa)}
+#define REGISTER_PLUS(number, addend) {.kind = CFI_REGISTER, .base = (number), .offset = (addend)}
+/* clang-format on */

@@ -3,12 +3,10 @@
 #include "base/cursor.h"
 #include "unwind/arch.h"
 
-enum {
-	FP = 29,
-	LR,
-	SP,
-	PC
-};
+#define FP 29
+#define LR 30
+#define SP 31
+#define PC 32
 
 /*
  * A signal handler returns to its trampoline with a siginfo_t and a ucontext_t at the top of the

@@ -2,8 +2,6 @@
 
 #include <dwarf.h>
 
-#include "elf/section.h"
-
 /* A rule under construction, with storage for its locations and expressions. */
 struct rule_builder {
 	struct rule rule;
@@ -154,15 +152,6 @@ static bool find_code(Elf *elf, uint64_t offset, struct code *code)
 	return true;
 }
 
-static bool from_code(struct rule_builder *builder, const struct code *code,
-		      const struct arch *arch)
-{
-	if (!arch->read_code(code, &builder->rule))
-		return false;
-	builder->rule.flags |= RULE_AT_START;
-	return true;
-}
-
 static bool build_rule(struct rule_builder *builder, struct cfi *cfi, struct object *object,
 		       const struct arch *arch, uint64_t offset)
 {
@@ -182,8 +171,12 @@ static bool build_rule(struct rule_builder *builder, struct cfi *cfi, struct obj
 	/* Debug information is slow to load, and never covers PLT stubs. */
 	Dwarf *dwarf = code.in_plt ? NULL : object_dwarf(object);
 
-	return (dwarf && from_table(builder, dwarf_getcfi(dwarf), arch, address)) ||
-	       (has_code && from_code(builder, &code, arch));
+	if (dwarf && from_table(builder, dwarf_getcfi(dwarf), arch, address))
+		return true;
+	if (!has_code || !arch->read_code(&code, &builder->rule))
+		return false;
+	builder->rule.flags |= RULE_AT_START;
+	return true;
 }
 
 void cfi_compile(struct cfi *cfi, struct object *object, const struct arch *arch, uint64_t offset,

@@ -1,7 +1,6 @@
 #include "unwind/rule_cache.h"
 
 #include "base/hash.h"
-#include "base/intern.h"
 #include "stream/encode.h"
 #include "unwind/cfi.h"
 

@@ -75,6 +75,7 @@ static void open_next_input(struct inputs *inputs)
 	int fd = is_given ? inputs->given_fd : is_standard ? STDIN_FILENO : open_path(inputs, path);
 
 	inputs->context.name = is_standard ? "standard input" : path;
+	inputs->from_stdin = is_standard;
 	inputs->context.abandoned = false;
 	inputs->context.damage_count = 0;
 	inputs->wrapper_depth = 0;
@@ -108,6 +109,7 @@ static bool begin_stream(struct inputs *inputs, struct start start)
 
 	inputs->swap = header->foreign_byte_order = start.swap;
 	header->input = inputs->context.name;
+	header->from_stdin = inputs->from_stdin;
 	header->dense = start.dense;
 	header->file_mode = start.form == START_FILE;
 	inputs->file = (struct file_layout){0};

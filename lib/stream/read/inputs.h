@@ -18,7 +18,7 @@ struct inputs {
 
 	struct source *source;
 	unsigned wrapper_depth;
-	bool source_is_fresh;
+	bool source_is_fresh, from_stdin;
 	VECTOR(char *) ring_files; /* a directory's data.N files */
 	size_t next_ring_file;
 	struct source *ring_file;

@@ -8,8 +8,6 @@
 #include <zlib.h>
 #endif
 
-#include "base/memory.h"
-
 #define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define LARGEST_RATIO 1032   /* deflate's limit, so a small file cannot claim much memory */
 #define NAME_SIZE 24

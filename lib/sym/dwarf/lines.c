@@ -1,13 +1,8 @@
 #include "sym/dwarf/lines.h"
 
 #include <dwarf.h>
-#include <sys/stat.h>
 
-#include "base/address_ranges.h"
-#include "base/arena.h"
-#include "base/intern.h"
 #include "base/text.h"
-#include "elf/file.h"
 
 #define DEEPEST_NESTING 1024
 #define LONGEST_ORIGIN_CHAIN 16

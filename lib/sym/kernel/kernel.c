@@ -7,6 +7,10 @@
 #include "elf/notes.h"
 
 #define ADVICE "; run pinject --symbols where you record, or give --kallsyms or --vmlinux"
+#define LACKS_ANCHOR "%s lacks %s, which tells where the kernel was loaded"
+#define NO_SOURCE ((struct kernel_source){0})
+#define FAILURE(kernels, ...)                                                                      \
+	((struct kernel_source){.reason = locator_text((kernels)->locator, __VA_ARGS__)})
 
 static const char *anchor_of(const struct mapping *kernel)
 {
@@ -15,7 +19,7 @@ static const char *anchor_of(const struct mapping *kernel)
 	return anchor && *anchor && kernel->binary->anchor_address ? anchor : NULL;
 }
 
-struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct mapping *kernel,
+static struct kernel_source from_kallsyms(struct kernels *kernels, const struct mapping *kernel,
 					  const char *path)
 {
 	struct locator *locator = kernels->locator;
@@ -25,42 +29,39 @@ struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct 
 	const char *anchor = anchor_of(kernel);
 
 	if (file->error == EINVAL || (!file->error && table->malformed_lines == table->line_count))
-		return no_kernel_source(locator_text(locator, "%s is not a kallsyms file", path));
+		return FAILURE(kernels, "%s is not a kallsyms file", path);
 	if (file->error)
-		return no_kernel_source(
-			locator_text(locator, "%s: %s", path, open_error_text(file->error)));
+		return FAILURE(kernels, "%s: %s", path, open_error_text(file->error));
 	if (!table->has_addresses)
-		return no_kernel_source(locator_text(
-			locator,
+		return FAILURE(
+			kernels,
 			"%s hides its addresses; read it as root, or lower kernel.kptr_restrict",
-			path));
+			path);
 	if (!anchor &&
 	    (path == locator->options.kallsyms ||
 	     (strcmp(path, RUNNING_KALLSYMS) == 0 && recorded_host_boot(&locator->host) == SAME)))
 		return (struct kernel_source){.symbols = table};
 	if (!anchor)
-		return no_kernel_source(
-			"the recording does not say where the kernel was loaded" ADVICE);
+		return FAILURE(kernels,
+			       "the recording does not say where the kernel was loaded" ADVICE);
 
 	uint64_t address = kallsyms_address_of(table, anchor);
 
 	if (!address)
-		return no_kernel_source(locator_text(
-			locator, "%s lacks %s, which tells where the kernel was loaded", path,
-			anchor));
+		return FAILURE(kernels, LACKS_ANCHOR, path, anchor);
 	return (struct kernel_source){.symbols = table,
 				      .slide = kernel->binary->anchor_address - address};
 }
 
-struct kernel_source kernel_from_cache(struct kernels *kernels, const struct mapping *kernel)
+static struct kernel_source from_cache(struct kernels *kernels, const struct mapping *kernel)
 {
 	const struct build_id *id = &kernel->binary->build_id;
 
 	if (!id->size || !kernels->locator->paths.cache)
-		return no_kernel_source(NULL);
+		return NO_SOURCE;
 
 	char *path = build_id_path(kernels->locator->paths.cache, id, "/kallsyms");
-	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, path);
+	struct kernel_source source = from_kallsyms(kernels, kernel, path);
 
 	free(path);
 	return source;
@@ -71,19 +72,17 @@ static struct kernel_source from_image(struct kernels *kernels, const struct map
 				       struct elf_file *file)
 {
 	if (!file)
-		return no_kernel_source(NULL);
+		return NO_SOURCE;
 
 	struct object *image = object_store_add(kernels->store, kernels->locator, file, "", NULL);
 	const char *anchor = anchor_of(kernel);
 	uint64_t address;
 
 	if (!anchor)
-		return no_kernel_source("the recording does not say where the kernel was loaded; "
+		return FAILURE(kernels, "the recording does not say where the kernel was loaded; "
 					"give --kallsyms from the same boot");
 	if (!symtab_address_of(object_symbols(image), anchor, &address))
-		return no_kernel_source(locator_text(
-			kernels->locator, "%s lacks %s, which tells where the kernel was loaded",
-			image->main->path, anchor));
+		return FAILURE(kernels, LACKS_ANCHOR, image->main->path, anchor);
 	return (struct kernel_source){.image = image,
 				      .slide = kernel->binary->anchor_address - address};
 }
@@ -104,7 +103,7 @@ static struct kernel_source from_given_image(struct kernels *kernels, const stru
 	if (!fault)
 		return from_image(kernels, kernel, file);
 	elf_file_close(file);
-	return no_kernel_source(locator_text(locator, "%s: %s", path, fault));
+	return FAILURE(kernels, "%s: %s", path, fault);
 }
 
 /* On x86, /proc/iomem gives a privileged reader the size of the code much faster than kallsyms. */
@@ -156,36 +155,34 @@ static bool is_running(struct kernels *kernels, const struct mapping *kernel)
 	if (iomem_has_code_of_size(kernel->end - kernel->start))
 		return true;
 
-	struct kernel_source source = kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+	struct kernel_source source = from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 	enum match size = source.symbols ? compare_sizes(&source, kernel) : DIFFERENT;
 
 	return size == SAME ||
 	       (size == NOT_RECORDED && !source.slide && recorded_host_name(host) == SAME);
 }
 
-struct kernel_source kernel_from_running(struct kernels *kernels, const struct mapping *kernel)
+static struct kernel_source from_running(struct kernels *kernels, const struct mapping *kernel)
 {
 	const struct recorded_host *host = &kernels->locator->host;
 	char digits[BUILD_ID_TEXT_SIZE];
 
 	if (is_running(kernels, kernel))
-		return kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+		return from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 	if (kernel->binary->build_id.size)
-		return no_kernel_source(locator_text(
-			kernels->locator, "recorded on another kernel, with build id %s" ADVICE,
-			build_id_text(&kernel->binary->build_id, digits)));
+		return FAILURE(kernels, "recorded on another kernel, with build id %s" ADVICE,
+			       build_id_text(&kernel->binary->build_id, digits));
 	if (recorded_host_release(host) == DIFFERENT && host->header->os_release)
-		return no_kernel_source(locator_text(kernels->locator,
-						     "recorded on another kernel, %s" ADVICE,
-						     host->header->os_release));
+		return FAILURE(kernels, "recorded on another kernel, %s" ADVICE,
+			       host->header->os_release);
 	if (recorded_host_release(host) == SAME) {
-		struct kernel_source own = kernel_from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
+		struct kernel_source own = from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 
 		if (!own.symbols)
 			return own;
 	}
-	return no_kernel_source(
-		"the recording does not show that it is from the running kernel" ADVICE);
+	return FAILURE(kernels,
+		       "the recording does not show that it is from the running kernel" ADVICE);
 }
 
 /* A kallsyms file has no build id. The user chose it, so a size mismatch is only a warning. */
@@ -193,8 +190,7 @@ static struct kernel_source from_given_kallsyms(struct kernels *kernels,
 						const struct mapping *kernel)
 {
 	const struct locator *locator = kernels->locator;
-	struct kernel_source source =
-		kernel_from_kallsyms(kernels, kernel, locator->options.kallsyms);
+	struct kernel_source source = from_kallsyms(kernels, kernel, locator->options.kallsyms);
 
 	if (source.symbols && locator->host.header->os_release && anchor_of(kernel) &&
 	    compare_sizes(&source, kernel) == DIFFERENT)
@@ -219,9 +215,9 @@ struct kernel_source kernel_source(struct kernels *kernels, const struct mapping
 	if (id->size)
 		source = from_image(kernels, kernel, locate_vmlinux(locator, id));
 	if (!has_kernel_source(&source))
-		source = kernel_from_cache(kernels, kernel);
+		source = from_cache(kernels, kernel);
 	if (!has_kernel_source(&source))
-		source = kernel_from_running(kernels, kernel);
+		source = from_running(kernels, kernel);
 	if (!has_kernel_source(&source)) {
 		struct elf_file *fetched =
 			debuginfod_fetch(locator->paths.servers, FETCH_DEBUG_FILE, id);
@@ -249,4 +245,94 @@ void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is
 struct build_id kernel_running_id(struct kernels *kernels, const struct mapping *kernel)
 {
 	return is_running(kernels, kernel) ? running_kernel_build_id(NULL) : (struct build_id){0};
+}
+
+const char *module_name(struct locator *locator, const char *path)
+{
+	const char *slash = strrchr(path, '/'), *start = slash ? slash + 1 : path + (*path == '[');
+	const char *extension = strstr(start, ".ko");
+	char *name = memory_copy(
+		span_of(start, extension ? (size_t)(extension - start) : strcspn(start, "]")));
+
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+
+	const char *kept = locator_text(locator, "%s", name);
+
+	free(name);
+	return kept;
+}
+
+static struct kernel_source with_module(struct kernel_source source, const struct mapping *module,
+					const char *name)
+{
+	if (!source.symbols || source.slide ||
+	    kallsyms_module_start(source.symbols, name) - module->start >= SMALLEST_PAGE)
+		return NO_SOURCE;
+	source.module = name;
+	return source;
+}
+
+static struct kernel_source from_loaded_module(struct kernels *kernels,
+					       const struct mapping *kernel,
+					       const struct mapping *module, const char *name)
+{
+	const struct recorded_host *host = &kernels->locator->host;
+	const struct build_id *recorded = &module->binary->build_id;
+	struct build_id loaded = running_kernel_build_id(name);
+	bool same = recorded->size && loaded.size ? build_id_equal(recorded, &loaded)
+						  : recorded_host_boot(host) != DIFFERENT &&
+							    recorded_host_name(host) != DIFFERENT;
+
+	kernels->needs_modules |= same;
+	return same ? with_module(from_running(kernels, kernel), module, name) : NO_SOURCE;
+}
+
+static struct kernel_source from_module_file(struct kernels *kernels, const struct mapping *module)
+{
+	const struct binary *binary = module->binary;
+	struct kernel_source source = {.slide = module->start - module->offset};
+
+	if (!binary->build_id.size && !kernels->locator->options.symfs)
+		return NO_SOURCE;
+
+	struct located found = locate_binary(kernels->locator, binary, NULL);
+
+	if (found.file && found.proven && found.file->header.e_type == ET_REL)
+		source.image = object_store_add(kernels->store, kernels->locator, found.file,
+						binary->path, NULL);
+	else
+		elf_file_close(found.file);
+	return source;
+}
+
+struct kernel_source module_source(struct kernels *kernels, const struct mapping *kernel,
+				   const struct mapping *module)
+{
+	const char *given = kernels->locator->options.kallsyms;
+	const char *name = module_name(kernels->locator, module->binary->path);
+	struct kernel_source source = {0};
+
+	if (kernel)
+		source = given ? with_module(from_kallsyms(kernels, kernel, given), module, name)
+			       : from_loaded_module(kernels, kernel, module, name);
+	if (!has_kernel_source(&source))
+		source = from_module_file(kernels, module);
+	if (!has_kernel_source(&source) && kernel && !given)
+		source = with_module(from_cache(kernels, kernel), module, name);
+	if (!has_kernel_source(&source))
+		source.reason =
+			"no kallsyms has the module at its recorded address, and no file has "
+			"its build id; run pinject --symbols where you record";
+	return source;
+}
+
+struct build_id module_running_id(struct kernels *kernels, const struct mapping *kernel,
+				  const struct mapping *module)
+{
+	const char *name = module_name(kernels->locator, module->binary->path);
+
+	if (kernel && from_loaded_module(kernels, kernel, module, name).symbols)
+		return running_kernel_build_id(name);
+	return (struct build_id){0};
 }

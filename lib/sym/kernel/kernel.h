@@ -18,11 +18,6 @@ struct kernel_source {
 	const char *reason;             /* why there is neither */
 };
 
-static inline struct kernel_source no_kernel_source(const char *reason)
-{
-	return (struct kernel_source){.reason = reason};
-}
-
 static inline bool has_kernel_source(const struct kernel_source *source)
 {
 	return source->image || source->symbols;
@@ -31,7 +26,7 @@ static inline bool has_kernel_source(const struct kernel_source *source)
 struct kernels {
 	struct locator *locator;
 	struct object_store *store;
-	bool needs_modules; /* else the copy of sym/kernel/kallsyms_cache.h will do */
+	bool needs_modules; /* else kallsyms_cache.h will do */
 };
 
 /* Each `kernel` is the mapping of the kernel's own code. For a module it may be NULL. */
@@ -40,12 +35,6 @@ struct kernel_source module_source(struct kernels *kernels, const struct mapping
 				   const struct mapping *module);
 void kernel_source_find(const struct kernel_source *source, uint64_t ip, bool is_return,
 			unsigned flags, struct lookup_result *result);
-
-/* The kallsyms files that kernel_source() chooses among, which hold the modules too. */
-struct kernel_source kernel_from_kallsyms(struct kernels *kernels, const struct mapping *kernel,
-					  const char *path);
-struct kernel_source kernel_from_cache(struct kernels *kernels, const struct mapping *kernel);
-struct kernel_source kernel_from_running(struct kernels *kernels, const struct mapping *kernel);
 
 /* The id of the running kernel or of a loaded module, if it is the recorded one. Else size 0. */
 struct build_id kernel_running_id(struct kernels *kernels, const struct mapping *kernel);

@@ -8,7 +8,6 @@
 
 #include "base/diag.h"
 #include "base/io.h"
-#include "base/memory.h"
 
 #define LIBRARY "libdebuginfod.so.1"
 #define DEFAULT_TIMEOUT "10"

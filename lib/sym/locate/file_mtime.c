@@ -3,7 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "sys/perf_clock.h"
+#include "sys/perf_event.h"
 
 /* Two clocks may differ by a fixed slack plus a share of the elapsed time. */
 #define CLOCK_SLACK (10 * NS_PER_MS)
@@ -56,8 +56,7 @@ static bool written_after_input(const struct stream_header *header, uint64_t wri
 	struct stat status;
 
 	if (!header->input ||
-	    (!strcmp(header->input, "standard input") ? fstat(STDIN_FILENO, &status)
-						      : stat(header->input, &status)))
+	    (header->from_stdin ? fstat(STDIN_FILENO, &status) : stat(header->input, &status)))
 		return false;
 	return S_ISREG(status.st_mode) && written > nanoseconds(status.st_mtim);
 }

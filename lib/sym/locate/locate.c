@@ -182,6 +182,7 @@ static void try_quietly(struct search *search, char *path, bool trusted)
 	search->best.reason = before.best.reason;
 }
 
+/* Unlike debug_search_by_id(), this wants the code, so it tries executables first. */
 static void try_build_id_directories(struct search *search)
 {
 	static const char *const in_cache[] = {"/elf", "/vdso", "", "/debug", ".debug"};
@@ -244,7 +245,6 @@ static void try_process(struct search *search, const struct process *process)
 
 		try_quietly(search, link, trusted);
 	}
-	/* Only a privileged reader may open map_files. */
 	try_quietly(search, proc_root_path(process->pid, binary->path), false);
 
 	char *program = string_format("/proc/%d/exe", process->pid);
