@@ -142,9 +142,11 @@ int main(int argc, char **argv)
 
 	struct reader *reader = cli_open_reader(arguments);
 	struct session *session = session_create(reader, &session_options);
+	struct collector_options collect = report_collector_options(&report);
 
-	session_run(session, live ? live_create(session, &output, &report, delay_ns)
-				  : report_create(session, &output, &report));
+	if (live)
+		live_enable(&collect, &output, &report, delay_ns);
+	session_run(session, collector_create(session, &output, &collect));
 	session_destroy(session);
 	reader_destroy(reader);
 	selection_free(&session_options.select);

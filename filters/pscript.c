@@ -71,18 +71,8 @@ static void take_operands(char *const *operands)
 		vector_push(&inputs, *operands);
 }
 
-static void write_starter(struct reader *reader, struct output *output)
-{
-	session_options.unordered = session_options.as_filter = true;
-
-	struct session *session = session_create(reader, &session_options);
-
-	session_run(session, python_engine.create_starter(session, output));
-	session_destroy(session);
-}
-
 /* Returns the status that the script exited with, or 0. */
-static int run_script(struct reader *reader, struct output *output, char **script_arguments)
+static int run_script(struct session *session, struct output *output, char **script_arguments)
 {
 	if (output->fd != STDOUT_FILENO && dup2(output->fd, STDOUT_FILENO) < 0) {
 		output_fail(output);
@@ -91,13 +81,9 @@ static int run_script(struct reader *reader, struct output *output, char **scrip
 
 	struct script *script = python_engine.load(script_path, script_arguments);
 
-	if (!script->ended) {
-		struct session *session = session_create(reader, &session_options);
-
-		script->inlines = !no_inline;
+	script->inlines = !no_inline;
+	if (!script->ended)
 		script_run(script, session);
-		session_destroy(session);
-	}
 
 	int status = script_close(script);
 
@@ -124,14 +110,17 @@ int main(int argc, char **argv)
 
 	take_operands(arguments->operands.items);
 	stop_signals_catch(inputs.items, inputs.count);
+	session_options.unordered = session_options.as_filter = generate;
 	cli_open_output(&output, arguments, OUTPUT_TEXT);
 
 	struct reader *reader = cli_open_reader(&(struct cli_arguments){.operands = inputs});
+	struct session *session = session_create(reader, &session_options);
 
 	if (generate)
-		write_starter(reader, &output);
+		session_run(session, python_engine.create_starter(session, &output));
 	else
-		script_status = run_script(reader, &output, script_arguments);
+		script_status = run_script(session, &output, script_arguments);
+	session_destroy(session);
 	reader_destroy(reader);
 	output_close(&output, diag_status());
 	vector_free(&inputs);

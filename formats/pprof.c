@@ -248,18 +248,18 @@ static void put_location(struct pprof *pprof, uint32_t number)
 	put_number(&pprof->message, LOCATION_ID, number + 1ULL);
 	put_number(&pprof->message, LOCATION_MAPPING_ID, location->dso + 1ULL);
 	put_number(&pprof->message, LOCATION_ADDRESS, location->address);
-	for (uint32_t i = 0; i < location->level_count; i++) {
-		const struct level *level = &location->levels[i];
-		uint32_t name = function_at(locations, level->function)->name;
+	for (uint32_t i = 0; i < location->frame_count; i++) {
+		const struct profile_frame *frame = &location->frames[i];
+		uint32_t name = function_at(locations, frame->function)->name;
 
 		/* pprof shows a location without lines under its object's name. */
-		if (name != STRING_UNKNOWN || level->file || location->level_count > 1)
+		if (name != STRING_UNKNOWN || frame->file || location->frame_count > 1)
 			put_line(pprof, string_at(locations, name),
-				 level->file ? string_at(locations, level->file) : "", level->line);
-		summary->has_lines |= level->file != STRING_UNKNOWN;
+				 frame->file ? string_at(locations, frame->file) : "", frame->line);
+		summary->has_lines |= frame->file != STRING_UNKNOWN;
 	}
 	finish_message(pprof, PROFILE_LOCATION);
-	summary->has_inlines |= location->level_count > 1;
+	summary->has_inlines |= location->frame_count > 1;
 	if (location->address && (!summary->highest || location->address < summary->lowest))
 		summary->lowest = location->address;
 	summary->highest = max_u64(summary->highest, location->address);

@@ -122,37 +122,22 @@ static void draw_final(struct output *output, const struct profile *profile, voi
 {
 	struct live *live = context;
 
+	(void)output;
 	if (report_check(profile, &live->options))
 		draw(live, profile, live->options, true);
-	output_flush(output);
 }
 
-static void free_live(void *context)
+void live_enable(struct collector_options *collect, struct output *output,
+		 const struct report_options *options, uint64_t delay_ns)
 {
-	struct live *live = context;
+	static struct live live;
 
-	terminal_release_messages();
-	map_for_each(slot, &live->histories)
-		vector_free(&((struct history *)map_slot_pointer(slot))->stacks);
-	map_free_with_values(&live->histories);
-	buffer_free(&live->text);
-	free(live);
-}
-
-struct consumer *live_create(struct session *session, struct output *output,
-			     const struct report_options *options, uint64_t delay_ns)
-{
-	struct live *live = memory_new(struct live);
-	struct collector_options collect = report_collector_options(options);
-
-	*live = (struct live){.output = output,
-			      .options = *options,
-			      .delay_ns = delay_ns,
-			      .next_redraw = monotonic_ns() + min_u64(delay_ns, NS_PER_SECOND / 4),
-			      .on_terminal = options->style == REPORT_TEXT && isatty(output->fd)};
-	collect.write = draw_final;
-	collect.tick = redraw_if_due;
-	collect.context = live;
-	collect.free_context = free_live;
-	return collector_create(session, output, &collect);
+	live = (struct live){.output = output,
+			     .options = *options,
+			     .delay_ns = delay_ns,
+			     .next_redraw = monotonic_ns() + min_u64(delay_ns, NS_PER_SECOND / 4),
+			     .on_terminal = options->style == REPORT_TEXT && isatty(output->fd)};
+	collect->write = draw_final;
+	collect->tick = redraw_if_due;
+	collect->context = &live;
 }

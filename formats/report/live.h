@@ -8,5 +8,6 @@
 
 #include "formats/report/report.h"
 
-struct consumer *live_create(struct session *session, struct output *output,
-			     const struct report_options *options, uint64_t delay_ns);
+/* Changes what report_collector_options() returned. There is one live report in a process. */
+void live_enable(struct collector_options *collect, struct output *output,
+		 const struct report_options *options, uint64_t delay_ns);

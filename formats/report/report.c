@@ -73,8 +73,7 @@ static void put_json_event(struct buffer *out, const struct profile_event *event
 }
 
 static void put_json_section(struct buffer *out, const struct profile *profile,
-			     const struct profile_event *event, const struct table *table,
-			     size_t rows)
+			     const struct profile_event *event, const struct table *table)
 {
 	const struct profile_event *baseline = profile_baseline_of(profile, event);
 
@@ -85,14 +84,13 @@ static void put_json_section(struct buffer *out, const struct profile *profile,
 		buffer_put_byte(out, '}');
 	}
 	json_key(out, "rows");
-	table_put_json(out, table, rows);
+	table_put_json(out, table);
 	buffer_put_string(out, "},");
 }
 
 void report_put(struct buffer *out, const struct profile *profile,
 		const struct report_options *options)
 {
-	size_t rows = options->top ? options->top : SIZE_MAX;
 	bool needs_gap = false;
 
 	if (options->style == REPORT_JSON)
@@ -104,13 +102,15 @@ void report_put(struct buffer *out, const struct profile *profile,
 		struct table table = {0};
 
 		options->view->fill(&table, profile, *event, &options->view_options);
+		if (options->top)
+			table_keep_rows(&table, options->top);
 		if (options->style == REPORT_JSON) {
-			put_json_section(out, profile, *event, &table, rows);
+			put_json_section(out, profile, *event, &table);
 		} else {
 			buffer_put_string(out, needs_gap ? "\n" : "");
 			put_heading(out, profile, *event, options);
 			(options->style == REPORT_TEXT ? table_put_text
-						       : table_put_markdown)(out, &table, rows);
+						       : table_put_markdown)(out, &table);
 			needs_gap = table.row_count;
 		}
 		table_free(&table);
@@ -147,12 +147,4 @@ struct collector_options report_collector_options(const struct report_options *o
 	for (size_t i = 0; i < order->count; i++)
 		profile_options_add(&collect.profile, &order->keys[i]->needs);
 	return collect;
-}
-
-struct consumer *report_create(struct session *session, struct output *output,
-			       const struct report_options *options)
-{
-	struct collector_options collect = report_collector_options(options);
-
-	return collector_create(session, output, &collect);
 }

@@ -19,12 +19,9 @@ struct report_options {
 	uint64_t top; /* rows for each event; 0 for all */
 };
 
-/* Prints the report when the input ends. The options must last until then. */
-struct consumer *report_create(struct session *session, struct output *output,
-			       const struct report_options *options);
-
-/* The parts of that, for live.c. */
+/* For a collector that prints the report when the input ends. `options` must last until then. */
 struct collector_options report_collector_options(const struct report_options *options);
+/* Reports a failure and returns false if the profile cannot answer the view's question. */
 bool report_check(const struct profile *profile, const struct report_options *options);
 void report_put(struct buffer *out, const struct profile *profile,
 		const struct report_options *options);

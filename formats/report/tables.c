@@ -7,11 +7,6 @@
 /* A longer name pushes the rest of its own row aside, rather than widening every row. */
 #define WIDEST_COLUMN 48
 
-static size_t column_count(const struct table *table)
-{
-	return table->row_count ? table->cells.count / table->row_count : 0;
-}
-
 static bool is_text(const struct cell *cell)
 {
 	return cell->kind == CELL_WORD || cell->kind == CELL_NAME;
@@ -75,70 +70,52 @@ static size_t render(struct buffer *text, const struct cell *cell, bool as_title
 	return width;
 }
 
-struct layout {
-	size_t columns, last_shown;
-	size_t *widths;
-	struct buffer text;
-};
-
-static void measure(struct layout *layout, const struct table *table, size_t rows)
+static size_t column_width(const struct table *table, size_t column, struct buffer *scratch)
 {
-	for (size_t column = 0; column < layout->columns; column++) {
-		if (table->cells.items[column].title)
-			layout->last_shown = column;
-	}
-	for (size_t column = 0; column < layout->columns; column++) {
-		const struct cell *cell = &table->cells.items[column];
-		size_t *width = &layout->widths[column];
+	size_t width = strlen(table->cells.items[column].title);
 
-		if (!cell->title || (column == layout->last_shown && is_text(cell)))
-			continue;
-		*width = strlen(cell->title);
-		for (size_t row = 0; row < rows; row++, cell += layout->columns)
-			*width = max_u64(*width, render(&layout->text, cell, false));
-		*width = min_u64(*width, WIDEST_COLUMN);
-	}
+	for (size_t i = column; i < table->cells.count; i += table_column_count(table))
+		width = max_u64(width, render(scratch, &table->cells.items[i], false));
+	return min_u64(width, WIDEST_COLUMN);
 }
 
-static void put_text_row(struct buffer *out, struct layout *layout, const struct cell *cells,
-			 bool as_titles)
+void table_put_text(struct buffer *out, const struct table *table)
 {
-	const char *gap = as_titles ? "# " : "  ";
+	size_t columns = table_column_count(table);
+	VECTOR(size_t) widths = {0};
+	struct buffer text = {0};
 
-	for (size_t column = 0; column < layout->columns; column++) {
-		const struct cell *cell = &cells[column];
+	for (size_t i = 0; i < columns; i++) {
+		/* Text in the last column needs no padding, so do not spend time measuring it. */
+		bool is_padded = table->cells.items[i].title &&
+				 (i < columns - 1 || !is_text(&table->cells.items[i]));
 
-		if (!cell->title)
-			continue;
-
-		size_t width = render(&layout->text, cell, as_titles);
-		size_t padding = max_u64(layout->widths[column], width) - width;
-
-		buffer_put_string(out, gap);
-		buffer_fill(out, ' ', is_text(cell) ? 0 : padding);
-		buffer_put_span(out, buffer_span(&layout->text));
-		buffer_fill(out, ' ', is_text(cell) ? padding : 0);
-		gap = "  ";
+		vector_push(&widths, is_padded ? column_width(table, i, &text) : 0);
 	}
-	while (out->data[out->size - 1] == ' ')
-		out->size--;
-	buffer_put_byte(out, '\n');
-}
+	/* Line 0 has the titles, which are taken from the first row. */
+	for (size_t line = 0; columns && line <= table->row_count; line++) {
+		const struct cell *cells = table->cells.items + (line ? line - 1 : 0) * columns;
+		const char *gap = line ? "  " : "# ";
 
-void table_put_text(struct buffer *out, const struct table *table, size_t row_limit)
-{
-	size_t rows = min_u64(table->row_count, row_limit);
-	struct layout layout = {.columns = column_count(table)};
+		for (size_t i = 0; i < columns; i++) {
+			if (!cells[i].title)
+				continue;
 
-	if (!rows)
-		return;
-	layout.widths = memory_zeroed(layout.columns, sizeof(*layout.widths));
-	measure(&layout, table, rows);
-	put_text_row(out, &layout, table->cells.items, true);
-	for (size_t row = 0; row < rows; row++)
-		put_text_row(out, &layout, table->cells.items + row * layout.columns, false);
-	free(layout.widths);
-	buffer_free(&layout.text);
+			size_t width = render(&text, &cells[i], line == 0);
+			size_t padding = max_u64(widths.items[i], width) - width;
+
+			buffer_put_string(out, gap);
+			buffer_fill(out, ' ', is_text(&cells[i]) ? 0 : padding);
+			buffer_put_span(out, buffer_span(&text));
+			buffer_fill(out, ' ', is_text(&cells[i]) ? padding : 0);
+			gap = "  ";
+		}
+		while (out->data[out->size - 1] == ' ')
+			out->size--;
+		buffer_put_byte(out, '\n');
+	}
+	vector_free(&widths);
+	buffer_free(&text);
 }
 
 void markdown_put_code(struct buffer *out, const char *text)
@@ -164,50 +141,40 @@ void markdown_put_code(struct buffer *out, const char *text)
 	buffer_free(&escaped);
 }
 
-static void put_markdown_title(struct buffer *out, const struct cell *cell)
-{
-	buffer_put_string(out, cell->title);
-}
-
-static void put_markdown_rule(struct buffer *out, const struct cell *cell)
-{
-	buffer_put_string(out, is_text(cell) ? ":--" : "--:");
-}
-
 static void put_markdown_cell(struct buffer *out, const struct cell *cell)
 {
+	buffer_put_string(out, "| ");
 	for (uint32_t i = 0; i < cell->indent; i++)
 		buffer_put_string(out, "&emsp;");
 	if (cell->kind == CELL_NAME)
 		markdown_put_code(out, cell->text);
 	else
 		put_cell(out, cell);
+	buffer_put_byte(out, ' ');
 }
 
-static void put_markdown_row(struct buffer *out, const struct cell *cells, size_t count,
-			     void (*put)(struct buffer *out, const struct cell *cell))
+void table_put_markdown(struct buffer *out, const struct table *table)
 {
-	for (size_t i = 0; i < count; i++) {
-		if (!cells[i].title)
-			continue;
-		buffer_put_string(out, "| ");
-		put(out, &cells[i]);
-		buffer_put_byte(out, ' ');
-	}
-	buffer_put_string(out, "|\n");
-}
+	size_t columns = table_column_count(table);
+	struct buffer rule = {0};
 
-void table_put_markdown(struct buffer *out, const struct table *table, size_t row_limit)
-{
-	size_t rows = min_u64(table->row_count, row_limit), columns = column_count(table);
-
-	if (!rows)
+	if (!columns)
 		return;
-	put_markdown_row(out, table->cells.items, columns, put_markdown_title);
-	put_markdown_row(out, table->cells.items, columns, put_markdown_rule);
-	for (size_t row = 0; row < rows; row++)
-		put_markdown_row(out, table->cells.items + row * columns, columns,
-				 put_markdown_cell);
+	for (const struct cell *cell = table->cells.items; cell < table->cells.items + columns;
+	     cell++) {
+		if (cell->title) {
+			text_format(out, "| %s ", cell->title);
+			buffer_put_string(&rule, is_text(cell) ? "| :-- " : "| --: ");
+		}
+	}
+	text_format(out, "|\n%s|\n", buffer_string(&rule));
+	buffer_free(&rule);
+	for (size_t i = 0; i < table->cells.count; i++) {
+		if (table->cells.items[i].title)
+			put_markdown_cell(out, &table->cells.items[i]);
+		if ((i + 1) % columns == 0)
+			buffer_put_string(out, "|\n");
+	}
 }
 
 static void put_json_member(struct buffer *out, const struct cell *cell)
@@ -223,9 +190,9 @@ static void put_json_member(struct buffer *out, const struct cell *cell)
 	buffer_put_byte(out, ',');
 }
 
-void table_put_json(struct buffer *out, const struct table *table, size_t row_limit)
+void table_put_json(struct buffer *out, const struct table *table)
 {
-	size_t rows = min_u64(table->row_count, row_limit), columns = column_count(table);
+	size_t rows = table->row_count, columns = table_column_count(table);
 
 	buffer_put_byte(out, '[');
 	for (size_t row = 0; row < rows; row++) {

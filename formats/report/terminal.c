@@ -18,7 +18,7 @@
 #define WRAP_ON "\033[?7h"
 
 static bool has_drawn;
-static int standard_error = -1; /* the real one, while messages are held */
+static int standard_error; /* the real one, while messages are held */
 
 static struct winsize window_of(const struct output *output)
 {
@@ -35,19 +35,15 @@ size_t terminal_height(const struct output *output)
 	return window_of(output).ws_row - 1;
 }
 
-void terminal_release_messages(void)
+static void release_messages(void)
 {
 	uint8_t bytes[4 * KIB];
 	ssize_t size;
 
-	if (standard_error < 0)
-		return;
 	(void)lseek(STDERR_FILENO, 0, SEEK_SET);
 	while ((size = read(STDERR_FILENO, bytes, sizeof(bytes))) > 0)
 		(void)write_all(standard_error, span_of(bytes, (size_t)size));
 	(void)dup2(standard_error, STDERR_FILENO);
-	(void)close(standard_error);
-	standard_error = -1;
 }
 
 static void hold_messages(void)
@@ -57,7 +53,7 @@ static void hold_messages(void)
 	if (held < 0)
 		return;
 	standard_error = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
-	if (standard_error >= 0 && atexit(terminal_release_messages) == 0)
+	if (standard_error >= 0 && atexit(release_messages) == 0)
 		(void)dup2(held, STDERR_FILENO);
 	(void)close(held);
 }

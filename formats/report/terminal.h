@@ -2,7 +2,7 @@
  * Redraws a terminal in place, with text that is cut to fit its window.
  *
  * Each redraw restores the modes that it changes, so the command may end at any time. A redraw
- * would erase messages, so if standard error is a terminal they are held back until the end.
+ * would erase messages, so if standard error is a terminal they are held back until exit.
  */
 #pragma once
 
@@ -12,5 +12,3 @@
 size_t terminal_height(const struct output *output);
 /* `text` is whole lines. If the first drawing is also the last, it starts at the cursor. */
 void terminal_draw(struct output *output, const char *text, bool is_last);
-/* Prints the messages that were held back. Call it after flushing the last drawing. */
-void terminal_release_messages(void);

@@ -98,8 +98,8 @@ static void read_frames(struct timeline *timeline, const struct event *event)
 			&timeline->locations,
 			location_of(&timeline->cache, &stack->frames[i], expand_inlines));
 
-		for (uint32_t level = location->level_count; level--;)
-			vector_push(&timeline->frames, location->levels[level].function);
+		for (uint32_t depth = location->frame_count; depth--;)
+			vector_push(&timeline->frames, location->frames[depth].function);
 	}
 }
 

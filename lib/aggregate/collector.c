@@ -277,8 +277,6 @@ static void finish(struct consumer *consumer)
 			profile_warn_if_only_readings(profile);
 		options->write(consumer->output, profile, options->context);
 	}
-	if (options->free_context)
-		options->free_context(options->context);
 	profile_destroy(profile);
 	free_collector(consumer);
 }

@@ -17,9 +17,7 @@ struct collector_options {
 	bool shows_readings;         /* otherwise, warn of an input that has only stat readings */
 
 	void (*write)(struct output *output, const struct profile *profile, void *context);
-	/* These may be NULL. For tick(), see struct consumer. */
-	int (*tick)(struct collector *collector, void *context);
-	void (*free_context)(void *context);
+	int (*tick)(struct collector *collector, void *context); /* or NULL; as a consumer's */
 	void *context;
 };
 

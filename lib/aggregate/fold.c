@@ -2,16 +2,9 @@
 
 #define STRIDE 8
 
-/* A name before equal ones are merged. `owner` is its index in frame_names.of. */
-struct candidate {
-	struct frame_name entry;
-	size_t owner;
-};
-
-static int compare_candidates(const void *left, const void *right)
+static int compare_names(const void *left, const void *right)
 {
-	const struct frame_name *a = &((const struct candidate *)left)->entry;
-	const struct frame_name *b = &((const struct candidate *)right)->entry;
+	const struct frame_name *a = left, *b = right;
 	int order = a->name == b->name ? 0 : strcmp(a->name, b->name);
 
 	if (!order)
@@ -26,7 +19,7 @@ static struct frame_name name_of_function(const struct locations *locations, uin
 	struct frame_name entry = {string_at(locations, function->name),
 				   dso->name == STRING_UNKNOWN ? ""
 							       : string_at(locations, dso->name),
-				   dso->in_kernel ? FRAME_KERNEL : FRAME_USER};
+				   .kind = dso->in_kernel ? FRAME_KERNEL : FRAME_USER};
 
 	if (function->name == STRING_UNKNOWN)
 		entry.kind = FRAME_UNKNOWN;
@@ -42,11 +35,12 @@ static struct frame_name name_of_owner(const struct profile *profile, size_t own
 	if (owner < functions)
 		return name_of_function(&profile->locations, (uint32_t)owner);
 	if (owner == functions + profile->origins.keys.count)
-		return (struct frame_name){CUT_FRAME_NAME, "", FRAME_CUT};
+		return (struct frame_name){CUT_FRAME_NAME, "", .kind = FRAME_CUT};
 
 	const struct sample_origin *origin = origin_at(profile, (uint32_t)(owner - functions));
 
-	return (struct frame_name){string_at(&profile->locations, origin->comm), "", FRAME_THREAD};
+	return (struct frame_name){string_at(&profile->locations, origin->comm), "",
+				   .kind = FRAME_THREAD};
 }
 
 /* A thread is often named after one of its functions, but must not be merged with it. */
@@ -62,23 +56,23 @@ static bool same_frame_name(const struct frame_name *a, const struct frame_name 
 void frame_names_build(struct frame_names *names, const struct profile *profile, bool by_name)
 {
 	size_t count = profile->locations.functions.keys.count + profile->origins.keys.count + 1;
-	struct candidate *candidates = memory_zeroed(count, sizeof(*candidates));
+	struct frame_name *all = memory_zeroed(count, sizeof(*all));
 
 	*names = (struct frame_names){0};
 	vector_extend(&names->of, count);
-	for (size_t i = 0; i < count; i++)
-		candidates[i] = (struct candidate){name_of_owner(profile, i), i};
-	qsort(candidates, count, sizeof(*candidates), compare_candidates);
 	for (size_t i = 0; i < count; i++) {
-		const struct frame_name *entry = &candidates[i].entry;
-
-		if (!i || !same_frame_name(entry, &candidates[i - 1].entry, by_name))
-			vector_push(&names->table, *entry);
-		else if (strcmp(entry->dso, candidates[i - 1].entry.dso) != 0)
-			names->table.items[names->table.count - 1].dso = "";
-		names->of.items[candidates[i].owner] = (uint32_t)names->table.count - 1;
+		all[i] = name_of_owner(profile, i);
+		all[i].owner = (uint32_t)i;
 	}
-	free(candidates);
+	qsort(all, count, sizeof(*all), compare_names);
+	for (size_t i = 0; i < count; i++) {
+		if (!i || !same_frame_name(&all[i], &all[i - 1], by_name))
+			vector_push(&names->table, all[i]);
+		else if (strcmp(all[i].dso, all[i - 1].dso) != 0)
+			names->table.items[names->table.count - 1].dso = "";
+		names->of.items[all[i].owner] = (uint32_t)names->table.count - 1;
+	}
+	free(all);
 }
 
 void frame_names_free(struct frame_names *names)
@@ -92,30 +86,30 @@ static void add_stacks(struct folded_stacks *stacks, const struct profile *profi
 		       bool is_baseline)
 {
 	const uint32_t *origin_names = names->of.items + profile->locations.functions.keys.count;
-	level_list levels = {0};
+	frame_list frames = {0};
 
 	for (size_t number = 0; number < event->weights.count; number++) {
 		const struct profile_stack *stack = stack_at(event, number);
 		struct weight weight = event->weights.items[number];
-		uint32_t depth = 0, *folded;
+		uint32_t depth = 0, *list;
 
-		stack_levels(profile, event, number, &levels);
-		folded = arena_alloc(&stacks->storage, (levels.count + 2) * sizeof(*folded));
+		stack_frames(profile, event, number, &frames);
+		list = arena_alloc(&stacks->storage, (frames.count + 2) * sizeof(*list));
 		if (!stacks->without_threads)
-			folded[depth++] = origin_names[stack->origin];
+			list[depth++] = origin_names[stack->origin];
 		if (stack->cut)
-			folded[depth++] = names->of.items[names->of.count - 1];
-		for (size_t i = levels.count; i--;)
-			folded[depth++] = names->of.items[levels.items[i]->function];
+			list[depth++] = names->of.items[names->of.count - 1];
+		for (size_t i = frames.count; i--;)
+			list[depth++] = names->of.items[frames.items[i]->function];
 		if (is_baseline)
 			vector_push(&stacks->list,
-				    (struct folded_stack){folded, depth, 0, 0, weight.period});
+				    (struct folded_stack){list, depth, 0, 0, weight.period});
 		else
 			vector_push(&stacks->list,
-				    (struct folded_stack){folded, depth, weight.samples,
+				    (struct folded_stack){list, depth, weight.samples,
 							  weight.period, 0});
 	}
-	vector_free(&levels);
+	vector_free(&frames);
 }
 
 uint32_t common_prefix_length(const struct folded_stack *a, const struct folded_stack *b)

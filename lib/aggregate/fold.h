@@ -23,6 +23,7 @@ struct frame_name {
 	const char *name;
 	const char *dso; /* "" if there is none, or if several have this name */
 	enum frame_kind kind;
+	uint32_t owner; /* an index in frame_names.of that has this name */
 };
 
 struct frame_names {
@@ -38,8 +39,7 @@ struct folded_stack {
 };
 
 struct folded_stacks {
-	bool without_threads; /* set by the caller: do not start each stack with the thread's name
-			       */
+	bool without_threads; /* set by the caller: stacks do not start with a thread's name */
 	VECTOR(struct folded_stack) list;
 	struct arena storage;
 };

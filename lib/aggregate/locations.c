@@ -60,40 +60,40 @@ static uint32_t add_function_name(struct locations *locations, const char *name)
 	return locations_add_string(locations, name);
 }
 
-static void put_level(struct locations *locations, struct function function,
+static void put_frame(struct locations *locations, struct function function,
 		      struct source_line source)
 {
-	struct level level = {
+	struct profile_frame frame = {
 		.function = intern_add(&locations->functions, span_of(&function, sizeof(function))),
 	};
 
 	if (locations->options.lines && source.file) {
 		const char *slash = strrchr(source.file, '/');
 
-		level.file = locations_add_string(locations, source.file);
-		level.file_name = slash ? locations_add_string(locations, slash + 1) : level.file;
-		level.line = source.line;
+		frame.file = locations_add_string(locations, source.file);
+		frame.file_name = slash ? locations_add_string(locations, slash + 1) : frame.file;
+		frame.line = source.line;
 	}
-	buffer_put(&locations->scratch, &level, sizeof(level));
+	buffer_put(&locations->scratch, &frame, sizeof(frame));
 }
 
-uint32_t locations_add(struct locations *locations, const struct place *place, uint64_t address,
-		       bool expand_inlines)
+static uint32_t add_location(struct locations *locations, const struct place *place,
+			     uint64_t address, bool expand_inlines)
 {
 	uint32_t dso = add_dso(locations, place->dso);
 	uint32_t inline_count = expand_inlines ? place->inline_count : 0;
 	struct location head = {.address = locations->options.addresses ? address : 0,
 				.dso = dso,
-				.level_count = inline_count + 1};
+				.frame_count = inline_count + 1};
 
 	locations->scratch.size = 0;
 	buffer_put(&locations->scratch, &head, sizeof(head));
 	for (uint32_t i = 0; i < inline_count; i++) {
 		uint32_t name = add_function_name(locations, place->inlines[i].function);
 
-		put_level(locations, (struct function){name, dso, true}, place->inlines[i].source);
+		put_frame(locations, (struct function){name, dso, true}, place->inlines[i].source);
 	}
-	put_level(locations,
+	put_frame(locations,
 		  (struct function){add_function_name(locations, place->symbol), dso, false},
 		  expand_inlines ? place->source : place_innermost_line(place));
 	return intern_add(&locations->table, buffer_span(&locations->scratch));
@@ -107,14 +107,14 @@ static uint32_t add_place(struct location_cache *cache, const struct frame *fram
 
 	if (locations->options.lines || locations->options.addresses ||
 	    (expand && place->inline_count))
-		return locations_add(locations, place, frame->address, expand);
+		return add_location(locations, place, frame->address, expand);
 
 	uint64_t known = map_get_number(&cache->by_symbol, (uintptr_t)place->symbol);
 
 	/* Two dsos can share a symbol's string, so check which one the entry is for. */
 	if (!known || known >> 32 != place->dso->id) {
 		known = (uint64_t)place->dso->id << 32 |
-			(locations_add(locations, place, 0, false) + 1);
+			(add_location(locations, place, 0, false) + 1);
 		map_put_number(&cache->by_symbol, (uintptr_t)place->symbol, known);
 	}
 	return (uint32_t)known - 1;
@@ -134,7 +134,7 @@ uint32_t location_cache_add(struct location_cache *cache, const struct frame *fr
 
 	/* A dso's unknown addresses share one place. Once a second is seen, drop the address. */
 	if (address && address != frame->address)
-		*known = locations_add(cache->locations, frame->place, 0, expand_inlines) + 1;
+		*known = add_location(cache->locations, frame->place, 0, expand_inlines) + 1;
 	return *known - 1;
 }
 

@@ -35,14 +35,14 @@ struct function {
 
 /* A function and a line in it. `file` is a path and `file_name` its basename, as strings' numbers.
  */
-struct level {
+struct profile_frame {
 	uint32_t function, file, file_name, line;
 };
 
 struct location {
 	uint64_t address; /* as in struct frame; 0 unless addresses are told apart */
-	uint32_t dso, level_count;
-	struct level levels[]; /* innermost first; all but the last are inlined */
+	uint32_t dso, frame_count;
+	struct profile_frame frames[]; /* innermost first; all but the last are inlined */
 };
 
 struct locations {
@@ -53,9 +53,6 @@ struct locations {
 
 void locations_init(struct locations *locations, struct location_options options);
 void locations_free(struct locations *locations);
-/* Without `expand_inlines` there is one level: the place's symbol, at the innermost line. */
-uint32_t locations_add(struct locations *locations, const struct place *place, uint64_t address,
-		       bool expand_inlines);
 uint32_t locations_add_string(struct locations *locations, const char *text);
 
 /* The location of each place that was seen. Place ids belong to one session, and so does a cache.

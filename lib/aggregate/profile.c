@@ -44,17 +44,24 @@ void profile_destroy(struct profile *profile)
 	free(profile);
 }
 
+static struct profile_event *find_event(const profile_events *events, const char *name)
+{
+	vector_for_each(event, events) {
+		if (!strcmp((*event)->name, name))
+			return *event;
+	}
+	return NULL;
+}
+
 struct profile_event *profile_event_named(profile_events *events, const char *name,
 					  uint64_t position)
 {
-	vector_for_each(known, events) {
-		if (!strcmp((*known)->name, name))
-			return *known;
-	}
-
-	struct profile_event *event = memory_new(struct profile_event);
+	struct profile_event *event = find_event(events, name);
 	size_t at = events->count;
 
+	if (event)
+		return event;
+	event = memory_new(struct profile_event);
 	event->name = string_copy(name);
 	event->position = position;
 	vector_push(events, event);
@@ -62,15 +69,6 @@ struct profile_event *profile_event_named(profile_events *events, const char *na
 		events->items[at] = events->items[at - 1];
 	events->items[at] = event;
 	return event;
-}
-
-static bool has_event(const profile_events *events, const char *name)
-{
-	vector_for_each(event, events) {
-		if (!strcmp((*event)->name, name))
-			return true;
-	}
-	return false;
 }
 
 const struct profile_event *profile_baseline_of(const struct profile *profile,
@@ -86,7 +84,7 @@ const struct profile_event *profile_baseline_of(const struct profile *profile,
 			continue;
 		if (!strcmp(other->name, event->name))
 			return other;
-		if (!similar && !has_event(&profile->events, other->name) &&
+		if (!similar && !find_event(&profile->events, other->name) &&
 		    span_equal(base, span_of(other->name, event_base_length(other->name))))
 			similar = other;
 	}
@@ -149,17 +147,17 @@ void profile_put_caveats(struct buffer *out, const struct profile_event *event)
 			    percent_of(event->cut_samples, event->sum.samples));
 }
 
-void stack_levels(const struct profile *profile, const struct profile_event *event, size_t number,
-		  level_list *levels)
+void stack_frames(const struct profile *profile, const struct profile_event *event, size_t number,
+		  frame_list *frames)
 {
 	const struct profile_stack *stack = stack_at(event, number);
 
-	levels->count = 0;
+	frames->count = 0;
 	for (size_t i = 0, depth = stack_depth(event, number); i < depth; i++) {
 		const struct location *location =
 			location_at(&profile->locations, stack->locations[i]);
 
-		for (uint32_t j = 0; j < location->level_count; j++)
-			vector_push(levels, &location->levels[j]);
+		for (uint32_t j = 0; j < location->frame_count; j++)
+			vector_push(frames, &location->frames[j]);
 	}
 }

@@ -104,11 +104,11 @@ static inline const struct sample_origin *origin_at(const struct profile *profil
 	return (const struct sample_origin *)profile->origins.keys.items[number].data;
 }
 
-typedef VECTOR(const struct level *) level_list;
+typedef VECTOR(const struct profile_frame *) frame_list;
 
 /* Replaces the list by the frames of a stack, inlined ones included, innermost first. */
-void stack_levels(const struct profile *profile, const struct profile_event *event, size_t number,
-		  level_list *levels);
+void stack_frames(const struct profile *profile, const struct profile_event *event, size_t number,
+		  frame_list *frames);
 
 static inline void weight_add(struct weight *sum, struct weight part)
 {

@@ -46,20 +46,20 @@ static int compare_lines(const void *left, const void *right, void *locations)
 static uint64_t count_lines(struct rows *rows, const struct profile *profile,
 			    const struct profile_event *event, uint32_t symbol)
 {
-	level_list levels = {0};
+	frame_list frames = {0};
 	uint64_t period = 0;
 
 	for (size_t number = 0; number < event->weights.count; number++) {
 		struct weight weight = event->weights.items[number];
 		bool is_in_stack = false;
 
-		stack_levels(profile, event, number, &levels);
+		stack_frames(profile, event, number, &frames);
 		rows->stacks_seen++;
-		for (size_t i = 0; i < levels.count; i++) {
-			const struct level *level = levels.items[i];
-			uint64_t values[VALUE_COUNT] = {level->file, level->line, level->file_name};
+		for (size_t i = 0; i < frames.count; i++) {
+			const struct profile_frame *frame = frames.items[i];
+			uint64_t values[VALUE_COUNT] = {frame->file, frame->line, frame->file_name};
 
-			if (function_at(&profile->locations, level->function)->name != symbol)
+			if (function_at(&profile->locations, frame->function)->name != symbol)
 				continue;
 			rows_add_frame(rows, span_of(values, sizeof(values)), SIDE_INPUT, weight,
 				       i == 0);
@@ -67,7 +67,7 @@ static uint64_t count_lines(struct rows *rows, const struct profile *profile,
 		}
 		period += is_in_stack ? weight.period : 0;
 	}
-	vector_free(&levels);
+	vector_free(&frames);
 	return period;
 }
 

@@ -39,23 +39,23 @@ static uint32_t add_caller(struct tree *tree, uint32_t parent, uint32_t name, ui
 	return number;
 }
 
-static void add_stack(struct tree *tree, const level_list *levels, bool cut, struct weight weight,
+static void add_stack(struct tree *tree, const frame_list *frames, bool cut, struct weight weight,
 		      uint64_t depth)
 {
 	uint32_t symbol = tree->nodes.items[0].name, node = 0;
 	size_t i = 0;
 
-	while (i < levels->count &&
-	       function_at(tree->locations, levels->items[i]->function)->name != symbol)
+	while (i < frames->count &&
+	       function_at(tree->locations, frames->items[i]->function)->name != symbol)
 		i++;
-	if (i == levels->count)
+	if (i == frames->count)
 		return;
 	weight_add(&tree->nodes.items[0].weight, weight);
-	for (i++; i < levels->count && tree->nodes.items[node].depth < depth; i++) {
+	for (i++; i < frames->count && tree->nodes.items[node].depth < depth; i++) {
 		const struct function *caller =
-			function_at(tree->locations, levels->items[i]->function);
+			function_at(tree->locations, frames->items[i]->function);
 
-		if (levels->items[i]->function != levels->items[i - 1]->function)
+		if (frames->items[i]->function != frames->items[i - 1]->function)
 			node = add_caller(tree, node, caller->name,
 					  dso_at(tree->locations, caller->dso)->name, weight);
 	}
@@ -130,12 +130,12 @@ void callers_fill(struct table *table, const struct profile *profile,
 	uint32_t symbol =
 		intern_find(&profile->locations.strings, span_of_string(options->argument));
 	struct tree tree = {.locations = &profile->locations};
-	level_list levels = {0};
+	frame_list frames = {0};
 
 	vector_push(&tree.nodes, (struct node){.name = symbol});
 	for (size_t number = 0; number < event->weights.count; number++) {
-		stack_levels(profile, event, number, &levels);
-		add_stack(&tree, &levels, stack_at(event, number)->cut,
+		stack_frames(profile, event, number, &frames);
+		add_stack(&tree, &frames, stack_at(event, number)->cut,
 			  event->weights.items[number], options->depth);
 	}
 	add_rows(table, &tree, event, options);
@@ -143,7 +143,7 @@ void callers_fill(struct table *table, const struct profile *profile,
 		vector_free(&node->children);
 	vector_free(&tree.nodes);
 	intern_free(&tree.numbers);
-	vector_free(&levels);
+	vector_free(&frames);
 }
 
 bool callers_check(const struct profile *profile, const struct view_options *options)

@@ -51,16 +51,6 @@ static struct change change_of(const struct comparison *comparison, const struct
 	return change;
 }
 
-/* A row that is smaller than the limit cannot have grown by more, so it is not tested. */
-static size_t count_tests(const struct comparison *comparison, const struct rows *rows)
-{
-	size_t tests = 0;
-
-	vector_for_each(row, &rows->list)
-		tests += percent_on(comparison, row, SIDE_INPUT) > comparison->options->fail_over;
-	return tests;
-}
-
 static const char *verdict_of(struct change change)
 {
 	if (change.over_limit)
@@ -136,6 +126,7 @@ void diff_fill(struct table *table, const struct profile *profile,
 {
 	struct comparison comparison = {options, {event, profile_baseline_of(profile, event)}, 0};
 	struct rows rows = {.profile = profile, .order = &options->order};
+	size_t tests = 0;
 
 	if (!event->sum.period)
 		return;
@@ -146,7 +137,10 @@ void diff_fill(struct table *table, const struct profile *profile,
 	}
 	rows_add(&rows, event, SIDE_INPUT);
 	rows_add(&rows, comparison.events[SIDE_BASELINE], SIDE_BASELINE);
-	comparison.critical_value = critical_value_for(count_tests(&comparison, &rows));
+	/* A row that is smaller than the limit cannot have grown by more, so it is not tested. */
+	vector_for_each(row, &rows.list)
+		tests += percent_on(&comparison, row, SIDE_INPUT) > options->fail_over;
+	comparison.critical_value = critical_value_for(tests);
 	vector_for_each(row, &rows.list) {
 		struct change change = change_of(&comparison, row);
 
@@ -171,7 +165,7 @@ static double unknown_percent(const struct profile *profile, const struct profil
 		const struct location *innermost =
 			location_at(locations, stack_at(event, i)->locations[0]);
 
-		if (function_at(locations, innermost->levels[0].function)->name == STRING_UNKNOWN)
+		if (function_at(locations, innermost->frames[0].function)->name == STRING_UNKNOWN)
 			period += event->weights.items[i].period;
 	}
 	return percent_of(period, event->sum.period);

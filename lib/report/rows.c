@@ -21,26 +21,22 @@ void rows_add(struct rows *rows, const struct profile_event *event, enum side si
 {
 	const struct locations *locations = &rows->profile->locations;
 	const struct sort_order *order = rows->order;
-	level_list levels = {0};
+	frame_list frames = {0};
 	uint64_t values[MAX_SORT_KEYS];
 
 	for (size_t number = 0; number < event->weights.count; number++) {
-		struct sort_input input = {
-			.origin = origin_at(rows->profile, stack_at(event, number)->origin)};
+		const struct sample_origin *origin =
+			origin_at(rows->profile, stack_at(event, number)->origin);
 
-		stack_levels(rows->profile, event, number, &levels);
+		stack_frames(rows->profile, event, number, &frames);
 		rows->stacks_seen++;
-		for (size_t i = 0; i < levels.count; i++) {
-			input.level = levels.items[i];
-			input.function = function_at(locations, input.level->function);
-			input.dso = dso_at(locations, input.function->dso);
-			for (size_t key = 0; key < order->count; key++)
-				values[key] = order->keys[key]->value(&input);
+		for (size_t i = 0; i < frames.count; i++) {
+			sort_order_values(order, locations, origin, frames.items[i], values);
 			rows_add_frame(rows, span_of(values, order->count * sizeof(*values)), side,
 				       event->weights.items[number], i == 0);
 		}
 	}
-	vector_free(&levels);
+	vector_free(&frames);
 }
 
 static int compare_values(const struct locations *locations, enum sort_value_type type, uint64_t a,

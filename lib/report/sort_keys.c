@@ -2,52 +2,42 @@
 
 #include "base/text.h"
 
-static uint64_t comm_of(const struct sort_input *input)
-{
-	return input->origin->comm;
-}
+struct frame_values {
+	uint64_t comm, pid, tid, cpu, dso, sym, srcline;
+};
 
-static uint64_t pid_of(const struct sort_input *input)
-{
-	return (uint64_t)input->origin->pid;
-}
-
-static uint64_t tid_of(const struct sort_input *input)
-{
-	return (uint64_t)input->origin->tid;
-}
-
-static uint64_t cpu_of(const struct sort_input *input)
-{
-	return (uint64_t)input->origin->cpu;
-}
-
-static uint64_t dso_of(const struct sort_input *input)
-{
-	return input->dso->name;
-}
-
-static uint64_t symbol_of(const struct sort_input *input)
-{
-	return input->function->name;
-}
-
-static uint64_t srcline_of(const struct sort_input *input)
-{
-	return (uint64_t)input->level->file_name << 32 | input->level->line;
-}
+#define VALUE(member) .offset = offsetof(struct frame_values, member)
 
 static const struct sort_key sort_keys[] = {
-	{"comm", "Command", SORT_STRING, .value = comm_of},
-	{"pid", "PID", SORT_ID, pid_of, .needs.origin_fields = ORIGIN_PID},
-	{"tid", "TID", SORT_ID, tid_of, .needs.origin_fields = ORIGIN_TID},
-	{"cpu", "CPU", SORT_ID, cpu_of, .needs.origin_fields = ORIGIN_CPU},
-	{"dso", "Object", SORT_STRING, .value = dso_of},
-	{"sym", "Symbol", SORT_STRING, symbol_of, .alias = "symbol"},
-	{"srcline", "Line", SORT_SOURCE_LINE, srcline_of, .needs.locations.lines = true},
+	{"comm", "Command", SORT_STRING, VALUE(comm)},
+	{"pid", "PID", SORT_ID, VALUE(pid), .needs.origin_fields = ORIGIN_PID},
+	{"tid", "TID", SORT_ID, VALUE(tid), .needs.origin_fields = ORIGIN_TID},
+	{"cpu", "CPU", SORT_ID, VALUE(cpu), .needs.origin_fields = ORIGIN_CPU},
+	{"dso", "Object", SORT_STRING, VALUE(dso)},
+	{"sym", "Symbol", SORT_STRING, VALUE(sym), .alias = "symbol"},
+	{"srcline", "Line", SORT_SOURCE_LINE, VALUE(srcline), .needs.locations.lines = true},
 };
 
 _Static_assert(ARRAY_SIZE(sort_keys) <= MAX_SORT_KEYS, "a sort order must have room for every key");
+
+void sort_order_values(const struct sort_order *order, const struct locations *locations,
+		       const struct sample_origin *origin, const struct profile_frame *frame,
+		       uint64_t *values)
+{
+	const struct function *function = function_at(locations, frame->function);
+	const struct frame_values all = {
+		.comm = origin->comm,
+		.pid = (uint64_t)origin->pid,
+		.tid = (uint64_t)origin->tid,
+		.cpu = (uint64_t)origin->cpu,
+		.dso = dso_at(locations, function->dso)->name,
+		.sym = function->name,
+		.srcline = (uint64_t)frame->file_name << 32 | frame->line,
+	};
+
+	for (size_t i = 0; i < order->count; i++)
+		memcpy(&values[i], (const char *)&all + order->keys[i]->offset, sizeof(*values));
+}
 
 const char *sort_key_names(const char *prefix)
 {

@@ -1,6 +1,7 @@
 /*
- * The keys of --sort. To add one, give it a row in sort_keys.c and a line in man/preport.1. If the
- * profile lacks its value, also collect that: see struct sample_origin in aggregate/profile.h.
+ * The keys of --sort. To add one, give it a value and a row in sort_keys.c, and describe it in
+ * man/preport.1. If profiles lack the value, also collect it: see struct sample_origin in
+ * aggregate/profile.h.
  */
 #pragma once
 
@@ -14,19 +15,11 @@ enum sort_value_type {
 	SORT_SOURCE_LINE /* a file name's string in the high half, and a line in the low half */
 };
 
-/* One frame of a sample, from which a key takes its value. */
-struct sort_input {
-	const struct sample_origin *origin;
-	const struct profile_dso *dso;
-	const struct function *function;
-	const struct level *level;
-};
-
 struct sort_key {
 	const char *name;  /* in --sort and in JSON */
 	const char *title; /* of its column */
 	enum sort_value_type type;
-	uint64_t (*value)(const struct sort_input *input);
+	size_t offset; /* in struct frame_values */
 	struct profile_options needs;
 	const char *alias; /* or NULL */
 };
@@ -39,5 +32,9 @@ struct sort_order {
 
 /* Takes a list such as "comm,dso". Returns NULL, or what is wrong with it. */
 const char *sort_order_parse(struct sort_order *order, const char *list);
+/* Fills in the value of each chosen key for one frame of a sample. */
+void sort_order_values(const struct sort_order *order, const struct locations *locations,
+		       const struct sample_origin *origin, const struct profile_frame *frame,
+		       uint64_t *values);
 /* `prefix` and then the names of all keys, for --help. Valid until the next call. */
 const char *sort_key_names(const char *prefix);

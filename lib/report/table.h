@@ -65,6 +65,17 @@ static inline const char *table_source_line(struct table *table, const struct lo
 	return kept;
 }
 
+static inline size_t table_column_count(const struct table *table)
+{
+	return table->row_count ? table->cells.count / table->row_count : 0;
+}
+
+static inline void table_keep_rows(struct table *table, size_t count)
+{
+	table->cells.count = table_column_count(table) * min_u64(table->row_count, count);
+	table->row_count = min_u64(table->row_count, count);
+}
+
 static inline void table_free(struct table *table)
 {
 	vector_free(&table->cells);

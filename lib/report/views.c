@@ -43,10 +43,10 @@ bool view_check_symbol(const struct profile *profile, const char *symbol, bool n
 	for (uint32_t i = 0; i < locations->table.keys.count; i++) {
 		const struct location *location = location_at(locations, i);
 
-		for (uint32_t j = 0; j < location->level_count; j++) {
-			if (function_at(locations, location->levels[j].function)->name != name)
+		for (uint32_t j = 0; j < location->frame_count; j++) {
+			if (function_at(locations, location->frames[j].function)->name != name)
 				continue;
-			if (!needs_line || location->levels[j].file)
+			if (!needs_line || location->frames[j].file)
 				return true;
 			found = true;
 		}

@@ -5,23 +5,13 @@
 #include "base/diag.h"
 #include "base/text.h"
 #include "script/handler_names.h"
-#include "script/records.h"
 
 /* The script's signal handlers, and the output of its threads, wait no longer than this. */
 #define IDLE_INTERVAL_MS 200
 
-struct dispatch {
-	struct consumer consumer;
-	struct script *script;
-	struct stat_config stat_config;
-	/* By event index. An event is set up again after a rename, but not announced again. */
-	VECTOR(bool) announced;
-	VECTOR(struct argument) arguments;
-};
-
-static struct dispatch *dispatch_of(struct consumer *consumer)
+static struct script *script_of(struct consumer *consumer)
 {
-	return container_of(consumer, struct dispatch, consumer);
+	return container_of(consumer, struct script, consumer);
 }
 
 static void name_tracepoint(struct script *script, struct script_event *state)
@@ -59,8 +49,7 @@ static void announce_tracepoint(struct script *script, const struct script_event
 
 static void init_event(struct consumer *consumer, const struct event *event, void *memory)
 {
-	struct dispatch *dispatch = dispatch_of(consumer);
-	struct script *script = dispatch->script;
+	struct script *script = script_of(consumer);
 	struct script_event *state = memory;
 
 	state->name = script_keep(script, span_of_string(event->name));
@@ -74,10 +63,10 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	state->tracepoint = session_tracepoint(script->session, event);
 	if (state->tracepoint)
 		name_tracepoint(script, state);
-	vector_extend(&dispatch->announced, (size_t)event->index + 1);
-	if (!dispatch->announced.items[event->index])
+	vector_extend(&script->announced, (size_t)event->index + 1);
+	if (!script->announced.items[event->index])
 		announce_tracepoint(script, state);
-	dispatch->announced.items[event->index] = true;
+	script->announced.items[event->index] = true;
 }
 
 static void free_event(struct consumer *consumer, void *memory)
@@ -123,10 +112,9 @@ static struct argument field_argument(const struct tracepoint *tracepoint,
 	return field->is_signed ? signed_argument((int64_t)number) : unsigned_argument(number);
 }
 
-static void dispatch_tracepoint(struct dispatch *dispatch, const struct script_event *event,
+static void dispatch_tracepoint(struct script *script, const struct script_event *event,
 				const struct sample *sample)
 {
-	struct script *script = dispatch->script;
 	const struct script_engine *engine = script->engine;
 	const struct tracepoint *tracepoint = event->tracepoint;
 	struct script_handler *own = engine->find(script, event->trace_name);
@@ -138,9 +126,9 @@ static void dispatch_tracepoint(struct dispatch *dispatch, const struct script_e
 
 	if (!handler)
 		return;
-	vector_extend(&dispatch->arguments, TRACE_FIRST_FIELD + event->field_names.count);
+	vector_extend(&script->arguments, TRACE_FIRST_FIELD + event->field_names.count);
 
-	struct argument *arguments = dispatch->arguments.items;
+	struct argument *arguments = script->arguments.items;
 	size_t count = TRACE_FIRST_FIELD;
 
 	arguments[TRACE_EVENT_NAME] = (struct argument){ARGUMENT_NAME, .name = event->trace_name};
@@ -167,14 +155,14 @@ static void stop_if_ended(struct script *script)
 
 static void dispatch_sample(struct consumer *consumer, const struct step *step)
 {
-	struct script *script = dispatch_of(consumer)->script;
+	struct script *script = script_of(consumer);
 	const struct script_event *event = session_event_state(script->session, step->record.event);
 	struct script_handler *handler;
 
 	script->step = step;
 	script->event = event;
 	if (!script->ended && event->tracepoint)
-		dispatch_tracepoint(dispatch_of(consumer), event, &step->sample);
+		dispatch_tracepoint(script, event, &step->sample);
 	else if (!script->ended && (handler = script->engine->find(script, "process_event")))
 		script->engine->call_process_event(script, handler);
 	script->step = NULL;
@@ -184,21 +172,21 @@ static void dispatch_sample(struct consumer *consumer, const struct step *step)
 
 static void dispatch_other(struct consumer *consumer, const struct step *step)
 {
-	struct dispatch *dispatch = dispatch_of(consumer);
-
-	script_handle_record(dispatch->script, &dispatch->stat_config, step);
-	stop_if_ended(dispatch->script);
+	script_handle_record(script_of(consumer), step);
+	stop_if_ended(script_of(consumer));
 }
 
 static void end_stream(struct consumer *consumer)
 {
-	dispatch_of(consumer)->stat_config = (struct stat_config){0};
-	vector_free(&dispatch_of(consumer)->announced);
+	struct script *script = script_of(consumer);
+
+	script->stat_unaggregated = script->stat_unscaled = false;
+	vector_free(&script->announced);
 }
 
 static int tick(struct consumer *consumer, bool idle)
 {
-	struct script *script = dispatch_of(consumer)->script;
+	struct script *script = script_of(consumer);
 
 	if (idle && !script->ended)
 		script->engine->idle(script);
@@ -208,27 +196,25 @@ static int tick(struct consumer *consumer, bool idle)
 
 void script_run(struct script *script, struct session *session)
 {
-	struct dispatch dispatch = {.consumer = {.sample = dispatch_sample,
-						 .stat_round = dispatch_other,
-						 .other = dispatch_other,
-						 .end_stream = end_stream,
-						 .tick = tick,
-						 .event_state_size = sizeof(struct script_event),
-						 .init_event = init_event,
-						 .free_event = free_event},
-				    .script = script};
-
+	script->consumer = (struct consumer){.sample = dispatch_sample,
+					     .stat_round = dispatch_other,
+					     .other = dispatch_other,
+					     .end_stream = end_stream,
+					     .tick = tick,
+					     .event_state_size = sizeof(struct script_event),
+					     .init_event = init_event,
+					     .free_event = free_event};
 	script->session = session;
 	script_call(script, "trace_begin", NULL, 0, 0);
 	stop_if_ended(script);
-	session_run(session, &dispatch.consumer);
+	session_run(session, &script->consumer);
 	/* If no input could be read at all, a summary would mislead. */
 	if (session->stream_number || diag_status() != STATUS_FAILED)
 		script_call(script, "trace_end", NULL, 0, 0);
 	if (!script->ended)
 		script->engine->idle(script);
 	script->session = NULL;
-	vector_free(&dispatch.arguments);
+	vector_free(&script->arguments);
 }
 
 int script_close(struct script *script)

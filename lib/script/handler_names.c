@@ -1,23 +1,19 @@
 #include "script/handler_names.h"
 
-static bool is_digit(char byte)
-{
-	return byte >= '0' && byte <= '9';
-}
+/* Not isalnum(), since the script may have changed the locale. */
+#define DIGITS "0123456789"
+#define ALPHANUMERICS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 void put_identifier(struct buffer *out, const char *text)
 {
-	for (; *text; text++) {
-		bool is_letter = (*text >= 'a' && *text <= 'z') || (*text >= 'A' && *text <= 'Z');
-
-		buffer_put_byte(out, is_letter || is_digit(*text) ? *text : '_');
-	}
+	for (; *text; text++)
+		buffer_put_byte(out, strchr(ALPHANUMERICS, *text) ? *text : '_');
 }
 
 void put_tracepoint_handler_name(struct buffer *out, const struct tracepoint *tracepoint,
 				 const char *separator)
 {
-	if (is_digit(*tracepoint->system)) /* 9p */
+	if (strspn(tracepoint->system, DIGITS)) /* 9p */
 		buffer_put_byte(out, '_');
 	put_identifier(out, tracepoint->system);
 	buffer_put_string(out, separator);

@@ -1,7 +1,6 @@
 /* The names of handlers, which the starter script and the dispatch must agree on. */
 #pragma once
 
-#include "base/buffer.h"
 #include "stream/event.h"
 #include "tracepoint/tracepoint.h"
 

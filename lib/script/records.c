@@ -1,4 +1,5 @@
-#include "script/records.h"
+/* Calls the handlers of the records that are not samples. */
+#include "script/script.h"
 
 #include "script/handler_names.h"
 #include "stream/sideband.h"
@@ -77,7 +78,7 @@ static void handle_auxtrace_error(struct script *script, const struct record *re
 	script_call(script, "auxtrace_error", arguments, ARRAY_SIZE(arguments), GUEST_ARGUMENTS);
 }
 
-static void read_stat_config(struct stat_config *config, const struct record *record)
+static void read_stat_config(struct script *script, const struct record *record)
 {
 	struct cursor body = record_body(record);
 
@@ -87,9 +88,9 @@ static void read_stat_config(struct stat_config *config, const struct record *re
 		if (body.failed)
 			return;
 		if (tag == STAT_CONFIG_AGGREGATION)
-			config->unaggregated = value != AGGREGATION_GLOBAL;
+			script->stat_unaggregated = value != AGGREGATION_GLOBAL;
 		else if (tag == STAT_CONFIG_SCALE)
-			config->unscaled = !value;
+			script->stat_unscaled = !value;
 	}
 }
 
@@ -129,15 +130,15 @@ static struct stat_reading sum_of_event(const struct stat_rounds *stat, size_t *
 	return sum;
 }
 
-static void handle_stat_round(struct script *script, const struct stat_config *config)
+static void handle_stat_round(struct script *script)
 {
 	const struct stat_rounds *stat = &script->session->stat;
 	const struct argument time = unsigned_argument(stat->time);
 
 	for (size_t i = 0; i < stat->round.count && !script->ended;) {
-		struct stat_reading reading = config->unaggregated
-						      ? stat->round.items[i++]
-						      : sum_of_event(stat, &i, !config->unscaled);
+		struct stat_reading reading =
+			script->stat_unaggregated ? stat->round.items[i++]
+						  : sum_of_event(stat, &i, !script->stat_unscaled);
 		const struct argument arguments[] = {
 			signed_argument(reading.cpu),
 			signed_argument(reading.tid),
@@ -153,8 +154,7 @@ static void handle_stat_round(struct script *script, const struct stat_config *c
 	script_call(script, "stat__interval", &time, 1, 0);
 }
 
-void script_handle_record(struct script *script, struct stat_config *config,
-			  const struct step *step)
+void script_handle_record(struct script *script, const struct step *step)
 {
 	uint32_t type = step->record.type;
 
@@ -166,7 +166,7 @@ void script_handle_record(struct script *script, struct stat_config *config,
 	else if (type == RECORD_AUXTRACE_ERROR)
 		handle_auxtrace_error(script, &step->record);
 	else if (type == RECORD_STAT_CONFIG)
-		read_stat_config(config, &step->record);
+		read_stat_config(script, &step->record);
 	else if (type == RECORD_STAT_ROUND)
-		handle_stat_round(script, config);
+		handle_stat_round(script);
 }

@@ -222,6 +222,7 @@ shares() {
 	cat second.part >&"$feed"
 	frame_with 200 | jq -e '.events[0].rows[0] | .sym == "late" and .self > 50'
 	kill -TERM $!
+	exec {feed}>&-
 	tail -n 1 <&"$frames" | jq -e '.events[0].rows | map(.self) == [50, 50]'
 	wait $!
 }

@@ -295,9 +295,42 @@ counting_script() {
 	eventually grep -qx 2 out
 	eventually grep -qx "from a thread" out
 	kill -INT $!
-	wait $!
 	exec 7>&-
+	wait $!
 	grep -qx "total 4" out
+}
+
+@test "a script's own SIGINT handler runs while the input waits, and can restore the old one" {
+	samples 4
+	counting_script
+	cat >>count.py <<-'END'
+		import signal, sys
+		def interrupted(number, frame):
+		    signal.signal(signal.SIGINT, old)
+		    sys.exit(7)
+		old = signal.signal(signal.SIGINT, interrupted)
+	END
+	mkfifo fifo
+	env --default-signal=INT pscript count.py fifo >out 3>&- &
+	exec 7>fifo
+	cat in.pipe >&7
+	eventually grep -qx 2 out
+	kill -INT $!
+	status=0
+	wait $! || status=$?
+	exec 7>&-
+	[ "$status" -eq 7 ]
+}
+
+@test "samples have their event's new name after a rename" {
+	python3 - <<-'END'
+		from perfstream import *
+		cpu = Event()
+		write("in.pipe", cpu.attr(), cpu.name("before"), cpu.sample(time=1), ROUND, ROUND,
+		      cpu.name("after"), cpu.sample(time=2))
+	END
+	echo 'def process_event(event): print(event["ev_name"])' >names.py
+	[ "$(pscript -q names.py in.pipe)" = $'before\nafter' ]
 }
 
 @test "a script may ask for the sample's source line" {

@@ -3,15 +3,12 @@
 
 #include "base/diag.h"
 
-static struct python *python_of(PyObject *module)
-{
-	return *(struct python **)PyModule_GetState(module);
-}
+static struct python *python; /* there is one in a process */
 
 /* 0 if the sample has no such field, as in perf. */
-static PyObject *common_field(PyObject *module, const char *name)
+static PyObject *common_field(const char *name)
 {
-	const struct script *script = &python_of(module)->script;
+	const struct script *script = &python->script;
 	const struct tracepoint *tracepoint = script->event ? script->event->tracepoint : NULL;
 	const struct trace_field *field = tracepoint ? tracepoint_field(tracepoint, name) : NULL;
 	struct trace_value value;
@@ -21,22 +18,22 @@ static PyObject *common_field(PyObject *module, const char *name)
 	return signed_value((int64_t)value.number);
 }
 
-static PyObject *common_pc(PyObject *module, PyObject *Py_UNUSED(context))
+static PyObject *common_pc(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
 {
-	return common_field(module, "common_preempt_count");
+	return common_field("common_preempt_count");
 }
 
-static PyObject *common_flags(PyObject *module, PyObject *Py_UNUSED(context))
+static PyObject *common_flags(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
 {
-	return common_field(module, "common_flags");
+	return common_field("common_flags");
 }
 
-static PyObject *common_lock_depth(PyObject *module, PyObject *Py_UNUSED(context))
+static PyObject *common_lock_depth(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
 {
-	return common_field(module, "common_lock_depth");
+	return common_field("common_lock_depth");
 }
 
-static struct source_line current_line(struct python *python)
+static struct source_line current_line(void)
 {
 	if (!python->script.step)
 		return (struct source_line){0};
@@ -47,29 +44,27 @@ static struct source_line current_line(struct python *python)
 	return place->inline_count ? place->inlines[0].source : place->source;
 }
 
-static PyObject *file_value(struct python *python, struct source_line line)
+static PyObject *file_value(struct source_line line)
 {
 	return line.file ? lasting_text_value(python, line.file) : share(Py_None);
 }
 
-static PyObject *perf_sample_srcline(PyObject *module, PyObject *Py_UNUSED(context))
+static PyObject *perf_sample_srcline(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
 {
-	struct python *python = python_of(module);
-	struct source_line line = current_line(python);
+	struct source_line line = current_line();
 
-	return Py_BuildValue("NI", file_value(python, line), line.line);
+	return Py_BuildValue("NI", file_value(line), line.line);
 }
 
-static PyObject *perf_sample_srccode(PyObject *module, PyObject *Py_UNUSED(context))
+static PyObject *perf_sample_srccode(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
 {
-	struct python *python = python_of(module);
-	struct source_line line = current_line(python);
+	struct source_line line = current_line();
 	PyObject *text =
 		line.file ? PyObject_CallMethod(python->runtime, "source_line", "NI",
 						PyUnicode_DecodeFSDefault(line.file), line.line)
 			  : share(Py_None);
 
-	return text ? Py_BuildValue("NIN", file_value(python, line), line.line, text) : NULL;
+	return text ? Py_BuildValue("NIN", file_value(line), line.line, text) : NULL;
 }
 
 static PyObject *perf_sample_insn(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
@@ -85,10 +80,8 @@ static PyObject *perf_set_itrace_options(PyObject *Py_UNUSED(module),
 	return signed_value(-1);
 }
 
-static PyObject *recorded_machine(PyObject *module, PyObject *Py_UNUSED(nothing))
+static PyObject *recorded_machine(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
 {
-	struct python *python = python_of(module);
-
 	return python->script.arch ? lasting_text_value(python, python->script.arch)
 				   : share(Py_None);
 }
@@ -103,7 +96,7 @@ static PyObject *warn(PyObject *Py_UNUSED(module), PyObject *message)
 	return share(Py_None);
 }
 
-PyObject *context_module_create(struct python *python)
+PyObject *context_module_create(struct python *engine)
 {
 	static PyMethodDef functions[] = {
 		{"common_pc", common_pc, METH_O, "The current event's preemption count."},
@@ -120,10 +113,10 @@ PyObject *context_module_create(struct python *python)
 		{0},
 	};
 	static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "perf_trace_context",
-					 .m_size = sizeof(struct python *), .m_methods = functions};
+					 .m_size = -1, .m_methods = functions};
 	PyObject *module = must(PyModule_Create(&definition));
 
-	*(struct python **)PyModule_GetState(module) = python;
+	python = engine;
 	python->context = must(PyCapsule_New(python, NULL, NULL));
 	dict_put(PyModule_GetDict(module), KEY("perf_script_context"), share(python->context));
 	return module;

@@ -1,7 +1,7 @@
 /* Finds and calls the script's functions. */
 #include "script/python/private.h"
 
-struct script_handler *python_find(struct script *script, const char *name)
+static struct script_handler *find(struct script *script, const char *name)
 {
 	struct python *python = python_resume(script);
 	PyObject *key = lasting_text_value(python, name);
@@ -57,7 +57,7 @@ static PyObject *argument_value(struct python *python, const struct argument *ar
 }
 
 /* Holds a reference to the handler, since the script may drop its own during the call. */
-static void call(struct python *python, struct script_handler *handler, PyObject *tuple)
+static void call_with_tuple(struct python *python, struct script_handler *handler, PyObject *tuple)
 {
 	PyObject *function = share((PyObject *)handler);
 
@@ -66,7 +66,7 @@ static void call(struct python *python, struct script_handler *handler, PyObject
 	Py_DECREF(tuple);
 }
 
-void python_call(struct script *script, struct script_handler *handler,
+static void call(struct script *script, struct script_handler *handler,
 		 const struct argument *arguments, size_t count, size_t optional)
 {
 	struct python *python = python_resume(script);
@@ -78,14 +78,15 @@ void python_call(struct script *script, struct script_handler *handler,
 
 	for (size_t i = 0; i < count; i++)
 		PyTuple_SET_ITEM(tuple, i, argument_value(python, &arguments[i]));
-	call(python, handler, tuple);
+	call_with_tuple(python, handler, tuple);
 }
 
-void python_call_process_event(struct script *script, struct script_handler *handler)
+static void call_process_event(struct script *script, struct script_handler *handler)
 {
 	struct python *python = python_resume(script);
 
-	call(python, handler, Py_BuildValue("(N)", sample_value(python, callchain_value(python))));
+	call_with_tuple(python, handler,
+			Py_BuildValue("(N)", sample_value(python, callchain_value(python))));
 }
 
 /*
@@ -108,7 +109,7 @@ static bool lacks_callchain(const struct script_event *event, struct script_hand
 }
 
 /* As in perf, the sample's dictionary comes last if the handler has a parameter to spare. */
-void python_call_tracepoint(struct script *script, struct script_handler *handler,
+static void call_tracepoint(struct script *script, struct script_handler *handler,
 			    const struct argument *arguments, size_t count)
 {
 	struct python *python = python_resume(script);
@@ -123,10 +124,10 @@ void python_call_tracepoint(struct script *script, struct script_handler *handle
 	}
 	if (with_sample)
 		*next = sample_value(python, share(PyTuple_GET_ITEM(tuple, TRACE_CALLCHAIN)));
-	call(python, handler, tuple);
+	call_with_tuple(python, handler, tuple);
 }
 
-void python_call_unhandled(struct script *script, struct script_handler *handler,
+static void call_unhandled(struct script *script, struct script_handler *handler,
 			   const struct argument *arguments, size_t count)
 {
 	static const char *const keys[] = {
@@ -148,13 +149,13 @@ void python_call_unhandled(struct script *script, struct script_handler *handler
 		dict_put(fields, key, value);
 		Py_DECREF(key);
 	}
-	call(python, handler,
-	     Py_BuildValue(sample ? "NONN" : "NON",
-			   argument_value(python, &arguments[TRACE_EVENT_NAME]), python->context,
-			   fields, sample));
+	call_with_tuple(python, handler,
+			Py_BuildValue(sample ? "NONN" : "NON",
+				      argument_value(python, &arguments[TRACE_EVENT_NAME]),
+				      python->context, fields, sample));
 }
 
-void python_define_labels(struct script *script, const char *trace_name,
+static void define_labels(struct script *script, const char *trace_name,
 			  const struct trace_labels *labels)
 {
 	struct python *python = python_resume(script);
@@ -168,3 +169,17 @@ void python_define_labels(struct script *script, const char *trace_name,
 						 lasting_text_value(python, trace_name),
 						 labels->field->name, labels->delimiter, pairs));
 }
+
+const struct script_engine python_engine = {
+	.separator = "__",
+	.load = python_load,
+	.close = python_close,
+	.create_starter = python_create_starter,
+	.find = find,
+	.call = call,
+	.call_process_event = call_process_event,
+	.call_tracepoint = call_tracepoint,
+	.call_unhandled = call_unhandled,
+	.define_labels = define_labels,
+	.idle = python_idle,
+};

@@ -231,7 +231,7 @@ static void run_top_level(struct python *python, PyObject *path, PyObject *sourc
 	python->script.ended = true;
 }
 
-static struct script *load(const char *path, char *const *arguments)
+struct script *python_load(const char *path, char *const *arguments)
 {
 	struct python *python = memory_new(struct python);
 
@@ -253,7 +253,7 @@ static struct script *load(const char *path, char *const *arguments)
 	return &python->script;
 }
 
-static void idle(struct script *script)
+void python_idle(struct script *script)
 {
 	struct python *python = python_resume(script);
 
@@ -264,7 +264,7 @@ static void idle(struct script *script)
 	python->saved_thread = PyEval_SaveThread();
 }
 
-static int close_script(struct script *script)
+int python_close(struct script *script)
 {
 	struct python *python = python_resume(script);
 
@@ -282,17 +282,3 @@ static int close_script(struct script *script)
 	free(python);
 	return status;
 }
-
-const struct script_engine python_engine = {
-	.separator = "__",
-	.load = load,
-	.close = close_script,
-	.create_starter = python_create_starter,
-	.find = python_find,
-	.call = python_call,
-	.call_process_event = python_call_process_event,
-	.call_tracepoint = python_call_tracepoint,
-	.call_unhandled = python_call_unhandled,
-	.define_labels = python_define_labels,
-	.idle = idle,
-};

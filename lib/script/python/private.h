@@ -10,7 +10,7 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
-#include "script/engine.h"
+#include "script/script.h"
 #include "stream/field_names.h"
 
 struct python {
@@ -50,7 +50,7 @@ static inline struct python *python_resume(struct script *script)
 void python_check(struct python *python, PyObject *result);
 
 /* context.c */
-PyObject *context_module_create(struct python *python);
+PyObject *context_module_create(struct python *engine);
 
 /* values.c */
 static inline PyObject *must(PyObject *object)
@@ -96,15 +96,8 @@ void values_free(struct python *python);
 PyObject *callchain_value(struct python *python);
 PyObject *sample_value(struct python *python, PyObject *callchain);
 
-/* handlers.c and starter.c. See struct script_engine. */
-struct script_handler *python_find(struct script *script, const char *name);
-void python_call(struct script *script, struct script_handler *handler,
-		 const struct argument *arguments, size_t count, size_t optional);
-void python_call_process_event(struct script *script, struct script_handler *handler);
-void python_call_tracepoint(struct script *script, struct script_handler *handler,
-			    const struct argument *arguments, size_t count);
-void python_call_unhandled(struct script *script, struct script_handler *handler,
-			   const struct argument *arguments, size_t count);
-void python_define_labels(struct script *script, const char *trace_name,
-			  const struct trace_labels *labels);
+/* The members of python_engine that are not in handlers.c. */
+struct script *python_load(const char *path, char *const *arguments);
+int python_close(struct script *script);
+void python_idle(struct script *script);
 struct consumer *python_create_starter(struct session *session, struct output *output);
