@@ -4,7 +4,7 @@
 
 #include "base/diag.h"
 #include "base/text.h"
-#include "select/events.h"
+#include "stream/event_name.h"
 
 void profile_options_add(struct profile_options *options, const struct profile_options *more)
 {

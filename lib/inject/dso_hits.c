@@ -2,8 +2,6 @@
 
 #include <sys/mman.h>
 
-#include "session/callchain.h"
-
 #define REGION_BITS 20
 
 static void add_binary(struct dso_hits *hits, const struct process *process,

@@ -1,13 +1,12 @@
 #include "inject/embedder.h"
 
-#include "session/callchain.h"
 #include "tracepoint/tracepoint.h"
 
 #define BATCH_SIZE MIB
 
 static struct rule_cache *rules_of(const struct embedder *embedder)
 {
-	return stack_builder_chains(embedder->session->stacks)->unwinder.rules;
+	return embedder->session->stacks.chains.unwinder.rules;
 }
 
 void embedder_start(struct embedder *embedder, bool with_unwind_rules)
@@ -43,7 +42,7 @@ void embedder_resolve(struct embedder *embedder, const struct step *step, struct
 
 	(void)session_ip_frame(session, 0);
 	if (chain.count)
-		(void)stack_of_chain(session->stacks, chain, sample, step->thread->process, 0);
+		(void)stack_of_chain(&session->stacks, chain, sample, step->thread->process, 0);
 	for (size_t i = 0; i < sample_branch_end_count(sample); i++)
 		(void)session_frame_at(session, sample_branch_end(sample, i), 0);
 	if (sample->addr && event_is_page_fault(step->record.event))

@@ -6,7 +6,6 @@
 #include "inject/dso_hits.h"
 #include "inject/embedder.h"
 #include "inject/stack_dumps.h"
-#include "session/callchain.h"
 
 #define LONGEST_PREAMBLE (16 * MIB)
 
@@ -76,8 +75,8 @@ static struct words chain_of(struct injector *injector, const struct step *step)
 	const struct process *process = step->thread->process;
 
 	if (options->unwind || options->symbols || options->cache || !injector->writer)
-		return chain_build(stack_builder_chains(injector->session->stacks),
-				   step->record.event, &step->sample, process);
+		return chain_build(&injector->session->stacks.chains, step->record.event,
+				   &step->sample, process);
 	/* A later stage will unwind it, and may need any of the process's binaries. */
 	if (event_has_dumps(step->record.event))
 		dso_hits_add_space(&injector->hits, process, &process->space);

@@ -143,15 +143,3 @@ void names_free(struct name_list *list)
 		free(*pattern);
 	vector_free(&list->patterns);
 }
-
-void criteria_free(struct criteria *criteria)
-{
-	vector_free(&criteria->pids);
-	vector_free(&criteria->tids);
-	vector_free(&criteria->cpus);
-	vector_free(&criteria->times);
-	names_free(&criteria->comms);
-	names_free(&criteria->events);
-	names_free(&criteria->dsos);
-	names_free(&criteria->symbols);
-}

@@ -38,11 +38,3 @@ static inline bool names_given(const struct name_list *list)
 {
 	return list->names.keys.count;
 }
-
-struct criteria {
-	number_ranges pids, tids, cpus, times;
-	struct name_list comms, events, dsos, symbols;
-	bool invert;
-};
-
-void criteria_free(struct criteria *criteria);

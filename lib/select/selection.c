@@ -1,7 +1,7 @@
 #include "select/selection.h"
 
 #include "base/diag.h"
-#include "select/events.h"
+#include "stream/event_name.h"
 
 /* A cached verdict is never 0. */
 enum verdict {
@@ -61,6 +61,16 @@ void selector_free(struct selector *selector)
 void selector_forget_events(struct selector *selector)
 {
 	selector->events.count = 0;
+}
+
+static bool event_is_listed(const struct name_list *list, const struct event *event)
+{
+	const char *name = event->name, *colon = strchr(name, ':');
+
+	return names_hold(list, span_of_string(name)) ||
+	       names_hold(list, span_of(name, event_base_length(name))) ||
+	       (colon && event->attr.type == PERF_TYPE_TRACEPOINT &&
+		names_hold(list, span_of_string(colon + 1)));
 }
 
 static uint8_t judge_event(const struct selection *selection, const struct event *event)

@@ -14,8 +14,9 @@ void chain_builder_init(struct chain_builder *builder, struct resolver *resolver
 	unwinder_init(&builder->unwinder, resolver);
 }
 
-static void report_ends(const uint64_t *ends)
+void chain_builder_report(const struct chain_builder *builder)
 {
+	const uint64_t *ends = builder->ends;
 	uint64_t total = 0, cut = ends[UNWIND_CUT], lost = ends[UNWIND_LOST];
 
 	for (int end = 0; end < UNWIND_END_COUNT; end++)
@@ -48,10 +49,15 @@ static void report_ends(const uint64_t *ends)
 			  ends[UNWIND_UNSUPPORTED], total);
 }
 
-void chain_builder_report(struct chain_builder *builder)
+void chain_builder_apply(struct chain_builder *builder, const struct record *record)
 {
-	report_ends(builder->ends);
-	memset(builder->ends, 0, sizeof(builder->ends));
+	struct span note;
+
+	if (record_note(record, NOTE_UNWIND, &note) &&
+	    !rule_cache_read_note(builder->unwinder.rules, note))
+		diag_repeated("%s: some embedded unwind rules are malformed, or from a later "
+			      "perfpipe; stacks may end early",
+			      builder->unwinder.header->input);
 }
 
 void chain_builder_free(struct chain_builder *builder)

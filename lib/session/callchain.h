@@ -20,8 +20,10 @@ struct chain_builder {
 
 void chain_builder_init(struct chain_builder *builder, struct resolver *resolver);
 void chain_builder_free(struct chain_builder *builder);
-/* Warns of the stacks that fell short since the last report. */
-void chain_builder_report(struct chain_builder *builder);
+/* Warns of the stacks that fell short. */
+void chain_builder_report(const struct chain_builder *builder);
+/* Takes every record but samples, for the unwind rules that a stream may carry. */
+void chain_builder_apply(struct chain_builder *builder, const struct record *record);
 
 static inline bool event_has_dumps(const struct event *event)
 {

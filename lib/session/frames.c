@@ -27,7 +27,7 @@ const struct stack *session_stack(struct session *session, unsigned lookup)
 		return stack;
 	}
 
-	const struct stack *whole = stack_build(session->stacks, private->sampled_event,
+	const struct stack *whole = stack_build(&session->stacks, private->sampled_event,
 						&step->sample, step->thread->process,
 						lookup | (options->inlines ? LOOKUP_INLINES : 0));
 

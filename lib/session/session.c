@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/diag.h"
-#include "select/events.h"
 #include "session/session_private.h"
 
 #define STEPS_BETWEEN_TICKS 256
@@ -19,21 +18,18 @@ struct session *session_create(struct reader *reader, const struct session_optio
 	session->reader = reader;
 	session->header = reader_header(reader);
 	session->resolver = resolver_create(&options->names);
-	session->stacks = stack_builder_create(session->resolver);
+	session->stacks.resolver = session->resolver;
+	chain_builder_init(&session->stacks.chains, session->resolver);
 	selector_init(&private->selector, &options->select);
 	return session;
 }
 
-static void close_stream(struct session_private *private);
-
 void session_destroy(struct session *session)
 {
-	close_stream(session->private);
-	stack_builder_report(session->stacks);
 	selector_free(&session->private->selector);
 	vector_free(&session->event_states);
-	stack_builder_destroy(session->stacks);
-	resolver_report(session->resolver);
+	chain_builder_free(&session->stacks.chains);
+	vector_free(&session->stacks.frames);
 	resolver_destroy(session->resolver);
 	free(session->private);
 	free(session);
@@ -102,7 +98,7 @@ static bool sample_matches(struct session_private *private)
 {
 	struct selector *selector = &private->selector;
 	const struct step *step = &private->step;
-	const struct session *session = private->session;
+	struct session *session = private->session;
 
 	if (!selector->tests_samples)
 		return true;
@@ -112,7 +108,7 @@ static bool sample_matches(struct session_private *private)
 		return true;
 
 	bool inlines = session->options->inlines && names_given(&selector->selection->symbols);
-	const struct stack *stack = stack_build(session->stacks, private->sampled_event,
+	const struct stack *stack = stack_build(&session->stacks, private->sampled_event,
 						&step->sample, step->thread->process,
 						LOOKUP_FUNCTIONS | (inlines ? LOOKUP_INLINES : 0));
 
@@ -196,6 +192,15 @@ static inline void apply_sample(struct session_private *private)
 	loss_of(&session->loss, event)->samples++;
 }
 
+static bool record_may_rename_events(const struct record *record)
+{
+	struct span note;
+
+	return record->type == RECORD_EVENT_TYPE || record->type == RECORD_FEATURE ||
+	       record->type == RECORD_TRACING_DATA ||
+	       (record->type == RECORD_EVENT_UPDATE && !record_note(record, NOTE_SYMBOLS, &note));
+}
+
 static void apply_other(struct session_private *private)
 {
 	struct session *session = private->session;
@@ -204,7 +209,7 @@ static void apply_other(struct session_private *private)
 	trailer_parse(&step->record, &step->sample);
 	machine_apply(session->machine, &step->record);
 	resolver_apply(session->resolver, &step->record);
-	stack_builder_apply(session->stacks, &step->record);
+	chain_builder_apply(&session->stacks.chains, &step->record);
 	loss_apply(&session->loss, session->header, &step->record);
 	step->thread = step->record.event ? machine_thread(session->machine, step->sample.pid,
 							   step->sample.tid)
@@ -297,7 +302,7 @@ static void open_stream(struct session_private *private)
 	session->stream_number++;
 	session->machine = machine_create();
 	resolver_begin_stream(session->resolver, session->header, session->machine);
-	stack_builder_begin_stream(session->stacks, session->header, session->machine);
+	unwinder_begin_stream(&session->stacks.chains.unwinder, session->header, session->machine);
 	selector_begin_stream(&private->selector);
 	if (!session->options->unordered)
 	private->order = order_create(&session->options->order, session->header, order_read_reader,
@@ -308,8 +313,6 @@ static void close_stream(struct session_private *private)
 {
 	struct session *session = private->session;
 
-	if (!session->machine)
-		return;
 	selector_end_stream(&private->selector, session->header);
 	forget_events(private);
 	order_report(private->order);
@@ -381,51 +384,6 @@ void session_run(struct session *session, struct consumer *consumer)
 		consumer->finish(consumer);
 	if (output)
 		output_flush(output);
-	stack_builder_report(session->stacks);
-}
-
-/* TRANSITION */
-bool session_next_stream(struct session *session)
-{
-	close_stream(session->private);
-	if (!reader_next_stream(session->reader))
-		return false;
-	open_stream(session->private);
-	return true;
-}
-
-const struct step *session_next(struct session *session)
-{
-	struct session_private *private = session->private;
-	struct step *step = &private->step;
-
-	for (;;) {
-		while (private->next_counter < private->counters.count) {
-			struct read_value reading =
-				read_values_at(&private->counters, private->next_counter++);
-
-			step->record.event = header_event_by_id(session->header, reading.id);
-			step->is_group_read = step->record.event != private->sampled_event;
-			step->sample.id = reading.id;
-			step->sample.period = counter_totals_advance(
-				&private->totals, private->sampled_event, &step->sample, reading);
-			if (step->record.event && step->sample.period)
-				return step;
-		}
-		step->is_group_read = false;
-		if (!read_record(private))
-			return NULL;
-		if (step->record.type != PERF_RECORD_SAMPLE) {
-			apply_other(private);
-			return step;
-		}
-		apply_sample(private);
-		if (!event_reads_counters(step->record.event) || session->options->as_filter)
-			return step;
-
-		struct cursor block = cursor_over(step->sample.extras.read);
-
-		private->counters = read_values_parse(&block, step->record.event->attr.read_format);
-		private->next_counter = 0;
-	}
+	chain_builder_report(&session->stacks.chains);
+	resolver_report(session->resolver);
 }

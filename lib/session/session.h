@@ -39,7 +39,7 @@ struct session {
 	const struct stream_header *header;
 	struct machine *machine; /* NULL between streams */
 	struct resolver *resolver;
-	struct stack_builder *stacks;
+	struct stack_builder stacks;
 	struct loss loss;
 	struct stat_rounds stat; /* kept only for a consumer with stat_round() */
 	uint32_t stream_number;  /* from 1 */
@@ -94,6 +94,3 @@ struct frame session_frame_at(struct session *session, uint64_t address, unsigne
 struct tracepoint;
 /* The format of one of the current stream's events, or NULL. See tracepoint/tracepoint.h. */
 const struct tracepoint *session_tracepoint(struct session *session, const struct event *event);
-
-bool session_next_stream(struct session *session);
-const struct step *session_next(struct session *session);

@@ -33,7 +33,4 @@ struct session_private {
 	const struct event *sampled_event; /* the one that took the current sample */
 	struct stack stack;
 	struct frame ip_frame;
-
-	struct read_values counters;
-	size_t next_counter;
 };

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "stream/sample.h"
+#include "session/callchain.h"
 #include "sym/resolver.h"
 
 struct stack {
@@ -14,22 +14,19 @@ struct stack {
 	bool cut;            /* the dump ended before the thread's entry was reached */
 };
 
-struct stack_builder;
+struct stack_builder {
+	struct resolver *resolver;
+	struct chain_builder chains;
+	VECTOR(struct frame) frames;
+	struct stack stack;
+};
 
-/* The ELF machine of user code is taken from the stream's header, as are register numbers. */
-struct stack_builder *stack_builder_create(struct resolver *resolver);
-void stack_builder_destroy(struct stack_builder *builder);
-/* Warns of the stacks that were cut since the last report, and names the option that helps. */
-void stack_builder_report(struct stack_builder *builder);
-void stack_builder_begin_stream(struct stack_builder *builder, const struct stream_header *header,
-				const struct machine *machine);
-/* Takes every record but samples, for the unwind rules that a stream may carry. */
-void stack_builder_apply(struct stack_builder *builder, const struct record *record);
-/* For callers that want the addresses without names. See session/callchain.h. */
-struct chain_builder *stack_builder_chains(struct stack_builder *builder);
+static inline bool event_has_stacks(const struct event *event)
+{
+	return event_has(event, PERF_SAMPLE_CALLCHAIN) || event_has_dumps(event) ||
+	       event_has_lbr_stacks(event);
+}
 
-/* Whether the event's samples have callers as well as an ip. */
-bool event_has_stacks(const struct event *event);
 /* Just the ip's frame if that is all the sample has. Valid until the next call. */
 const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
 				const struct sample *sample, const struct process *process,

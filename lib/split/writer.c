@@ -1,7 +1,6 @@
 #include "split/writer.h"
 
 #include "base/diag.h"
-#include "session/callchain.h"
 #include "stream/encode.h"
 #include "stream/feature.h"
 
@@ -216,9 +215,8 @@ static void put_sample(struct piece_writer *pieces, const struct step *step)
 		identify_vdso(pieces, &step->thread->process->space);
 	if (pieces->embeds)
 		embedder_resolve(&pieces->embedder, step,
-				 chain_build(stack_builder_chains(session->stacks),
-					     step->record.event, &step->sample,
-					     step->thread->process));
+				 chain_build(&session->stacks.chains, step->record.event,
+					     &step->sample, step->thread->process));
 	if (unlikely(event_reads_counters(record.event)))
 		(void)counter_totals_restate_sample(&pieces->totals, session->header, &record,
 						    &step->sample, NULL, NULL);

@@ -57,3 +57,21 @@ char *event_name_from_attr(const struct perf_event_attr *attr)
 		put_modifiers(&name, attr);
 	return (char *)buffer_string(&name);
 }
+
+size_t event_base_length(const char *name)
+{
+	const char *slash = strchr(name, '/'), *colon = strrchr(name, ':');
+
+	if (slash) {
+		/* Between the slashes, cycles/period=9/ has terms but cpu/cycles/ its event. */
+		const char *last = strrchr(name, '/');
+		bool only_terms = slash[strcspn(slash + 1, "=,/") + 1] == '=' &&
+				  strncmp(slash + 1, "event=", 6) != 0 &&
+				  strncmp(slash + 1, "config=", 7) != 0;
+
+		return (size_t)((only_terms ? slash : last + 1) - name);
+	}
+	if (colon && !colon[1 + strspn(colon + 1, PERF_MODIFIER_LETTERS)])
+		return (size_t)(colon - name);
+	return strlen(name);
+}

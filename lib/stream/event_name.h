@@ -9,3 +9,5 @@
 
 /* The name that perf gives an event when a recording has only its attr. The caller frees it. */
 char *event_name_from_attr(const struct perf_event_attr *attr);
+/* The length of an event's name without its modifiers and terms. */
+size_t event_base_length(const char *name);
