@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/raw/dump.h"
 #include "formats/text/describe.h"
+#include "stream/attr_text.h"
 #include "stream/feature.h"
 
 #define BPF_NAME_SIZE 512
@@ -61,7 +62,7 @@ static void dump_attr(const struct record *record, struct buffer *out)
 		buffer_put_string(out, cursor_left(&ids) ? "," : "");
 	}
 	buffer_put_string(out, " }");
-	describe_attr(&event, out);
+	attr_describe(event.attr_bytes, out);
 }
 
 static void dump_build_id(const struct record *record, struct buffer *out)

@@ -12,8 +12,6 @@ void describe_record_type(uint32_t type, struct buffer *out);
 void describe_kernel_record(const struct stream_header *header, const struct record *record,
 			    struct buffer *out);
 
-/* ", NAME = VALUE" for each field that is not zero. */
-void describe_attr(const struct event *event, struct buffer *out);
 /* Lines that start with "#". Without `in_full`, the topologies are only mentioned. */
 void describe_feature(const struct stream_header *header, uint64_t id, struct span contents,
 		      bool in_full, struct buffer *out);

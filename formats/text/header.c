@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "formats/text/describe.h"
 #include "formats/text/prefix.h"
+#include "stream/attr_text.h"
 #include "stream/feature.h"
 
 #define RULE "# ========\n"
@@ -73,7 +74,7 @@ static void describe_events(struct feature_printer *printer)
 			text_format(out, "%s%" PRIu64,
 				    id == (*event)->ids.items ? ", id = { " : ", ", *id);
 		buffer_put_string(out, (*event)->ids.count ? " }" : "");
-		describe_attr(*event, out);
+		attr_describe((*event)->attr_bytes, out);
 		buffer_put_byte(out, '\n');
 	}
 }

@@ -6,7 +6,6 @@
 #include "base/diag.h"
 #include "evsel/evsel.h"
 #include "evsel/probes.h"
-#include "evsel/show.h"
 #include "sys/perf_event.h"
 
 #define DEFAULT_FREQUENCY 4000

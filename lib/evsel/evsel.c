@@ -2,6 +2,8 @@
 #include "evsel/evsel.h"
 
 #include "base/diag.h"
+#include "base/text.h"
+#include "stream/attr_text.h"
 
 struct event_sources *evlist_sources(struct evlist *list)
 {
@@ -87,4 +89,20 @@ void evlist_free(struct evlist *list)
 	arena_free(&sources->arena);
 	free(sources);
 	list->sources = NULL;
+}
+
+void evsel_show(const char *stage, const struct evsel *evsel)
+{
+	struct buffer line = {0};
+
+	if (diag_verbosity() <= VERBOSITY_VERBOSE)
+		return;
+	attr_describe(span_of(&evsel->attr, sizeof(evsel->attr)), &line);
+	if (evsel->cpus)
+		text_format(&line, " cpus=%s", evsel->cpus);
+	if (evsel->leader >= 0)
+		text_format(&line, " leader=%d", evsel->leader);
+	diag_verbose("%s %s:%s", stage, evsel->name,
+		     buffer_string(&line) + 1); /* skips the first comma */
+	buffer_free(&line);
 }

@@ -89,6 +89,8 @@ void report_unknown_event(struct event_sources *sources, const struct event_spec
 /* In sampling.c, for --call-graph and for terms. Each returns NULL, or what is wrong. */
 const char *sampling_parse_stack_size(struct sampling *sampling, const char *argument);
 const char *sampling_parse_max_stack(struct sampling *sampling, const char *argument);
+/* With -vv, prints the attr on one line. */
+void evsel_show(const char *stage, const struct evsel *evsel);
 
 static inline bool evlist_is_member(const struct evlist *list, size_t index)
 {

@@ -8,7 +8,6 @@
 #include "base/diag.h"
 #include "base/text.h"
 #include "evsel/open_error.h"
-#include "evsel/show.h"
 
 /* Each returns true if it changed the attr, so that the open is worth another try. */
 typedef bool fallback(const struct open_error *failure);

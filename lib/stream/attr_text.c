@@ -1,56 +1,39 @@
+#include "stream/attr_text.h"
+
 #include <inttypes.h>
 
+#include "base/cursor.h"
 #include "base/text.h"
-#include "formats/text/describe.h"
-#include "stream/attr_names.h"
 #include "stream/field_names.h"
 
 #define FLAGS_OFFSET 40
 #define PRECISE_IP_BIT 15
 
+/* The names of <linux/perf_event.h>, by bit number. */
+/* clang-format off */
+static const char *const sample_type_names[] = {
+	"IP", "TID", "TIME", "ADDR", "READ", "CALLCHAIN", "ID", "CPU", "PERIOD", "STREAM_ID", "RAW",
+	"BRANCH_STACK", "REGS_USER", "STACK_USER", "WEIGHT", "DATA_SRC", "IDENTIFIER",
+	"TRANSACTION", "REGS_INTR", "PHYS_ADDR", "AUX", "CGROUP", "DATA_PAGE_SIZE",
+	"CODE_PAGE_SIZE", "WEIGHT_STRUCT"};
+static const char *const read_format_names[] = {
+	"TOTAL_TIME_ENABLED", "TOTAL_TIME_RUNNING", "ID", "GROUP", "LOST"};
+static const char *const branch_sample_type_names[] = {
+	"USER",     "KERNEL",    "HV",        "ANY",      "ANY_CALL",   "ANY_RETURN", "IND_CALL",
+	"ABORT_TX", "IN_TX",     "NO_TX",     "COND",     "CALL_STACK", "IND_JUMP",   "CALL",
+	"NO_FLAGS", "NO_CYCLES", "TYPE_SAVE", "HW_INDEX", "PRIV_SAVE",  "COUNTERS"};
+static const char *const flags[] = {
+	"disabled", "inherit", "pinned", "exclusive", "exclude_user", "exclude_kernel",
+	"exclude_hv", "exclude_idle", "mmap", "comm", "freq", "inherit_stat", "enable_on_exec",
+	"task", "watermark", "precise_ip", NULL, "mmap_data", "sample_id_all", "exclude_host",
+	"exclude_guest", "exclude_callchain_kernel", "exclude_callchain_user", "mmap2",
+	"comm_exec", "use_clockid", "context_switch", "write_backward", "namespaces", "ksymbol",
+	"bpf_event", "aux_output", "cgroup", "text_poke", "build_id", "inherit_thread",
+	"remove_on_exec", "sigtrap", "defer_callchain", "defer_output"};
+/* clang-format on */
 /* The order in which perf names them. */
 static const uint8_t sample_type_order[ARRAY_SIZE(sample_type_names)] = {
 	0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 16, 18, 15, 14, 19, 20, 21, 22, 23, 24, 17};
-static const char *const flags[] = {"disabled",
-				    "inherit",
-				    "pinned",
-				    "exclusive",
-				    "exclude_user",
-				    "exclude_kernel",
-				    "exclude_hv",
-				    "exclude_idle",
-				    "mmap",
-				    "comm",
-				    "freq",
-				    "inherit_stat",
-				    "enable_on_exec",
-				    "task",
-				    "watermark",
-				    "precise_ip",
-				    NULL,
-				    "mmap_data",
-				    "sample_id_all",
-				    "exclude_host",
-				    "exclude_guest",
-				    "exclude_callchain_kernel",
-				    "exclude_callchain_user",
-				    "mmap2",
-				    "comm_exec",
-				    "use_clockid",
-				    "context_switch",
-				    "write_backward",
-				    "namespaces",
-				    "ksymbol",
-				    "bpf_event",
-				    "aux_output",
-				    "cgroup",
-				    "text_poke",
-				    "build_id",
-				    "inherit_thread",
-				    "remove_on_exec",
-				    "sigtrap",
-				    "defer_callchain",
-				    "defer_output"};
 
 /* Read from the attr's bytes, so that the kernel headers of the build do not matter. */
 static const struct attr_field {
@@ -143,11 +126,11 @@ static void describe_field(const struct attr_field *field, uint64_t value, struc
 	}
 }
 
-void describe_attr(const struct event *event, struct buffer *out)
+void attr_describe(struct span attr, struct buffer *out)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(attr_fields); i++) {
 		const struct attr_field *field = &attr_fields[i];
-		struct cursor bytes = cursor_over(event->attr_bytes);
+		struct cursor bytes = cursor_over(attr);
 
 		cursor_skip(&bytes, field->offset);
 
