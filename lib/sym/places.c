@@ -9,21 +9,11 @@ void places_init(struct places *places, bool no_demangle)
 	(void)places_dso(places, &(struct dso){.path = "[unknown]", .short_name = "[unknown]"});
 }
 
-static void cache_destroy(struct place_cache *cache)
-{
-	if (!cache)
-		return;
-	map_free(&cache->by_address);
-	range_cache_free(&cache->by_range);
-	free(cache);
-}
-
 void places_free(struct places *places)
 {
 	vector_for_each(dso, &places->dsos) {
-		for (size_t i = 0; i < LOOKUP_VARIANTS; i++)
-			cache_destroy((*dso)->earlier.variants[i]);
-		map_free(&(*dso)->functions);
+		for (size_t i = 0; i < ARRAY_SIZE((*dso)->places); i++)
+			map_free(&(*dso)->places[i]);
 	}
 	vector_free(&places->dsos);
 	intern_free(&places->dso_keys);
@@ -124,76 +114,56 @@ static void add_inlines_and_lines(struct places *places, struct place *place,
 	place->inline_count = result->inline_count;
 }
 
-static const struct place *keep_place(struct places *places, struct place place)
+const struct place *places_make(struct places *places, struct dso_state *dso,
+				const struct lookup_result *result, uint64_t address,
+				unsigned variant)
 {
+	unsigned flags = variant >> 1;
+	struct place place = {.dso = &dso->dso};
+	uint64_t key = address;
+
+	if (result->symbol) {
+		place.symbol = demangled(places, result->symbol);
+		place.symbol_size = result->size;
+		place.symbol_binding = result->binding;
+		place.is_whole_function = flags & LOOKUP_FUNCTIONS;
+	}
+	if (place.is_whole_function) {
+		place.symbol_start = address - result->offset;
+		/* One inlined call can have code in both a function and its cold part. */
+		key = place.symbol_start ^ (uintptr_t)result->inlined_call * 0x9e3779b97f4a7c15ULL;
+	} else if (result->symbol) {
+		place.symbol_offset = result->offset;
+	}
+	add_inlines_and_lines(places, &place, result, flags);
+	if (same_place(&place, dso->unknown))
+		return dso->unknown;
+
+	const struct place *known = map_get(&dso->places[variant], key);
+
+	if (known && same_place(&place, known))
+		return known;
 	place.id = places->count++;
 	if (place.inline_count)
 		place.inlines = arena_copy(
 			&places->storage,
 			span_of(place.inlines, place.inline_count * sizeof(*place.inlines)));
-	return memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
-}
-
-const struct place *places_make(struct places *places, struct dso_state *dso,
-				const struct lookup_result *result, unsigned flags,
-				const struct place *earlier)
-{
-	struct place place = {.dso = &dso->dso};
-
-	if (result->symbol) {
-		place.symbol = demangled(places, result->symbol);
-		place.symbol_offset = result->offset;
-		place.symbol_size = result->size;
-		place.symbol_binding = result->binding;
-	}
-	add_inlines_and_lines(places, &place, result, flags);
-	if (same_place(&place, dso->unknown))
-		return dso->unknown;
-	if (earlier && same_place(&place, earlier))
-		return earlier;
-	return keep_place(places, place);
-}
-
-const struct place *places_make_function(struct places *places, struct dso_state *dso,
-					 const struct lookup_result *result, uint64_t address)
-{
-	if (!result->symbol)
-		return dso->unknown;
-
-	struct place place = {.dso = &dso->dso,
-			      .symbol = demangled(places, result->symbol),
-			      .symbol_start = address - result->offset,
-			      .symbol_size = result->size,
-			      .symbol_binding = result->binding,
-			      .is_whole_function = true};
-	/* One inlined call can have code in both a function and its cold part. */
-	uint64_t key = place.symbol_start ^ (uintptr_t)result->inlined_call * 0x9e3779b97f4a7c15ULL;
-	const struct place *known = map_get(&dso->functions, key);
-
-	add_inlines_and_lines(places, &place, result, LOOKUP_INLINES);
-	if (!known || !same_place(&place, known)) {
-		known = keep_place(places, place);
-		map_put(&dso->functions, key, known);
-	}
+	known = memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
+	map_put(&dso->places[variant], key, known);
 	return known;
 }
 
-void places_retire(struct dso_state *dso, struct place_caches *caches)
+void place_caches_free(struct place_caches *caches)
 {
 	for (size_t i = 0; i < LOOKUP_VARIANTS; i++) {
-		struct place_cache *from = caches->variants[i], **to = &dso->earlier.variants[i];
+		struct place_cache *cache = caches->variants[i];
 
-		if (!from)
+		if (!cache)
 			continue;
+		map_free(&cache->by_address);
+		range_cache_free(&cache->by_range);
+		free(cache);
 		caches->variants[i] = NULL;
-		if (*to) {
-			map_for_each(slot, &from->by_address)
-				map_put_number(&(*to)->by_address, slot->key, slot->value);
-			cache_destroy(from);
-		} else {
-			range_cache_free(&from->by_range);
-			*to = from;
-		}
 	}
 }
 

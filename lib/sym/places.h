@@ -40,9 +40,8 @@ static inline struct place_cache *place_cache_of(struct place_caches *caches, un
 struct dso_state {
 	struct dso dso;
 	struct place *unknown;
-	struct place_caches earlier; /* see places_retire() */
-	struct map functions; /* the places that stand for a whole function or inlined call */
-	const char *reason;   /* why frames stayed unknown, if any did */
+	struct map places[LOOKUP_VARIANTS]; /* the latest for each address or function */
+	const char *reason;                 /* why frames stayed unknown, if any did */
 };
 
 struct places {
@@ -64,15 +63,11 @@ void places_free(struct places *places);
 const char *places_keep(struct places *places, const char *text);
 /* The one dso with these members; `id` is ignored and the strings are copied. */
 struct dso_state *places_dso(struct places *places, const struct dso *wanted);
-/* The place for a result, with what `flags` asks for. Returns `earlier` if that is equal. */
+/* With LOOKUP_FUNCTIONS, the place stands for the whole function or inlined call at the address. */
 const struct place *places_make(struct places *places, struct dso_state *dso,
-				const struct lookup_result *result, unsigned flags,
-				const struct place *earlier);
-/* The one place for all of the function, or the inlined call, that holds `address`. */
-const struct place *places_make_function(struct places *places, struct dso_state *dso,
-					 const struct lookup_result *result, uint64_t address);
-/* Empties the caches. The dso keeps their places, to be reused by look-ups that agree. */
-void places_retire(struct dso_state *dso, struct place_caches *caches);
+				const struct lookup_result *result, uint64_t address,
+				unsigned variant);
+void place_caches_free(struct place_caches *caches);
 /* Whether any cache had the address. */
 bool place_caches_remove(struct place_caches *caches, uint64_t address, bool is_return);
 /* Keeps the dso's first reason for a missing symbol, for places_report(). */

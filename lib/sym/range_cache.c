@@ -1,20 +1,11 @@
 #include "sym/range_cache.h"
 
-static struct range_cache_group *new_group(struct range_cache *cache)
+static void *allocate_aligned(struct range_cache *cache, size_t size)
 {
-	const size_t alignment = _Alignof(struct range_cache_group);
-	uint8_t *room = arena_zeroed(&cache->storage, sizeof(struct range_cache_group) + alignment);
+	const size_t alignment = _Alignof(struct range_cache_page);
+	uint8_t *room = arena_zeroed(&cache->storage, size + alignment);
 
-	return (struct range_cache_group *)(room + -(uintptr_t)room % alignment);
-}
-
-static struct range_cache_page *spare_page(struct range_cache *cache)
-{
-	if (!cache->spare_count) {
-		cache->spare = new_group(cache)->pages;
-		cache->spare_count = RANGE_GROUP_PAGES;
-	}
-	return &cache->spare[--cache->spare_count];
+	return room + -(uintptr_t)room % alignment;
 }
 
 /* The page, or its continuation, that has a free entry. */
@@ -23,7 +14,7 @@ static struct range_cache_page *page_with_room(struct range_cache *cache, uint64
 	struct range_cache_group *group = map_get(&cache->groups, number / RANGE_GROUP_PAGES);
 
 	if (!group) {
-		group = new_group(cache);
+		group = allocate_aligned(cache, sizeof(*group));
 		map_put(&cache->groups, number / RANGE_GROUP_PAGES, group);
 	}
 
@@ -31,7 +22,7 @@ static struct range_cache_page *page_with_room(struct range_cache *cache, uint64
 
 	for (; page->count[RANGES_PER_PAGE - 1]; page = page->more) {
 		if (!page->more)
-			page->more = spare_page(cache);
+			page->more = allocate_aligned(cache, sizeof(*page));
 	}
 	return page;
 }
@@ -54,5 +45,4 @@ void range_cache_free(struct range_cache *cache)
 {
 	map_free(&cache->groups);
 	arena_free(&cache->storage);
-	*cache = (struct range_cache){0};
 }

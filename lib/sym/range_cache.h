@@ -32,8 +32,6 @@ struct range_cache_group {
 struct range_cache {
 	struct map groups;
 	struct arena storage;
-	struct range_cache_page *spare;
-	size_t spare_count;
 };
 
 static inline const struct place *range_cache_find(const struct range_cache *cache,

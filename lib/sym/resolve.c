@@ -139,17 +139,14 @@ static const struct place *make_place(struct machine_view *view, const struct ad
 
 	/* Fetched only now, because opening the binary's file drops its caches. */
 	struct place_cache *cache = place_cache_of(&state->places, variant);
-	const struct place *place;
+	bool is_range = result.valid.onward && may_cache_range(view, query);
+	unsigned flags = query->context->lookup & (is_range ? ~0U : ~(unsigned)LOOKUP_FUNCTIONS);
+	const struct place *place = places_make(view->places, dso, &result, key->address,
+						lookup_variant(flags, key->is_return));
 
-	if (result.valid.onward && may_cache_range(view, query)) {
-		place = places_make_function(view->places, dso, &result, key->address);
+	if (is_range)
 		range_cache_add(&cache->by_range, key->address, result.valid, place);
-		return place;
-	}
-	place = places_make(
-		view->places, dso, &result, query->context->lookup,
-		map_get(&place_cache_of(&dso->earlier, variant)->by_address, key->address));
-	if (query->is_code || !lookup_result_is_empty(&result))
+	else if (query->is_code || !lookup_result_is_empty(&result))
 		map_put(&cache->by_address, key->address, place);
 	else
 		is_embeddable = false;

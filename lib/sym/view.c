@@ -45,7 +45,7 @@ static struct dso_state *dso_of(struct machine_view *view, const struct binary *
 /* The frame cache points into the binary's caches, so it goes too. */
 static void drop_places(struct machine_view *view, struct binary_state *state)
 {
-	places_retire(state->dso, &state->places);
+	place_caches_free(&state->places);
 	frame_cache_clear(&view->frame_cache);
 }
 
@@ -152,10 +152,9 @@ static void set_object(struct machine_view *view, struct binary_state *state, st
 	state->proven = found.proven;
 	state->object =
 		object_store_add(view->store, &view->locator, found.file, state->path, process);
+	place_caches_free(&state->places);
 	if (state->searched) /* its addresses were cached as unknown */
-		drop_places(view, state);
-	else
-		places_retire(state->dso, &state->places);
+		frame_cache_clear(&view->frame_cache);
 }
 
 static void open_through_process(struct machine_view *view, struct binary_state *state,

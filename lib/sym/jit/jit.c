@@ -1,5 +1,6 @@
 #include "sym/jit/jit.h"
 
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <time.h>
@@ -7,6 +8,8 @@
 
 #include "base/diag.h"
 #include "base/io.h"
+#include "elf/process.h"
+#include "sys/fs.h"
 
 #define SEARCH_INTERVAL (20 * NS_PER_MS)
 #define POLL_INTERVAL NS_PER_MS
@@ -41,20 +44,12 @@ static void try_open(struct jit_file *file, char *path, uint64_t inode)
 /* A live process's pid in its own pid namespace, or 0. */
 static long namespace_pid_of(int32_t pid)
 {
-	char *path = string_format("/proc/%d/status", pid);
-	struct buffer text = {0};
-	char *line = read_file(path, &text) ? strstr(buffer_string(&text), "\nNSpid:") : NULL;
-	long own = 0;
+	char *text = fs_text(AT_FDCWD, "/proc/%d/status", pid);
+	char *line = text ? strstr(text, "\nNSpid:") : NULL;
+	const char *last = line ? memrchr(line, '\t', strcspn(line + 1, "\n") + 1) : NULL;
+	long own = last ? strtol(last, NULL, 10) : 0;
 
-	if (line) {
-		*strchrnul(line + 1, '\n') = '\0';
-
-		const char *last = strrchr(line, '\t');
-
-		own = last ? strtol(last, NULL, 10) : 0;
-	}
-	buffer_free(&text);
-	free(path);
+	free(text);
 	return own;
 }
 

@@ -59,7 +59,8 @@ const struct place *jit_places_find(struct machine_view *view, const struct samp
 {
 	struct jit_process *state = state_of(view, context->process);
 	struct lookup_key key = {NULL, context->process->pid, context->time, ip, is_return};
-	struct map *addresses = &state->addresses[lookup_variant(context->lookup, is_return)];
+	unsigned variant = lookup_variant(context->lookup & ~(unsigned)LOOKUP_FUNCTIONS, is_return);
+	struct map *addresses = &state->addresses[variant];
 	struct jit_address *last = map_get(addresses, ip);
 	struct lookup_result result = {0};
 
@@ -72,8 +73,7 @@ const struct place *jit_places_find(struct machine_view *view, const struct samp
 			result.symbol = places_keep(view->places, result.symbol);
 	}
 
-	const struct place *place = places_make(view->places, state->dso, &result, context->lookup,
-						last ? last->place : NULL);
+	const struct place *place = places_make(view->places, state->dso, &result, ip, variant);
 
 	if (!last && place != state->dso->unknown) {
 		last = memory_new(struct jit_address);
