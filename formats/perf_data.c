@@ -12,13 +12,9 @@
 #include "stream/feature.h"
 #include "stream/write/writer.h"
 
-struct section {
-	uint64_t offset, size;
-};
-
 struct file_header {
 	uint64_t magic, size, attr_entry_size;
-	struct section attrs, data, event_types;
+	struct file_section attrs, data, event_types;
 	unsigned long features[FEATURE_COUNT / (8 * sizeof(long))];
 };
 
@@ -66,8 +62,8 @@ struct perf_data *perf_data_create(struct output *output, const struct stream_he
 	file->output = direct ? output : &file->temporary;
 	file->header = (struct file_header){.magic = PERF_MAGIC,
 					    .size = FILE_HEADER_SIZE,
-					    .attr_entry_size =
-						    ATTR_PORTABLE_SIZE + sizeof(struct section)};
+					    .attr_entry_size = ATTR_PORTABLE_SIZE +
+							       sizeof(struct file_section)};
 	return file;
 }
 
@@ -86,15 +82,15 @@ static void warn_if_attr_is_cut(const struct event *event)
 static void write_attrs(struct perf_data *file)
 {
 	struct buffer *out = &file->output->buffer;
-	struct section ids = {position(file), 0};
+	struct file_section ids = {position(file), 0};
 
 	vector_for_each(event, &file->stream->events)
 		buffer_put(out, (*event)->ids.items, (*event)->ids.count * sizeof(uint64_t));
-	file->header.attrs = (struct section){position(file), file->stream->events.count *
-								      file->header.attr_entry_size};
+	file->header.attrs = (struct file_section){
+		position(file), file->stream->events.count * file->header.attr_entry_size};
 	vector_for_each(event, &file->stream->events) {
-		ids = (struct section){ids.offset + ids.size,
-				       (*event)->ids.count * sizeof(uint64_t)};
+		ids = (struct file_section){ids.offset + ids.size,
+					    (*event)->ids.count * sizeof(uint64_t)};
 		warn_if_attr_is_cut(*event);
 		event_put_attr(out, *event, ATTR_PORTABLE_SIZE);
 		/* In a file perf wants an id field even of events that only count. */
@@ -140,7 +136,7 @@ static void write_record(void *context, const struct record *record)
 
 	start_data(file);
 	if (record->type == RECORD_AUXTRACE) {
-		const struct section entry = {position(file), record->size};
+		const struct file_section entry = {position(file), record->size};
 
 		add_entries(&file->made[FEATURE_AUXTRACE], sizeof(uint64_t), 1,
 			    span_of(&entry, sizeof(entry)));
@@ -253,7 +249,7 @@ static struct span feature_contents(const struct perf_data *file, enum feature i
 static void write_features(struct perf_data *file)
 {
 	const size_t word_bits = 8 * sizeof(*file->header.features);
-	struct section next = {position(file), 0};
+	struct file_section next = {position(file), 0};
 
 	feature_put_event_desc(&file->made[FEATURE_EVENT_DESC], file->stream->events.items,
 			       file->stream->events.count);
@@ -267,7 +263,8 @@ static void write_features(struct perf_data *file)
 		if (!feature_contents(file, id).data)
 			continue;
 		file->header.features[id / word_bits] |= 1UL << id % word_bits;
-		next = (struct section){next.offset + next.size, feature_contents(file, id).size};
+		next = (struct file_section){next.offset + next.size,
+					     feature_contents(file, id).size};
 		buffer_put(&file->output->buffer, &next, sizeof(next));
 	}
 	for (enum feature id = 0; id < FEATURE_COUNT; id++)

@@ -1,6 +1,6 @@
 #include "formats/summary.h"
 
-#include "base/text.h"
+#include "base/json.h"
 
 static double compression_ratio(const struct stream_header *header)
 {
@@ -81,11 +81,6 @@ void summary_put_text(struct buffer *out, const struct summary *summary)
 	}
 }
 
-static void put_member(struct buffer *out, const char *name, uint64_t value)
-{
-	text_format(out, ",\"%s\":%llu", name, (unsigned long long)value);
-}
-
 static void put_json_events(struct buffer *out, const struct summary *summary)
 {
 	struct loss *loss = &summary->counts->loss;
@@ -96,10 +91,10 @@ static void put_json_events(struct buffer *out, const struct summary *summary)
 
 		buffer_put_string(out, (*event)->index ? ",{\"name\":" : "{\"name\":");
 		text_json(out, span_of_string((*event)->name));
-		put_member(out, "samples", totals->samples);
-		put_member(out, "lost", loss_of_event(loss, *event));
-		put_member(out, "throttles", totals->throttles);
-		put_member(out, "throttled_ns", totals->throttled_ns);
+		json_unsigned(out, "samples", totals->samples);
+		json_unsigned(out, "lost", loss_of_event(loss, *event));
+		json_unsigned(out, "throttles", totals->throttles);
+		json_unsigned(out, "throttled_ns", totals->throttled_ns);
 		buffer_put_byte(out, '}');
 	}
 	buffer_put_byte(out, ']');
@@ -107,18 +102,15 @@ static void put_json_events(struct buffer *out, const struct summary *summary)
 
 static void put_json_records(struct buffer *out, const struct record_counts *counts)
 {
-	const char *prefix = "\"";
-
 	buffer_put_string(out, ",\"records\":{");
 	for (uint32_t type = 0; type < counts->by_type.count; type++) {
 		if (!counts->by_type.items[type])
 			continue;
-		buffer_put_string(out, prefix);
+		buffer_put_byte(out, '"');
 		put_type_name(out, type);
-		text_format(out, "\":%llu", (unsigned long long)counts->by_type.items[type]);
-		prefix = ",\"";
+		text_format(out, "\":%llu,", (unsigned long long)counts->by_type.items[type]);
 	}
-	buffer_put_byte(out, '}');
+	json_close(out, '}');
 }
 
 void summary_put_json(struct buffer *out, const struct summary *summary)
@@ -128,24 +120,25 @@ void summary_put_json(struct buffer *out, const struct summary *summary)
 
 	buffer_put_string(out, "{\"input\":");
 	text_json(out, span_of_string(header->input));
-	text_format(out, ",\"whole\":%s,\"sealed\":%s,\"mode\":\"%s\",\"writers\":[",
-		    summary->whole ? "true" : "false", header->sealed ? "true" : "false",
-		    header->file_mode ? "file" : "pipe");
+	json_bool(out, "whole", summary->whole);
+	json_bool(out, "sealed", header->sealed);
+	json_string(out, "mode", header->file_mode ? "file" : "pipe");
+	buffer_put_string(out, ",\"writers\":[");
 	vector_for_each(writer, &header->writers) {
-		if (writer != header->writers.items)
-			buffer_put_byte(out, ',');
 		text_json(out, span_of_string(*writer));
+		buffer_put_byte(out, ',');
 	}
-	text_format(out, "],\"compression\":\"%s\",\"compression_ratio\":%.3f",
+	json_close(out, ']');
+	json_string(out, "compression",
 		    !header->packed_bytes ? "none"
 		    : header->dense       ? "dense"
-					  : "zstd",
-		    compression_ratio(header));
-	put_member(out, "first_time_ns", counts->first_time);
-	put_member(out, "last_time_ns", counts->last_time);
-	put_member(out, "duration_ns", counts->last_time - counts->first_time);
-	put_member(out, "samples", record_counts_samples(counts));
-	put_member(out, "lost", loss_total(&counts->loss));
+					  : "zstd");
+	text_format(out, ",\"compression_ratio\":%.3f", compression_ratio(header));
+	json_unsigned(out, "first_time_ns", counts->first_time);
+	json_unsigned(out, "last_time_ns", counts->last_time);
+	json_unsigned(out, "duration_ns", counts->last_time - counts->first_time);
+	json_unsigned(out, "samples", record_counts_samples(counts));
+	json_unsigned(out, "lost", loss_total(&counts->loss));
 	text_format(out, ",\"lost_percent\":%.4f", record_counts_lost_percent(counts));
 	put_json_events(out, summary);
 	put_json_records(out, counts);

@@ -11,30 +11,26 @@ struct rewrite {
 	uint8_t *bytes;
 };
 
-static uint64_t merged_id(const struct rewrite *rewrite, uint64_t id)
+static uint64_t merged_id(const struct rewrite *rewrite, uint64_t id, uint64_t if_undeclared)
 {
 	uint64_t merged = map_get_number(&rewrite->input->ids, id);
 
-	return merged ? merged : rewrite->default_id;
+	return merged ? merged : if_undeclared;
 }
 
 static void rewrite_id(const struct rewrite *rewrite, size_t offset)
 {
-	store_u64(rewrite->bytes + offset, merged_id(rewrite, load_u64(rewrite->bytes + offset)));
+	uint64_t id = load_u64(rewrite->bytes + offset);
+
+	store_u64(rewrite->bytes + offset, merged_id(rewrite, id, rewrite->default_id));
 }
 
 /* A stream id may be that of an inherited event, which no ATTR declares; it then stays. */
-static uint64_t merged_stream_id(const struct rewrite *rewrite, uint64_t id)
-{
-	uint64_t merged = map_get_number(&rewrite->input->ids, id);
-
-	return merged ? merged : id;
-}
-
 static void rewrite_stream_id(const struct rewrite *rewrite, size_t offset)
 {
-	store_u64(rewrite->bytes + offset,
-		  merged_stream_id(rewrite, load_u64(rewrite->bytes + offset)));
+	uint64_t id = load_u64(rewrite->bytes + offset);
+
+	store_u64(rewrite->bytes + offset, merged_id(rewrite, id, id));
 }
 
 static void rewrite_counter_ids(const struct rewrite *rewrite, struct cursor block, uint64_t format)
@@ -61,6 +57,8 @@ static void rewrite_sample(struct rewrite *rewrite, struct buffer *out, const st
 {
 	const struct event *original = record->event;
 	const struct sample_layout *layout = &merged->layout;
+	uint64_t from_id = merged->attr.sample_type & (PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
+						       PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD);
 	struct sample sample;
 
 	buffer_put(out, record->data, RECORD_HEADER_SIZE);
@@ -73,11 +71,7 @@ static void rewrite_sample(struct rewrite *rewrite, struct buffer *out, const st
 	if (event_has(merged, PERF_SAMPLE_IDENTIFIER))
 		rewrite_id(rewrite, RECORD_HEADER_SIZE);
 	if (event_has(merged, PERF_SAMPLE_ID))
-		rewrite_id(rewrite, layout->fixed_size -
-					    8 * __builtin_popcountll(
-							merged->attr.sample_type &
-							(PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
-							 PERF_SAMPLE_CPU | PERF_SAMPLE_PERIOD)));
+		rewrite_id(rewrite, layout->fixed_size - 8 * __builtin_popcountll(from_id));
 	if (layout->stream_id)
 		rewrite_stream_id(rewrite, layout->stream_id);
 	if (!layout->variable || !sample_parse(&(struct record){.data = out->data,
@@ -109,8 +103,8 @@ static void rewrite_sideband(struct rewrite *rewrite, struct buffer *out,
 				    merged->attr.read_format);
 	}
 	trailer_parse(record, &trailer);
-	trailer.id = merged_id(rewrite, trailer.id);
-	trailer.stream_id = merged_stream_id(rewrite, trailer.stream_id);
+	trailer.id = merged_id(rewrite, trailer.id, rewrite->default_id);
+	trailer.stream_id = merged_id(rewrite, trailer.stream_id, trailer.stream_id);
 	encode_trailer(out, merged, &trailer);
 }
 

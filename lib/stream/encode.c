@@ -268,12 +268,7 @@ void encode_stat(struct buffer *out, const struct stat_record *stat)
 {
 	size_t start = encode_begin(out, RECORD_STAT, 0);
 
-	buffer_put_u64(out, stat->id);
-	buffer_put_u32(out, stat->cpu_index);
-	buffer_put_u32(out, stat->thread_index);
-	buffer_put_u64(out, stat->value);
-	buffer_put_u64(out, stat->time_enabled);
-	buffer_put_u64(out, stat->time_running);
+	buffer_put(out, stat, sizeof(*stat));
 	encode_end(out, start);
 }
 

@@ -57,31 +57,35 @@ static void put_outcome(uint64_t bits, struct buffer *out)
 
 static void put_level(uint64_t source, struct buffer *out)
 {
-	static const char *const levels[] = {"N/A",
-					     NULL,
-					     NULL,
-					     "L1",
-					     "LFB/MAB",
-					     "L2",
-					     "L3",
-					     "Local RAM",
-					     "Remote RAM (1 hop)",
-					     "Remote RAM (2 hops)",
-					     "Remote Cache (1 hop)",
-					     "Remote Cache (2 hops)",
-					     "I/O",
-					     "Uncached"};
+	static const char *const levels[] = {
+		"N/A",
+		NULL,
+		NULL,
+		"L1",
+		"LFB/MAB",
+		"L2",
+		"L3",
+		"Local RAM",
+		"Remote RAM (1 hop)",
+		"Remote RAM (2 hops)",
+		"Remote Cache (1 hop)",
+		"Remote Cache (2 hops)",
+		"I/O",
+		"Uncached",
+	};
 	static const char *const numbered[] = {NULL,      "L1",  "L2",   "L3",  "L4",  "L5",
 					       "L6",      "L7",  "L8",   "CXL", "I/O", "Any cache",
 					       "LFB/MAB", "RAM", "PMEM", "N/A"};
-	static const char *const distances[] = {"",
-						"core, same node ",
-						"node, same socket ",
-						"socket, same board ",
-						"board ",
-						"? ",
-						"? ",
-						"? "};
+	static const char *const distances[] = {
+		"",
+		"core, same node ",
+		"node, same socket ",
+		"socket, same board ",
+		"board ",
+		"? ",
+		"? ",
+		"? ",
+	};
 	uint64_t bits = bits_at(source, SOURCE_LEVEL, ARRAY_SIZE(levels));
 	uint64_t hops = bits_at(source, SOURCE_HOPS, 3);
 	const char *number = numbered[bits_at(source, SOURCE_LEVEL_NUMBER, 4)];

@@ -30,7 +30,7 @@ static void apply_lost(struct loss *loss, const struct stream_header *header,
 		loss->ring_drops += lost.count;
 	} else if (record->misc & MISC_LOST_SAMPLES_BPF) {
 		return; /* the user's own filter rejected them */
-	} else if (record_time(record)) {
+	} else if (!record_is_lost_total(record)) {
 		counts->hardware_drops += lost.count;
 	} else {
 		counts->closing_total += lost.count;
@@ -80,31 +80,26 @@ void loss_apply(struct loss *loss, const struct stream_header *header, const str
  * Events share rings, and a LOST record has the id of whichever event wrote next. The closing
  * totals are exact for each event, so they are preferred if they add up to at least as much.
  */
-static bool closing_totals_suffice(const struct loss *loss)
+static uint64_t lost_samples(const struct loss *loss, const struct event_loss *counts)
 {
-	return loss->closing_total >= loss->ring_drops;
-}
-
-static uint64_t lost_samples(const struct event_loss *counts, bool by_closing_totals)
-{
-	return counts->hardware_drops +
-	       (by_closing_totals ? counts->closing_total : counts->ring_drops);
+	return counts->hardware_drops + (loss->closing_total >= loss->ring_drops
+						 ? counts->closing_total
+						 : counts->ring_drops);
 }
 
 uint64_t loss_of_event(const struct loss *loss, const struct event *event)
 {
-	if (event->index >= loss->events.count)
-		return 0;
-	return lost_samples(&loss->events.items[event->index], closing_totals_suffice(loss));
+	return event->index < loss->events.count
+		       ? lost_samples(loss, &loss->events.items[event->index])
+		       : 0;
 }
 
 uint64_t loss_total(const struct loss *loss)
 {
-	bool by_closing_totals = closing_totals_suffice(loss);
 	uint64_t total = 0;
 
 	vector_for_each(counts, &loss->events)
-		total += lost_samples(counts, by_closing_totals);
+		total += lost_samples(loss, counts);
 	return total;
 }
 

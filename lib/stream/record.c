@@ -5,44 +5,58 @@
 
 #include "base/output.h"
 
-const char *record_type_name(uint32_t type)
+const struct record_type_info *record_type_info(uint32_t type)
 {
-	static const char *const kernel[] = {NULL,
-					     "MMAP",
-					     "LOST",
-					     "COMM",
-					     "EXIT",
-					     "THROTTLE",
-					     "UNTHROTTLE",
-					     "FORK",
-					     "READ",
-					     "SAMPLE",
-					     "MMAP2",
-					     "AUX",
-					     "ITRACE_START",
-					     "LOST_SAMPLES",
-					     "SWITCH",
-					     "SWITCH_CPU_WIDE",
-					     "NAMESPACES",
-					     "KSYMBOL",
-					     "BPF_EVENT",
-					     "CGROUP",
-					     "TEXT_POKE",
-					     "AUX_OUTPUT_HW_ID",
-					     "CALLCHAIN_DEFERRED"};
-	static const char *const user[] = {
-		"ATTR",           "EVENT_TYPE",    "TRACING_DATA",    "BUILD_ID",
-		"FINISHED_ROUND", "ID_INDEX",      "AUXTRACE_INFO",   "AUXTRACE",
-		"AUXTRACE_ERROR", "THREAD_MAP",    "CPU_MAP",         "STAT_CONFIG",
-		"STAT",           "STAT_ROUND",    "EVENT_UPDATE",    "TIME_CONV",
-		"FEATURE",        "COMPRESSED",    "FINISHED_INIT",   "COMPRESSED2",
-		"BPF_METADATA",   "SCHEDSTAT_CPU", "SCHEDSTAT_DOMAIN"};
+	static const struct record_type_info types[] = {
+		[PERF_RECORD_MMAP] = {"MMAP", "44888", .size = 32, .has_string = true},
+		[PERF_RECORD_LOST] = {"LOST", "88", .size = 16},
+		[PERF_RECORD_COMM] = {"COMM", "44", .size = 8, .has_string = true},
+		[PERF_RECORD_EXIT] = {"EXIT", "44448", .size = 24},
+		[PERF_RECORD_THROTTLE] = {"THROTTLE", "888", .size = 24},
+		[PERF_RECORD_UNTHROTTLE] = {"UNTHROTTLE", "888", .size = 24},
+		[PERF_RECORD_FORK] = {"FORK", "44448", .size = 24},
+		[PERF_RECORD_READ] = {"READ", "44*8", .size = 16},
+		[PERF_RECORD_SAMPLE] = {"SAMPLE", "", .size = 0},
+		[PERF_RECORD_MMAP2] = {"MMAP2", "44888448844", .size = 64, .has_string = true},
+		[PERF_RECORD_AUX] = {"AUX", "888", .size = 24},
+		[PERF_RECORD_ITRACE_START] = {"ITRACE_START", "44", .size = 8},
+		[PERF_RECORD_LOST_SAMPLES] = {"LOST_SAMPLES", "8", .size = 8},
+		[PERF_RECORD_SWITCH] = {"SWITCH", "", .size = 0},
+		[PERF_RECORD_SWITCH_CPU_WIDE] = {"SWITCH_CPU_WIDE", "44", .size = 8},
+		[PERF_RECORD_NAMESPACES] = {"NAMESPACES", "44*8", .size = 16, .item_size = 16},
+		[PERF_RECORD_KSYMBOL] = {"KSYMBOL", "8422", .size = 16, .has_string = true},
+		[PERF_RECORD_BPF_EVENT] = {"BPF_EVENT", "224", .size = 16},
+		[PERF_RECORD_CGROUP] = {"CGROUP", "8", .size = 8, .has_string = true},
+		[PERF_RECORD_TEXT_POKE] = {"TEXT_POKE", "822", .size = 12},
+		[PERF_RECORD_AUX_OUTPUT_HW_ID] = {"AUX_OUTPUT_HW_ID", "8", .size = 8},
+		[RECORD_CALLCHAIN_DEFERRED] = {"CALLCHAIN_DEFERRED", "*8", .size = 16,
+					       .item_size = 8},
+		[RECORD_ATTR] = {"ATTR", "", .size = 0},
+		[RECORD_EVENT_TYPE] = {"EVENT_TYPE", "8", .size = 0},
+		[RECORD_TRACING_DATA] = {"TRACING_DATA", "4", .size = 0},
+		[RECORD_BUILD_ID] = {"BUILD_ID", "4", .size = 28, .has_string = true},
+		[RECORD_FINISHED_ROUND] = {"FINISHED_ROUND", "", .size = 0},
+		[RECORD_ID_INDEX] = {"ID_INDEX", "*8", .size = 8, .item_size = 32},
+		[RECORD_AUXTRACE_INFO] = {"AUXTRACE_INFO", "44*8", .size = 8},
+		[RECORD_AUXTRACE] = {"AUXTRACE", "8884444", .size = 0},
+		[RECORD_AUXTRACE_ERROR] = {"AUXTRACE_ERROR", "", .size = 32},
+		[RECORD_THREAD_MAP] = {"THREAD_MAP", "", .size = 8, .item_size = 24},
+		[RECORD_CPU_MAP] = {"CPU_MAP", "", .size = 4},
+		[RECORD_STAT_CONFIG] = {"STAT_CONFIG", "*8", .size = 8, .item_size = 16},
+		[RECORD_STAT] = {"STAT", "844888", .size = 40},
+		[RECORD_STAT_ROUND] = {"STAT_ROUND", "88", .size = 16},
+		[RECORD_EVENT_UPDATE] = {"EVENT_UPDATE", "", .size = 16},
+		[RECORD_TIME_CONV] = {"TIME_CONV", "88888", .size = 24},
+		[RECORD_FEATURE] = {"FEATURE", "", .size = 8},
+		[RECORD_COMPRESSED] = {"COMPRESSED", "", .size = 0},
+		[RECORD_FINISHED_INIT] = {"FINISHED_INIT", "", .size = 0},
+		[RECORD_COMPRESSED2] = {"COMPRESSED2", "", .size = 0},
+		[RECORD_BPF_METADATA] = {"BPF_METADATA", "", .size = 0},
+		[RECORD_SCHEDSTAT_CPU] = {"SCHEDSTAT_CPU", "8422", .size = 0},
+		[RECORD_SCHEDSTAT_DOMAIN] = {"SCHEDSTAT_DOMAIN", "8422", .size = 0},
+	};
 
-	if (type < ARRAY_SIZE(kernel))
-		return kernel[type];
-	if (type - RECORD_FIRST_USER_TYPE < ARRAY_SIZE(user))
-		return user[type - RECORD_FIRST_USER_TYPE];
-	return NULL;
+	return &types[type < ARRAY_SIZE(types) ? type : 0];
 }
 
 void record_payload_each(const struct record *record,

@@ -102,8 +102,21 @@ static inline bool record_is_from_kernel(const struct record *record)
 	return record->type < RECORD_FIRST_USER_TYPE;
 }
 
-/* perf's name without its PERF_RECORD_ prefix, or NULL for an unknown type. */
-const char *record_type_name(uint32_t type);
+struct record_type_info {
+	const char *name;     /* perf's, without PERF_RECORD_ */
+	const char *integers; /* the sizes of the body's integers: see swap_layout() */
+	uint8_t size;         /* of the fixed part of the body */
+	uint8_t item_size;    /* if the fixed part ends with a 64-bit count of items */
+	bool has_string;      /* after the fixed part */
+};
+
+/* All zero for an unknown type. */
+const struct record_type_info *record_type_info(uint32_t type);
+
+static inline const char *record_type_name(uint32_t type)
+{
+	return record_type_info(type)->name;
+}
 
 /* Visits the payload in pieces of 1 MiB, so that memory stays bounded. */
 void record_payload_each(const struct record *record,

@@ -149,14 +149,19 @@ bool ksymbol_parse(const struct record *record, struct ksymbol_record *ksymbol)
 	return !body.failed;
 }
 
-bool throttle_parse(const struct record *record, struct throttle_record *throttle)
+/* For the structures that are laid out as their records' bodies are. */
+static bool copy_body(const struct record *record, void *to, size_t size)
 {
 	struct cursor body = record_body(record);
+	struct span bytes = cursor_bytes(&body, size);
 
-	throttle->time = cursor_u64(&body);
-	throttle->id = cursor_u64(&body);
-	throttle->stream_id = cursor_u64(&body);
+	memcpy(memset(to, 0, size), bytes.data, bytes.size);
 	return !body.failed;
+}
+
+bool throttle_parse(const struct record *record, struct throttle_record *throttle)
+{
+	return copy_body(record, throttle, sizeof(*throttle));
 }
 
 bool lost_parse(const struct record *record, struct lost_record *lost)
@@ -172,15 +177,7 @@ bool lost_parse(const struct record *record, struct lost_record *lost)
 
 bool stat_parse(const struct record *record, struct stat_record *stat)
 {
-	struct cursor body = record_body(record);
-
-	stat->id = cursor_u64(&body);
-	stat->cpu_index = cursor_u32(&body);
-	stat->thread_index = cursor_u32(&body);
-	stat->value = cursor_u64(&body);
-	stat->time_enabled = cursor_u64(&body);
-	stat->time_running = cursor_u64(&body);
-	return !body.failed;
+	return copy_body(record, stat, sizeof(*stat));
 }
 
 bool switch_parse(const struct record *record, struct switch_record *change)
@@ -197,12 +194,7 @@ bool switch_parse(const struct record *record, struct switch_record *change)
 
 bool aux_parse(const struct record *record, struct aux_record *aux)
 {
-	struct cursor body = record_body(record);
-
-	aux->offset = cursor_u64(&body);
-	aux->size = cursor_u64(&body);
-	aux->flags = cursor_u64(&body);
-	return !body.failed;
+	return copy_body(record, aux, sizeof(*aux));
 }
 
 static void parse_cpu_mask(struct cursor *body, struct cpu_map *map)

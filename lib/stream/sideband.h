@@ -61,7 +61,7 @@ struct ksymbol_record {
 	const char *name;
 };
 
-/* THROTTLE or UNTHROTTLE. */
+/* Laid out as the body of a THROTTLE or UNTHROTTLE. */
 struct throttle_record {
 	uint64_t time, id, stream_id;
 };
@@ -78,6 +78,7 @@ struct switch_record {
 		other_tid; /* the next task if `out`, else the previous; -1 in a SWITCH */
 };
 
+/* Laid out as the body of an AUX. */
 struct aux_record {
 	uint64_t offset, size, flags; /* PERF_AUX_FLAG_* */
 };
@@ -95,6 +96,7 @@ struct thread_map_entry {
 
 typedef VECTOR(struct thread_map_entry) thread_map;
 
+/* Laid out as the body of a STAT. */
 struct stat_record {
 	uint64_t id;
 	uint32_t cpu_index;    /* the CPU, or from old perf its position in the CPU_MAP */

@@ -7,16 +7,15 @@ struct stat_total {
 };
 
 /* Since Linux 5.17 perf writes the CPU's number here; before, its position in the map. */
-static int32_t cpu_of(const struct stat_rounds *rounds, uint32_t field)
+static int32_t cpu_of(const struct cpu_map *map, uint32_t field)
 {
-	if (field < rounds->cpu_map.cpus.count &&
-	    rounds->cpu_map.cpus.items[field] == (int32_t)field)
+	if (field < map->cpus.count && map->cpus.items[field] == (int32_t)field)
 		return (int32_t)field;
-	vector_for_each(cpu, &rounds->cpu_map.cpus) {
+	vector_for_each(cpu, &map->cpus) {
 		if (*cpu == (int32_t)field)
 			return *cpu;
 	}
-	return field < rounds->cpu_map.cpus.count ? rounds->cpu_map.cpus.items[field] : -1;
+	return field < map->cpus.count ? map->cpus.items[field] : -1;
 }
 
 static void apply_stat(struct stat_rounds *rounds, const struct stream_header *header,
@@ -42,17 +41,13 @@ static void apply_stat(struct stat_rounds *rounds, const struct stream_header *h
 	if (!total->fresh)
 		vector_push(&rounds->fresh, total);
 	total->fresh = true;
-	total->latest = (struct stat_reading){event,
-					      cpu_of(rounds, stat.cpu_index),
-					      stat.thread_index < rounds->threads.count
-						      ? rounds->threads.items[stat.thread_index].tid
-						      : -1,
-					      stat.value,
-					      stat.time_enabled,
-					      stat.time_running,
-					      stat.value,
-					      stat.time_enabled,
-					      stat.time_running};
+	total->latest = (struct stat_reading){.event = event, .tid = -1};
+	total->latest.cpu = cpu_of(&rounds->cpu_map, stat.cpu_index);
+	if (stat.thread_index < rounds->threads.count)
+		total->latest.tid = rounds->threads.items[stat.thread_index].tid;
+	total->latest.value = total->latest.total_value = stat.value;
+	total->latest.time_enabled = total->latest.total_enabled = stat.time_enabled;
+	total->latest.time_running = total->latest.total_running = stat.time_running;
 }
 
 static int compare_totals(const void *left, const void *right)

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/map.h"
 #include "base/vector.h"
 
 struct tracing_format {
@@ -33,3 +34,8 @@ bool tracing_parse(struct span blob, struct tracing_data *tracing);
 void tracing_free(struct tracing_data *tracing);
 /* Appends the blob, unpadded, and without kallsyms, which stock perf cannot take from a pipe. */
 void tracing_serialize(const struct tracing_data *tracing, struct buffer *out);
+/*
+ * A truncated file has no tracing data, and stock perf crashes on a tracepoint without a format.
+ * This appends a blob that has only the common fields, for the tracepoint ids that key `numbers`.
+ */
+void tracing_placeholder(const struct map *numbers, bool big_endian, struct buffer *out);

@@ -17,6 +17,10 @@
 #define RECORD_MAX_SIZE 65528  /* the largest multiple of 8 that a header can state */
 #define ATTR_PORTABLE_SIZE 128 /* the largest attr that every perf since 5.13 opens in a file */
 
+struct file_section {
+	uint64_t offset, size;
+};
+
 enum record_type {
 	RECORD_CALLCHAIN_DEFERRED = 22,
 	RECORD_FIRST_USER_TYPE = 64,

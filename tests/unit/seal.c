@@ -35,14 +35,14 @@ static void write_stream(struct fixture *fixture, struct packer *packer)
 	struct buffer records = {0};
 
 	writer_begin(writer, NULL);
-	build_attr(&records, span_of(&attr, sizeof(attr)), NULL, 0);
+	encode_attr(&records, span_of(&attr, sizeof(attr)), NULL, 0);
 	for (uint64_t i = 1; i <= SAMPLE_COUNT; i++) {
-		size_t start = build_begin(&records, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
+		size_t start = encode_begin(&records, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER);
 
 		buffer_put_u64(&records, i * 0x9e3779b97f4a7c15ULL >> 40);
 		buffer_put_u64(&records, 0x700000007);
 		buffer_put_u64(&records, i);
-		build_end(&records, start);
+		encode_end(&records, start);
 		buffer_put(&fixture->samples, records.data + start, SAMPLE_SIZE);
 		writer_put_built(writer, &records);
 		if (i % SAMPLES_PER_FLUSH == 0)

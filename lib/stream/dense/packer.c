@@ -25,6 +25,8 @@ struct dense_packer {
 	size_t block_size, segment_size;
 };
 
+#define self_of(base) container_of(base, struct dense_packer, packer)
+
 /* In a batch's input, the columns follow this. */
 struct queued_block {
 	size_t size;
@@ -86,7 +88,7 @@ static void put_pieces(struct zstd_batch *batch, struct span block)
 		buffer_put_byte(out, (uint8_t)batch->piece_count);
 		buffer_put_byte(out, (uint8_t)(batch->piece_count >> 8));
 		buffer_put(out, block.data + at, size);
-		store_u16(out->data + start + 6, out->size - start);
+		record_set_size(out->data + start, (uint16_t)(out->size - start));
 	}
 }
 
@@ -140,11 +142,6 @@ static void end_block(struct dense_packer *self)
 		zstd_queue_submit(self->queue);
 		start_segment(self);
 	}
-}
-
-static struct dense_packer *self_of(struct packer *packer)
-{
-	return container_of(packer, struct dense_packer, packer);
 }
 
 static void begin(struct packer *packer, struct sealer *sealer)

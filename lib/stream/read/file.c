@@ -4,16 +4,11 @@
 #include "stream/bounds.h"
 #include "stream/feature.h"
 #include "stream/read/framer.h"
-#include "stream/read/placeholder_tracing.h"
 #include "stream/read/start.h"
+#include "stream/tracing.h"
 
-#define SECTION_SIZE 16
 #define EVENT_TYPE_ENTRY_SIZE 72
 #define BUILD_ID_FIXED_SIZE 36
-
-struct section {
-	uint64_t offset, size;
-};
 
 struct file {
 	struct source *source;
@@ -26,21 +21,21 @@ struct file {
 	struct map undescribed; /* the numbers of its tracepoints, until tracing data is read */
 };
 
-static struct section read_section(struct cursor *cursor)
+static struct file_section read_section(struct cursor *cursor)
 {
-	struct section section = {.offset = cursor_u64(cursor)};
+	struct file_section section = {.offset = cursor_u64(cursor)};
 
 	section.size = cursor_u64(cursor);
 	return section;
 }
 
-static bool is_within(const struct file *file, struct section section)
+static bool is_within(const struct file *file, struct file_section section)
 {
 	return section.offset <= file->size && section.size <= file->size - section.offset;
 }
 
 /* The cursor has failed if the section is not all there. */
-static struct cursor load(struct file *file, struct section section, struct buffer *into)
+static struct cursor load(struct file *file, struct file_section section, struct buffer *into)
 {
 	struct cursor missing = cursor_over(span_of(NULL, 0));
 
@@ -81,40 +76,34 @@ static void push_record(struct file *file, struct span payload)
 	spool_push(file->preamble, &record);
 }
 
-static void note_tracepoint(struct file *file, struct span attr)
+static void push_attr(struct file *file, struct span attr, struct cursor ids)
 {
+	size_t room = (RECORD_MAX_SIZE - RECORD_HEADER_SIZE - attr.size) / 8 * 8;
 	struct cursor fields = cursor_swapped(attr, file->swap);
 	uint32_t type = cursor_u32(&fields);
 
 	cursor_skip(&fields, sizeof(uint32_t));
+
+	struct span rest = span_of(fields.at, cursor_left(&fields));
+
 	if (type == PERF_TYPE_TRACEPOINT)
 		map_put_number(&file->undescribed, cursor_u64(&fields), 1);
-}
-
-static void push_attr(struct file *file, struct span attr, struct cursor ids)
-{
-	size_t room = (RECORD_MAX_SIZE - RECORD_HEADER_SIZE - attr.size) / 8 * 8;
-	struct cursor fields = cursor_over(attr);
-	struct span type = cursor_bytes(&fields, sizeof(uint32_t));
-
-	note_tracepoint(file, attr);
-	cursor_skip(&fields, sizeof(uint32_t));
 	do {
 		struct span some = cursor_bytes(&ids, min_u64(room, cursor_left(&ids) / 8 * 8));
 
 		begin_record(file, RECORD_ATTR, 0, attr.size + some.size);
-		buffer_put_span(&file->record, type);
+		put_number(file, type, 4);
 		put_number(file, attr.size, 4); /* the oldest writers left it 0 */
-		buffer_put(&file->record, fields.at, cursor_left(&fields));
+		buffer_put_span(&file->record, rest);
 		buffer_put_span(&file->record, some);
 		push_record(file, span_of(NULL, 0));
 	} while (cursor_left(&ids) >= 8);
 }
 
-static bool read_attrs(struct file *file, struct section attrs, uint64_t entry_size)
+static bool read_attrs(struct file *file, struct file_section attrs, uint64_t entry_size)
 {
 	struct buffer entry = {0};
-	bool read = entry_size >= PERF_ATTR_SIZE_VER0 + SECTION_SIZE &&
+	bool read = entry_size >= PERF_ATTR_SIZE_VER0 + sizeof(struct file_section) &&
 		    entry_size <= LIMIT_ATTR_SIZE && entry_size % 8 == 0 && attrs.size &&
 		    attrs.size % entry_size == 0;
 
@@ -129,9 +118,9 @@ static bool read_attrs(struct file *file, struct section attrs, uint64_t entry_s
 	for (uint64_t done = 0; read && done < attrs.size && !source_is_stopped(file->source);
 	     done += entry_size) {
 		struct cursor cursor =
-			load(file, (struct section){attrs.offset + done, entry_size}, &entry);
-		struct span attr = cursor_bytes(&cursor, entry_size - SECTION_SIZE);
-		struct section section = read_section(&cursor);
+			load(file, (struct file_section){attrs.offset + done, entry_size}, &entry);
+		struct span attr = cursor_bytes(&cursor, entry_size - sizeof(struct file_section));
+		struct file_section section = read_section(&cursor);
 
 		if (section.size / sizeof(uint64_t) > LIMIT_IDS) {
 			source_refuse(file->source,
@@ -156,7 +145,7 @@ static bool read_attrs(struct file *file, struct section attrs, uint64_t entry_s
 	return read && !source_is_stopped(file->source);
 }
 
-static void read_event_types(struct file *file, struct section section)
+static void read_event_types(struct file *file, struct file_section section)
 {
 	if (!section.size || section.size > LIMIT_FEATURE_SIZE)
 		return;
@@ -200,7 +189,7 @@ static void push_tracing_data(struct file *file)
 	map_free(&file->undescribed);
 }
 
-static bool read_feature(struct file *file, unsigned id, struct section section)
+static bool read_feature(struct file *file, unsigned id, struct file_section section)
 {
 	size_t limit = id == FEATURE_TRACING_DATA ? LIMIT_TRACING_DATA_SIZE : LIMIT_FEATURE_SIZE;
 
@@ -256,10 +245,11 @@ static void read_features(struct file *file, struct span bitmap, uint64_t table_
 	size_t count = list_features(file, bitmap, ids), missing = 0;
 	struct buffer table = {0};
 	struct cursor sections =
-		load(file, (struct section){table_offset, count * SECTION_SIZE}, &table);
+		load(file, (struct file_section){table_offset, count * sizeof(struct file_section)},
+		     &table);
 
 	for (size_t i = 0; i < count && !source_is_stopped(file->source); i++) {
-		struct section section = read_section(&sections);
+		struct file_section section = read_section(&sections);
 
 		missing += sections.failed || !read_feature(file, ids[i], section);
 	}
@@ -278,8 +268,8 @@ static void read_features(struct file *file, struct span bitmap, uint64_t table_
 static bool read_sections(struct file *file, struct cursor header)
 {
 	uint64_t entry_size = cursor_u64(&header);
-	struct section attrs = read_section(&header), data = read_section(&header);
-	struct section event_types = read_section(&header);
+	struct file_section attrs = read_section(&header), data = read_section(&header);
+	struct file_section event_types = read_section(&header);
 	struct file_layout *layout = file->layout;
 
 	if (data.offset < OLD_FILE_HEADER_SIZE) {
@@ -307,8 +297,8 @@ static bool read_sections(struct file *file, struct cursor header)
 			(unsigned long long)file->start + 48);
 	if (file->undescribed.count && file->source->context->incomplete) {
 		file->contents.size = 0;
-		placeholder_tracing_data(&file->undescribed, file->swap != HOST_IS_BIG_ENDIAN,
-					 &file->contents);
+		tracing_placeholder(&file->undescribed, file->swap != HOST_IS_BIG_ENDIAN,
+				    &file->contents);
 		push_tracing_data(file);
 	}
 	return !source_is_stopped(file->source);
@@ -335,7 +325,7 @@ bool file_read_preamble(struct source *source, bool swap, struct file_layout *la
 		return false;
 	file.size = source->size - min_u64(file.start, source->size);
 
-	struct cursor header = load(&file, (struct section){0, header_size}, &header_bytes);
+	struct cursor header = load(&file, (struct file_section){0, header_size}, &header_bytes);
 
 	cursor_skip(&header, 2 * sizeof(uint64_t));
 	if (header.failed)

@@ -42,17 +42,6 @@ void framer_free(struct framer *framer);
 /* False at the end of the stream, with the source at whatever follows it. */
 bool framer_next(struct framer *framer, struct record *record);
 
-/* Buffered bytes that need no further check by the framer. Consume them through the source. */
-static inline struct span framer_window(const struct framer *framer)
-{
-	const struct source *source = framer->source;
-	uint64_t offset = source_offset(source);
-
-	if (framer->ended || offset >= framer->limit)
-		return span_of(source->at, 0);
-	return span_of(source->at, min_u64(source_available(source), framer->limit - offset));
-}
-
 /* Parses the RECORD_HEADER_SIZE bytes at `bytes`. False if they are not a valid header. */
 bool record_from_header(const uint8_t *bytes, bool swap, struct record *record);
 

@@ -20,18 +20,16 @@ void inflater_skip_gap(struct inflater *inflater)
 		dense_decoder_reset(inflater->dense);
 }
 
-static void fail(struct inflater *inflater, const struct inflate_context *stream,
-		 const char *problem)
+static void fail(struct inflater *inflater, const char *problem)
 {
-	source_damaged(stream->source,
+	source_damaged(inflater->source,
 		       "damaged compressed data (at byte %llu): %s; "
 		       "what was compressed with it is skipped",
 		       (unsigned long long)inflater->offset, problem);
 	inflater_skip_gap(inflater);
 }
 
-static void feed_dense(struct inflater *inflater, const struct inflate_context *stream,
-		       struct span body)
+static void feed_dense(struct inflater *inflater, struct span body)
 {
 	struct span records;
 
@@ -46,31 +44,30 @@ static void feed_dense(struct inflater *inflater, const struct inflate_context *
 	case DENSE_RECORDS:
 		inflater->at = records.data;
 		inflater->end = records.data + records.size;
-		stream->header->unpacked_bytes += records.size;
+		inflater->header->unpacked_bytes += records.size;
 		break;
 	case DENSE_DAMAGED:
-		fail(inflater, stream, "a dense block does not decode");
+		fail(inflater, "a dense block does not decode");
 		break;
 	case DENSE_TOO_NEW:
-		source_refuse(stream->source,
+		source_refuse(inflater->source,
 			      "a later perfpipe wrote its dense encoding; upgrade to read it");
 		break;
 	}
 }
 
-void inflater_feed(struct inflater *inflater, const struct inflate_context *stream,
-		   const struct record *outer)
+void inflater_feed(struct inflater *inflater, const struct record *outer)
 {
 	struct cursor body = record_body(outer);
 
-	body.swap = stream->swap;
+	body.swap = inflater->header->foreign_byte_order;
 	inflater->offset = outer->offset;
-	stream->header->packed_bytes += outer->size;
+	inflater->header->packed_bytes += outer->size;
 	if (outer->type == RECORD_DENSE) {
 		if (inflater->at != inflater->end)
-			fail(inflater, stream, "it ends inside a record");
+			fail(inflater, "it ends inside a record");
 		inflater->at = inflater->end = inflater->buffer;
-		feed_dense(inflater, stream, cursor_rest(&body));
+		feed_dense(inflater, cursor_rest(&body));
 		return;
 	}
 
@@ -79,7 +76,7 @@ void inflater_feed(struct inflater *inflater, const struct inflate_context *stre
 				   : cursor_rest(&body);
 
 	if (body.failed) {
-		fail(inflater, stream, "its length exceeds its record");
+		fail(inflater, "its length exceeds its record");
 		return;
 	}
 	if (inflater->awaits_frame && !zstd_frame_starts(data))
@@ -93,7 +90,7 @@ void inflater_feed(struct inflater *inflater, const struct inflate_context *stre
 	inflater->inflated = 0;
 }
 
-static void expand(struct inflater *inflater, const struct inflate_context *stream)
+static void expand(struct inflater *inflater)
 {
 	size_t kept = (size_t)(inflater->end - inflater->at);
 	ZSTD_outBuffer output = {inflater->buffer, BUFFER_SIZE, kept};
@@ -106,41 +103,39 @@ static void expand(struct inflater *inflater, const struct inflate_context *stre
 	inflater->end = inflater->buffer + output.pos;
 	inflater->may_hold_output = output.pos == output.size;
 	inflater->inflated += output.pos - kept;
-	stream->header->unpacked_bytes += output.pos - kept;
+	inflater->header->unpacked_bytes += output.pos - kept;
 	if (inflater->inflated > LIMIT_INFLATED_SIZE)
 		source_refuse(
-			stream->source,
+			inflater->source,
 			"one compressed record inflates past the limit of %zu MiB (at byte %llu)",
 			LIMIT_INFLATED_SIZE / MIB, (unsigned long long)inflater->offset);
 	else if (ZSTD_isError(result))
-		(void)zstd_refused(stream->source, result);
-	if (ZSTD_isError(result) || source_is_stopped(stream->source))
-		fail(inflater, stream, ZSTD_getErrorName(result));
+		(void)zstd_refused(inflater->source, result);
+	if (ZSTD_isError(result) || source_is_stopped(inflater->source))
+		fail(inflater, ZSTD_getErrorName(result));
 }
 
-static bool may_be_inside(struct inflater *inflater, const struct inflate_context *stream,
-			  const struct record *record)
+static bool may_be_inside(struct inflater *inflater, const struct record *record)
 {
-	if (record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2 ||
-	    (record->type == RECORD_DENSE && stream->header->dense))
+	if (inflater_takes(inflater, record))
 		source_refuse(
-			stream->source,
+			inflater->source,
 			"compressed records are nested, past the limit of one level (at byte %llu)",
 			(unsigned long long)inflater->offset);
-	return !source_is_stopped(stream->source) && record->type != RECORD_TRACING_DATA &&
+	return !source_is_stopped(inflater->source) && record->type != RECORD_TRACING_DATA &&
 	       record->type != RECORD_AUXTRACE;
 }
 
-bool inflater_next(struct inflater *inflater, const struct inflate_context *stream,
-		   struct record *record)
+bool inflater_next(struct inflater *inflater, struct record *record)
 {
 	for (;;) {
 		size_t available = (size_t)(inflater->end - inflater->at);
 
 		if (available >= RECORD_HEADER_SIZE) {
-			if (!record_from_header(inflater->at, stream->swap, record) ||
-			    !may_be_inside(inflater, stream, record)) {
-				fail(inflater, stream, "it holds something that is not a record");
+			if (!record_from_header(inflater->at, inflater->header->foreign_byte_order,
+						record) ||
+			    !may_be_inside(inflater, record)) {
+				fail(inflater, "it holds something that is not a record");
 				return false;
 			}
 			if (record->size <= available) {
@@ -149,9 +144,9 @@ bool inflater_next(struct inflater *inflater, const struct inflate_context *stre
 				return true;
 			}
 		}
-		if (!inflater_is_busy(inflater))
+		if (inflater->input.pos == inflater->input.size && !inflater->may_hold_output)
 			return false;
-		expand(inflater, stream);
+		expand(inflater);
 	}
 }
 

@@ -3,7 +3,7 @@
  *
  * perf writes one zstd frame that never ends, and an inner record can span outer ones. So the
  * decoder and any partial record are kept between outer records. Output comes one buffer at a time,
- * however large it is. A zeroed inflater is ready for use.
+ * however large it is. Zero it, and set the first two fields.
  */
 #pragma once
 
@@ -13,6 +13,8 @@
 #include "stream/read/source.h"
 
 struct inflater {
+	struct source *source; /* for messages */
+	struct stream_header *header;
 	const uint8_t *at, *end; /* expanded, and not yet consumed */
 	uint64_t offset;         /* of the outer record */
 
@@ -24,19 +26,10 @@ struct inflater {
 	struct dense_decoder *dense;
 };
 
-/* The stream that is being decompressed. */
-struct inflate_context {
-	struct source *source;
-	struct stream_header *header;
-	bool swap;
-};
-
 /* Takes an outer record, which must stay in place until inflater_next() returns false. */
-void inflater_feed(struct inflater *inflater, const struct inflate_context *stream,
-		   const struct record *outer);
+void inflater_feed(struct inflater *inflater, const struct record *outer);
 /* False when the next outer record is needed. */
-bool inflater_next(struct inflater *inflater, const struct inflate_context *stream,
-		   struct record *record);
+bool inflater_next(struct inflater *inflater, struct record *record);
 /* Drops what is pending, and passes over outer records until one starts afresh. */
 void inflater_skip_gap(struct inflater *inflater);
 /* Whether part of a record or block is left over. */
@@ -44,7 +37,8 @@ bool inflater_has_remainder(const struct inflater *inflater);
 /* Leaves it zeroed. */
 void inflater_free(struct inflater *inflater);
 
-static inline bool inflater_is_busy(const struct inflater *inflater)
+static inline bool inflater_takes(const struct inflater *inflater, const struct record *record)
 {
-	return inflater->input.pos < inflater->input.size || inflater->may_hold_output;
+	return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2 ||
+	       (record->type == RECORD_DENSE && inflater->header->dense);
 }

@@ -107,7 +107,7 @@ static bool begin_stream(struct inputs *inputs, struct start start)
 {
 	struct stream_header *header = inputs->header;
 
-	inputs->swap = header->foreign_byte_order = start.swap;
+	header->foreign_byte_order = start.swap;
 	header->input = inputs->context.name;
 	header->from_stdin = inputs->from_stdin;
 	header->dense = start.dense;
@@ -228,32 +228,27 @@ static bool open_next_ring_file(struct inputs *inputs)
 		}
 		inputs->context.name = path;
 		inputs->ring_file = source_open(&inputs->context, fd, true);
-		framer_start_bare(&inputs->framer, inputs->ring_file, inputs->swap, UINT64_MAX);
+		framer_start_bare(&inputs->framer, inputs->ring_file,
+				  inputs->header->foreign_byte_order, UINT64_MAX);
 		return true;
 	}
 	return false;
 }
 
-static bool is_packed(const struct inputs *inputs, const struct record *record)
-{
-	return record->type == RECORD_COMPRESSED || record->type == RECORD_COMPRESSED2 ||
-	       (record->type == RECORD_DENSE && inputs->header->dense);
-}
-
 static bool next_expanded(struct inputs *inputs, struct record *record)
 {
-	const struct inflate_context stream = {inputs->framer.source, inputs->header, inputs->swap};
-
-	while (!inflater_next(&inputs->inflater, &stream, record)) {
+	inputs->inflater.source = inputs->framer.source;
+	inputs->inflater.header = inputs->header;
+	while (!inflater_next(&inputs->inflater, record)) {
 		if (!framer_next(&inputs->framer, record))
 			return false;
 		if (inputs->framer.gap)
 			inflater_skip_gap(&inputs->inflater);
 		inputs->framer.gap = false;
-		inputs->last_was_packed = is_packed(inputs, record);
+		inputs->last_was_packed = inflater_takes(&inputs->inflater, record);
 		if (!inputs->last_was_packed)
 			break;
-		inflater_feed(&inputs->inflater, &stream, record);
+		inflater_feed(&inputs->inflater, record);
 	}
 	return true;
 }
@@ -305,7 +300,7 @@ bool inputs_window(struct inputs *inputs, struct window *window)
 {
 	struct inflater *inflater = &inputs->inflater;
 
-	if (!inputs->in_stream || inputs->swap || inputs->preamble.count)
+	if (!inputs->in_stream || inputs->header->foreign_byte_order || inputs->preamble.count)
 		return false;
 	if (inputs->last_was_packed) {
 		*window = (struct window){&inflater->at, inflater->end, inflater->offset, 0};
@@ -313,9 +308,13 @@ bool inputs_window(struct inputs *inputs, struct window *window)
 	}
 
 	struct source *source = inputs->framer.source;
+	uint64_t offset = source_offset(source), limit = inputs->framer.limit;
+	size_t size = inputs->framer.ended || offset >= limit
+			      ? 0
+			      : min_u64(source_available(source), limit - offset);
 
-	*window = (struct window){&source->at, source->at + framer_window(&inputs->framer).size,
-				  source_offset(source) - (uintptr_t)source->at, UINT64_MAX};
+	*window = (struct window){&source->at, source->at + size, offset - (uintptr_t)source->at,
+				  UINT64_MAX};
 	return true;
 }
 

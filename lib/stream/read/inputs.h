@@ -25,7 +25,7 @@ struct inputs {
 	struct start found; /* of the next stream, at the source's offset */
 
 	/* The current stream. */
-	bool in_stream, swap;
+	bool in_stream;
 	struct file_layout file;
 	struct spool preamble;
 	struct framer framer;

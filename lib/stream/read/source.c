@@ -106,13 +106,11 @@ static bool went_through_terminal(struct source *source)
 	return did;
 }
 
-static void report_fault(struct source *source, bool refuse, const char *format, va_list arguments)
-	PRINTF_LIKE(3, 0);
-
-static void report_fault(struct source *source, bool refuse, const char *format, va_list arguments)
+void source_report(struct source *source, bool refuse, const char *format, ...)
 {
 	struct source_context *context = source->context;
 	char message[1024];
+	va_list arguments;
 
 	if (source_is_stopped(source))
 		return;
@@ -124,31 +122,15 @@ static void report_fault(struct source *source, bool refuse, const char *format,
 			diag_damage("%s: further damage is not listed", context->name);
 		return;
 	}
+	va_start(arguments, format);
 	(void)vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
 	(refuse ? diag_fail : diag_damage)("%s: %s", context->name, message);
 	if (context->damage_count <= 1 && went_through_terminal(source))
 		diag_alert(
 			"%s: every LF in it follows a CR, as when a terminal turns LF into CRLF; "
 			"if it came through ssh -t or docker -t, run that without -t",
 			context->name);
-}
-
-void source_damaged(struct source *source, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	report_fault(source, false, format, arguments);
-	va_end(arguments);
-}
-
-void source_refuse(struct source *source, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	report_fault(source, true, format, arguments);
-	va_end(arguments);
 }
 
 /* As poll() on the input. Gives the input up if it has outlasted a stop signal for too long. */

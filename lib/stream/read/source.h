@@ -91,8 +91,9 @@ bool source_map(struct source *source, uint64_t size, struct mapped_bytes *mappe
 void mapped_bytes_release(struct mapped_bytes *mapped);
 
 /* Report a fault of the input, with its name in front. After a refusal no more of it is read. */
-void source_damaged(struct source *source, const char *format, ...) PRINTF_LIKE(2, 3);
-void source_refuse(struct source *source, const char *format, ...) PRINTF_LIKE(2, 3);
+void source_report(struct source *source, bool refuse, const char *format, ...) PRINTF_LIKE(3, 4);
+#define source_damaged(source, ...) source_report(source, false, __VA_ARGS__)
+#define source_refuse(source, ...) source_report(source, true, __VA_ARGS__)
 
 static inline bool source_is_stopped(const struct source *source)
 {

@@ -258,49 +258,6 @@ bool swap_must_drop_feature(uint64_t id)
 	return id == FEATURE_BPF_PROG_INFO;
 }
 
-static const char *body_layout(const struct record *record)
-{
-	static const char *const layouts[] = {
-		[PERF_RECORD_MMAP] = "44888",
-		[PERF_RECORD_LOST] = "88",
-		[PERF_RECORD_COMM] = "44",
-		[PERF_RECORD_EXIT] = "44448",
-		[PERF_RECORD_THROTTLE] = "888",
-		[PERF_RECORD_UNTHROTTLE] = "888",
-		[PERF_RECORD_FORK] = "44448",
-		[PERF_RECORD_READ] = "44*8",
-		[PERF_RECORD_MMAP2] = "44888448844",
-		[PERF_RECORD_AUX] = "888",
-		[PERF_RECORD_ITRACE_START] = "44",
-		[PERF_RECORD_LOST_SAMPLES] = "8",
-		[PERF_RECORD_SWITCH_CPU_WIDE] = "44",
-		[PERF_RECORD_NAMESPACES] = "44*8",
-		[PERF_RECORD_KSYMBOL] = "8422",
-		[PERF_RECORD_BPF_EVENT] = "224",
-		[PERF_RECORD_CGROUP] = "8",
-		[PERF_RECORD_TEXT_POKE] = "822",
-		[PERF_RECORD_AUX_OUTPUT_HW_ID] = "8",
-		[RECORD_CALLCHAIN_DEFERRED] = "*8",
-		[RECORD_EVENT_TYPE] = "8",
-		[RECORD_TRACING_DATA] = "4",
-		[RECORD_BUILD_ID] = "4",
-		[RECORD_ID_INDEX] = "*8",
-		[RECORD_AUXTRACE_INFO] = "44*8",
-		[RECORD_AUXTRACE] = "8884444",
-		[RECORD_STAT_CONFIG] = "*8",
-		[RECORD_STAT] = "844888",
-		[RECORD_STAT_ROUND] = "88",
-		[RECORD_TIME_CONV] = "88888",
-		[RECORD_SCHEDSTAT_CPU] = "8422",
-		[RECORD_SCHEDSTAT_DOMAIN] = "8422",
-	};
-
-	if (record->type == PERF_RECORD_MMAP2 && record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-		return "44888........................44";
-	return record->type < ARRAY_SIZE(layouts) && layouts[record->type] ? layouts[record->type]
-									   : "";
-}
-
 static void swap_body(struct cursor *body, const struct record *record,
 		      const struct stream_header *header)
 {
@@ -341,7 +298,11 @@ static void swap_body(struct cursor *body, const struct record *record,
 		swap_integer(body, 8);
 		break;
 	default:
-		swap_layout(body, body_layout(record));
+		if (record->type == PERF_RECORD_MMAP2 &&
+		    record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+			swap_layout(body, "44888........................44");
+		else if (record_type_name(record->type))
+			swap_layout(body, record_type_info(record->type)->integers);
 	}
 }
 

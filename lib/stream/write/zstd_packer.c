@@ -28,10 +28,12 @@ struct zstd_packer {
 	size_t batch_size; /* including what flushes have compressed */
 };
 
+#define self_of(base) container_of(base, struct zstd_packer, packer)
+
 /* Never padded: perf would take the padding for zstd data. */
 static void end_compressed(struct buffer *out, size_t start)
 {
-	store_u16(out->data + start + 6, out->size - start);
+	record_set_size(out->data + start, (uint16_t)(out->size - start));
 }
 
 static size_t frame_header_size(const uint8_t *frame)
@@ -134,11 +136,6 @@ static void pack_batch(struct zstd_batch *batch)
 		buffer_put_span(&batch->output, buffer_span(&batch->input));
 }
 
-static struct zstd_packer *self_of(struct packer *packer)
-{
-	return container_of(packer, struct zstd_packer, packer);
-}
-
 static void begin(struct packer *packer, struct sealer *sealer)
 {
 	struct zstd_packer *self = self_of(packer);
@@ -200,8 +197,7 @@ static void put(struct packer *packer, const struct record *record)
 {
 	struct zstd_packer *self = self_of(packer);
 
-	if (self->in_preamble && ends_preamble(record))
-		self->in_preamble = false;
+	self->in_preamble = self->in_preamble && !ends_preamble(record);
 	if (self->in_preamble || stays_plain(record->type))
 		zstd_queue_put_plain(self->queue, record);
 	else
