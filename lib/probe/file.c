@@ -38,13 +38,14 @@ void probed_file_close(struct probed_file *file)
 /* Unlike elf/symtab.h, which names addresses, this keeps every alias and each symbol's type. */
 static void add_symbols(struct probed_file *file, const struct elf_file *from, uint32_t type)
 {
-	Elf_Scn *section = from ? elf_section_of_type(from->elf, type) : NULL;
+	Elf *elf = from ? from->elf : NULL;
+	Elf_Scn *section = elf_section_of_type(elf, type);
 	GElf_Shdr header;
 	Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
 	GElf_Sym symbol;
 
 	for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(from->elf, header.sh_link, symbol.st_name);
+		const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
 
 		if (name && *name && symbol.st_shndx != SHN_UNDEF)
 			vector_push(&file->symbols,

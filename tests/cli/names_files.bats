@@ -60,6 +60,18 @@ record_spin() {
 	done
 }
 
+@test "a binary newer than the recording's file is refused, however that file is given" {
+	need_recording
+	cp "$(program spin)" spin
+	perf_record -e cpu-clock:u -- ./spin 0.05 >'standard input'
+	expect_spin 'standard input'
+	touch -d yesterday 'standard input'
+	names 'standard input' </dev/null
+	said "/spin: frames stay unknown: the file was changed or replaced"
+	names - <'standard input'
+	said "/spin: frames stay unknown: the file was changed or replaced"
+}
+
 @test "a binary that is dated in the future is not taken for a newer one" {
 	need_recording
 	cp "$(program spin)" spin
