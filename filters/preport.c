@@ -70,10 +70,9 @@ static const struct cli_option *all_options(void)
 {
 	static VECTOR(struct cli_option) all;
 
-	vector_push(&all,
-		    (struct cli_option){
-			    's', "sort", "KEYS", parse_sort, &view_options->order,
-			    sort_key_names("group by these (default " DEFAULT_SORT_ORDER "): ")});
+	vector_push(&all, (struct cli_option){
+				  's', "sort", "KEYS", parse_sort, &view_options->order,
+				  sort_key_names("group by (default " DEFAULT_SORT_ORDER "): ")});
 	for (const struct view *view = views + 1; view->fill; view++)
 		vector_push(&all, (struct cli_option){0, view->option, view->argument, parse_view,
 						      (void *)view, view->help});

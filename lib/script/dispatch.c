@@ -14,7 +14,7 @@ static struct script *script_of(struct consumer *consumer)
 	return container_of(consumer, struct script, consumer);
 }
 
-static void name_tracepoint(struct script *script, struct script_event *state)
+static void init_tracepoint(struct script *script, struct script_event *state)
 {
 	const struct tracepoint *tracepoint = state->tracepoint;
 	struct buffer name = {0};
@@ -26,6 +26,21 @@ static void name_tracepoint(struct script *script, struct script_event *state)
 	put_tracepoint_handler_name(&name, tracepoint, script->engine->separator);
 	state->handler_name = script_keep(script, buffer_span(&name));
 	buffer_free(&name);
+
+	const struct argument common[TRACE_FIRST_FIELD] = {
+		[TRACE_EVENT_NAME] = {ARGUMENT_NAME, .name = state->trace_name},
+		[TRACE_CONTEXT].type = ARGUMENT_CONTEXT,
+		[TRACE_CPU].type = ARGUMENT_SIGNED,
+		[TRACE_SECONDS].type = ARGUMENT_UNSIGNED,
+		[TRACE_NANOSECONDS].type = ARGUMENT_UNSIGNED,
+		[TRACE_TID].type = ARGUMENT_SIGNED,
+		[TRACE_COMM].type = ARGUMENT_COMM,
+		[TRACE_CALLCHAIN].type = ARGUMENT_CALLCHAIN,
+	};
+
+	state->arguments =
+		memory_zeroed(TRACE_FIRST_FIELD + tracepoint->field_count, sizeof(*common));
+	memcpy(state->arguments, common, sizeof(common));
 	for (size_t i = 0; i < tracepoint->field_count; i++) {
 		if (!tracepoint->fields[i].is_common)
 			vector_push(
@@ -62,7 +77,7 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 		return;
 	state->tracepoint = session_tracepoint(script->session, event);
 	if (state->tracepoint)
-		name_tracepoint(script, state);
+		init_tracepoint(script, state);
 	vector_extend(&script->announced, (size_t)event->index + 1);
 	if (!script->announced.items[event->index])
 		announce_tracepoint(script, state);
@@ -76,6 +91,7 @@ static void free_event(struct consumer *consumer, void *memory)
 	(void)consumer;
 	buffer_free(&state->attr);
 	vector_free(&state->field_names);
+	free(state->arguments);
 }
 
 /* perf's test: the last byte is a NUL, and all is printable ASCII up to the first one. */
@@ -90,26 +106,28 @@ static bool looks_like_text(struct span bytes)
 	return true;
 }
 
-static struct argument field_argument(const struct tracepoint *tracepoint,
-				      const struct trace_field *field, struct span raw)
+static void read_field(struct argument *argument, const struct tracepoint *tracepoint,
+		       const struct trace_field *field, struct span raw)
 {
 	struct span bytes;
 
-	if (!tracepoint_bytes(tracepoint, field, raw, &bytes))
-		return (struct argument){.type = ARGUMENT_NONE};
-	if (field->kind == FIELD_STRING || field->kind == FIELD_ARRAY) {
-		if (looks_like_text(bytes) && trace_field_may_be_text(field))
-			return (struct argument){ARGUMENT_TEXT,
-						 .bytes = span_of_string((const char *)bytes.data)};
-		return (struct argument){ARGUMENT_BYTES, .bytes = bytes};
+	if (!tracepoint_bytes(tracepoint, field, raw, &bytes)) {
+		argument->type = ARGUMENT_NONE;
+	} else if (field->kind == FIELD_STRING || field->kind == FIELD_ARRAY) {
+		bool is_text = looks_like_text(bytes) && trace_field_may_be_text(field);
+
+		argument->type = is_text ? ARGUMENT_TEXT : ARGUMENT_BYTES;
+		argument->bytes.data = bytes.data;
+		argument->bytes.size = is_text ? strlen((const char *)bytes.data) : bytes.size;
+	} else {
+		/* perf keeps the sign only of a 64-bit field, and scripts expect that. */
+		bool is_narrow = field->size < sizeof(uint64_t);
+
+		argument->type =
+			field->is_signed && !is_narrow ? ARGUMENT_SIGNED : ARGUMENT_UNSIGNED;
+		argument->number = tracepoint_element(tracepoint, field, bytes, 0) &
+				   (is_narrow ? (1ULL << 8 * field->size) - 1 : UINT64_MAX);
 	}
-
-	uint64_t number = tracepoint_element(tracepoint, field, bytes, 0);
-
-	/* perf keeps the sign only of a 64-bit field, and scripts expect that. */
-	if (field->size < sizeof(number))
-		return unsigned_argument(number & ((1ULL << 8 * field->size) - 1));
-	return field->is_signed ? signed_argument((int64_t)number) : unsigned_argument(number);
 }
 
 static void dispatch_tracepoint(struct script *script, const struct script_event *event,
@@ -126,23 +144,18 @@ static void dispatch_tracepoint(struct script *script, const struct script_event
 
 	if (!handler)
 		return;
-	vector_extend(&script->arguments, TRACE_FIRST_FIELD + event->field_names.count);
 
-	struct argument *arguments = script->arguments.items;
+	struct argument *arguments = event->arguments;
 	size_t count = TRACE_FIRST_FIELD;
 
-	arguments[TRACE_EVENT_NAME] = (struct argument){ARGUMENT_NAME, .name = event->trace_name};
-	arguments[TRACE_CONTEXT].type = ARGUMENT_CONTEXT;
-	arguments[TRACE_CPU] = signed_argument(sample->cpu);
-	arguments[TRACE_SECONDS] = unsigned_argument(sample->time / NS_PER_SECOND);
-	arguments[TRACE_NANOSECONDS] = unsigned_argument(sample->time % NS_PER_SECOND);
-	arguments[TRACE_TID] = signed_argument(sample->tid);
-	arguments[TRACE_COMM].type = ARGUMENT_COMM;
-	arguments[TRACE_CALLCHAIN].type = ARGUMENT_CALLCHAIN;
+	arguments[TRACE_CPU].number = (uint64_t)sample->cpu;
+	arguments[TRACE_SECONDS].number = sample->time / NS_PER_SECOND;
+	arguments[TRACE_NANOSECONDS].number = sample->time % NS_PER_SECOND;
+	arguments[TRACE_TID].number = (uint64_t)sample->tid;
 	for (size_t i = 0; i < tracepoint->field_count; i++) {
 		if (!tracepoint->fields[i].is_common)
-			arguments[count++] =
-				field_argument(tracepoint, &tracepoint->fields[i], sample->raw);
+			read_field(&arguments[count++], tracepoint, &tracepoint->fields[i],
+				   sample->raw);
 	}
 	(own ? engine->call_tracepoint : engine->call_unhandled)(script, handler, arguments, count);
 }
@@ -214,7 +227,6 @@ void script_run(struct script *script, struct session *session)
 	if (!script->ended)
 		script->engine->idle(script);
 	script->session = NULL;
-	vector_free(&script->arguments);
 }
 
 int script_close(struct script *script)

@@ -12,6 +12,16 @@
 /* perf 6.0 added a guest's pid and CPU to some handlers. Older scripts lack these parameters. */
 #define GUEST_ARGUMENTS 2
 
+static inline struct argument signed_argument(int64_t number)
+{
+	return (struct argument){ARGUMENT_SIGNED, .number = (uint64_t)number};
+}
+
+static inline struct argument unsigned_argument(uint64_t number)
+{
+	return (struct argument){ARGUMENT_UNSIGNED, .number = number};
+}
+
 static void handle_switch(struct script *script, const struct step *step)
 {
 	struct switch_record change;

@@ -58,6 +58,7 @@ struct script_event {
 	const char *trace_name;              /* subsystem, the engine's separator, event */
 	const char *handler_name;            /* the same, made into an identifier */
 	VECTOR(const char *) field_names;    /* of the arguments from TRACE_FIRST_FIELD on */
+	struct argument *arguments;          /* reused for each sample */
 };
 
 struct script {
@@ -72,7 +73,6 @@ struct script {
 	const char *arch; /* of the last stream that had samples and named one, or NULL */
 	struct intern names;
 	struct consumer consumer;
-	VECTOR(struct argument) arguments;
 	/* These are about the current stream. */
 	bool stat_unaggregated, stat_unscaled; /* from its STAT_CONFIG */
 	VECTOR(bool) announced; /* by event index, so that a rename does not repeat that */
@@ -122,16 +122,6 @@ int script_close(struct script *script);
 /* The rest is for this folder. */
 
 void script_handle_record(struct script *script, const struct step *step); /* not a sample */
-
-static inline struct argument signed_argument(int64_t number)
-{
-	return (struct argument){ARGUMENT_SIGNED, .number = (uint64_t)number};
-}
-
-static inline struct argument unsigned_argument(uint64_t number)
-{
-	return (struct argument){ARGUMENT_UNSIGNED, .number = number};
-}
 
 /* Calls the handler of this name, if there is one. See call() for `optional`. */
 static inline void script_call(struct script *script, const char *name,

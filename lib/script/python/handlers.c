@@ -4,10 +4,8 @@
 static struct script_handler *find(struct script *script, const char *name)
 {
 	struct python *python = python_resume(script);
-	PyObject *key = lasting_text_value(python, name);
-	PyObject *handler = PyDict_GetItem(python->globals, key);
+	PyObject *handler = PyDict_GetItem(python->globals, lasting_text(python, name));
 
-	Py_DECREF(key);
 	return handler && PyCallable_Check(handler) ? (struct script_handler *)handler : NULL;
 }
 
@@ -29,7 +27,7 @@ static bool takes_only(struct script_handler *handler, size_t count)
 	return has_parameters(handler, count) && !(code_of(handler)->co_flags & CO_VARARGS);
 }
 
-static PyObject *argument_value(struct python *python, const struct argument *argument)
+static inline PyObject *argument_value(struct python *python, const struct argument *argument)
 {
 	switch (argument->type) {
 	case ARGUMENT_SIGNED:
@@ -130,29 +128,31 @@ static void call_tracepoint(struct script *script, struct script_handler *handle
 static void call_unhandled(struct script *script, struct script_handler *handler,
 			   const struct argument *arguments, size_t count)
 {
-	static const char *const keys[] = {
-		[TRACE_CPU] = "common_cpu",        [TRACE_SECONDS] = "common_s",
-		[TRACE_NANOSECONDS] = "common_ns", [TRACE_TID] = "common_pid",
-		[TRACE_COMM] = "common_comm",      [TRACE_CALLCHAIN] = "common_callchain"};
 	struct python *python = python_resume(script);
-	PyObject *fields = must(PyDict_New()), *sample = NULL;
+	PyObject *fields = must(PyDict_New()), *callchain = callchain_value(python);
 
-	for (size_t i = TRACE_CPU; i < count; i++) {
-		PyObject *value = argument_value(python, &arguments[i]);
-		PyObject *key = lasting_text_value(
-			python, i < TRACE_FIRST_FIELD
-					? keys[i]
-					: script->event->field_names.items[i - TRACE_FIRST_FIELD]);
+	dict_put(fields, KEY("common_cpu"), argument_value(python, &arguments[TRACE_CPU]));
+	dict_put(fields, KEY("common_s"), argument_value(python, &arguments[TRACE_SECONDS]));
+	dict_put(fields, KEY("common_ns"), argument_value(python, &arguments[TRACE_NANOSECONDS]));
+	dict_put(fields, KEY("common_pid"), argument_value(python, &arguments[TRACE_TID]));
+	dict_put(fields, KEY("common_comm"), argument_value(python, &arguments[TRACE_COMM]));
+	dict_put(fields, KEY("common_callchain"), share(callchain));
+	for (size_t i = TRACE_FIRST_FIELD; i < count; i++)
+		dict_put(fields,
+			 lasting_text(python,
+				      script->event->field_names.items[i - TRACE_FIRST_FIELD]),
+			 argument_value(python, &arguments[i]));
 
-		if (i == TRACE_CALLCHAIN && has_parameters(handler, 4))
-			sample = sample_value(python, share(value));
-		dict_put(fields, key, value);
-		Py_DECREF(key);
-	}
+	PyObject *sample =
+		has_parameters(handler, 4) ? sample_value(python, share(callchain)) : NULL;
+
 	call_with_tuple(python, handler,
-			Py_BuildValue(sample ? "NONN" : "NON",
-				      argument_value(python, &arguments[TRACE_EVENT_NAME]),
-				      python->context, fields, sample));
+			PyTuple_Pack(sample ? 4 : 3,
+				     lasting_text(python, script->event->trace_name),
+				     python->context, fields, sample));
+	Py_DECREF(fields);
+	Py_DECREF(callchain);
+	Py_XDECREF(sample);
 }
 
 static void define_labels(struct script *script, const char *trace_name,

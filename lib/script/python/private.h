@@ -86,11 +86,21 @@ static inline PyObject *signed_value(int64_t number)
 void dict_put(PyObject *dict, PyObject *key, PyObject *value);
 void list_push(PyObject *list, PyObject *item);
 PyObject *bytes_value(struct span bytes);
-/* These three escape the text. The second caches by address, so its text must never be freed. */
+/* These all escape the text. */
 PyObject *text_value(struct python *python, struct span text);
-PyObject *lasting_text_value(struct python *python, const char *text);
 PyObject *comm_value(struct python *python, const struct thread *thread);
+PyObject *cache_text(struct python *python, const char *text);
 void values_free(struct python *python);
+
+/* A borrowed, interned string. It is cached by address, so the text must never be freed. */
+static inline PyObject *lasting_text(struct python *python, const char *text)
+{
+	PyObject *value = map_get(&python->strings, (uintptr_t)text);
+
+	return likely(value) ? value : cache_text(python, text);
+}
+
+#define lasting_text_value(python, text) share(lasting_text(python, text))
 
 /* sample.c. These describe the current sample. */
 PyObject *callchain_value(struct python *python);

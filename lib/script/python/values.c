@@ -31,16 +31,13 @@ PyObject *text_value(struct python *python, struct span text)
 		PyUnicode_DecodeUTF8(buffer_string(escaped), (Py_ssize_t)escaped->size, "replace"));
 }
 
-PyObject *lasting_text_value(struct python *python, const char *text)
+PyObject *cache_text(struct python *python, const char *text)
 {
-	PyObject *value = map_get(&python->strings, (uintptr_t)text);
+	PyObject *value = text_value(python, span_of_string(text));
 
-	if (unlikely(!value)) {
-		value = text_value(python, span_of_string(text));
-		PyUnicode_InternInPlace(&value);
-		map_put(&python->strings, (uintptr_t)text, value);
-	}
-	return share(value);
+	PyUnicode_InternInPlace(&value);
+	map_put(&python->strings, (uintptr_t)text, value);
+	return value;
 }
 
 PyObject *comm_value(struct python *python, const struct thread *thread)
