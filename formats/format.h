@@ -5,8 +5,7 @@
  * and limited their stacks. It appends to the output's buffer, which the session flushes. A format
  * that adds samples up builds on aggregate/collector.h.
  *
- * To add one, define a struct output_format in a file of its own, list it in catalog.c and describe
- * it in man/perfpipe-formats.5.
+ * lib/README.md has the steps to add one.
  */
 #pragma once
 

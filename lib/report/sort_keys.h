@@ -1,7 +1,6 @@
 /*
- * The keys of --sort. To add one, give it a value and a row in sort_keys.c, and describe it in
- * man/preport.1. If profiles lack the value, also collect it: see struct sample_origin in
- * aggregate/profile.h.
+ * The keys of --sort. A key takes one 64-bit value from a frame or from its sample's origin, so it
+ * can show only what the profile has kept. lib/README.md has the steps to add one.
  */
 #pragma once
 
