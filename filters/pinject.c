@@ -16,7 +16,7 @@ static int list_build_ids(const struct inject_options *options,
 
 	inject_run(options, reader, NULL, &output);
 	reader_destroy(reader);
-	output_close(&output);
+	output_close(&output, diag_status());
 	return cli_finish();
 }
 

@@ -162,7 +162,7 @@ static void check_close(struct output *output)
 		output_fail(output);
 }
 
-void(output_close)(struct output *output, enum status outcome)
+void output_close(struct output *output, enum status outcome)
 {
 	if (output->fd < 0)
 		return;

@@ -45,9 +45,6 @@ void output_publish_early(struct output *output);
  * STATUS_FAILED leaves it in place, STATUS_DAMAGED keeps it as NAME.old, and any other replaces it.
  */
 void output_close(struct output *output, enum status outcome);
-/* FORMER: the one-argument form, until its last users are converted. */
-#define output_close(...) OUTPUT_CLOSE(__VA_ARGS__, diag_status(), 0)
-#define OUTPUT_CLOSE(output, outcome, ...) (output_close)(output, outcome)
 
 static inline void output_flush_if_full(struct output *output)
 {

@@ -5,8 +5,8 @@
 void synthesize_comm(const struct thread *thread, const struct event *first, struct buffer *out)
 {
 	if (thread && thread->named)
-		build_comm(out, first,
-			   &(struct comm_record){thread->pid, thread->tid, false, thread->comm});
+		encode_comm(out, first,
+			    &(struct comm_record){thread->pid, thread->tid, false, thread->comm});
 }
 
 void synthesize_mmaps(const struct address_space *space, int32_t pid, const struct event *first,
@@ -30,7 +30,7 @@ void synthesize_mmaps(const struct address_space *space, int32_t pid, const stru
 
 		if (binary->id_from_mapping)
 			mmap.build_id = binary->build_id;
-		build_mmap2(out, first, &mmap);
+		encode_mmap2(out, first, &mmap);
 	}
 }
 
@@ -41,7 +41,7 @@ void synthesize_exec(const struct machine *machine, const struct process *proces
 	const struct thread *leader = machine_find_thread(machine, pid);
 
 	if (leader)
-		build_comm(out, first, &(struct comm_record){pid, pid, true, leader->comm});
+		encode_comm(out, first, &(struct comm_record){pid, pid, true, leader->comm});
 	synthesize_mmaps(&process->space, pid, first, out);
 }
 

@@ -7,7 +7,6 @@
 #include <linux/perf_event.h>
 
 #include "base/common.h"
-#include "stream/former_names.h"
 
 #define PERF_MAGIC 0x32454c4946524550ULL  /* "PERFILE2" on a little-endian host */
 #define DENSE_MAGIC 0x534e454446524550ULL /* "PERFDENS": stock perf refuses it outright */

@@ -230,6 +230,6 @@ void rule_cache_embed_into(struct rule_cache *cache, struct buffer *notes)
 void rule_cache_embed_flush(struct rule_cache *cache)
 {
 	if (cache->open_note.size)
-		build_note(cache->notes, NOTE_UNWIND, buffer_span(&cache->open_note));
+		encode_note(cache->notes, NOTE_UNWIND, buffer_span(&cache->open_note));
 	cache->open_note.size = 0;
 }

@@ -13,13 +13,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void map_code(struct machine *machine, struct buffer *scratch)
 {
-	build_mmap2(scratch, NULL,
-		    &(struct mmap_record){.pid = 1,
-					  .tid = 1,
-					  .length = CODE_SIZE,
-					  .protection = PROT_EXEC,
-					  .cpumode = PERF_RECORD_MISC_USER,
-					  .path = "/nonexistent"});
+	encode_mmap2(scratch, NULL,
+		     &(struct mmap_record){.pid = 1,
+					   .tid = 1,
+					   .length = CODE_SIZE,
+					   .protection = PROT_EXEC,
+					   .cpumode = PERF_RECORD_MISC_USER,
+					   .path = "/nonexistent"});
 
 	struct record record = record_view(buffer_span(scratch));
 

@@ -39,26 +39,26 @@ static void apply_built(void)
 
 static void map(int32_t pid, uint64_t start, uint64_t length, uint64_t offset, const char *path)
 {
-	build_mmap2(&built, NULL,
-		    &(struct mmap_record){.pid = pid,
-					  .tid = pid,
-					  .start = start,
-					  .length = length,
-					  .offset = offset,
-					  .cpumode = PERF_RECORD_MISC_USER,
-					  .path = path});
+	encode_mmap2(&built, NULL,
+		     &(struct mmap_record){.pid = pid,
+					   .tid = pid,
+					   .start = start,
+					   .length = length,
+					   .offset = offset,
+					   .cpumode = PERF_RECORD_MISC_USER,
+					   .path = path});
 	apply_built();
 }
 
 static void name(int32_t pid, const char *comm, bool exec)
 {
-	build_comm(&built, NULL, &(struct comm_record){pid, pid, exec, comm});
+	encode_comm(&built, NULL, &(struct comm_record){pid, pid, exec, comm});
 	apply_built();
 }
 
 static void task(uint32_t type, int32_t pid, int32_t tid, int32_t parent)
 {
-	build_task(&built, NULL, type, &(struct task_record){pid, parent, tid, parent, 0, false});
+	encode_task(&built, NULL, type, &(struct task_record){pid, parent, tid, parent, 0, false});
 	apply_built();
 }
 

@@ -32,14 +32,14 @@ static void begin_stream(struct fixture *fixture)
 
 	fixture->machine = machine_create();
 	resolver_begin_stream(fixture->resolver, &fixture->header, fixture->machine);
-	build_mmap2(&built, NULL,
-		    &(struct mmap_record){.pid = 1,
-					  .tid = 1,
-					  .start = LOAD_ADDRESS,
-					  .length = 256 * MIB,
-					  .protection = PROT_EXEC,
-					  .cpumode = PERF_RECORD_MISC_USER,
-					  .path = SELF});
+	encode_mmap2(&built, NULL,
+		     &(struct mmap_record){.pid = 1,
+					   .tid = 1,
+					   .start = LOAD_ADDRESS,
+					   .length = 256 * MIB,
+					   .protection = PROT_EXEC,
+					   .cpumode = PERF_RECORD_MISC_USER,
+					   .path = SELF});
 
 	struct record record = record_view(buffer_span(&built));
 

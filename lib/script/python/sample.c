@@ -238,7 +238,7 @@ static void put_branches(struct python *python, PyObject *dict, struct words bra
 	PyObject *plain = must(PyList_New(0)), *named = must(PyList_New(0));
 
 	for (size_t i = 0; i < branches.count / WORDS_PER_BRANCH; i++)
-		push_branch(python, decode_branch(branches, i), plain, named);
+		push_branch(python, branch_at(branches, i), plain, named);
 	dict_put(dict, KEY("brstack"), plain);
 	dict_put(dict, KEY("brstacksym"), named);
 }

@@ -37,7 +37,7 @@ void embed_writer_destroy(struct embed_writer *writer)
 void embed_flush(struct embed_writer *writer)
 {
 	if (writer->note.size)
-		build_note(writer->out, NOTE_SYMBOLS, buffer_span(&writer->note));
+		encode_note(writer->out, NOTE_SYMBOLS, buffer_span(&writer->note));
 	writer->note.size = 0;
 }
 
