@@ -26,7 +26,7 @@ static void render_label(struct text_event *event, uint64_t period)
 
 static inline void print_label(struct text_event *event, uint64_t period, struct buffer *out)
 {
-	if (unlikely(period != event->label_period || !event->label.data))
+	if (unlikely(period != event->label_period || !event->label.capacity))
 		render_label(event, period);
 	text_close(out,
 		   put_padded_text(text_open(out, event->label.size), buffer_span(&event->label)));

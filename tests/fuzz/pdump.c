@@ -20,7 +20,7 @@ static void ask_for_everything(struct text_options *text)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct format_options printing = {0};
-	size_t count = 0;
+	size_t count = 1;
 
 	while (output_formats[count])
 		count++;
