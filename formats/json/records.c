@@ -164,17 +164,15 @@ static void put_read(struct buffer *out, struct record_input *input)
 
 static void put_namespaces(struct buffer *out, struct record_input *input)
 {
-	static const char *const kinds[] = {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"};
-
 	put_body_task(out, input);
 
-	uint64_t count = min_u64(cursor_u64(&input->body), ARRAY_SIZE(kinds));
+	uint64_t count = min_u64(cursor_u64(&input->body), NR_NAMESPACES);
 
 	json_key(out, "inodes");
 	buffer_put_byte(out, '{');
 	for (size_t i = 0; i < count; i++) {
 		cursor_skip(&input->body, sizeof(uint64_t));
-		text_format(out, "\"%s\":", kinds[i]);
+		text_format(out, "\"%s\":", namespace_names[i]);
 		text_decimal(out, cursor_u64(&input->body), 0);
 		buffer_put_byte(out, ',');
 	}

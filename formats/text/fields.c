@@ -283,7 +283,6 @@ uint64_t fields_of_event(const struct field_selection *selection, const struct e
 		return 0;
 	if (!has_bpf_output(event))
 		fields &= ~(uint64_t)TEXT_BPF_OUTPUT;
-	/* Only an empty list hides an event. If no listed field was recorded, it prints empty
-	 * lines. */
+	/* Only an empty list hides an event. One with no recorded field prints empty lines. */
 	return (fields & ~fields_absent_from(event->attr.sample_type)) | TEXT_BLANK;
 }

@@ -101,8 +101,6 @@ static void describe_word(struct cursor *body, const char *label, struct buffer 
 
 static void describe_namespaces(struct cursor *body, struct buffer *out)
 {
-	static const char *const names[] = {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"};
-
 	buffer_put_byte(out, ' ');
 	describe_ids(body, "/", out);
 
@@ -114,7 +112,7 @@ static void describe_namespaces(struct cursor *body, struct buffer *out)
 		if (i)
 			buffer_put_string(out, i % NAMESPACES_PER_LINE ? ", " : ", \n\t\t ");
 		text_format(out, "%zu/%s: %" PRIu64, i,
-			    i < ARRAY_SIZE(names) ? names[i] : "UNKNOWN", cursor_u64(&links));
+			    i < NR_NAMESPACES ? namespace_names[i] : "UNKNOWN", cursor_u64(&links));
 		describe_word(&links, "/", out);
 	}
 	buffer_put_byte(out, ']');

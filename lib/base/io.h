@@ -26,4 +26,6 @@ const char *open_error_text(int error);
 /* Asks for a larger buffer if `fd` is a pipe, to save context switches. */
 void pipe_enlarge(int fd);
 
+/* 0 for a time before the epoch. */
+uint64_t timespec_ns(struct timespec time);
 uint64_t monotonic_ns(void);

@@ -1,5 +1,4 @@
-/* Completes each attr from its event_config and the command line, as perf record and perf stat do.
- */
+/* Completes each attr from its event_config and the command line, as perf does. */
 #include <inttypes.h>
 #include <sys/auxv.h>
 

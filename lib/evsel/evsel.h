@@ -29,8 +29,7 @@ struct event_config {
 	bool is_variant;     /* its name matched on several PMUs, and this is one of them */
 	bool only_in_kernel; /* would count nothing if confined to user space */
 
-	/* From modifiers. A chose_ flag means that the user set it, so no fallback may change it.
-	 */
+	/* From modifiers. No fallback may change what a chose_ flag says that the user set. */
 	bool chose_privilege, chose_guest, max_precision, reads_values, weak_group;
 
 	/* From terms. Zero leaves the choice to the command line. */

@@ -2,25 +2,15 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/diag.h"
 #include "base/text.h"
 #include "evsel/open_error.h"
+#include "stream/event_name.h"
 
 /* Each returns true if it changed the attr, so that the open is worth another try. */
 typedef bool fallback(const struct open_error *failure);
-
-static bool raise_descriptor_limit(void)
-{
-	struct rlimit limit;
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 || limit.rlim_cur >= limit.rlim_max)
-		return false;
-	limit.rlim_cur = limit.rlim_max;
-	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
-}
 
 static bool keep_to_user_space(const struct open_error *failure)
 {
@@ -139,7 +129,7 @@ static bool fall_back_to_clock(const struct open_error *failure)
 
 	if (!evsel->config->is_default || evsel->attr.type != PERF_TYPE_HARDWARE ||
 	    evsel->attr.branch_sample_type || open_error_is_permission(failure) ||
-	    failure->error == EMFILE || failure->error == ENFILE || failure->error == ENOMEM)
+	    failure->error == ENFILE || failure->error == ENOMEM)
 		return false;
 	evsel->attr.type = PERF_TYPE_SOFTWARE;
 	evsel->attr.config = PERF_COUNT_SW_CPU_CLOCK;
@@ -156,7 +146,7 @@ static bool try_fallbacks(const struct open_error *failure)
 	};
 
 	if (failure->error == EMFILE)
-		return raise_descriptor_limit();
+		return false; /* the recorder has raised the limit as far as it goes */
 	/* The kernel lowers its maximum when sampling takes too long, even in mid-run. */
 	if (failure->evsel->config->opened)
 		return lower_rate(failure);
@@ -172,7 +162,7 @@ static void add_user_modifier(struct event_sources *sources, struct evsel *evsel
 	const char *name = evsel->name;
 	size_t stem = strlen(name);
 
-	while (stem && strchr("IGHpPSDWe", name[stem - 1]))
+	while (stem && strchr(MODIFIER_LETTERS, name[stem - 1]))
 		stem--;
 
 	bool joins = stem && (name[stem - 1] == ':' || name[stem - 1] == '/');

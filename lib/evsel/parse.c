@@ -95,8 +95,7 @@ static bool parse_event(struct parser *parser)
 		parsed = parse_named_event(parser, &spec);
 	}
 	for (size_t i = first; parsed && *spec.modifiers && i < list->evsels.count; i++) {
-		/* As in perf, an event with modifiers counts in guests unless a modifier excludes
-		 * them. */
+		/* As in perf, modifiers let an event count in guests unless they exclude them. */
 		list->evsels.items[i].attr.exclude_guest = 0;
 		parsed = modifiers_apply(spec.text, spec.modifiers, true, &list->evsels.items[i]);
 	}

@@ -55,8 +55,7 @@ static bool install(struct evlist *list, size_t index, const struct sampling *sa
 	struct probe *probe = evsel->config->probe;
 	struct probe_tracepoint tracepoint;
 
-	/* The kernel writes to the first writable mapping, and the loader protects it only later.
-	 */
+	/* The kernel writes to the first writable mapping, before the loader protects it. */
 	if (probe->semaphore_has_alias && !sampling->attaches)
 		diag_alert(
 			"%s: the kernel misses this semaphore in processes that start from now on, as the "

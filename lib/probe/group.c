@@ -183,8 +183,7 @@ static void sweep(int tracefs, const char *control)
 
 void probe_group_remove_stale(int tracefs)
 {
-	/* Look at the directory first: reading a control file blocks while any tracepoint closes.
-	 */
+	/* List the directory first: reading a control file blocks while a tracepoint closes. */
 	strlist groups = fs_list(tracefs, "events", GROUP_PREFIX "*");
 
 	if (groups.count) {

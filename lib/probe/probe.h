@@ -26,8 +26,7 @@ struct probe {
 	VECTOR(struct probe_site) sites;
 };
 
-/* The owner lends an arena, for the probes and their strings, and a tracefs. The rest starts
- * zeroed. */
+/* The owner lends a tracefs, and an arena for probes and their strings. The rest starts zeroed. */
 struct probes {
 	struct arena *arena;
 	struct tracefs *tracefs;
@@ -41,8 +40,7 @@ struct probe_tracepoint {
 };
 
 void probe_warn_of_unreachable(const struct probe *probe, const char *event);
-/* Call before installing. With `single_tracepoint`, only the fields that all sites have are kept.
- */
+/* Call before installing. `single_tracepoint` keeps only the fields that all sites have. */
 void probe_unify_fields(struct probe *probe, bool single_tracepoint);
 /* Creates a tracepoint for the first site that has none, and for all sites with the same fields. */
 bool probe_install_next(struct probes *probes, struct probe *probe, const char *event,

@@ -38,9 +38,7 @@ static bool reserve_descriptors(const struct record_plan *plan, size_t thread_co
 	return false;
 }
 
-/*
- * The descriptor of the event's group leader on `cpu`, among the counters from `first` on, or -1.
- */
+/* The descriptor of the event's leader on `cpu`, among the counters from `first` on, or -1. */
 static int leader_fd(const struct counters *counters, size_t first,
 		     const struct planned_event *planned, int cpu)
 {

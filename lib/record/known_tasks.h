@@ -20,9 +20,7 @@ struct known_tasks {
 void known_tasks_init(struct known_tasks *tasks, const struct record_plan *plan,
 		      const struct settings *settings, const struct event *first);
 void known_tasks_free(struct known_tasks *tasks);
-/*
- * Lists the processes to describe. A workload that has not run exec yet gets only a COMM in `out`.
- */
+/* Lists the processes to describe. A workload before its exec gets only a COMM in `out`. */
 void known_tasks_list(struct known_tasks *tasks, int workload_pid, number_set *pids,
 		      struct buffer *out);
 void known_tasks_describe(struct known_tasks *tasks, int pid, struct buffer *out);

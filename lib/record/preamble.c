@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/io.h"
 #include "record/synthesize.h"
 #include "stream/feature.h"
 
@@ -258,11 +259,6 @@ static void put_pmus(struct features *features)
 	put_feature(features, FEATURE_PMU_MAPPINGS);
 }
 
-static uint64_t nanoseconds(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* Reads both clocks together, so that a reader can turn sample times into the time of day. */
 static void put_clock(struct features *features, clockid_t clock)
 {
@@ -271,12 +267,12 @@ static void put_clock(struct features *features, clockid_t clock)
 	if (clock_getres(clock, &resolution) || clock_gettime(CLOCK_REALTIME, &wall) ||
 	    clock_gettime(clock, &now))
 		return;
-	buffer_put_u64(&features->contents, nanoseconds(resolution));
+	buffer_put_u64(&features->contents, timespec_ns(resolution));
 	put_feature(features, FEATURE_CLOCKID);
 	buffer_put_u32(&features->contents, 1); /* the version */
 	buffer_put_u32(&features->contents, (uint32_t)clock);
-	buffer_put_u64(&features->contents, nanoseconds(wall));
-	buffer_put_u64(&features->contents, nanoseconds(now));
+	buffer_put_u64(&features->contents, timespec_ns(wall));
+	buffer_put_u64(&features->contents, timespec_ns(now));
 	put_feature(features, FEATURE_CLOCK_DATA);
 }
 

@@ -39,9 +39,7 @@ struct queue {
 	bool overfull;
 };
 
-/*
- * Returns NULL if the queue is empty. With `wait`, it blocks until a chunk comes or it is closed.
- */
+/* NULL if the queue is empty. With `wait`, blocks until a chunk comes or the queue is closed. */
 static struct chunk *take_chunk(struct queue *queue, bool wait)
 {
 	pthread_mutex_lock(&queue->lock);

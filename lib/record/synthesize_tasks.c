@@ -10,20 +10,16 @@
 
 static void put_namespaces(const struct task_scan *scan, int pid, int tid, struct buffer *out)
 {
-	static const char *const names[] = {
-		[NET_NS_INDEX] = "net",      [UTS_NS_INDEX] = "uts",   [IPC_NS_INDEX] = "ipc",
-		[PID_NS_INDEX] = "pid",      [USER_NS_INDEX] = "user", [MNT_NS_INDEX] = "mnt",
-		[CGROUP_NS_INDEX] = "cgroup"};
 	size_t start = encode_begin(out, PERF_RECORD_NAMESPACES, 0);
 
 	buffer_put_u32(out, (uint32_t)pid);
 	buffer_put_u32(out, (uint32_t)tid);
-	buffer_put_u64(out, ARRAY_SIZE(names));
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+	buffer_put_u64(out, NR_NAMESPACES);
+	for (size_t i = 0; i < NR_NAMESPACES; i++) {
 		char path[64];
 		struct stat link;
 
-		(void)snprintf(path, sizeof(path), "/proc/%d/ns/%s", tid, names[i]);
+		(void)snprintf(path, sizeof(path), "/proc/%d/ns/%s", tid, namespace_names[i]);
 		if (stat(path, &link) != 0)
 			link = (struct stat){0};
 		buffer_put_u64(out, link.st_dev);
@@ -87,9 +83,7 @@ static bool parse_mapping(char *line, struct mmap_record *mapping)
 
 static struct build_id find_build_id(struct task_scan *scan, const struct mmap_record *mapping)
 {
-	/*
-	 * Files in btrfs snapshots share device and inode, so offset and length are in the key too.
-	 */
+	/* Files in btrfs snapshots share device and inode, so the key has offset and length. */
 	uint64_t key[] = {mapping->major, mapping->minor, mapping->inode, mapping->offset,
 			  mapping->length};
 	uint32_t number = intern_add(&scan->files, span_of(key, sizeof(key)));

@@ -4,6 +4,8 @@
 
 #include "stream/sample.h"
 
+const char *const namespace_names[] = {"net", "uts", "ipc", "pid", "user", "mnt", "cgroup"};
+
 struct build_id build_id_of(struct span bytes)
 {
 	struct build_id id = {.size = (uint8_t)min_u64(bytes.size, BUILD_ID_MAX)};

@@ -119,5 +119,7 @@ bool aux_parse(const struct record *record, struct aux_record *aux);
 /* These two replace what `map` holds. It starts zeroed, and the caller frees its vector. */
 bool cpu_map_parse(struct cursor body, struct cpu_map *map);
 bool thread_map_parse(struct cursor body, thread_map *map);
+/* The kinds in a NAMESPACES record, in its order, as /proc/PID/ns names them. */
+extern const char *const namespace_names[NR_NAMESPACES];
 /* Splits an ATTR record. False if it is too short for the size that its attr states. */
 bool attr_parse(const struct record *record, struct span *attr, struct cursor *ids);

@@ -164,14 +164,11 @@ bool under_seccomp(void)
 /* Mapping the ring writes an MMAP record into it, and that record ends with the time. */
 uint64_t perf_clock_now(void)
 {
-	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-				       .size = PERF_ATTR_SIZE_VER0,
-				       .config = PERF_COUNT_SW_DUMMY,
-				       .sample_type = PERF_SAMPLE_TIME,
-				       .exclude_kernel = 1,
-				       .exclude_hv = 1,
-				       .mmap_data = 1,
-				       .sample_id_all = 1};
+	struct perf_event_attr attr = perf_event_minimal_attr();
+
+	attr.sample_type = PERF_SAMPLE_TIME;
+	attr.mmap_data = attr.sample_id_all = 1;
+
 	size_t page = (size_t)sysconf(_SC_PAGESIZE);
 	int fd = perf_event_open(&attr, OPEN_SELF);
 	uint64_t time = 0;

@@ -71,7 +71,8 @@ void number_set_read(number_set *set, const char *path)
 	buffer_free(&text);
 }
 
-uint64_t procfs_labelled_number(const char *text, const char *label)
+/* The number after `label`, which starts a line of a status file, or else 0. */
+static uint64_t labelled_number(const char *text, const char *label)
 {
 	for (const char *at = text; at && (at = strstr(at, label)); at++) {
 		if (at == text || at[-1] == '\n')
@@ -133,7 +134,7 @@ void procfs_processes_of_user(uid_t user, number_set *pids)
 	vector_for_each(pid, &all) {
 		const char *status = fs_read(&text, "/proc/%d/status", *pid);
 
-		if (status && procfs_labelled_number(status, "Uid:") == user && *pid != getpid() &&
+		if (status && labelled_number(status, "Uid:") == user && *pid != getpid() &&
 		    !(user == geteuid() && forbids_inspection(*pid)))
 			vector_push(pids, *pid);
 	}
@@ -153,7 +154,7 @@ void procfs_threads(int pid, number_set *tids)
 int procfs_process_of(int tid)
 {
 	struct buffer text = {0};
-	int pid = (int)procfs_labelled_number(fs_read(&text, "/proc/%d/status", tid), "Tgid:");
+	int pid = (int)labelled_number(fs_read(&text, "/proc/%d/status", tid), "Tgid:");
 
 	buffer_free(&text);
 	return pid;

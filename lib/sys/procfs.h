@@ -19,9 +19,6 @@ bool number_set_parse(number_set *set, const char *text, bool allow_ranges);
 /* Adds a list that has one number on each line. */
 void number_set_read(number_set *set, const char *path);
 
-/* The number after `label`, which starts a line of /proc/meminfo or the like, or else 0. */
-uint64_t procfs_labelled_number(const char *text, const char *label);
-
 void procfs_online_cpus(number_set *cpus);
 void procfs_processes(number_set *pids);
 /* Those with this real user id, except the caller and its user's non-dumpable processes. */

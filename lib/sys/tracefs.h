@@ -31,8 +31,7 @@ strlist tracefs_events(struct tracefs *tracefs, const char *system_glob, const c
 		       bool (*hide)(const char *system));
 /* Sets errno on failure. */
 bool tracefs_event_id(struct tracefs *tracefs, const char *system, const char *name, uint64_t *id);
-/* These copy a file into the arena, with a NUL after it. On failure `data` is NULL and errno is
- * set. */
+/* These copy a file into the arena and add a NUL. On failure `data` is NULL and errno is set. */
 struct span tracefs_read(struct tracefs *tracefs, struct arena *arena, const char *path);
 struct span tracefs_event_format(struct tracefs *tracefs, struct arena *arena, const char *system,
 				 const char *name);

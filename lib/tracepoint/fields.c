@@ -252,9 +252,7 @@ bool tracepoint_bytes(const struct tracepoint *tracepoint, const struct trace_fi
 
 		offset = (place & 0xffff) + (field->storage == STORED_REL_LOC ? offset + size : 0);
 		size = place >> 16;
-		/*
-		 * If a probe could not fetch its string, the size is 0 and the offset is garbage.
-		 */
+		/* A string that a probe could not fetch has size 0 and a garbage offset. */
 		if (unlikely(size && offset + size > raw.size))
 			return report_out_of_bounds(tracepoint, field, raw);
 	}

@@ -17,7 +17,6 @@ struct code {
 };
 
 struct arch {
-	uint16_t elf_machine;
 	uint8_t register_count;
 	uint8_t sp, fp;
 	uint8_t pc;   /* if expressions can refer to it; else NO_REGISTER */

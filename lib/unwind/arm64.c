@@ -60,7 +60,6 @@ static const struct cfi_location signal_context[] = {
 };
 
 const struct arch arch_arm64 = {
-	.elf_machine = EM_AARCH64,
 	.register_count = PC,
 	.sp = SP,
 	.fp = FP,

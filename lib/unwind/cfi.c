@@ -32,9 +32,7 @@ static struct cfi_location expression(struct rule_builder *builder, enum cfi_loc
 {
 	struct dwarf_op *operations = builder->operations + builder->operation_count;
 
-	/*
-	 * One that is too long becomes empty and fails when used; "undefined" would end the stack.
-	 */
+	/* If too long, it becomes empty and fails when used; "undefined" would end the stack. */
 	if (count >
 	    min_u64(EXPRESSION_LIMIT, ARRAY_SIZE(builder->operations) - builder->operation_count))
 		count = 0;

@@ -182,9 +182,7 @@ static bool find_cfa(struct frames *frames, size_t depth)
 	if (likely(!frame->sp_is_guess))
 		return true;
 
-	/*
-	 * The frame pointer points to its own saved value, and the rule gives that slot's offset.
-	 */
+	/* The frame pointer points to its own saved value, whose offset the rule gives. */
 	const struct cfi_location *slot = rule_saved(frame->rule, arch->fp);
 	uint64_t fp;
 

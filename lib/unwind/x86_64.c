@@ -121,7 +121,6 @@ static const struct cfi_location signal_context[] = {
 };
 
 const struct arch arch_x86_64 = {
-	.elf_machine = EM_X86_64,
 	.register_count = RIP,
 	.sp = RSP,
 	.fp = RBP,

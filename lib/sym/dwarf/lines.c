@@ -171,9 +171,7 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
 			if (dwarf_hasattr(&die, DW_AT_declaration))
 				break;
 			(void)add_item(lines, &unit->functions, &die, sizeof(struct function));
-			/*
-			 * Lambdas and nested functions lie inside the function that defines them.
-			 */
+			/* Lambdas and nested functions lie inside their parent function. */
 			index_functions(lines, unit, &die, depth + 1);
 			break;
 		case DW_TAG_namespace:

@@ -257,8 +257,7 @@ static void parse_move(struct jit_code *code, struct cursor *body, uint64_t time
 
 	struct jit_function moved = {.start = to, .size = size, .time = time};
 
-	/* The old range becomes empty. The new one is taken even if the function was never loaded.
-	 */
+	/* The old range becomes empty. The new one counts even if the code was never loaded. */
 	if (old && newest(code, from, UINT64_MAX, UINT64_MAX) == old)
 		(void)add(code, (struct jit_function){.start = from, .size = size, .time = time});
 	moved.name = old ? old->name : NULL;

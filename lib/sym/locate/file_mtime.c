@@ -3,23 +3,19 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "sys/perf_event.h"
 
 /* Two clocks may differ by a fixed slack plus a share of the elapsed time. */
 #define CLOCK_SLACK (10 * NS_PER_MS)
 #define DRIFT_DIVISOR 1000
 
-static uint64_t nanoseconds(struct timespec time)
-{
-	return time.tv_sec < 0 ? 0 : (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
-
 /* 0 if there is no such clock. */
 static uint64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	return clock_gettime(clock, &now) == 0 ? nanoseconds(now) : 0;
+	return clock_gettime(clock, &now) == 0 ? timespec_ns(now) : 0;
 }
 
 /*
@@ -58,13 +54,13 @@ static bool written_after_input(const struct stream_header *header, uint64_t wri
 	if (!header->input ||
 	    (header->from_stdin ? fstat(STDIN_FILENO, &status) : stat(header->input, &status)))
 		return false;
-	return S_ISREG(status.st_mode) && written > nanoseconds(status.st_mtim);
+	return S_ISREG(status.st_mode) && written > timespec_ns(status.st_mtim);
 }
 
 bool is_newer_than_recording(const struct recorded_host *host, const struct stat *file)
 {
 	/* A write sets both times. Unpacking can put mtime in the future, and link() sets ctime. */
-	uint64_t written = min_u64(nanoseconds(file->st_mtim), nanoseconds(file->st_ctim));
+	uint64_t written = min_u64(timespec_ns(file->st_mtim), timespec_ns(file->st_ctim));
 
 	return written_after_input(host->header, written) || written_after_record(host, written);
 }
