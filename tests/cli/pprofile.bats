@@ -78,8 +78,8 @@ load ../lib/common
 @test "the scripts find their siblings under a packager's prefix" {
 	need_recording
 	mkdir bin
-	cp "$ROOT/bin/pprofile" bin/pp-pprofile
-	cp "$ROOT/bin/pfleet" bin/pp-pfleet
+	cp "$BUILD/bin/pprofile" bin/pp-pprofile
+	cp "$BUILD/bin/pfleet" bin/pp-pfleet
 	for command in pcap-record pinject pz pdump preport; do
 		ln -s "$(command -v "$command")" "bin/pp-$command"
 	done

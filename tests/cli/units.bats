@@ -3,7 +3,7 @@
 
 load ../lib/common
 
-BUILT=${PERFPIPE_BUILD:-$ROOT/.build/release}/tests
+BUILT=$BUILD/tests
 
 @test "the unit tests pass" {
 	for source in "$ROOT"/tests/unit/*.c; do

@@ -7,8 +7,9 @@ bats_require_minimum_version 1.5.0
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 SHARED=${PERFPIPE_SHARED:-$ROOT/../shared}
 FIXTURES=$ROOT/tests/fixtures
+BUILD=${PERFPIPE_BUILD:-$ROOT/.build/release}
 PATH=${PERFPIPE_BIN:-$ROOT/bin}:$ROOT/bin:$PATH
-export ROOT SHARED FIXTURES PATH
+export ROOT SHARED FIXTURES BUILD PATH
 export PYTHONPATH=$ROOT/tests/lib PYTHONPYCACHEPREFIX=$BATS_RUN_TMPDIR/pycache PERF_PAGER=cat LC_ALL=C
 unset DEBUGINFOD_URLS PYTHONDONTWRITEBYTECODE
 [ -z "${PERFPIPE_PYTHON:-}" ] || hash -p "$PERFPIPE_PYTHON" python3
