@@ -3,11 +3,9 @@
 
 load ../lib/common
 
-BUILT=$BUILD/tests
-
 @test "the unit tests pass" {
 	for source in "$ROOT"/tests/unit/*.c; do
-		run -0 "$BUILT/unit/$(basename "$source" .c)"
+		run -0 "$BUILD/tests/unit/$(basename "$source" .c)"
 		grep -E '^\[ +SKIPPED' <<<"$output" | sed 's/^/# /' >&3 || true
 	done
 }
@@ -15,6 +13,6 @@ BUILT=$BUILD/tests
 @test "every fuzz target survives its seeds and findings" {
 	for source in "$ROOT"/tests/fuzz/*.c; do
 		target=$(basename "$source" .c)
-		"$BUILT/fuzz/$target" "$ROOT/tests/fuzz/findings/$target"/*
+		"$BUILD/tests/fuzz/$target" "$ROOT/tests/fuzz/findings/$target"/*
 	done
 }
