@@ -6,7 +6,6 @@
 
 #define USER_MARKER ((uint64_t)PERF_CONTEXT_USER)
 #define LARGEST_DUMP 65528
-#define BRANCH_WORDS 3
 
 void chain_builder_init(struct chain_builder *builder, struct resolver *resolver)
 {
@@ -137,12 +136,12 @@ static struct words from_lbr(struct chain_builder *builder, const struct sample 
 {
 	struct words branches = sample->extras.branches;
 
-	if (branches.count < BRANCH_WORDS)
+	if (!branch_count(branches))
 		return sample->callchain;
 	open_user_part(&builder->entries, sample);
-	buffer_put_u64(&builder->entries, words_at(branches, 1));
-	for (size_t at = 0; at < branches.count; at += BRANCH_WORDS)
-		buffer_put_u64(&builder->entries, words_at(branches, at));
+	buffer_put_u64(&builder->entries, branch_at(branches, 0).to);
+	for (size_t i = 0; i < branch_count(branches); i++)
+		buffer_put_u64(&builder->entries, branch_at(branches, i).from);
 	return finished(&builder->entries);
 }
 
