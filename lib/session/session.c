@@ -9,59 +9,59 @@
 
 struct session *session_create(struct reader *reader, const struct session_options *options)
 {
-	struct session_private *private = memory_new(struct session_private);
+	struct session_private *run = memory_new(struct session_private);
 	struct session *session = memory_new(struct session);
 
-	private->session = session;
-	session->private = private;
+	run->session = session;
+	session->run = run;
 	session->options = options;
 	session->reader = reader;
 	session->header = reader_header(reader);
 	session->resolver = resolver_create(&options->names);
 	session->stacks.resolver = session->resolver;
 	chain_builder_init(&session->stacks.chains, session->resolver);
-	selector_init(&private->selector, &options->select);
+	selector_init(&run->selector, &options->select);
 	return session;
 }
 
 void session_destroy(struct session *session)
 {
-	selector_free(&session->private->selector);
+	selector_free(&session->run->selector);
 	vector_free(&session->event_states);
 	chain_builder_free(&session->stacks.chains);
 	vector_free(&session->stacks.frames);
 	resolver_destroy(session->resolver);
-	free(session->private);
+	free(session->run);
 	free(session);
 }
 
 void session_stop(struct session *session)
 {
-	session->private->stopped = true;
+	session->run->stopped = true;
 	reader_stop(session->reader);
 }
 
 bool session_stream_is_whole(const struct session *session)
 {
-	const struct session_private *private = session->private;
+	const struct session_private *run = session->run;
 
-	return reader_stream_is_whole(session->reader) && !private->selector.field_missing &&
-	       !(private->order && order_failed(private->order));
+	return reader_stream_is_whole(session->reader) && !run->selector.field_missing &&
+	       !(run->order && order_failed(run->order));
 }
 
 bool session_selects_event(struct session *session, const struct event *event)
 {
-	return selector_matches_event(&session->private->selector, event);
+	return selector_matches_event(&session->run->selector, event);
 }
 
 bool session_skipped_for_event(const struct session *session)
 {
-	return session->private->sample_matches;
+	return session->run->sample_matches;
 }
 
 void *session_make_event_state(struct session *session, const struct event *event)
 {
-	struct consumer *consumer = session->private->consumer;
+	struct consumer *consumer = session->run->consumer;
 	void *state = memory_zeroed(1, consumer->event_state_size);
 
 	vector_extend(&session->event_states, event->index + 1);
@@ -71,34 +71,34 @@ void *session_make_event_state(struct session *session, const struct event *even
 	return state;
 }
 
-static void forget_events(struct session_private *private)
+static void forget_events(struct session_private *run)
 {
-	struct consumer *consumer = private->consumer;
+	struct consumer *consumer = run->consumer;
 
 	/* All stay allocated until the last callback has run, as one may look at the others. */
-	vector_for_each(state, &private->session->event_states) {
+	vector_for_each(state, &run->session->event_states) {
 		if (*state && consumer->free_event)
 			consumer->free_event(consumer, *state);
 	}
-	vector_for_each(state, &private->session->event_states)
+	vector_for_each(state, &run->session->event_states)
 		free(*state);
-	private->session->event_states.count = 0;
-	selector_forget_events(&private->selector);
+	run->session->event_states.count = 0;
+	selector_forget_events(&run->selector);
 }
 
-static inline void deliver(struct session_private *private,
+static inline void deliver(struct session_private *run,
 			   void (*callback)(struct consumer *, const struct step *))
 {
 	if (callback)
-		callback(private->consumer, &private->step);
+		callback(run->consumer, &run->step);
 }
 
 /* Everything but the sample's event. */
-static bool sample_matches(struct session_private *private)
+static bool sample_matches(struct session_private *run)
 {
-	struct selector *selector = &private->selector;
-	const struct step *step = &private->step;
-	struct session *session = private->session;
+	struct selector *selector = &run->selector;
+	const struct step *step = &run->step;
+	struct session *session = run->session;
 
 	if (!selector->tests_samples)
 		return true;
@@ -108,8 +108,8 @@ static bool sample_matches(struct session_private *private)
 		return true;
 
 	bool inlines = session->options->inlines && names_given(&selector->selection->symbols);
-	const struct stack *stack = stack_build(&session->stacks, private->sampled_event,
-						&step->sample, step->thread->process,
+	const struct stack *stack = stack_build(&session->stacks, run->sampled_event, &step->sample,
+						step->thread->process,
 						LOOKUP_FUNCTIONS | (inlines ? LOOKUP_INLINES : 0));
 
 	return selector_matches_frames(selector, stack->frames, stack->count);
@@ -117,56 +117,55 @@ static bool sample_matches(struct session_private *private)
 
 static bool is_selected(void *context, const struct event *event)
 {
-	struct session_private *private = context;
-	struct selector *selector = &private->selector;
+	struct session_private *run = context;
+	struct selector *selector = &run->selector;
 
-	return (private->sample_matches && selector_passes_switches(selector, event) &&
+	return (run->sample_matches && selector_passes_switches(selector, event) &&
 		selector_matches_event(selector, event)) != selector->selection->invert;
 }
 
-static bool select_sample(struct session_private *private)
+static bool select_sample(struct session_private *run)
 {
-	struct step *step = &private->step;
+	struct step *step = &run->step;
 	bool selected;
 
-	private->sample_matches = sample_matches(private);
-	if (private->session->options->as_filter && event_reads_counters(step->record.event))
-		selected = counter_totals_restate_sample(&private->totals, private->session->header,
+	run->sample_matches = sample_matches(run);
+	if (run->session->options->as_filter && event_reads_counters(step->record.event))
+		selected = counter_totals_restate_sample(&run->totals, run->session->header,
 							 &step->record, &step->sample, is_selected,
-							 private);
+							 run);
 	else
-		selected = is_selected(private, step->record.event);
-	private->tested++;
-	private->selected += selected;
+		selected = is_selected(run, step->record.event);
+	run->tested++;
+	run->selected += selected;
 	return selected;
 }
 
-static inline void deliver_sample(struct session_private *private)
+static inline void deliver_sample(struct session_private *run)
 {
-	if (likely(!private->selector.is_active) || select_sample(private))
-		deliver(private, private->consumer->sample);
+	if (likely(!run->selector.is_active) || select_sample(run))
+		deliver(run, run->consumer->sample);
 	else
-		deliver(private, private->consumer->skipped);
+		deliver(run, run->consumer->skipped);
 }
 
 /* Delivers the sample once for each counter of its group that advanced. */
-static void deliver_counters(struct session_private *private)
+static void deliver_counters(struct session_private *run)
 {
-	struct step *step = &private->step;
-	const struct event *leader = private->sampled_event;
+	struct step *step = &run->step;
+	const struct event *leader = run->sampled_event;
 	const struct span raw = step->sample.raw;
 	struct cursor block = cursor_over(step->sample.extras.read);
 	struct read_values values = read_values_parse(&block, leader->attr.read_format);
 
-	for (size_t i = 0; i < values.count && !private->stopped; i++) {
+	for (size_t i = 0; i < values.count && !run->stopped; i++) {
 		struct read_value reading = read_values_at(&values, i);
-		const struct event *event =
-			header_event_by_id(private->session->header, reading.id);
+		const struct event *event = header_event_by_id(run->session->header, reading.id);
 
 		if (!event)
 			continue;
 		step->sample.period =
-			counter_totals_advance(&private->totals, leader, &step->sample, reading);
+			counter_totals_advance(&run->totals, leader, &step->sample, reading);
 		if (!step->sample.period)
 			continue;
 		step->record.event = event;
@@ -174,19 +173,19 @@ static void deliver_counters(struct session_private *private)
 		/* The payload has the leader's format, which is no other event's. */
 		step->is_group_read = event != leader;
 		step->sample.raw = step->is_group_read ? span_of(raw.data, 0) : raw;
-		deliver_sample(private);
+		deliver_sample(run);
 	}
 	step->is_group_read = false;
 }
 
-static inline void apply_sample(struct session_private *private)
+static inline void apply_sample(struct session_private *run)
 {
-	struct session *session = private->session;
-	struct step *step = &private->step;
+	struct session *session = run->session;
+	struct step *step = &run->step;
 	const struct event *event = step->record.event;
 
 	(void)sample_parse(&step->record, &step->sample);
-	private->sampled_event = event;
+	run->sampled_event = event;
 	step->sample_type = event->attr.sample_type;
 	step->thread = machine_apply_sample(session->machine, &step->sample);
 	loss_of(&session->loss, event)->samples++;
@@ -201,10 +200,10 @@ static bool record_may_rename_events(const struct record *record)
 	       (record->type == RECORD_EVENT_UPDATE && !record_note(record, NOTE_SYMBOLS, &note));
 }
 
-static void apply_other(struct session_private *private)
+static void apply_other(struct session_private *run)
 {
-	struct session *session = private->session;
-	struct step *step = &private->step;
+	struct session *session = run->session;
+	struct step *step = &run->step;
 
 	trailer_parse(&step->record, &step->sample);
 	machine_apply(session->machine, &step->record);
@@ -215,7 +214,7 @@ static void apply_other(struct session_private *private)
 							   step->sample.tid)
 					  : NULL;
 	if (record_may_rename_events(&step->record))
-		forget_events(private);
+		forget_events(run);
 }
 
 static void drop_unselected_readings(struct session *session)
@@ -229,157 +228,154 @@ static void drop_unselected_readings(struct session *session)
 	session->stat.round.count = kept;
 }
 
-static void deliver_other(struct session_private *private)
+static void deliver_other(struct session_private *run)
 {
-	struct session *session = private->session;
-	const struct consumer *consumer = private->consumer;
+	struct session *session = run->session;
+	const struct consumer *consumer = run->consumer;
 
 	if (consumer->stat_round &&
-	    stat_rounds_apply(&session->stat, session->header, &private->step.record)) {
+	    stat_rounds_apply(&session->stat, session->header, &run->step.record)) {
 		drop_unselected_readings(session);
-		deliver(private, consumer->stat_round);
+		deliver(run, consumer->stat_round);
 	} else {
-		deliver(private, consumer->other);
+		deliver(run, consumer->other);
 	}
 }
 
-static inline void take_record(struct session_private *private)
+static inline void take_record(struct session_private *run)
 {
-	const struct record *record = &private->step.record;
+	const struct record *record = &run->step.record;
 
 	if (unlikely(record->type != PERF_RECORD_SAMPLE)) {
-		apply_other(private);
-		deliver_other(private);
+		apply_other(run);
+		deliver_other(run);
 		return;
 	}
-	apply_sample(private);
-	if (unlikely(event_reads_counters(record->event)) && !private->session->options->as_filter)
-		deliver_counters(private);
+	apply_sample(run);
+	if (unlikely(event_reads_counters(record->event)) && !run->session->options->as_filter)
+		deliver_counters(run);
 	else
-		deliver_sample(private);
+		deliver_sample(run);
 }
 
 /* This runs inside a read, which is about to fill in the step's record. */
 void session_release_pending(struct session *session)
 {
-	struct session_private *private = session->private;
-	const struct record being_read = private->step.record;
+	struct session_private *run = session->run;
+	const struct record being_read = run->step.record;
 
-	while (private->order && !private->stopped &&
-	       order_drain(private->order, &private->step.record))
-		take_record(private);
-	private->step.record = being_read;
+	while (run->order && !run->stopped && order_drain(run->order, &run->step.record))
+		take_record(run);
+	run->step.record = being_read;
 }
 
-static inline void stop_if_output_failed(struct session_private *private)
+static inline void stop_if_output_failed(struct session_private *run)
 {
-	if (unlikely(private->consumer->output->failed))
-		session_stop(private->session);
+	if (unlikely(run->consumer->output->failed))
+		session_stop(run->session);
 }
 
-static void flush_output(struct session_private *private)
+static void flush_output(struct session_private *run)
 {
-	if (private->consumer->output) {
-		output_flush(private->consumer->output);
-		stop_if_output_failed(private);
+	if (run->consumer->output) {
+		output_flush(run->consumer->output);
+		stop_if_output_failed(run);
 	}
 }
 
 static int on_idle(void *context)
 {
-	struct session_private *private = context;
-	struct consumer *consumer = private->consumer;
+	struct session_private *run = context;
+	struct consumer *consumer = run->consumer;
 	int timeout = consumer->tick ? consumer->tick(consumer, true) : -1;
 
-	flush_output(private);
+	flush_output(run);
 	return timeout;
 }
 
-static void open_stream(struct session_private *private)
+static void open_stream(struct session_private *run)
 {
-	struct session *session = private->session;
+	struct session *session = run->session;
 
 	session->stream_number++;
 	session->machine = machine_create();
 	resolver_begin_stream(session->resolver, session->header, session->machine);
 	unwinder_begin_stream(&session->stacks.chains.unwinder, session->header, session->machine);
-	selector_begin_stream(&private->selector);
+	selector_begin_stream(&run->selector);
 	if (!session->options->unordered)
-	private->order = order_create(&session->options->order, session->header, order_read_reader,
-				      session->reader);
+		run->order = order_create(&session->options->order, session->header,
+					  order_read_reader, session->reader);
 }
 
-static void close_stream(struct session_private *private)
+static void close_stream(struct session_private *run)
 {
-	struct session *session = private->session;
+	struct session *session = run->session;
 
-	selector_end_stream(&private->selector, session->header);
-	forget_events(private);
-	order_report(private->order);
-	order_destroy(private->order);
-	private->order = NULL;
+	selector_end_stream(&run->selector, session->header);
+	forget_events(run);
+	order_report(run->order);
+	order_destroy(run->order);
+	run->order = NULL;
 	if (!session->options->as_filter)
 		loss_report(&session->loss, session->header);
 	loss_free(&session->loss);
-	if (private->tracepoints.release)
-	private->tracepoints.release(&private->tracepoints);
+	if (run->tracepoints.release)
+		run->tracepoints.release(&run->tracepoints);
 	resolver_end_stream(session->resolver);
 	machine_destroy(session->machine);
 	session->machine = NULL;
-	counter_totals_free(&private->totals);
+	counter_totals_free(&run->totals);
 	stat_rounds_free(&session->stat);
 	session->stat = (struct stat_rounds){0};
 }
 
-static inline bool read_record(struct session_private *private)
+static inline bool read_record(struct session_private *run)
 {
-	struct record *record = &private->step.record;
+	struct record *record = &run->step.record;
 
-	return private->order ? order_next(private->order, record)
-			      : reader_next(private->session->reader, record);
+	return run->order ? order_next(run->order, record)
+			  : reader_next(run->session->reader, record);
 }
 
-static void run_stream(struct session_private *private)
+static void run_stream(struct session_private *run)
 {
-	struct consumer *consumer = private->consumer;
+	struct consumer *consumer = run->consumer;
 	struct output *output = consumer->output;
 
 	if (consumer->begin_stream)
 		consumer->begin_stream(consumer);
-	for (unsigned steps = 1; !private->stopped && read_record(private) && !private->stopped;
-	     steps++) {
-		take_record(private);
+	for (unsigned steps = 1; !run->stopped && read_record(run) && !run->stopped; steps++) {
+		take_record(run);
 		if (unlikely(steps % STEPS_BETWEEN_TICKS == 0) && consumer->tick)
 			(void)consumer->tick(consumer, false);
 		if (output) {
 			output_flush_if_full(output);
-			stop_if_output_failed(private);
+			stop_if_output_failed(run);
 		}
 	}
 	if (consumer->end_stream)
 		consumer->end_stream(consumer);
 	/* The output comes before the closing messages, for those who read both on one screen. */
-	flush_output(private);
+	flush_output(run);
 }
 
 void session_run(struct session *session, struct consumer *consumer)
 {
-	struct session_private *private = session->private;
+	struct session_private *run = session->run;
 	struct output *output = consumer->output;
 
-	private->consumer = consumer;
-	reader_on_idle(session->reader, on_idle, private);
-	while (!private->stopped && reader_next_stream(session->reader)) {
-		open_stream(private);
-		run_stream(private);
-		close_stream(private);
+	run->consumer = consumer;
+	reader_on_idle(session->reader, on_idle, run);
+	while (!run->stopped && reader_next_stream(session->reader)) {
+		open_stream(run);
+		run_stream(run);
+		close_stream(run);
 	}
 	reader_on_idle(session->reader, NULL, NULL);
 	/* A filter's output is right even if it is empty, but a report's would mislead. */
-	selector_report(&private->selector, !session->options->as_filter);
-	if (private->selector.is_active)
-		diag_verbose("kept %" PRIu64 " of %" PRIu64 " samples", private->selected,
-			     private->tested);
+	selector_report(&run->selector, !session->options->as_filter);
+	if (run->selector.is_active)
+		diag_verbose("kept %" PRIu64 " of %" PRIu64 " samples", run->selected, run->tested);
 	if (consumer->finish)
 		consumer->finish(consumer);
 	if (output)

@@ -44,7 +44,7 @@ struct session {
 	struct stat_rounds stat; /* kept only for a consumer with stat_round() */
 	uint32_t stream_number;  /* from 1 */
 	VECTOR(void *) event_states;
-	struct session_private *private;
+	struct session_private *run;
 };
 
 /* The options must last as long as the session. */

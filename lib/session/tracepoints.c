@@ -6,7 +6,7 @@
 static const char *name_kernel_address(void *context, uint64_t address, uint64_t *offset)
 {
 	struct session *session = context;
-	const struct step *step = &session->private->step;
+	const struct step *step = &session->run->step;
 	const struct sample_context site = {step->thread ? step->thread->process : NULL,
 					    step->sample.time, PERF_RECORD_MISC_KERNEL, 0};
 	struct frame frame;
@@ -27,7 +27,7 @@ static void release(struct session_tracepoints *tracepoints)
 
 const struct tracepoint *session_tracepoint(struct session *session, const struct event *event)
 {
-	struct session_tracepoints *known = &session->private->tracepoints;
+	struct session_tracepoints *known = &session->run->tracepoints;
 
 	if (event->attr.type != PERF_TYPE_TRACEPOINT)
 		return NULL;
