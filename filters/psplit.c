@@ -6,6 +6,7 @@
 #include "split/split.h"
 
 #define HIGHEST_LEVEL 19
+#define LEAST_IMPLIED_SIZE (64 * KIB)
 
 static const char *parse_pattern(void *target, const char *argument)
 {
@@ -75,6 +76,9 @@ int main(int argc, char **argv)
 		cli_usage_error("give the names of the pieces, as in -o %%Y%%m%%d-%%H%%M%%S.pipe");
 	if (compress && !split.level)
 		split.level = 1;
+	/* The newest piece always stays, so it and the open one must fit together. */
+	if (split.keep.size && (!split.size || split.size > split.keep.size))
+		split.size = max_u64(split.keep.size / 2, LEAST_IMPLIED_SIZE);
 
 	struct reader *reader = cli_open_reader(arguments);
 

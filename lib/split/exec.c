@@ -1,8 +1,8 @@
 #include "split/exec.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -73,6 +73,7 @@ static void start_next(struct exec_queue *queue)
 				     NULL};
 		posix_spawn_file_actions_t actions;
 
+		queue->started_after_signal = stop_was_signalled();
 		/* Standard input is the stream. */
 		if (posix_spawn_file_actions_init(&actions) != 0 ||
 		    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY,
@@ -91,17 +92,17 @@ static void start_next(struct exec_queue *queue)
 	}
 }
 
-static bool collect(struct exec_queue *queue, int wait_flags)
+bool exec_queue_poll(struct exec_queue *queue)
 {
 	int status = 0;
 
-	if (!queue->child)
+	if (!queue->child || waitpid(queue->child, &status, WNOHANG) == 0)
 		return false;
-
-	pid_t ended = waitpid(queue->child, &status, wait_flags);
-
-	if (ended == 0 || (ended < 0 && errno == EINTR))
+	if (status && stop_was_signalled() && !queue->started_after_signal) {
+		queue->child = 0;
+		start_next(queue);
 		return false;
+	}
 	if (WIFSIGNALED(status))
 		diag_fail("%s: the --exec command was killed by signal %d", queue->paths.items[0],
 			  WTERMSIG(status));
@@ -113,19 +114,31 @@ static bool collect(struct exec_queue *queue, int wait_flags)
 	return true;
 }
 
+/* Waits until at most `count` pieces are queued. After the stop timer, gives them all up. */
+static void wait_for_commands(struct exec_queue *queue, size_t count)
+{
+	struct pollfd stop = {.fd = stop_timer_fd(), .events = POLLIN};
+
+	/* SIGCHLD interrupts the wait, unless it comes just before it. */
+	while (queue->paths.count > count) {
+		if (exec_queue_poll(queue) || poll(&stop, 1, POLL_MS) <= 0)
+			continue;
+		(void)kill(queue->child, SIGTERM);
+		while (queue->paths.count) {
+			diag_fail("%s: stopped before the --exec command had finished with it",
+				  queue->paths.items[0]);
+			drop_first(queue);
+		}
+	}
+}
+
 void exec_queue_add(struct exec_queue *queue, const char *path)
 {
 	if (!queue->script)
 		return;
-	while (queue->paths.count >= LONGEST_QUEUE)
-		(void)collect(queue, 0);
+	wait_for_commands(queue, LONGEST_QUEUE - 1);
 	vector_push(&queue->paths, string_copy(path));
 	start_next(queue);
-}
-
-bool exec_queue_poll(struct exec_queue *queue)
-{
-	return collect(queue, WNOHANG);
 }
 
 bool exec_queue_holds(void *context, const char *path)
@@ -141,16 +154,7 @@ bool exec_queue_holds(void *context, const char *path)
 
 void exec_queue_finish(struct exec_queue *queue)
 {
-	struct pollfd stop = {.fd = stop_timer_fd(), .events = POLLIN};
-
-	/* SIGCHLD interrupts the wait, unless it comes just before it. */
-	while (queue->child && (collect(queue, WNOHANG) || poll(&stop, 1, POLL_MS) <= 0))
-		continue;
-	while (queue->paths.count) {
-		diag_fail("%s: stopped before the --exec command had finished with it",
-			  queue->paths.items[0]);
-		drop_first(queue);
-	}
+	wait_for_commands(queue, 0);
 	vector_free(&queue->paths);
 	free(queue->script);
 	queue->script = NULL;

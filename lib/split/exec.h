@@ -1,7 +1,8 @@
 /*
  * Runs psplit's --exec command on each finished piece: in order, one at a time, and beside the
  * splitting, so that a slow upload does not stall the recording. A failure sets the exit status
- * and stops nothing. A zeroed queue has no command.
+ * and stops nothing. Ctrl-C reaches the running command too, so if that one fails it is run again.
+ * A zeroed queue has no command.
  */
 #pragma once
 
@@ -13,6 +14,7 @@ struct exec_queue {
 	char *script;
 	VECTOR(char *) paths; /* the first is the running child's */
 	pid_t child;
+	bool started_after_signal; /* so the signal to stop did not reach the child */
 };
 
 void exec_queue_init(struct exec_queue *queue, const char *command);

@@ -96,25 +96,29 @@ static void remove_file(const char *path)
 		diag_fail("%s: cannot remove: %s", path, strerror(errno));
 }
 
-void retention_apply(const struct retention *limits, const char *pattern, const char *newest,
-		     bool (*is_in_use)(void *context, const char *path), void *context)
+uint64_t retention_apply(const struct retention *limits, const char *pattern, const char *newest,
+			 uint64_t reserved, bool (*is_in_use)(void *context, const char *path),
+			 void *context)
 {
-	struct listing listing = {.newest = newest};
-	uint64_t count = 0, size = 0;
+	struct listing listing = {.newest = newest ? newest : ""};
+	uint64_t count = 0, size = reserved, kept = 0;
 
 	if (!limits->count && !limits->size)
-		return;
+		return 0;
 	pattern_each_file(pattern, list_file, &listing);
 	vector_sort(&listing.files, newest_first);
 	vector_for_each(file, &listing.files) {
 		bool over = (limits->count && count >= limits->count) ||
 			    (limits->size && size + file->size > limits->size);
 
-		if (over && file != listing.files.items && !is_in_use(context, file->path))
+		if (over && (count || file->is_draft) && !is_in_use(context, file->path))
 			remove_file(file->path);
+		else
+			kept += file->size;
 		count += !file->is_draft;
-		size += file->size;
+		size += over && file->is_draft ? 0 : file->size;
 		free(file->path);
 	}
 	vector_free(&listing.files);
+	return kept;
 }

@@ -13,6 +13,11 @@ struct retention {
 	uint64_t count, size; /* to keep; 0: no limit */
 };
 
-/* `is_in_use` says which pieces must stay for now; the newest always does. */
-void retention_apply(const struct retention *limits, const char *pattern, const char *newest,
-		     bool (*is_in_use)(void *context, const char *path), void *context);
+/*
+ * `is_in_use` says which pieces must stay for now; the newest always does. `newest` is its path, or
+ * NULL to go by the files' times. Leaves `reserved` bytes for the open piece, and returns the size
+ * of the files that stay.
+ */
+uint64_t retention_apply(const struct retention *limits, const char *pattern, const char *newest,
+			 uint64_t reserved, bool (*is_in_use)(void *context, const char *path),
+			 void *context);

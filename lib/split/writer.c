@@ -17,11 +17,28 @@ void piece_writer_init(struct piece_writer *pieces, struct session *session, con
 		exec_queue_init(&pieces->commands, command);
 }
 
+static bool is_open(const struct piece_writer *pieces)
+{
+	return pieces->file.draft;
+}
+
+/* The open piece counts towards --keep-size. It is given room in steps of this size. */
+static uint64_t room_step(const struct piece_writer *pieces)
+{
+	return pieces->retention.size / 32;
+}
+
 static void retain(struct piece_writer *pieces)
 {
-	if (pieces->newest)
-		retention_apply(&pieces->retention, pieces->file.pattern, pieces->newest,
-				exec_queue_holds, &pieces->commands);
+	uint64_t limit = pieces->retention.size;
+	uint64_t reserved = is_open(pieces) ? pieces->flushed_size + 2 * room_step(pieces) : 0;
+	uint64_t kept = retention_apply(&pieces->retention, pieces->file.pattern, pieces->newest,
+					reserved, exec_queue_holds, &pieces->commands);
+
+	/* If the pieces that must stay leave no room, looking again at once would not help. */
+	pieces->room = !limit                     ? UINT64_MAX
+		       : kept + reserved <= limit ? limit - kept
+						  : reserved + MIB;
 }
 
 void piece_writer_poll_command(struct piece_writer *pieces)
@@ -42,11 +59,6 @@ void piece_writer_finish(struct piece_writer *pieces)
 	piece_file_free(&pieces->file);
 	buffer_free(&pieces->scratch);
 	free(pieces->newest);
-}
-
-static bool is_open(const struct piece_writer *pieces)
-{
-	return pieces->file.draft;
 }
 
 static bool open_piece(struct piece_writer *pieces)
@@ -99,6 +111,8 @@ void piece_writer_begin_stream(struct piece_writer *pieces)
 	pieces->embeds = pieces->stream_has_piece = false;
 	pieces->is_first = true;
 	pieces->vdso_id.size = 0;
+	if (!pieces->newest)
+		retain(pieces); /* an earlier run's pieces may have filled the disk */
 	(void)open_piece(pieces);
 }
 
@@ -130,7 +144,7 @@ static void measure_preamble(struct piece_writer *pieces, uint64_t limit)
 	pieces->excess = pieces->flushed_size > limit - limit / 8 ? pieces->flushed_size : 0;
 	if (pieces->excess)
 		diag_repeated(
-			"%s: pieces pass --size, as the events and mappings that open them nearly fill it; give a larger size",
+			"%s: pieces pass their size, as the events and mappings that open them nearly fill it; give a larger size to --size or --keep-size",
 			pieces->session->header->input);
 }
 
@@ -278,5 +292,10 @@ void piece_writer_put(struct piece_writer *pieces, const struct step *step)
 			&pieces->totals, pieces->session->header, record);
 
 		put(pieces, &restated);
+	}
+	if (unlikely(pieces->flushed_size + pieces->put_since > pieces->room)) {
+		piece_writer_flush(pieces);
+		if (pieces->flushed_size + room_step(pieces) > pieces->room)
+			retain(pieces);
 	}
 }

@@ -23,7 +23,8 @@ struct piece_writer {
 	struct embedder embedder;
 	struct retention retention;
 	struct exec_queue commands;
-	char *newest; /* the last piece that was published */
+	char *newest;  /* the last piece that was published */
+	uint64_t room; /* the size that the open piece may reach before retention runs again */
 
 	struct piece_preamble preamble;
 	struct piece_tasks tasks;

@@ -68,6 +68,11 @@ void stop_signals_catch(char *const *inputs, size_t count)
 	catch_unless_ignored(SIGUSR2, do_nothing);
 }
 
+bool stop_was_signalled(void)
+{
+	return first_signal_time;
+}
+
 int stop_timer_fd(void)
 {
 	return timer;

@@ -14,5 +14,7 @@
 
 /* Takes the command's inputs, where none or "-" is standard input. SIGUSR2 becomes harmless too. */
 void stop_signals_catch(char *const *inputs, size_t count);
+/* Whether the first signal has come. */
+bool stop_was_signalled(void);
 /* A descriptor that becomes readable when the timer runs out, and stays so; or -1. */
 int stop_timer_fd(void);
