@@ -4,6 +4,9 @@
 
 : "${name:?}" "${siblings:?}"
 
+# SIGUSR2 to a whole pipeline is meant for the recorder or psplit.
+trap '' USR2
+
 say() {
 	printf '%s: %s\n' "$name" "${*//[[:cntrl:]]/?}" >&2
 }
@@ -22,6 +25,32 @@ version() {
 	local line
 	line=$("${siblings}pdump" --version) && echo "$name ${line#* }"
 }
+
+# catch_stop_signals FUNCTION: calls it with the name of each SIGHUP, SIGINT or SIGTERM. As in every
+# command, a signal that comes a second or more after the first then ends the script.
+catch_stop_signals() {
+	local signal
+	for signal in HUP INT TERM; do
+		# shellcheck disable=SC2064 # the names are fixed now
+		trap "$1 $signal; take_stop_signal $signal" "$signal"
+	done
+}
+
+take_stop_signal() {
+	: "${signalled_at:=$(hundredths)}"
+	(($(hundredths) - signalled_at >= 100)) || return 0
+	trap - "$1"
+	kill -s "$1" $$
+}
+
+# The time since boot, in hundredths of a second.
+hundredths() {
+	local seconds
+	read -r seconds _ </proc/uptime
+	echo $((10#${seconds/./}))
+}
+
+signalled_at=''
 
 check_writable() {
 	if [ -e "$1" ]; then
