@@ -57,17 +57,22 @@ void dso_hits_add_sample(struct dso_hits *hits, const struct machine *machine,
 	}
 }
 
+void dso_hits_add_mapping(struct dso_hits *hits, const struct process *process,
+			  const struct mapping *mapping)
+{
+	if (mapping->protection & PROT_EXEC || mapping->binary->kind == BINARY_KERNEL ||
+	    mapping->binary->kind == BINARY_MODULE)
+		add_binary(hits, process, mapping->binary);
+}
+
 void dso_hits_add_space(struct dso_hits *hits, const struct process *process,
 			const struct address_space *space)
 {
 	if (hits->whole_space == space->version)
 		return;
 	hits->whole_space = space->version;
-	vector_for_each(mapping, &space->mappings) {
-		if (mapping->protection & PROT_EXEC || mapping->binary->kind == BINARY_KERNEL ||
-		    mapping->binary->kind == BINARY_MODULE)
-			add_binary(hits, process, mapping->binary);
-	}
+	address_space_for_each(mapping, space)
+		dso_hits_add_mapping(hits, process, mapping);
 }
 
 void dso_hits_free(struct dso_hits *hits)

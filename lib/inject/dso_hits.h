@@ -23,6 +23,9 @@ struct dso_hits {
 /* For the sample's ip, its branches and the entries of `chain`. */
 void dso_hits_add_sample(struct dso_hits *hits, const struct machine *machine,
 			 const struct step *step, struct words chain);
+/* For a mapping, if it holds code. */
+void dso_hits_add_mapping(struct dso_hits *hits, const struct process *process,
+			  const struct mapping *mapping);
 /* For all the code in an address space. */
 void dso_hits_add_space(struct dso_hits *hits, const struct process *process,
 			const struct address_space *space);

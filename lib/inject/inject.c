@@ -169,11 +169,13 @@ static void take_mapping(struct injector *injector, const struct record *record)
 		return;
 
 	const struct process *process = machine_find_process(machine, mmap.pid);
+	const struct mapping *mapping =
+		process ? address_space_find(&process->space, mmap.start) : NULL;
 
 	if (mmap.cpumode == PERF_RECORD_MISC_KERNEL)
 		dso_hits_add_space(&injector->hits, process, &machine->kernel);
-	else if (process)
-		dso_hits_add_space(&injector->hits, process, &process->space);
+	else if (mapping)
+		dso_hits_add_mapping(&injector->hits, process, mapping);
 }
 
 static void take_other(struct consumer *consumer, const struct step *step)

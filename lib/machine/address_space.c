@@ -2,6 +2,15 @@
 
 #include <stdatomic.h>
 
+#include "base/hash.h"
+
+struct mapping_node {
+	struct mapping_node *below, *above;
+	struct mapping mapping;
+	uint32_t priority; /* random, and no lower than its children's */
+	uint32_t references;
+};
+
 uint64_t unique_version(void)
 {
 	static _Atomic uint64_t last;
@@ -9,72 +18,133 @@ uint64_t unique_version(void)
 	return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
 }
 
-static size_t first_ending_after(const struct address_space *space, uint64_t address)
+static struct mapping_node *create_node(struct mapping mapping)
 {
-	size_t low = 0, high = space->mappings.count;
+	struct mapping_node *node = memory_new(struct mapping_node);
+	uint64_t seed = unique_version();
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
+	node->mapping = mapping;
+	node->priority = (uint32_t)hash_bytes(span_of(&seed, sizeof(seed)));
+	node->references = 1;
+	return node;
+}
 
-		if (space->mappings.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
+static struct mapping_node *share(struct mapping_node *tree)
+{
+	if (tree)
+		tree->references++;
+	return tree;
+}
+
+static void release(struct mapping_node *tree)
+{
+	if (!tree || --tree->references)
+		return;
+	release(tree->below);
+	release(tree->above);
+	free(tree);
+}
+
+/* Trades a reference for a node that may be changed. */
+static struct mapping_node *make_private(struct mapping_node *node)
+{
+	if (node->references == 1)
+		return node;
+
+	struct mapping_node *copy = memory_new(struct mapping_node);
+
+	*copy = (struct mapping_node){share(node->below), share(node->above), node->mapping,
+				      node->priority, 1};
+	node->references--;
+	return copy;
+}
+
+/* Takes over both trees. All of `low` lies below `high`. */
+static struct mapping_node *join(struct mapping_node *low, struct mapping_node *high)
+{
+	if (!low || !high)
+		return low ? low : high;
+	if (low->priority > high->priority) {
+		low = make_private(low);
+		low->above = join(low->above, high);
+		return low;
 	}
-	return low;
+	high = make_private(high);
+	high->below = join(low, high->below);
+	return high;
+}
+
+/* Leaves in `*tree` what is below `address`, and returns the rest. A mapping may be cut in two. */
+static struct mapping_node *split(struct mapping_node **tree, uint64_t address)
+{
+	struct mapping_node *high = NULL, **high_link = &high, *node = *tree, *tail = NULL;
+
+	while (node) {
+		node = make_private(node);
+		if (node->mapping.start >= address) {
+			*high_link = node;
+			high_link = &node->below;
+			node = node->below;
+			continue;
+		}
+		if (node->mapping.end > address) {
+			tail = create_node(node->mapping);
+			tail->mapping.offset += address - node->mapping.start;
+			tail->mapping.start = node->mapping.end = address;
+		}
+		*tree = node;
+		tree = &node->above;
+		node = node->above;
+	}
+	*tree = *high_link = NULL;
+	return join(tail, high);
+}
+
+const struct mapping *address_space_next(const struct address_space *space, uint64_t address)
+{
+	const struct mapping *next = NULL;
+
+	for (const struct mapping_node *node = space->root; node;) {
+		if (node->mapping.end <= address) {
+			node = node->above;
+		} else {
+			next = &node->mapping;
+			node = next->start > address ? node->below : NULL;
+		}
+	}
+	return next;
 }
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address)
 {
-	size_t index = first_ending_after(space, address);
+	const struct mapping *next = address_space_next(space, address);
 
-	if (index == space->mappings.count || space->mappings.items[index].start > address)
-		return NULL;
-	return &space->mappings.items[index];
+	return next && next->start <= address ? next : NULL;
 }
 
 void address_space_map(struct address_space *space, struct mapping mapping)
 {
-	size_t count = space->mappings.count, first = first_ending_after(space, mapping.start),
-	       end = first;
-	struct mapping pieces[3];
-	size_t piece_count = 0;
-
 	if (mapping.end <= mapping.start)
 		return;
-	vector_reserve(&space->mappings, count + 2);
 
-	struct mapping *items = space->mappings.items;
+	struct mapping_node *above = split(&space->root, mapping.end);
 
-	while (end < count && items[end].start < mapping.end)
-		end++;
-	if (first < end && items[first].start < mapping.start) {
-		pieces[piece_count] = items[first];
-		pieces[piece_count++].end = mapping.start;
-	}
-	if (mapping.binary)
-		pieces[piece_count++] = mapping;
-	if (first < end && items[end - 1].end > mapping.end) {
-		pieces[piece_count] = items[end - 1];
-		pieces[piece_count].offset += mapping.end - items[end - 1].start;
-		pieces[piece_count++].start = mapping.end;
-	}
-	memmove(items + first + piece_count, items + end, (count - end) * sizeof(*items));
-	memcpy(items + first, pieces, piece_count * sizeof(*items));
-	space->mappings.count = count - (end - first) + piece_count;
+	release(split(&space->root, mapping.start));
+	space->root = join(join(space->root, mapping.binary ? create_node(mapping) : NULL), above);
 	space->version = unique_version();
 }
 
 void address_space_copy(struct address_space *to, const struct address_space *from)
 {
+	struct mapping_node *root = share(from->root);
+
 	address_space_clear(to);
-	vector_reserve(&to->mappings, from->mappings.count);
-	vector_for_each(mapping, &from->mappings)
-		vector_push(&to->mappings, *mapping);
+	to->root = root;
 }
 
 void address_space_clear(struct address_space *space)
 {
-	vector_free(&space->mappings);
+	release(space->root);
+	space->root = NULL;
 	space->version = unique_version();
 }

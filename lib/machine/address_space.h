@@ -1,6 +1,9 @@
 /*
  * The mappings of one process, or of the kernel, sorted by address and disjoint.
  *
+ * They are held in a treap whose nodes are shared between copies until one side changes them. So
+ * a fork costs nothing, and a new mapping costs the logarithm of their number.
+ *
  * Every change gives the space a version that no space in the program has had before, so a
  * version is a safe key for a cache of addresses. Call address_space_clear() before first use.
  */
@@ -13,17 +16,25 @@ struct mapping {
 	uint64_t offset; /* in the file, of `start` */
 	struct binary *binary;
 	uint32_t protection, flags;
+	uint32_t generation; /* of the image that made it; see machine/image.h */
 };
 
 struct address_space {
-	VECTOR(struct mapping) mappings;
-	uint64_t version; /* never 0 */
+	struct mapping_node *root; /* NULL if nothing is mapped */
+	uint64_t version;          /* never 0 */
 };
 
 /* A number that the program has not used before, never 0. */
 uint64_t unique_version(void);
 
 const struct mapping *address_space_find(const struct address_space *space, uint64_t address);
+/* The first mapping that ends after `address`, or NULL. */
+const struct mapping *address_space_next(const struct address_space *space, uint64_t address);
+
+#define address_space_for_each(item, space)                                                        \
+	for (const struct mapping *(item) = address_space_next(space, 0); (item);                  \
+	     (item) = address_space_next(space, (item)->end))
+
 /* Unmaps whatever the mapping overlaps, then adds it, unless its binary is NULL. */
 void address_space_map(struct address_space *space, struct mapping mapping);
 void address_space_copy(struct address_space *to, const struct address_space *from);

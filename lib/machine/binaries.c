@@ -32,6 +32,11 @@ enum binary_kind binary_kind_of(const struct mmap_record *mmap)
 	return mmap->path[0] ? BINARY_FILE : BINARY_ANONYMOUS;
 }
 
+bool binary_may_hold_jit(const struct binary *binary)
+{
+	return binary->kind == BINARY_ANONYMOUS || starts_with(binary->path, "/memfd:");
+}
+
 static uint32_t add_path(struct binary_table *table, const char *path)
 {
 	uint32_t number = intern_add(&table->paths, span_of_string(path));

@@ -47,6 +47,8 @@ struct binary_table {
 };
 
 enum binary_kind binary_kind_of(const struct mmap_record *mmap);
+/* True for anonymous memory, and for a memfd, which may be an ELF file instead. */
+bool binary_may_hold_jit(const struct binary *binary);
 /* Adds the binary if it is new. */
 struct binary *binary_table_get(struct binary_table *table, enum binary_kind kind,
 				const struct mmap_record *mmap);

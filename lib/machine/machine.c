@@ -21,10 +21,13 @@ struct process *machine_find_process(const struct machine *machine, int32_t pid)
 	return map_get(&machine->processes, (uint32_t)pid);
 }
 
-static void call_forget_hook(struct machine *machine, const struct process *process)
+static void begin_image(struct machine *machine, struct process *process, int32_t pid,
+			uint64_t started, struct image *parent)
 {
-	if (machine->forget_process)
-		machine->forget_process(machine->forget_context, process);
+	struct image *old = process->image;
+
+	process->image = image_create(&machine->listener, pid, started, parent);
+	image_release(&machine->listener, old);
 }
 
 static struct process *create_process(struct machine *machine, int32_t pid)
@@ -33,6 +36,7 @@ static struct process *create_process(struct machine *machine, int32_t pid)
 
 	process->pid = pid;
 	process->serial = unique_version();
+	begin_image(machine, process, pid, 0, NULL);
 	address_space_clear(&process->space);
 	address_space_clear(&process->before_exec);
 	map_put(&machine->processes, (uint32_t)pid, process);
@@ -43,11 +47,11 @@ static void leave_process(struct machine *machine, struct process *process)
 {
 	if (--process->thread_count)
 		return;
-	call_forget_hook(machine, process);
 	if (machine_find_process(machine, process->pid) == process)
 		map_remove(&machine->processes, (uint32_t)process->pid);
 	address_space_clear(&process->space);
 	address_space_clear(&process->before_exec);
+	image_release(&machine->listener, process->image);
 	free(process);
 }
 
@@ -112,6 +116,7 @@ void machine_destroy(struct machine *machine)
 	map_free_with_values(&machine->threads);
 	map_free(&machine->processes);
 	address_space_clear(&machine->kernel);
+	map_free_with_values(&machine->ksymbol_names);
 	binary_table_free(&machine->binaries);
 	free(machine);
 }
@@ -121,7 +126,7 @@ struct thread *machine_apply_sample(struct machine *machine, const struct sample
 	struct thread *thread = machine_thread(machine, sample->pid, sample->tid);
 
 	machine->time = sample->time;
-	if (unlikely(thread->process->before_exec.mappings.count) &&
+	if (unlikely(thread->process->before_exec.root) &&
 	    sample->cpumode == PERF_RECORD_MISC_USER) {
 		address_space_clear(&thread->process->before_exec);
 		thread->process->space.version = unique_version();
@@ -129,11 +134,26 @@ struct thread *machine_apply_sample(struct machine *machine, const struct sample
 	return thread;
 }
 
+/* Most BPF programs come and go without a sample, and a binary would last for ever. */
+static const struct mapping *kernel_mapping(struct machine *machine, uint64_t address)
+{
+	struct mapping *mapping = (struct mapping *)address_space_find(&machine->kernel, address);
+	const char *name =
+		mapping && mapping->binary->kind == BINARY_KSYMBOL && !*mapping->binary->path
+			? map_get(&machine->ksymbol_names, mapping->start - mapping->offset)
+			: NULL;
+
+	if (name)
+		mapping->binary = binary_table_get(&machine->binaries, BINARY_KSYMBOL,
+						   &(struct mmap_record){.path = name});
+	return mapping;
+}
+
 const struct mapping *machine_mapping(const struct machine *machine, const struct process *process,
 				      unsigned cpumode, uint64_t address)
 {
 	if (cpumode == PERF_RECORD_MISC_KERNEL)
-		return address_space_find(&machine->kernel, address);
+		return kernel_mapping((struct machine *)machine, address);
 	if (cpumode != PERF_RECORD_MISC_USER || !process)
 		return NULL;
 
@@ -152,7 +172,7 @@ static void apply_comm(struct machine *machine, const struct comm_record *comm)
 		return;
 	/* When another thread execs, it takes over the tid of the leader, which has just exited. */
 	thread->exited = false;
-	call_forget_hook(machine, process);
+	begin_image(machine, process, process->pid, machine->time, NULL);
 	process->serial = unique_version();
 	address_space_copy(&process->before_exec, &process->space);
 	address_space_clear(&process->space);
@@ -179,6 +199,9 @@ static void apply_fork(struct machine *machine, const struct task_record *fork)
 	struct process *process = create_process(machine, fork->pid);
 	const struct process *forked_from = machine_find_process(machine, fork->parent_pid);
 
+	if (!fork->synthesized)
+		begin_image(machine, process, fork->pid, machine->time,
+			    forked_from ? forked_from->image : NULL);
 	if (forked_from && !fork->synthesized)
 		address_space_copy(&process->space, &forked_from->space);
 	join_process(machine, child, process);
@@ -188,6 +211,9 @@ static void apply_exit(struct machine *machine, const struct task_record *exit)
 {
 	struct thread *thread = machine_find_thread(machine, exit->tid);
 
+	if (thread && thread->process->image->ended < machine->time &&
+	    (thread->tid == thread->pid || thread->process->image->ended))
+		thread->process->image->ended = machine->time;
 	if (!thread || thread->exited)
 		return;
 
@@ -228,11 +254,32 @@ static void map_kernel_image(struct machine *machine, struct mapping image)
 		image.end = UINT64_MAX;
 	address_space_copy(&before, &machine->kernel);
 	address_space_map(&machine->kernel, image);
-	vector_for_each(mapping, &before.mappings) {
+	address_space_for_each(mapping, &before) {
 		if (mapping->binary->kind != BINARY_KERNEL)
 			address_space_map(&machine->kernel, *mapping);
 	}
 	address_space_clear(&before);
+}
+
+/* See synthesize_mmaps(). */
+static void apply_image(struct machine *machine, struct process *process,
+			const struct mmap_record *mmap)
+{
+	begin_image(machine, process, (int32_t)mmap->minor, mmap->inode,
+		    mmap->major == IMAGE_FORKED ? process->image : NULL);
+	process->image->ended = mmap->generation;
+}
+
+/* mprotect(), or a new neighbour, makes the kernel report inherited memory again. */
+static void map_in_process(struct process *process, struct mapping mapping)
+{
+	const struct mapping *old = address_space_next(&process->space, mapping.start);
+
+	mapping.generation = process->image->generation;
+	if (old && old->start < mapping.end && old->binary == mapping.binary &&
+	    old->generation < mapping.generation)
+		mapping.generation = old->generation;
+	address_space_map(&process->space, mapping);
 }
 
 static void apply_mmap(struct machine *machine, const struct mmap_record *mmap)
@@ -246,9 +293,12 @@ static void apply_mmap(struct machine *machine, const struct mmap_record *mmap)
 		map_kernel_image(machine, mapping_of(machine, kind, mmap));
 	else if (kind == BINARY_MODULE)
 		address_space_map(&machine->kernel, mapping_of(machine, kind, mmap));
+	else if (kind == BINARY_ANONYMOUS &&
+		 (mmap->major == IMAGE_FIRST || mmap->major == IMAGE_FORKED))
+		apply_image(machine, machine_thread(machine, mmap->pid, mmap->tid)->process, mmap);
 	else if (kind != BINARY_KERNEL) /* that leaves out x86 entry trampolines */
-		address_space_map(&machine_thread(machine, mmap->pid, mmap->tid)->process->space,
-				  mapping_of(machine, kind, mmap));
+		map_in_process(machine_thread(machine, mmap->pid, mmap->tid)->process,
+			       mapping_of(machine, kind, mmap));
 }
 
 static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)
@@ -256,10 +306,14 @@ static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *
 	const struct mmap_record mmap = {.start = ksymbol->address,
 					 .length = ksymbol->length,
 					 .protection = PROT_READ | PROT_EXEC,
-					 .path = ksymbol->name};
+					 .path = ""};
 	const struct mapping *old = address_space_find(&machine->kernel, ksymbol->address);
+	bool is_loaded = !(ksymbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER);
 
-	if (!(ksymbol->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER))
+	free(map_get(&machine->ksymbol_names, ksymbol->address));
+	map_put(&machine->ksymbol_names, ksymbol->address,
+		is_loaded ? string_copy(ksymbol->name) : NULL);
+	if (is_loaded)
 		address_space_map(&machine->kernel, mapping_of(machine, BINARY_KSYMBOL, &mmap));
 	else if (old && old->binary->kind == BINARY_KSYMBOL)
 		address_space_map(&machine->kernel,

@@ -1,9 +1,10 @@
 /*
  * The recorded machine's threads and address spaces, replayed from its records in time order.
  *
- * A fork copies the parent's mappings, an exec drops them, and a new mapping replaces whatever it
+ * A fork shares the parent's mappings, an exec drops them, and a new mapping replaces whatever it
  * overlaps. A thread is kept for a while after its EXIT, because the kernel still samples it. So
- * memory grows with the live threads and the distinct binaries, not with the stream's length.
+ * memory grows with the live threads and the distinct binaries, not with the stream's length. The
+ * code of a KSYMBOL record becomes a binary only once an address in it is looked up.
  *
  * Pointers to threads, processes and mappings last until the next machine_apply(). Binaries last
  * as long as the machine. All strings are untrusted text.
@@ -12,6 +13,7 @@
 
 #include "base/map.h"
 #include "machine/address_space.h"
+#include "machine/image.h"
 #include "stream/sample.h"
 
 /* A thread is dropped once this many others have exited after it. */
@@ -19,7 +21,8 @@
 
 struct process {
 	int32_t pid;
-	uint64_t serial; /* unique within the program, and new after an exec; pids are reused */
+	uint64_t serial;     /* unique within the program, and new after an exec; pids are reused */
+	struct image *image; /* never NULL */
 	struct address_space space;
 	/*
 	 * The mappings before an exec. Until the process next runs in user mode, the user frames of
@@ -40,13 +43,12 @@ struct thread {
 struct machine {
 	uint64_t time;               /* of the last record applied; 0 if it had none */
 	struct address_space kernel; /* the kernel, its modules and its BPF programs */
-	/* Called, if set, just before a process is dropped or execs, so that caches can drop it. */
-	void (*forget_process)(void *context, const struct process *process);
-	void *forget_context;
+	struct image_listener listener;
 
 	/* The rest is private to lib/machine. */
 	struct map threads, processes; /* by tid and by pid */
 	struct binary_table binaries;
+	struct map ksymbol_names; /* by address, for those that have no binary yet */
 	uint64_t exit_count;
 	int32_t exited[EXITED_THREADS_KEPT]; /* a ring of tids */
 };

@@ -1,5 +1,7 @@
 #include "machine/synthesize.h"
 
+#include <sys/mman.h>
+
 #include "stream/encode.h"
 
 void synthesize_comm(const struct thread *thread, const struct event *first, struct buffer *out)
@@ -9,27 +11,69 @@ void synthesize_comm(const struct thread *thread, const struct event *first, str
 			    &(struct comm_record){thread->pid, thread->tid, false, thread->comm});
 }
 
-void synthesize_mmaps(const struct address_space *space, int32_t pid, const struct event *first,
-		      struct buffer *out)
+static struct mmap_record record_of(const struct mapping *mapping, int32_t pid)
 {
-	vector_for_each(mapping, &space->mappings) {
-		const struct binary *binary = mapping->binary;
-		struct mmap_record mmap = {.pid = pid,
-					   .tid = pid,
-					   .start = mapping->start,
-					   .length = mapping->end - mapping->start,
-					   .offset = mapping->offset,
-					   .major = binary->major,
-					   .minor = binary->minor,
-					   .inode = binary->inode,
-					   .generation = binary->generation,
-					   .protection = mapping->protection,
-					   .flags = mapping->flags,
-					   .cpumode = PERF_RECORD_MISC_USER,
-					   .path = binary->path};
+	const struct binary *binary = mapping->binary;
 
-		if (binary->id_from_mapping)
-			mmap.build_id = binary->build_id;
+	return (struct mmap_record){.pid = pid,
+				    .tid = pid,
+				    .start = mapping->start,
+				    .length = mapping->end - mapping->start,
+				    .offset = mapping->offset,
+				    .major = binary->major,
+				    .minor = binary->minor,
+				    .inode = binary->inode,
+				    .generation = binary->generation,
+				    .build_id = binary->id_from_mapping ? binary->build_id
+									: (struct build_id){0},
+				    .protection = mapping->protection,
+				    .flags = mapping->flags,
+				    .cpumode = PERF_RECORD_MISC_USER,
+				    .path = binary->path};
+}
+
+/* The oldest image comes first, and each is followed by the mappings that it made. */
+static void synthesize_image(const struct process *process, const struct image *image,
+			     const struct mapping *code, const struct event *first,
+			     struct buffer *out)
+{
+	struct mmap_record mmap = {.pid = process->pid,
+				   .tid = process->pid,
+				   .start = code->start,
+				   .length = code->end - code->start,
+				   .major = image->parent ? IMAGE_FORKED : IMAGE_FIRST,
+				   .minor = (uint32_t)image->pid,
+				   .inode = image->started,
+				   .generation = image->ended,
+				   .protection = code->protection,
+				   .cpumode = PERF_RECORD_MISC_USER,
+				   .path = "//anon"};
+
+	if (image->parent)
+		synthesize_image(process, image->parent, code, first, out);
+	encode_mmap2(out, first, &mmap);
+	address_space_for_each(mapping, &process->space) {
+		if ((image->parent && mapping->generation <= image->parent->generation) ||
+		    (image != process->image && mapping->generation > image->generation))
+			continue;
+		mmap = record_of(mapping, process->pid);
+		encode_mmap2(out, first, &mmap);
+	}
+}
+
+void synthesize_mmaps(const struct process *process, const struct address_space *space,
+		      const struct event *first, struct buffer *out)
+{
+	address_space_for_each(mapping, space) {
+		if (space == &process->space && (mapping->protection & PROT_EXEC) &&
+		    binary_may_hold_jit(mapping->binary)) {
+			synthesize_image(process, process->image, mapping, first, out);
+			return;
+		}
+	}
+	address_space_for_each(mapping, space) {
+		struct mmap_record mmap = record_of(mapping, process->pid);
+
 		encode_mmap2(out, first, &mmap);
 	}
 }
@@ -42,7 +86,7 @@ void synthesize_exec(const struct machine *machine, const struct process *proces
 
 	if (leader)
 		encode_comm(out, first, &(struct comm_record){pid, pid, true, leader->comm});
-	synthesize_mmaps(&process->space, pid, first, out);
+	synthesize_mmaps(process, &process->space, first, out);
 }
 
 void synthesize_processes(const struct machine *machine, const struct map *pids,

@@ -11,9 +11,13 @@
 
 /* A COMM record, unless `thread` is NULL or has no name. */
 void synthesize_comm(const struct thread *thread, const struct event *first, struct buffer *out);
-/* An MMAP2 record for each mapping of a user process. */
-void synthesize_mmaps(const struct address_space *space, int32_t pid, const struct event *first,
-		      struct buffer *out);
+/*
+ * An MMAP2 record for each mapping in one of the process's two spaces. If it may run generated
+ * code, further records describe its image and those that it was forked from, as perfpipe-stream(5)
+ * specifies, since a reader that saw no FORK could not tell whose map files name that code.
+ */
+void synthesize_mmaps(const struct process *process, const struct address_space *space,
+		      const struct event *first, struct buffer *out);
 /* An exec, which makes a reader drop the pid's earlier mappings, and then the present ones. */
 void synthesize_exec(const struct machine *machine, const struct process *process,
 		     const struct event *first, struct buffer *out);

@@ -60,11 +60,11 @@ static void describe_process(const struct synthesis *to, int32_t pid, bool at_ex
 	if (!is_new(&to->tasks->processes, pid) || !process)
 		return;
 	describe_thread(to, pid);
-	synthesize_mmaps(&process->before_exec, pid, to->first, to->out);
-	if (!at_exec && process->before_exec.mappings.count)
+	synthesize_mmaps(process, &process->before_exec, to->first, to->out);
+	if (!at_exec && process->before_exec.root)
 		synthesize_exec(to->machine, process, to->first, to->out);
 	else
-		synthesize_mmaps(&process->space, pid, to->first, to->out);
+		synthesize_mmaps(process, &process->space, to->first, to->out);
 }
 
 static void describe(const struct synthesis *to, int32_t pid, int32_t tid, bool at_exec)

@@ -207,7 +207,7 @@ static void identify_vdso(struct piece_writer *pieces, const struct address_spac
 {
 	if (space->version == pieces->space_without_vdso)
 		return;
-	vector_for_each(mapping, &space->mappings)
+	address_space_for_each(mapping, space)
 		pieces->vdso_id_pending &= mapping->binary->kind != BINARY_VDSO;
 	if (pieces->vdso_id_pending) {
 		pieces->space_without_vdso = space->version;

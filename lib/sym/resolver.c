@@ -38,21 +38,20 @@ void resolver_report(const struct resolver *resolver)
 	object_store_report(&resolver->own_store);
 }
 
-static void forget_process(void *context, const struct process *process)
+static void forget_image(void *context, const struct image *image)
 {
 	struct machine_view *view = context;
 
-	jit_places_forget(view, process);
+	jit_places_forget(view, image);
 	if (view->embedded)
-		embed_forget_process(view->embedded, process->pid, view->latest_time);
+		embed_forget_process(view->embedded, image->pid, view->latest_time);
 }
 
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
 			   struct machine *machine)
 {
 	view_begin(&resolver->host, header, machine);
-	machine->forget_process = forget_process;
-	machine->forget_context = &resolver->host;
+	machine->listener = (struct image_listener){forget_image, &resolver->host};
 }
 
 void resolver_end_stream(struct resolver *resolver)
@@ -61,7 +60,7 @@ void resolver_end_stream(struct resolver *resolver)
 
 	if (!view->machine)
 		return;
-	view->machine->forget_process = NULL;
+	view->machine->listener.forget = NULL;
 	jit_places_free(view);
 	view_end(view);
 }
@@ -109,9 +108,7 @@ static inline uint64_t address_space_version(const struct machine *machine,
 	const struct process *process = context->process;
 
 	if (likely(context->cpumode == PERF_RECORD_MISC_USER))
-		return likely(process && !process->before_exec.mappings.count)
-			       ? process->space.version
-			       : 0;
+		return likely(process && !process->before_exec.root) ? process->space.version : 0;
 	return context->cpumode == PERF_RECORD_MISC_KERNEL ? machine->kernel.version : 0;
 }
 

@@ -66,8 +66,7 @@ static void reset_state(struct machine_view *view, struct binary_state *state,
 		.id = binary->build_id,
 		.path = state->path,
 		.same_path = state->same_path,
-		.may_hold_jit = binary->kind == BINARY_ANONYMOUS ||
-				strncmp(binary->path, "/memfd:", strlen("/memfd:")) == 0,
+		.may_hold_jit = binary_may_hold_jit(binary),
 	};
 }
 
@@ -237,7 +236,7 @@ const struct mapping *view_kernel_mapping(const struct machine_view *view)
 {
 	const struct mapping *first = NULL;
 
-	vector_for_each(mapping, &view->machine->kernel.mappings) {
+	address_space_for_each(mapping, &view->machine->kernel) {
 		const struct binary *binary = mapping->binary;
 
 		if (binary->kind != BINARY_KERNEL)
@@ -261,7 +260,7 @@ struct build_id view_build_id(struct machine_view *view, const struct process *p
 	if (binary->kind == BINARY_KERNEL && kernel)
 		return kernel_running_id(&view->kernels, kernel);
 	if (binary->kind == BINARY_MODULE) {
-		vector_for_each(mapping, &view->machine->kernel.mappings) {
+		address_space_for_each(mapping, &view->machine->kernel) {
 			if (mapping->binary == binary)
 				return module_running_id(&view->kernels, kernel, mapping);
 		}

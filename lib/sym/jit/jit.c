@@ -56,7 +56,7 @@ static long namespace_pid_of(int32_t pid)
 static void search_dump(struct jit *jit, const struct locator *locator,
 			const struct process *process, bool is_local)
 {
-	vector_for_each(mapping, &process->space.mappings) {
+	address_space_for_each(mapping, &process->space) {
 		const struct binary *binary = mapping->binary;
 
 		if (!jit_is_dump_path(binary->path))

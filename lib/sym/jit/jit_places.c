@@ -18,11 +18,11 @@ struct jit_process {
 
 static struct jit_process *state_of(struct machine_view *view, const struct process *process)
 {
-	struct jit_process *state = map_get(&view->jit_processes, process->serial);
+	struct jit_process *state = map_get(&view->jit_processes, process->image->serial);
 
 	if (!state) {
 		state = memory_new(struct jit_process);
-		map_put(&view->jit_processes, process->serial, state);
+		map_put(&view->jit_processes, process->image->serial, state);
 	}
 	return state;
 }
@@ -104,13 +104,13 @@ static void destroy(struct jit_process *state)
 	free(state);
 }
 
-void jit_places_forget(struct machine_view *view, const struct process *process)
+void jit_places_forget(struct machine_view *view, const struct image *image)
 {
-	struct jit_process *state = map_get(&view->jit_processes, process->serial);
+	struct jit_process *state = map_get(&view->jit_processes, image->serial);
 
 	if (state) {
 		destroy(state);
-		map_remove(&view->jit_processes, process->serial);
+		map_remove(&view->jit_processes, image->serial);
 	}
 }
 

@@ -234,7 +234,7 @@ static void try_process(struct search *search, const struct process *process)
 
 	if (!process || process->pid <= 0 || !locator_sees_processes(search->locator))
 		return;
-	vector_for_each(mapping, &process->space.mappings) {
+	address_space_for_each(mapping, &process->space) {
 		if (mapping->binary != binary || is_done(search))
 			continue;
 
