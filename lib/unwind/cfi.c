@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "elf/call_insn.h"
+
 /* A rule under construction, with storage for its locations and expressions. */
 struct rule_builder {
 	struct rule rule;
@@ -177,13 +179,28 @@ static bool build_rule(struct rule_builder *builder, struct cfi *cfi, struct obj
 	return true;
 }
 
+static bool follows_no_call(struct object *object, uint64_t offset)
+{
+	Elf *elf = object_elf(object);
+	unsigned machine = object->main->header.e_machine;
+	struct code code;
+
+	return elf && call_insn_is_supported(machine) && find_code(elf, offset, &code) &&
+	       code.at >= LONGEST_CALL &&
+	       !call_insn_ends(machine, code.section.data + code.at - LONGEST_CALL);
+}
+
 void cfi_compile(struct cfi *cfi, struct object *object, const struct arch *arch, uint64_t offset,
 		 struct buffer *out)
 {
 	struct rule_builder builder;
 
 	builder.operation_count = 0;
-	if (!build_rule(&builder, cfi, object, arch, offset))
+	if (offset & CFI_RETURN_SITE)
+		builder.rule = (struct rule){
+			.flags = follows_no_call(object, offset & ~CFI_RETURN_SITE) ? 0
+										    : RULE_ABSENT};
+	else if (!build_rule(&builder, cfi, object, arch, offset))
 		builder.rule = (struct rule){.flags = RULE_ABSENT};
 	rule_encode(&builder.rule, out);
 }

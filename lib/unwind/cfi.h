@@ -9,6 +9,12 @@
 #include "unwind/arch.h"
 
 /* A zeroed one is ready for use. Free it before its object. */
+/*
+ * With this bit, an offset is a return address. Its rule ends the stack if no call precedes it, and
+ * is absent otherwise. Like any rule, that answer can be embedded in a stream.
+ */
+#define CFI_RETURN_SITE (1ULL << 63)
+
 struct cfi {
 	bool opened;
 	Dwarf_CFI *eh_frame;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "unwind/cfi.h"
 #include "unwind/frames.h"
 
 #define STEPS_PER_FRAME 256
@@ -254,6 +255,40 @@ static void prefetch(struct span dump)
 		__builtin_prefetch(dump.data + at);
 }
 
+/*
+ * makecontext() and Boost.Context start a fiber by putting a return address on its empty stack. It
+ * follows no call, and has no rule that ends the stack. A guessed address proves nothing.
+ */
+static bool is_fiber_entry(struct walk *walk, size_t depth)
+{
+	const struct raw_frame *frame = &walk->frames.items[depth];
+	const struct mapping *mapping = code_at(walk, frame->pc);
+
+	if (frame->interrupted || !mapping || mapping->binary->kind != BINARY_FILE ||
+	    (follows_record(walk, depth) && !follows_record(walk, depth - 1)) ||
+	    frame->rule == &walk->frames.arch->signal_context ||
+	    (frame->rule && (frame->rule->flags & RULE_SIGNAL)))
+		return false;
+
+	const struct rule *rule =
+		rule_cache_find(walk->unwinder->rules, walk->frames.arch, walk->process, mapping,
+				frame->pc | CFI_RETURN_SITE);
+
+	return rule && !(rule->flags & RULE_ABSENT);
+}
+
+/* The walk may have gone one frame past the entry, by the rule of the code before that address. */
+static size_t end_at_fiber_entry(struct walk *walk, size_t depth)
+{
+	size_t last = depth && !code_at(walk, walk->frames.items[depth].pc) ? depth - 1 : depth;
+
+	if (!is_fiber_entry(walk, last))
+		return depth;
+	walk->frames.items[last].interrupted = true;
+	walk->end = UNWIND_COMPLETE;
+	return last;
+}
+
 static void walk_up(struct walk *walk, size_t limit)
 {
 	struct unwinder *unwinder = walk->unwinder;
@@ -262,6 +297,8 @@ static void walk_up(struct walk *walk, size_t limit)
 
 	while (step(walk, depth) && depth + 1 < limit)
 		depth++;
+	if (walk->end != UNWIND_COMPLETE)
+		depth = end_at_fiber_entry(walk, depth);
 	vector_reserve(&unwinder->addresses, depth + 1);
 	for (size_t i = 0; i <= depth; i++)
 		unwinder->addresses.items[i] = frames[i].pc - !frames[i].interrupted;
