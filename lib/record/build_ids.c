@@ -56,6 +56,9 @@ struct build_id build_id_of_mapping(const struct mmap_record *mapping)
 
 	struct build_id id = elf_segment_build_id(elf);
 
+	/* Go 1.26 leaves the note out of PT_NOTE, so the kernel does not find it either. */
+	if (!id.size)
+		id = elf_build_id(elf);
 	(void)elf_end(elf);
 	if (fd >= 0)
 		(void)close(fd);
