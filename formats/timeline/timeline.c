@@ -87,7 +87,7 @@ static uint64_t interval_of(const struct step *step)
 
 static void read_frames(struct timeline *timeline, const struct event *event)
 {
-	const struct stack *stack = session_stack(timeline->session, LOOKUP_FUNCTIONS);
+	const struct stack *stack = session_stack_from_ip(timeline->session, LOOKUP_FUNCTIONS);
 	bool expand_inlines = session_has_stacks(timeline->session, event);
 
 	timeline->frames.count = 0;

@@ -166,7 +166,7 @@ static void queue_sample(struct consumer *consumer, const struct step *step)
 {
 	struct collector *collector = collector_of(consumer);
 	struct event_state *event = session_event_state(collector->session, step->record.event);
-	const struct stack *stack = session_stack(collector->session, collector->lookup);
+	const struct stack *stack = session_stack_from_ip(collector->session, collector->lookup);
 	uint32_t origin = origin_of(collector, step);
 	struct stack_cache_entry entry = stack_fingerprint(origin, stack);
 	size_t used = collector->queued_frames.count;

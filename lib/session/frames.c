@@ -12,7 +12,28 @@ static inline void find_frame(struct session *session, unsigned cpumode, uint64_
 	resolver_frame(session->resolver, &context, address, false, frame);
 }
 
-const struct stack *session_stack(struct session *session, unsigned lookup)
+static bool chain_may_miss_ip(const struct event *event, const struct step *step)
+{
+	return (event->attr.precise_ip || (step->record.misc & PERF_RECORD_MISC_EXACT_IP) ||
+		event_has_lbr_stacks(event)) &&
+	       event_has(event, PERF_SAMPLE_IP);
+}
+
+const struct stack *session_whole_stack(struct session *session, unsigned lookup, bool from_ip)
+{
+	const struct event *event = session->run->sampled_event;
+	const struct step *step = &session->run->step;
+	const struct process *process = step->thread->process;
+	const struct stack *stack =
+		stack_build(&session->stacks, event, &step->sample, process, lookup);
+
+	if (from_ip && unlikely(chain_may_miss_ip(event, step)))
+		stack_start_at_ip(&session->stacks, &step->sample, process, lookup);
+	return stack;
+}
+
+static inline const struct stack *limited_stack(struct session *session, unsigned lookup,
+						bool from_ip)
 {
 	struct session_private *run = session->run;
 	const struct session_options *options = session->options;
@@ -26,9 +47,8 @@ const struct stack *session_stack(struct session *session, unsigned lookup)
 		return stack;
 	}
 
-	const struct stack *whole = stack_build(&session->stacks, run->sampled_event, &step->sample,
-						step->thread->process,
-						lookup | (options->inlines ? LOOKUP_INLINES : 0));
+	const struct stack *whole = session_whole_stack(
+		session, lookup | (options->inlines ? LOOKUP_INLINES : 0), from_ip);
 
 	if (likely(!options->max_stack || whole->count <= options->max_stack))
 		return whole;
@@ -36,6 +56,16 @@ const struct stack *session_stack(struct session *session, unsigned lookup)
 	*stack = (struct stack){whole->frames, options->max_stack,
 				min_u64(whole->kernel_count, options->max_stack), false};
 	return stack;
+}
+
+const struct stack *session_stack(struct session *session, unsigned lookup)
+{
+	return limited_stack(session, lookup, false);
+}
+
+const struct stack *session_stack_from_ip(struct session *session, unsigned lookup)
+{
+	return limited_stack(session, lookup, true);
 }
 
 struct frame session_ip_frame(struct session *session, unsigned lookup)

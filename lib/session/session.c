@@ -108,9 +108,8 @@ static bool sample_matches(struct session_private *run)
 		return true;
 
 	bool inlines = session->options->inlines && names_given(&selector->selection->symbols);
-	const struct stack *stack = stack_build(&session->stacks, run->sampled_event, &step->sample,
-						step->thread->process,
-						LOOKUP_FUNCTIONS | (inlines ? LOOKUP_INLINES : 0));
+	const struct stack *stack = session_whole_stack(
+		session, LOOKUP_FUNCTIONS | (inlines ? LOOKUP_INLINES : 0), true);
 
 	return selector_matches_frames(selector, stack->frames, stack->count);
 }

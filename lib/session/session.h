@@ -87,6 +87,10 @@ static inline bool session_has_stacks(const struct session *session, const struc
  * of enum lookup_flags; for a real stack, the option `inlines` adds LOOKUP_INLINES.
  */
 const struct stack *session_stack(struct session *session, unsigned lookup);
+/* The same for those who add samples up: the leaf is the ip, even where the chain's is not. */
+const struct stack *session_stack_from_ip(struct session *session, unsigned lookup);
+/* Either of those without the options' limits. */
+const struct stack *session_whole_stack(struct session *session, unsigned lookup, bool from_ip);
 struct frame session_ip_frame(struct session *session, unsigned lookup);
 /* Another address of the current sample, such as a branch target, in user or kernel space. */
 struct frame session_frame_at(struct session *session, uint64_t address, unsigned lookup);

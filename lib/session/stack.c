@@ -60,3 +60,37 @@ const struct stack *stack_build(struct stack_builder *builder, const struct even
 	return stack_of_chain(builder, chain_build(&builder->chains, event, sample, process),
 			      sample, process, lookup);
 }
+
+static bool in_same_function(const struct frame *a, const struct frame *b)
+{
+	return a->place->symbol && a->place->symbol == b->place->symbol &&
+	       a->place->dso == b->place->dso;
+}
+
+void stack_start_at_ip(struct stack_builder *builder, const struct sample *sample,
+		       const struct process *process, unsigned lookup)
+{
+	const struct sample_context site = {process, sample->time, sample->cpumode, lookup};
+	struct stack *stack = &builder->stack;
+	struct frame leaf, *frames = builder->frames.items;
+	bool in_user = sample->cpumode == PERF_RECORD_MISC_USER;
+	/* The chain's part in the ip's own mode. */
+	size_t first = in_user ? stack->kernel_count : 0;
+	size_t end = in_user ? stack->count : stack->kernel_count;
+
+	if (frames->ip == sample->ip)
+		return;
+	resolver_frame(builder->resolver, &site, sample->ip, false, &leaf);
+
+	/* The ip replaces the chain's own leaf, and that one's caller if it has since made a call.
+	 */
+	size_t dropped = min_u64(first + 1, end);
+
+	if (dropped < end && in_same_function(&leaf, &frames[dropped]) &&
+	    !in_same_function(&leaf, &frames[first]))
+		dropped++;
+	memmove(frames + 1, frames + dropped, (stack->count - dropped) * sizeof(*frames));
+	*frames = leaf;
+	stack->count = stack->count + 1 - dropped;
+	stack->kernel_count = in_user ? 0 : stack->kernel_count + 1 - dropped;
+}

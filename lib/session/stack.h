@@ -35,3 +35,9 @@ const struct stack *stack_build(struct stack_builder *builder, const struct even
 const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
 				   const struct sample *sample, const struct process *process,
 				   unsigned lookup);
+/*
+ * Makes the stack that was just built start at the sample's ip. With PEBS or IBS the ip is exact,
+ * but the chain is taken some instructions later; an LBR call stack has only the calls.
+ */
+void stack_start_at_ip(struct stack_builder *builder, const struct sample *sample,
+		       const struct process *process, unsigned lookup);

@@ -73,9 +73,10 @@ static void put_level(uint64_t source, struct buffer *out)
 		"I/O",
 		"Uncached",
 	};
-	static const char *const numbered[] = {NULL,      "L1",  "L2",   "L3",  "L4",  "L5",
-					       "L6",      "L7",  "L8",   "CXL", "I/O", "Any cache",
-					       "LFB/MAB", "RAM", "PMEM", "N/A"};
+	static const char *const numbered[] = {
+		NULL,   "L1",       "L2",  "L3",  "L4",        "L2 MHB",  "Memory-side Cache",
+		"L7",   "Uncached", "CXL", "I/O", "Any cache", "LFB/MAB", "RAM",
+		"PMEM", "N/A"};
 	static const char *const distances[] = {
 		"",
 		"core, same node ",

@@ -1,7 +1,8 @@
 """A script for perf and pscript alike that prints everything its handlers get.
 
 What may rightly differ is left out: the choice among aliases of one address, the bounds that perf
-guesses for a symbol, and the third member of each of `values`, which perf may leave unset.
+guesses for a symbol, the third member of each of `values`, which perf may leave unset, and the keys
+that only a newer perf has.
 """
 import os
 import sys
@@ -22,6 +23,8 @@ def frames(callchain):
 
 def cleaned(event):
     event = dict(event, sample=dict(event["sample"]), callchain=frames(event["callchain"]))
+    for key in "id", "stream_id", "ins_lat":
+        event["sample"].pop(key, None)
     if "values" in event["sample"]:
         event["sample"]["values"] = [(value[0], value[1]) for value in event["sample"]["values"]]
     for key in [key for key in event["sample"] if key.startswith(("addr_d", "addr_sym"))]:

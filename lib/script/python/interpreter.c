@@ -204,6 +204,7 @@ static PyObject *prepare_runtime(struct python *python, const char *path)
 	dict_put(names, KEY("__builtins__"), share(PyEval_GetBuiltins()));
 	dict_put(PyImport_GetModuleDict(), KEY("perf_trace_context"),
 		 context_module_create(python));
+	dict_put(python->globals, KEY("perf_script_context"), share(python->context));
 	if (!run_source(runtime_source, KEY("<pscript>"), names))
 		return NULL;
 	return PyObject_CallMethod(python->runtime, "prepare", "{ssssss}N", "Core", core_source,

@@ -163,6 +163,8 @@ static PyObject *scalars_value(struct python *python, const struct sample_extras
 	PyObject *dict = must(PyDict_New());
 	bool has_weights = event_has(event, PERF_SAMPLE_WEIGHT_STRUCT);
 
+	dict_put(dict, KEY("id"), unsigned_value(sample->id));
+	dict_put(dict, KEY("stream_id"), unsigned_value(sample->stream_id));
 	dict_put(dict, KEY("pid"), signed_value(sample->pid));
 	dict_put(dict, KEY("tid"), signed_value(sample->tid));
 	dict_put(dict, KEY("cpu"), unsigned_value((uint32_t)sample->cpu));
@@ -174,6 +176,8 @@ static PyObject *scalars_value(struct python *python, const struct sample_extras
 	put_counters(dict, event, extras->read);
 	dict_put(dict, KEY("weight"),
 		 unsigned_value(has_weights ? (uint32_t)extras->weight : extras->weight));
+	dict_put(dict, KEY("ins_lat"),
+		 unsigned_value(has_weights ? (uint16_t)(extras->weight >> 32) : 0));
 	dict_put(dict, KEY("transaction"), unsigned_value(extras->transaction));
 	put_data_source(python, dict,
 			event_has(event, PERF_SAMPLE_DATA_SRC) ? extras->data_src : DATA_SRC_NONE);
