@@ -44,6 +44,9 @@ static void put_cell(struct buffer *out, const struct cell *cell)
 	case CELL_COUNT:
 		text_decimal(out, cell->count, 0);
 		break;
+	case CELL_DURATION:
+		text_duration(out, cell->count);
+		break;
 	case CELL_ID:
 		text_signed(out, (int64_t)cell->count, 0);
 		break;
@@ -183,6 +186,8 @@ static void put_json_member(struct buffer *out, const struct cell *cell)
 	buffer_put_byte(out, ':');
 	if (is_text(cell))
 		text_json(out, span_of_string(cell->text));
+	else if (cell->kind == CELL_DURATION)
+		text_decimal(out, cell->count, 0);
 	else if (cell->kind == CELL_COUNT || cell->kind == CELL_ID)
 		put_cell(out, cell);
 	else

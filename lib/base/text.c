@@ -109,6 +109,18 @@ void text_hex_bytes(struct buffer *out, struct span bytes)
 		put_hex(out, bytes.data[i], 2, '0');
 }
 
+void text_duration(struct buffer *out, uint64_t ns)
+{
+	static const char *const units[] = {"ns", "us", "ms", "s"};
+	double value = (double)ns;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		value /= 1000;
+	text_format(out, "%.*f %s", unit ? (value < 99.95) + (value < 9.995) : 0, value,
+		    units[unit]);
+}
+
 void text_format(struct buffer *out, const char *format, ...)
 {
 	for (size_t room = 128;;) {

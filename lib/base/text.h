@@ -15,6 +15,8 @@ void text_decimal_zeros(struct buffer *out, uint64_t value, unsigned width);
 void text_hex(struct buffer *out, uint64_t value, unsigned width);
 void text_hex_zeros(struct buffer *out, uint64_t value, unsigned width);
 void text_hex_bytes(struct buffer *out, struct span bytes);
+/* Three digits and a unit, as in "850 ns", "12.3 ms" or "4000 s". */
+void text_duration(struct buffer *out, uint64_t ns);
 /* For cold paths. */
 void text_format(struct buffer *out, const char *format, ...) PRINTF_LIKE(2, 3);
 

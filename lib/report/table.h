@@ -13,9 +13,10 @@ enum cell_kind {
 	CELL_CHANGE, /* percentage points, with a sign */
 	CELL_POINTS,
 	CELL_COUNT,
-	CELL_ID,   /* signed */
-	CELL_WORD, /* our own text */
-	CELL_NAME, /* text from a recording */
+	CELL_DURATION, /* nanoseconds, in `count`; people see three digits and a unit */
+	CELL_ID,       /* signed */
+	CELL_WORD,     /* our own text */
+	CELL_NAME,     /* text from a recording */
 };
 
 struct cell {
@@ -46,6 +47,12 @@ static inline void table_count(struct table *table, const char *key, const char 
 			       uint64_t count)
 {
 	vector_push(&table->cells, (struct cell){key, title, CELL_COUNT, .count = count});
+}
+
+static inline void table_duration(struct table *table, const char *key, const char *title,
+				  uint64_t ns)
+{
+	vector_push(&table->cells, (struct cell){key, title, CELL_DURATION, .count = ns});
 }
 
 static inline void table_name(struct table *table, const char *key, const char *title,
