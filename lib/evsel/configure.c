@@ -5,6 +5,7 @@
 #include "base/diag.h"
 #include "evsel/evsel.h"
 #include "evsel/probes.h"
+#include "evsel/topdown.h"
 #include "sys/perf_event.h"
 
 #define DEFAULT_FREQUENCY 4000
@@ -95,6 +96,8 @@ static bool set_stack_dump(struct evsel *evsel, const struct sampling *sampling)
 	attr->sample_regs_user = UNWIND_REGISTERS;
 	attr->sample_stack_user =
 		evsel->config->own.stack_size ?: sampling->stack_size ?: DEFAULT_STACK_SIZE;
+	evsel->trims_stacks =
+		(evsel->config->own.stack_size ? &evsel->config->own : sampling)->trims_stacks;
 	attr->exclude_callchain_user = 1;
 	if (!attr->sample_regs_user)
 		diag_fail("%s: no stack dumps on this architecture; use --call-graph fp",
@@ -149,6 +152,21 @@ static bool set_call_graph(struct evsel *evsel, const struct sampling *sampling)
 	return true;
 }
 
+/*
+ * With a fixed period, Intel's driver leaves precise samples in the CPU's buffer until it is full,
+ * which can be many rounds later. It does not if the event asks for a wake-up every so many
+ * samples.
+ */
+static void prevent_pebs_batches(struct perf_event_attr *attr)
+{
+#if defined(__x86_64__) || defined(__i386__)
+	if (attr->precise_ip && !attr->freq && !attr->aux_output)
+		attr->wakeup_events = INT32_MAX;
+#else
+	(void)attr;
+#endif
+}
+
 static bool configure_sampler(struct evsel *evsel, const struct sampling *sampling)
 {
 	struct perf_event_attr *attr = &evsel->attr;
@@ -165,6 +183,7 @@ static bool configure_sampler(struct evsel *evsel, const struct sampling *sampli
 	}
 	set_rate(evsel, sampling);
 	set_fields(evsel, sampling);
+	prevent_pebs_batches(attr);
 	return set_call_graph(evsel, sampling);
 }
 
@@ -183,16 +202,31 @@ static void configure_counter(struct evsel *evsel)
 	}
 }
 
-/* Under :S only the leader samples, and readers make the members' samples from its values. */
-static void follow_leader(struct perf_event_attr *member, const struct perf_event_attr *leader)
+/* Under :S only one event samples, and readers make the others' samples from its values. */
+static void follow_sampler(struct evlist *list, size_t index)
 {
-	member->freq = 0;
-	member->sample_period = 0;
-	member->inherit = leader->inherit;
-	member->sample_type = leader->sample_type;
-	member->read_format = leader->read_format;
-	member->branch_sample_type = leader->branch_sample_type;
-	member->sample_regs_user = leader->sample_regs_user;
+	struct evsel *evsels = list->evsels.items;
+	int leader = evsels[index].leader;
+
+	if (leader < 0 || !evsels[leader].config->reads_values)
+		return;
+
+	struct perf_event_attr *attr = &evsels[index].attr;
+	struct perf_event_attr *sampler = &evsels[group_sampler(list, (size_t)leader)].attr;
+
+	sampler->inherit = 0;
+	sampler->sample_type |= PERF_SAMPLE_READ;
+	sampler->read_format |= PERF_FORMAT_GROUP;
+	if (attr == sampler)
+		return;
+	attr->freq = 0;
+	attr->sample_period = 0;
+	attr->wakeup_events = 0;
+	attr->inherit = 0;
+	attr->sample_type = sampler->sample_type;
+	attr->read_format = sampler->read_format;
+	attr->branch_sample_type = sampler->branch_sample_type;
+	attr->sample_regs_user = sampler->sample_regs_user;
 }
 
 static bool configure_evsel(struct evlist *list, size_t index, const struct sampling *sampling)
@@ -215,11 +249,7 @@ static bool configure_evsel(struct evlist *list, size_t index, const struct samp
 	}
 	if (evsel->config->max_precision)
 		attr->precise_ip = 3;
-	if (!configure_sampler(evsel, sampling))
-		return false;
-	if (is_member && list->evsels.items[evsel->leader].config->reads_values)
-		follow_leader(attr, &list->evsels.items[evsel->leader].attr);
-	return true;
+	return configure_sampler(evsel, sampling);
 }
 
 static size_t count_timed(const struct evlist *list)
@@ -276,7 +306,12 @@ static void add_side_band(struct evlist *list, const struct sampling *sampling)
 					       ? &add_dummy(list, sampling)->attr
 					       : &list->evsels.items[0].attr;
 
-	attr->mmap = attr->mmap2 = attr->build_id = 1;
+	attr->mmap = attr->mmap2 = 1;
+	/*
+	 * Some kernels leave the build-id flag set for the next listener, which can crash its perf.
+	 * A CPU-wide event comes before every task's, so the recorder reads those ids by itself.
+	 */
+	attr->build_id = !sampling->per_cpu;
 	attr->comm = attr->comm_exec = attr->task = 1;
 	attr->ksymbol = attr->bpf_event = 1;
 	attr->context_switch = sampling->switch_events;
@@ -327,6 +362,8 @@ bool evlist_configure(struct evlist *list, const struct sampling *sampling)
 			return false;
 	}
 	if (!sampling->counting) {
+		for (size_t i = 0; i < list->evsels.count; i++)
+			follow_sampler(list, i);
 		if (count_timed(list) && count_timed(list) < list->evsels.count)
 			diag_warn(
 				"samples with time=0 cannot be ordered among the other events, so "

@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/vector.h"
 #include "stream/wire.h"
+#include "sys/perf_event.h"
 
 enum call_graph {
 	CALL_GRAPH_NONE,
@@ -24,7 +25,8 @@ struct sampling {
 	uint64_t frequency, period; /* -F, -c */
 	enum call_graph call_graph;
 	uint32_t stack_size, max_stack;
-	uint64_t branch_filter;                   /* -b, -j: a branch_sample_type */
+	bool trims_stacks;      /* dwarf,max: the recorder removes the unused part of each dump */
+	uint64_t branch_filter; /* -b, -j: a branch_sample_type */
 	bool data_addresses, weights, sample_cpu; /* -d, -W, --sample-cpu */
 	bool all_user, all_kernel;                /* for events without :u or :k */
 	bool user_callchains, kernel_callchains;  /* keep only that part of a call chain */
@@ -51,6 +53,7 @@ struct evsel {
 	const char *unit;   /* or NULL */
 	double scale;       /* or 0 */
 	int leader;         /* index of its group's leader, itself included; -1 outside a group */
+	bool trims_stacks;  /* as in struct sampling */
 	struct event_config *config; /* private to lib/evsel */
 };
 
@@ -80,6 +83,10 @@ void evlist_free(struct evlist *list);
  */
 int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_fd,
 		unsigned long flags);
+
+/* Opens an evsel that has been open before, with its filter. Tries no fallback and reports nothing.
+ */
+int evsel_reopen(const struct evsel *evsel, struct open_args args);
 
 /* --list: appends the events or probes that match `pattern`, or all events if it is NULL. */
 bool evsel_list_available(const char *pattern, struct buffer *out);

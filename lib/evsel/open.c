@@ -101,6 +101,17 @@ static bool flip_guest(const struct open_error *failure)
 	       !failure->evsel->config->chose_guest && adopt_if_accepted(failure, attr);
 }
 
+/* Only a hardware PMU can sample the vector length; the others answer EOPNOTSUPP. */
+static bool drop_vector_length(const struct open_error *failure)
+{
+	struct perf_event_attr attr = failure->evsel->attr;
+
+	if (failure->error != EOPNOTSUPP || !(attr.sample_regs_user & SVE_WIDTH_REGISTER))
+		return false;
+	attr.sample_regs_user &= ~SVE_WIDTH_REGISTER;
+	return adopt_if_accepted(failure, attr);
+}
+
 static bool lower_precision(const struct open_error *failure)
 {
 	struct evsel *evsel = failure->evsel;
@@ -141,8 +152,9 @@ static bool fall_back_to_clock(const struct open_error *failure)
 static bool try_fallbacks(const struct open_error *failure)
 {
 	static fallback *const fallbacks[] = {
-		keep_to_user_space, drop_missing_feature, lower_rate,         lower_depth,
-		flip_guest,         lower_precision,      let_cpu_select_pmu, fall_back_to_clock,
+		keep_to_user_space, drop_missing_feature, lower_rate,
+		lower_depth,        drop_vector_length,   flip_guest,
+		lower_precision,    let_cpu_select_pmu,   fall_back_to_clock,
 	};
 
 	if (failure->error == EMFILE)
@@ -219,6 +231,26 @@ static int open_with_fallbacks(struct open_error *failure)
 	return fd;
 }
 
+static bool set_filter(const struct evsel *evsel, int fd)
+{
+	return !evsel->filter || ioctl(fd, PERF_EVENT_IOC_SET_FILTER, evsel->filter) == 0;
+}
+
+int evsel_reopen(const struct evsel *evsel, struct open_args args)
+{
+	struct perf_event_attr attr = evsel->attr;
+
+	if (attr.freq)
+		attr.sample_freq = min_u64(attr.sample_freq, perf_event_max_sample_rate());
+
+	int fd = perf_event_open(&attr, args);
+
+	if (fd < 0 || set_filter(evsel, fd))
+		return fd;
+	(void)close(fd);
+	return -1;
+}
+
 int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_fd,
 		unsigned long flags)
 {
@@ -226,7 +258,7 @@ int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_f
 	struct open_error failure = {list, evsel, {pid, cpu, group_fd, flags}, 0};
 	int fd = open_with_fallbacks(&failure);
 
-	if (fd >= 0 && evsel->filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, evsel->filter) < 0) {
+	if (fd >= 0 && !set_filter(evsel, fd)) {
 		failure.error = errno;
 		open_error_explain_filter(&failure);
 		(void)close(fd);

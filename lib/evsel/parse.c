@@ -10,6 +10,7 @@
 #include "evsel/probes.h"
 #include "evsel/resolve.h"
 #include "evsel/terms.h"
+#include "evsel/topdown.h"
 #include "stream/generic_events.h"
 
 #define NAME_STOPS ",{}/: \t"
@@ -207,8 +208,10 @@ bool evlist_parse(struct evlist *list, const char *spec)
 	do
 		parsed = parse_item(&parser);
 	while (parsed && accept(&parser, ','));
-	if (parsed && (accept(&parser, '\0') || expected(&parser, "a comma")))
+	if (parsed && (accept(&parser, '\0') || expected(&parser, "a comma"))) {
+		topdown_regroup(list, first);
 		return true;
+	}
 	evlist_remove(list, first, list->evsels.count);
 	return false;
 }

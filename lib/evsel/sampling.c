@@ -36,8 +36,11 @@ const char *sampling_parse_stack_size(struct sampling *sampling, const char *arg
 {
 	uint64_t size;
 
-	if (!parse_number(argument, &size) || !size || size > RECORD_MAX_SIZE)
-		return "expected a stack size from 8 to 65528 bytes";
+	sampling->trims_stacks = !strcmp(argument, "max");
+	if (sampling->trims_stacks)
+		size = RECORD_MAX_SIZE;
+	else if (!parse_number(argument, &size) || !size || size > RECORD_MAX_SIZE)
+		return "expected a stack size from 8 to 65528 bytes, or max";
 	sampling->stack_size = (uint32_t)round_up_8(size);
 	return NULL;
 }
@@ -77,7 +80,7 @@ const char *sampling_parse_call_graph(void *target, const char *argument)
 		return sampling_parse_max_stack(sampling, comma + 1);
 	if (mode && mode->value == CALL_GRAPH_DWARF)
 		return sampling_parse_stack_size(sampling, comma + 1);
-	return "expected fp[,DEPTH], dwarf[,SIZE] or lbr";
+	return "expected fp[,DEPTH], dwarf[,SIZE], dwarf,max or lbr";
 }
 
 const char *sampling_parse_branch_filter(void *target, const char *argument)

@@ -16,6 +16,29 @@ struct open_args {
 /* In sample_regs_user on arm64: frames that hold SVE vectors cannot be unwound without it. */
 #define SVE_WIDTH_REGISTER (1ULL << 46)
 
+/* The bits of the stack pointer and the program counter in sample_regs_user. */
+#if defined(__aarch64__)
+enum {
+	SP_REGISTER = 31,
+	PC_REGISTER = 32
+};
+#elif defined(__arm__)
+enum {
+	SP_REGISTER = 13,
+	PC_REGISTER = 15
+};
+#elif defined(__riscv)
+enum {
+	SP_REGISTER = 2,
+	PC_REGISTER = 0
+};
+#else
+enum {
+	SP_REGISTER = 7,
+	PC_REGISTER = 8
+};
+#endif
+
 /* On failure, returns -1 and sets errno. */
 int perf_event_open(const struct perf_event_attr *attr, struct open_args args);
 /* Opens the event without letting it count, and closes it. Returns 0 or the errno. */
