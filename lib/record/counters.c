@@ -75,6 +75,7 @@ static bool open_counter(struct counters *counters, size_t first,
 	if (!identified)
 		diag_fail("%s: cannot get the event's id: %s", planned_evsel(planned)->name,
 			  strerror(errno));
+	counter.kernel_id = counter.id;
 	vector_push(&counters->all, counter);
 	return identified;
 }
@@ -287,24 +288,57 @@ bool counters_toggle(const struct counters *counters, const char *name, bool on)
 	return found;
 }
 
+int counter_reopen(const struct counters *counters, struct counter *counter, bool has_ring)
+{
+	const struct planned_event *planned = counter->planned;
+	struct open_args args = {planned->cgroup_fd, counter->cpu, -1,
+				 planned->cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0};
+	uint64_t id;
+
+	if (planned_is_group_member(planned))
+		args.group_fd = leader_fd(counters, 0, planned, counter->cpu);
+
+	int fd = evsel_reopen(planned_evsel(planned), args);
+
+	if (fd < 0)
+		return errno;
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0 ||
+	    (has_ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, counter->fd) != 0)) {
+		int error = errno;
+
+		(void)close(fd);
+		return error;
+	}
+	/* The ring's mapping may keep the old event alive. */
+	(void)ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
+	(void)counter_read(counter, &counter->carried);
+	(void)close(counter->fd);
+	counter->fd = fd;
+	counter->kernel_id = id;
+	if (counter->on)
+		send_toggle(counter);
+	return 0;
+}
+
 bool counter_read(const struct counter *counter, struct counter_reading *reading)
 {
-	const struct evsel *evsel = planned_evsel(counter->planned);
-	uint64_t format = evsel->attr.read_format;
+	uint64_t format = planned_attr(counter->planned)->read_format;
 	uint8_t bytes[MAX_READ_SIZE];
 	ssize_t size = read(counter->fd, bytes, sizeof(bytes));
 	struct cursor cursor = cursor_over(span_of(bytes, size > 0 ? (size_t)size : 0));
 	struct read_values values = read_values_parse(&cursor, format);
-	size_t place = 0;
+	const struct counter_reading carried = counter->carried;
 
-	if (format & PERF_FORMAT_GROUP && evsel->leader >= 0)
-		place = counter->planned->index - (size_t)evsel->leader;
-	if (cursor.failed || place >= values.count)
-		return false;
+	/* A group falls apart when its CPU goes offline, so a member's place in it can change. */
+	for (size_t i = 0; !cursor.failed && i < values.count; i++) {
+		struct read_value value = read_values_at(&values, i);
 
-	struct read_value value = read_values_at(&values, place);
-
-	*reading = (struct counter_reading){value.value, values.time_enabled, values.time_running,
-					    value.lost};
-	return true;
+		if (format & PERF_FORMAT_GROUP && value.id != counter->kernel_id)
+			continue;
+		*reading = (struct counter_reading){
+			carried.value + value.value, carried.time_enabled + values.time_enabled,
+			carried.time_running + values.time_running, carried.lost + value.lost};
+		return true;
+	}
+	return false;
 }

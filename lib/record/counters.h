@@ -17,11 +17,12 @@ struct counter_reading {
 };
 
 struct counter {
-	int fd, cpu, tid; /* -1: any */
-	uint64_t id;
+	int fd, cpu, tid;       /* -1: any */
+	uint64_t id, kernel_id; /* in the stream, and of `fd`; they differ once it is reopened */
 	const struct planned_event *planned;
 	uint64_t lost;                   /* how much of its loss is in the stream already */
 	struct counter_reading baseline; /* with --stat: what it counted during the attach */
+	struct counter_reading carried;  /* the totals of the descriptors that `fd` replaced */
 	bool on;                         /* the state set by the last toggle */
 	uint8_t repeats_owed;            /* how many more times to send that toggle */
 };
@@ -47,5 +48,7 @@ void counters_toggle_trackers(const struct counters *counters, bool on);
 bool counters_toggle(const struct counters *counters, const char *name, bool on);
 /* Sends the latest toggles once more. Returns whether any needs further repeats. */
 bool counters_repeat_toggles(const struct counters *counters);
+/* Gives a per-CPU counter a new descriptor, in the same state and ring. Returns 0 or an errno. */
+int counter_reopen(const struct counters *counters, struct counter *counter, bool has_ring);
 /* False if the kernel gives no reading, as for a pinned event that could not be scheduled. */
 bool counter_read(const struct counter *counter, struct counter_reading *reading);

@@ -1,14 +1,17 @@
 #include "record/drain.h"
 
 #include <sys/mman.h>
+#include <time.h>
 
 #include "base/io.h"
 #include "record/build_ids.h"
 #include "record/dedup.h"
+#include "record/gaps.h"
 #include "record/known_tasks.h"
 #include "record/lost.h"
 #include "record/off_cpu.h"
 #include "record/overwrite.h"
+#include "record/stack_dumps.h"
 
 /* The kernel timestamps a record before it writes it. Longer rounds tolerate a longer gap. */
 #define ROUND_INTERVAL (25 * NS_PER_MS)
@@ -17,6 +20,7 @@
 
 struct ring_state {
 	uint64_t newest;
+	uint64_t last_before_overflow;
 	bool overflowed;  /* since its counters' lost counts were last read */
 	bool nearly_full; /* when it was last emptied */
 };
@@ -28,10 +32,13 @@ struct drain {
 	struct ring_state *states; /* by ring */
 	struct queue *queue;
 	struct known_tasks tasks;
+	const struct reopener *reopener;
+	gap_list gaps;
+	struct stack_dumps stack_dumps;
 	struct dedup *dedup;
 	struct off_cpu *off_cpu;
 	struct overwrite *overwrite; /* NULL unless every sample goes to a backward ring */
-	bool has_backward_rings, skips_samples;
+	bool has_backward_rings, skips_samples, trims_stacks;
 
 	struct buffer batch;       /* from one ring */
 	struct buffer synthesized; /* queued ahead of the batch */
@@ -46,7 +53,8 @@ struct drain {
 };
 
 struct drain *drain_create(const struct record_plan *plan, const struct counters *counters,
-			   const struct record_preamble *preamble, const ring_set *rings)
+			   const struct record_preamble *preamble, const ring_set *rings,
+			   const struct reopener *reopener)
 {
 	struct drain *drain = memory_new(struct drain);
 	bool streams = false;
@@ -54,6 +62,9 @@ struct drain *drain_create(const struct record_plan *plan, const struct counters
 	drain->preamble = preamble;
 	drain->header = &preamble->header;
 	drain->rings = rings;
+	drain->reopener = reopener;
+	vector_for_each(planned, &plan->events)
+		drain->trims_stacks |= planned_evsel(planned)->trims_stacks;
 	drain->states = memory_zeroed(rings->count, sizeof(*drain->states));
 	known_tasks_init(&drain->tasks, plan, preamble->settings, drain->header->events.items[0]);
 	vector_for_each(ring, rings) {
@@ -76,6 +87,8 @@ void drain_destroy(struct drain *drain)
 	if (!drain)
 		return;
 	known_tasks_free(&drain->tasks);
+	vector_free(&drain->gaps);
+	stack_dumps_free(&drain->stack_dumps);
 	dedup_destroy(drain->dedup);
 	off_cpu_destroy(drain->off_cpu);
 	overwrite_destroy(drain->overwrite);
@@ -95,14 +108,17 @@ static void push(struct drain *drain, struct buffer *records)
 }
 
 /*
- * The kernel gives no build id for the vDSO, for a file whose first page is not in memory, or
- * before Linux 5.12. We patch the MMAP2, because with a separate BUILD_ID record stock perf loses
- * the vDSO's symbols.
+ * The kernel gives no build id to CPU-wide events, which do not ask, nor for the vDSO, for a file
+ * whose first page is not in memory, or before Linux 5.12. We patch the MMAP2, because with a
+ * separate BUILD_ID record stock perf loses the vDSO's symbols.
  */
-static void complete_build_id(const struct record *record, uint8_t *data)
+static void complete_build_id(struct record *record, uint8_t *data)
 {
 	struct mmap_record mapping;
 
+	/* Some kernels leave the flag set after they have served a listener that did ask. */
+	if (!record->event->attr.build_id)
+		record_set_misc(data, record->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID);
 	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID || !mmap_parse(record, &mapping) ||
 	    !(mapping.protection & PROT_EXEC))
 		return;
@@ -112,8 +128,7 @@ static void complete_build_id(const struct record *record, uint8_t *data)
 
 	if (!id.size)
 		return;
-	store_u16(data + offsetof(struct perf_event_header, misc),
-		  record->misc | PERF_RECORD_MISC_MMAP_BUILD_ID);
+	record_set_misc(data, record->misc | PERF_RECORD_MISC_MMAP_BUILD_ID);
 	store_u32(identity, 0);
 	identity[0] = id.size;
 	memcpy(identity + 4, id.bytes, BUILD_ID_MAX);
@@ -126,12 +141,31 @@ static struct ring_state *state_of(const struct drain *drain, const struct ring 
 
 static void collect_loss(struct drain *drain, const struct ring *ring)
 {
-	state_of(drain, ring)->overflowed = false;
+	struct ring_state *state = state_of(drain, ring);
+	uint64_t side_band_before = drain->lost.side_band;
+
 	lost_collect(&drain->lost, ring, drain->newest, &drain->synthesized);
+	if (drain->lost.side_band != side_band_before)
+		gaps_open(&drain->gaps,
+			  state->overflowed ? state->last_before_overflow : state->newest);
+	state->overflowed = false;
 }
 
-/* Handles a LOST record. Returns false if the counters' exact counts will replace it. */
-static bool note_overflow(struct drain *drain, const struct ring *ring, const struct record *record)
+/* The ring may have dropped records after its newest one. */
+static void note_overflow(struct drain *drain, const struct ring *ring)
+{
+	struct ring_state *state = state_of(drain, ring);
+
+	if (!state->overflowed)
+		state->last_before_overflow = state->newest;
+	state->overflowed = lost_is_per_counter(ring);
+	if (!state->overflowed && ring->kind == RING_SIDE_BAND)
+		gaps_open(&drain->gaps, state->newest);
+}
+
+/* Returns false if the counters' exact counts will replace the record. */
+static bool take_lost_record(struct drain *drain, const struct ring *ring,
+			     const struct record *record, uint8_t *data)
 {
 	struct ring_state *state = state_of(drain, ring);
 	struct lost_record lost;
@@ -139,10 +173,24 @@ static bool note_overflow(struct drain *drain, const struct ring *ring, const st
 	if (drain->off_cpu && ring->kind == RING_SAMPLES)
 		off_cpu_note_loss(drain->off_cpu, state->newest, record_time(record));
 	drain->lost.may_have_overflowed = true;
-	state->overflowed = lost_is_per_counter(ring);
-	if (!state->overflowed && lost_parse(record, &lost))
+	note_overflow(drain, ring);
+	if (state->overflowed)
+		return false;
+	if (lost_parse(record, &lost))
 		lost_add(&drain->lost, ring->counters.items[0], lost.count);
-	return !state->overflowed;
+	if (ring->kind == RING_SIDE_BAND)
+		record_set_misc(data, MISC_LOST_SIDE_BAND);
+	return true;
+}
+
+static void unname_if_in_gap(struct drain *drain, const struct record *record)
+{
+	int pid = gaps_unname(&drain->gaps, record, drain->header->events.items[0],
+			      &drain->synthesized);
+
+	/* Its FORK may be among the lost records, and its parent may be gone. */
+	if (pid && gaps_are_open(&drain->gaps))
+		known_tasks_add(&drain->tasks, pid);
 }
 
 /* Returns whether the record, whose bytes are at `data`, goes on to the queue. */
@@ -151,16 +199,22 @@ static bool process_record(struct drain *drain, const struct ring *ring, struct 
 {
 	if (unlikely(drain->skips_samples) && record->type == PERF_RECORD_SAMPLE)
 		return false;
+	if (unlikely(drain->reopener->by_kernel_id.count))
+		reopener_restore(drain->reopener, record, data);
 	if (unlikely(drain->dedup) && dedup_is_duplicate(drain->dedup, record))
 		return false;
 	if (unlikely(drain->preamble->folds_ids))
-		record_preamble_fold_ids(record, data);
-	if (unlikely(drain->tasks.watches_cgroup))
+		record_set_id(record, data, record->event->ids.items[0]);
+	if (unlikely(drain->tasks.watches_cgroup || record->type != PERF_RECORD_SAMPLE))
 		known_tasks_watch(&drain->tasks, record, &drain->synthesized);
-	if (record->type == PERF_RECORD_LOST && !note_overflow(drain, ring, record))
+	if (record->type == PERF_RECORD_LOST && !take_lost_record(drain, ring, record, data))
 		return false;
 	if (record->type == PERF_RECORD_MMAP2)
 		complete_build_id(record, data);
+	if (unlikely(drain->gaps.count))
+		unname_if_in_gap(drain, record);
+	if (unlikely(drain->trims_stacks))
+		stack_dumps_trim(&drain->stack_dumps, record, data);
 	if (unlikely(drain->off_cpu) && off_cpu_consume(drain->off_cpu, record))
 		return false;
 	drain->samples += record->type == PERF_RECORD_SAMPLE;
@@ -187,7 +241,7 @@ static void process_ring(struct drain *drain, struct ring *ring)
 	uint8_t *end = drain->batch.data + start;
 	struct span rest = span_of(end, drain->batch.size - start);
 
-	state->nearly_full = rest.size > ring->size - ring->size / 8;
+	state->nearly_full = ring->peak > ring->size - ring->size / 8;
 	drain->lost.may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
 	while (header_next_record(drain->header, &rest, &record)) {
 		if (unlikely(!record.event))
@@ -201,6 +255,9 @@ static void process_ring(struct drain *drain, struct ring *ring)
 	}
 	drain->batch.size = (size_t)(end - drain->batch.data);
 	drain->newest = max_u64(drain->newest, state->newest);
+	/* The LOST record comes only with the next record, and samples need their names now. */
+	if (state->nearly_full && ring->kind == RING_SIDE_BAND)
+		note_overflow(drain, ring);
 }
 
 static void log_synthesized(struct drain *drain)
@@ -220,13 +277,14 @@ static void push_synthesized(struct drain *drain)
 	push(drain, &drain->synthesized);
 }
 
-void drain_describe_tasks(struct drain *drain, int workload_pid)
+/* Frees `pids`. With a `time` of 0, readers apply the records at once. */
+static void describe(struct drain *drain, number_set *pids, uint64_t time)
 {
-	number_set pids = {0};
+	vector_for_each(pid, pids) {
+		size_t start = drain->synthesized.size;
 
-	known_tasks_list(&drain->tasks, workload_pid, &pids, &drain->synthesized);
-	vector_for_each(pid, &pids) {
 		known_tasks_describe(&drain->tasks, *pid, &drain->synthesized);
+		encode_set_time(&drain->synthesized, start, drain->header->events.items[0], time);
 		/* On a large machine, the side-band rings would overflow during this loop. */
 		vector_for_each(ring, drain->rings) {
 			if (ring->kind != RING_SIDE_BAND)
@@ -236,7 +294,43 @@ void drain_describe_tasks(struct drain *drain, int workload_pid)
 		}
 	}
 	task_scan_reset(&drain->tasks.scan);
-	vector_free(&pids);
+	vector_free(pids);
+}
+
+void drain_describe_tasks(struct drain *drain, int workload_pid)
+{
+	number_set pids = {0};
+
+	known_tasks_list(&drain->tasks, workload_pid, &pids, &drain->synthesized);
+	describe(drain, &pids, 0);
+}
+
+uint64_t drain_now(struct drain *drain)
+{
+	const struct sampling *sampling = &drain->preamble->settings->sampling;
+	struct timespec now = {0};
+
+	if (sampling->use_clock)
+		(void)clock_gettime(sampling->clock, &now);
+
+	uint64_t time = sampling->use_clock ? timespec_ns(now) : perf_clock_now();
+
+	drain->clock = max_u64(max_u64(drain->clock, drain->newest), time);
+	drain->clock_read_at = monotonic_ns();
+	return drain->clock;
+}
+
+void drain_describe_again(struct drain *drain, uint64_t time)
+{
+	number_set pids = {0};
+
+	gaps_close(&drain->gaps, time);
+	known_tasks_list_again(&drain->tasks, &pids);
+	describe(drain, &pids, time);
+	if (drain->preamble->settings->sampling.cgroups)
+		synthesize_cgroups(drain->header->events.items[0], &drain->synthesized);
+	push_synthesized(drain);
+	push(drain, &drain->batch);
 }
 
 void drain_skip_samples(struct drain *drain)
@@ -335,6 +429,8 @@ void drain_pass(struct drain *drain)
 		return;
 	load_heads(drain);
 	empty_forward_rings(drain);
+	if (gaps_are_open(&drain->gaps))
+		drain_describe_again(drain, drain_now(drain));
 	if (drain->overwrite) {
 		overwrite_trim_log(drain->overwrite, &drain->batch);
 		push(drain, &drain->batch);

@@ -2,7 +2,8 @@
  * Moves records from the rings to the queue.
  *
  * On the way it fills in missing build ids, counts lost records, and passes records through
- * dedup.h, off_cpu.h and overwrite.h where those apply. It also writes FINISHED_ROUND. A reader
+ * reopen.h, dedup.h, gaps.h, stack_dumps.h, off_cpu.h and overwrite.h where those apply.
+ * It also writes FINISHED_ROUND. A reader
  * releases a record only at the second FINISHED_ROUND after it, so two follow the last data and an
  * idle recording still prints promptly.
  */
@@ -10,15 +11,21 @@
 
 #include "record/preamble.h"
 #include "record/queue.h"
+#include "record/reopen.h"
 #include "record/ring.h"
 
 struct drain;
 
 struct drain *drain_create(const struct record_plan *plan, const struct counters *counters,
-			   const struct record_preamble *preamble, const ring_set *rings);
+			   const struct record_preamble *preamble, const ring_set *rings,
+			   const struct reopener *reopener);
 void drain_destroy(struct drain *drain);
 /* Synthesizes records for running tasks. Enable the tracker first, or changes could be missed. */
 void drain_describe_tasks(struct drain *drain, int workload_pid);
+/* The time on the events' clock. It is slow to read. */
+uint64_t drain_now(struct drain *drain);
+/* Queues records of the live tasks that take effect at `time`, which must not be in the future. */
+void drain_describe_again(struct drain *drain, uint64_t time);
 /* For events that were opened enabled: discards the samples taken or lost before the start. */
 void drain_skip_samples(struct drain *drain);
 /* Until this is called, records are only collected in memory. */

@@ -5,6 +5,11 @@
 /* An exited process may still have samples in another ring, so this many are remembered. */
 #define EXITED_PIDS_KEPT 1024
 
+enum {
+	LIVE = 1,
+	EXITED
+};
+
 void known_tasks_init(struct known_tasks *tasks, const struct record_plan *plan,
 		      const struct settings *settings, const struct event *first)
 {
@@ -56,9 +61,7 @@ void known_tasks_list(struct known_tasks *tasks, int workload_pid, number_set *p
 		if (tasks->scan.namespaces)
 			vector_push(pids, workload_pid);
 	} else if (settings->sampling.attaches) {
-		if (settings->user)
-			procfs_processes_of_user(settings->uid, pids);
-		add_processes_of(&settings->pids, pids);
+		settings_target_processes(settings, pids);
 		add_processes_of(&settings->tids, pids);
 		number_set_sort(pids);
 	} else if (tasks->plan->only_cgroup) {
@@ -68,12 +71,40 @@ void known_tasks_list(struct known_tasks *tasks, int workload_pid, number_set *p
 	}
 }
 
+void known_tasks_list_again(struct known_tasks *tasks, number_set *pids)
+{
+	const struct sampling *sampling = &tasks->settings->sampling;
+	number_set known = {0};
+
+	if (sampling->per_cpu) {
+		known_tasks_list(tasks, 0, pids, NULL);
+		return;
+	}
+	map_for_each(slot, &tasks->known) {
+		if (slot->value == LIVE)
+			vector_push(&known, (int)slot->key);
+	}
+	number_set_sort(&known);
+	vector_for_each(pid, &known)
+		vector_push(pids, *pid);
+	if (!sampling->no_inherit)
+		procfs_descendants(&known, pids);
+	vector_free(&known);
+}
+
+void known_tasks_add(struct known_tasks *tasks, int pid)
+{
+	map_put_number(&tasks->known, (uint32_t)pid, LIVE);
+}
+
 /*
  * Forgetting pids bounds memory and lets a later process with the same pid be described. If the pid
  * has been reused already, that process is just described twice.
  */
 static void forget_pid_later(struct known_tasks *tasks, uint32_t pid)
 {
+	if (map_get_number(&tasks->known, pid))
+		map_put_number(&tasks->known, pid, EXITED);
 	vector_push(&tasks->exited, pid);
 	if (tasks->exited.count < 2 * EXITED_PIDS_KEPT)
 		return;
@@ -94,9 +125,7 @@ void known_tasks_describe(struct known_tasks *tasks, int pid, struct buffer *out
 	if (pid <= 0)
 		return;
 	synthesize_from_proc(&tasks->scan, pid, out);
-	if (!tasks->watches_cgroup)
-		return;
-	map_put_number(&tasks->known, (uint32_t)pid, 1);
+	known_tasks_add(tasks, pid);
 	if (out->size == size)
 		forget_pid_later(tasks, (uint32_t)pid);
 }
@@ -114,15 +143,16 @@ void known_tasks_watch(struct known_tasks *tasks, const struct record *record, s
 			task_scan_reset(&tasks->scan);
 		}
 	} else if (record->type == PERF_RECORD_FORK && task_parse(record, &task)) {
-		if (!map_get_number(&tasks->known, (uint32_t)task.parent_pid)) {
+		if (tasks->watches_cgroup &&
+		    !map_get_number(&tasks->known, (uint32_t)task.parent_pid)) {
 			known_tasks_describe(tasks, task.parent_pid, out);
 			task_scan_reset(&tasks->scan);
 		}
-		map_put_number(&tasks->known, (uint32_t)task.pid, 1);
+		known_tasks_add(tasks, task.pid);
 	} else if (record->type == PERF_RECORD_EXIT && task_parse(record, &task)) {
 		if (task.pid == task.tid)
 			forget_pid_later(tasks, (uint32_t)task.pid);
 	} else if (record->type == PERF_RECORD_COMM && comm_parse(record, &comm) && comm.exec) {
-		map_put_number(&tasks->known, (uint32_t)comm.pid, 1);
+		known_tasks_add(tasks, comm.pid);
 	}
 }

@@ -35,8 +35,13 @@ void lost_collect(struct lost_counts *lost, const struct ring *ring, uint64_t ti
 
 		if (!counter_read(counter, &reading) || reading.lost <= counter->lost)
 			continue;
+
+		size_t start = out->size;
+
 		encode_lost(out, counter->planned->event, reading.lost - counter->lost, ring->cpu,
 			    time);
+		if (counter->planned->is_tracker)
+			record_set_misc(out->data + start, MISC_LOST_SIDE_BAND);
 		lost_add(lost, counter, reading.lost - counter->lost);
 		counter->lost = reading.lost;
 	}
@@ -81,7 +86,7 @@ void lost_report(const struct lost_counts *lost, uint64_t taken, uint64_t unread
 		diag_alert("lost %llu samples and context switches together because %s",
 			   (unsigned long long)lost->with_switches, kernel_cause);
 	if (lost->side_band)
-		diag_alert("lost %llu records of tasks and mappings, so some names may be missing",
+		diag_alert("lost %llu records of tasks and mappings, so some samples have no names",
 			   (unsigned long long)lost->side_band);
 	if (lost->uncertain)
 		diag_alert("a ring was full at the end, and this kernel does not say whether it "

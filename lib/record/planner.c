@@ -54,6 +54,7 @@ static bool add_off_cpu(struct record_plan *plan, const struct settings *setting
 				    .kernel_callchains = chosen->kernel_callchains,
 				    .max_stack = chosen->max_stack,
 				    .stack_size = chosen->stack_size,
+				    .trims_stacks = chosen->trims_stacks,
 				    .call_graph = chosen->call_graph == CALL_GRAPH_DWARF
 							  ? CALL_GRAPH_DWARF
 							  : CALL_GRAPH_FP};

@@ -101,10 +101,9 @@ static size_t size_of_fields(const struct event *event, uint64_t fields)
 	return sizeof(uint64_t) * (size_t)__builtin_popcountll(event->attr.sample_type & fields);
 }
 
-void record_preamble_fold_ids(const struct record *record, uint8_t *data)
+void record_set_id(const struct record *record, uint8_t *data, uint64_t id)
 {
 	const struct event *event = record->event;
-	uint64_t id = event->ids.items[0];
 	uint8_t *body = data + RECORD_HEADER_SIZE, *last = data + record->size - sizeof(id);
 
 	if (record->type == PERF_RECORD_SAMPLE) {

@@ -24,5 +24,5 @@ bool record_preamble_prepare(struct record_preamble *preamble, struct record_pla
 void record_preamble_write(void *preamble, struct writer *writer);
 void record_preamble_free(struct record_preamble *preamble);
 
-/* Rewrites the record, whose bytes are at `data`, to carry its event's first id. */
-void record_preamble_fold_ids(const struct record *record, uint8_t *data);
+/* Rewrites the record, whose bytes are at `data`, to carry another id of its event. */
+void record_set_id(const struct record *record, uint8_t *data, uint64_t id);

@@ -239,6 +239,7 @@ static void run(struct recorder *recorder)
 	while (recorder->ending == RUNNING) {
 		poll_once(recorder, watched, handle_timers(recorder));
 		snapshot_if_wanted(recorder);
+		recording_reopen_if_due(recording);
 		if (recording->drain && recorder->ending == RUNNING)
 			drain_pass(recording->drain);
 		if (queue_has_failed(recording->queue) || diag_status() == STATUS_FAILED)
@@ -276,6 +277,14 @@ static bool wait_for_reader(struct recorder *recorder)
 	return true;
 }
 
+/* A dropped link shows as a closed pipe, a failed write or a hangup. */
+static bool leaves_workload(const struct recorder *recorder)
+{
+	return recorder->settings->keep_running &&
+	       (recorder->ending == READER_LEFT || recorder->ending == FAILED ||
+		recorder->workload_signal == SIGHUP);
+}
+
 static struct outcome outcome_of(const struct recorder *recorder)
 {
 	int status = recorder->workload.status;
@@ -304,7 +313,8 @@ struct outcome recorder_run(const struct settings *settings)
 
 	if (!failure)
 		run(&recorder);
-	workload_end(&recorder.workload, recorder.workload_signal);
+	if (failure || !leaves_workload(&recorder))
+		workload_end(&recorder.workload, recorder.workload_signal);
 	if (recorder.recording.queue && !wait_for_reader(&recorder)) {
 		recording_close_events(&recorder.recording);
 		_exit(STATUS_RECORDER_FAILED); /* the writing thread is still in its write */

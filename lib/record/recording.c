@@ -12,11 +12,13 @@ bool recording_open(struct recording *recording, int workload_pid)
 	if (!counters_open(counters, plan, settings, workload_pid) ||
 	    !record_preamble_prepare(&recording->preamble, plan, counters, settings))
 		return false;
+	reopener_init(&recording->reopener, plan, counters, &recording->preamble);
 	if (settings->sampling.counting)
 		return true;
 	if (!rings_map(&recording->rings, counters, settings->ring_pages))
 		return false;
-	recording->drain = drain_create(plan, counters, &recording->preamble, &recording->rings);
+	recording->drain = drain_create(plan, counters, &recording->preamble, &recording->rings,
+					&recording->reopener);
 	return true;
 }
 
@@ -90,6 +92,21 @@ void recording_snapshot(struct recording *recording, uint64_t elapsed)
 		push_counts(recording, false, elapsed);
 }
 
+void recording_reopen_if_due(struct recording *recording)
+{
+	if (!reopener_is_due(&recording->reopener))
+		return;
+
+	/* The old counters' records come first, and the tasks before the new counters' samples. */
+	if (recording->drain)
+		drain_pass(recording->drain);
+
+	uint64_t time = recording->drain ? drain_now(recording->drain) : 0;
+
+	if (reopener_run(&recording->reopener) && recording->drain)
+		drain_describe_again(recording->drain, time);
+}
+
 bool recording_tasks_have_exited(struct recording *recording)
 {
 	const number_set *tids = &recording->counters.tids;
@@ -131,6 +148,7 @@ void recording_close_events(struct recording *recording)
 {
 	drain_destroy(recording->drain);
 	rings_unmap(&recording->rings);
+	reopener_free(&recording->reopener);
 	counters_close(&recording->counters);
 	plan_free(&recording->plan);
 }

@@ -14,6 +14,7 @@ struct recording {
 	struct record_plan plan;
 	struct counters counters;
 	struct record_preamble preamble;
+	struct reopener reopener;
 	ring_set rings;
 	struct drain *drain;
 	struct queue *queue;
@@ -28,6 +29,8 @@ bool recording_start_writing(struct recording *recording, struct output *output)
 void recording_toggle(struct recording *recording, const char *name, bool on);
 /* Queues what the rings hold, or with --stat the counts so far. */
 void recording_snapshot(struct recording *recording, uint64_t elapsed);
+/* Follows CPUs that come back online and cgroups that are made again. Call it often. */
+void recording_reopen_if_due(struct recording *recording);
 bool recording_tasks_have_exited(struct recording *recording);
 /* Disables every event and queues the remaining records. */
 void recording_finish(struct recording *recording, uint64_t elapsed);

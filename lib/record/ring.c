@@ -13,6 +13,8 @@
 #define SIDE_BAND_RING_SIZE (256 * KIB)
 #define BUSY_RING_SIZE (4 * MIB)
 #define BUSY_RINGS_TOTAL (64 * MIB)
+#define MAX_DUMPS_RING_SIZE (16 * MIB) /* a quarter of a second at 1000 Hz */
+#define MAX_DUMPS_RINGS_TOTAL (512 * MIB)
 #define MIN_STACK_DUMPS 4
 
 static size_t page_size(void)
@@ -115,17 +117,22 @@ static bool try_size(ring_set *rings, const struct counters *counters, size_t si
 static size_t default_size(const struct counters *counters)
 {
 	uint64_t cpu_count = (uint64_t)sysconf(_SC_NPROCESSORS_ONLN);
-	size_t size = DEFAULT_RING_SIZE;
+	size_t size = DEFAULT_RING_SIZE, total = BUSY_RINGS_TOTAL;
 
 	vector_for_each(counter, &counters->all) {
 		const struct perf_event_attr *attr = planned_attr(counter->planned);
 
+		if (planned_evsel(counter->planned)->trims_stacks) {
+			size = MAX_DUMPS_RING_SIZE;
+			total = MAX_DUMPS_RINGS_TOTAL;
+			break;
+		}
 		if (attr->write_backward)
 			return DEFAULT_RING_SIZE;
 		if (attr->sample_type & (PERF_SAMPLE_RAW | PERF_SAMPLE_STACK_USER))
 			size = BUSY_RING_SIZE;
 	}
-	while (size > DEFAULT_RING_SIZE && size * cpu_count > BUSY_RINGS_TOTAL)
+	while (size > DEFAULT_RING_SIZE && size * cpu_count > total)
 		size /= 2;
 	return size;
 }
@@ -306,6 +313,7 @@ void ring_read(struct ring *ring, struct buffer *out)
 	} else {
 		copy_out(ring, ring->tail, distance(ring->tail, ring->head), out);
 		__atomic_store_n(&ring->control->data_tail, ring->head, __ATOMIC_RELEASE);
+		ring->peak = distance(ring->tail, load_head(ring));
 	}
 	ring->tail = ring->head;
 }

@@ -25,6 +25,7 @@ struct ring {
 	size_t size;
 	uint64_t head; /* data_head, as ring_load_head() last saw it */
 	uint64_t tail; /* records up to here have been read */
+	size_t peak;   /* the most that it held before the last read made room */
 };
 
 typedef VECTOR(struct ring) ring_set;

@@ -131,6 +131,10 @@ static const char *find_conflict(const struct settings *settings)
 		return "-G cannot be combined with -p, -t or -u";
 	if (settings->user && (settings->pids.count || settings->tids.count))
 		return "-u cannot be combined with -p or -t";
+	if (settings->descendants && !settings->pids.count)
+		return "--descendants adds the children of -p, which was not given";
+	if (settings->keep_running && !settings->command)
+		return "--keep-running applies to a command; attached processes always keep running";
 	if (settings->interval && !sampling->counting)
 		return "-I sets the interval of --stat, which was not given";
 	if (sampling->counting && (settings->off_cpu || sampling->overwrite))
@@ -142,6 +146,22 @@ static const char *find_conflict(const struct settings *settings)
 	if (!settings->buffer_size)
 		return "--buffer must be more than 0";
 	return NULL;
+}
+
+/* A pre-fork server's master does no work, so its profile would be empty with no hint why. */
+static void mention_descendants(const struct settings *settings)
+{
+	number_set pids = {0};
+
+	if (!settings->pids.count || settings->descendants || settings->sampling.no_inherit)
+		return;
+	procfs_descendants(&settings->pids, &pids);
+	if (pids.count)
+		diag_warn("-p leaves out %zu child process%s that already run%s; add --descendants "
+			  "to record %s too",
+			  pids.count, pids.count == 1 ? "" : "es", pids.count == 1 ? "s" : "",
+			  pids.count == 1 ? "it" : "them");
+	vector_free(&pids);
 }
 
 const char *settings_complete(struct settings *settings)
@@ -158,20 +178,33 @@ const char *settings_complete(struct settings *settings)
 		diag_warn("-a is ignored, because -p, -t or -u chooses the tasks");
 	if (settings->off_cpu && settings->cpus.count)
 		diag_warn("with -C, --off-cpu counts time on the other CPUs as blocked");
+	mention_descendants(settings);
 	return find_conflict(settings);
+}
+
+void settings_target_processes(const struct settings *settings, number_set *pids)
+{
+	if (settings->user)
+		procfs_processes_of_user(settings->uid, pids);
+	if (settings->descendants)
+		procfs_descendants(&settings->pids, pids);
+	vector_for_each(pid, &settings->pids) {
+		int process = procfs_process_of(*pid);
+
+		if (process)
+			vector_push(pids, process);
+	}
+	number_set_sort(pids);
 }
 
 void settings_target_threads(const struct settings *settings, number_set *tids)
 {
-	number_set owned = {0};
+	number_set pids = {0};
 
-	if (settings->user)
-		procfs_processes_of_user(settings->uid, &owned);
-	vector_for_each(pid, &owned)
+	settings_target_processes(settings, &pids);
+	vector_for_each(pid, &pids)
 		procfs_threads(*pid, tids);
-	vector_free(&owned);
-	vector_for_each(pid, &settings->pids)
-		procfs_threads(*pid, tids);
+	vector_free(&pids);
 	vector_for_each(tid, &settings->tids)
 		vector_push(tids, *tid);
 	number_set_sort(tids);

@@ -25,7 +25,7 @@ struct settings {
 	VECTOR(struct event_option) event_options;
 	struct sampling sampling;
 	bool call_graph_named; /* by --call-graph, as opposed to -g */
-	bool off_cpu, no_bpf_events;
+	bool off_cpu, no_bpf_events, descendants, keep_running;
 
 	char *const *command; /* or NULL */
 	number_set pids, tids, cpus;
@@ -46,6 +46,8 @@ struct settings {
 
 /* Fills in the settings that the options imply. Returns NULL, or how the options conflict. */
 const char *settings_complete(struct settings *settings);
+/* Adds the processes that -p and -u select right now. */
+void settings_target_processes(const struct settings *settings, number_set *pids);
 /* Adds the threads that -p, -t and -u select right now. */
 void settings_target_threads(const struct settings *settings, number_set *tids);
 void settings_free(struct settings *settings);

@@ -127,24 +127,12 @@ static bool ends_within(struct workload *workload, uint64_t nanoseconds)
 /* Opens a pidfd for each descendant, because a pid could be reused while we wait. */
 static void hold_descendants(int ancestor, number_set *handles)
 {
-	number_set pids = {0}, parents = {0}, family = {0};
+	number_set pids = {0};
 
-	procfs_processes(&pids);
+	procfs_descendants(&(number_set){.items = &ancestor, .count = 1}, &pids);
 	vector_for_each(pid, &pids)
-		vector_push(&parents, procfs_parent_of(*pid));
-	vector_push(&family, ancestor);
-	for (size_t next = 0; next < family.count; next++) {
-		for (size_t i = 0; i < parents.count; i++) {
-			if (parents.items[i] != family.items[next])
-				continue;
-			parents.items[i] = 0;
-			vector_push(&family, pids.items[i]);
-			vector_push(handles, (int)syscall(SYS_pidfd_open, pids.items[i], 0));
-		}
-	}
+		vector_push(handles, (int)syscall(SYS_pidfd_open, *pid, 0));
 	vector_free(&pids);
-	vector_free(&parents);
-	vector_free(&family);
 }
 
 static bool ends_by(struct workload *workload, int number, uint64_t grace)

@@ -115,7 +115,8 @@ struct record counter_totals_restate_other(struct counter_totals *totals,
 
 	if (record->type == RECORD_STAT)
 		return restate_stat(totals, record);
-	if (record->type == PERF_RECORD_LOST && lost_parse(record, &lost))
+	if (record->type == PERF_RECORD_LOST && !record_is_lost_side_band(record) &&
+	    lost_parse(record, &lost))
 		add_to(&totals->lost, (header_event_by_id(header, lost.id) ?: record->event)->index,
 		       lost.count);
 	if (record->type == PERF_RECORD_LOST_SAMPLES && !record_time(record) &&

@@ -60,6 +60,14 @@ static void end_untimed(struct buffer *out, size_t start, const struct event *fi
 	encode_end(out, start);
 }
 
+void encode_set_time(struct buffer *out, size_t start, const struct event *first, uint64_t time)
+{
+	for (size_t end = start; first->layout.trailer_time && end < out->size;) {
+		end += record_size_at(out->data + end);
+		store_u64(out->data + end - first->layout.trailer_time, time);
+	}
+}
+
 static size_t ids_per_attr(size_t attr_size)
 {
 	return (RECORD_MAX_SIZE - RECORD_HEADER_SIZE - attr_size) / sizeof(uint64_t);

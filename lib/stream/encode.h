@@ -20,6 +20,9 @@ void encode_string(struct buffer *out, const char *text);
 /* Appends a trailer of `event` with the identifying fields of `values`, or zeros for NULL. */
 void encode_trailer(struct buffer *out, const struct event *event, const struct sample *values);
 
+/* Gives a time to the kernel records from `start` on, all of which have trailers of `first`. */
+void encode_set_time(struct buffer *out, size_t start, const struct event *first, uint64_t time);
+
 /*
  * More ids than one record holds go into further ATTR records, which our reader folds back into
  * one event and stock perf takes for further events. Returns the number of ids in each record.

@@ -25,7 +25,9 @@ static void apply_lost(struct loss *loss, const struct stream_header *header,
 
 	struct event_loss *counts = loss_by_id(loss, header, record, lost.id);
 
-	if (record->type == PERF_RECORD_LOST) {
+	if (record_is_lost_side_band(record)) {
+		loss->side_band += lost.count;
+	} else if (record->type == PERF_RECORD_LOST) {
 		counts->ring_drops += lost.count;
 		loss->ring_drops += lost.count;
 	} else if (record->misc & MISC_LOST_SAMPLES_BPF) {
@@ -119,6 +121,11 @@ void loss_report(const struct loss *loss, const struct stream_header *header)
 			   "record with larger buffers (-m, --buffer) or a lower rate",
 			   header->input, lost,
 			   100.0 * (double)lost / ((double)lost + (double)kept));
+	if (loss->side_band)
+		diag_alert(
+			"%s: %llu records of tasks and mappings were lost while recording, so the "
+			"samples of that time have no names",
+			header->input, (unsigned long long)loss->side_band);
 	if (throttles || unthrottles)
 		diag_alert(
 			"%s: the kernel throttled sampling (%llu throttle and %llu unthrottle records, "
@@ -135,5 +142,5 @@ void loss_free(struct loss *loss)
 {
 	vector_free(&loss->events);
 	map_free(&loss->throttled_since);
-	loss->truncated_aux = 0;
+	loss->side_band = loss->truncated_aux = 0;
 }

@@ -18,6 +18,7 @@ struct loss {
 	VECTOR(struct event_loss) events;   /* by event index */
 	struct map throttled_since;         /* by stream id */
 	uint64_t ring_drops, closing_total; /* over all events */
+	uint64_t side_band; /* records of tasks and mappings, which are not samples */
 	uint64_t truncated_aux;
 };
 

@@ -29,6 +29,11 @@ static inline uint16_t record_size_at(const uint8_t *data)
 	return load_u16(data + offsetof(struct perf_event_header, size));
 }
 
+static inline void record_set_misc(uint8_t *data, uint16_t misc)
+{
+	store_u16(data + offsetof(struct perf_event_header, misc), misc);
+}
+
 static inline void record_set_size(uint8_t *data, uint16_t size)
 {
 	store_u16(data + offsetof(struct perf_event_header, size), size);

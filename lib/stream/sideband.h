@@ -71,6 +71,16 @@ struct lost_record {
 	uint64_t id, count;
 };
 
+/* pcap-record sets this on a LOST that counts records of tasks and mappings, and no samples. */
+#define MISC_LOST_SIDE_BAND (1 << 13)
+/* The path of the mapping that then stands in for all of a process's; see record/gaps.h. */
+#define LOST_MAPPINGS_PATH "[mappings lost]"
+
+static inline bool record_is_lost_side_band(const struct record *record)
+{
+	return record->type == PERF_RECORD_LOST && record->misc & MISC_LOST_SIDE_BAND;
+}
+
 /* SWITCH or SWITCH_CPU_WIDE. */
 struct switch_record {
 	bool out, preempted;

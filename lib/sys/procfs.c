@@ -178,6 +178,60 @@ int procfs_parent_of(int pid)
 	return parent;
 }
 
+void procfs_descendants(const number_set *ancestors, number_set *pids)
+{
+	number_set all = {0}, parents = {0}, generation = {0}, next = {0};
+
+	procfs_processes(&all);
+	vector_for_each(pid, &all) {
+		bool is_left_out = *pid == getpid() || number_set_find(ancestors, *pid) >= 0;
+
+		vector_push(&parents, is_left_out ? -1 : procfs_parent_of(*pid));
+	}
+	vector_for_each(pid, ancestors)
+		vector_push(&next, *pid);
+	while (next.count) {
+		vector_free(&generation);
+		generation = next;
+		next = (number_set){0};
+		for (size_t i = 0; i < all.count; i++) {
+			if (number_set_find(&generation, parents.items[i]) < 0)
+				continue;
+			parents.items[i] = -1;
+			vector_push(&next, all.items[i]);
+			vector_push(pids, all.items[i]);
+		}
+	}
+	number_set_sort(pids);
+	vector_free(&all);
+	vector_free(&parents);
+	vector_free(&generation);
+}
+
+uint64_t procfs_stack_start(int pid)
+{
+	struct buffer text = {0};
+	const char *field = state_fields(&text, pid);
+
+	/* In proc(5), the state is field 3 and startstack is field 28. */
+	for (int number = 3; field && number < 28; number++)
+		field = strchr(field + 1, ' ');
+
+	uint64_t start = field ? strtoull(field, NULL, 10) : 0;
+
+	buffer_free(&text);
+	return start;
+}
+
+bool procfs_thread_is_blocked(int tid)
+{
+	struct buffer text = {0};
+	char state = *state_fields(&text, tid);
+
+	buffer_free(&text);
+	return !strchr("RZX", state);
+}
+
 bool procfs_thread_is_alive(int tid)
 {
 	struct buffer text = {0};

@@ -27,6 +27,12 @@ void procfs_threads(int pid, number_set *tids);
 /* 0 if there is no such task. */
 int procfs_process_of(int tid);
 int procfs_parent_of(int pid);
+/* Adds the children of `ancestors`, their children and so on, but not the caller or `ancestors`. */
+void procfs_descendants(const number_set *ancestors, number_set *pids);
+/* The main thread's stack pointer at the exec, above which there is no frame. 0 if it is hidden. */
+uint64_t procfs_stack_start(int pid);
+/* Whether it sleeps or is stopped, as opposed to running, ready to run or dead. */
+bool procfs_thread_is_blocked(int tid);
 /* False for a zombie too. */
 bool procfs_thread_is_alive(int tid);
 /* Waits up to 100 ms for any clone() that these threads may be in to finish. */
