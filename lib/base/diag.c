@@ -26,6 +26,8 @@ static struct {
 	bool progress_shown;
 } diag = {.command = "perfpipe"};
 
+static _Thread_local bool is_muted;
+
 void diag_init(const char *command, int verbosity)
 {
 	diag.command = command;
@@ -48,6 +50,14 @@ int diag_verbosity(void)
 enum status diag_status(void)
 {
 	return diag.status;
+}
+
+bool diag_mute(bool muted)
+{
+	bool before = is_muted;
+
+	is_muted = muted;
+	return before;
 }
 
 static void clear_progress(void)
@@ -100,6 +110,8 @@ static void raise_status(enum status status)
 	{                                                                                          \
 		char message[LONGEST_MESSAGE];                                                     \
 		va_list arguments;                                                                 \
+		if (is_muted)                                                                      \
+			return;                                                                    \
 		raise_status(status);                                                              \
 		if (diag.verbosity < (shown_from))                                                 \
 			return;                                                                    \

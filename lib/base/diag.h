@@ -46,6 +46,9 @@ void diag_repeated(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Shown with -v. */
 void diag_verbose(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* While muted, this thread's messages are dropped and set no status. Returns the old setting. */
+bool diag_mute(bool muted);
+
 /* Cheap to call often. Shows only on a terminal, after a second. `total` may be 0 for unknown. */
 void diag_progress(const char *activity, uint64_t done_bytes, uint64_t total_bytes);
 

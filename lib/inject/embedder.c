@@ -12,6 +12,7 @@ static struct rule_cache *rules_of(const struct embedder *embedder)
 void embedder_start(struct embedder *embedder, bool with_unwind_rules)
 {
 	embedder->started = true;
+	embedder->notes.size = 0; /* names that came late for an output that has ended */
 	resolver_embed_into(embedder->session->resolver, &embedder->notes);
 	rule_cache_embed_into(rules_of(embedder), with_unwind_rules ? &embedder->notes : NULL);
 }

@@ -221,6 +221,8 @@ static void end_stream(struct consumer *consumer)
 
 	if (injector->in_preamble)
 		end_preamble(injector);
+	if (injector->embedder.started)
+		resolver_embed_late(injector->session->resolver);
 	if (injector->writer) {
 		embedder_flush(&injector->embedder);
 		writer_end(injector->writer, session_stream_is_whole(injector->session));

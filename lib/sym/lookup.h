@@ -22,6 +22,7 @@ struct lookup_key {
 	uint64_t time;
 	uint64_t address;
 	bool is_return;
+	uint64_t started; /* of the process; what is older is about an earlier holder of the pid */
 };
 
 struct lookup_result {

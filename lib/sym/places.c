@@ -1,5 +1,8 @@
 #include "sym/places.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "base/diag.h"
 #include "elf/demangle.h"
 
@@ -12,11 +15,13 @@ void places_init(struct places *places, bool no_demangle)
 void places_free(struct places *places)
 {
 	vector_for_each(dso, &places->dsos) {
-		for (size_t i = 0; i < ARRAY_SIZE((*dso)->places); i++)
+		for (size_t i = 0; (*dso)->places && i < LOOKUP_VARIANTS; i++)
 			map_free(&(*dso)->places[i]);
 	}
 	vector_free(&places->dsos);
 	intern_free(&places->dso_keys);
+	vector_free(&places->by_key);
+	map_free(&places->jit_dsos);
 	intern_free(&places->text);
 	map_free(&places->demangled);
 	arena_free(&places->storage);
@@ -30,6 +35,18 @@ const char *places_keep(struct places *places, const char *text)
 	return intern_text(&places->text, number);
 }
 
+static struct dso_state *add_dso(struct places *places, struct dso dso)
+{
+	struct dso_state *state = arena_new(&places->storage, struct dso_state);
+
+	state->dso = dso;
+	state->dso.id = (uint32_t)places->dsos.count;
+	state->unknown = arena_new(&places->storage, struct place);
+	*state->unknown = (struct place){.id = places->count++, .dso = &state->dso};
+	vector_push(&places->dsos, state);
+	return state;
+}
+
 struct dso_state *places_dso(struct places *places, const struct dso *wanted)
 {
 	struct buffer *key = &places->scratch;
@@ -41,18 +58,31 @@ struct dso_state *places_dso(struct places *places, const struct dso *wanted)
 
 	uint32_t number = intern_add(&places->dso_keys, buffer_span(key));
 
-	if (number < places->dsos.count)
-		return places->dsos.items[number];
+	if (number == places->by_key.count) {
+		struct dso dso = *wanted;
 
-	struct dso_state *state = arena_new(&places->storage, struct dso_state);
+		dso.path = places_keep(places, wanted->path);
+		dso.short_name = places_keep(places, wanted->short_name);
+		vector_push(&places->by_key, add_dso(places, dso));
+	}
+	return places->by_key.items[number];
+}
 
-	state->dso = *wanted;
-	state->dso.id = number;
-	state->dso.path = places_keep(places, wanted->path);
-	state->dso.short_name = places_keep(places, wanted->short_name);
-	state->unknown = arena_new(&places->storage, struct place);
-	*state->unknown = (struct place){.id = places->count++, .dso = &state->dso};
-	vector_push(&places->dsos, state);
+struct dso_state *places_jit_dso(struct places *places, int32_t pid)
+{
+	struct dso_state *state = map_get(&places->jit_dsos, (uint32_t)pid);
+	char path[32], short_name[32];
+
+	if (state)
+		return state;
+	(void)snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
+	(void)snprintf(short_name, sizeof(short_name), "[JIT] tid %d", pid);
+	state = add_dso(places,
+			(struct dso){.path = arena_copy(&places->storage, span_of_string(path)),
+				     .short_name = arena_copy(&places->storage,
+							      span_of_string(short_name))});
+	state->is_jit = true;
+	map_put(&places->jit_dsos, (uint32_t)pid, state);
 	return state;
 }
 
@@ -138,6 +168,10 @@ const struct place *places_make(struct places *places, struct dso_state *dso,
 	add_inlines_and_lines(places, &place, result, flags);
 	if (same_place(&place, dso->unknown))
 		return dso->unknown;
+	if (!dso->places)
+		dso->places =
+			memset(arena_alloc(&places->storage, sizeof(struct map[LOOKUP_VARIANTS])),
+			       0, sizeof(struct map[LOOKUP_VARIANTS]));
 
 	const struct place *known = map_get(&dso->places[variant], key);
 
@@ -191,8 +225,26 @@ void places_keep_reason(struct dso_state *dso, const struct lookup_result *resul
 
 void places_report(const struct places *places)
 {
+	struct map processes = {0}; /* how many have each reason, by its pointer */
+
 	vector_for_each(dso, &places->dsos) {
-		if ((*dso)->reason)
-			diag_warn("%s: frames stay unknown: %s", (*dso)->dso.path, (*dso)->reason);
+		uint64_t reason = (uintptr_t)(*dso)->reason;
+
+		if (reason && (*dso)->is_jit)
+			map_put_number(&processes, reason, map_get_number(&processes, reason) + 1);
 	}
+	vector_for_each(dso, &places->dsos) {
+		const char *path = (*dso)->dso.path, *reason = (*dso)->reason;
+		uint64_t count =
+			(*dso)->is_jit ? map_get_number(&processes, (uintptr_t)reason) : !!reason;
+
+		if (count == 1)
+			diag_warn("%s: frames stay unknown: %s", path, reason);
+		else if (count)
+			diag_warn("%s and %" PRIu64 " more: frames stay unknown: %s", path,
+				  count - 1, reason);
+		if ((*dso)->is_jit)
+			map_remove(&processes, (uintptr_t)reason);
+	}
+	map_free(&processes);
 }

@@ -40,8 +40,9 @@ static inline struct place_cache *place_cache_of(struct place_caches *caches, un
 struct dso_state {
 	struct dso dso;
 	struct place *unknown;
-	struct map places[LOOKUP_VARIANTS]; /* the latest for each address or function */
-	const char *reason;                 /* why frames stayed unknown, if any did */
+	struct map *places; /* for each variant, the latest for each address or function; or NULL */
+	const char *reason; /* why frames stayed unknown, if any did */
+	bool is_jit;
 };
 
 struct places {
@@ -51,6 +52,8 @@ struct places {
 	struct intern text;
 	struct map demangled; /* from a raw name, by pointer, to its copy in `text` */
 	struct intern dso_keys;
+	VECTOR(struct dso_state *) by_key;
+	struct map jit_dsos; /* by pid */
 	VECTOR(struct dso_state *) dsos;
 	struct buffer scratch;
 	struct inline_frame frames[DEEPEST_INLINING];
@@ -63,6 +66,8 @@ void places_free(struct places *places);
 const char *places_keep(struct places *places, const char *text);
 /* The one dso with these members; `id` is ignored and the strings are copied. */
 struct dso_state *places_dso(struct places *places, const struct dso *wanted);
+/* The dso of a pid's JIT code. There may be one for every pid, so it is kept small. */
+struct dso_state *places_jit_dso(struct places *places, int32_t pid);
 /* With LOOKUP_FUNCTIONS, the place stands for the whole function or inlined call at the address. */
 const struct place *places_make(struct places *places, struct dso_state *dso,
 				const struct lookup_result *result, uint64_t address,
@@ -72,5 +77,5 @@ void place_caches_free(struct place_caches *caches);
 bool place_caches_remove(struct place_caches *caches, uint64_t address, bool is_return);
 /* Keeps the dso's first reason for a missing symbol, for places_report(). */
 void places_keep_reason(struct dso_state *dso, const struct lookup_result *result);
-/* Says for each dso why frames stayed unknown. */
+/* Says for each dso why frames stayed unknown. JIT dsos with one reason share a line. */
 void places_report(const struct places *places);

@@ -216,7 +216,8 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 
 	if (unlikely(state->may_hold_jit) && holds_jit_code(view, state, context->process)) {
 		frame->place = is_code && context->process
-				       ? jit_places_find(view, context, frame->ip, is_return)
+				       ? jit_places_find(view, context, mapping, frame->ip,
+							 is_return, false)
 				       : state->dso->unknown;
 		return !is_code;
 	}
@@ -235,6 +236,8 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 	/* A file that was not found may be reachable through this process. */
 	if (unlikely(state->searched && !state->object && kind == BINARY_FILE))
 		(void)view_object(view, state, context->process);
+	const char *earlier_reason = state->dso->reason;
+
 	frame->place = find_place(view, &(struct address_query){.context = context,
 								.mapping = mapping,
 								.state = state,
@@ -242,7 +245,19 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 									.address = address,
 									.is_return = is_return},
 								.is_code = is_code});
-	return true;
+	if (likely(frame->place->symbol) || kind != BINARY_FILE || !is_code || state->object ||
+	    state->id.size || !context->process)
+		return true;
+
+	/* .NET maps precompiled code from files that are not ELF, and names it in its map file. */
+	const struct place *place =
+		jit_places_find(view, context, mapping, frame->ip, is_return, true);
+
+	if (place) {
+		*frame = (struct frame){.ip = frame->ip, .address = frame->ip, .place = place};
+		state->dso->reason = earlier_reason;
+	}
+	return !place;
 }
 
 /* Only for the kernel and opened files, whose range caches are keyed by a frame's `address`. */

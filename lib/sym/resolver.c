@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include "sym/buildid_cache.h"
-#include "sym/jit/jit.h"
 #include "sym/jit/jit_places.h"
 #include "sym/resolve.h"
 
@@ -43,8 +42,8 @@ static void forget_image(void *context, const struct image *image)
 	struct machine_view *view = context;
 
 	jit_places_forget(view, image);
-	if (view->embedded)
-		embed_forget_process(view->embedded, image->pid, view->latest_time);
+	if (view->embedded && !machine_find_process(view->machine, image->pid))
+		embed_forget_process(view->embedded, image->pid, image->ended);
 }
 
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
@@ -73,17 +72,25 @@ static void apply_mmap(struct machine_view *view, const struct record *record)
 		return;
 
 	const struct process *process = machine_find_process(view->machine, mmap.pid);
+	const struct mapping *mapping =
+		process ? address_space_find(&process->space, mmap.start) : NULL;
 
-	if (!process)
+	if (!mapping || mapping->binary->kind != BINARY_FILE)
 		return;
-	if (jit_is_dump_path(mmap.path)) {
-		jit_places_add_dump(view, process, record_time(record));
-	} else if (mmap.protection & PROT_EXEC) {
-		const struct mapping *mapping = address_space_find(&process->space, mmap.start);
+	if (!jit_places_add_mapping(view, process, mapping, record) &&
+	    (mmap.protection & PROT_EXEC))
+		view_add_mapping(view, process, mapping->binary);
+}
 
-		if (mapping && mapping->binary->kind == BINARY_FILE)
-			view_add_mapping(view, process, mapping->binary);
-	}
+static void apply_exit(struct machine_view *view, const struct record *record)
+{
+	struct task_record exit;
+	const struct process *process = task_parse(record, &exit) && exit.pid == exit.tid
+						? machine_find_process(view->machine, exit.pid)
+						: NULL;
+
+	if (process)
+		jit_places_exit(view, process->image);
 }
 
 void resolver_apply(struct resolver *resolver, const struct record *record)
@@ -91,12 +98,13 @@ void resolver_apply(struct resolver *resolver, const struct record *record)
 	struct machine_view *view = &resolver->host;
 	struct span contents;
 
-	view->latest_time = max_u64(view->latest_time, record_time(record));
 	if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2)
 		apply_mmap(view, record);
+	else if (record->type == PERF_RECORD_EXIT)
+		apply_exit(view, record);
 	else if (record->type == RECORD_BUILD_ID)
 		frame_cache_clear(&view->frame_cache);
-	else if (record->type == RECORD_EVENT_UPDATE &&
+	else if (record->type == RECORD_EVENT_UPDATE && !view->has_all_notes &&
 		 record_note(record, NOTE_SYMBOLS, &contents))
 		view_add_note(view, contents);
 }
@@ -155,6 +163,15 @@ struct object *resolver_object(struct resolver *resolver, const struct process *
 	return state->object;
 }
 
+struct span resolver_jit_eh_frame(struct resolver *resolver, const struct process *process,
+				  const struct mapping *mapping, uint64_t address)
+{
+	const struct jit_function *function =
+		jit_places_function(&resolver->host, process, mapping, address);
+
+	return function ? function->eh_frame : (struct span){0};
+}
+
 struct build_id resolver_build_id(struct resolver *resolver, const struct process *process,
 				  const struct binary *binary)
 {
@@ -175,6 +192,11 @@ void resolver_embed_into(struct resolver *resolver, struct buffer *notes)
 	view->embedding = embed_writer_create(notes);
 	view_drop_places(view);
 	jit_places_embed_again(view);
+}
+
+void resolver_embed_late(struct resolver *resolver)
+{
+	jit_places_embed_late(&resolver->host);
 }
 
 void resolver_embed_flush(struct resolver *resolver)

@@ -35,6 +35,10 @@ void resolver_frame(struct resolver *resolver, const struct sample_context *cont
 /* The ELF file behind a mapping, or NULL; see sym/object.h. Cheap after the first call. */
 struct object *resolver_object(struct resolver *resolver, const struct process *process,
 			       const struct mapping *mapping);
+/* The .eh_frame that a jitdump gives for the function at an address; see sym/jit/code.h. Or empty.
+ */
+struct span resolver_jit_eh_frame(struct resolver *resolver, const struct process *process,
+				  const struct mapping *mapping, uint64_t address);
 /* The binary's recorded id, or else that of a file shown to be the mapped one, or else size 0. */
 struct build_id resolver_build_id(struct resolver *resolver, const struct process *process,
 				  const struct binary *binary);
@@ -48,5 +52,7 @@ void resolver_cache_binary(struct resolver *resolver, const struct process *proc
  * for each new output stream; `notes` must last until then.
  */
 void resolver_embed_into(struct resolver *resolver, struct buffer *notes);
+/* Call it before the output ends. Embeds the JIT names that came too late for their samples. */
+void resolver_embed_late(struct resolver *resolver);
 /* Completes the last record. The notes must be written before the samples that need them. */
 void resolver_embed_flush(struct resolver *resolver);

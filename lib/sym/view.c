@@ -21,6 +21,7 @@ void view_begin(struct machine_view *view, const struct stream_header *header,
 		struct machine *machine)
 {
 	view->machine = machine;
+	lookahead_begin_stream(&view->lookahead, header);
 	view->locator.host.header = header;
 	view->locator.host.record_time = &machine->time;
 }
@@ -65,7 +66,7 @@ static void reset_state(struct machine_view *view, struct binary_state *state,
 		.proven = object,
 		.id = binary->build_id,
 		.path = state->path,
-		.same_path = state->same_path,
+		.same_key = state->same_key,
 		.may_hold_jit = binary_may_hold_jit(binary),
 	};
 }
@@ -89,8 +90,12 @@ struct binary_state *view_binary(struct machine_view *view, const struct binary 
 	if (unlikely(!state)) {
 		state = view->binaries.items[binary->index] = memory_new(struct binary_state);
 		state->path = places_keep(view->places, binary->path);
-		state->same_path = map_get(&view->binaries_by_path, (uintptr_t)state->path);
-		map_put(&view->binaries_by_path, (uintptr_t)state->path, state);
+
+		uint64_t key =
+			embed_key(state->path, binary->id_from_mapping ? &binary->build_id : NULL);
+
+		state->same_key = map_get(&view->binaries_by_key, key);
+		map_put(&view->binaries_by_key, key, state);
 		reset_state(view, state, binary);
 	} else if (unlikely(has_new_id(state))) {
 		reset_state(view, state, binary);
@@ -115,20 +120,19 @@ void view_end(struct machine_view *view)
 	vector_for_each(state, &view->binaries)
 		free(*state);
 	vector_free(&view->binaries);
-	map_free(&view->binaries_by_path);
+	map_free(&view->binaries_by_key);
 	embed_reader_destroy(view->embedded);
 	view->embedded = NULL;
 	view->machine = NULL;
-	view->latest_time = 0;
 }
 
 /* In a merged stream, an address may have been looked up before another input's note came. */
-static void forget_address(void *context, const char *path, uint64_t address, bool is_return)
+static void forget_address(void *context, uint64_t key, uint64_t address, bool is_return)
 {
 	struct machine_view *view = context;
-	struct binary_state *state = map_get(&view->binaries_by_path, (uintptr_t)path);
+	struct binary_state *state = map_get(&view->binaries_by_key, key);
 
-	for (; state; state = state->same_path) {
+	for (; state; state = state->same_key) {
 		if (place_caches_remove(&state->places, address, is_return))
 			frame_cache_clear(&view->frame_cache);
 	}

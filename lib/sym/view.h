@@ -9,6 +9,7 @@
 
 #include "sym/embed/embed.h"
 #include "sym/frame_cache.h"
+#include "sym/jit/lookahead.h"
 #include "sym/kernel/kernel.h"
 #include "sym/places.h"
 
@@ -16,11 +17,11 @@ struct binary_state {
 	struct place_caches places;
 	struct dso_state *dso;
 	const struct binary *binary;
-	struct build_id id;             /* the binary's id when `dso` was chosen */
-	const char *path;               /* from places_keep(), so the pointer is a key */
-	struct binary_state *same_path; /* the next with this path */
-	struct object *object;          /* or NULL */
-	const char *reason;             /* why there is no object */
+	struct build_id id;            /* the binary's id when `dso` was chosen */
+	const char *path;              /* from places_keep(), so the pointer is a key */
+	struct binary_state *same_key; /* the next in `binaries_by_key` */
+	struct object *object;         /* or NULL */
+	const char *reason;            /* why there is no object */
 	uint64_t tried_serial; /* the newest process through which the file was looked for */
 	struct kernel_source kernel;
 	uint64_t module_base; /* the module's load address when `kernel` was chosen */
@@ -38,9 +39,10 @@ struct machine_view {
 	struct locator locator;
 	struct kernels kernels;
 	VECTOR(struct binary_state *) binaries; /* by the binary's index */
-	struct map binaries_by_path;
-	struct map jit_processes;       /* by process serial; see sym/jit/jit_places.h */
-	uint64_t latest_time;           /* of side-band records and JIT samples */
+	struct map binaries_by_key;             /* see embed_key() */
+	struct map jit_images;                  /* by serial; see sym/jit/jit_places.h */
+	struct lookahead lookahead;
+	bool tried_reading_ahead, has_all_notes;
 	struct embed_reader *embedded;  /* NULL until the stream has embedded names */
 	struct embed_writer *embedding; /* NULL unless names are being embedded */
 	bool warned_of_no_id, buildid_cache_failed;

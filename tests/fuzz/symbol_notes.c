@@ -4,12 +4,12 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void ignore(void *context, const char *path, uint64_t address, bool is_return)
+static void ignore(void *context, uint64_t key, uint64_t address, bool is_return)
 {
 	(void)context;
 	(void)address;
 	(void)is_return;
-	if (!path)
+	if (!key)
 		abort();
 }
 
@@ -18,7 +18,7 @@ static void look_up(struct embed_reader *reader, struct embed_writer *writer,
 		    const struct binary *binary)
 {
 	for (uint64_t address = 0; address < 128; address++) {
-		struct lookup_key key = {binary, 7, address % 32, address / 2, address % 2};
+		struct lookup_key key = {binary, 7, address % 32, address / 2, address % 2, 0};
 		struct lookup_result result = {0};
 
 		if (embed_find(reader, &key, &result) == ADDRESS_EMBEDDED)

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "base/hash.h"
 #include "base/intern.h"
 #include "sym/lookup.h"
 
@@ -35,6 +36,16 @@ static inline uint64_t embed_inode(const struct binary *binary)
 	return binary->kind == BINARY_KERNEL ? binary->anchor_address : binary->inode;
 }
 
+/*
+ * A hash of a path, by pointer, and of a build id if there is one. A build system can put thousands
+ * of binaries at one path, so the path alone would not do as a key.
+ */
+static inline uint64_t embed_key(const char *path, const struct build_id *id)
+{
+	return id && id->size ? hash_seeded(span_of(id->bytes, sizeof(id->bytes)), (uintptr_t)path)
+			      : (uintptr_t)path;
+}
+
 struct embed_writer;
 
 /* `out` must last as long as the writer. */
@@ -51,8 +62,8 @@ void embed_flush(struct embed_writer *writer);
 /* What one stream's notes have said so far. */
 struct embed_reader;
 
-/* Called for each new address of a binary. `path` is from the reader's `strings`. */
-typedef void embed_listener(void *context, const char *path, uint64_t address, bool is_return);
+/* Called for each new address of a binary, with each embed_key() that the binary may have. */
+typedef void embed_listener(void *context, uint64_t key, uint64_t address, bool is_return);
 
 enum embed_answer {
 	NOT_EMBEDDED,
@@ -68,5 +79,5 @@ void embed_reader_destroy(struct embed_reader *reader);
 void embed_read(struct embed_reader *reader, struct span contents, const char *input);
 enum embed_answer embed_find(struct embed_reader *reader, const struct lookup_key *key,
 			     struct lookup_result *result);
-/* The pid has exited or exec'd at `time`, so its earlier names no longer apply. */
+/* No process has the pid at `time`. Frees its names, unless those of a later one have come. */
 void embed_forget_process(struct embed_reader *reader, int32_t pid, uint64_t time);

@@ -46,7 +46,7 @@ static enum embed_answer find_in_process(struct embed_reader *reader, const stru
 
 	while (entry && entry->time > key->time)
 		entry = entry->earlier;
-	if (!entry || entry->time < owner->valid_from) {
+	if (!entry || entry->time < key->started) {
 		result->reason = owner->reason;
 		return OWNER_EMBEDDED;
 	}
@@ -54,21 +54,15 @@ static enum embed_answer find_in_process(struct embed_reader *reader, const stru
 	return ADDRESS_EMBEDDED;
 }
 
-enum embed_answer embed_find(struct embed_reader *reader, const struct lookup_key *key,
-			     struct lookup_result *result)
+static enum embed_answer find_in_list(struct embed_reader *reader, enum owner_index index,
+				      const char *path, const struct lookup_key *key,
+				      enum embed_answer answer, struct lookup_result *result)
 {
-	enum embed_answer answer = NOT_EMBEDDED;
-
-	if (!key->binary)
-		return find_in_process(reader, key, result);
-
-	uint32_t path = intern_find(reader->strings, name_span(key->binary->path));
 	const struct embedded_owner *owner =
-		path == INTERN_ABSENT
-			? NULL
-			: map_get(&reader->binaries, (uintptr_t)intern_text(reader->strings, path));
+		map_get(&reader->binaries[index],
+			owner_key(index, path, embed_inode(key->binary), &key->binary->build_id));
 
-	for (; owner && lookup_result_is_empty(result); owner = owner->same_path) {
+	for (; owner && lookup_result_is_empty(result); owner = owner->same_key[index]) {
 		if (!is_owner_of(owner, key->binary))
 			continue;
 
@@ -86,14 +80,32 @@ enum embed_answer embed_find(struct embed_reader *reader, const struct lookup_ke
 	return answer;
 }
 
+enum embed_answer embed_find(struct embed_reader *reader, const struct lookup_key *key,
+			     struct lookup_result *result)
+{
+	const struct binary *binary = key->binary;
+
+	if (!binary)
+		return find_in_process(reader, key, result);
+
+	uint32_t path = intern_find(reader->strings, name_span(binary->path));
+	const bool is_known[OWNER_INDEXES] = {embed_inode(binary), binary->build_id.size,
+					      !embed_inode(binary) && !binary->id_from_mapping};
+	enum embed_answer answer = NOT_EMBEDDED;
+
+	for (enum owner_index index = 0; index < OWNER_INDEXES && path != INTERN_ABSENT; index++) {
+		if (is_known[index])
+			answer = find_in_list(reader, index, intern_text(reader->strings, path),
+					      key, answer, result);
+	}
+	return answer;
+}
+
 void embed_forget_process(struct embed_reader *reader, int32_t pid, uint64_t time)
 {
 	struct embedded_owner *owner = map_get(&reader->processes, (uint32_t)pid);
 
-	if (!owner)
-		return;
-	owner->valid_from = time;
-	if (owner->latest < time) {
+	if (owner && owner->latest < time) {
 		map_free(&owner->addresses[0]);
 		map_free(&owner->addresses[1]);
 		owner->is_embedded = false;

@@ -40,7 +40,8 @@ void embed_reader_destroy(struct embed_reader *reader)
 	}
 	vector_free(&reader->owners);
 	map_free(&reader->writers);
-	map_free(&reader->binaries);
+	for (unsigned index = 0; index < OWNER_INDEXES; index++)
+		map_free(&reader->binaries[index]);
 	map_free(&reader->processes);
 	arena_free(&reader->storage);
 	free(reader);
@@ -101,8 +102,33 @@ static struct embedded_owner *add_owner(struct embed_reader *reader,
 
 static bool is_same_owner(const struct embedded_owner *a, const struct embedded_owner *b)
 {
-	return a->major == b->major && a->minor == b->minor && a->inode == b->inode &&
-	       a->generation == b->generation && memcmp(&a->id, &b->id, sizeof(a->id)) == 0;
+	return a->path == b->path && a->major == b->major && a->minor == b->minor &&
+	       a->inode == b->inode && a->generation == b->generation &&
+	       memcmp(&a->id, &b->id, sizeof(a->id)) == 0;
+}
+
+static struct embedded_owner *binary_owner(struct embed_reader *reader,
+					   const struct embedded_owner *parsed)
+{
+	const bool is_listed[OWNER_INDEXES] = {parsed->inode, parsed->id.size, !parsed->inode};
+	enum owner_index best = parsed->id.size ? BY_ID : parsed->inode ? BY_INODE : BY_PATH;
+	struct embedded_owner *owner = map_get(
+		&reader->binaries[best], owner_key(best, parsed->path, parsed->inode, &parsed->id));
+
+	while (owner && !is_same_owner(owner, parsed))
+		owner = owner->same_key[best];
+	if (owner)
+		return owner;
+	owner = add_owner(reader, parsed);
+	for (enum owner_index index = 0; index < OWNER_INDEXES; index++) {
+		uint64_t key = owner_key(index, owner->path, owner->inode, &owner->id);
+
+		if (!is_listed[index])
+			continue;
+		owner->same_key[index] = map_get(&reader->binaries[index], key);
+		map_put(&reader->binaries[index], key, owner);
+	}
+	return owner;
 }
 
 static void read_file(struct note_parser *parser)
@@ -115,20 +141,10 @@ static void read_file(struct note_parser *parser)
 	parsed.inode = cursor_varint(&parser->bytes);
 	parsed.generation = cursor_varint(&parser->bytes);
 	parsed.id = build_id_of(cursor_bytes(&parser->bytes, cursor_varint(&parser->bytes)));
-	parsed.same_path = map_get(&reader->binaries, (uintptr_t)parsed.path);
 	parsed.is_embedded = true;
 	if (!parsed.path && !parser->dangling)
 		cursor_fail(&parser->bytes);
-
-	struct embedded_owner *owner = parsed.same_path;
-
-	while (owner && !is_same_owner(owner, &parsed))
-		owner = owner->same_path;
-	if (!owner && is_valid(parser)) {
-		owner = add_owner(reader, &parsed);
-		map_put(&reader->binaries, (uintptr_t)parsed.path, owner);
-	}
-	define(parser, IS_OWNER, owner);
+	define(parser, IS_OWNER, is_valid(parser) ? binary_owner(reader, &parsed) : NULL);
 }
 
 static void read_process(struct note_parser *parser)
@@ -206,7 +222,10 @@ static void add_address(struct embed_reader *reader, const struct embedded_addre
 	map_put(&owner->addresses[is_return], address, first);
 	mark_embedded(owner, parsed->time);
 	if (owner->path)
-		reader->listener(reader->context, owner->path, address, is_return);
+		reader->listener(reader->context, embed_key(owner->path, NULL), address, is_return);
+	if (owner->id.size)
+		reader->listener(reader->context, embed_key(owner->path, &owner->id), address,
+				 is_return);
 }
 
 static void read_address(struct note_parser *parser, bool is_return)

@@ -5,17 +5,31 @@
 
 #include "sym/embed/embed.h"
 
+/* A binary is listed under each thing that a mapping may know it by. */
+enum owner_index {
+	BY_INODE,
+	BY_ID,
+	BY_PATH, /* only if it has no inode */
+	OWNER_INDEXES
+};
+
+static inline uint64_t owner_key(enum owner_index index, const char *path, uint64_t inode,
+				 const struct build_id *id)
+{
+	return index == BY_INODE ? hash_seeded(span_of(&inode, sizeof(inode)), (uintptr_t)path)
+				 : embed_key(path, index == BY_ID ? id : NULL);
+}
+
 /* A binary, or a process's JIT code, with the addresses from all writers. */
 struct embedded_owner {
 	const char *path; /* NULL for a process */
 	struct build_id id;
 	uint64_t major, minor, inode, generation;
-	struct embedded_owner *same_path;
+	struct embedded_owner *same_key[OWNER_INDEXES];
 	struct map addresses[2]; /* indexed by is_return */
 	const char *reason;
 	bool is_embedded;
-	uint64_t valid_from,
-		latest; /* for a process: when its pid was last freed, its newest entry */
+	uint64_t latest; /* for a process: the time of its newest entry */
 };
 
 /* A function, or a call that is inlined into one. */
@@ -41,9 +55,9 @@ struct embed_reader {
 	embed_listener *listener;
 	void *context;
 	struct arena storage;
-	struct map writers;   /* by id: each a map from number to definition */
-	struct map binaries;  /* by path pointer */
-	struct map processes; /* by pid */
+	struct map writers;                 /* by id: each a map from number to definition */
+	struct map binaries[OWNER_INDEXES]; /* by owner_key() */
+	struct map processes;               /* by pid */
 	VECTOR(struct embedded_owner *) owners;
 	bool warned;
 	struct inline_frame frames[DEEPEST_INLINING];

@@ -8,20 +8,25 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "base/vector.h"
 
 /* Given this many bytes, the parsers always make progress. */
 #define JIT_WINDOW (256 * KIB)
 
 struct jit_function {
 	uint64_t start, size, time;
-	uint64_t serial;  /* 1, 2, 3... in file order */
-	const char *name; /* NULL marks the range that a function moved out of */
+	uint64_t serial;      /* 1, 2, 3... in file order */
+	uint64_t named_since; /* the serial from which its range has had this name */
+	const char *name;     /* NULL marks the range that a function moved out of */
+	/* Or empty. Its addresses take it to follow the code, at the next multiple of 8. */
+	struct span eh_frame;
 };
 
 /* A zeroed one is empty. */
 struct jit_code {
 	struct arena storage;
 	struct map buckets;
+	VECTOR(struct jit_range *) ranges;
 	struct map by_index; /* from a jitdump's code_index to the function's newest address */
 	uint32_t used_levels;
 	uint64_t count;
@@ -29,6 +34,7 @@ struct jit_code {
 	/* For a jitdump only. */
 	bool has_header, swapped, counts_cycles, broken;
 	uint64_t header_time, first_time;
+	struct span next_eh_frame; /* for the next function that is loaded */
 };
 
 struct jit_match {

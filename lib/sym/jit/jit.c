@@ -2,13 +2,11 @@
 
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <inttypes.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "base/diag.h"
 #include "base/io.h"
 #include "elf/process.h"
+#include "sym/jit/owner.h"
 #include "sys/fs.h"
 
 #define SEARCH_INTERVAL (20 * NS_PER_MS)
@@ -16,29 +14,12 @@
 /* The longest time between a runtime's writing a jitdump's header and mapping the file. */
 #define CALIBRATION_SLACK (10 * NS_PER_MS)
 #define LONGEST_START_UP (3600 * NS_PER_SECOND)
-#define SETTLED_SECONDS 2
 
 bool jit_is_dump_path(const char *path)
 {
 	const char *name = strrchr(path, '/');
 
 	return name && name[1] == 'j' && fnmatch("/jit-*.dump*", name, 0) == 0;
-}
-
-/* Takes over `path`. An `inode` other than 0 must be the file's. */
-static void try_open(struct jit_file *file, char *path, uint64_t inode)
-{
-	struct stat status;
-	int fd = file->path ? -1 : open_regular_file(path, &status);
-
-	if (fd >= 0 && (!inode || inode == status.st_ino)) {
-		file->fd = fd;
-		file->path = path;
-		return;
-	}
-	if (fd >= 0)
-		(void)close(fd);
-	free(path);
 }
 
 /* A live process's pid in its own pid namespace, or 0. */
@@ -53,86 +34,96 @@ static long namespace_pid_of(int32_t pid)
 	return own;
 }
 
-static void search_dump(struct jit *jit, const struct locator *locator,
-			const struct process *process, bool is_local)
-{
-	address_space_for_each(mapping, &process->space) {
-		const struct binary *binary = mapping->binary;
-
-		if (!jit_is_dump_path(binary->path))
-			continue;
-		if (*locator->paths.root)
-			try_open(&jit->dump,
-				 string_format("%s%s", locator->paths.root, binary->path), 0);
-		if (!is_local)
-			continue;
-		try_open(&jit->dump, proc_root_path(process->pid, binary->path), binary->inode);
-		try_open(&jit->dump,
-			 proc_map_files_path(process->pid, mapping->start, mapping->end),
-			 binary->inode);
-		try_open(&jit->dump, string_copy(binary->path), binary->inode);
-	}
-}
-
-/* These files are named by pid alone, so local ones are not used for another host's recording. */
-static void search_files(struct jit *jit, const struct locator *locator,
-			 const struct process *process)
-{
-	bool is_local = recorded_host_name(&locator->host) != DIFFERENT;
-
-	if (!jit->dump.path)
-		search_dump(jit, locator, process, is_local);
-	if (*locator->paths.root)
-		try_open(&jit->map,
-			 string_format("%s/tmp/perf-%d.map", locator->paths.root, process->pid), 0);
-	if (jit->map.path || !is_local)
-		return;
-
-	long namespace_pid = namespace_pid_of(process->pid);
-
-	if (namespace_pid && namespace_pid != process->pid)
-		try_open(&jit->map,
-			 string_format("/proc/%d/root/tmp/perf-%ld.map", process->pid,
-				       namespace_pid),
-			 0);
-	try_open(&jit->map,
-		 string_format("/proc/%d/root/tmp/perf-%d.map", process->pid, process->pid), 0);
-	try_open(&jit->map, string_format("/tmp/perf-%d.map", process->pid), 0);
-}
-
-/* A last line without its line feed is whole only if no one is still writing it. */
-static bool is_writer_done(const struct stat *status, int32_t pid)
-{
-	return time(NULL) - status->st_mtime > SETTLED_SECONDS || !namespace_pid_of(pid);
-}
-
-static void read_more(struct jit_file *file, bool is_map, int32_t pid)
+/* Takes over `path`. An `inode` other than 0 must be the file's. */
+static void try_path(struct jit *jit, struct jit_file *file, char *path, uint64_t inode)
 {
 	struct stat status;
 
-	if (!file->path || fstat(file->fd, &status) != 0 ||
-	    (uint64_t)status.st_size == file->seen_size)
+	if (!file->path && stat(path, &status) == 0 && (!inode || inode == status.st_ino))
+		jit_file_open(file, path, &status, file == &jit->map);
+	else
+		free(path);
+}
+
+static void search_dump(struct jit *jit, bool is_local)
+{
+	const struct mapping *mapping = &jit->dump_mapping;
+	const struct binary *binary = mapping->binary;
+	const char *root = jit->locator->paths.root;
+	int32_t pid = jit->image->pid;
+
+	if (*root)
+		try_path(jit, &jit->dump, string_format("%s%s", root, binary->path), 0);
+	if (!is_local)
 		return;
-	if ((uint64_t)status.st_size < file->seen_size) {
-		jit_code_free(&file->code);
-		file->offset = 0;
-	}
-	file->seen_size = (uint64_t)status.st_size;
+	if (binary->inode)
+		try_path(jit, &jit->dump, string_copy(binary->path), binary->inode);
+	try_path(jit, &jit->dump, proc_root_path(pid, binary->path), binary->inode);
+	try_path(jit, &jit->dump, proc_map_files_path(pid, mapping->start, mapping->end),
+		 binary->inode);
+	try_path(jit, &jit->dump, string_copy(binary->path), binary->inode);
+}
 
-	uint8_t *window = memory_alloc(JIT_WINDOW);
-	struct span bytes = {0};
+/* Takes over `path`. */
+static void try_local_map(struct jit *jit, char *path, uint64_t time)
+{
+	struct stat status;
 
-	for (uint64_t used = 1; used && file->offset < file->seen_size; file->offset += used) {
-		bytes = span_of(window, min_u64(file->seen_size - file->offset, JIT_WINDOW));
-		if (!read_all_at(file->fd, window, bytes.size, file->offset))
-			bytes.size = 0;
-		used = is_map ? jit_parse_map(&file->code, bytes)
-			      : jit_parse_dump(&file->code, bytes);
+	if (!jit->map.path && stat(path, &status) == 0 &&
+	    !(jit->map_refused = jit_map_is_foreign(&jit->locator->host, jit->lookahead, jit->image,
+						    time, &status)))
+		jit_file_open(&jit->map, path, &status, true);
+	else
+		free(path);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat one, other;
+
+	return stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev &&
+	       one.st_ino == other.st_ino;
+}
+
+/* The process's own /tmp comes first. If that is ours, our path is taken, as it outlasts /proc's.
+ */
+static void search_local_map(struct jit *jit, uint64_t time)
+{
+	int32_t pid = jit->image->pid;
+	long namespace_pid = namespace_pid_of(pid);
+	char *ours = string_format("/tmp/perf-%d.map", pid);
+
+	if (namespace_pid && namespace_pid != pid)
+		try_local_map(jit,
+			      string_format("/proc/%d/root/tmp/perf-%ld.map", pid, namespace_pid),
+			      time);
+	if (namespace_pid) {
+		char *its = proc_root_path(pid, ours);
+
+		if (is_same_file(its, ours))
+			free(its);
+		else
+			try_local_map(jit, its, time);
 	}
-	file->has_tail = file->offset != file->seen_size;
-	if (is_map && file->has_tail && is_writer_done(&status, pid))
-		jit_parse_map_line(&file->code, bytes);
-	free(window);
+	try_local_map(jit, ours, time);
+}
+
+/* These files are named by pid alone, so local ones are not used for another host's recording. */
+static void search_files(struct jit *jit, uint64_t time)
+{
+	const char *root = jit->locator->paths.root;
+	bool is_local = recorded_host_name(&jit->locator->host) != DIFFERENT;
+
+	jit->searched = true;
+	jit->searched_at_wall = monotonic_ns();
+	jit->searched_at = time;
+	if (!jit->dump.path && jit->dump_mapping.binary)
+		search_dump(jit, is_local);
+	if (*root)
+		try_path(jit, &jit->map, string_format("%s/tmp/perf-%d.map", root, jit->image->pid),
+			 0);
+	if (!jit->map.path && is_local)
+		search_local_map(jit, time);
 }
 
 static bool is_due(uint64_t last, uint64_t now, uint64_t interval)
@@ -140,31 +131,31 @@ static bool is_due(uint64_t last, uint64_t now, uint64_t interval)
 	return now - last >= interval && now > last;
 }
 
-static void poll_files(struct jit *jit, const struct locator *locator,
-		       const struct sample_context *context)
+static void poll_files(struct jit *jit, uint64_t time)
 {
 	/* Wall time must pass too: an old recording goes by faster than any file could appear. */
-	if (!jit->searched || (is_due(jit->searched_at, context->time, SEARCH_INTERVAL) &&
-			       is_due(jit->searched_at_wall, monotonic_ns(), SEARCH_INTERVAL))) {
-		jit->searched = true;
-		jit->searched_at_wall = monotonic_ns();
-		jit->searched_at = context->time;
-		search_files(jit, locator, context->process);
-	}
-	jit->polled_at = context->time;
-	read_more(&jit->dump, false, context->process->pid);
-	read_more(&jit->map, true, context->process->pid);
+	if (!jit->searched || (is_due(jit->searched_at, time, SEARCH_INTERVAL) &&
+			       is_due(jit->searched_at_wall, monotonic_ns(), SEARCH_INTERVAL)))
+		search_files(jit, time);
+	jit->polled_at = max_u64(jit->polled_at, time);
+	jit_file_read(&jit->dump, jit->image->pid);
+	jit_file_read(&jit->map, jit->image->pid);
+}
+
+void jit_refresh(struct jit *jit, uint64_t time)
+{
+	jit->searched = false;
+	poll_files(jit, time);
 }
 
 /* If the clocks differ, the header's time is taken to be that of the file's MMAP record. */
-static struct jit_match find_in_dump(const struct jit *jit, const struct locator *locator,
-				     uint64_t address, uint64_t time)
+static struct jit_match find_in_dump(const struct jit *jit, uint64_t address, uint64_t time)
 {
 	const struct jit_code *code = &jit->dump.code;
 
 	if (code->counts_cycles || !time)
 		return jit_code_find(code, address, 0, UINT64_MAX);
-	if (recorded_host_clock_is_monotonic(&locator->host))
+	if (recorded_host_clock_is_monotonic(&jit->locator->host))
 		return jit_code_find(code, address, time, 0);
 	if (jit->dump_mapped_at && code->header_time &&
 	    code->first_time - code->header_time < LONGEST_START_UP)
@@ -173,10 +164,9 @@ static struct jit_match find_in_dump(const struct jit *jit, const struct locator
 	return jit_code_find(code, address, 0, UINT64_MAX);
 }
 
-static struct jit_match find(struct jit *jit, const struct locator *locator, uint64_t address,
-			     uint64_t time)
+static struct jit_match find(struct jit *jit, uint64_t address, uint64_t time)
 {
-	struct jit_match match = find_in_dump(jit, locator, address, time);
+	struct jit_match match = find_in_dump(jit, address, time);
 
 	if (match.function)
 		return match;
@@ -185,56 +175,50 @@ static struct jit_match find(struct jit *jit, const struct locator *locator, uin
 	return (struct jit_match){.function = match.function};
 }
 
-static const char *reason_for_no_name(const struct jit *jit, const struct locator *locator)
+static const char *reason_for_no_name(const struct jit *jit)
 {
 	if (jit->dump.path && jit->dump.has_tail && !jit->dump.code.broken)
 		return "the process's jitdump ends in the middle of a record";
 	if (jit->map.path || jit->dump.path)
 		return "the process did not announce code at their addresses";
-	if (recorded_host_name(&locator->host) == DIFFERENT)
+	if (jit->map_refused)
+		return jit->map_refused;
+	if (recorded_host_name(&jit->locator->host) == DIFFERENT)
 		return "generated code from another host; run pinject --symbols where you record, "
 		       "or give its files with --symfs";
 	return "generated code with no map file or jitdump; have the runtime write one";
 }
 
-void jit_find(struct jit *jit, struct locator *locator, const struct sample_context *context,
-	      uint64_t ip, bool is_return, struct lookup_result *result)
+const struct jit_function *jit_find(struct jit *jit, uint64_t address, uint64_t time,
+				    const char **reason)
 {
-	if (!jit->searched || is_due(jit->polled_at, context->time, POLL_INTERVAL))
-		poll_files(jit, locator, context);
+	if (!jit->searched || is_due(jit->polled_at, time, POLL_INTERVAL))
+		poll_files(jit, time);
 
-	struct jit_match match = find(jit, locator, ip - is_return, context->time);
+	struct jit_match match = find(jit, address, time);
 
-	if (!match.function && (!context->time || jit->polled_at != context->time)) {
-		poll_files(jit, locator, context);
-		match = find(jit, locator, ip - is_return, context->time);
+	if (!match.function && (!time || jit->polled_at < time)) {
+		poll_files(jit, time);
+		match = find(jit, address, time);
 	}
-	if (match.is_ambiguous) {
-		result->reason = "several functions lay at their addresses in turn; "
-				 "record with -k mono to tell them apart";
-	} else if (match.function) {
-		result->symbol = match.function->name;
-		result->offset = ip - match.function->start;
-		result->size = match.function->size;
-		result->binding = STB_GLOBAL;
-	} else {
-		result->reason = reason_for_no_name(jit, locator);
-	}
+	if (match.function && !match.is_ambiguous)
+		return match.function;
+	*reason = match.is_ambiguous ? "several functions lay at their addresses in turn; "
+				       "record with -k mono to tell them apart"
+				     : reason_for_no_name(jit);
+	return NULL;
 }
 
-static void close_file(struct jit_file *file, const char *parts)
+void jit_check_exit(const struct jit *jit)
 {
-	if (!file->path)
-		return;
-	if (file->code.broken)
-		diag_warn("%s: damaged (at byte %" PRIu64 "); the names after that are lost",
-			  file->path, file->offset);
-	else if (file->code.malformed)
-		diag_warn("%s: skipped %" PRIu64 " damaged %s", file->path, file->code.malformed,
-			  parts);
-	(void)close(file->fd);
-	free(file->path);
-	jit_code_free(&file->code);
+	struct stat status;
+
+	if (jit->map.path && !*jit->locator->paths.root && stat(jit->map.path, &status) == 0 &&
+	    jit_map_is_later(&jit->locator->host, jit->image->ended, &status))
+		diag_alert(
+			"%s: written after the process had exited, so its names may be another's; "
+			"read the recording from a file, not a pipe, to leave them out",
+			jit->map.path);
 }
 
 void jit_close(struct jit *jit)
@@ -243,6 +227,6 @@ void jit_close(struct jit *jit)
 		diag_warn("%s: several functions had one address, and the last was taken; "
 			  "a jitdump tells them apart",
 			  jit->map.path);
-	close_file(&jit->map, "lines");
-	close_file(&jit->dump, "records");
+	jit_file_close(&jit->map);
+	jit_file_close(&jit->dump);
 }

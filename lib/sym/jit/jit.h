@@ -1,26 +1,25 @@
 /*
- * The names of one process's JIT code, from its jitdump and its perf-PID.map.
+ * The JIT code of one process image, from its jitdump and its perf-PID.map.
  *
- * Both files are read as they grow. They are held open, because they vanish with a container.
+ * Either file may appear or grow at any time up to the process's exit, so "not there" is never
+ * final: both are looked for again as the samples' time goes by.
  */
 #pragma once
 
-#include "sym/jit/code.h"
+#include "sym/jit/file.h"
+#include "sym/jit/lookahead.h"
 #include "sym/locate/locate.h"
 #include "sym/lookup.h"
 
-struct jit_file {
-	char *path; /* NULL until it is found */
-	int fd;
-	uint64_t offset; /* of what is not parsed yet */
-	uint64_t seen_size;
-	bool has_tail; /* it ends in an unfinished line or record */
-	struct jit_code code;
-};
-
-/* A zeroed one is ready for use. */
+/* Set the first three members, and zero the rest. */
 struct jit {
+	const struct image *image;
+	const struct locator *locator;
+	struct lookahead *lookahead;
+
 	struct jit_file map, dump;
+	const char *map_refused;         /* why a file of that name was not taken, or NULL */
+	struct mapping dump_mapping;     /* its binary is NULL if there is none */
 	uint64_t dump_mapped_at;         /* in the samples' clock, or 0 */
 	uint64_t searched_at, polled_at; /* likewise */
 	uint64_t searched_at_wall;       /* in the reader's clock */
@@ -29,8 +28,13 @@ struct jit {
 
 /* Whether the path is a jitdump's. A runtime maps the file so that the recording names it. */
 bool jit_is_dump_path(const char *path);
-/* The symbol lasts only until the next call. */
-void jit_find(struct jit *jit, struct locator *locator, const struct sample_context *context,
-	      uint64_t ip, bool is_return, struct lookup_result *result);
+/* The function lasts only until the next call. Without one, `*reason` says why. */
+const struct jit_function *jit_find(struct jit *jit, uint64_t address, uint64_t time,
+				    const char **reason);
+/* Looks for the files now, and reads what is new in them. The image was running at `time`. */
+void jit_refresh(struct jit *jit, uint64_t time);
+/* Call it once the exit is known. Warns if the map file, which was taken, proves to be another's.
+ */
+void jit_check_exit(const struct jit *jit);
 /* Frees it, and warns of damaged files and ambiguous names. */
 void jit_close(struct jit *jit);

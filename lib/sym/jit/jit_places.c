@@ -2,134 +2,277 @@
 
 #include "sym/jit/jit.h"
 
-/* The last answer for an address that has a name. */
+/* An address whose name is being embedded. */
 struct jit_address {
-	const struct place *place;
-	bool embedded;
-	uint64_t embedded_from; /* the time from which the embedded name applies */
+	const char *symbol; /* as last embedded, with the next two */
+	uint64_t start, size;
+	uint64_t since;         /* the time from which that applies */
+	uint64_t unknown_until; /* 0 once something is embedded; until then, its last sample */
 };
 
-struct jit_process {
+struct jit_image {
 	struct jit jit;
 	struct dso_state *dso;
-	struct map addresses[LOOKUP_VARIANTS];
-	bool has_embedded_reason;
+	struct map addresses[2]; /* indexed by is_return */
+	bool has_embedded_reason, lacked_map;
 };
 
-static struct jit_process *state_of(struct machine_view *view, const struct process *process)
+static struct jit_image *state_of(struct machine_view *view, const struct image *image)
 {
-	struct jit_process *state = map_get(&view->jit_processes, process->image->serial);
+	struct jit_image *state = map_get(&view->jit_images, image->serial);
 
 	if (!state) {
-		state = memory_new(struct jit_process);
-		map_put(&view->jit_processes, process->image->serial, state);
+		state = memory_new(struct jit_image);
+		state->jit = (struct jit){
+			.image = image, .locator = &view->locator, .lookahead = &view->lookahead};
+		map_put(&view->jit_images, image->serial, state);
 	}
 	return state;
 }
 
-static struct dso_state *dso_of(struct machine_view *view, int32_t pid)
+/* An ancestor's code counts as it was at the fork, and only in memory that was inherited. */
+static const struct jit_function *find_in_files(struct machine_view *view,
+						const struct image *image, uint32_t generation,
+						uint64_t address, uint64_t time,
+						const char **reason)
 {
-	char *path = string_format("/tmp/perf-%d.map", pid);
-	char *short_name = string_format("[JIT] tid %d", pid);
-	struct dso_state *dso =
-		places_dso(view->places, &(struct dso){.path = path, .short_name = short_name});
+	const struct jit_function *function =
+		jit_find(&state_of(view, image)->jit, address, time, reason);
+	const char *ignored;
 
-	free(path);
-	free(short_name);
-	return dso;
+	for (; !function && image->parent && generation < image->generation; image = image->parent)
+		function = jit_find(&state_of(view, image->parent)->jit, address, image->started,
+				    &ignored);
+	return function;
 }
 
-static void embed(struct machine_view *view, struct jit_process *state,
-		  const struct lookup_key *key, const struct lookup_result *result,
-		  struct jit_address *last)
+const struct jit_function *jit_places_function(struct machine_view *view,
+					       const struct process *process,
+					       const struct mapping *mapping, uint64_t address)
 {
+	const char *ignored;
+
+	return find_in_files(view, process->image, mapping->generation, address,
+			     view->machine->time, &ignored);
+}
+
+static struct lookup_result result_of(struct machine_view *view,
+				      const struct jit_function *function, uint64_t ip)
+{
+	return (struct lookup_result){.symbol = places_keep(view->places, function->name),
+				      .offset = ip - function->start,
+				      .size = function->size,
+				      .binding = STB_GLOBAL};
+}
+
+static void add_note(void *context, const struct record *record)
+{
+	struct machine_view *view = context;
+	struct span contents;
+
+	if (record->type == RECORD_EVENT_UPDATE && record_note(record, NOTE_SYMBOLS, &contents))
+		view_add_note(view, contents);
+}
+
+static void find_in_stream(struct machine_view *view, const struct lookup_key *key,
+			   struct lookup_result *result)
+{
+	if (!view->embedded || embed_find(view->embedded, key, result) != OWNER_EMBEDDED ||
+	    view->tried_reading_ahead)
+		return;
+	view->tried_reading_ahead = true;
+	view->has_all_notes =
+		lookahead_read(&view->lookahead, view->locator.host.header, add_note, view);
+	(void)embed_find(view->embedded, key, result);
+}
+
+/* The name goes back to the address's first sample, if it was the same then as at the last. */
+static void embed_late(struct machine_view *view, struct jit_image *state, struct lookup_key key,
+		       struct jit_address *known)
+{
+	uint64_t address = key.address - key.is_return;
+	const char *ignored;
+	const struct jit_function *function =
+		jit_find(&state->jit, address, known->since, &ignored);
+
+	if (!function)
+		return;
+
+	struct lookup_result result = result_of(view, function, key.address);
+	uint64_t serial = function->serial;
+
+	function = jit_find(&state->jit, address, known->unknown_until, &ignored);
+	if (!function || function->serial != serial)
+		return;
+	key.time = known->since;
+	embed_put_names(view->embedding, &key, &result);
+	*known = (struct jit_address){result.symbol, function->start, result.size, key.time, 0};
+}
+
+static void embed(struct machine_view *view, struct jit_image *state, const struct lookup_key *key,
+		  const struct lookup_result *result)
+{
+	struct jit_address *known = map_get(&state->addresses[key->is_return], key->address);
+	uint64_t start = result->symbol ? key->address - result->offset : 0;
+
 	if (!result->symbol && !state->has_embedded_reason) {
 		embed_put_reason(view->embedding, key, result->reason);
 		state->has_embedded_reason = true;
 	}
-	if (last && (!last->embedded || key->time < last->embedded_from)) {
+	if (!known) {
+		known = memory_new(struct jit_address);
+		known->since = key->time;
+		map_put(&state->addresses[key->is_return], key->address, known);
+	}
+	if (!result->symbol && !known->size) {
+		known->unknown_until = max_u64(key->time, 1);
+		return;
+	}
+	if (known->unknown_until)
+		embed_late(view, state, *key, known);
+	if (known->symbol != result->symbol || known->start != start || key->time < known->since ||
+	    (result->symbol && known->size != result->size)) {
 		embed_put_names(view->embedding, key, result);
-		last->embedded = true;
-		last->embedded_from = key->time;
+		*known = (struct jit_address){result->symbol, start, max_u64(result->size, 1),
+					      key->time, 0};
 	}
 }
 
 const struct place *jit_places_find(struct machine_view *view, const struct sample_context *context,
-				    uint64_t ip, bool is_return)
+				    const struct mapping *mapping, uint64_t ip, bool is_return,
+				    bool if_named)
 {
-	struct jit_process *state = state_of(view, context->process);
-	struct lookup_key key = {NULL, context->process->pid, context->time, ip, is_return};
-	unsigned variant = lookup_variant(context->lookup & ~(unsigned)LOOKUP_FUNCTIONS, is_return);
-	struct map *addresses = &state->addresses[variant];
-	struct jit_address *last = map_get(addresses, ip);
+	const struct image *image = context->process->image;
+	struct jit_image *state = state_of(view, image);
+	struct lookup_key key = {.pid = image->pid,
+				 .started = image->started,
+				 .time = context->time,
+				 .address = ip,
+				 .is_return = is_return};
 	struct lookup_result result = {0};
 
-	view->latest_time = max_u64(view->latest_time, context->time);
+	find_in_stream(view, &key, &result);
+	if (!result.symbol) {
+		const char *reason;
+		const struct jit_function *function = find_in_files(
+			view, image, mapping->generation, ip - is_return, key.time, &reason);
+
+		if (function)
+			result = result_of(view, function, ip);
+		else if (!result.reason || state->jit.map_refused)
+			result.reason = reason;
+	}
+	if (!result.symbol && if_named)
+		return NULL;
 	if (!state->dso)
-		state->dso = dso_of(view, key.pid);
-	if (!view->embedded || embed_find(view->embedded, &key, &result) == NOT_EMBEDDED) {
-		jit_find(&state->jit, &view->locator, context, ip, is_return, &result);
-		if (result.symbol)
-			result.symbol = places_keep(view->places, result.symbol);
-	}
-
-	const struct place *place = places_make(view->places, state->dso, &result, ip, variant);
-
-	if (!last && place != state->dso->unknown) {
-		last = memory_new(struct jit_address);
-		map_put(addresses, ip, last);
-	}
-	if (last && last->place != place)
-		*last = (struct jit_address){.place = place};
+		state->dso = places_jit_dso(view->places, key.pid);
+	state->lacked_map |= !result.symbol && !state->jit.map.path;
 	places_keep_reason(state->dso, &result);
 	if (view->embedding)
-		embed(view, state, &key, &result, last);
-	return place;
+		embed(view, state, &key, &result);
+	return places_make(
+		view->places, state->dso, &result, ip,
+		lookup_variant(context->lookup & ~(unsigned)LOOKUP_FUNCTIONS, is_return));
 }
 
-void jit_places_add_dump(struct machine_view *view, const struct process *process, uint64_t time)
+bool jit_places_add_mapping(struct machine_view *view, const struct process *process,
+			    const struct mapping *mapping, const struct record *record)
 {
-	struct jit *jit = &state_of(view, process)->jit;
+	if (!jit_is_dump_path(mapping->binary->path))
+		return false;
 
-	if (!jit->dump_mapped_at)
-		jit->dump_mapped_at = time;
+	struct jit *jit = &state_of(view, process->image)->jit;
+	struct sample trailer;
+
+	/* A synthesized record has no task in its trailer, and its time is not that of the mmap().
+	 */
+	trailer_parse(record, &trailer);
+	if (!jit->dump_mapped_at && trailer.pid > 0)
+		jit->dump_mapped_at = trailer.time;
+	jit->dump_mapping = *mapping;
 	jit->searched = false;
+	return true;
 }
 
-static void destroy(struct jit_process *state)
+static void embed_image_late(struct machine_view *view, struct jit_image *state)
+{
+	if (!view->embedding || !state->has_embedded_reason)
+		return;
+	jit_refresh(&state->jit, state->jit.polled_at);
+	for (unsigned is_return = 0; is_return < 2; is_return++) {
+		map_for_each(slot, &state->addresses[is_return]) {
+			struct jit_address *known = map_slot_pointer(slot);
+
+			if (known->unknown_until)
+				embed_late(view, state,
+					   (struct lookup_key){.pid = state->jit.image->pid,
+							       .address = slot->key,
+							       .is_return = is_return},
+					   known);
+		}
+	}
+}
+
+void jit_places_embed_late(struct machine_view *view)
+{
+	map_for_each(slot, &view->jit_images)
+		embed_image_late(view, map_slot_pointer(slot));
+}
+
+void jit_places_exit(struct machine_view *view, const struct image *image)
+{
+	struct jit_image *state = map_get(&view->jit_images, image->serial);
+
+	if (!state)
+		return;
+	jit_check_exit(&state->jit);
+	embed_image_late(view, state);
+	if (!state->lacked_map)
+		return;
+	jit_refresh(&state->jit, state->jit.polled_at);
+	if (state->jit.map.path)
+		state->dso->reason =
+			view->embedding ? NULL
+					: "the map file was written after their samples were "
+					  "read; record into a file and read that, or use pprofile";
+}
+
+static void forget_addresses(struct jit_image *state)
+{
+	state->has_embedded_reason = false;
+	for (size_t i = 0; i < ARRAY_SIZE(state->addresses); i++)
+		map_free_with_values(&state->addresses[i]);
+}
+
+static void destroy(struct jit_image *state)
 {
 	jit_close(&state->jit);
-	for (size_t i = 0; i < LOOKUP_VARIANTS; i++)
-		map_free_with_values(&state->addresses[i]);
+	forget_addresses(state);
 	free(state);
 }
 
 void jit_places_forget(struct machine_view *view, const struct image *image)
 {
-	struct jit_process *state = map_get(&view->jit_processes, image->serial);
+	struct jit_image *state = map_get(&view->jit_images, image->serial);
 
 	if (state) {
+		embed_image_late(view, state);
 		destroy(state);
-		map_remove(&view->jit_processes, image->serial);
+		map_remove(&view->jit_images, image->serial);
 	}
 }
 
 void jit_places_embed_again(struct machine_view *view)
 {
-	map_for_each(slot, &view->jit_processes) {
-		struct jit_process *state = map_slot_pointer(slot);
-
-		state->has_embedded_reason = false;
-		for (size_t i = 0; i < ARRAY_SIZE(state->addresses); i++) {
-			map_for_each(entry, &state->addresses[i])
-				((struct jit_address *)map_slot_pointer(entry))->embedded = false;
-		}
-	}
+	map_for_each(slot, &view->jit_images)
+		forget_addresses(map_slot_pointer(slot));
 }
 
 void jit_places_free(struct machine_view *view)
 {
-	map_for_each(slot, &view->jit_processes)
+	map_for_each(slot, &view->jit_images)
 		destroy(map_slot_pointer(slot));
-	map_free(&view->jit_processes);
+	map_free(&view->jit_images);
+	lookahead_end_stream(&view->lookahead);
+	view->tried_reading_ahead = view->has_all_notes = false;
 }
