@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/io.h"
+#include "record/blocked.h"
 #include "record/build_ids.h"
 #include "record/dedup.h"
 #include "record/gaps.h"
@@ -345,6 +346,35 @@ void drain_skip_samples(struct drain *drain)
 			lost_forget_samples(ring);
 	}
 	drain->skips_samples = false;
+}
+
+void drain_start_waits(struct drain *drain)
+{
+	const struct settings *settings = drain->preamble->settings;
+	const struct record_plan *plan = drain->tasks.plan;
+	struct buffer records = {0};
+	struct record record;
+	number_set tids = {0};
+
+	if (!drain->off_cpu || !settings->sampling.attaches)
+		return;
+
+	uint64_t time = drain_now(drain);
+
+	settings_target_threads(settings, &tids);
+	vector_for_each(tid, &tids) {
+		blocked_describe(plan->events.items[plan->off_cpu].event, *tid, time, &records);
+		for (struct span rest = buffer_span(&records);
+		     header_next_record(drain->header, &rest, &record);) {
+			if (drain->trims_stacks)
+				stack_dumps_trim(&drain->stack_dumps, &record,
+						 (uint8_t *)record.data);
+			(void)off_cpu_consume(drain->off_cpu, &record);
+		}
+		records.size = 0;
+	}
+	vector_free(&tids);
+	buffer_free(&records);
 }
 
 void drain_connect(struct drain *drain, struct queue *queue)

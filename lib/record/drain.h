@@ -28,6 +28,8 @@ uint64_t drain_now(struct drain *drain);
 void drain_describe_again(struct drain *drain, uint64_t time);
 /* For events that were opened enabled: discards the samples taken or lost before the start. */
 void drain_skip_samples(struct drain *drain);
+/* With --off-cpu, starts a wait now for each attached thread that is blocked already. */
+void drain_start_waits(struct drain *drain);
 /* Until this is called, records are only collected in memory. */
 void drain_connect(struct drain *drain, struct queue *queue);
 

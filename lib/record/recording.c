@@ -22,6 +22,15 @@ bool recording_open(struct recording *recording, int workload_pid)
 	return true;
 }
 
+static void follow_off_cpu_toggle(struct recording *recording, bool on)
+{
+	if (on && !recording->off_cpu_is_on)
+		drain_start_waits(recording->drain);
+	else if (!on)
+		drain_interrupt(recording->drain);
+	recording->off_cpu_is_on = on;
+}
+
 void recording_enable(struct recording *recording, int workload_pid)
 {
 	const struct sampling *sampling = &recording->settings->sampling;
@@ -41,6 +50,8 @@ void recording_enable(struct recording *recording, int workload_pid)
 		drain_skip_samples(recording->drain);
 	if (enables && !early)
 		counters_start(&recording->counters);
+	if (enables && recording->plan.off_cpu >= 0)
+		follow_off_cpu_toggle(recording, true);
 }
 
 bool recording_start_writing(struct recording *recording, struct output *output)
@@ -69,9 +80,9 @@ void recording_toggle(struct recording *recording, const char *name, bool on)
 
 	if (!counters_toggle(&recording->counters, name, on))
 		diag_warn("--control: there is no event called %s", name);
-	else if (!on && plan->off_cpu >= 0 &&
+	else if (plan->off_cpu >= 0 &&
 		 (!name || !strcmp(name, planned_evsel(&plan->events.items[plan->off_cpu])->name)))
-		drain_interrupt(recording->drain);
+		follow_off_cpu_toggle(recording, on);
 }
 
 static void push_counts(struct recording *recording, bool final, uint64_t elapsed)

@@ -18,6 +18,7 @@ struct recording {
 	ring_set rings;
 	struct drain *drain;
 	struct queue *queue;
+	bool off_cpu_is_on;
 	size_t exited_threads; /* with --stat: how many of counters.tids are known to have exited */
 };
 

@@ -2,8 +2,8 @@
  * --call-graph dwarf,max: removes the unused part of each stack dump.
  *
  * The kernel always writes a dump of the size that was asked for, and says how much of it is valid.
- * On a main thread, the valid part ends with the arguments and the environment, which no frame
- * uses. Both are cut off. Each sample states its dump's size, so any reader takes the shorter form.
+ * The valid part runs on past the outermost frame, into the environment or the next mapping. Both
+ * are cut off. Each sample states its dump's size, so any reader takes the shorter form.
  */
 #pragma once
 
@@ -12,7 +12,7 @@
 
 /* A zeroed struct is empty. */
 struct stack_dumps {
-	struct map stack_starts; /* by pid: the stack pointer at exec, or UINT64_MAX if unknown */
+	struct map stack_starts; /* by tid: an address above every frame, or UINT64_MAX */
 };
 
 /* Takes any kernel record, whose bytes are at `data`. A sample may shrink in place. */

@@ -39,6 +39,12 @@ enum {
 };
 #endif
 
+/* A sample holds only the registers of its mask, lowest bit first. */
+static inline size_t register_index(uint64_t mask, unsigned bit)
+{
+	return (size_t)__builtin_popcountll(mask & ((1ULL << bit) - 1));
+}
+
 /* On failure, returns -1 and sets errno. */
 int perf_event_open(const struct perf_event_attr *attr, struct open_args args);
 /* Opens the event without letting it count, and closes it. Returns 0 or the errno. */
