@@ -9,6 +9,33 @@ struct unit {
 	double factor;
 };
 
+struct span trim_item(struct span item)
+{
+	/* The last two are a no-break space, as pasted from a page, and a byte-order mark. */
+	static const char *const blanks[] = {" ", "\t", "\r", "\n", "\xc2\xa0", "\xef\xbb\xbf"};
+
+	for (size_t before = 0; item.size != before;) {
+		before = item.size;
+		for (size_t i = 0; i < ARRAY_SIZE(blanks); i++) {
+			size_t size = strlen(blanks[i]);
+
+			if (item.size >= size && !memcmp(item.data, blanks[i], size))
+				item = span_of(item.data + size, item.size - size);
+			if (item.size >= size &&
+			    !memcmp(item.data + item.size - size, blanks[i], size))
+				item.size -= size;
+		}
+	}
+	return item;
+}
+
+static const char *skip_blanks(const char *text)
+{
+	struct span rest = trim_item(span_of_string(text));
+
+	return rest.size ? (const char *)rest.data : strchr(text, '\0');
+}
+
 bool scan_char(const char **text, char wanted)
 {
 	bool found = **text == wanted;
@@ -60,6 +87,7 @@ bool parse_ranges(const char *text, number_ranges *ranges)
 	struct number_range range;
 
 	do {
+		text = skip_blanks(text);
 		if (!scan_decimal(&text, INT32_MAX, &range.first))
 			return false;
 		range.last = range.first;
@@ -67,8 +95,9 @@ bool parse_ranges(const char *text, number_ranges *ranges)
 		    (!scan_decimal(&text, INT32_MAX, &range.last) || range.last < range.first))
 			return false;
 		vector_push(ranges, range);
-	} while (scan_char(&text, ','));
-	return !*text;
+		text = skip_blanks(text);
+	} while (scan_char(&text, ',') || *text);
+	return true;
 }
 
 /* A decimal number and its unit. `units` ends with a NULL suffix. */

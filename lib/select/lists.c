@@ -37,13 +37,15 @@ const char *ranges_parse_times(void *list, const char *text)
 	return NULL;
 }
 
-static void add_name(struct name_list *list, struct span name)
+static void add_name(struct name_list *list, struct span typed)
 {
 	struct buffer pattern = {0};
+	struct span name = trim_item(typed);
 
 	if (!name.size)
 		return;
 	intern_add(&list->names, name);
+	intern_add(&list->names, typed); /* a thread's name may really end in a space */
 	if (!memchr(name.data, '*', name.size) && !memchr(name.data, '?', name.size))
 		return;
 	/* Brackets are part of many names, as in [vdso]. */
@@ -61,6 +63,8 @@ static const char *add_lines(struct name_list *list, struct span path)
 	struct buffer contents = {0};
 	const char *problem = read_file(name, &contents) ? NULL : strerror(errno);
 
+	if (!problem && strlen(buffer_string(&contents)) != contents.size)
+		problem = "the file has NUL bytes, as UTF-16 does; save it as UTF-8";
 	for (const char *line = buffer_string(&contents); *line; line += strspn(line, "\r\n")) {
 		size_t length = strcspn(line, "\r\n");
 
@@ -80,6 +84,8 @@ static size_t item_length(const char *text)
 	for (int depth = 0, slashes = 0; text[length]; length++) {
 		const char *rest = text + length, *slash = strchr(rest, '/');
 
+		if (*rest == '\n' || *rest == '\r') /* as from "$(cat FILE)" */
+			break;
 		slashes += *rest == '/';
 		if (*rest == ',' && depth <= 0 &&
 		    !(slashes == 1 && slash && memchr(text, '=', (size_t)(slash - text))))
@@ -102,16 +108,17 @@ const char *names_parse(void *context, const char *text)
 		add_name(list, span_of_string(text));
 	do {
 		size_t length = item_length(text);
+		struct span item = trim_item(span_of(text, length));
 		const char *problem = NULL;
 
-		if (!strncmp(text, FILE_PREFIX, prefix))
-			problem = add_lines(list, span_of(text + prefix, length - prefix));
+		if (item.size >= prefix && !memcmp(item.data, FILE_PREFIX, prefix))
+			problem = add_lines(list, span_of(item.data + prefix, item.size - prefix));
 		else
 			add_name(list, span_of(text, length));
 		if (problem)
 			return problem;
 		text += length;
-	} while (scan_char(&text, ','));
+	} while (scan_char(&text, ',') || scan_char(&text, '\n') || scan_char(&text, '\r'));
 	return names_given(list) ? NULL : "expected a name";
 }
 

@@ -26,7 +26,7 @@ struct name_list {
 	VECTOR(char *) patterns; /* the names that have * or ?, as fnmatch() takes them */
 };
 
-/* "a,b*,file://PATH", where the file has a name on each line. */
+/* "a,b*,file://PATH", where the file has a name on each line. See also trim_item(). */
 const char *names_parse(void *list, const char *text);
 /* The same, for an option of which only the last use counts. */
 const char *names_replace(void *list, const char *text);
