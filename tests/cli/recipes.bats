@@ -54,9 +54,10 @@ start_hosts() {
 
 @test "recipe: a cron job is silent and keeps only its newest profiles" {
 	start_server
-	recipe cron | sed 's/60s/0.2s/; s/keep 48/keep 2/' >job
+	recipe cron | sed -e 's/60s/0.2s/; s/keep 48/keep 2/' \
+		-e "s|/usr/local/bin|$(dirname "$(command -v pz)")|" >job
 	for _ in 1 2 3; do
-		run -0 bash job
+		run -0 env -i HOME="$HOME" PATH=/usr/bin:/bin bash job
 		[ -z "$output" ]
 	done
 	kill "$server"
@@ -66,7 +67,7 @@ start_hosts() {
 	preport "${profiles[@]}" | grep hot_a
 }
 
-@test "recipe: the flight recorder's unit leaves a self-contained file when it is stopped" {
+@test "recipe: the flight recorder's unit stores each recording once, with its names" {
 	start_server
 	recipe systemd | sed -e ':join' -e '/\\$/ { N; s/\\\n//; b join }' -e 's/\$\$/$/g; s/%%/%/g' >unit
 	eval "$(sed -n 's/^ExecStart=/exec /p' unit)" 3>&- &
@@ -77,7 +78,13 @@ start_hosts() {
 	wait "$recorder"
 	eval "$(sed -n 's/^ExecStopPost=//p' unit)"
 	kill "$server"
+	wait "$server" || true
 	rm server
+	# systemd starts it again, and there is no server.
+	run -125 bash -c "$(sed -n 's/^ExecStart=//p' unit)"
+	eval "$(sed -n 's/^ExecStopPost=//p' unit)"
+	stored=(./*.pz)
+	[ ${#stored[@]} = 1 ]
 	preport ./*.pz | grep hot_a
 }
 

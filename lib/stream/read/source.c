@@ -146,7 +146,7 @@ static int poll_input(struct source *source, int timeout)
 			       "still open %d seconds after the signal to stop (at byte %llu); the "
 			       "rest is left out. Stop the command that writes it too",
 			       STOP_TIMEOUT_SECONDS, (unsigned long long)source->end_offset);
-		source->context->abandoned = source->context->any_failure = true;
+		source->context->abandoned = true;
 	}
 	return ready;
 }
