@@ -176,8 +176,8 @@ static void list_mapping(struct perf_data *file, const struct record *record)
 								    mmap.path});
 }
 
-/* A pipe may send these two in several parts. */
-static void gather_feature(struct perf_data *file, const struct record *record)
+/* A pipe may send the BPF features in several parts. True for one that goes in the data section. */
+static bool gather_feature(struct perf_data *file, const struct record *record)
 {
 	struct cursor body = record_body(record);
 	uint64_t id = cursor_u64(&body);
@@ -185,6 +185,7 @@ static void gather_feature(struct perf_data *file, const struct record *record)
 
 	if (id == FEATURE_BPF_PROG_INFO || id == FEATURE_BPF_BTF)
 		add_entries(&file->made[id], sizeof(uint32_t), count, cursor_rest(&body));
+	return id == FEATURE_BOOT_ID;
 }
 
 /* Collects what the features need from the record, and says whether it goes in the data section. */
@@ -209,8 +210,7 @@ static bool belongs_in_data(struct perf_data *file, const struct record *record)
 	case RECORD_BUILD_ID:
 		return !build_id_parse(record, &entry) || !list_build_id(file, &entry);
 	case RECORD_FEATURE:
-		gather_feature(file, record);
-		return false;
+		return gather_feature(file, record);
 	default:
 		return record->type != RECORD_ATTR && record->type != RECORD_TRACING_DATA &&
 		       record->type != RECORD_EVENT_TYPE;
@@ -238,6 +238,8 @@ static struct span feature_contents(const struct perf_data *file, enum feature i
 {
 	if (id == FEATURE_TRACING_DATA)
 		return file->stream->tracing_data;
+	if (id == FEATURE_BOOT_ID) /* perf inject garbles a file that has it */
+		return span_of(NULL, 0);
 	if (id < ARRAY_SIZE(file->made) && file->made[id].size)
 		return buffer_span(&file->made[id]);
 	if ((id == FEATURE_STAT && file->has_counts) ||

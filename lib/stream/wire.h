@@ -46,10 +46,20 @@ enum record_type {
 	RECORD_BPF_METADATA = 84,
 	RECORD_SCHEDSTAT_CPU = 85,
 	RECORD_SCHEDSTAT_DOMAIN = 86,
-	RECORD_DENSE = 0x7064,        /* only in a stream that opens with DENSE_MAGIC */
+	RECORD_DENSE = 0x7064, /* only in a stream that opens with DENSE_MAGIC */
+	RECORD_SIMPLEPERF_FIRST = 0x8000,
+	RECORD_SIMPLEPERF_TRACING_DATA = 0x8009,
+	RECORD_SIMPLEPERF_LAST = 0x801f,
 	RECORD_LARGEST_TYPE = 0xffff, /* anything above is taken for damage */
 	RECORD_SAMPLE_RUN = 0x10000,  /* never on the wire: see reader_allow_runs() */
 };
+
+/* Whether a record of this type is passed on in NOTE_CARRIED, as perf 6.1 would stop at it. */
+static inline bool record_type_is_carried(uint32_t type)
+{
+	return (type >= RECORD_BPF_METADATA && type <= RECORD_SCHEDSTAT_DOMAIN) ||
+	       (type >= RECORD_SIMPLEPERF_FIRST && type <= RECORD_SIMPLEPERF_LAST);
+}
 
 enum feature {
 	FEATURE_TRACING_DATA = 1,
@@ -86,7 +96,7 @@ enum feature {
 	FEATURE_FIRST_LATE = 32, /* the first that perf 6.1 does not know */
 	FEATURE_E_MACHINE = 33,
 	FEATURE_CLN_SIZE = 34,
-	FEATURE_BOOT_ID = 36,
+	FEATURE_BOOT_ID = 36, /* read, but written only as NOTE_BOOT_ID */
 	FEATURE_COUNT = 256,
 };
 
@@ -112,8 +122,10 @@ enum cpu_map_type {
 #define NOTE_SYMBOLS NOTE_KIND(2)    /* names embedded by pinject --symbols */
 #define NOTE_UNWIND NOTE_KIND(3)     /* unwind rules embedded by pinject --symbols */
 #define NOTE_FILE_ID NOTE_KIND(4)    /* the build id of one inode, from pinject */
+#define NOTE_BOOT_ID NOTE_KIND(5)    /* the reader delivers it as FEATURE_BOOT_ID */
 #define NOTE_INCOMPLETE NOTE_KIND(9) /* in a perf.data file: its source was not whole */
 
+#define BOOT_ID_VERSION 1
 #define MISC_BUILD_ID_SIZE (1 << 15)
 #define MISC_LOST_SAMPLES_BPF (1 << 15)
 #define CONTEXT_USER_DEFERRED ((uint64_t)-640)

@@ -5,6 +5,7 @@
 
 #define LARGEST_BUFFERED_PAYLOAD (4 * MIB)
 #define TRACING_DATA_LEAST_SIZE 12
+#define TRACING_DATA_USUAL_SIZE 16
 #define AUXTRACE_LEAST_SIZE 48
 
 enum frame_result {
@@ -75,8 +76,14 @@ static uint64_t payload_size(const struct record *record, bool swap)
 	struct cursor body = record_body(record);
 
 	body.swap = swap;
-	if (record->type == RECORD_TRACING_DATA)
-		return round_up_8(cursor_u32(&body));
+	if (record->type == RECORD_TRACING_DATA) {
+		uint64_t size = cursor_u32(&body);
+
+		/* simpleperf counts the data in the record's own size. */
+		return size <= cursor_left(&body) && record->size > TRACING_DATA_USUAL_SIZE
+			       ? 0
+			       : round_up_8(size);
+	}
 	return record->type == RECORD_AUXTRACE ? cursor_u64(&body) : 0;
 }
 
@@ -208,18 +215,30 @@ static bool return_to_hidden_header(struct framer *framer, size_t reach)
 }
 
 /*
- * Whether this record is the first of another stream, whose header exactly filled the last record.
+ * Whether the next record belongs to another stream, whose header an earlier record took in. This
+ * looks before the record is read, since reading may drop those bytes from the buffer. A stack dump
+ * can hold a header too, so it looks far back only from records that are out of place among
+ * samples.
  */
-static bool follows_hidden_header(struct framer *framer, const struct record *record)
+static bool follows_hidden_header(struct framer *framer)
 {
-	if (framer->in_file || (record->type != RECORD_ATTR && record->type != RECORD_FEATURE &&
-				record->type != RECORD_EVENT_TYPE))
+	struct source *source = framer->source;
+	uint64_t offset = source_offset(source);
+	struct record next;
+
+	if (framer->in_file || !source_need(source, RECORD_HEADER_SIZE) ||
+	    !record_from_header(source->at, framer->swap, &next))
 		return false;
-	framer->source->at -= record->size;
-	if (return_to_hidden_header(framer, PIPE_HEADER_SIZE))
-		return true;
-	framer->source->at += record->size;
-	return false;
+	if (next.type == RECORD_FEATURE)
+		return return_to_hidden_header(framer, PIPE_HEADER_SIZE);
+	if (next.type != RECORD_ATTR && next.type != RECORD_EVENT_TYPE &&
+	    record_type_name(next.type) && (next.size % 8 == 0 || !record_is_from_kernel(&next)))
+		return false;
+
+	size_t reach = min_u64(offset - framer->searched, 2 * UINT16_MAX);
+
+	framer->searched = offset;
+	return return_to_hidden_header(framer, reach);
 }
 
 static void end_unsealed(struct framer *framer, enum frame_result result, unsigned long long offset)
@@ -228,11 +247,11 @@ static void end_unsealed(struct framer *framer, enum frame_result result, unsign
 
 	if (result == FRAME_NOTHING_LEFT || (result == FRAME_GARBAGE && start_is_next(source)))
 		return;
+	if (return_to_hidden_header(framer, UINT16_MAX))
+		return;
 	/* start_find() will warn of the text. A single byte is more likely a truncated record. */
 	if (source_available(source) > 1 &&
 	    is_text(span_of(source->at, min_u64(source_available(source), START_SIZE))))
-		return;
-	if (return_to_hidden_header(framer, UINT16_MAX))
 		return;
 	if (result == FRAME_INCOMPLETE) {
 		source_damaged(
@@ -259,6 +278,9 @@ static bool is_seal(const struct record *record, bool swap)
 static bool next_unsealed(struct framer *framer, struct record *record)
 {
 	for (;;) {
+		if (follows_hidden_header(framer))
+			return false;
+
 		uint64_t offset = source_offset(framer->source);
 		enum frame_result result = frame_record(framer, framer->limit, record);
 
@@ -266,8 +288,6 @@ static bool next_unsealed(struct framer *framer, struct record *record)
 			(framer->in_file ? end_file_records : end_unsealed)(framer, result, offset);
 			return false;
 		}
-		if (follows_hidden_header(framer, record))
-			return false;
 		if (record->type != RECORD_EVENT_TYPE || !is_seal(record, framer->swap))
 			return true;
 		if (framer->in_file)

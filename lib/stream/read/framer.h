@@ -21,7 +21,8 @@ struct framer {
 	bool gap; /* bytes were skipped before the last record; the caller clears this */
 	struct mapped_bytes mapped;
 
-	bool in_file; /* `limit` is the end of a file's data section */
+	bool in_file;      /* `limit` is the end of a file's data section */
+	uint64_t searched; /* no other stream's header starts before this offset */
 	bool sealed;
 	uint64_t stream_start; /* the offset that the seal's positions count from */
 	uint64_t previous;     /* the checksum that the next seal record must repeat */

@@ -9,6 +9,8 @@
 #include "base/diag.h"
 #include "stream/bounds.h"
 
+#define MOST_SPARE_BYTES 64
+
 static void close_input(struct inputs *inputs)
 {
 	if (inputs->ring_file)
@@ -47,7 +49,8 @@ static void list_ring_files(struct inputs *inputs, const char *directory)
 /* Reports its own failure. */
 static int open_path(struct inputs *inputs, const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	/* A FIFO's writer is then awaited in poll(), which the timer of a stop signal can end. */
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	struct stat status;
 
 	if (fd < 0) {
@@ -253,7 +256,10 @@ static bool next_expanded(struct inputs *inputs, struct record *record)
 	return true;
 }
 
-/* Some writers leave a few bytes after the last feature that no section accounts for. */
+/*
+ * Some writers leave a few bytes after the last feature that no section accounts for, and dd and
+ * tar pad with zeros. Anything else may be what is left of another recording, and counts as damage.
+ */
 static void leave_file(struct inputs *inputs)
 {
 	struct source *source = inputs->source;
@@ -264,14 +270,19 @@ static void leave_file(struct inputs *inputs)
 		return;
 	}
 	source_seek(source, inputs->file.end);
-	if (!source_need(source, 8)) {
-		source->at = source->end;
+	while (source_need(source, 1) && !*source->at)
+		source->at++;
+	if (start_is_next(source))
 		return;
-	}
-	(void)source_need(source, 8 + START_SIZE);
-	for (size_t slack = 1; slack < 8; slack++) {
-		if (start_at(span_of(source->at + slack, source_available(source) - slack)).form) {
-			source->at += slack;
+
+	bool is_near_end = !source_need(source, MOST_SPARE_BYTES + START_SIZE);
+	struct span rest = source_view(source);
+
+	for (size_t spare = 1; spare <= min_u64(rest.size, MOST_SPARE_BYTES); spare++) {
+		if (start_at(span_of(rest.data + spare, rest.size - spare)).form ||
+		    (is_near_end && spare == rest.size &&
+		     (spare < 8 || !is_text(span_of(rest.data, 8))))) {
+			source->at += spare;
 			return;
 		}
 	}

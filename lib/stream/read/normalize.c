@@ -1,5 +1,7 @@
 #include "stream/read/normalize.h"
 
+#include <sys/mman.h>
+
 #include "base/diag.h"
 #include "stream/bounds.h"
 #include "stream/encode.h"
@@ -12,6 +14,7 @@
 #define ATTR_FLAGS_OFFSET 40
 #define ATTR_DEFERRAL_FLAGS (HOST_IS_BIG_ENDIAN ? 3ULL << 24 : 3ULL << 38)
 #define LARGEST_TRAILER 48
+#define MMAP2_PROT_OFFSET 64
 
 static uint8_t *make_writable(struct normalizer *normalizer, struct record *record)
 {
@@ -120,8 +123,7 @@ static bool unwrap_carried(struct normalizer *normalizer, struct source *source,
 	(void)record_from_header(normalizer->carried.data, piece.swap, record);
 
 	bool may_be_carried = record->type == RECORD_FEATURE ||
-			      (record->type >= RECORD_BPF_METADATA &&
-			       record->type <= RECORD_SCHEDSTAT_DOMAIN && record->size == size);
+			      (record_type_is_carried(record->type) && record->size == size);
 
 	if (!may_be_carried)
 		source_damaged(source, "a carried record is malformed (at byte %llu)",
@@ -129,6 +131,65 @@ static bool unwrap_carried(struct normalizer *normalizer, struct source *source,
 	record->size = size;
 	record->offset = offset;
 	return may_be_carried;
+}
+
+/* A version that we do not know stays a note. */
+static void unwrap_boot_id(struct normalizer *normalizer, struct span note, struct record *record)
+{
+	struct cursor contents = cursor_swapped(note, normalizer->header->foreign_byte_order);
+	struct buffer feature = {0};
+	uint64_t offset = record->offset;
+
+	if (cursor_u32(&contents) != BOOT_ID_VERSION)
+		return;
+	feature_put_string(&feature, feature_read_string(&contents));
+	*record = encode_feature(&normalizer->copy, FEATURE_BOOT_ID, buffer_span(&feature));
+	record->offset = offset;
+	buffer_free(&feature);
+}
+
+/* simpleperf has its tracing data inside the record, after its size, where perf's follows it. */
+static void unwrap_simpleperf_tracing_data(struct normalizer *normalizer, struct record *record)
+{
+	struct cursor body = record_body(record);
+	struct span inside = cursor_bytes(&body, cursor_u32(&body));
+	uint64_t offset = record->offset;
+
+	if (body.failed || !inside.size || record->payload.size)
+		return;
+
+	char *blob = memory_copy(inside); /* the record may be in the buffer that is rewritten */
+
+	*record = encode_tracing_data(&normalizer->copy, span_of(blob, inside.size));
+	record->offset = offset;
+	free(blob);
+}
+
+/*
+ * Before Linux 3.16, as in RHEL 7.0, the path starts where prot and flags are now. No prot has a
+ * byte that is a path's first.
+ */
+static void fixup_old_mmap2(struct normalizer *normalizer, struct record *record)
+{
+	struct cursor cursor = cursor_over(record_bytes(record));
+
+	cursor_skip(&cursor, MMAP2_PROT_OFFSET);
+
+	uint8_t first = cursor_u8(&cursor);
+
+	if ((first != '/' && first != '[') || record->size + 8 > RECORD_MAX_SIZE)
+		return;
+
+	uint32_t rest = record->size - MMAP2_PROT_OFFSET;
+	uint32_t prot = PROT_READ | (record->misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC);
+
+	resize(normalizer, record, record->size + 8);
+
+	uint8_t *fields = normalizer->copy.data + MMAP2_PROT_OFFSET;
+
+	memmove(fields + 8, fields, rest);
+	store_u32(fields, prot);
+	store_u32(fields + 4, MAP_PRIVATE);
 }
 
 /* This reader joins deferred call chains, so a later one must not wait for them. */
@@ -299,6 +360,10 @@ static enum normalize_result normalize_tool_record(struct normalizer *normalizer
 		if (normalizer->header->foreign_byte_order)
 			swap_record(make_writable(normalizer, record), record, normalizer->header);
 	}
+	if (record_note(record, NOTE_BOOT_ID, &carried))
+		unwrap_boot_id(normalizer, carried, record);
+	if (record->type == RECORD_TRACING_DATA || record->type == RECORD_SIMPLEPERF_TRACING_DATA)
+		unwrap_simpleperf_tracing_data(normalizer, record);
 	if (!record_is_well_formed(record))
 		return reject(source, record);
 	if (record->type == RECORD_FEATURE && !fixup_feature(normalizer, record))
@@ -335,6 +400,8 @@ enum normalize_result normalize_record(struct normalizer *normalizer, struct sou
 
 	if (record_is_from_kernel(record)) {
 		record->event = normalize_find_event(header, record);
+		if (record->type == PERF_RECORD_MMAP2 && !header->foreign_byte_order)
+			fixup_old_mmap2(normalizer, record);
 		if (record->type != PERF_RECORD_SAMPLE && !header->foreign_byte_order)
 			fixup_trailer(normalizer, record);
 		if (record->type == PERF_RECORD_SAMPLE)

@@ -22,7 +22,28 @@ static bool must_be_carried(const struct record *record)
 	if (record->type == RECORD_FEATURE && feature_parse(record, &id, &contents))
 		return record->size > UINT16_MAX || id > FEATURE_FIRST_LATE ||
 		       (id == FEATURE_FIRST_LATE && contents.size);
-	return record->type >= RECORD_BPF_METADATA && record->type <= RECORD_SCHEDSTAT_DOMAIN;
+	return record_type_is_carried(record->type);
+}
+
+/* False, with `out` untouched, for any other record. */
+static bool encode_if_boot_id(struct buffer *out, const struct record *record)
+{
+	struct cursor body = record_body(record);
+	struct buffer contents = {0};
+
+	if (record->type != RECORD_FEATURE || cursor_u64(&body) != FEATURE_BOOT_ID)
+		return false;
+
+	struct span id = feature_read_string(&body);
+
+	if (body.failed || id.size > KIB)
+		return false;
+	buffer_put_u32(&contents, BOOT_ID_VERSION);
+	feature_put_string(&contents, id);
+	out->size = 0;
+	encode_note(out, NOTE_BOOT_ID, buffer_span(&contents));
+	buffer_free(&contents);
+	return true;
 }
 
 /* Only perf's own types can be unaligned. perf accepts that in the three that are excluded here. */
@@ -39,7 +60,10 @@ void record_make_portable(const struct record *record, struct buffer *scratch,
 {
 	struct record made;
 
-	if (must_be_carried(record)) {
+	if (encode_if_boot_id(scratch, record)) {
+		made = record_view(buffer_span(scratch));
+		emit(context, &made);
+	} else if (must_be_carried(record)) {
 		for (uint32_t done = 0; done < record->size; done += CARRIED_PIECE_SIZE) {
 			scratch->size = 0;
 			encode_begin(scratch, RECORD_EVENT_UPDATE, 0);
