@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "elf/process.h"
+#include "elf/same_code.h"
 
 char *build_id_path(const char *directory, const struct build_id *id, const char *suffix)
 {
@@ -15,7 +16,8 @@ char *build_id_path(const char *directory, const struct build_id *id, const char
 /* .gnu_debuglink holds a file name, padding, and a CRC in its last four bytes. */
 struct debug_search debug_search_for(const struct elf_file *main)
 {
-	struct debug_search search = {.id = main->id, .min_rank = elf_file_symbol_rank(main) + 1};
+	struct debug_search search = {
+		.main = main, .id = main->id, .min_rank = elf_file_symbol_rank(main) + 1};
 	struct cursor link = cursor_swapped(
 		elf_section_bytes(elf_section_named(main->elf, ".gnu_debuglink")),
 		(main->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN);
@@ -30,7 +32,8 @@ struct debug_search debug_search_for(const struct elf_file *main)
 static bool matches(const struct debug_search *search, const struct elf_file *file)
 {
 	if (search->id.size)
-		return build_id_equal(&file->id, &search->id);
+		return build_id_equal(&file->id, &search->id) &&
+		       (!search->main || elf_have_same_code(search->main, file));
 	return crc32_z(0, file->image.data, file->image.size) == search->crc;
 }
 

@@ -11,6 +11,7 @@
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
 struct debug_search {
+	const struct elf_file *main; /* whose code a candidate must fit, or NULL */
 	struct build_id id;
 	const char *link; /* the name in .gnu_debuglink, or NULL */
 	uint32_t crc;

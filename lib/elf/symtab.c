@@ -1,5 +1,6 @@
 #include "elf/symtab.h"
 
+#include "elf/code_extent.h"
 #include "elf/demangle.h"
 
 /* A symbol's tag. */
@@ -170,11 +171,31 @@ void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const 
 	address_ranges_add(&table->symbols, start, start + size, name, IS_GLOBAL | IS_CHOSEN);
 }
 
+/* At least one byte. The linker's __start_SECTION is no function's name. */
+static uint64_t size_shown_by_code(const struct elf_file *file, const struct address_range *symbol)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+		if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR) ||
+		    symbol->start - header.sh_addr >= header.sh_size ||
+		    starts_with(symbol->value, "__start_"))
+			continue;
+
+		struct cursor code = cursor_over(elf_section_bytes(section));
+
+		cursor_skip(&code, symbol->start - header.sh_addr);
+		return max_u64(1, code_extent(file->header.e_machine,
+					      cursor_bytes(&code, symbol->end - symbol->start)));
+	}
+	return 1;
+}
+
 /*
  * A symbol without a size extends to the next one, within its section and any enclosing function.
- * In a stripped file that range may hold unnamed functions, so it gets only one byte.
+ * In a stripped file that range may hold unnamed functions, so its code has to show its size.
  */
-void symtab_finish(struct symtab *table)
+void symtab_finish(struct symtab *table, const struct elf_file *file)
 {
 	struct address_range *symbols;
 	size_t count = table->symbols.all.count;
@@ -194,7 +215,8 @@ void symtab_finish(struct symtab *table)
 		if (covered > symbol->start)
 			symbol->end = min_u64(symbol->end, covered);
 		else if (!table->complete)
-			symbol->end = min_u64(symbol->end, symbol->start + 1);
+			symbol->end = min_u64(symbol->end,
+					      symbol->start + size_shown_by_code(file, symbol));
 	}
 	address_ranges_link(&table->symbols);
 }

@@ -37,8 +37,8 @@ void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_
 void symtab_add_plt(struct symtab *table, const struct elf_file *file);
 /* `name` must outlive the table. It wins over aliases that were added earlier. */
 void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const char *name);
-/* Call it once, after the last addition. */
-void symtab_finish(struct symtab *table);
+/* Call it once, after the last addition. `file` is the one with the code, if there is one. */
+void symtab_finish(struct symtab *table, const struct elf_file *file);
 void symtab_free(struct symtab *table);
 
 struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct valid_range *valid);

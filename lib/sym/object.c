@@ -1,9 +1,12 @@
 #include "sym/object.h"
 
 #include <elfutils/libdwelf.h>
+#include <unistd.h>
 
 #include "base/diag.h"
+#include "base/io.h"
 #include "elf/call_insn.h"
+#include "elf/same_code.h"
 
 /*
  * In a debug file, objcopy has emptied the segments and changed their offsets. The original ones
@@ -66,6 +69,8 @@ void object_destroy(struct object *object)
 	debug_sections_destroy(object->decompressed);
 	debug_sections_destroy(object->shared_decompressed);
 	symtab_free(&object->symbols);
+	go_table_close(object->go);
+	free(object->go_inlines);
 	vector_free(&object->segments);
 	elf_file_close(object->main);
 	elf_file_close(object->debug);
@@ -78,6 +83,13 @@ void object_report(const struct object *object)
 {
 	const struct elf_file *file = object->dwarf_file;
 
+	if (lines_lack_split_units(object->lines))
+		diag_warn(
+			"%s: inline frames are missing: %s", file->path,
+			object->has_package
+				? "its .dwp file lacks them, or libdw is older than 0.191 and cannot "
+				  "read it; keep the .dwo files, or build without split DWARF"
+				: "its split DWARF is not here; keep the .dwo files where they were built");
 	if (!file || !object->symbols.complete || object->overwritten)
 		return;
 	if (file->damaged ||
@@ -120,9 +132,11 @@ static void ask_servers(struct object *object)
 	struct elf_file *file =
 		debuginfod_fetch(object->paths.servers, FETCH_DEBUG_FILE, &object->main->id);
 
-	if (file) {
+	if (file && elf_have_same_code(object->main, file)) {
 		elf_file_close(object->debug);
 		object->debug = file;
+	} else {
+		elf_file_close(file);
 	}
 }
 
@@ -156,8 +170,12 @@ struct symtab *object_symbols(struct object *object)
 	if (!table->complete)
 		add_mini_debug_info(object);
 	symtab_add_table(table, object->main, SHT_DYNSYM);
+	if (!table->complete || !elf_file_has_dwarf(object->debug ?: object->main))
+		object->go = go_table_open(object->main);
+	if (object->go && !table->complete)
+		go_table_add_symbols(object->go, table);
 	symtab_add_plt(table, object->main);
-	symtab_finish(table);
+	symtab_finish(table, object->main);
 	table->damaged |= object->main->damaged;
 	diag_verbose("%s: loaded %zu symbols%s%s", object->main->path, table->symbols.all.count,
 		     object->debug ? ", with " : "", object->debug ? object->debug->path : "");
@@ -169,6 +187,31 @@ static Dwarf *begin_dwarf(const struct elf_file *file, struct debug_sections **d
 	*decompressed = debug_sections_create(file);
 	return dwarf_begin_elf(*decompressed ? debug_sections_elf(*decompressed) : file->elf,
 			       DWARF_C_READ, NULL);
+}
+
+/* libdw looks for FILE.dwp only if it has opened FILE itself. NULL if there is no such package. */
+static Dwarf *begin_dwarf_with_package(struct object *object)
+{
+	const struct elf_file *file = object->dwarf_file;
+	char *real = realpath(file->path, NULL),
+	     *package = string_format("%s.dwp", real ?: file->path);
+	struct stat status;
+
+	object->has_package = stat(package, &status) == 0 && S_ISREG(status.st_mode);
+	free(package);
+	free(real);
+
+	int fd = object->has_package ? open_regular_file(file->path, &status) : -1;
+
+	if (fd < 0)
+		return NULL;
+
+	Dwarf *dwarf = status.st_ino == file->status.st_ino ? dwarf_begin(fd, DWARF_C_READ) : NULL;
+
+	if (dwarf)
+		(void)elf_cntl(dwarf_getelf(dwarf), ELF_C_FDREAD);
+	(void)close(fd);
+	return dwarf;
 }
 
 /* libdw would open the file by name alone, without checking its build id. */
@@ -202,7 +245,8 @@ static void load_dwarf(struct object *object)
 	if (!elf_file_has_dwarf(object->main) && !elf_file_has_dwarf(object->debug))
 		ask_servers(object);
 	object->dwarf_file = elf_file_has_dwarf(object->debug) ? object->debug : object->main;
-	object->dwarf = begin_dwarf(object->dwarf_file, &object->decompressed);
+	object->dwarf = begin_dwarf_with_package(object)
+				?: begin_dwarf(object->dwarf_file, &object->decompressed);
 	if (!elf_file_has_dwarf(object->dwarf_file))
 		return;
 	if (!object->dwarf)
@@ -273,6 +317,23 @@ static bool is_function_entry(struct object *object, uint64_t address)
 	return table->complete && !address_ranges_find(&table->symbols, address - 1);
 }
 
+static void find_go_lines(struct object *object, uint64_t address, struct lookup_result *result)
+{
+	struct go_frame frames[DEEPEST_INLINING];
+	size_t count = go_table_frames(object->go, address, frames, ARRAY_SIZE(frames));
+
+	if (!object->go_inlines)
+		object->go_inlines = memory_zeroed(ARRAY_SIZE(frames), sizeof(*object->go_inlines));
+	result->inlines = object->go_inlines;
+	result->valid = (struct valid_range){0};
+	for (size_t i = 0; i < count; i++) {
+		result->source = (struct source_line){frames[i].file, frames[i].line};
+		if (i + 1 < count)
+			object->go_inlines[result->inline_count++] =
+				(struct inline_frame){frames[i].function, result->source};
+	}
+}
+
 void object_find(struct object *object, uint64_t address, bool is_return, unsigned flags,
 		 struct lookup_result *result)
 {
@@ -294,15 +355,19 @@ void object_find(struct object *object, uint64_t address, bool is_return, unsign
 		result->valid = (struct valid_range){0};
 	if (!result->symbol)
 		result->reason = reason_for_no_symbol(object);
-	if (!(flags & (LOOKUP_INLINES | LOOKUP_LINES)) || !object_dwarf(object) ||
-	    !object->has_lines)
+	if (!(flags & (LOOKUP_INLINES | LOOKUP_LINES)))
 		return;
+	if (!object_dwarf(object) || !object->has_lines) {
+		if (object->go && object_elf(object))
+			find_go_lines(object, address - is_return, result);
+		return;
+	}
 	if ((flags & LOOKUP_LINES) && !debug_sections_load_lines(object->decompressed)) {
 		object->lost_lines = true;
 		flags &= ~(unsigned)LOOKUP_LINES;
 	}
 	if (!object->lines)
-		object->lines = lines_create(object->dwarf);
+		object->lines = lines_create(object->dwarf, object->has_package);
 	lines_find(object->lines, address - is_return, flags, result);
 	/* Without a symbol, the range may span several functions. */
 	if (!result->symbol && result->inline_count)

@@ -8,7 +8,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "elf/symtab.h"
+#include "elf/go_table.h"
 #include "sym/dwarf/debug_sections.h"
 #include "sym/dwarf/lines.h"
 #include "sym/locate/locate.h"
@@ -26,8 +26,11 @@ struct object {
 	VECTOR(struct load_segment) segments;
 	unsigned symbol_rank; /* of its local files */
 	bool has_code, has_lines, asked_servers, loaded_symbols, loaded_dwarf, overwritten;
-	bool lost_lines; /* its line tables could not be decompressed */
+	bool has_package; /* a .dwp file lies beside its DWARF */
+	bool lost_lines;  /* its line tables could not be decompressed */
 	struct symtab symbols;
+	struct go_table *go; /* or NULL */
+	struct inline_frame *go_inlines;
 	Dwarf *dwarf, *shared_dwarf;
 	struct debug_sections *decompressed, *shared_decompressed; /* or NULL */
 	const struct elf_file *dwarf_file;
@@ -39,7 +42,7 @@ struct object {
 struct object *object_create(struct elf_file *main, struct elf_file *debug,
 			     const struct search_paths *paths);
 void object_destroy(struct object *object);
-/* Warns if damaged DWARF may have cost inline frames or lines. */
+/* Warns if damaged DWARF or a missing split unit may have cost inline frames or lines. */
 void object_report(const struct object *object);
 
 /* The file with the code and .eh_frame; NULL if only a debug file was found. */

@@ -8,6 +8,7 @@
 #include "base/diag.h"
 #include "base/hash.h"
 #include "base/io.h"
+#include "elf/same_code.h"
 #include "sym/kernel/kallsyms_cache.h"
 
 void object_store_free(struct object_store *store)
@@ -64,9 +65,13 @@ static uint64_t key_of(const struct elf_file *file)
 	return file->status.st_ino;
 }
 
+/* overlayfs gives one image's file another device in each container. */
 static bool is_same_file(const struct elf_file *a, const struct elf_file *b)
 {
-	return a->status.st_dev == b->status.st_dev && a->status.st_ino == b->status.st_ino;
+	return a->status.st_ino == b->status.st_ino &&
+	       (a->status.st_dev == b->status.st_dev ||
+		(build_id_equal(&a->id, &b->id) && a->status.st_size == b->status.st_size &&
+		 timespec_ns(a->status.st_ctim) == timespec_ns(b->status.st_ctim)));
 }
 
 /* GNU ld leaves the symbol table out of the id, so files with one id may differ in it. */
@@ -78,14 +83,14 @@ static bool have_other_names(const struct elf_file *a, const struct elf_file *b)
 	return ours.size && theirs.size && !span_equal(ours, theirs);
 }
 
-/* Files with one id can differ: one may be stripped, or patched so that its segments moved. */
+/* Files with one id can differ: in their code, their symbols, or where their segments are. */
 static bool can_replace(const struct object *old, const struct object *new)
 {
 	if (old->overwritten || !elf_file_is_unchanged(old->main))
 		return false;
 	if (!is_same_file(old->main, new->main) &&
 	    (!build_id_equal(&old->main->id, &new->main->id) ||
-	     have_other_names(old->main, new->main)))
+	     have_other_names(old->main, new->main) || !elf_have_same_code(old->main, new->main)))
 		return false;
 	if (!span_equal(
 		    span_of(old->segments.items, old->segments.count * sizeof(struct load_segment)),

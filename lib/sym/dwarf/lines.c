@@ -34,7 +34,7 @@ struct lines {
 	struct intern text; /* copies, which stay valid if the file is overwritten */
 	struct map copies;  /* into `text`, by libdw's pointer */
 	struct inline_frame frames[DEEPEST_INLINING];
-	bool damaged;
+	bool damaged, has_package, lacks_split_units;
 };
 
 /* Linkers leave the ranges of discarded code at 0 or 1, or at the top of memory. */
@@ -119,7 +119,7 @@ static bool has_valid_strings(Dwarf *dwarf)
 	return true;
 }
 
-struct lines *lines_create(Dwarf *dwarf)
+struct lines *lines_create(Dwarf *dwarf, bool has_package)
 {
 	struct lines *lines = memory_new(struct lines);
 	Dwarf_CU *unit = NULL;
@@ -135,6 +135,7 @@ struct lines *lines_create(Dwarf *dwarf)
 			(void)add_item(lines, &lines->units, &die, sizeof(struct unit));
 	}
 	lines->damaged |= result < 0;
+	lines->has_package = has_package;
 	finish_index(lines, &lines->units);
 	return lines;
 }
@@ -142,6 +143,11 @@ struct lines *lines_create(Dwarf *dwarf)
 bool lines_saw_damage(const struct lines *lines)
 {
 	return lines && lines->damaged;
+}
+
+bool lines_lack_split_units(const struct lines *lines)
+{
+	return lines && lines->lacks_split_units;
 }
 
 void lines_destroy(struct lines *lines)
@@ -218,19 +224,12 @@ static const char *string_attribute(Dwarf_Die *die, unsigned name)
 }
 
 /* libdw opens the .dwo file without checking its type, and a FIFO would block. */
-static bool has_split_file(Dwarf_Die *skeleton)
+static bool may_open_split_unit(const struct lines *lines, Dwarf_Die *skeleton, const char *name)
 {
-	const char *name = string_attribute(skeleton, DW_AT_dwo_name);
 	const char *directory = string_attribute(skeleton, DW_AT_comp_dir);
 	struct stat status;
-
-	if (!name)
-		name = string_attribute(skeleton, DW_AT_GNU_dwo_name);
-	if (!name)
-		return false;
-
 	char *path = string_format("%s/%s", directory && *name != '/' ? directory : "", name);
-	bool found = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+	bool found = stat(path, &status) == 0 ? S_ISREG(status.st_mode) : lines->has_package;
 
 	free(path);
 	return found;
@@ -238,14 +237,18 @@ static bool has_split_file(Dwarf_Die *skeleton)
 
 static void index_unit(struct lines *lines, struct unit *unit)
 {
+	const char *split_name = string_attribute(&unit->die, DW_AT_dwo_name)
+					 ?: string_attribute(&unit->die, DW_AT_GNU_dwo_name);
 	Dwarf_Die split = {0};
 
 	unit->indexed = true;
 	unit->tree = unit->die;
-	if (has_split_file(&unit->die) &&
+	if (split_name && may_open_split_unit(lines, &unit->die, split_name) &&
 	    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
 	    split.addr)
 		unit->tree = split;
+	else if (split_name)
+		lines->lacks_split_units = true;
 	index_functions(lines, unit, &unit->tree, 0);
 	finish_index(lines, &unit->functions);
 }

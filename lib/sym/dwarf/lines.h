@@ -12,11 +12,13 @@
 
 struct lines;
 
-/* `dwarf` stays the caller's. */
-struct lines *lines_create(Dwarf *dwarf);
+/* `dwarf` stays the caller's. With `has_package`, libdw may find split units in a .dwp file. */
+struct lines *lines_create(Dwarf *dwarf, bool has_package);
 void lines_destroy(struct lines *lines);
 /* Whether some of the DWARF that was needed so far could not be read. Takes NULL. */
 bool lines_saw_damage(const struct lines *lines);
+/* Whether a unit that was needed is split off, and was not found. Takes NULL. */
+bool lines_lack_split_units(const struct lines *lines);
 /* Fills in what `flags` asks about a link-time address, and narrows its valid range to match. */
 void lines_find(struct lines *lines, uint64_t address, unsigned flags,
 		struct lookup_result *result);

@@ -288,7 +288,8 @@ static struct kernel_source from_loaded_module(struct kernels *kernels,
 	return same ? with_module(from_running(kernels, kernel), module, name) : NO_SOURCE;
 }
 
-static struct kernel_source from_module_file(struct kernels *kernels, const struct mapping *module)
+static struct kernel_source from_module_file(struct kernels *kernels, const struct mapping *module,
+					     const char *name)
 {
 	const struct binary *binary = module->binary;
 	struct kernel_source source = {.slide = module->start - module->offset};
@@ -298,6 +299,10 @@ static struct kernel_source from_module_file(struct kernels *kernels, const stru
 
 	struct located found = locate_binary(kernels->locator, binary, NULL);
 
+	if (!found.file)
+		found = (struct located){
+			.file = locate_module(kernels->locator, name, &binary->build_id),
+			.proven = true};
 	if (found.file && found.proven && found.file->header.e_type == ET_REL)
 		source.image = object_store_add(kernels->store, kernels->locator, found.file,
 						binary->path, NULL);
@@ -317,7 +322,7 @@ struct kernel_source module_source(struct kernels *kernels, const struct mapping
 		source = given ? with_module(from_kallsyms(kernels, kernel, given), module, name)
 			       : from_loaded_module(kernels, kernel, module, name);
 	if (!has_kernel_source(&source))
-		source = from_module_file(kernels, module);
+		source = from_module_file(kernels, module, name);
 	if (!has_kernel_source(&source) && kernel && !given)
 		source = with_module(from_cache(kernels, kernel), module, name);
 	if (!has_kernel_source(&source))

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "elf/same_code.h"
 #include "sym/locate/file_mtime.h"
 
 /* Why a candidate was rejected. The user is told the highest reason. */
@@ -22,6 +23,7 @@ struct search {
 	const struct binary *binary;
 	struct located best;
 	enum failure failure;
+	bool by_id_alone; /* nothing ties the candidates to the recorded path */
 };
 
 void locator_init(struct locator *locator, const struct resolver_options *options,
@@ -144,12 +146,28 @@ static void check_file_without_id(struct search *search, struct elf_file *file, 
 	elf_file_close(file);
 }
 
+/* A file that shares its id must also be at the recorded path, and have been there at the time. */
+static void check_file_with_id(struct search *search, struct elf_file *file, bool trusted)
+{
+	if (trusted || !elf_id_is_shared(file) ||
+	    (!search->by_id_alone &&
+	     !is_newer_than_recording(&search->locator->host, &file->status))) {
+		keep_if_better(search, file, true);
+		return;
+	}
+	note_failure(
+		search, WRONG_FILE,
+		"the file is newer than the recording, and BOLT gives all layouts one build id; "
+		"if it is the same layout, say so with --symfs /");
+	elf_file_close(file);
+}
+
 static void check_file(struct search *search, struct elf_file *file, bool trusted)
 {
 	if (!search->binary->build_id.size) {
 		check_file_without_id(search, file, trusted);
 	} else if (build_id_equal(&file->id, &search->binary->build_id)) {
-		keep_if_better(search, file, true);
+		check_file_with_id(search, file, trusted);
 	} else {
 		if (file->damaged)
 			note_failure(search, UNREADABLE, open_error_text(ENOEXEC));
@@ -182,6 +200,34 @@ static void try_quietly(struct search *search, char *path, bool trusted)
 	search->best.reason = before.best.reason;
 }
 
+/*
+ * perf's cache keeps a file in PATH/ID, and links the id to one of those. If that PATH is another
+ * program of this recording, its entry says nothing about ours.
+ */
+static bool cache_links_to_other_program(const struct search *search)
+{
+	const struct locator *locator = search->locator;
+	char *link = build_id_path(locator->paths.cache, &search->binary->build_id, "");
+	char *cache = realpath(locator->paths.cache, NULL), *entry = realpath(link, NULL);
+	bool is_other = false;
+
+	if (locator->binaries && cache && entry && strncmp(entry, cache, strlen(cache)) == 0 &&
+	    strrchr(entry, '/') > entry + strlen(cache)) {
+		const char *path = entry + strlen(cache), *own = strrchr(search->binary->path, '/');
+
+		*strrchr(entry, '/') = '\0';
+		is_other = own && *path == '/' &&
+			   intern_find(&locator->binaries->paths, span_of_string(path)) !=
+				   INTERN_ABSENT &&
+			   !span_equal(span_of_string(strrchr(path, '/')),
+				       span_of(own, (size_t)path_length_undeleted(own)));
+	}
+	free(link);
+	free(cache);
+	free(entry);
+	return is_other;
+}
+
 /* Unlike debug_search_by_id(), this wants the code, so it tries executables first. */
 static void try_build_id_directories(struct search *search)
 {
@@ -189,8 +235,20 @@ static void try_build_id_directories(struct search *search)
 	const struct locator *locator = search->locator;
 	const struct build_id *id = &search->binary->build_id;
 	char *system = string_format("%s" DEBUG_DIRECTORY, locator->paths.root);
+	const char *path = search->binary->path;
+	char digits[BUILD_ID_TEXT_SIZE];
 
-	for (size_t i = 0; locator->paths.cache && i < ARRAY_SIZE(in_cache); i++)
+	if (locator->paths.cache)
+		try_quietly(search,
+			    string_format("%s/%.*s/%s/elf", locator->paths.cache,
+					  path_length_undeleted(path), path,
+					  build_id_text(id, digits)),
+			    true);
+	search->by_id_alone = true;
+
+	bool uses_cache = locator->paths.cache && !cache_links_to_other_program(search);
+
+	for (size_t i = 0; uses_cache && i < ARRAY_SIZE(in_cache); i++)
 		try_quietly(search, build_id_path(locator->paths.cache, id, in_cache[i]), false);
 	try_quietly(search, build_id_path(system, id, ""), false);
 	try_quietly(search, build_id_path(system, id, ".debug"), false);
@@ -285,8 +343,7 @@ static void try_recorded_path(struct search *search)
 		const char *name = strrchr(path, '/');
 
 		try_quietly(search,
-			    string_format("%s%.*s", root, length - (int)(name - path), name),
-			    false);
+			    string_format("%s%.*s", root, length - (int)(name - path), name), true);
 	}
 }
 
@@ -311,8 +368,6 @@ struct located locate_binary(struct locator *locator, const struct binary *binar
 				  "no such file%s%s; run pinject --symbols where you record%s",
 				  *locator->paths.root ? " under " : "", locator->paths.root,
 				  *locator->paths.root ? "" : ", or give a copy with --symfs"));
-	if (binary->build_id.size)
-		try_build_id_directories(&search);
 	if (binary->kind == BINARY_VDSO) {
 		try_own_vdso(&search);
 	} else {
@@ -320,8 +375,18 @@ struct located locate_binary(struct locator *locator, const struct binary *binar
 		try_process(&search, process);
 		try_containers(&search);
 	}
+	if (binary->build_id.size && !is_done(&search))
+		try_build_id_directories(&search);
 	try_servers(&search);
 	return search.best;
+}
+
+static struct located if_proven(struct located found)
+{
+	if (found.proven)
+		return found;
+	elf_file_close(found.file);
+	return (struct located){0};
 }
 
 struct located locate_in_process(struct locator *locator, const struct binary *binary,
@@ -330,10 +395,18 @@ struct located locate_in_process(struct locator *locator, const struct binary *b
 	struct search search = {.locator = locator, .binary = binary};
 
 	try_process(&search, process);
-	if (search.best.proven)
-		return search.best;
-	elf_file_close(search.best.file);
-	return (struct located){0};
+	return if_proven(search.best);
+}
+
+struct located locate_to_pin(struct locator *locator, const struct binary *binary,
+			     const struct process *process)
+{
+	struct search search = {.locator = locator, .binary = binary};
+
+	if (locator_sees_processes(locator))
+		try_recorded_path(&search);
+	try_process(&search, process);
+	return if_proven(search.best);
 }
 
 bool locate_is_transient(struct locator *locator, const struct binary *binary,

@@ -1,9 +1,10 @@
 /*
  * Finds the files for a binary, and checks that they are the recorded ones.
  *
- * With a recorded build id, any file with that id is accepted, and no other. Without one, the
- * inode, host and times show that a file is the mapped one, or is not, or leave it open.
- * perfpipe-names(7) lists the places that are searched.
+ * With a recorded build id, only a file with that id is accepted. Several builds may share one (see
+ * elf/same_code.h), so the file at the recorded path comes before any that is found by the id
+ * alone. Without an id, the inode, host and times show that a file is the mapped one, or is not, or
+ * leave it open. perfpipe-names(7) lists the places that are searched.
  */
 #pragma once
 
@@ -28,6 +29,7 @@ struct locator {
 	struct resolver_options options;
 	struct recorded_host host;
 	struct search_paths paths;
+	const struct binary_table *binaries; /* of the recording; or NULL */
 	struct containers containers;
 	struct intern text;
 };
@@ -55,6 +57,9 @@ struct located locate_binary(struct locator *locator, const struct binary *binar
 /* Searches only through /proc, and accepts only a proven file. */
 struct located locate_in_process(struct locator *locator, const struct binary *binary,
 				 const struct process *process);
+/* The same, or at the recorded path: for a file that is opened before it is known to be needed. */
+struct located locate_to_pin(struct locator *locator, const struct binary *binary,
+			     const struct process *process);
 /* A local file with more symbols or DWARF for `main`, which was mapped as `path`; or NULL. */
 struct elf_file *locate_debug_file(struct locator *locator, const struct elf_file *main,
 				   const char *path, const struct process *process);
@@ -64,3 +69,6 @@ struct elf_file *locate_supplementary_dwarf(const struct search_paths *paths,
 					    const struct build_id *id);
 /* A kernel image with symbols and that id, or NULL. */
 struct elf_file *locate_vmlinux(struct locator *locator, const struct build_id *id);
+/* The file of the module with that name and id under /lib/modules, or NULL. */
+struct elf_file *locate_module(struct locator *locator, const char *name,
+			       const struct build_id *id);

@@ -13,13 +13,14 @@ struct elf_file *locate_debug_file(struct locator *locator, const struct elf_fil
 {
 	struct debug_search search = for_reader(debug_search_for(main), &locator->paths);
 
-	debug_search_by_id(&search, locator->paths.root);
+	/* Several builds may have one id, so what lies beside the file comes first. */
 	debug_search_by_path(&search, locator->paths.root, path);
+	debug_search_by_id(&search, locator->paths.root);
 	if (process && process->pid > 0 && locator_sees_processes(locator)) {
 		char *root = proc_root_path(process->pid, "");
 
-		debug_search_by_id(&search, root);
 		debug_search_by_path(&search, root, path);
+		debug_search_by_id(&search, root);
 		free(root);
 	}
 	return search.best;

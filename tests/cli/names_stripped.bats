@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# Names from files that lack something: a symbol table, a symbol's size, or their split DWARF.
+
+load ../lib/common
+load ../lib/naming
+
+# PERFPIPE_GO may name another compiler.
+go_build() {
+	GOCACHE=$BATS_RUN_TMPDIR/go GOPROXY=off "${PERFPIPE_GO:-go}" build -o inlines "$@" \
+		"$ROOT/tests/programs/inlines.go"
+}
+
+@test "a stripped Go program has its names, inline frames and lines" {
+	need_recording
+	need go
+	go_build -ldflags='-s -w'
+	pcap-record -q -e cpu-clock:u -g -o in.pipe -- ./inlines
+	pinject --symbols -o embedded.pipe in.pipe
+	pdump --format folded in.pipe | grep ';main.busy;main.middle;main.inner '
+	pdump -F ip,sym,srcline in.pipe >direct
+	[[ $(xargs <direct) == *'main.inner inlines.go:7 '*'main.middle inlines.go:11 '*'main.busy inlines.go:17 '* ]]
+	rm inlines
+	pdump -F ip,sym,srcline embedded.pipe | diff - direct
+}
+
+@test "each layout of Go's function table is read" {
+	for version in 16 18 20; do
+		python3 -m gotable $version program
+		generate <<-'END'
+			write("in.pipe", CPU.attr(), CPU.mmap(PID, BASE, 4096, os.path.abspath("program")),
+			      samples([BASE + 0x100 + at for at in (31, 32, 40, 48, 64)], CPU))
+		END
+		[ "$(pdump -q -F ip,sym,srcline in.pipe | grep -oE 'main[.a-z:0-9]+|.unknown.' | xargs)" = \
+			'main.first main.go:11 main.second main.go:21 main.inlined main.go:7 main.second main.go:21 main.second main.go:22 [unknown]' ]
+	done
+}
+
+@test "a build id that lies outside the note segment is recorded" {
+	need_recording
+	cp "$(program spin)" spin
+	id=$(build_id_of spin)
+	generate <<-'END'
+		data = bytearray(open("spin", "rb").read())
+		start, size, count = struct.unpack_from("=Q14xHH", data, 32)
+		for at in range(start, start + size * count, size):
+		    if struct.unpack_from("=I", data, at) == (4,):
+		        data[at:at + 4] = bytes(4)
+		open("spin", "wb").write(data)
+	END
+	pcap-record -q -e cpu-clock:u -o in.pipe -- ./spin 0.05
+	pdump -q --show-mmap-events in.pipe | grep "$id.*/spin"
+}
+
+@test "an exported function without a size reaches as far as its code shows" {
+	[ "$(uname -m)" = x86_64 ] || skip "the code is for x86-64"
+	cat >code.s <<-'END'
+		.globl fill, fails, last
+		.type fill, @function
+		fill:    cmp $126, %rdx
+		         ja large
+		         movl $0xc3c3c3c3, 8(%rdi,%rdx)
+		small:   ret
+		large:   rep stosq
+		done:    ret
+		hidden:  nop
+		         ret
+		fails:   call *%rax
+		hidden2: ret
+		last:    ret
+	END
+	cc -shared -nostdlib -Wl,--build-id,-z,noexecstack code.s -o code.so
+	probe in.pipe code.so fill small large done hidden fails+1 hidden2
+	strip code.so
+	expect_names 'fill fill fill fill [unknown] fails [unknown]' in.pipe
+}
+
+@test "inline frames in split DWARF are shown, or said to be missing" {
+	need llvm-dwp
+	printf '%s\n' 'volatile int n; static inline void tucked(void) { n++; }' \
+		'int work(void) { tucked(); return 0; } int main(void) { return work(); }' >split.c
+	cc -O1 -gdwarf-4 -gsplit-dwarf -c split.c
+	cc split.o -o split
+	generate <<-'END'
+		elf = Elf("split")
+		work = elf.ip(elf.symbols()["work"])
+		write("in.pipe", CPU.attr(), elf.mapping(CPU), samples(range(work, work + 12), CPU))
+	END
+	pdump in.pipe 2>messages | grep tucked
+	silent
+	llvm-dwp -e split -o package
+	rm split.dwo
+	pdump in.pipe >out 2>messages
+	said "split: inline frames are missing: its split DWARF is not here"
+	mv package split.dwp
+	pdump in.pipe >out 2>messages
+	if pkg-config --atleast-version=0.191 libdw; then
+		grep tucked out
+		silent
+	else
+		said "split: inline frames are missing: its .dwp file"
+	fi
+}
