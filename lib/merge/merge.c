@@ -9,7 +9,7 @@ struct merge_input {
 	struct reader *reader;
 	const struct stream_header *header;
 	struct order *order;
-	struct spool preamble; /* the records before its first timed one */
+	struct spool untimed; /* the records before `head` that wait for its turn */
 	struct record head;
 	uint64_t time; /* of `head`; 0 once the input has ended */
 	size_t index;
@@ -23,7 +23,8 @@ struct merge {
 	VECTOR(struct merge_input) inputs;
 	struct merge_plan plan;
 	struct writer *writer;
-	struct buffer rounds;
+	struct buffer scratch;
+	uint64_t time; /* of the last timed record written */
 	size_t bytes_since_rounds;
 	size_t map_owner; /* perf takes only one CPU map and one thread map */
 	bool whole, failed;
@@ -56,13 +57,17 @@ static bool is_replaced(const struct record *record)
 	       record->type == RECORD_FINISHED_ROUND;
 }
 
-static void read_preamble(struct merge_input *input)
+/* Reads up to the next timed record. */
+static void read_head(struct merge_input *input, bool is_preamble)
 {
+	input->time = 0;
 	while (order_next(input->order, &input->head) &&
 	       !(input->time = record_time(&input->head))) {
-		note_preamble(input, &input->head);
-		if (!is_replaced(&input->head))
-			spool_push(&input->preamble, &input->head);
+		if (is_preamble)
+			note_preamble(input, &input->head);
+		if (is_preamble ? !is_replaced(&input->head)
+				: input->head.type != RECORD_FINISHED_ROUND)
+			spool_push(&input->untimed, &input->head);
 	}
 }
 
@@ -120,8 +125,8 @@ static void write_round_pair(struct merge *merge)
 {
 	if (!merge->bytes_since_rounds)
 		return;
-	encode_round_pair(&merge->rounds);
-	writer_put_built(merge->writer, &merge->rounds);
+	encode_round_pair(&merge->scratch);
+	writer_put_built(merge->writer, &merge->scratch);
 	merge->bytes_since_rounds = 0;
 }
 
@@ -157,31 +162,51 @@ static void write_record(struct merge *merge, const struct merge_input *input, s
 	}
 }
 
-/* These records have no time and would skip the next stage's queue, so that is released first. */
-static void write_preamble(struct merge *merge, struct merge_input *input)
+static bool describes_task(const struct record *record)
 {
+	bool is_mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+
+	return record->type == PERF_RECORD_COMM || record->type == PERF_RECORD_FORK ||
+	       (is_mapping && record_cpumode(record) == PERF_RECORD_MISC_USER);
+}
+
+static void write_untimed(struct merge *merge, struct merge_input *input)
+{
+	struct buffer timed = {0};
 	struct record record;
 
-	write_round_pair(merge);
-	while (spool_pop(&input->preamble, &record)) {
-		record.event = record_is_from_kernel(&record)
-				       ? header_event_of(input->header, &record)
-				       : NULL;
+	while (spool_pop(&input->untimed, &record)) {
+		const struct event *event = record_is_from_kernel(&record)
+						    ? header_event_of(input->header, &record)
+						    : NULL;
+
+		record.event = event;
+		if (merge->time && event && describes_task(&record)) {
+			timed.size = 0;
+			buffer_put_span(&timed, record_bytes(&record));
+			encode_set_time(&timed, 0, event, max_u64(input->time, merge->time));
+			record.data = timed.data;
+			merge->bytes_since_rounds += record.size;
+		} else {
+			write_round_pair(merge);
+		}
 		write_record(merge, input, record);
 	}
+	buffer_free(&timed);
 }
 
 static void advance(struct merge *merge, struct merge_input *input)
 {
-	if (input->preamble.count)
-		write_preamble(merge, input);
+	if (unlikely(input->untimed.count))
+		write_untimed(merge, input);
 	write_record(merge, input, input->head);
+	merge->time = input->time;
 	merge->bytes_since_rounds += input->head.size;
 	if (merge->bytes_since_rounds >= ROUND_PAIR_INTERVAL)
 		write_round_pair(merge);
-	input->time = 0;
-	while (order_next(input->order, &input->head) && !(input->time = record_time(&input->head)))
-		write_record(merge, input, input->head);
+	read_head(input, false);
+	if (!input->time)
+		write_untimed(merge, input);
 }
 
 static struct merge_input *earliest(struct merge *merge)
@@ -210,14 +235,14 @@ static void write_merged(struct merge *merge, const struct output *output)
 	merge_plan_write_preamble(&merge->plan, merge->writer);
 	vector_for_each(input, &merge->inputs) {
 		if (!input->time)
-			write_preamble(merge, input);
+			write_untimed(merge, input);
 	}
 	for (struct merge_input *input; !output->failed && (input = earliest(merge));)
 		advance(merge, input);
 	write_round_pair(merge);
 	vector_for_each(input, &merge->inputs) {
 		merge->whole &= reader_stream_is_whole(input->reader);
-		merge->failed |= order_failed(input->order) || input->preamble.failed;
+		merge->failed |= order_failed(input->order) || input->untimed.failed;
 	}
 	writer_end(merge->writer, merge->whole && !merge->failed);
 	merge_plan_free(&merge->plan);
@@ -229,7 +254,7 @@ static void close_input(struct merge_input *input)
 	reader_on_idle(input->reader, NULL, NULL);
 	order_report(input->order);
 	order_destroy(input->order);
-	spool_free(&input->preamble);
+	spool_free(&input->untimed);
 }
 
 bool merge_streams(struct reader *const *readers, size_t count, const struct order_options *options,
@@ -245,7 +270,7 @@ bool merge_streams(struct reader *const *readers, size_t count, const struct ord
 					    .index = merge.inputs.count};
 
 		input.order = order_create(&share, input.header, order_read_reader, input.reader);
-		read_preamble(&input);
+		read_head(&input, true);
 		if (!input.header->events.count) {
 			merge.whole = false;
 			close_input(&input);
@@ -260,6 +285,6 @@ bool merge_streams(struct reader *const *readers, size_t count, const struct ord
 	vector_for_each(input, &merge.inputs)
 		close_input(input);
 	vector_free(&merge.inputs);
-	buffer_free(&merge.rounds);
+	buffer_free(&merge.scratch);
 	return possible && !merge.failed;
 }

@@ -3,7 +3,9 @@
  *
  * Each input is sorted on its own and read only as far as the merge has come, so live pipes work.
  * An input's preamble, such as the tasks that already ran, is written just before its first timed
- * record.
+ * record. Readers apply a record without a time at once, ahead of those that they hold for sorting.
+ * So once the merged stream is under way, such a record about a task gets the time of its input's
+ * next record; otherwise an earlier sample could get its thread's later name.
  */
 #pragma once
 

@@ -1,23 +1,41 @@
 #include "merge/sort.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/diag.h"
 #include "base/temp.h"
 #include "merge/merge.h"
 
+#define WIDEST_MERGE 256
+/* An input, the records that its sorting spills, and those that wait for their turn. */
+#define DESCRIPTORS_PER_INPUT 3
+
+/* A reader, perhaps of a temporary file. */
+struct source {
+	struct reader *reader;
+	int fd;         /* or -1 */
+	char *name;     /* for messages */
+	unsigned level; /* how many merges its records have been through */
+};
+
+typedef VECTOR(struct source) source_list;
+
 struct sorter {
 	const struct order_options *options;
 	struct writer *writer;
 	const struct output *output;
-	VECTOR(struct reader *) readers;
+	source_list sources;
 	bool failed, damaged; /* by any input so far, including those that have ended */
 };
 
-struct temp_copy {
-	char *name;
-	int fd;
-};
+static void close_source(struct source *source)
+{
+	reader_destroy(source->reader);
+	free(source->name);
+	if (source->fd >= 0)
+		(void)close(source->fd);
+}
 
 static void sort_stream(struct sorter *sorter, struct reader *reader)
 {
@@ -39,44 +57,109 @@ static void note_status(struct sorter *sorter, const struct reader *reader)
 	sorter->damaged |= reader_status(reader) == STATUS_DAMAGED;
 }
 
-/* Moves each reader to its next stream, and drops those that have none. */
+/* Moves each source to its next stream, and drops those that have none. */
 static void next_streams(struct sorter *sorter)
 {
 	size_t kept = 0;
 
-	vector_for_each(reader, &sorter->readers) {
-		reader_on_idle(*reader, writer_flush_on_idle, sorter->writer);
+	vector_for_each(source, &sorter->sources) {
+		reader_on_idle(source->reader, writer_flush_on_idle, sorter->writer);
 
-		bool has_stream = reader_next_stream(*reader);
+		bool has_stream = reader_next_stream(source->reader);
 
-		note_status(sorter, *reader);
+		note_status(sorter, source->reader);
 		if (has_stream)
-			sorter->readers.items[kept++] = *reader;
+			sorter->sources.items[kept++] = *source;
 		else
-			reader_destroy(*reader);
+			close_source(source);
 	}
-	sorter->readers.count = kept;
+	sorter->sources.count = kept;
 }
 
-static void sort_readers(struct sorter *sorter, bool is_merge)
+static bool merge_sources(struct sorter *sorter)
+{
+	VECTOR(struct reader *) readers = {0};
+
+	vector_for_each(source, &sorter->sources)
+		vector_push(&readers, source->reader);
+
+	bool merged = merge_streams(readers.items, readers.count, sorter->options, !sorter->damaged,
+				    sorter->writer, sorter->output);
+
+	vector_free(&readers);
+	return merged;
+}
+
+static void sort_sources(struct sorter *sorter, bool is_merge)
 {
 	for (unsigned written = 0; !sorter->output->failed; written++) {
 		next_streams(sorter);
-		if (!sorter->readers.count || (is_merge && sorter->failed))
+		if (!sorter->sources.count || (is_merge && sorter->failed))
 			break;
 		if (is_merge && written == 1)
 			diag_warn("%s: its further streams stay separate; --merge merges those too",
-				  reader_header(sorter->readers.items[0])->input);
+				  reader_header(sorter->sources.items->reader)->input);
 		if (!is_merge)
-			sort_stream(sorter, sorter->readers.items[0]);
-		else if (!merge_streams(sorter->readers.items, sorter->readers.count,
-					sorter->options, !sorter->damaged, sorter->writer,
-					sorter->output))
+			sort_stream(sorter, sorter->sources.items->reader);
+		else if ((sorter->failed = !merge_sources(sorter)))
 			break;
 	}
-	vector_for_each(reader, &sorter->readers)
-		reader_destroy(*reader);
-	vector_free(&sorter->readers);
+	vector_for_each(source, &sorter->sources)
+		close_source(source);
+	vector_free(&sorter->sources);
+}
+
+static struct source temporary_source(int fd, char *name, unsigned level)
+{
+	return (struct source){reader_create_from_fd(fd, name), fd, name, level};
+}
+
+/* Replaces the last `count` sources by a temporary file with their merge. */
+static void merge_last(struct sorter *sorter, size_t count)
+{
+	struct output file = {.fd = temp_open(), .name = temp_directory()};
+
+	sorter->failed |= file.fd < 0;
+	if (file.fd < 0)
+		return;
+
+	const struct source *first = sorter->sources.items + (sorter->sources.count -= count);
+	struct sorter part = {
+		.options = sorter->options, .writer = writer_create(&file, NULL), .output = &file};
+	char *name =
+		string_format("%s%s", first->name, first->level ? "" : " (and those after it)");
+
+	for (size_t i = 0; i < count; i++)
+		vector_push(&part.sources, first[i]);
+	sort_sources(&part, true);
+	writer_destroy(part.writer);
+	buffer_free(&file.buffer);
+	sorter->failed |= part.failed || file.failed || lseek(file.fd, 0, SEEK_SET) != 0;
+	sorter->damaged |= part.damaged;
+	vector_push(&sorter->sources, temporary_source(file.fd, name, first->level + 1));
+}
+
+/* Half of the descriptors are left for the temporary files of earlier merges. */
+static size_t widest_merge(void)
+{
+	struct rlimit limit = {0};
+
+	(void)getrlimit(RLIMIT_NOFILE, &limit);
+	return max_u64(2, min_u64(WIDEST_MERGE, limit.rlim_cur / 2 / DESCRIPTORS_PER_INPUT));
+}
+
+/* Past the widest merge, the newest sources of one level are first merged into a temporary file. */
+static void add_source(struct sorter *sorter, struct source source)
+{
+	const struct source *items = sorter->sources.items;
+	size_t total = sorter->sources.count, count = 2;
+
+	if (total >= widest_merge()) {
+		while (count < total && items[total - count - 1].level == items[total - 2].level)
+			count++;
+		merge_last(sorter, count);
+	}
+	vector_push(&sorter->sources, source);
 }
 
 /* Its reader has reported any damage, so the copy is sealed as whole. */
@@ -95,33 +178,25 @@ static bool copy_stream(struct reader *reader, int fd)
 	return !file.failed && lseek(fd, 0, SEEK_SET) == 0;
 }
 
-static void merge_all(struct sorter *sorter, char *const *paths, size_t count)
+static void add_each_stream(struct sorter *sorter, char *const *paths, size_t count)
 {
 	struct reader *reader = reader_create(paths, count);
-	VECTOR(struct temp_copy) copies = {0};
 
 	reader_allow_runs(reader);
-	while (!sorter->failed && reader_next_stream(reader)) {
-		struct temp_copy copy = {.fd = temp_open()};
+	for (size_t number = 1; !sorter->failed && reader_next_stream(reader); number++) {
+		int fd = temp_open();
 
-		sorter->failed = copy.fd < 0;
-		if (sorter->failed)
-			break;
-		copy.name = string_format("%s (stream %zu)", reader_header(reader)->input,
-					  copies.count + 1);
-		vector_push(&copies, copy);
-		sorter->failed = !copy_stream(reader, copy.fd);
-		if (!sorter->failed)
-			vector_push(&sorter->readers, reader_create_from_fd(copy.fd, copy.name));
+		sorter->failed = fd < 0 || !copy_stream(reader, fd);
+		if (fd >= 0)
+			add_source(sorter,
+				   temporary_source(fd,
+						    string_format("%s (stream %zu)",
+								  reader_header(reader)->input,
+								  number),
+						    0));
 	}
 	note_status(sorter, reader);
 	reader_destroy(reader);
-	sort_readers(sorter, true);
-	vector_for_each(copy, &copies) {
-		free(copy->name);
-		(void)close(copy->fd);
-	}
-	vector_free(&copies);
 }
 
 void sort_inputs(char *const *paths, size_t count, const struct sort_options *options,
@@ -129,11 +204,12 @@ void sort_inputs(char *const *paths, size_t count, const struct sort_options *op
 {
 	struct sorter sorter = {.options = &options->order, .writer = writer, .output = output};
 
-	if (options->merge_all) {
-		merge_all(&sorter, paths, count);
-		return;
-	}
-	for (size_t i = 0; i < max_u64(count, 1); i++)
-		vector_push(&sorter.readers, reader_create(count ? paths + i : NULL, count != 0));
-	sort_readers(&sorter, count > 1);
+	if (options->merge_all)
+		add_each_stream(&sorter, paths, count);
+	for (size_t i = 0; !options->merge_all && !sorter.failed && i < max_u64(count, 1); i++)
+		add_source(&sorter, (struct source){.reader = reader_create(
+							    count ? paths + i : NULL, count != 0),
+						    .fd = -1,
+						    .name = string_copy(count ? paths[i] : "-")});
+	sort_sources(&sorter, options->merge_all || count > 1);
 }

@@ -163,6 +163,16 @@ struct object *resolver_object(struct resolver *resolver, const struct process *
 	return state->object;
 }
 
+const struct place *resolver_jit_place(struct resolver *resolver, const struct process *process,
+				       const struct mapping *mapping, uint64_t address)
+{
+	struct machine_view *view = &resolver->host;
+	const struct sample_context context = {
+		.process = process, .time = view->machine->time, .cpumode = PERF_RECORD_MISC_USER};
+
+	return jit_places_find(view, &context, mapping, address, false, true);
+}
+
 struct span resolver_jit_eh_frame(struct resolver *resolver, const struct process *process,
 				  const struct mapping *mapping, uint64_t address)
 {

@@ -35,6 +35,9 @@ void resolver_frame(struct resolver *resolver, const struct sample_context *cont
 /* The ELF file behind a mapping, or NULL; see sym/object.h. Cheap after the first call. */
 struct object *resolver_object(struct resolver *resolver, const struct process *process,
 			       const struct mapping *mapping);
+/* The place of an address in JIT code at the current step, or NULL if it has no name. */
+const struct place *resolver_jit_place(struct resolver *resolver, const struct process *process,
+				       const struct mapping *mapping, uint64_t address);
 /* The .eh_frame that a jitdump gives for the function at an address; see sym/jit/code.h. Or empty.
  */
 struct span resolver_jit_eh_frame(struct resolver *resolver, const struct process *process,

@@ -205,6 +205,59 @@ void cfi_compile(struct cfi *cfi, struct object *object, const struct arch *arch
 	rule_encode(&builder.rule, out);
 }
 
+/* libdw reads tables only from an ELF file, so this makes one in which the code is at address 0. */
+static void put_elf_file(struct buffer *out, struct span eh_frame, uint64_t address,
+			 const struct arch *arch)
+{
+	const struct {
+		Elf64_Ehdr header;
+		Elf64_Shdr sections[3];
+		char names[16];
+	} start = {
+		.header = {.e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+				       HOST_IS_BIG_ENDIAN ? ELFDATA2MSB : ELFDATA2LSB, EV_CURRENT},
+			   .e_type = ET_DYN,
+			   .e_machine = arch == &arch_arm64 ? EM_AARCH64 : EM_X86_64,
+			   .e_version = EV_CURRENT,
+			   .e_shoff = sizeof(start.header),
+			   .e_ehsize = sizeof(start.header),
+			   .e_shentsize = sizeof(Elf64_Shdr),
+			   .e_shnum = ARRAY_SIZE(start.sections),
+			   .e_shstrndx = 1},
+		.sections = {[1] = {.sh_type = SHT_STRTAB,
+				    .sh_offset = sizeof(start) - sizeof(start.names),
+				    .sh_size = sizeof(start.names)},
+			     [2] = {.sh_name = 1,
+				    .sh_type = SHT_PROGBITS,
+				    .sh_addr = address,
+				    .sh_offset = sizeof(start),
+				    .sh_size = eh_frame.size}},
+		.names = "\0.eh_frame"};
+
+	buffer_put(out, &start, sizeof(start));
+	buffer_put_span(out, eh_frame);
+}
+
+void cfi_compile_jit(struct span eh_frame, uint64_t size, const struct arch *arch, uint64_t offset,
+		     struct buffer *out)
+{
+	struct rule_builder builder;
+	struct buffer file = {0};
+
+	put_elf_file(&file, eh_frame, (size + 7) / 8 * 8, arch);
+	(void)elf_version(EV_CURRENT);
+
+	Elf *elf = elf_memory((char *)file.data, file.size);
+	struct cfi cfi = {.eh_frame = dwarf_getcfi_elf(elf)};
+
+	builder.operation_count = 0;
+	if (from_table(&builder, cfi.eh_frame, arch, offset))
+		rule_encode(&builder.rule, out);
+	cfi_free(&cfi);
+	(void)elf_end(elf);
+	buffer_free(&file);
+}
+
 void cfi_free(struct cfi *cfi)
 {
 	if (cfi->eh_frame)

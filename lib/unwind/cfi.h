@@ -23,4 +23,10 @@ struct cfi {
 /* Appends the encoded rule for a file offset. If there is none, the rule has RULE_ABSENT. */
 void cfi_compile(struct cfi *cfi, struct object *object, const struct arch *arch, uint64_t offset,
 		 struct buffer *out);
+/*
+ * The same for generated code of `size` bytes, from the .eh_frame that follows it at the next
+ * multiple of 8. Appends nothing if there is no rule.
+ */
+void cfi_compile_jit(struct span eh_frame, uint64_t size, const struct arch *arch, uint64_t offset,
+		     struct buffer *out);
 void cfi_free(struct cfi *cfi);

@@ -24,6 +24,7 @@ struct recent_rule {
 struct rule_cache {
 	struct recent_rule recent[1 << RECENT_BITS];
 	bool has_recent;
+	struct map jit_rules; /* by place: the rule, or `no_jit_rule` */
 	struct resolver *resolver;
 	VECTOR(struct cfi) objects; /* by object index */
 	struct buffer scratch;
@@ -37,6 +38,8 @@ struct rule_cache {
 	struct buffer *notes;
 	struct buffer open_note;
 };
+
+static const struct rule no_jit_rule;
 
 struct rule_cache *rule_cache_create(struct resolver *resolver)
 {
@@ -54,6 +57,7 @@ void rule_cache_begin_stream(struct rule_cache *cache)
 		map_free(&table->rules);
 		map_free(&table->embedded);
 	}
+	map_free(&cache->jit_rules);
 	map_free(&cache->by_key);
 	vector_free(&cache->by_binary);
 	intern_free(&cache->encodings);
@@ -158,6 +162,7 @@ static void forget_recent(struct rule_cache *cache)
 	if (cache->has_recent)
 		memset(cache->recent, 0, sizeof(cache->recent));
 	cache->has_recent = false;
+	map_free(&cache->jit_rules);
 }
 
 const struct rule *rule_cache_recent(struct rule_cache *cache, const struct process *process,
@@ -170,12 +175,55 @@ const struct rule *rule_cache_recent(struct rule_cache *cache, const struct proc
 		       : NULL;
 }
 
+static const struct rule *compile_jit(struct rule_cache *cache, const struct arch *arch,
+				      const struct process *process, const struct mapping *mapping,
+				      uint64_t address, const struct place *place)
+{
+	uint64_t offset = place->symbol_offset;
+	uint64_t key =
+		hash_seeded(span_of_string(place->symbol), address - offset + place->symbol_size);
+	const struct binary_rules *known = map_get(&cache->by_key, key);
+	const struct rule *rule = known ? map_get(&known->rules, offset) : NULL;
+
+	if (!rule) {
+		struct span eh_frame =
+			resolver_jit_eh_frame(cache->resolver, process, mapping, address);
+
+		cache->scratch.size = 0;
+		if (eh_frame.size)
+			cfi_compile_jit(eh_frame, place->symbol_size, arch, offset,
+					&cache->scratch);
+		if (!cache->scratch.size ||
+		    !(rule = shared_rule(cache, buffer_span(&cache->scratch))))
+			return &no_jit_rule;
+	}
+	if (cache->notes)
+		embed(cache, rules_by_key(cache, key), offset, rule);
+	return rule;
+}
+
+/* JIT code changes without a new mapping, so its rules go by its name and are never `recent`. */
+static const struct rule *find_jit(struct rule_cache *cache, const struct arch *arch,
+				   const struct process *process, const struct mapping *mapping,
+				   uint64_t address)
+{
+	const struct place *place = resolver_jit_place(cache->resolver, process, mapping, address);
+	const struct rule *rule =
+		place ? map_get(&cache->jit_rules, (uintptr_t)place) : &no_jit_rule;
+
+	if (!rule) {
+		rule = compile_jit(cache, arch, process, mapping, address, place);
+		map_put(&cache->jit_rules, (uintptr_t)place, rule);
+	}
+	return rule == &no_jit_rule ? NULL : rule;
+}
+
 const struct rule *rule_cache_find(struct rule_cache *cache, const struct arch *arch,
 				   const struct process *process, const struct mapping *mapping,
 				   uint64_t address)
 {
 	if (mapping->binary->kind == BINARY_ANONYMOUS)
-		return NULL;
+		return find_jit(cache, arch, process, mapping, address);
 
 	struct binary_rules *table = rules_of_binary(cache, mapping->binary);
 	uint64_t offset = address - mapping->start + mapping->offset;
@@ -184,6 +232,8 @@ const struct rule *rule_cache_find(struct rule_cache *cache, const struct arch *
 	if (unlikely(!rule)) {
 		struct object *object = resolver_object(cache->resolver, process, mapping);
 
+		if (!object && binary_may_hold_jit(mapping->binary) && !(address & CFI_RETURN_SITE))
+			return find_jit(cache, arch, process, mapping, address);
 		if (!object || !(rule = compile(cache, arch, object, offset)))
 			return NULL;
 		map_put(&table->rules, offset, rule);

@@ -3,7 +3,8 @@
  *
  * File offsets stay valid across mmap, fork and ASLR. The keys are exact offsets, not ranges,
  * because libdw's row ranges can overlap. A rule comes from the stream's NOTE_UNWIND records or
- * else is compiled on first use. Equal rules are stored once, and last until the next stream.
+ * else is compiled on first use. A function of JIT code counts as a binary of its own.
+ * Equal rules are stored once, and last until the next stream.
  */
 #pragma once
 
