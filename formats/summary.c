@@ -69,6 +69,9 @@ void summary_put_text(struct buffer *out, const struct summary *summary)
 		    (unsigned long long)record_counts_samples(counts),
 		    (unsigned long long)loss_total(&counts->loss),
 		    record_counts_lost_percent(counts));
+	if (counts->loss.side_band)
+		text_format(out, "  lost records of tasks and mappings: %llu\n",
+			    (unsigned long long)counts->loss.side_band);
 	put_text_events(out, summary);
 	buffer_put_string(out, "  records:\n");
 	for (uint32_t type = 0; type < counts->by_type.count; type++) {
@@ -139,6 +142,7 @@ void summary_put_json(struct buffer *out, const struct summary *summary)
 	json_unsigned(out, "duration_ns", counts->last_time - counts->first_time);
 	json_unsigned(out, "samples", record_counts_samples(counts));
 	json_unsigned(out, "lost", loss_total(&counts->loss));
+	json_unsigned(out, "lost_side_band", counts->loss.side_band);
 	text_format(out, ",\"lost_percent\":%.4f", record_counts_lost_percent(counts));
 	put_json_events(out, summary);
 	put_json_records(out, counts);

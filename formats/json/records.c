@@ -112,7 +112,9 @@ static void put_lost(struct buffer *out, struct record_input *input)
 		return;
 	put_event_of_id(out, input, lost.id);
 	json_unsigned(out, "count", lost.count);
-	if (input->record->type == PERF_RECORD_LOST)
+	if (record_is_lost_side_band(input->record))
+		json_string(out, "cause", "side_band");
+	else if (input->record->type == PERF_RECORD_LOST)
 		json_string(out, "cause", "ring");
 	else if (input->record->misc & MISC_LOST_SAMPLES_BPF)
 		json_string(out, "cause", "filter");

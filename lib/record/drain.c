@@ -160,8 +160,10 @@ static void note_overflow(struct drain *drain, const struct ring *ring)
 	if (!state->overflowed)
 		state->last_before_overflow = state->newest;
 	state->overflowed = lost_is_per_counter(ring);
-	if (!state->overflowed && ring->kind == RING_SIDE_BAND)
-		gaps_open(&drain->gaps, state->newest);
+	if (state->overflowed || ring->kind != RING_SIDE_BAND)
+		return;
+	drain->lost.side_band_was_full = true;
+	gaps_open(&drain->gaps, state->newest);
 }
 
 /* Returns false if the counters' exact counts will replace the record. */

@@ -88,6 +88,9 @@ void lost_report(const struct lost_counts *lost, uint64_t taken, uint64_t unread
 	if (lost->side_band)
 		diag_alert("lost %llu records of tasks and mappings, so some samples have no names",
 			   (unsigned long long)lost->side_band);
+	else if (lost->side_band_was_full)
+		diag_alert(
+			"may have lost records of tasks and mappings, so some samples have no names");
 	if (lost->uncertain)
 		diag_alert("a ring was full at the end, and this kernel does not say whether it "
 			   "dropped the last records; raise -m");

@@ -13,6 +13,7 @@ struct lost_counts {
 	uint64_t samples, side_band;
 	uint64_t with_switches;   /* samples and switch records, which the kernel counts as one */
 	bool may_have_overflowed; /* some ring came within a record of being full */
+	bool side_band_was_full;  /* on a kernel that may never say how much it dropped */
 	bool uncertain;
 };
 

@@ -163,3 +163,38 @@ hybrid() {
 	EOF
 	grep -aq MiB stream
 }
+
+intel_pmu() {
+	add_pmu cpu 4 "${core_formats[@]}" events/slots=event=0,umask=4 \
+		events/topdown-retiring=event=0,umask=0x80 events/topdown-fe-bound=event=0,umask=0x82 \
+		events/mem-loads-aux=event=3,umask=0x82
+}
+
+@test "under slots and mem-loads-aux the second member samples, as in perf" {
+	intel_pmu
+	same_events '{slots,cycles,topdown-retiring}:S'
+	same_events '{cycles,slots,topdown-retiring}:S'
+	same_events '{cpu/mem-loads-aux/,cpu/mem-loads/pp}:S'
+	same_events '{cpu/mem-loads-aux/,cpu/mem-loads/pp}'
+}
+
+# layout OPTION...: each event's name and the index of its leader.
+layout() {
+	as_kernel pmu pcap-record -vv "$@" -- true 2>&1 >/dev/null |
+		sed -n 's/.*opened \([^:]*\):.* leader=\([0-9]*\)$/\1:\2/p; t; s/.*opened \([^:]*\):.*/\1/p' | xargs
+}
+
+@test "topdown events are put under slots" {
+	intel_pmu
+	[ "$(layout --stat -e topdown-retiring,cs,slots,topdown-fe-bound)" = \
+		'slots:0 topdown-retiring:0 topdown-fe-bound:0 cs' ]
+	[ "$(layout --stat -e cs -e '{cycles,topdown-retiring},topdown-fe-bound,faults')" = \
+		'cs slots:1 cycles:1 topdown-retiring:1 topdown-fe-bound:1 faults' ]
+	ours -e '{topdown-retiring,cycles}:S' | grep -n sample_freq | grep -v config: | grep '^3:'
+}
+
+@test "precise samples with a fixed period are not left to be batched" {
+	[ "$(uname -m)" = x86_64 ] || skip "only Intel's driver batches them"
+	ours -e cycles:pp,instructions -c 100000 >ours.txt
+	[ "$(grep -n wakeup_events ours.txt | cut -d: -f1)" = 1 ]
+}

@@ -29,6 +29,25 @@ hot_spots() {
 	same_attrs cpu1
 }
 
+@test "-a records a CPU again when it comes back online" {
+	ended hotplug 0 'opened again on CPU 1'
+	[ "$(awk '/hot_a/ && ++count[$1] == 20 { print $1, $2 }' hotplug.txt | xargs)" = 'first [001] second [001]' ]
+	pcheck hotplug.pipe
+}
+
+@test "-a has build ids, and leaves a plain perf record beside it unharmed" {
+	ended beside 0
+	between 60 "$(share hot_a <beside.txt)" 90
+	pdump --show-mmap-events beside.pipe | grep "<$(build_id_of "$(program spin)")>.*/bin/spin"
+}
+
+@test "a recording into which the kernel leaked the build-id flag keeps its names" {
+	ended leaked 0
+	mkdir -p bin
+	cp "$(program spin)" bin
+	between 60 "$(pdump --symfs . -F ip,sym victim.pipe | share hot_a)" 90
+}
+
 @test "kprobes fetch strings and results" {
 	ended kprobe 0
 	grep -A1 'file="/script" at=-100' kprobe.txt | grep 'retval=3'

@@ -12,6 +12,30 @@ step forbidden pcap-record -e kprobe:do_int3 true
 step marker pcap-record -e sdt:markers:demo:guarded -- markers 1000
 cat /proc/mounts >mounts
 
+# The second time, the CPU is back before the recorder can have seen it gone.
+cat >/tmp/replug <<'END'
+for name in first second; do
+	seen=$(grep -c 'opened again' hotplug.err)
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	[ $name = second ] || sleep 0.3
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	for _ in $(seq 100); do
+		[ "$(grep -c 'opened again' hotplug.err)" -lt $((seen + 2)) ] || break
+		sleep 0.1
+	done
+	cp /bin/spin /tmp/$name
+	taskset 2 /tmp/$name 0.3 0
+done
+END
+step hotplug pcap-record -v -a -e cpu-clock -F 999 -- sh /tmp/replug
+show hotplug comm,cpu,ip,sym
+
+# Stock perf records beside us, and we beside a stock perf that asks the kernel for build ids.
+step beside pcap-record -a -e cpu-clock -F 99 -- \
+	sh -c 'perf record -q -e cpu-clock -o /tmp/plain spin 0.2 && perf script -i /tmp/plain -F ip,sym >beside.txt'
+step leaked perf record -q -a --buildid-mmap -e cpu-clock -F 99 -o /tmp/leaking -- \
+	sh -c 'perf record -q -e cpu-clock -o - spin 0.2 >victim.pipe'
+
 mount -t tracefs tracefs /sys/kernel/tracing
 cat /sys/kernel/tracing/kprobe_events /sys/kernel/tracing/uprobe_events >probes.after-exit
 echo 'p:other/probe vfs_read' >>/sys/kernel/tracing/kprobe_events

@@ -66,6 +66,16 @@ setup_file() {
 	grep 'file="/script"' probes.txt
 }
 
+@test "with SVE, software events and tracepoints take stack dumps" {
+	[ "$(cat sve)" -ge 1 ]
+	ended clock 0
+	ended traced 0
+	ended waits 0
+	pdump --symfs . --format folded clock.pipe | grep '_start;.*main;hot_a'
+	pdump -G -F event traced.pipe | grep sched_process_exec
+	pdump -G -F event waits.pipe | grep offcpu-time
+}
+
 @test "an unprivileged -g gives user-space stacks of cycles and one notice" {
 	ended unprivileged 0 'user space only'
 	[ "$(wc -l <unprivileged.err)" = 1 ]

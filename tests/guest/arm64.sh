@@ -9,6 +9,10 @@ step absent pcap-record -e LLC-loads true
 step probes pcap-record -e 'sdt:markers:demo:operands arg2:string' \
 	-e 'uprobe:markers:greet $arg1:s32 $arg2:string $arg9:u8' \
 	-e 'kprobe:do_sys_openat2 file=$arg2:ustring' -- sh -c 'markers </script'
+grep -c ' sve ' /proc/cpuinfo >sve
+step clock pcap-record -e cpu-clock -F 499 --call-graph dwarf,max -- spin 0.1
+step traced pcap-record -e sched:sched_process_exec --call-graph dwarf -- spin 0.01
+step waits pcap-record --off-cpu -- sleep 0.1
 sysctl -qw kernel.perf_event_paranoid=2
 step unprivileged as_nobody pcap-record -g -- spin 0.1
 
