@@ -85,7 +85,8 @@ INCLUDES := -iquote lib -iquote . -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPERFPIP
 	$(addprefix -DHAVE_,$(shell echo $(FOUND) | tr a-z- A-Z_)) \
 	$(call as_system,$(call pkg_config,--cflags,$(PACKAGES)))
 COMPILE = $(CC) -std=gnu11 -pthread $(INCLUDES) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) $(FLAGS_$(VARIANT))
-LINK = $(CC) -pthread $(CFLAGS) $(FLAGS_$(VARIANT)) $(LDFLAGS) -Wl,--as-needed
+# musl takes its threads' stack size from the program, and its own 128 KiB is too little for libdw.
+LINK = $(CC) -pthread $(CFLAGS) $(FLAGS_$(VARIANT)) $(LDFLAGS) -Wl,--as-needed,-z,stack-size=8388608
 LIBS := $(call pkg_config,--libs,$(PACKAGES)) -liberty -lm
 STATIC_LIBS = $(call pkg_config,--static --libs,$(PACKAGES)) -lbz2 -liberty -lm
 TEST_LIBS := $(call each,libs,$(FOUND)) $(LIBS)
@@ -102,7 +103,7 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
 
 .PHONY: all static test-programs test test-guest lint fuzz bench demo install uninstall deb clean \
-	print-includes FORCE
+	objects print-includes FORCE
 .DELETE_ON_ERROR:
 
 # Building
@@ -178,6 +179,9 @@ test-guest:
 
 lint:
 	tests/lint
+
+# For tests/portability.
+objects: $(SOURCES:%.c=$(BUILD)/%.o)
 
 print-includes:
 	@echo $(INCLUDES) $(call each,cflags,$(FOUND))

@@ -1,6 +1,5 @@
 #include "base/diag.h"
 
-#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -14,8 +13,7 @@
 #define PROGRESS_DELAY NS_PER_SECOND
 #define PROGRESS_INTERVAL (200 * NS_PER_MS)
 
-/* Recursive, because diag_finish() warns while it holds the lock. */
-static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+/* The lock of stderr guards this. It is recursive, so diag_finish() can warn while it holds it. */
 static struct {
 	const char *command;
 	int verbosity;
@@ -72,19 +70,19 @@ static void say(const char *message)
 {
 	static struct buffer line;
 
-	pthread_mutex_lock(&lock);
+	flockfile(stderr);
 	line.size = 0;
 	text_format(&line, "%s: ", diag.command);
 	text_escaped(&line, span_of_string(message));
 	buffer_put_byte(&line, '\n');
 	clear_progress();
 	(void)write_all(STDERR_FILENO, buffer_span(&line));
-	pthread_mutex_unlock(&lock);
+	funlockfile(stderr);
 }
 
 static void count_warning(const char *message)
 {
-	pthread_mutex_lock(&lock);
+	flockfile(stderr);
 	uint32_t number = diag.warnings.keys.count < MOST_DISTINCT_WARNINGS
 				  ? intern_add(&diag.warnings, span_of_string(message))
 				  : intern_find(&diag.warnings, span_of_string(message));
@@ -93,16 +91,16 @@ static void count_warning(const char *message)
 		diag.unlisted++;
 	else
 		diag.counts[number]++;
-	pthread_mutex_unlock(&lock);
+	funlockfile(stderr);
 }
 
 /* The nonzero statuses are numbered from the most serious to the least. */
 static void raise_status(enum status status)
 {
-	pthread_mutex_lock(&lock);
+	flockfile(stderr);
 	if (status != STATUS_OK && (diag.status == STATUS_OK || status < diag.status))
 		diag.status = status;
-	pthread_mutex_unlock(&lock);
+	funlockfile(stderr);
 }
 
 #define DEFINE_MESSAGE(name, status, shown_from, deliver)                                          \
@@ -141,17 +139,17 @@ void diag_progress(const char *activity, uint64_t done_bytes, uint64_t total_byt
 	if (total_bytes)
 		text_format(&line, " (%.0f%%)", 100.0 * (double)done_bytes / (double)total_bytes);
 	buffer_put_string(&line, "\033[K\r");
-	pthread_mutex_lock(&lock);
+	flockfile(stderr);
 	(void)write_all(STDERR_FILENO, buffer_span(&line));
 	diag.progress_shown = true;
 	diag.next_progress = monotonic_ns() + PROGRESS_INTERVAL;
-	pthread_mutex_unlock(&lock);
+	funlockfile(stderr);
 	buffer_free(&line);
 }
 
 void diag_finish(void)
 {
-	pthread_mutex_lock(&lock);
+	flockfile(stderr);
 	clear_progress();
 	for (uint32_t i = 0; i < diag.warnings.keys.count; i++) {
 		if (diag.counts[i] == 1)
@@ -165,5 +163,5 @@ void diag_finish(void)
 		diag_warn("%llu more warnings are not shown", (unsigned long long)diag.unlisted);
 	diag.unlisted = 0;
 	intern_free(&diag.warnings);
-	pthread_mutex_unlock(&lock);
+	funlockfile(stderr);
 }

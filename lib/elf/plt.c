@@ -7,6 +7,10 @@
 #include "elf/demangle.h"
 #include "elf/symtab.h"
 
+#ifndef R_AARCH64_IRELATIVE /* musl 1.2.3 lacks it */
+#define R_AARCH64_IRELATIVE 1032
+#endif
+
 struct plt {
 	struct symtab *table;
 	const struct elf_file *file;

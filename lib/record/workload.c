@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/diag.h"
 #include "base/io.h"
+#include "sys/kernel_abi.h"
 #include "sys/procfs.h"
 
 #define STATUS_CANNOT_RUN 126

@@ -1,10 +1,10 @@
 #include "stream/generic_events.h"
 
 #include <errno.h>
-#include <linux/perf_event.h>
 #include <strings.h>
 
 #include "base/text.h"
+#include "sys/kernel_abi.h"
 
 #define MAX_NAMES 5
 

@@ -9,21 +9,21 @@
  * numbered series, and "-" for a number that is not used.
  */
 static const struct {
-	const char *arch_pattern, *names;
+	const char *arch_patterns[4], *names;
 } architectures[] = {
-	{"@(x86*|i?86|amd64)",
+	{{"x86*", "i?86", "amd64"},
 	 "AX BX CX DX SI DI BP SP IP FLAGS CS SS DS ES FS GS R8..15 - - - - - - - - "
 	 "XMM0 XMM0 XMM1 XMM1 XMM2 XMM2 XMM3 XMM3 XMM4 XMM4 XMM5 XMM5 XMM6 XMM6 XMM7 XMM7 XMM8 XMM8 "
 	 "XMM9 XMM9 XMM10 XMM10 XMM11 XMM11 XMM12 XMM12 XMM13 XMM13 XMM14 XMM14 XMM15 XMM15"},
-	{"@(aarch64*|arm64)", "x0..29 lr sp pc - - - - - - - - - - - - - vg"},
-	{"arm*", "r0..10 fp ip sp lr pc"},
-	{"s390*", "R0..15 FP0..15 MASK PC"},
-	{"@(ppc*|powerpc*)",
+	{{"aarch64*", "arm64"}, "x0..29 lr sp pc - - - - - - - - - - - - - vg"},
+	{{"arm*"}, "r0..10 fp ip sp lr pc"},
+	{{"s390*"}, "R0..15 FP0..15 MASK PC"},
+	{{"ppc*", "powerpc*"},
 	 "r0..31 nip msr orig_r3 ctr link xer ccr softe trap dar dsisr sier mmcra "
 	 "mmcr0..3 sier2 sier3 pmc1..6 sdar siar"},
-	{"riscv*", "pc ra sp gp tp t0..2 s0 s1 a0..7 s2..11 t3..6"},
-	{"mips*", "PC $1..25 - - $28..31"},
-	{"loongarch*", "PC %r1..31"},
+	{{"riscv*"}, "pc ra sp gp tp t0..2 s0 s1 a0..7 s2..11 t3..6"},
+	{{"mips*"}, "PC $1..25 - - $28..31"},
+	{{"loongarch*"}, "PC %r1..31"},
 };
 
 /* Appends the names that one word of the table stands for. */
@@ -51,8 +51,11 @@ void field_names_registers(const char *arch, struct register_names *names)
 	if (!arch)
 		arch = uname(&host) == 0 ? host.machine : "";
 	for (size_t i = 0; i < ARRAY_SIZE(architectures) && !*words; i++) {
-		if (fnmatch(architectures[i].arch_pattern, arch, FNM_EXTMATCH) == 0)
-			words = architectures[i].names;
+		for (const char *const *pattern = architectures[i].arch_patterns; *pattern;
+		     pattern++) {
+			if (fnmatch(*pattern, arch, 0) == 0)
+				words = architectures[i].names;
+		}
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(names->of); i++)
 		(void)snprintf(names->of[i], sizeof(names->of[i]), "unknown");

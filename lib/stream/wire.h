@@ -1,12 +1,11 @@
 /*
- * Constants of perf's formats that <linux/perf_event.h> lacks: the record types and features that
- * the perf tool adds, and kernel additions newer than the oldest header that we build with.
+ * Constants of perf's formats that the kernel's headers lack: the record types and features that
+ * the perf tool adds, and the kernel's additions since Linux 6.1.
  */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/common.h"
+#include "sys/kernel_abi.h"
 
 #define PERF_MAGIC 0x32454c4946524550ULL  /* "PERFILE2" on a little-endian host */
 #define DENSE_MAGIC 0x534e454446524550ULL /* "PERFDENS": stock perf refuses it outright */

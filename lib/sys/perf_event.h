@@ -1,9 +1,8 @@
 /* perf_event_open(2), and what the running kernel supports and allows. Nothing is reported. */
 #pragma once
 
-#include <linux/perf_event.h>
-
 #include "base/common.h"
+#include "sys/kernel_abi.h"
 
 /* The arguments of perf_event_open() besides the attr. */
 struct open_args {
