@@ -62,6 +62,7 @@ enum {
 	FUNCTION_ID = 1,
 	FUNCTION_NAME,
 	FUNCTION_FILENAME = 4,
+	FUNCTION_START_LINE,
 };
 
 struct dso_summary {
@@ -213,7 +214,8 @@ static void put_samples(struct pprof *pprof, size_t position)
 }
 
 /* pprof's functions have a file, so one function whose lines lie in two files becomes two. */
-static uint64_t function_id(struct pprof *pprof, const char *name, const char *file)
+static uint64_t function_id(struct pprof *pprof, const char *name, const char *file,
+			    uint32_t start_line)
 {
 	uint64_t name_index = string_index(pprof, name), file_index = string_index(pprof, file);
 	uint64_t key = name_index << 32 | file_index, id = map_get_number(&pprof->functions, key);
@@ -226,13 +228,15 @@ static uint64_t function_id(struct pprof *pprof, const char *name, const char *f
 	put_number(&pprof->part, FUNCTION_ID, id);
 	put_number(&pprof->part, FUNCTION_NAME, name_index);
 	put_number(&pprof->part, FUNCTION_FILENAME, file_index);
+	put_number(&pprof->part, FUNCTION_START_LINE, start_line);
 	nest(&pprof->encoded, PROFILE_FUNCTION, &pprof->part);
 	return id;
 }
 
-static void put_line(struct pprof *pprof, const char *name, const char *file, uint32_t line)
+static void put_line(struct pprof *pprof, const char *name, const char *file, uint32_t line,
+		     uint32_t start_line)
 {
-	uint64_t function = function_id(pprof, name, file);
+	uint64_t function = function_id(pprof, name, file, start_line);
 
 	put_number(&pprof->part, LINE_FUNCTION_ID, function);
 	put_number(&pprof->part, LINE_LINE, line);
@@ -255,7 +259,8 @@ static void put_location(struct pprof *pprof, uint32_t number)
 		/* pprof shows a location without lines under its object's name. */
 		if (name != STRING_UNKNOWN || frame->file || location->frame_count > 1)
 			put_line(pprof, string_at(locations, name),
-				 frame->file ? string_at(locations, frame->file) : "", frame->line);
+				 frame->file ? string_at(locations, frame->file) : "", frame->line,
+				 frame->start_line);
 		summary->has_lines |= frame->file != STRING_UNKNOWN;
 	}
 	finish_message(pprof, PROFILE_LOCATION);
@@ -268,7 +273,7 @@ static void put_location(struct pprof *pprof, uint32_t number)
 static void put_cut_location(struct pprof *pprof)
 {
 	put_number(&pprof->message, LOCATION_ID, cut_location_id(pprof));
-	put_line(pprof, CUT_FRAME_NAME, "", 0);
+	put_line(pprof, CUT_FRAME_NAME, "", 0, 0);
 	finish_message(pprof, PROFILE_LOCATION);
 }
 
@@ -378,7 +383,7 @@ static struct consumer *pprof_create(struct session *session, struct output *out
 				     const struct format_options *options)
 {
 	const struct collector_options collect = {
-		.profile.locations = {.lines = true, .addresses = true},
+		.profile.locations = {.lines = true, .start_lines = true, .addresses = true},
 		.inlines_without_stacks = true,
 		.write = write_pprof,
 	};

@@ -73,6 +73,7 @@ static void put_frame(struct locations *locations, struct function function,
 		frame.file = locations_add_string(locations, source.file);
 		frame.file_name = slash ? locations_add_string(locations, slash + 1) : frame.file;
 		frame.line = source.line;
+		frame.start_line = locations->options.start_lines ? source.start_line : 0;
 	}
 	buffer_put(&locations->scratch, &frame, sizeof(frame));
 }

@@ -16,6 +16,7 @@
 
 struct location_options {
 	bool lines;       /* tell source lines apart */
+	bool start_lines; /* with `lines`: keep each function's first line too */
 	bool addresses;   /* tell addresses apart */
 	bool join_clones; /* count f.cold, f.isra.0 and the like as f, since builds differ in them
 			   */
@@ -37,6 +38,7 @@ struct function {
  */
 struct profile_frame {
 	uint32_t function, file, file_name, line;
+	uint32_t start_line; /* of the function, or 0 */
 };
 
 struct location {

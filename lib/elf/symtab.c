@@ -224,7 +224,38 @@ void symtab_finish(struct symtab *table, const struct elf_file *file)
 void symtab_free(struct symtab *table)
 {
 	address_ranges_free(&table->symbols);
+	map_free(&table->aliases);
 	arena_free(&table->text);
+}
+
+void aliases_add(struct aliases *aliases, const char *name)
+{
+	for (size_t i = 0; i < aliases->count; i++) {
+		if (strcmp(aliases->names[i], name) == 0)
+			return;
+	}
+	if (aliases->count < MOST_ALIASES)
+		aliases->names[aliases->count++] = name;
+}
+
+static uint64_t index_of(const struct symtab *table, const struct address_range *symbol)
+{
+	return (uint64_t)(symbol - table->symbols.all.items);
+}
+
+static void keep_aliases(struct symtab *table, struct address_range *symbol, const char *chosen)
+{
+	struct aliases others = {0};
+
+	for (const struct address_range *alias =
+		     address_ranges_first_alias(&table->symbols, symbol);
+	     alias <= symbol; alias++) {
+		if (alias->end >= symbol->end && strcmp(alias->value, chosen) != 0)
+			aliases_add(&others, alias->value);
+	}
+	if (others.count)
+		map_put(&table->aliases, index_of(table, symbol),
+			arena_copy(&table->text, span_of(&others, sizeof(others))));
 }
 
 /* Higher is better: not weak, then global, then fewer leading underscores, then longer. */
@@ -256,6 +287,7 @@ static void choose_alias(struct symtab *table, struct address_range *symbol)
 			best = alias;
 		}
 	}
+	keep_aliases(table, symbol, best->value);
 	symbol->value = best->value;
 	symbol->tag = best->tag | IS_CHOSEN;
 	buffer_free(&scratch);
@@ -275,7 +307,8 @@ struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct val
 	if (!symbol || !*(const char *)symbol->value)
 		return (struct elf_symbol){0};
 	return (struct elf_symbol){symbol->value, symbol->start, symbol->end - symbol->start,
-				   binding_of(symbol)};
+				   binding_of(symbol),
+				   map_get(&table->aliases, index_of(table, symbol))};
 }
 
 bool symtab_is_between_labels(const struct symtab *table, uint64_t address)

@@ -8,6 +8,7 @@
 
 #include "base/address_ranges.h"
 #include "base/arena.h"
+#include "base/map.h"
 #include "elf/file.h"
 
 /* Longer names and paths are cut, so that each fits in a record when it is embedded. */
@@ -18,14 +19,27 @@ static inline struct span name_span(const char *name)
 	return span_of(name, strnlen(name, LONGEST_NAME));
 }
 
+#define MOST_ALIASES 16
+
+/* A symbol's other names. */
+struct aliases {
+	size_t count;
+	const char *names[MOST_ALIASES];
+};
+
+/* Drops a name that is there already, or finds no room. */
+void aliases_add(struct aliases *aliases, const char *name);
+
 struct elf_symbol {
 	const char *name; /* NULL if there is no symbol */
 	uint64_t start, size;
-	uint8_t binding; /* STB_GLOBAL and so on */
+	uint8_t binding;               /* STB_GLOBAL and so on */
+	const struct aliases *aliases; /* or NULL */
 };
 
 struct symtab {
 	struct address_ranges symbols; /* each value is a name */
+	struct map aliases;            /* by the index of a symbol that has been looked up */
 	struct arena text;
 	bool complete; /* it includes a .symtab, and so local symbols */
 	bool damaged;  /* part of a table could not be read */

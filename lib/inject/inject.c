@@ -52,8 +52,8 @@ static void first_hit(void *context, const struct process *process, const struct
 	if (!id.size) {
 		/* The stream is no worse for this, and the stage that names frames will warn. */
 		(injector->writer && !injector->options->cache ? diag_verbose : diag_warn)(
-			"%s: %s: no build id: it has none, or no file here can be shown to be the "
-			"one that was mapped; record with pcap-record, or give --symfs",
+			"%s: %s: no build id: if it has none, link it with -Wl,--build-id; else no "
+			"file here can be shown to be the mapped one, so give that with --symfs",
 			session->header->input, binary->path);
 		return;
 	}

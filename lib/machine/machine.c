@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "machine/program_text.h"
+
 struct machine *machine_create(void)
 {
 	struct machine *machine = memory_new(struct machine);
@@ -175,6 +177,7 @@ static void apply_comm(struct machine *machine, const struct comm_record *comm)
 	begin_image(machine, process, process->pid, machine->time, NULL);
 	process->serial = unique_version();
 	address_space_copy(&process->before_exec, &process->space);
+	process->program_text = (struct mapping){0};
 	address_space_clear(&process->space);
 }
 
@@ -202,8 +205,10 @@ static void apply_fork(struct machine *machine, const struct task_record *fork)
 	if (!fork->synthesized)
 		begin_image(machine, process, fork->pid, machine->time,
 			    forked_from ? forked_from->image : NULL);
-	if (forked_from && !fork->synthesized)
+	if (forked_from && !fork->synthesized) {
 		address_space_copy(&process->space, &forked_from->space);
+		process->program_text = forked_from->program_text;
+	}
 	join_process(machine, child, process);
 }
 
@@ -280,6 +285,7 @@ static void map_in_process(struct process *process, struct mapping mapping)
 	    old->generation < mapping.generation)
 		mapping.generation = old->generation;
 	address_space_map(&process->space, mapping);
+	program_text_follow(&process->program_text, &process->space, &mapping);
 }
 
 static void apply_mmap(struct machine *machine, const struct mmap_record *mmap)

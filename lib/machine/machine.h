@@ -29,6 +29,7 @@ struct process {
 	 * its kernel samples still point into them.
 	 */
 	struct address_space before_exec;
+	struct mapping program_text; /* see machine/program_text.h */
 	uint32_t thread_count;
 };
 

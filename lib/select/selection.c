@@ -39,6 +39,17 @@ void selection_free(struct selection *selection)
 	names_free(&selection->switch_off);
 }
 
+/* "fclose" for fclose@@GLIBC_2.2.5. A PLT stub is another function, so its suffix stays. */
+static struct span without_version(struct span symbol)
+{
+	const uint8_t *at = memchr(symbol.data, '@', symbol.size);
+	size_t length = at ? (size_t)(at - symbol.data) : symbol.size;
+
+	return span_equal(span_of(at, symbol.size - length), span_of_string("@plt"))
+		       ? symbol
+		       : span_of(symbol.data, length);
+}
+
 void selector_init(struct selector *selector, const struct selection *selection)
 {
 	*selector = (struct selector){
@@ -46,6 +57,10 @@ void selector_init(struct selector *selector, const struct selection *selection)
 		.tests_samples = selection_tests_samples(selection),
 		.tests_frames = names_given(&selection->dsos) || names_given(&selection->symbols),
 	};
+	vector_for_each(name, &selection->symbols.names.keys) {
+		if (without_version(*name).size < name->size)
+			intern_add(&selector->unversioned, without_version(*name));
+	}
 	selector->is_active =
 		selector->tests_samples || selection->invert || names_given(&selection->events) ||
 		names_given(&selection->switch_on) || names_given(&selection->switch_off);
@@ -55,6 +70,7 @@ void selector_free(struct selector *selector)
 {
 	vector_free(&selector->events);
 	vector_free(&selector->places);
+	intern_free(&selector->unversioned);
 	intern_free(&selector->event_names);
 }
 
@@ -208,29 +224,38 @@ bool selector_matches_sample(struct selector *selector, const struct stream_head
 	       allows(&selection->times, sample->time) && comm_matches(selector, thread);
 }
 
-/* A version, as in fclose@@GLIBC_2.2.5, need not be given. */
-static bool symbol_is_listed(const struct name_list *list, const char *symbol)
+/* A version need not be given; and .dynsym has none, so there any version matches. */
+static bool symbol_is_listed(const struct selector *selector, struct span symbol)
 {
-	if (!symbol)
-		return names_hold(list, span_of_string("[unknown]"));
+	const struct name_list *list = &selector->selection->symbols;
+	struct span bare = without_version(symbol);
 
-	const char *version = strchr(symbol, '@');
-
-	return names_hold(list, span_of_string(symbol)) ||
-	       (version && strcmp(version, "@plt") != 0 &&
-		names_hold(list, span_of(symbol, (size_t)(version - symbol))));
+	return names_hold(list, symbol) ||
+	       (bare.size < symbol.size
+			? names_hold(list, bare)
+			: intern_find(&selector->unversioned, bare) != INTERN_ABSENT);
 }
 
-static uint8_t judge_place(const struct selection *selection, const struct place *place)
+static bool function_is_listed(const struct selector *selector, const struct place *place)
 {
+	bool found = symbol_is_listed(selector, span_of_string(place->symbol ?: "[unknown]"));
+
+	for (const char *alias = place->aliases, *end; alias && (end = strchr(alias, '\n'));
+	     alias = end + 1)
+		found |= symbol_is_listed(selector, span_of(alias, (size_t)(end - alias)));
+	for (uint32_t i = 0; i < place->inline_count; i++)
+		found |= symbol_is_listed(selector, span_of_string(place->inlines[i].function));
+	return found;
+}
+
+static uint8_t judge_place(const struct selector *selector, const struct place *place)
+{
+	const struct selection *selection = selector->selection;
 	bool in_dsos = !names_given(&selection->dsos) ||
 		       names_hold(&selection->dsos, span_of_string(place->dso->path)) ||
 		       names_hold(&selection->dsos, span_of_string(place->dso->short_name));
-	bool in_symbols = !names_given(&selection->symbols) ||
-			  symbol_is_listed(&selection->symbols, place->symbol);
+	bool in_symbols = !names_given(&selection->symbols) || function_is_listed(selector, place);
 
-	for (uint32_t i = 0; i < place->inline_count; i++)
-		in_symbols |= symbol_is_listed(&selection->symbols, place->inlines[i].function);
 	return DECIDED | (in_dsos ? IN_DSOS : 0) | (in_symbols ? IN_SYMBOLS : 0);
 }
 
@@ -246,7 +271,7 @@ bool selector_matches_frames(struct selector *selector, const struct frame *fram
 		uint8_t *verdict = &selector->places.items[place->id];
 
 		if (unlikely(!*verdict))
-			*verdict = judge_place(selector->selection, place);
+			*verdict = judge_place(selector, place);
 		found |= *verdict;
 	}
 	return (found & IN_DSOS) && (found & IN_SYMBOLS);

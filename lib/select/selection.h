@@ -38,6 +38,7 @@ struct selector {
 	VECTOR(uint8_t) places;             /* verdicts, by id */
 	uint64_t comm_version;              /* of the last thread name that was matched */
 	bool comm_matches;
+	struct intern unversioned; /* the names of the symbols that were given with a version */
 	struct intern event_names; /* of all streams so far */
 	unsigned matched_lists;    /* which lists of events have matched one of those */
 };

@@ -27,6 +27,7 @@ struct lookup_key {
 
 struct lookup_result {
 	const char *symbol; /* or NULL */
+	struct aliases aliases;
 	uint64_t offset, size;
 	uint8_t binding;
 	uint32_t inline_count;

@@ -327,7 +327,8 @@ static void find_go_lines(struct object *object, uint64_t address, struct lookup
 	result->inlines = object->go_inlines;
 	result->valid = (struct valid_range){0};
 	for (size_t i = 0; i < count; i++) {
-		result->source = (struct source_line){frames[i].file, frames[i].line};
+		result->source =
+			(struct source_line){frames[i].file, frames[i].line, frames[i].start_line};
 		if (i + 1 < count)
 			object->go_inlines[result->inline_count++] =
 				(struct inline_frame){frames[i].function, result->source};
@@ -349,6 +350,8 @@ void object_find(struct object *object, uint64_t address, bool is_return, unsign
 		result->offset = address - symbol.start;
 		result->size = symbol.size;
 		result->binding = symbol.binding;
+		if (symbol.aliases)
+			result->aliases = *symbol.aliases;
 	}
 	/* The range's last return address is the start of the next function, so leave it out. */
 	if (is_entry || (is_return && !--result->valid.onward))

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/diag.h"
+#include "base/hash.h"
 #include "elf/demangle.h"
 
 void places_init(struct places *places, bool no_demangle)
@@ -24,6 +25,7 @@ void places_free(struct places *places)
 	map_free(&places->jit_dsos);
 	intern_free(&places->text);
 	map_free(&places->demangled);
+	map_free(&places->aliases);
 	arena_free(&places->storage);
 	buffer_free(&places->scratch);
 }
@@ -101,17 +103,40 @@ static const char *demangled(struct places *places, const char *name)
 	return text;
 }
 
+static const char *joined_aliases(struct places *places, const struct aliases *aliases)
+{
+	if (!aliases->count)
+		return NULL;
+
+	uint64_t key =
+		hash_bytes(span_of(aliases->names, aliases->count * sizeof(*aliases->names)));
+	const char *joined = map_get(&places->aliases, key);
+	struct buffer text = {0};
+
+	if (joined)
+		return joined;
+	for (size_t i = 0; i < aliases->count; i++) {
+		buffer_put_string(&text, demangled(places, aliases->names[i]));
+		buffer_put_byte(&text, '\n');
+	}
+	joined = places_keep(places, buffer_string(&text));
+	map_put(&places->aliases, key, joined);
+	buffer_free(&text);
+	return joined;
+}
+
 static bool same_source(struct source_line a, struct source_line b)
 {
-	return a.line == b.line &&
+	return a.line == b.line && a.start_line == b.start_line &&
 	       (a.file == b.file || (a.file && b.file && strcmp(a.file, b.file) == 0));
 }
 
 static bool same_place(const struct place *a, const struct place *b)
 {
-	if (a->symbol != b->symbol || a->symbol_offset != b->symbol_offset ||
-	    a->symbol_start != b->symbol_start || a->symbol_size != b->symbol_size ||
-	    a->inline_count != b->inline_count || !same_source(a->source, b->source))
+	if (a->symbol != b->symbol || a->aliases != b->aliases ||
+	    a->symbol_offset != b->symbol_offset || a->symbol_start != b->symbol_start ||
+	    a->symbol_size != b->symbol_size || a->inline_count != b->inline_count ||
+	    !same_source(a->source, b->source))
 		return false;
 	for (uint32_t i = 0; i < a->inline_count; i++) {
 		if (a->inlines[i].function != b->inlines[i].function ||
@@ -154,6 +179,7 @@ const struct place *places_make(struct places *places, struct dso_state *dso,
 
 	if (result->symbol) {
 		place.symbol = demangled(places, result->symbol);
+		place.aliases = joined_aliases(places, &result->aliases);
 		place.symbol_size = result->size;
 		place.symbol_binding = result->binding;
 		place.is_whole_function = flags & LOOKUP_FUNCTIONS;

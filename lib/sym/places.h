@@ -51,6 +51,7 @@ struct places {
 	struct arena storage;
 	struct intern text;
 	struct map demangled; /* from a raw name, by pointer, to its copy in `text` */
+	struct map aliases;   /* from a hash of their raw names' pointers to a place's `aliases` */
 	struct intern dso_keys;
 	VECTOR(struct dso_state *) by_key;
 	struct map jit_dsos; /* by pid */

@@ -49,6 +49,7 @@ struct dso {
 struct source_line {
 	const char *file; /* NULL if unknown; else as full a path as the debug information has */
 	uint32_t line;
+	uint32_t start_line; /* of the function that the line is in; 0 if unknown */
 };
 
 struct inline_frame {
@@ -62,6 +63,7 @@ struct place {
 	uint32_t inline_count;
 	const struct dso *dso;  /* never NULL */
 	const char *symbol;     /* demangled, or NULL; one pointer for all places in the function */
+	const char *aliases;    /* its other names, demangled, each ended by a line feed; or NULL */
 	uint64_t symbol_offset; /* unless `is_whole_function`; read it with frame_offset() */
 	uint64_t symbol_start;  /* if `is_whole_function`; comparable with a frame's `address` */
 	uint64_t symbol_size;   /* 0 if there is no symbol */

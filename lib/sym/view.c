@@ -22,6 +22,7 @@ void view_begin(struct machine_view *view, const struct stream_header *header,
 {
 	view->machine = machine;
 	lookahead_begin_stream(&view->lookahead, header);
+	view->locator.binaries = &machine->binaries;
 	view->locator.host.header = header;
 	view->locator.host.record_time = &machine->time;
 }
@@ -168,6 +169,13 @@ static void open_through_process(struct machine_view *view, struct binary_state 
 			   process);
 }
 
+static const char *advice_for_no_id(const struct object *object)
+{
+	return object->main->id.size
+		       ? "record with pcap-record or perf record --buildid-mmap"
+		       : "the file has none: link it with -Wl,--build-id, or build it with Go 1.24 or later";
+}
+
 /* Without a recorded build id, the new mapping may be of the new contents. */
 static void drop_if_overwritten(struct machine_view *view, struct binary_state *state)
 {
@@ -176,8 +184,8 @@ static void drop_if_overwritten(struct machine_view *view, struct binary_state *
 	if (view->locator.options.proven_files_only)
 		diag_warn(
 			"%s: overwritten during the recording, so its later runs may get the first "
-			"build's names; record with pcap-record or perf record --buildid-mmap",
-			state->path);
+			"build's names; %s",
+			state->path, advice_for_no_id(state->object));
 	state->object = NULL;
 	state->reason = "the file was overwritten during the recording, which has no build id";
 	state->searched = true;
@@ -225,9 +233,9 @@ void view_warn_if_unchecked(struct machine_view *view, const struct binary_state
 	    view->locator.options.proven_files_only)
 		return;
 	view->warned_of_no_id = true;
-	diag_warn("%s: no build id was recorded for %s, so it and any like it are used unchecked; "
-		  "record with pcap-record or perf record --buildid-mmap",
-		  view->locator.host.header->input, state->path);
+	diag_warn(
+		"%s: no build id was recorded for %s, so it and any like it are used unchecked; %s",
+		view->locator.host.header->input, state->path, advice_for_no_id(state->object));
 }
 
 bool view_is_compat_vdso(const struct machine_view *view, const struct mapping *mapping)

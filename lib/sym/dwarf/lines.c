@@ -18,6 +18,7 @@ struct call {
 	Dwarf_Die die;
 	struct call *caller;       /* NULL if it is inlined right into the function */
 	struct inline_frame frame; /* with the source of the call itself */
+	uint32_t start_line;       /* of the callee */
 	bool has_source;
 };
 
@@ -281,16 +282,9 @@ static void index_calls(struct lines *lines, struct function *function, Dwarf_Di
 	} while (dwarf_siblingof(&die, &die) == 0);
 }
 
-static struct call *innermost_call(struct lines *lines, struct unit *unit, uint64_t address,
+static struct call *innermost_call(struct lines *lines, struct function *function, uint64_t address,
 				   struct valid_range *valid)
 {
-	if (!unit->indexed)
-		index_unit(lines, unit);
-
-	struct function *function = find_first(&unit->functions, address, valid);
-
-	if (!function)
-		return NULL;
 	if (!function->indexed) {
 		function->indexed = true;
 		index_calls(lines, function, &function->die, NULL, 0);
@@ -361,7 +355,7 @@ static struct source_line source_at(struct lines *lines, struct unit *unit, cons
 	if (directory && (!*directory || strncmp(file, directory, strlen(directory)) == 0) &&
 	    *directory != '/')
 		directory = NULL;
-	return (struct source_line){keep(lines, directory, file), (uint32_t)line};
+	return (struct source_line){.file = keep(lines, directory, file), .line = (uint32_t)line};
 }
 
 static struct source_line source_of_call(struct lines *lines, struct unit *unit, Dwarf_Die *call)
@@ -392,6 +386,15 @@ static struct source_line source_of_address(struct lines *lines, struct unit *un
 	return source_at(lines, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
 }
 
+static uint32_t start_line_of(const Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word line = 0;
+
+	(void)dwarf_formudata(inherited_attribute(*die, DW_AT_decl_line, &attribute), &line);
+	return (uint32_t)line;
+}
+
 void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lookup_result *result)
 {
 	struct unit *unit = find_first(&lines->units, address, &result->valid);
@@ -404,8 +407,15 @@ void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lo
 	}
 	if (!(flags & LOOKUP_INLINES))
 		return;
+	if (!unit->indexed)
+		index_unit(lines, unit);
 
-	struct call *call = innermost_call(lines, unit, address, &result->valid);
+	struct function *function = find_first(&unit->functions, address, &result->valid);
+
+	if (!function)
+		return;
+
+	struct call *call = innermost_call(lines, function, address, &result->valid);
 
 	result->inlines = lines->frames;
 	result->inlined_call = call;
@@ -414,11 +424,14 @@ void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lo
 			call->frame.function = function_name(lines, &call->die);
 		if ((flags & LOOKUP_LINES) && !call->has_source) {
 			call->frame.source = source_of_call(lines, unit, &call->die);
+			call->start_line = start_line_of(&call->die);
 			call->has_source = true;
 		}
+		result->source.start_line = call->start_line;
 		lines->frames[result->inline_count++] =
 			(struct inline_frame){call->frame.function, result->source};
 		if (flags & LOOKUP_LINES)
 			result->source = call->frame.source;
 	}
+	result->source.start_line = flags & LOOKUP_LINES ? start_line_of(&function->die) : 0;
 }

@@ -28,6 +28,9 @@ enum embed_entry {
 	ENTRY_ADDRESS,
 	ENTRY_RETURN_ADDRESS,
 	ENTRY_REASON,
+	/* These come after ENTRY_END, where the first release stops reading. */
+	ENTRY_ALIAS,
+	ENTRY_START_LINE,
 };
 
 /* Tells apart the binaries of one path. For the kernel, its load address serves. */

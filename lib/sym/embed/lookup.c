@@ -19,10 +19,14 @@ static void fill_result(struct embed_reader *reader, const struct embedded_addre
 
 	*result = (struct lookup_result){.inlines = reader->frames, .source = entry->source};
 	for (; scope->caller; scope = scope->caller) {
+		result->source.start_line = scope->start_line;
 		reader->frames[result->inline_count++] =
 			(struct inline_frame){scope->name, result->source};
 		result->source = scope->call;
 	}
+	result->source.start_line = scope->start_line;
+	if (scope->aliases)
+		result->aliases = *scope->aliases;
 	if (!scope->name) {
 		result->reason = scope->owner->reason;
 		return;

@@ -74,7 +74,7 @@ static struct source_line read_source(struct note_parser *parser)
 {
 	const char *file = read_reference(parser, IS_STRING);
 
-	return (struct source_line){file, (uint32_t)cursor_varint(&parser->bytes)};
+	return (struct source_line){.file = file, .line = (uint32_t)cursor_varint(&parser->bytes)};
 }
 
 static bool is_valid(const struct note_parser *parser)
@@ -252,6 +252,43 @@ static void read_reason(struct note_parser *parser)
 	mark_embedded(owner, time);
 }
 
+static void read_alias(struct note_parser *parser)
+{
+	struct embedded_scope *function = read_reference(parser, IS_SCOPE);
+	const char *name = read_reference(parser, IS_STRING);
+
+	if (!function || !name)
+		return;
+	if (!function->aliases)
+		function->aliases = arena_new(&parser->reader->storage, struct aliases);
+	aliases_add(function->aliases, name);
+}
+
+static void read_start_line(struct note_parser *parser)
+{
+	struct embedded_scope *scope = read_reference(parser, IS_SCOPE);
+	uint32_t line = (uint32_t)cursor_varint(&parser->bytes);
+
+	if (scope)
+		scope->start_line = line;
+}
+
+/* A later release may add other kinds here. */
+static void read_details(struct note_parser *parser)
+{
+	cursor_skip(&parser->bytes, min_u64(cursor_left(&parser->bytes), 1));
+	while (cursor_left(&parser->bytes)) {
+		unsigned kind = cursor_u8(&parser->bytes);
+
+		if (kind == ENTRY_ALIAS)
+			read_alias(parser);
+		else if (kind == ENTRY_START_LINE)
+			read_start_line(parser);
+		else
+			break;
+	}
+}
+
 static void read_entry(struct note_parser *parser, enum embed_entry kind)
 {
 	switch (kind) {
@@ -316,6 +353,7 @@ void embed_read(struct embed_reader *reader, struct span contents, const char *i
 		read_entry(&parser, cursor_u8(&parser.bytes));
 		lost |= parser.dangling;
 	}
+	read_details(&parser);
 	if (parser.bytes.failed && (is_first_warning(reader) || diag_status() == STATUS_OK))
 		diag_damage("%s: some embedded names are damaged", input);
 	else if (lost && is_first_warning(reader))

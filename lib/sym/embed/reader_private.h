@@ -39,6 +39,8 @@ struct embedded_scope {
 	const char *name;
 	uint64_t start, size; /* of the function */
 	struct source_line call;
+	struct aliases *aliases; /* or NULL */
+	uint32_t start_line;
 	uint16_t depth;
 	uint8_t binding;
 };

@@ -11,6 +11,7 @@ struct embed_writer {
 	struct intern definitions; /* their bytes; each has its index plus one as its number */
 	struct map strings;        /* their numbers, by pointer */
 	struct buffer entry, note;
+	struct buffer details; /* the entries that follow the note's ENTRY_END */
 };
 
 struct embed_writer *embed_writer_create(struct buffer *out)
@@ -31,14 +32,19 @@ void embed_writer_destroy(struct embed_writer *writer)
 	map_free(&writer->strings);
 	buffer_free(&writer->entry);
 	buffer_free(&writer->note);
+	buffer_free(&writer->details);
 	free(writer);
 }
 
 void embed_flush(struct embed_writer *writer)
 {
+	if (writer->details.size) {
+		buffer_put_byte(&writer->note, ENTRY_END);
+		buffer_put_span(&writer->note, buffer_span(&writer->details));
+	}
 	if (writer->note.size)
 		encode_note(writer->out, NOTE_SYMBOLS, buffer_span(&writer->note));
-	writer->note.size = 0;
+	writer->note.size = writer->details.size = 0;
 }
 
 static void begin_entry(struct embed_writer *writer, enum embed_entry kind, const uint64_t *fields,
@@ -52,14 +58,15 @@ static void begin_entry(struct embed_writer *writer, enum embed_entry kind, cons
 
 static void append_entry(struct embed_writer *writer, uint64_t next_number)
 {
-	if (writer->note.size + writer->entry.size > NOTE_MAX_SIZE)
+	if (writer->note.size + writer->details.size + writer->entry.size >= NOTE_MAX_SIZE)
 		embed_flush(writer);
 	if (!writer->note.size) {
 		buffer_put_byte(&writer->note, EMBED_VERSION);
 		buffer_put(&writer->note, writer->id, sizeof(writer->id));
 		buffer_put_varint(&writer->note, next_number);
 	}
-	buffer_put_span(&writer->note, buffer_span(&writer->entry));
+	buffer_put_span(*writer->entry.data < ENTRY_ALIAS ? &writer->note : &writer->details,
+			buffer_span(&writer->entry));
 }
 
 /* The number of the definition that was just built, which is written if it is new. */
@@ -114,6 +121,30 @@ static uint64_t define_owner(struct embed_writer *writer, const struct lookup_ke
 	return define(writer);
 }
 
+static void put_entry(struct embed_writer *writer, enum embed_entry kind, const uint64_t *fields,
+		      size_t count)
+{
+	begin_entry(writer, kind, fields, count);
+	append_entry(writer, writer->definitions.keys.count + 1);
+}
+
+/* As define(), for a function or an inlined call. Its details are written once, with it. */
+static uint64_t define_scope(struct embed_writer *writer, uint32_t start_line,
+			     const struct aliases *aliases)
+{
+	size_t known = writer->definitions.keys.count;
+	uint64_t scope = define(writer);
+
+	if (scope <= known)
+		return scope;
+	if (start_line)
+		put_entry(writer, ENTRY_START_LINE, (uint64_t[]){scope, start_line}, 2);
+	for (size_t i = 0; aliases && i < aliases->count; i++)
+		put_entry(writer, ENTRY_ALIAS,
+			  (uint64_t[]){scope, define_name(writer, aliases->names[i])}, 2);
+	return scope;
+}
+
 static uint64_t define_function(struct embed_writer *writer, const struct lookup_key *key,
 				const struct lookup_result *result, uint64_t start)
 {
@@ -122,24 +153,18 @@ static uint64_t define_function(struct embed_writer *writer, const struct lookup
 			     result->binding};
 
 	begin_entry(writer, ENTRY_FUNCTION, fields, ARRAY_SIZE(fields));
-	return define(writer);
+	return define_scope(writer, result->symbol ? result->source.start_line : 0,
+			    &result->aliases);
 }
 
-static uint64_t define_call(struct embed_writer *writer, uint64_t caller, const char *callee,
-			    struct source_line source)
+static uint64_t define_call(struct embed_writer *writer, uint64_t caller,
+			    const struct inline_frame *callee, struct source_line source)
 {
-	uint64_t name = define_name(writer, callee);
+	uint64_t name = define_name(writer, callee->function);
 	uint64_t fields[] = {caller, name, define_name(writer, source.file), source.line};
 
 	begin_entry(writer, ENTRY_CALL, fields, ARRAY_SIZE(fields));
-	return define(writer);
-}
-
-static void put_entry(struct embed_writer *writer, enum embed_entry kind, const uint64_t *fields,
-		      size_t count)
-{
-	begin_entry(writer, kind, fields, count);
-	append_entry(writer, writer->definitions.keys.count + 1);
+	return define_scope(writer, callee->source.start_line, NULL);
 }
 
 void embed_put_names(struct embed_writer *writer, const struct lookup_key *key,
@@ -150,7 +175,7 @@ void embed_put_names(struct embed_writer *writer, const struct lookup_key *key,
 	struct source_line source = result->source;
 
 	for (uint32_t i = result->inline_count; i-- > 0;) {
-		scope = define_call(writer, scope, result->inlines[i].function, source);
+		scope = define_call(writer, scope, &result->inlines[i], source);
 		source = result->inlines[i].source;
 	}
 

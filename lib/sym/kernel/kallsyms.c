@@ -193,6 +193,9 @@ void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t ad
 	if (module && strcmp(intern_text(&table->module_names, module_of(symbol)), module) != 0)
 		return;
 	result->symbol = name_of(table, symbol);
+	for (const struct kernel_symbol *alias = symbol;
+	     alias > symbols->items && alias[-1].start == symbol->start; alias--)
+		aliases_add(&result->aliases, name_of(table, alias - 1));
 	result->offset = address - symbol->start;
 	result->size = end - symbol->start;
 	result->binding = (uint8_t)symbol->tag == 'W'     ? STB_WEAK
