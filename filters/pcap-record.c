@@ -111,6 +111,8 @@ static const struct cli_option options[] = {
 	{0, "code-page-size", FLAG(code_page_size), "record the page size of the code"},
 	{'k', "clockid", "CLOCK", sampling_parse_clock, SAMPLING,
 	 "take times from CLOCK, such as monotonic"},
+	{0, "label", "KEY=VALUE", labels_parse, &settings.labels,
+	 "attach a label, such as service=api"},
 	{0, "switch-events", FLAG(switch_events), "record context switches"},
 	{0, "namespaces", FLAG(namespaces), "record each task's namespaces"},
 	{0, "all-cgroups", FLAG(cgroups), "record each sample's cgroup"},

@@ -220,6 +220,50 @@ static struct merge_input *earliest(struct merge *merge)
 	return best;
 }
 
+/* A label is for a whole stream, so where the inputs' values differ it lists them all. */
+static void merge_label(label_list *merged, const struct label *label, const char *input)
+{
+	const char *known = labels_get(merged, label->key);
+	char *list = string_format(",%s,", known ?: ""),
+	     *item = string_format(",%s,", label->value);
+	char *value =
+		known ? string_format("%s,%s", known, label->value) : string_copy(label->value);
+
+	if (!known || !strstr(list, item)) {
+		if (!labels_set(merged, span_of_string(label->key), span_of_string(value)))
+			diag_fail(
+				"%s: with its label %s, the merged labels pass their limits; give preport several files instead",
+				input, label->key);
+		else if (known)
+			diag_repeated(
+				"the inputs differ in the label %s, so it lists all their values; to keep them apart, give preport several files",
+				label->key);
+	}
+	free(list);
+	free(item);
+	free(value);
+}
+
+/* Any input's clock dates the others' samples too, so the first reference goes ahead of them all.
+ */
+static void write_clock_and_labels(struct merge *merge)
+{
+	label_list merged = {0};
+	struct buffer note = {0};
+
+	vector_for_each(input, &merge->inputs) {
+		if (header_is_dated(input->header))
+			encode_clock_note(&note, SAMPLE_CLOCK,
+					  *input->header->clocks[SAMPLE_CLOCK].items);
+		vector_for_each(label, &input->header->labels)
+			merge_label(&merged, label, input->header->input);
+	}
+	encode_labels_note(&note, &merged);
+	writer_put_built(merge->writer, &note);
+	buffer_free(&note);
+	labels_free(&merged);
+}
+
 static void write_merged(struct merge *merge, const struct output *output)
 {
 	VECTOR(const struct stream_header *) headers = {0};
@@ -233,6 +277,7 @@ static void write_merged(struct merge *merge, const struct output *output)
 	merge_plan_make(&merge->plan, headers.items, headers.count);
 	writer_begin(merge->writer, merge->plan.inputs.items[0].header);
 	merge_plan_write_preamble(&merge->plan, merge->writer);
+	write_clock_and_labels(merge);
 	vector_for_each(input, &merge->inputs) {
 		if (!input->time)
 			write_untimed(merge, input);

@@ -94,6 +94,7 @@ void record_preamble_free(struct record_preamble *preamble)
 {
 	header_free(&preamble->header);
 	buffer_free(&preamble->tracing_data);
+	buffer_free(&preamble->notes);
 }
 
 static size_t size_of_fields(const struct event *event, uint64_t fields)
@@ -332,9 +333,10 @@ static void write_kernel_and_cgroups(const struct record_preamble *preamble, str
 
 void record_preamble_write(void *context, struct writer *writer)
 {
-	const struct record_preamble *preamble = context;
+	struct record_preamble *preamble = context;
 
 	write_features(preamble, writer, write_attrs(preamble, writer));
+	writer_put_built(writer, &preamble->notes);
 	if (!preamble->settings->sampling.counting)
 		write_kernel_and_cgroups(preamble, writer);
 }

@@ -14,6 +14,7 @@ struct record_preamble {
 	struct stream_header header; /* knows every id, folded or not */
 	bool folds_ids;
 	struct buffer tracing_data;
+	struct buffer notes; /* the labels and the first clock note */
 	const struct settings *settings;
 };
 

@@ -10,6 +10,7 @@
 #include "record/control.h"
 #include "record/planner.h"
 #include "record/recording.h"
+#include "record/wall_clock.h"
 #include "record/workload.h"
 
 #define TICK (50 * NS_PER_MS)
@@ -41,6 +42,7 @@ struct recorder {
 	struct control control;
 	struct workload workload;
 	struct recording recording;
+	struct wall_clock wall_clock;
 
 	/* All but `started_at` are nanoseconds since the start. */
 	uint64_t started_at, end_time, next_reading, next_repeat;
@@ -102,6 +104,10 @@ static int start(struct recorder *recorder)
 
 	if (failure)
 		return failure;
+	recorder->wall_clock = (struct wall_clock){.sampling = &settings->sampling,
+						   .started_at = recorder->started_at};
+	wall_clock_check(&recorder->wall_clock, &recording->preamble.notes);
+	encode_labels_note(&recording->preamble.notes, &settings->labels);
 	return recording_start_writing(recording, &recorder->output) ? 0 : STATUS_RECORDER_FAILED;
 }
 
@@ -230,6 +236,16 @@ static void poll_once(struct recorder *recorder, struct pollfd *watched, uint64_
 		end(recorder, READER_LEFT);
 }
 
+static void renew_clock_note(struct recorder *recorder)
+{
+	struct buffer note = {0};
+
+	wall_clock_check(&recorder->wall_clock, &note);
+	if (note.size)
+		queue_force_push(recorder->recording.queue, &note);
+	buffer_free(&note);
+}
+
 static void run(struct recorder *recorder)
 {
 	struct recording *recording = &recorder->recording;
@@ -238,6 +254,7 @@ static void run(struct recorder *recorder)
 
 	while (recorder->ending == RUNNING) {
 		poll_once(recorder, watched, handle_timers(recorder));
+		renew_clock_note(recorder);
 		snapshot_if_wanted(recorder);
 		recording_reopen_if_due(recording);
 		if (recording->drain && recorder->ending == RUNNING)

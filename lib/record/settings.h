@@ -7,6 +7,7 @@
 #pragma once
 
 #include "evsel/evlist.h"
+#include "stream/labels.h"
 #include "sys/procfs.h"
 
 #define DEFAULT_BUFFER_SIZE (64 * MIB)
@@ -41,6 +42,7 @@ struct settings {
 	uint64_t ring_pages; /* 0: the default */
 	uint64_t buffer_size;
 	const char *output;
+	label_list labels;
 	char *const *command_line;
 };
 

@@ -18,6 +18,9 @@ void header_free(struct stream_header *header)
 	free(header->os_release);
 	free(header->arch);
 	free(header->boot_id);
+	for (size_t i = 0; i < STREAM_CLOCK_COUNT; i++)
+		vector_free(&header->clocks[i]);
+	labels_free(&header->labels);
 	vector_for_each(writer, &header->writers)
 		free(*writer);
 	vector_free(&header->writers);
@@ -104,7 +107,11 @@ static enum header_result apply_update(struct stream_header *header, const struc
 
 	if (body.failed || !event)
 		return HEADER_MALFORMED;
-	if (kind == UPDATE_NAME) {
+	if (kind == NOTE_CLOCK) {
+		body.failed = !clock_read_note(header->clocks, cursor_rest(&body));
+	} else if (kind == NOTE_LABELS) {
+		body.failed = !labels_read_note(&header->labels, cursor_rest(&body));
+	} else if (kind == UPDATE_NAME) {
 		event_rename(event, cursor_text(&body, cursor_left(&body)));
 	} else if (kind == UPDATE_UNIT) {
 		replace_text(&event->unit, cursor_text(&body, cursor_left(&body)));
@@ -184,6 +191,9 @@ static enum header_result apply_feature(struct stream_header *header, const stru
 	/* Its layout is not final upstream, so a parse failure does not count as damage. */
 	if (id == FEATURE_BOOT_ID)
 		replace_text(&header->boot_id, feature_read_string(&contents));
+	if (id == FEATURE_CLOCK_DATA && header->events.count &&
+	    header->events.items[0]->attr.use_clockid)
+		(void)clock_read_feature(&header->clocks[SAMPLE_CLOCK], bytes);
 	if (id < FEATURE_COUNT)
 		replace_bytes(&header->features[id], bytes);
 	return HEADER_OK;

@@ -1,6 +1,6 @@
 /*
- * A stream's metadata so far: its events, features and tracing data, and the commands that wrote
- * it.
+ * A stream's metadata so far: its events, features, tracing data, clocks and labels, and the
+ * commands that wrote it.
  *
  * The reader updates it before it delivers each record. It owns copies of everything, which last
  * until the next stream begins.
@@ -9,7 +9,9 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "stream/clock.h"
 #include "stream/event.h"
+#include "stream/labels.h"
 #include "stream/record.h"
 
 struct stream_header {
@@ -27,6 +29,8 @@ struct stream_header {
 	uint32_t tracing_data_version;       /* grows whenever it is replaced */
 	/* From the features, or NULL. */
 	char *hostname, *os_release, *arch, *boot_id;
+	clock_references clocks[STREAM_CLOCK_COUNT];
+	label_list labels;
 
 	bool sealed, dense, foreign_byte_order, file_mode;
 	VECTOR(char *) writers;                /* from the seal, oldest first: "pz 0.1.0" */
@@ -44,6 +48,22 @@ enum header_result {
 void header_free(struct stream_header *header);
 /* Applies ATTR, EVENT_TYPE, EVENT_UPDATE, FEATURE and TRACING_DATA, and ignores other types. */
 enum header_result header_apply(struct stream_header *header, const struct record *record);
+
+/* Whether the stream has said how its samples' times relate to the time of day. */
+static inline bool header_is_dated(const struct stream_header *header)
+{
+	return header->clocks[SAMPLE_CLOCK].count;
+}
+
+/* Why it has not, for messages. */
+#define UNDATED_REASON                                                                             \
+	"it does not say when it was recorded; record with pcap-record, or with perf record -k monotonic"
+
+static inline bool header_time_of_day(const struct stream_header *header, uint64_t sample_time,
+				      uint64_t *unix_ns)
+{
+	return clock_time_of_day(&header->clocks[SAMPLE_CLOCK], sample_time, unix_ns);
+}
 
 /* NULL for an id that no ATTR has declared. Id 0, or any id if there is one event, is the first. */
 static inline const struct event *header_event_by_id(const struct stream_header *header,

@@ -122,6 +122,8 @@ enum cpu_map_type {
 #define NOTE_UNWIND NOTE_KIND(3)     /* unwind rules embedded by pinject --symbols */
 #define NOTE_FILE_ID NOTE_KIND(4)    /* the build id of one inode, from pinject */
 #define NOTE_BOOT_ID NOTE_KIND(5)    /* the reader delivers it as FEATURE_BOOT_ID */
+#define NOTE_CLOCK NOTE_KIND(6)      /* relates a time of the stream to the time of day */
+#define NOTE_LABELS NOTE_KIND(7)     /* from --label */
 #define NOTE_INCOMPLETE NOTE_KIND(9) /* in a perf.data file: its source was not whole */
 
 #define BOOT_ID_VERSION 1
