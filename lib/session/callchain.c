@@ -33,9 +33,11 @@ void chain_builder_report(const struct chain_builder *builder)
 			     ends[UNWIND_COMPLETE], total, cut, lost, ends[UNWIND_NO_DUMP]);
 	if (cut)
 		diag_warn("%" PRIu64 " of %" PRIu64 " stacks (%.3g%%) are cut short, as the stack "
-			  "dump ends before the thread's entry; record with a larger "
-			  "--call-graph dwarf,SIZE (at most %d)",
-			  cut, total, (double)cut * percent, LARGEST_DUMP);
+			  "dump ends before the thread's entry%s",
+			  cut, total, (double)cut * percent,
+			  builder->larger_dumps_would_help
+				  ? "; record with a larger --call-graph dwarf,SIZE, or dwarf,max"
+				  : "");
 	/* Start-up code without CFI costs any recording a stack or two. */
 	if (lost > 2 + total / 100)
 		diag_warn("%" PRIu64 " of %" PRIu64 " stacks (%.3g%%) end early, in code with "
@@ -120,6 +122,8 @@ static struct words from_dump(struct chain_builder *builder, const struct event 
 	size_t kernel_walked = sample->callchain.count - user_part(sample->callchain);
 
 	builder->ends[end]++;
+	if (end == UNWIND_CUT && event->attr.sample_stack_user < LARGEST_DUMP)
+		builder->larger_dumps_would_help = true;
 	if (!unwinder->addresses.count ||
 	    (end != UNWIND_COMPLETE && kernel_walked > 1 + unwinder->addresses.count))
 		return sample->callchain;

@@ -16,6 +16,7 @@ struct chain_builder {
 	struct unwinder unwinder;
 	struct buffer entries;
 	uint64_t ends[UNWIND_END_COUNT]; /* how the stacks so far have ended */
+	bool larger_dumps_would_help;
 };
 
 void chain_builder_init(struct chain_builder *builder, struct resolver *resolver);
