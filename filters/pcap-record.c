@@ -1,11 +1,12 @@
 /* pcap-record: records perf events from the kernel as a pipe-mode stream. */
 #include "base/output.h"
 #include "cli/options.h"
+#include "record/planner.h"
 #include "record/recorder.h"
 #include "record/workload.h"
 
 static struct settings settings = {.buffer_size = DEFAULT_BUFFER_SIZE};
-static bool listing;
+static bool dry_run, listing;
 static const char *list_pattern;
 
 static const char *ask_for_list(void *target, const char *argument)
@@ -128,6 +129,7 @@ static const struct cli_option options[] = {
 	{0, "overwrite", FLAG(overwrite), "keep the newest events; write on SIGUSR2 and at exit"},
 	{0, "control", "fifo:CTL[,ACK]", cli_string, &settings.control,
 	 "take enable, disable, snapshot, ping and stop"},
+	{0, "dry-run", NULL, cli_flag, &dry_run, "check the options and event names, and record nothing"},
 	{'z', "compression-level", "[LEVEL]", refer_to_stage, "pz, which compresses",
 	 "refused: pipe the stream into pz"},
 	{0, "switch-output", "[WHEN]", refer_to_stage, "psplit, which rotates by time, size or signal",
@@ -166,6 +168,9 @@ static struct outcome record(const struct cli_arguments *arguments, char **argv)
 
 	if (problem)
 		cli_usage_error("%s", problem);
+	if (dry_run)
+		return (struct outcome){
+			.status = planner_check_events(&settings) ? 0 : STATUS_RECORDER_FAILED};
 	return recorder_run(&settings);
 }
 

@@ -1,6 +1,4 @@
 /* psplit: cuts a stream into self-contained files, and keeps only so many of them. */
-#include <signal.h>
-
 #include "cli/filter.h"
 #include "split/pattern.h"
 #include "split/split.h"
@@ -58,8 +56,16 @@ int main(int argc, char **argv)
 		 "remove all but the newest COUNT pieces"},
 		{0, "keep-size", "SIZE", parse_size, &split.keep.size,
 		 "remove the oldest pieces beyond this total size"},
+		{0, "keep-age", "DURATION", parse_time, &split.keep.age,
+		 "remove pieces older than this, such as 7d"},
 		{0, "exec", "COMMAND", cli_string, &split.command,
 		 "run this shell command on each finished piece, which is {} or $1"},
+		{0, "retry", NULL, cli_flag, &split.retry,
+		 "try a failed --exec again, also in later runs"},
+		{0, "recover", NULL, cli_flag, &split.recover,
+		 "make whole pieces of what a killed pipeline had recorded"},
+		{0, "snapshots", "LINK", cli_string, &split.snapshot_link,
+		 "cut after each snapshot of pcap-record, and point LINK at the piece"},
 		{0},
 	};
 	const struct cli_command command = {
@@ -74,6 +80,8 @@ int main(int argc, char **argv)
 
 	if (!split.pattern)
 		cli_usage_error("give the names of the pieces, as in -o %%Y%%m%%d-%%H%%M%%S.pipe");
+	if (split.retry && !split.command)
+		cli_usage_error("--retry needs --exec COMMAND to try again");
 	if (compress && !split.level)
 		split.level = 1;
 	/* The newest piece always stays, so it and the open one must fit together. */

@@ -197,3 +197,18 @@ bool planner_run(struct record_plan *plan, const struct settings *settings)
 	vector_free(&online);
 	return made;
 }
+
+bool planner_check_events(const struct settings *settings)
+{
+	struct record_plan plan = {0};
+	bool parsed = true;
+
+	vector_for_each(option, &settings->event_options) {
+		if (parsed && option->kind == EVENT_OPTION_EVENTS)
+			parsed = evlist_parse(&plan.user_list, option->text);
+		else if (parsed && option->kind == EVENT_OPTION_FILTER)
+			parsed = evlist_set_filter(&plan.user_list, option->text);
+	}
+	plan_free(&plan);
+	return parsed;
+}

@@ -5,3 +5,5 @@
 
 /* Reports its own failure. Call plan_free() whatever the result, after closing the events. */
 bool planner_run(struct record_plan *plan, const struct settings *settings);
+/* Reports an event or a filter that cannot be parsed. It opens nothing. */
+bool planner_check_events(const struct settings *settings);

@@ -16,6 +16,9 @@
 #define TICK (50 * NS_PER_MS)
 #define REPEAT_INTERVAL (5 * NS_PER_MS)
 #define SNAPSHOT_ACK_TIMEOUT (250 * NS_PER_MS)
+/* Readers hold records from forward rings back for two more rounds, which take this long at most.
+ */
+#define SNAPSHOT_ROUNDS_TIME (250 * NS_PER_MS)
 #define RECORDER_NICENESS (-19)
 #define NEVER UINT64_MAX
 
@@ -48,7 +51,9 @@ struct recorder {
 	uint64_t started_at, end_time, next_reading, next_repeat;
 	size_t toggles_done;
 	bool snapshot_wanted;
-	unsigned acks_owed; /* for snapshots that wait for room in the queue */
+	uint64_t snapshot_ends_at;
+	uint64_t snapshot_began; /* the time of day, until its end has been marked; or 0 */
+	unsigned acks_owed;      /* for snapshots that wait for room in the queue */
 
 	enum ending ending;
 	int workload_signal; /* the first signal for workload_end() */
@@ -126,13 +131,26 @@ static void toggle_events(struct recorder *recorder, const char *name, bool on)
 	diag_verbose("%s %s", name ? name : "events", on ? "enabled" : "disabled");
 }
 
+static void end_snapshot_if_due(struct recorder *recorder)
+{
+	if (!recorder->snapshot_began || elapsed(recorder) < recorder->snapshot_ends_at)
+		return;
+	recording_end_snapshot(&recorder->recording, recorder->snapshot_began);
+	recorder->snapshot_began = 0;
+}
+
 /* While the queue is full the snapshot waits, and the samples stay in the rings. */
 static void snapshot_if_wanted(struct recorder *recorder)
 {
 	if (!recorder->snapshot_wanted || queue_is_full(recorder->recording.queue))
 		return;
 	recorder->snapshot_wanted = false;
+	recorder->snapshot_began = realtime_ns();
 	recording_snapshot(&recorder->recording, elapsed(recorder));
+	recorder->snapshot_ends_at =
+		elapsed(recorder) +
+		(recorder->settings->sampling.overwrite ? 0 : SNAPSHOT_ROUNDS_TIME);
+	end_snapshot_if_due(recorder);
 	if (recorder->acks_owed)
 		(void)queue_wait_until_written(recorder->recording.queue, SNAPSHOT_ACK_TIMEOUT);
 	for (; recorder->acks_owed; recorder->acks_owed--)
@@ -259,6 +277,7 @@ static void run(struct recorder *recorder)
 		recording_reopen_if_due(recording);
 		if (recording->drain && recorder->ending == RUNNING)
 			drain_pass(recording->drain);
+		end_snapshot_if_due(recorder);
 		if (queue_has_failed(recording->queue) || diag_status() == STATUS_FAILED)
 			end(recorder, FAILED);
 		if (recorder->settings->sampling.attaches && recording_tasks_have_exited(recording))

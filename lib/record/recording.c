@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "record/stat.h"
+#include "stream/encode.h"
 
 bool recording_open(struct recording *recording, int workload_pid)
 {
@@ -101,6 +102,16 @@ void recording_snapshot(struct recording *recording, uint64_t elapsed)
 		drain_snapshot(recording->drain);
 	else
 		push_counts(recording, false, elapsed);
+}
+
+void recording_end_snapshot(struct recording *recording, uint64_t began)
+{
+	const uint64_t contents[] = {SNAPSHOT_NOTE_VERSION, began};
+	struct buffer note = {0};
+
+	encode_note(&note, NOTE_SNAPSHOT, span_of(contents, sizeof(contents)));
+	queue_force_push(recording->queue, &note);
+	buffer_free(&note);
 }
 
 void recording_reopen_if_due(struct recording *recording)

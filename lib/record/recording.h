@@ -30,6 +30,8 @@ bool recording_start_writing(struct recording *recording, struct output *output)
 void recording_toggle(struct recording *recording, const char *name, bool on);
 /* Queues what the rings hold, or with --stat the counts so far. */
 void recording_snapshot(struct recording *recording, uint64_t elapsed);
+/* Tells psplit that the snapshot which began at that time of day is complete. */
+void recording_end_snapshot(struct recording *recording, uint64_t began);
 /* Follows CPUs that come back online and cgroups that are made again. Call it often. */
 void recording_reopen_if_due(struct recording *recording);
 bool recording_tasks_have_exited(struct recording *recording);

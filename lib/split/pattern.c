@@ -80,6 +80,21 @@ char *pattern_draft(const char *name)
 	return string_format("%.*s.%s.XXXXXX" DRAFT_SUFFIX, (int)(file - name), name, file);
 }
 
+char *pattern_name_of_draft(const char *draft)
+{
+	const char *file = file_name(draft);
+
+	return string_format("%.*s%.*s", (int)(file - draft), draft,
+			     (int)(strlen(file) - strlen("..XXXXXX" DRAFT_SUFFIX)), file + 1);
+}
+
+char *pattern_unsent_mark(const char *piece)
+{
+	const char *file = file_name(piece);
+
+	return string_format("%.*s.%s.unsent", (int)(file - piece), piece, file);
+}
+
 static void match_literal(struct matcher *matcher, const char *text, size_t length)
 {
 	for (size_t i = 0; i < length; i++) {

@@ -18,6 +18,9 @@ char *pattern_expand(const char *pattern, time_t when);
 char *pattern_numbered(const char *pattern, const char *name, uint64_t number);
 /* A template for mkstemps(). */
 char *pattern_draft(const char *name);
+/* Likewise to be freed: the name that a draft was made for, and a piece's mark as unsent. */
+char *pattern_name_of_draft(const char *draft);
+char *pattern_unsent_mark(const char *piece);
 
 /* The highest number that a file of this name has now, or 0. */
 uint64_t pattern_highest_number(const char *pattern, const char *name);

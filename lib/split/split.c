@@ -1,10 +1,15 @@
 #include "split/split.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
 
+#include "base/diag.h"
 #include "base/io.h"
+#include "split/recover.h"
 #include "split/writer.h"
-#include "stream/write/pack.h"
 
 /* How long a cut waits for the input to release what time ordering still holds. */
 #define CUT_DELAY (250 * NS_PER_MS)
@@ -24,13 +29,12 @@ struct splitter {
 	bool releasing;        /* the records that time ordering still held, ahead of a cut */
 };
 
-static volatile sig_atomic_t cut_signalled, child_ended;
+static volatile sig_atomic_t cut_signalled;
 
+/* SIGCHLD only has to interrupt a wait. */
 static void note_signal(int number)
 {
-	if (number == SIGCHLD)
-		child_ended = true;
-	else
+	if (number != SIGCHLD)
 		cut_signalled = true;
 }
 
@@ -56,10 +60,7 @@ static uint64_t check_clock_and_signals(struct splitter *splitter, bool by_clock
 {
 	uint64_t now = monotonic_ns(), period = splitter->options->time;
 
-	if (child_ended) {
-		child_ended = false;
-		piece_writer_poll_command(&splitter->pieces);
-	}
+	piece_writer_poll(&splitter->pieces, now);
 	if (cut_signalled) {
 		cut_signalled = false;
 		splitter->cut_was_asked = true;
@@ -108,12 +109,52 @@ static bool is_time_to_cut(const struct splitter *splitter, const struct record 
 		monotonic_ns() - splitter->cut_due >= CUT_DELAY);
 }
 
+/* The link is replaced in one step, and its time is that at which the snapshot began. */
+static void link_snapshot(const char *link, const char *piece, uint64_t began)
+{
+	const struct timespec time = {(time_t)(began / NS_PER_SECOND),
+				      (long)(began % NS_PER_SECOND)};
+	char *temporary = string_format("%s.new", link), *absolute = realpath(piece, NULL);
+
+	(void)unlink(temporary);
+	if (symlink(absolute ?: piece, temporary) != 0 ||
+	    utimensat(AT_FDCWD, temporary, (struct timespec[]){time, time}, AT_SYMLINK_NOFOLLOW) !=
+		    0 ||
+	    rename(temporary, link) != 0)
+		diag_fail("%s: cannot make the link: %s", link, strerror(errno));
+	free(absolute);
+	free(temporary);
+}
+
+/* Whether the record marks the end of a snapshot. Such notes stay out of the pieces. */
+static bool take_snapshot_note(struct splitter *splitter, const struct record *record)
+{
+	const char *link = splitter->options->snapshot_link;
+	struct span contents;
+
+	if (!record_note(record, NOTE_SNAPSHOT, &contents))
+		return false;
+
+	struct cursor note = cursor_over(contents);
+	const char *piece = link && cursor_u64(&note) == SNAPSHOT_NOTE_VERSION
+				    ? piece_writer_cut_always(&splitter->pieces)
+				    : NULL;
+
+	if (piece) {
+		link_snapshot(link, piece, cursor_u64(&note));
+		cut(splitter);
+	}
+	return true;
+}
+
 static void take(struct consumer *consumer, const struct step *step)
 {
 	struct splitter *splitter = container_of(consumer, struct splitter, consumer);
 	const struct record *record = &step->record;
 	uint64_t time = record_is_activity(record) ? time_of(splitter, record) : 0;
 
+	if (unlikely(record->type == RECORD_EVENT_UPDATE) && take_snapshot_note(splitter, record))
+		return;
 	if (unlikely(cut_signalled))
 		check_clock_and_signals(splitter, !splitter->piece_time);
 	if (!splitter->mid_round && is_over_limit(splitter, record, time))
@@ -172,7 +213,6 @@ static void end_stream(struct consumer *consumer)
 void split_run(const struct split_options *options, struct reader *reader)
 {
 	const struct session_options reading = {.names.proven_files_only = true, .as_filter = true};
-	const struct pack_options packing = {.level = (int)options->level};
 	struct splitter splitter = {.consumer = {.begin_stream = begin_stream,
 						 .sample = take,
 						 .other = take,
@@ -184,9 +224,9 @@ void split_run(const struct split_options *options, struct reader *reader)
 
 	struct session *session = session_create(reader, &reading);
 
-	piece_writer_init(&splitter.pieces, session, options->pattern,
-			  options->level ? zstd_packer_create(&packing) : NULL, options->command);
-	splitter.pieces.retention = options->keep;
+	piece_writer_init(&splitter.pieces, session, options);
+	if (options->recover)
+		recover_drafts(options);
 	session_run(session, &splitter.consumer);
 	session_destroy(session);
 	piece_writer_finish(&splitter.pieces);

@@ -7,15 +7,7 @@
  */
 #pragma once
 
-#include "split/retention.h"
+#include "split/options.h"
 #include "stream/read/reader.h"
-
-struct split_options {
-	const char *pattern;
-	uint64_t time, size; /* of a piece; 0: no limit */
-	uint64_t level;      /* of compression; 0: none */
-	struct retention keep;
-	const char *command; /* or NULL */
-};
 
 void split_run(const struct split_options *options, struct reader *reader);

@@ -1,20 +1,34 @@
 #include "split/writer.h"
 
 #include "base/diag.h"
+#include "base/io.h"
 #include "stream/encode.h"
 #include "stream/feature.h"
+#include "stream/write/pack.h"
 
 #define VDSO_NAME "[vdso]"
-#define CLOSING_SIZE 256 /* the seal records that end a piece */
+#define SCAN_INTERVAL (60 * NS_PER_SECOND) /* for pieces that have aged, or that another run left  \
+					    */
+#define CLOSING_SIZE 256                   /* the seal records that end a piece */
 
-void piece_writer_init(struct piece_writer *pieces, struct session *session, const char *pattern,
-		       struct packer *packer, const char *command)
+struct writer *piece_stream_writer(struct output *output, const struct split_options *options)
 {
-	*pieces = (struct piece_writer){.session = session, .file.pattern = pattern};
-	pieces->writer = writer_create(&pieces->file.output, packer);
+	const struct pack_options packing = {.level = (int)options->level};
+
+	return writer_create(output, options->level ? zstd_packer_create(&packing) : NULL);
+}
+
+void piece_writer_init(struct piece_writer *pieces, struct session *session,
+		       const struct split_options *options)
+{
+	*pieces = (struct piece_writer){
+		.session = session,
+		.options = options,
+		.file = {.pattern = options->pattern, .marks_unsent = options->retry}};
+	pieces->writer = piece_stream_writer(&pieces->file.output, options);
 	pieces->embedder = (struct embedder){.session = session, .writer = pieces->writer};
-	if (command)
-		exec_queue_init(&pieces->commands, command);
+	if (options->command)
+		exec_queue_init(&pieces->commands, options->command, options->retry);
 }
 
 static bool is_open(const struct piece_writer *pieces)
@@ -25,34 +39,57 @@ static bool is_open(const struct piece_writer *pieces)
 /* The open piece counts towards --keep-size. It is given room in steps of this size. */
 static uint64_t room_step(const struct piece_writer *pieces)
 {
-	return pieces->retention.size / 32;
+	return pieces->options->keep.size / 32;
 }
 
 static void retain(struct piece_writer *pieces)
 {
-	uint64_t limit = pieces->retention.size;
+	uint64_t limit = pieces->options->keep.size;
 	uint64_t reserved = is_open(pieces) ? pieces->flushed_size + 2 * room_step(pieces) : 0;
-	uint64_t kept = retention_apply(&pieces->retention, pieces->file.pattern, pieces->newest,
-					reserved, exec_queue_holds, &pieces->commands);
+	struct retained kept =
+		retention_apply(&pieces->options->keep, pieces->file.pattern, pieces->newest,
+				reserved, exec_queue_holds, &pieces->commands);
 
 	/* If the pieces that must stay leave no room, looking again at once would not help. */
-	pieces->room = !limit                     ? UINT64_MAX
-		       : kept + reserved <= limit ? limit - kept
-						  : reserved + MIB;
+	pieces->room = !limit                          ? UINT64_MAX
+		       : kept.size + reserved <= limit ? limit - kept.size
+						       : reserved + MIB;
+	pieces->kept_count = kept.count;
+	pieces->changes = 0;
+	pieces->retained_at = monotonic_ns();
 }
 
-void piece_writer_poll_command(struct piece_writer *pieces)
+/*
+ * Retention looks at every piece, so when many are kept and more come fast, it runs only now and
+ * then. The limit on the size still holds at all times, through `room`.
+ */
+static void retain_if_due(struct piece_writer *pieces)
 {
-	if (exec_queue_poll(&pieces->commands))
+	if (pieces->changes > pieces->kept_count / 16 ||
+	    (pieces->changes && monotonic_ns() - pieces->retained_at >= NS_PER_SECOND))
 		retain(pieces);
+}
+
+void piece_writer_poll(struct piece_writer *pieces, uint64_t now)
+{
+	uint64_t age = pieces->options->keep.age;
+
+	if (now >= pieces->next_scan) {
+		pieces->next_scan = now + min_u64(SCAN_INTERVAL, age ? age / 4 : UINT64_MAX);
+		exec_queue_add_unsent(&pieces->commands, pieces->file.pattern);
+		pieces->changes += age != 0;
+	}
+	pieces->changes += exec_queue_poll(&pieces->commands);
+	retain_if_due(pieces);
 }
 
 void piece_writer_finish(struct piece_writer *pieces)
 {
 	bool had_commands = pieces->commands.child;
 
+	exec_queue_add_unsent(&pieces->commands, pieces->file.pattern);
 	exec_queue_finish(&pieces->commands);
-	if (had_commands)
+	if (had_commands || pieces->changes)
 		retain(pieces);
 	writer_destroy(pieces->writer);
 	embedder_free(&pieces->embedder);
@@ -81,7 +118,8 @@ static void close_piece(struct piece_writer *pieces, bool wanted)
 {
 	embedder_flush(&pieces->embedder);
 	pieces->embedder.started = false;
-	writer_end(pieces->writer, session_stream_is_whole(pieces->session));
+	writer_end(pieces->writer,
+		   pieces->options->recover || session_stream_is_whole(pieces->session));
 	pieces->is_first = pieces->has_activity = pieces->measured = false;
 	if (!wanted) {
 		piece_file_discard(&pieces->file);
@@ -97,13 +135,26 @@ static void close_piece(struct piece_writer *pieces, bool wanted)
 	pieces->newest = name;
 	pieces->stream_has_piece = true;
 	exec_queue_add(&pieces->commands, name);
-	retain(pieces);
+	pieces->changes++;
+	if (pieces->room > pieces->file.output.written + room_step(pieces)) {
+		pieces->room -= pieces->file.output.written;
+		retain_if_due(pieces);
+	} else {
+		retain(pieces);
+	}
 }
 
 void piece_writer_cut(struct piece_writer *pieces)
 {
 	if (is_open(pieces))
 		close_piece(pieces, pieces->has_activity || pieces->file.output.failed);
+}
+
+const char *piece_writer_cut_always(struct piece_writer *pieces)
+{
+	if (is_open(pieces) || open_piece(pieces))
+		close_piece(pieces, true);
+	return pieces->file.output.failed ? NULL : pieces->newest;
 }
 
 void piece_writer_begin_stream(struct piece_writer *pieces)

@@ -12,18 +12,20 @@
 #include "session/counter_totals.h"
 #include "split/exec.h"
 #include "split/file.h"
+#include "split/options.h"
 #include "split/preamble.h"
-#include "split/retention.h"
 #include "split/tasks.h"
 
 struct piece_writer {
 	struct session *session;
+	const struct split_options *options;
 	struct piece_file file;
 	struct writer *writer;
 	struct embedder embedder;
-	struct retention retention;
 	struct exec_queue commands;
-	char *newest;  /* the last piece that was published */
+	uint64_t kept_count, changes;    /* pieces when retention last ran, and events since then */
+	uint64_t retained_at, next_scan; /* by the monotonic clock */
+	char *newest;                    /* the last piece that was published */
 	uint64_t room; /* the size that the open piece may reach before retention runs again */
 
 	struct piece_preamble preamble;
@@ -41,9 +43,11 @@ struct piece_writer {
 	uint64_t flushed_size, put_since; /* bytes of the open piece: exact, and before packing */
 };
 
-/* Takes over `packer`, which may be NULL, as may `command`. */
-void piece_writer_init(struct piece_writer *pieces, struct session *session, const char *pattern,
-		       struct packer *packer, const char *command);
+/* A writer that compresses as the options ask. */
+struct writer *piece_stream_writer(struct output *output, const struct split_options *options);
+
+void piece_writer_init(struct piece_writer *pieces, struct session *session,
+		       const struct split_options *options);
 /* Waits for the last command. */
 void piece_writer_finish(struct piece_writer *pieces);
 
@@ -52,12 +56,14 @@ void piece_writer_end_stream(struct piece_writer *pieces);
 void piece_writer_put(struct piece_writer *pieces, const struct step *step);
 /* Publishes the open piece, or drops it if it has no activity. */
 void piece_writer_cut(struct piece_writer *pieces);
+/* Publishes a piece even without activity, and returns its path; or NULL on failure. */
+const char *piece_writer_cut_always(struct piece_writer *pieces);
 /* Gets everything so far into the draft. */
 void piece_writer_flush(struct piece_writer *pieces);
 /* Whether the open piece, which has activity, might pass `limit` with `more` bytes. */
 bool piece_writer_is_full(struct piece_writer *pieces, uint64_t more, uint64_t limit);
-/* To be called when a child has ended. */
-void piece_writer_poll_command(struct piece_writer *pieces);
+/* Looks after the --exec commands and retention. `now` is by the monotonic clock. */
+void piece_writer_poll(struct piece_writer *pieces, uint64_t now);
 
 /* False for records that only describe the recording, its tasks or its mappings. */
 bool record_is_activity(const struct record *record);

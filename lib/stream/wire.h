@@ -125,6 +125,8 @@ enum cpu_map_type {
 #define NOTE_CLOCK NOTE_KIND(6)      /* relates a time of the stream to the time of day */
 #define NOTE_LABELS NOTE_KIND(7)     /* from --label */
 #define NOTE_INCOMPLETE NOTE_KIND(9) /* in a perf.data file: its source was not whole */
+#define NOTE_SNAPSHOT NOTE_KIND(23)  /* the end of a snapshot of pcap-record */
+#define SNAPSHOT_NOTE_VERSION 1
 
 #define BOOT_ID_VERSION 1
 #define MISC_BUILD_ID_SIZE (1 << 15)

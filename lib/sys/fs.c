@@ -81,3 +81,15 @@ bool is_glob(const char *text)
 {
 	return strpbrk(text, "*?[") != NULL;
 }
+
+void fs_make_parents(const char *path, mode_t mode)
+{
+	char *copy = string_copy(path);
+
+	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		(void)mkdir(copy, mode);
+		*slash = '/';
+	}
+	free(copy);
+}

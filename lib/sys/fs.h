@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/buffer.h"
 #include "base/strlist.h"
 
@@ -14,3 +16,5 @@ char *fs_text(int directory, const char *path_format, ...) PRINTF_LIKE(2, 3);
 /* The entries that match a glob, sorted. Empty if the directory cannot be read. */
 strlist fs_list(int directory, const char *path, const char *glob);
 bool is_glob(const char *text);
+/* Makes the directories that lead to the last slash. A failure shows when the path is used. */
+void fs_make_parents(const char *path, mode_t mode);
