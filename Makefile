@@ -52,6 +52,9 @@ PACKAGES := libzstd zlib libdw libelf libtraceevent
 optional.libdeflate := pkg=libdeflate used_by=lib/% link=%
 without.libdeflate := compressed debug sections are read with zlib, at a third of the speed
 
+optional.inih := pkg=inih needed_by=lib/daemon/% needed_by=filters/pdaemon.c link=pdaemon
+without.inih := pdaemon is left out
+
 optional.python := pkg=python3-embed needed_by=lib/script/% needed_by=filters/pscript.c link=pscript
 without.python := pscript is left out
 
