@@ -29,6 +29,9 @@ struct lookup_result {
 	const char *symbol; /* or NULL */
 	struct aliases aliases;
 	uint64_t offset, size;
+	/* Without a symbol: the link-time start of the FDE that `offset` and `size` refer to, or 0.
+	 */
+	uint64_t fde_start;
 	uint8_t binding;
 	uint32_t inline_count;
 	const struct inline_frame *inlines; /* innermost first */

@@ -7,6 +7,7 @@
 #include "base/io.h"
 #include "elf/call_insn.h"
 #include "elf/same_code.h"
+#include "sym/dwarf/fde_ranges.h"
 
 /*
  * In a debug file, objcopy has emptied the segments and changed their offsets. The original ones
@@ -71,6 +72,7 @@ void object_destroy(struct object *object)
 	symtab_free(&object->symbols);
 	go_table_close(object->go);
 	free(object->go_inlines);
+	address_ranges_free(&object->fdes);
 	vector_free(&object->segments);
 	elf_file_close(object->main);
 	elf_file_close(object->debug);
@@ -335,6 +337,27 @@ static void find_go_lines(struct object *object, uint64_t address, struct lookup
 	}
 }
 
+static void find_fde(struct object *object, uint64_t address, bool is_return,
+		     struct lookup_result *result)
+{
+	struct valid_range valid;
+
+	if (!object->loaded_fdes && object_elf(object))
+		fde_ranges_read(&object->fdes, object_elf(object));
+	object->loaded_fdes = true;
+
+	const struct address_range *fde =
+		address_ranges_lookup(&object->fdes, address - is_return, &valid);
+
+	result->valid.below = min_u64(result->valid.below, valid.below);
+	result->valid.onward = min_u64(result->valid.onward, valid.onward);
+	if (fde) {
+		result->fde_start = fde->start;
+		result->offset = address - fde->start;
+		result->size = fde->end - fde->start;
+	}
+}
+
 void object_find(struct object *object, uint64_t address, bool is_return, unsigned flags,
 		 struct lookup_result *result)
 {
@@ -352,6 +375,8 @@ void object_find(struct object *object, uint64_t address, bool is_return, unsign
 		result->binding = symbol.binding;
 		if (symbol.aliases)
 			result->aliases = *symbol.aliases;
+	} else if ((flags & LOOKUP_SPLIT_UNKNOWN) && object->main->header.e_type != ET_REL) {
+		find_fde(object, address, is_return, result);
 	}
 	/* The range's last return address is the start of the next function, so leave it out. */
 	if (is_entry || (is_return && !--result->valid.onward))

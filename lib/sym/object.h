@@ -31,6 +31,8 @@ struct object {
 	struct symtab symbols;
 	struct go_table *go; /* or NULL */
 	struct inline_frame *go_inlines;
+	bool loaded_fdes;
+	struct address_ranges fdes;
 	Dwarf *dwarf, *shared_dwarf;
 	struct debug_sections *decompressed, *shared_decompressed; /* or NULL */
 	const struct elf_file *dwarf_file;

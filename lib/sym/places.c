@@ -5,6 +5,7 @@
 
 #include "base/diag.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "elf/demangle.h"
 
 void places_init(struct places *places, bool no_demangle)
@@ -125,6 +126,15 @@ static const char *joined_aliases(struct places *places, const struct aliases *a
 	return joined;
 }
 
+static const char *name_by_address(struct places *places, const struct dso *dso, uint64_t address)
+{
+	places->scratch.size = 0;
+	buffer_put_string(&places->scratch, dso->short_name);
+	buffer_put_string(&places->scratch, "+0x");
+	text_hex(&places->scratch, address, 0);
+	return places_keep(places, buffer_string(&places->scratch));
+}
+
 static bool same_source(struct source_line a, struct source_line b)
 {
 	return a.line == b.line && a.start_line == b.start_line &&
@@ -177,8 +187,11 @@ const struct place *places_make(struct places *places, struct dso_state *dso,
 	struct place place = {.dso = &dso->dso};
 	uint64_t key = address;
 
-	if (result->symbol) {
-		place.symbol = demangled(places, result->symbol);
+	place.is_unnamed = !result->symbol && result->fde_start && (flags & LOOKUP_SPLIT_UNKNOWN);
+	if (result->symbol || place.is_unnamed) {
+		place.symbol = place.is_unnamed
+				       ? name_by_address(places, &dso->dso, result->fde_start)
+				       : demangled(places, result->symbol);
 		place.aliases = joined_aliases(places, &result->aliases);
 		place.symbol_size = result->size;
 		place.symbol_binding = result->binding;
@@ -188,7 +201,7 @@ const struct place *places_make(struct places *places, struct dso_state *dso,
 		place.symbol_start = address - result->offset;
 		/* One inlined call can have code in both a function and its cold part. */
 		key = place.symbol_start ^ (uintptr_t)result->inlined_call * 0x9e3779b97f4a7c15ULL;
-	} else if (result->symbol) {
+	} else if (place.symbol) {
 		place.symbol_offset = result->offset;
 	}
 	add_inlines_and_lines(places, &place, result, flags);

@@ -12,7 +12,7 @@
 #include "sym/range_cache.h"
 
 /* The answer for an address depends on the lookup flags and on whether it is a return address. */
-#define LOOKUP_VARIANTS 16
+#define LOOKUP_VARIANTS 32
 
 static inline unsigned lookup_variant(unsigned flags, bool is_return)
 {

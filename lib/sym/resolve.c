@@ -53,7 +53,8 @@ static void limit_to_segment(const struct object *object, const struct lookup_ke
 static bool find_in_files(struct machine_view *view, const struct address_query *query,
 			  bool proven_only, struct lookup_result *result)
 {
-	unsigned flags = view->embedding ? LOOKUP_INLINES | LOOKUP_LINES : query->context->lookup;
+	unsigned flags = view->embedding ? LOOKUP_INLINES | LOOKUP_LINES | LOOKUP_SPLIT_UNKNOWN
+					 : query->context->lookup;
 	const struct lookup_key *key = &query->key;
 	struct binary_state *state = query->state;
 	uint64_t address;

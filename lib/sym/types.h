@@ -27,6 +27,8 @@ enum lookup_flags {
 	LOOKUP_LINES = 2,
 	/* Much faster: one place may stand for a whole function or inlined call. */
 	LOOKUP_FUNCTIONS = 4,
+	/* A function that has an FDE but no symbol is named by its address: "postgres+0x3edd00". */
+	LOOKUP_SPLIT_UNKNOWN = 8,
 };
 
 /* Where and when a sample was taken. The time matters for JIT code, which moves. */
@@ -68,6 +70,7 @@ struct place {
 	uint64_t symbol_start;  /* if `is_whole_function`; comparable with a frame's `address` */
 	uint64_t symbol_size;   /* 0 if there is no symbol */
 	uint8_t symbol_binding; /* STB_LOCAL, STB_GLOBAL or STB_WEAK */
+	bool is_unnamed;        /* `symbol` was made up for LOOKUP_SPLIT_UNKNOWN */
 	bool is_whole_function; /* see LOOKUP_FUNCTIONS */
 	/* The calls that are inlined into `symbol` at this address, innermost first. */
 	const struct inline_frame *inlines;

@@ -3,6 +3,7 @@
  * names.
  */
 #include "base/diag.h"
+#include "base/short_name.h"
 #include "elf/demangle.h"
 #include "elf/notes.h"
 #include "sym/object.h"
@@ -14,12 +15,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void look_up(struct object *object, uint64_t address, struct buffer *scratch)
 {
 	struct lookup_result result = {0};
+	struct buffer shortened = {0};
 
-	object_find(object, address, address % 2, LOOKUP_INLINES | LOOKUP_LINES, &result);
+	object_find(object, address, address % 2,
+		    LOOKUP_INLINES | LOOKUP_LINES | LOOKUP_SPLIT_UNKNOWN, &result);
 	if (result.symbol ? result.offset > result.size : !result.reason)
 		abort();
 	if (result.symbol)
-		(void)demangle(result.symbol, scratch);
+		(void)short_name(demangle(result.symbol, scratch), &shortened);
+	buffer_free(&shortened);
 	(void)object_link_address(object, address, &address);
 }
 
@@ -46,6 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (size_t i = 0; i < min_u64(symbols->all.count, MOST_LOOK_UPS); i++)
 		look_up(object, symbols->all.items[i].start + i % 16, &scratch);
+	look_up(object, file->header.e_entry, &scratch);
+	look_up(object, 0, &scratch); /* has no symbol, so .eh_frame is read */
 	buffer_free(&scratch);
 	object_report(object);
 	object_destroy(object);

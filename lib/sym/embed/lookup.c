@@ -27,11 +27,12 @@ static void fill_result(struct embed_reader *reader, const struct embedded_addre
 	result->source.start_line = scope->start_line;
 	if (scope->aliases)
 		result->aliases = *scope->aliases;
-	if (!scope->name) {
+	if (!scope->name)
 		result->reason = scope->owner->reason;
+	if (!scope->name && !scope->fde_start)
 		return;
-	}
 	result->symbol = scope->name;
+	result->fde_start = scope->fde_start;
 	result->offset = address - scope->start;
 	result->size = scope->size;
 	result->binding = scope->binding;

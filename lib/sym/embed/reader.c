@@ -168,7 +168,10 @@ static void read_function(struct note_parser *parser)
 	function->name = read_reference(parser, IS_STRING);
 	function->start = cursor_varint(&parser->bytes);
 	function->size = cursor_varint(&parser->bytes);
-	function->binding = (uint8_t)cursor_varint(&parser->bytes);
+	if (function->name)
+		function->binding = (uint8_t)cursor_varint(&parser->bytes);
+	else
+		function->fde_start = cursor_varint(&parser->bytes);
 	define(parser, IS_SCOPE, function);
 }
 

@@ -38,6 +38,7 @@ struct embedded_scope {
 	const struct embedded_scope *caller; /* NULL for a function */
 	const char *name;
 	uint64_t start, size; /* of the function */
+	uint64_t fde_start;   /* as in struct lookup_result */
 	struct source_line call;
 	struct aliases *aliases; /* or NULL */
 	uint32_t start_line;

@@ -150,7 +150,7 @@ static uint64_t define_function(struct embed_writer *writer, const struct lookup
 {
 	uint64_t owner = define_owner(writer, key);
 	uint64_t fields[] = {owner, define_name(writer, result->symbol), start, result->size,
-			     result->binding};
+			     result->symbol ? result->binding : result->fde_start};
 
 	begin_entry(writer, ENTRY_FUNCTION, fields, ARRAY_SIZE(fields));
 	return define_scope(writer, result->symbol ? result->source.start_line : 0,
@@ -170,7 +170,7 @@ static uint64_t define_call(struct embed_writer *writer, uint64_t caller,
 void embed_put_names(struct embed_writer *writer, const struct lookup_key *key,
 		     const struct lookup_result *result)
 {
-	uint64_t start = result->symbol ? key->address - result->offset : 0;
+	uint64_t start = result->symbol || result->fde_start ? key->address - result->offset : 0;
 	uint64_t scope = define_function(writer, key, result, start);
 	struct source_line source = result->source;
 
