@@ -46,7 +46,7 @@ void blocked_describe(const struct event *off_cpu, int tid, uint64_t time, struc
 	uint64_t sp, registers[64] = {0};
 	uint8_t stack[LARGEST_DUMP];
 
-	if (!procfs_thread_is_blocked(tid))
+	if (!time || !procfs_thread_is_blocked(tid))
 		return;
 
 	bool is_known = read_registers(tid, &sp, &sample.ip);

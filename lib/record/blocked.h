@@ -10,5 +10,5 @@
 #include "base/buffer.h"
 #include "stream/event.h"
 
-/* If the thread is blocked, appends the sample and switch-out of a wait that starts at `time`. */
+/* If the thread is blocked and `time` is known, appends the sample and switch-out of its wait. */
 void blocked_describe(const struct event *off_cpu, int tid, uint64_t time, struct buffer *out);

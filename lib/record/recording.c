@@ -160,6 +160,7 @@ void recording_finish(struct recording *recording, uint64_t elapsed)
 {
 	(void)counters_toggle(&recording->counters, NULL, false);
 	counters_toggle_trackers(&recording->counters, false);
+	reopener_report(&recording->reopener);
 	if (recording->drain)
 		drain_finish(recording->drain);
 	else

@@ -55,6 +55,7 @@ void reopener_init(struct reopener *reopener, struct record_plan *plan, struct c
 		   struct record_preamble *preamble)
 {
 	*reopener = (struct reopener){.plan = plan, .counters = counters, .preamble = preamble};
+	procfs_online_cpus(&reopener->online);
 	/* A task's counters follow the task, and outlast any CPU. */
 	if (!preamble->settings->sampling.per_cpu)
 		return;
@@ -65,6 +66,7 @@ void reopener_init(struct reopener *reopener, struct record_plan *plan, struct c
 
 void reopener_free(struct reopener *reopener)
 {
+	vector_free(&reopener->online);
 	vector_free(&reopener->opened);
 	vector_free(&reopener->wanted);
 	map_free(&reopener->by_kernel_id);
@@ -124,6 +126,20 @@ bool reopener_run(struct reopener *reopener)
 		any = true;
 	}
 	return any;
+}
+
+void reopener_report(const struct reopener *reopener)
+{
+	number_set online = {0};
+
+	if (reopener->preamble->settings->cpus.count || reopener->plan->cpus.items[0] < 0)
+		return;
+	procfs_online_cpus(&online);
+	vector_for_each(cpu, &online) {
+		if (number_set_find(&reopener->online, *cpu) < 0)
+			diag_alert("CPU %d was offline at the start, so it was not recorded", *cpu);
+	}
+	vector_free(&online);
 }
 
 static void restore_totals(const struct reopener *reopener, const struct record *record,

@@ -17,6 +17,7 @@ struct reopener {
 	/* By counter: identifies the CPU and cgroup that it was opened on, and those there now. */
 	VECTOR(uint64_t) opened, wanted;
 	struct map by_kernel_id; /* the counters that were replaced */
+	number_set online;       /* the CPUs at the start */
 	uint64_t checked_at;
 };
 
@@ -28,5 +29,7 @@ void reopener_free(struct reopener *reopener);
 bool reopener_is_due(struct reopener *reopener);
 /* Returns whether it replaced any counter. One whose CPU is still offline is tried again later. */
 bool reopener_run(struct reopener *reopener);
+/* Warns of the CPUs that were offline at the start, and so have no counters, but are online now. */
+void reopener_report(const struct reopener *reopener);
 /* Takes any kernel record, whose bytes are at `data`, and restores its ids and totals. */
 void reopener_restore(const struct reopener *reopener, const struct record *record, uint8_t *data);

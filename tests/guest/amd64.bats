@@ -33,19 +33,23 @@ hot_spots() {
 	ended hotplug 0 'opened again on CPU 1'
 	[ "$(awk '/hot_a/ && ++count[$1] == 20 { print $1, $2 }' hotplug.txt | xargs)" = 'first [001] second [001]' ]
 	pcheck hotplug.pipe
+	ended latecomer 0 'CPU 1 was offline at the start'
 }
 
 @test "-a has build ids, and leaves a plain perf record beside it unharmed" {
 	ended beside 0
-	between 60 "$(share hot_a <beside.txt)" 90
+	between 60 "$(grep hot_ beside.txt | share hot_a)" 90
 	pdump --show-mmap-events beside.pipe | grep "<$(build_id_of "$(program spin)")>.*/bin/spin"
 }
 
 @test "a recording into which the kernel leaked the build-id flag keeps its names" {
 	ended leaked 0
+	python3 -c 'import perfstream, sys
+sys.exit(not any(int.from_bytes(record[4:6], "little") & 1 << 14 for record in perfstream.read("victim.pipe", perfstream.MMAP2)))' ||
+		skip "this kernel does not leak the flag"
 	mkdir -p bin
 	cp "$(program spin)" bin
-	between 60 "$(pdump --symfs . -F ip,sym victim.pipe | share hot_a)" 90
+	between 60 "$(pdump --symfs . -F ip,sym victim.pipe | grep hot_ | share hot_a)" 90
 }
 
 @test "kprobes fetch strings and results" {

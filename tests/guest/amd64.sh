@@ -29,6 +29,8 @@ done
 END
 step hotplug pcap-record -v -a -e cpu-clock -F 999 -- sh /tmp/replug
 show hotplug comm,cpu,ip,sym
+echo 0 >/sys/devices/system/cpu/cpu1/online
+step latecomer pcap-record -a -e cpu-clock -F 99 -- sh -c 'echo 1 >/sys/devices/system/cpu/cpu1/online'
 
 # Stock perf records beside us, and we beside a stock perf that asks the kernel for build ids.
 step beside pcap-record -a -e cpu-clock -F 99 -- \
