@@ -38,9 +38,9 @@
 #ifndef CAP_PERFMON
 #define CAP_PERFMON 38
 #endif
-/* glibc 2.28 has no name for this system call. */
+/* RHEL 8 lacks it. Each architecture numbers its new system calls in the same order. */
 #ifndef SYS_pidfd_open
-#define SYS_pidfd_open __NR_pidfd_open
+#define SYS_pidfd_open (__NR_pidfd_send_signal + 10)
 #endif
 
 /* A structure cannot be extended, so ours takes its name. The layout is perf_event_open(2)'s. */
