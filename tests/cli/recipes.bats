@@ -7,6 +7,7 @@ load ../lib/sshd
 setup() {
 	common_setup
 	need_recording
+	need pgrep
 	make_server 25
 }
 
@@ -20,11 +21,12 @@ make_server() {
 	cp "$(program spin -DSECONDS=0.3 -DPERCENT_IN_B="$1")" server
 }
 
+# A pre-fork server: the pid file names a master that only waits for its worker.
 start_server() {
-	./server 60 3>&- &
+	timeout 60 ./server 60 3>&- &
 	server=$!
 	echo "$server" >server.pid
-	eventually grep -qx server "/proc/$server/comm"
+	eventually pgrep -x -P "$server" server
 }
 
 recipe() {
