@@ -36,8 +36,8 @@ struct process {
 struct thread {
 	int32_t pid, tid;
 	struct process *process; /* never NULL */
-	char comm[32];           /* ":TID" until the recording names it */
-	uint64_t comm_version;   /* unique within the program, and new after a rename */
+	char comm[128];        /* ":TID" until it is named; simpleperf passes the kernel's limit */
+	uint64_t comm_version; /* unique within the program, and new after a rename */
 	bool named, exited;
 };
 

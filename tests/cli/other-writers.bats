@@ -76,6 +76,12 @@ BOOT_ID=0f0e0d0c-1111-2222-3333-444455556666
 	done
 }
 
+@test "a thread name that is longer than the kernel allows stays whole" {
+	name=com.example.android.displayingbitmaps:sandboxed_process0
+	generate "$name" <<<'e = Event(); write("in.pipe", e.attr(), e.comm(7, sys.argv[1]), e.sample(7))'
+	[ "$(pfilter --comm "$name" in.pipe | pdump -F comm | xargs)" = "$name" ]
+}
+
 @test "an MMAP2 without prot and flags names its file" {
 	need perf
 	generate <<-'PY'
