@@ -325,9 +325,13 @@ static void put_comment(struct pprof *pprof, const struct profile_event *event)
 	struct buffer comment = {0};
 
 	text_format(&comment, "%s: %" PRIu64 " samples", event->name, event->sum.samples);
-	if (event->has_readings)
+	if (profile_never_counted(event)) {
+		buffer_put_string(&comment, "; not counted");
+	} else if (event->has_readings) {
 		text_format(&comment, "; counted %.15g%s%s", event->reading, event->unit ? " " : "",
 			    event->unit ? event->unit : "");
+		profile_put_scaling(&comment, event);
+	}
 	profile_put_caveats(&comment, event);
 	put_string(pprof, &pprof->encoded, PROFILE_COMMENT, buffer_string(&comment));
 	buffer_free(&comment);

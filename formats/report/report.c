@@ -14,13 +14,24 @@ static void put_name(struct buffer *out, const char *name, enum report_style sty
 		text_escaped(out, span_of_string(name));
 }
 
+static void put_reading(struct buffer *out, const struct profile_event *event,
+			enum report_style style)
+{
+	if (profile_never_counted(event)) {
+		buffer_put_string(out, "not counted");
+		return;
+	}
+	text_format(out, "counted %.*f%s", event->unit ? 2 : 0, event->reading,
+		    event->unit ? " " : "");
+	put_name(out, event->unit ? event->unit : "", style);
+	profile_put_scaling(out, event);
+}
+
 static void put_amounts(struct buffer *out, const struct profile_event *event,
 			const struct report_options *options)
 {
 	if (event->has_readings) {
-		text_format(out, "counted %.*f%s", event->unit ? 2 : 0, event->reading,
-			    event->unit ? " " : "");
-		put_name(out, event->unit ? event->unit : "", options->style);
+		put_reading(out, event, options->style);
 		if (!event->sum.samples)
 			return;
 		buffer_put_string(out, "; ");
@@ -66,8 +77,13 @@ static void put_json_event(struct buffer *out, const struct profile_event *event
 	json_unsigned(out, "throttles", event->loss.throttles);
 	json_unsigned(out, "throttled_ns", event->loss.throttled_ns);
 	json_unsigned(out, "cut", event->cut_samples);
-	if (event->has_readings && isfinite(event->reading))
+	if (profile_never_counted(event))
+		buffer_put_string(out, ",\"counted\":null");
+	else if (event->has_readings && isfinite(event->reading))
 		text_format(out, ",\"counted\":%.17g", event->reading);
+	if (event->time_enabled)
+		text_format(out, ",\"running\":%.6g",
+			    100 * event->time_running / event->time_enabled);
 	if (event->unit)
 		json_string(out, "unit", event->unit);
 }

@@ -2,6 +2,7 @@
 
 #include "aggregate/stack_cache.h"
 #include "base/diag.h"
+#include "stream/event_name.h"
 
 #define ORIGIN_SLOTS 256
 #define BATCH_SIZE 32
@@ -10,6 +11,7 @@
 struct event_state {
 	struct profile_event *totals;
 	bool expand_inlines;
+	bool is_part_of_sum; /* of the kinds of core */
 	struct stack_cache stacks;
 };
 
@@ -53,14 +55,36 @@ static struct collector *collector_of(struct consumer *consumer)
 }
 
 /* A stream's events may share a name and still count different things: "cycles", "cycles #2". */
-static char *distinct_name(const struct stream_header *header, const struct event *event)
+static char *distinct_name(const struct stream_header *header, const struct event *event,
+			   const char *name)
 {
 	unsigned ordinal = 1;
 
 	for (uint32_t i = 0; i < event->index; i++)
 		ordinal += !strcmp(header->events.items[i]->name, event->name);
-	return ordinal == 1 ? string_copy(event->name)
-			    : string_format("%s #%u", event->name, ordinal);
+	return ordinal == 1 ? string_copy(name) : string_format("%s #%u", name, ordinal);
+}
+
+/* The kinds of core add up, unless the user chose one. NULL for an event that stands alone. */
+static char *name_of_sum(const struct session *session, const struct event *event)
+{
+	const struct name_list *chosen = &session->options->select.events;
+	char *sum = event_sum_name(event->name);
+	bool adds_up = names_given(chosen);
+
+	if (!sum)
+		return NULL;
+	vector_for_each(other, &session->header->events) {
+		char *its_sum = event_sum_name((*other)->name);
+
+		adds_up |= its_sum && !strcmp(its_sum, sum) &&
+			   strcmp((*other)->name, event->name) != 0;
+		free(its_sum);
+	}
+	if (adds_up && !names_hold_event(chosen, event->name))
+		return sum;
+	free(sum);
+	return NULL;
 }
 
 static void init_event(struct consumer *consumer, const struct event *event, void *memory)
@@ -68,7 +92,8 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	struct collector *collector = collector_of(consumer);
 	const struct session *session = collector->session;
 	struct event_state *state = memory;
-	char *name = distinct_name(session->header, event);
+	char *sum = name_of_sum(session, event);
+	char *name = distinct_name(session->header, event, sum ? sum : event->name);
 	bool has_stacks = session_has_stacks(session, event);
 
 	state->totals = profile_event_named(collector->events, name,
@@ -76,6 +101,8 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	state->totals->has_call_chains |= has_stacks;
 	state->totals->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
 	state->expand_inlines = has_stacks || collector->options.inlines_without_stacks;
+	state->is_part_of_sum = sum;
+	free(sum);
 	free(name);
 }
 
@@ -188,6 +215,41 @@ static struct profile_event *totals_of(struct session *session, const struct eve
 	return ((struct event_state *)session_event_state(session, event))->totals;
 }
 
+/*
+ * A thread's counter for one kind of core stands still while the thread is on another. So in their
+ * sum, each counts as running whenever one of them does, or scaling would multiply the count.
+ */
+static struct stat_reading join_running_times(struct session *session,
+					      const struct stat_reading *own)
+{
+	struct stat_reading joined = *own;
+
+	if (!((struct event_state *)session_event_state(session, own->event))->is_part_of_sum)
+		return joined;
+	vector_for_each(other, &session->stat.round) {
+		if (other != own && other->tid == own->tid && other->cpu == own->cpu &&
+		    totals_of(session, other->event) == totals_of(session, own->event)) {
+			joined.time_running += other->time_running;
+			joined.total_running += other->total_running;
+		}
+	}
+	return joined;
+}
+
+/* The totals are scaled, and not each interval, as the counter may have missed whole intervals. */
+static double scaled_advance(const struct stat_reading *reading)
+{
+	const struct stat_reading now = {.value = reading->total_value,
+					 .time_enabled = reading->total_enabled,
+					 .time_running = reading->total_running};
+	const struct stat_reading before = {
+		.value = now.value - reading->value,
+		.time_enabled = now.time_enabled - reading->time_enabled,
+		.time_running = now.time_running - reading->time_running};
+
+	return (double)stat_reading_scaled(&now) - (double)stat_reading_scaled(&before);
+}
+
 static void add_readings(struct consumer *consumer, const struct step *step)
 {
 	struct session *session = collector_of(consumer)->session;
@@ -196,12 +258,14 @@ static void add_readings(struct consumer *consumer, const struct step *step)
 	vector_for_each(reading, &session->stat.round) {
 		const struct event *event = reading->event;
 		struct profile_event *totals = totals_of(session, event);
+		struct stat_reading joined = join_running_times(session, reading);
 
 		if (!totals->has_readings && event->unit && *event->unit)
 			totals->unit = string_copy(event->unit);
 		totals->has_readings = true;
-		totals->reading +=
-			(double)stat_reading_scaled(reading) * (totals->unit ? event->scale : 1);
+		totals->reading += scaled_advance(&joined) * (totals->unit ? event->scale : 1);
+		totals->time_enabled += (double)joined.time_enabled;
+		totals->time_running += (double)joined.time_running;
 	}
 }
 

@@ -131,6 +131,14 @@ void profile_warn_if_only_readings(const struct profile *profile)
 			  "read it with preport, or with --format json or trace");
 }
 
+void profile_put_scaling(struct buffer *out, const struct profile_event *event)
+{
+	/* The two times are read one after the other, so they can differ a little anyway. */
+	if (event->time_running < 0.9995 * event->time_enabled)
+		text_format(out, " (scaled from %.3g%% of the time)",
+			    100 * event->time_running / event->time_enabled);
+}
+
 void profile_put_caveats(struct buffer *out, const struct profile_event *event)
 {
 	if (event->loss.samples)

@@ -2,9 +2,9 @@
  * Samples added up by event and by distinct stack: what folded stacks, the flame graph, pprof and
  * preport are all written from. aggregate/collector.h fills it.
  *
- * Events of different inputs add up if their names are equal. A baseline's events stay apart but
- * share the numbering of locations, so the two sides can be compared by number. Memory grows with
- * the number of distinct stacks.
+ * Events of different inputs add up if their names are equal, and so do a hybrid CPU's kinds of
+ * core. A baseline's events stay apart but share the numbering of locations, so the two sides can
+ * be compared by number. Memory grows with the number of distinct stacks.
  */
 #pragma once
 
@@ -53,11 +53,12 @@ struct profile_event {
 	struct weight sum;
 	uint64_t cut_samples;
 	struct profile_loss loss;
-	bool has_readings;             /* it was counted, as by perf stat */
-	double reading;                /* the total, scaled, in `unit` */
-	char *unit;                    /* or NULL */
-	struct intern stacks;          /* of struct profile_stack */
-	VECTOR(struct weight) weights; /* by stack number */
+	bool has_readings;                 /* it was counted, as by perf stat */
+	double reading;                    /* the total, scaled, in `unit` */
+	double time_enabled, time_running; /* of its counters, added up */
+	char *unit;                        /* or NULL */
+	struct intern stacks;              /* of struct profile_stack */
+	VECTOR(struct weight) weights;     /* by stack number */
 };
 
 typedef VECTOR(struct profile_event *) profile_events;
@@ -87,6 +88,15 @@ void profile_warn_if_only_readings(const struct profile *profile);
 /* Appends "; " and a clause for each of lost samples, throttling and cut stacks, if there were any.
  */
 void profile_put_caveats(struct buffer *out, const struct profile_event *event);
+
+/* Appends the share of the time that a counter ran, in brackets, if its reading is an estimate. */
+void profile_put_scaling(struct buffer *out, const struct profile_event *event);
+
+/* Its counters never ran, so a reading of 0 says nothing. */
+static inline bool profile_never_counted(const struct profile_event *event)
+{
+	return event->has_readings && !event->time_running && !event->reading;
+}
 
 static inline const struct profile_stack *stack_at(const struct profile_event *event, size_t number)
 {

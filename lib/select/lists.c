@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/io.h"
+#include "stream/event_name.h"
 
 #define FILE_PREFIX "file://"
 
@@ -141,6 +142,12 @@ bool names_hold(const struct name_list *list, struct span name)
 		found |= fnmatch(*pattern, text, 0) == 0;
 	free(text);
 	return found;
+}
+
+bool names_hold_event(const struct name_list *list, const char *name)
+{
+	return names_hold(list, span_of_string(name)) ||
+	       names_hold(list, span_of(name, event_base_length(name)));
 }
 
 void names_free(struct name_list *list)

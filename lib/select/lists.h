@@ -32,6 +32,8 @@ const char *names_parse(void *list, const char *text);
 const char *names_replace(void *list, const char *text);
 /* `name` is untrusted text. */
 bool names_hold(const struct name_list *list, struct span name);
+/* The same for an event's name, whose modifiers and terms need not be in the list. */
+bool names_hold_event(const struct name_list *list, const char *name);
 void names_free(struct name_list *list);
 
 static inline bool names_given(const struct name_list *list)

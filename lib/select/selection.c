@@ -81,12 +81,14 @@ void selector_forget_events(struct selector *selector)
 
 static bool event_is_listed(const struct name_list *list, const struct event *event)
 {
-	const char *name = event->name, *colon = strchr(name, ':');
+	const char *colon = strchr(event->name, ':');
+	char *sum = event_sum_name(event->name);
+	bool listed = names_hold_event(list, event->name) || (sum && names_hold_event(list, sum)) ||
+		      (colon && event->attr.type == PERF_TYPE_TRACEPOINT &&
+		       names_hold(list, span_of_string(colon + 1)));
 
-	return names_hold(list, span_of_string(name)) ||
-	       names_hold(list, span_of(name, event_base_length(name))) ||
-	       (colon && event->attr.type == PERF_TYPE_TRACEPOINT &&
-		names_hold(list, span_of_string(colon + 1)));
+	free(sum);
+	return listed;
 }
 
 static uint8_t judge_event(const struct selection *selection, const struct event *event)

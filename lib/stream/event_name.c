@@ -1,5 +1,8 @@
 #include "stream/event_name.h"
 
+#include <fnmatch.h>
+
+#include "base/memory.h"
 #include "base/text.h"
 #include "stream/generic_events.h"
 
@@ -56,6 +59,28 @@ char *event_name_from_attr(const struct perf_event_attr *attr)
 	if (put_base_name(&name, attr))
 		put_modifiers(&name, attr);
 	return (char *)buffer_string(&name);
+}
+
+char *event_sum_name(const char *name)
+{
+	static const char *const core_pmus[] = {"cpu_core/*/*", "cpu_atom/*/*", "cpu_lowpower/*/*",
+						"armv[789]_*/*/*", "apple_*_pmu/*/*"};
+	bool is_core = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(core_pmus); i++)
+		is_core |= fnmatch(core_pmus[i], name, FNM_PATHNAME) == 0;
+	if (!is_core)
+		return NULL;
+
+	const char *event = strchr(name, '/') + 1, *end = event + strcspn(event, ",=/");
+	int length = (int)(end - event);
+
+	/* A number, as in event=0x3c, means something else on each kind. */
+	if (!length || *end == '=')
+		return NULL;
+	if (*end == ',')
+		return string_format("%.*s/%s", length, event, end + 1);
+	return string_format("%.*s%s%s", length, event, end[1] ? ":" : "", end + 1);
 }
 
 size_t event_base_length(const char *name)
