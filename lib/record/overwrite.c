@@ -5,6 +5,7 @@
 
 #include "base/diag.h"
 #include "machine/synthesize.h"
+#include "record/pins.h"
 #include "record/sorted_log.h"
 
 #define FIRST_TRIM_SIZE (256 * KIB)
@@ -14,6 +15,7 @@ struct overwrite {
 	const ring_set *rings;
 	struct machine *model; /* the state before the log's first record */
 	struct sorted_log log, snapshot;
+	struct pins pins;
 	uint64_t limit, trim_size;
 	uint64_t oldest_usable; /* older samples have lost their side-band records */
 	uint64_t dropped_samples;
@@ -37,6 +39,7 @@ void overwrite_destroy(struct overwrite *overwrite)
 	if (!overwrite)
 		return;
 	machine_destroy(overwrite->model);
+	pins_keep_only(&overwrite->pins, span_of(NULL, 0));
 	sorted_log_free(&overwrite->log);
 	sorted_log_free(&overwrite->snapshot);
 	free(overwrite);
@@ -65,6 +68,7 @@ static bool is_modelled(const struct record *record)
 
 void overwrite_add_side_band(struct overwrite *overwrite, const struct record *record)
 {
+	pins_add(&overwrite->pins, record_bytes(record));
 	if (!record_time(record) && is_modelled(record))
 		machine_apply(overwrite->model, record);
 	else
@@ -164,6 +168,17 @@ static bool concerns(const struct record *record, const struct map *pids)
 	return !pid_of(record) || map_get_number(pids, pid_of(record));
 }
 
+static void release_pins(struct overwrite *overwrite)
+{
+	struct buffer records = {0};
+
+	synthesize_processes(overwrite->model, &overwrite->model->processes,
+			     overwrite->header->events.items[0], &records);
+	buffer_put_span(&records, buffer_span(&overwrite->log.bytes));
+	pins_keep_only(&overwrite->pins, buffer_span(&records));
+	buffer_free(&records);
+}
+
 void overwrite_trim_log(struct overwrite *overwrite, struct buffer *out)
 {
 	struct sorted_log *log = &overwrite->log;
@@ -187,6 +202,7 @@ void overwrite_trim_log(struct overwrite *overwrite, struct buffer *out)
 		apply_log_before(overwrite, overwrite->oldest_usable, out);
 	}
 	overwrite->trim_size = max_u64(2 * log->bytes.size, FIRST_TRIM_SIZE);
+	release_pins(overwrite);
 }
 
 void overwrite_add_to_snapshot(struct overwrite *overwrite, const struct record *record)
@@ -218,7 +234,7 @@ void overwrite_snapshot(struct overwrite *overwrite, bool last, struct buffer *o
 {
 	struct sorted_log *snapshot = &overwrite->snapshot;
 	struct map pids = {0};
-	size_t next = 0;
+	size_t next = 0, start = out->size;
 
 	if (overwrite->dropped_samples)
 		diag_warn("the snapshot leaves out its %llu oldest samples, whose tasks and "
@@ -245,6 +261,8 @@ void overwrite_snapshot(struct overwrite *overwrite, bool last, struct buffer *o
 	if (last)
 		put_log(overwrite, &next, UINT64_MAX, &pids, out);
 	sorted_log_compact(&overwrite->log);
+	if (out->size > start)
+		pins_save_replaced(&overwrite->pins, span_of(out->data + start, out->size - start));
 	sorted_log_free(snapshot);
 	map_free(&pids);
 }

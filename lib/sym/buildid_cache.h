@@ -1,8 +1,4 @@
-/*
- * Writes perf's build-id cache: PATH/ID/ holds the files, and .build-id/xx/yyyy links to it.
- *
- * A file appears whole or not at all, and is readable by no one who could not read the original.
- */
+/* Copies a binary's files into perf's build-id cache; see elf/cache_entry.h. */
 #pragma once
 
 #include "sym/view.h"

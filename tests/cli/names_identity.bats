@@ -1,8 +1,13 @@
 #!/usr/bin/env bats
 # Which file is the mapped one, where a build id is shared or missing, or the file has gone.
+# shellcheck disable=SC2030,SC2031 # each test sets its own variables
 
 load ../lib/common
 load ../lib/naming
+
+teardown() {
+	end_started
+}
 
 # twins [FLAG...]: `one` and `two` have one build id, and each has `never` where the other has
 # `busy`. in.pipe samples `busy` in both.
@@ -76,4 +81,57 @@ twins() {
 	END
 	expect_names work --symfs root right.pipe
 	expect_names '[unknown]' --symfs root other.pipe
+}
+
+@test "the advice for a missing build id depends on whether the file has one" {
+	PROBE_NO_ID=1 probe with.pipe "$(program spin)" hot_a
+	expect_names hot_a with.pipe
+	said "no build id was recorded.*record with pcap-record"
+	probe without.pipe "$(program spin -Wl,--build-id=none)" hot_a
+	expect_names hot_a without.pipe
+	said "no build id was recorded.*link it with -Wl,--build-id"
+	pinject --cache cache without.pipe 2>>messages >/dev/null
+	run -1 grep pcap-record messages
+}
+
+@test "a program's text keeps its names and stacks when it moves to anonymous memory" {
+	need_recording
+	pcap-record -q -e cpu-clock:u --call-graph dwarf -o in.pipe -- "$(program huge_text)"
+	pdump --format folded in.pipe | grep '^huge_text;_start;.*;main;busy '
+	pinject --symbols in.pipe | pdump --symfs /nonexistent --format folded | grep ';main;busy '
+}
+
+@test "anonymous code is the program's between two parts of its text, but never a library's" {
+	generate "$(program spin)" <<-'END'
+		elf = Elf(sys.argv[1])
+		start, hot = BASE + elf.offset, elf.ip(elf.symbols()["hot_a"])
+		def part(path, first, end):
+		    return FLAT.mmap(PID, first, end - first, path, first - BASE, build=elf.id)
+		moved, sample = FLAT.mmap(PID, hot, 16, "//anon"), samples([hot])
+		write("attached.pipe", FLAT.attr(), part(elf.path, start, hot), moved,
+		      part(elf.path, hot + 16, start + elf.size), sample)
+		os.symlink(elf.path, "libspin.so")
+		write("library.pipe", FLAT.attr(), FLAT.mmap(PID, 0x1000, 0x1000, "/program"),
+		      elf.mapping(path=os.path.abspath("libspin.so")), moved, sample)
+	END
+	expect_names hot_a attached.pipe
+	expect_names '[unknown]' library.pipe
+}
+
+@test "a flight recorder's binary keeps its names when it is upgraded before the snapshot" {
+	need_recording
+	cp "$(program spin)" spin
+	mkfifo go
+	pcap-record -e cpu-clock:u -F 2000 --overwrite -o flight.pipe -- \
+		sh -c './spin 0.1; echo >ran; read -r line <go' 2>messages 3>&- &
+	started=$!
+	eventually test -e ran
+	eventually grep -q "$PWD/spin" /proc/$started/maps
+	cp "$(impostor)" new
+	mv new spin
+	echo >go
+	wait $started
+	silent
+	expect_spin flight.pipe
+	[ "$(find .debug -type f | wc -l)" = 1 ]
 }

@@ -100,3 +100,43 @@ go_build() {
 		said "split: inline frames are missing: its .dwp file"
 	fi
 }
+
+@test "a function is selected by any of its names, with or without a version" {
+	cat >code.c <<-'END'
+		int release(int n) { return n + 1; }
+		int old_release(int n) __attribute__((alias("release")));
+		int other(int n) { return n * 3; }
+		__asm__(".symver old_release, a_longer_name@V1");
+	END
+	echo 'V1 { global: *; };' >versions
+	cc -O1 -shared -fPIC -Wl,--version-script=versions code.c -o code.so
+	probe plain.pipe code.so release other
+	expect_names 'a_longer_name@V1 other' plain.pipe
+	pinject --symbols -o embedded.pipe plain.pipe
+	for stream in plain.pipe embedded.pipe; do
+		for name in release release@@V1 'old_*' a_longer_name a_longer_name@V1; do
+			[ "$(pfilter --symbol "$name" $stream | names)" = a_longer_name@V1 ]
+		done
+		[ "$(pfilter --symbol release@plt $stream | names)" = '' ]
+		for name in release a_longer_name; do
+			preport --callers $name $stream | grep a_longer_name@V1
+		done
+		rm -f code.so
+	done
+}
+
+@test "pprof has each function's first line, which Go's PGO needs, from embedded names too" {
+	need go
+	printf '%s\n' 'volatile int n;' 'static inline void tucked(void)' '{ n++; }' 'int work(void)' \
+		'{ tucked();' 'return 0; }' 'int main(void) { return work(); }' >code.c
+	cc -O1 -g code.c -o code
+	probe plain.pipe code work
+	pinject --symbols -o embedded.pipe plain.pipe
+	for stream in plain.pipe embedded.pipe; do
+		pdump --format pprof -o out.pprof $stream
+		go tool pprof -raw out.pprof >raw
+		grep -E 'tucked .*code.c:3(:0)? s=2' raw
+		grep -E 'work .*code.c:5(:0)? s=4' raw
+		rm -f code
+	done
+}

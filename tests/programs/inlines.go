@@ -4,7 +4,7 @@ package main
 var sum int
 
 func inner(i int) {
-	sum += i * i // line 7
+	sum += i * i / (sum&7 + 1) // line 7
 }
 
 func middle(i int) {
@@ -13,7 +13,7 @@ func middle(i int) {
 
 //go:noinline
 func busy() {
-	for i := 0; i < 50000000; i++ {
+	for i := 0; i < 20000000; i++ {
 		middle(i) // line 17
 	}
 }

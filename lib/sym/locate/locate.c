@@ -381,32 +381,16 @@ struct located locate_binary(struct locator *locator, const struct binary *binar
 	return search.best;
 }
 
-static struct located if_proven(struct located found)
-{
-	if (found.proven)
-		return found;
-	elf_file_close(found.file);
-	return (struct located){0};
-}
-
 struct located locate_in_process(struct locator *locator, const struct binary *binary,
 				 const struct process *process)
 {
 	struct search search = {.locator = locator, .binary = binary};
 
 	try_process(&search, process);
-	return if_proven(search.best);
-}
-
-struct located locate_to_pin(struct locator *locator, const struct binary *binary,
-			     const struct process *process)
-{
-	struct search search = {.locator = locator, .binary = binary};
-
-	if (locator_sees_processes(locator))
-		try_recorded_path(&search);
-	try_process(&search, process);
-	return if_proven(search.best);
+	if (search.best.proven)
+		return search.best;
+	elf_file_close(search.best.file);
+	return (struct located){0};
 }
 
 bool locate_is_transient(struct locator *locator, const struct binary *binary,

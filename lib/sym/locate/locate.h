@@ -57,9 +57,6 @@ struct located locate_binary(struct locator *locator, const struct binary *binar
 /* Searches only through /proc, and accepts only a proven file. */
 struct located locate_in_process(struct locator *locator, const struct binary *binary,
 				 const struct process *process);
-/* The same, or at the recorded path: for a file that is opened before it is known to be needed. */
-struct located locate_to_pin(struct locator *locator, const struct binary *binary,
-			     const struct process *process);
 /* A local file with more symbols or DWARF for `main`, which was mapped as `path`; or NULL. */
 struct elf_file *locate_debug_file(struct locator *locator, const struct elf_file *main,
 				   const char *path, const struct process *process);
