@@ -1,5 +1,7 @@
 #include "aggregate/locations.h"
 
+#include "elf/demangle.h"
+
 void locations_init(struct locations *locations, struct location_options options)
 {
 	*locations = (struct locations){.options = options};
@@ -12,12 +14,46 @@ void locations_free(struct locations *locations)
 	intern_free(&locations->dsos);
 	intern_free(&locations->functions);
 	intern_free(&locations->table);
+	intern_free(&locations->aliases);
+	vector_free(&locations->aliased);
 	buffer_free(&locations->scratch);
 }
 
 uint32_t locations_add_string(struct locations *locations, const char *text)
 {
 	return text ? intern_add(&locations->strings, span_of_string(text)) : STRING_UNKNOWN;
+}
+
+uint32_t locations_find_name(const struct locations *locations, const char *name)
+{
+	struct span text = span_of_string(name);
+	uint32_t string = intern_find(&locations->strings, text);
+
+	for (uint32_t i = 0; i < locations->functions.keys.count; i++) {
+		if (function_at(locations, i)->name == string)
+			return string;
+	}
+
+	uint32_t alias = intern_find(&locations->aliases, without_version(text));
+
+	return alias == INTERN_ABSENT ? intern_find(&locations->strings, without_version(text))
+				      : locations->aliased.items[alias];
+}
+
+static void add_alias(struct locations *locations, struct span alias, uint32_t shown)
+{
+	if (intern_add(&locations->aliases, without_version(alias)) == locations->aliased.count)
+		vector_push(&locations->aliased, shown);
+}
+
+static void add_aliases(struct locations *locations, const struct place *place, uint32_t shown)
+{
+	const char *rest = place->aliases;
+
+	if (place->symbol && strchr(place->symbol, '@'))
+		add_alias(locations, span_of_string(place->symbol), shown);
+	for (struct span alias; next_alias(&rest, &alias);)
+		add_alias(locations, alias, shown);
 }
 
 static uint32_t add_dso(struct locations *locations, const struct dso *mapped)
@@ -94,8 +130,11 @@ static uint32_t add_location(struct locations *locations, const struct place *pl
 
 		put_frame(locations, (struct function){name, dso, true}, place->inlines[i].source);
 	}
-	put_frame(locations,
-		  (struct function){add_function_name(locations, place->symbol), dso, false},
+
+	uint32_t name = add_function_name(locations, place->symbol);
+
+	add_aliases(locations, place, name);
+	put_frame(locations, (struct function){name, dso, false},
 		  expand_inlines ? place->source : place_innermost_line(place));
 	return intern_add(&locations->table, buffer_span(&locations->scratch));
 }

@@ -50,12 +50,16 @@ struct location {
 struct locations {
 	struct location_options options;
 	struct intern strings, dsos, functions, table;
+	struct intern aliases;    /* the symbols' other names, and their names without a version */
+	VECTOR(uint32_t) aliased; /* by alias: the string of the name that is shown */
 	struct buffer scratch;
 };
 
 void locations_init(struct locations *locations, struct location_options options);
 void locations_free(struct locations *locations);
 uint32_t locations_add_string(struct locations *locations, const char *text);
+/* The string under which a function is shown, given any of its names; or INTERN_ABSENT. */
+uint32_t locations_find_name(const struct locations *locations, const char *name);
 
 /* The location of each place that was seen. Place ids belong to one session, and so does a cache.
  */

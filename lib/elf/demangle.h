@@ -7,3 +7,14 @@
 
 /* The demangled name, in `scratch`; or `name` itself if it is not mangled. */
 const char *demangle(const char *name, struct buffer *scratch);
+
+/* "fclose" for fclose@@GLIBC_2.2.5. A PLT stub is another function, so its suffix stays. */
+static inline struct span without_version(struct span symbol)
+{
+	const uint8_t *at = memchr(symbol.data, '@', symbol.size);
+	size_t length = at ? (size_t)(at - symbol.data) : symbol.size;
+
+	return span_equal(span_of(at, symbol.size - length), span_of_string(PLT_SUFFIX))
+		       ? symbol
+		       : span_of(symbol.data, length);
+}

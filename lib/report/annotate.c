@@ -75,7 +75,7 @@ void annotate_fill(struct table *table, const struct profile *profile,
 		   const struct profile_event *event, const struct view_options *options)
 {
 	const struct locations *locations = &profile->locations;
-	uint32_t symbol = intern_find(&locations->strings, span_of_string(options->argument));
+	uint32_t symbol = locations_find_name(locations, options->argument);
 	struct rows rows = {0};
 	struct source_files sources = {0};
 	uint64_t whole = count_lines(&rows, profile, event, symbol);

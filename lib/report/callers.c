@@ -127,8 +127,7 @@ static void add_rows(struct table *table, struct tree *tree, const struct profil
 void callers_fill(struct table *table, const struct profile *profile,
 		  const struct profile_event *event, const struct view_options *options)
 {
-	uint32_t symbol =
-		intern_find(&profile->locations.strings, span_of_string(options->argument));
+	uint32_t symbol = locations_find_name(&profile->locations, options->argument);
 	struct tree tree = {.locations = &profile->locations};
 	frame_list frames = {0};
 

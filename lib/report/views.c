@@ -37,7 +37,7 @@ static void report_missing_symbol(const struct locations *locations, const char 
 bool view_check_symbol(const struct profile *profile, const char *symbol, bool needs_line)
 {
 	const struct locations *locations = &profile->locations;
-	uint32_t name = intern_find(&locations->strings, span_of_string(symbol));
+	uint32_t name = locations_find_name(locations, symbol);
 	bool found = false;
 
 	for (uint32_t i = 0; i < locations->table.keys.count; i++) {

@@ -1,6 +1,7 @@
 #include "select/selection.h"
 
 #include "base/diag.h"
+#include "elf/demangle.h"
 #include "stream/event_name.h"
 
 /* A cached verdict is never 0. */
@@ -37,17 +38,6 @@ void selection_free(struct selection *selection)
 	names_free(&selection->events);
 	names_free(&selection->switch_on);
 	names_free(&selection->switch_off);
-}
-
-/* "fclose" for fclose@@GLIBC_2.2.5. A PLT stub is another function, so its suffix stays. */
-static struct span without_version(struct span symbol)
-{
-	const uint8_t *at = memchr(symbol.data, '@', symbol.size);
-	size_t length = at ? (size_t)(at - symbol.data) : symbol.size;
-
-	return span_equal(span_of(at, symbol.size - length), span_of_string("@plt"))
-		       ? symbol
-		       : span_of(symbol.data, length);
 }
 
 void selector_init(struct selector *selector, const struct selection *selection)
@@ -241,10 +231,10 @@ static bool symbol_is_listed(const struct selector *selector, struct span symbol
 static bool function_is_listed(const struct selector *selector, const struct place *place)
 {
 	bool found = symbol_is_listed(selector, span_of_string(place->symbol ?: "[unknown]"));
+	const char *rest = place->aliases;
 
-	for (const char *alias = place->aliases, *end; alias && (end = strchr(alias, '\n'));
-	     alias = end + 1)
-		found |= symbol_is_listed(selector, span_of(alias, (size_t)(end - alias)));
+	for (struct span alias; next_alias(&rest, &alias);)
+		found |= symbol_is_listed(selector, alias);
 	for (uint32_t i = 0; i < place->inline_count; i++)
 		found |= symbol_is_listed(selector, span_of_string(place->inlines[i].function));
 	return found;

@@ -78,6 +78,18 @@ struct place {
 	struct source_line source;
 };
 
+/* Takes the first of a place's `aliases` off `*rest`. */
+static inline bool next_alias(const char **rest, struct span *alias)
+{
+	const char *end = *rest ? strchr(*rest, '\n') : NULL;
+
+	if (!end)
+		return false;
+	*alias = span_of(*rest, (size_t)(end - *rest));
+	*rest = end + 1;
+	return true;
+}
+
 struct frame {
 	uint64_t ip;      /* in the process */
 	uint64_t address; /* as perf script prints it in a stack: for a file, the offset in it */
