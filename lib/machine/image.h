@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "machine/address_space.h"
 
 #define ANCESTORS_KEPT 8
 
@@ -24,6 +24,10 @@ struct image {
 	uint64_t started, ended; /* in the samples' clock; 0 if not known */
 	struct image *parent;    /* the one that it was forked from, or NULL */
 	uint32_t references;
+	bool may_run_jit; /* it has mapped or inherited executable memory that has no file */
+	/* A runtime maps its jitdump so that the recording names it. The binary is NULL if not. */
+	struct mapping jitdump;
+	uint64_t jitdump_mapped_at; /* or 0 */
 };
 
 /* Called, if set, just before an image is freed, so that caches can drop it. */
@@ -34,5 +38,7 @@ struct image_listener {
 
 struct image *image_create(const struct image_listener *listener, int32_t pid, uint64_t started,
 			   struct image *parent);
+/* Takes each mapping that the image makes. `time` is 0 unless the kernel reported it. */
+void image_add_mapping(struct image *image, const struct mapping *mapping, uint64_t time);
 /* Takes NULL too. */
 void image_release(const struct image_listener *listener, struct image *image);

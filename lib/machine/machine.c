@@ -164,7 +164,7 @@ const struct mapping *machine_mapping(const struct machine *machine, const struc
 	return mapping ? mapping : address_space_find(&process->before_exec, address);
 }
 
-static void apply_comm(struct machine *machine, const struct comm_record *comm)
+static void apply_comm(struct machine *machine, const struct comm_record *comm, bool synthesized)
 {
 	struct thread *thread = machine_thread(machine, comm->pid, comm->tid);
 	struct process *process = thread->process;
@@ -174,7 +174,9 @@ static void apply_comm(struct machine *machine, const struct comm_record *comm)
 		return;
 	/* When another thread execs, it takes over the tid of the leader, which has just exited. */
 	thread->exited = false;
-	begin_image(machine, process, process->pid, machine->time, NULL);
+	/* A synthesized exec in mid-stream only drops the mappings, which are described again. */
+	if (!synthesized || !machine->time)
+		begin_image(machine, process, process->pid, machine->time, NULL);
 	process->serial = unique_version();
 	address_space_copy(&process->before_exec, &process->space);
 	process->program_text = (struct mapping){0};
@@ -273,10 +275,12 @@ static void apply_image(struct machine *machine, struct process *process,
 	begin_image(machine, process, (int32_t)mmap->minor, mmap->inode,
 		    mmap->major == IMAGE_FORKED ? process->image : NULL);
 	process->image->ended = mmap->generation;
+	process->image->jitdump_mapped_at = mmap->offset;
+	process->image->may_run_jit = true;
 }
 
 /* mprotect(), or a new neighbour, makes the kernel report inherited memory again. */
-static void map_in_process(struct process *process, struct mapping mapping)
+static void map_in_process(uint64_t time, struct process *process, struct mapping mapping)
 {
 	const struct mapping *old = address_space_next(&process->space, mapping.start);
 
@@ -284,11 +288,15 @@ static void map_in_process(struct process *process, struct mapping mapping)
 	if (old && old->start < mapping.end && old->binary == mapping.binary &&
 	    old->generation < mapping.generation)
 		mapping.generation = old->generation;
+	if (old && strcmp(old->binary->path, LOST_MAPPINGS_PATH) == 0 &&
+	    binary_may_hold_jit(mapping.binary))
+		mapping.generation = 0; /* any ancestor may have made it */
+	image_add_mapping(process->image, &mapping, time);
 	address_space_map(&process->space, mapping);
 	program_text_follow(&process->program_text, &process->space, &mapping);
 }
 
-static void apply_mmap(struct machine *machine, const struct mmap_record *mmap)
+static void apply_mmap(struct machine *machine, const struct mmap_record *mmap, uint64_t time)
 {
 	enum binary_kind kind = binary_kind_of(mmap);
 
@@ -303,7 +311,7 @@ static void apply_mmap(struct machine *machine, const struct mmap_record *mmap)
 		 (mmap->major == IMAGE_FIRST || mmap->major == IMAGE_FORKED))
 		apply_image(machine, machine_thread(machine, mmap->pid, mmap->tid)->process, mmap);
 	else if (kind != BINARY_KERNEL) /* that leaves out x86 entry trampolines */
-		map_in_process(machine_thread(machine, mmap->pid, mmap->tid)->process,
+		map_in_process(time, machine_thread(machine, mmap->pid, mmap->tid)->process,
 			       mapping_of(machine, kind, mmap));
 }
 
@@ -326,6 +334,15 @@ static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *
 				  (struct mapping){.start = old->start, .end = old->end});
 }
 
+/* The kernel puts a task into a record's trailer. A tool that describes one does not. */
+static bool is_synthesized(const struct record *record)
+{
+	struct sample trailer;
+
+	trailer_parse(record, &trailer);
+	return record->event && event_has(record->event, PERF_SAMPLE_TID) && !trailer.tid;
+}
+
 void machine_apply(struct machine *machine, const struct record *record)
 {
 	union {
@@ -341,11 +358,12 @@ void machine_apply(struct machine *machine, const struct record *record)
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
 		if (mmap_parse(record, &parsed.mmap))
-			apply_mmap(machine, &parsed.mmap);
+			apply_mmap(machine, &parsed.mmap,
+				   is_synthesized(record) ? 0 : machine->time);
 		break;
 	case PERF_RECORD_COMM:
 		if (comm_parse(record, &parsed.comm))
-			apply_comm(machine, &parsed.comm);
+			apply_comm(machine, &parsed.comm, is_synthesized(record));
 		break;
 	case PERF_RECORD_FORK:
 		if (task_parse(record, &parsed.task))

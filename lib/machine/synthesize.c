@@ -1,7 +1,5 @@
 #include "machine/synthesize.h"
 
-#include <sys/mman.h>
-
 #include "stream/encode.h"
 
 void synthesize_comm(const struct thread *thread, const struct event *first, struct buffer *out)
@@ -34,24 +32,31 @@ static struct mmap_record record_of(const struct mapping *mapping, int32_t pid)
 
 /* The oldest image comes first, and each is followed by the mappings that it made. */
 static void synthesize_image(const struct process *process, const struct image *image,
-			     const struct mapping *code, const struct event *first,
-			     struct buffer *out)
+			     const struct event *first, struct buffer *out)
 {
+	/* Stock perf takes the record for a mapping, so it gets a range that is mapped again. */
+	const struct mapping *range = address_space_next(&process->space, 0);
+	const struct mapping *dump = address_space_find(&process->space, image->jitdump.start);
 	struct mmap_record mmap = {.pid = process->pid,
 				   .tid = process->pid,
-				   .start = code->start,
-				   .length = code->end - code->start,
+				   .start = range->start,
+				   .length = range->end - range->start,
+				   .offset = image->jitdump_mapped_at,
 				   .major = image->parent ? IMAGE_FORKED : IMAGE_FIRST,
 				   .minor = (uint32_t)image->pid,
 				   .inode = image->started,
 				   .generation = image->ended,
-				   .protection = code->protection,
 				   .cpumode = PERF_RECORD_MISC_USER,
 				   .path = "//anon"};
 
 	if (image->parent)
-		synthesize_image(process, image->parent, code, first, out);
+		synthesize_image(process, image->parent, first, out);
 	encode_mmap2(out, first, &mmap);
+	if (image->jitdump.binary && !(dump && dump->binary == image->jitdump.binary &&
+				       dump->generation == image->generation)) {
+		mmap = record_of(&image->jitdump, process->pid);
+		encode_mmap2(out, first, &mmap);
+	}
 	address_space_for_each(mapping, &process->space) {
 		if ((image->parent && mapping->generation <= image->parent->generation) ||
 		    (image != process->image && mapping->generation > image->generation))
@@ -64,12 +69,9 @@ static void synthesize_image(const struct process *process, const struct image *
 void synthesize_mmaps(const struct process *process, const struct address_space *space,
 		      const struct event *first, struct buffer *out)
 {
-	address_space_for_each(mapping, space) {
-		if (space == &process->space && (mapping->protection & PROT_EXEC) &&
-		    binary_may_hold_jit(mapping->binary)) {
-			synthesize_image(process, process->image, mapping, first, out);
-			return;
-		}
+	if (space == &process->space && space->root && process->image->may_run_jit) {
+		synthesize_image(process, process->image, first, out);
+		return;
 	}
 	address_space_for_each(mapping, space) {
 		struct mmap_record mmap = record_of(mapping, process->pid);

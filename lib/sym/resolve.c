@@ -247,7 +247,7 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 									.is_return = is_return},
 								.is_code = is_code});
 	if (likely(frame->place->symbol) || kind != BINARY_FILE || !is_code || state->object ||
-	    state->id.size || !context->process)
+	    state->id.size || !context->process || *mapping->binary->path != '/')
 		return true;
 
 	/* .NET maps precompiled code from files that are not ELF, and names it in its map file. */

@@ -75,10 +75,8 @@ static void apply_mmap(struct machine_view *view, const struct record *record)
 	const struct mapping *mapping =
 		process ? address_space_find(&process->space, mmap.start) : NULL;
 
-	if (!mapping || mapping->binary->kind != BINARY_FILE)
-		return;
-	if (!jit_places_add_mapping(view, process, mapping, record) &&
-	    (mmap.protection & PROT_EXEC))
+	if (mapping && mapping->binary->kind == BINARY_FILE && (mmap.protection & PROT_EXEC) &&
+	    mapping->binary != process->image->jitdump.binary)
 		view_add_mapping(view, process, mapping->binary);
 }
 

@@ -378,6 +378,12 @@ uint64_t jit_parse_dump(struct jit_code *code, struct span bytes)
 		uint32_t type = cursor_u32(&record), size = cursor_u32(&record);
 		uint64_t time = cursor_u64(&record);
 
+		/* CPython's forked child flushes its copy of the parent's buffer, header and all.
+		 */
+		if (type == DUMP_MAGIC) {
+			at += DUMP_HEADER_SIZE;
+			continue;
+		}
 		code->broken = size < DUMP_RECORD_HEADER_SIZE;
 
 		struct cursor body = cursor_swapped(

@@ -1,7 +1,6 @@
 #include "sym/jit/jit.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 
 #include "base/diag.h"
 #include "base/io.h"
@@ -14,13 +13,6 @@
 /* The longest time between a runtime's writing a jitdump's header and mapping the file. */
 #define CALIBRATION_SLACK (10 * NS_PER_MS)
 #define LONGEST_START_UP (3600 * NS_PER_SECOND)
-
-bool jit_is_dump_path(const char *path)
-{
-	const char *name = strrchr(path, '/');
-
-	return name && name[1] == 'j' && fnmatch("/jit-*.dump*", name, 0) == 0;
-}
 
 /* A live process's pid in its own pid namespace, or 0. */
 static long namespace_pid_of(int32_t pid)
@@ -47,7 +39,7 @@ static void try_path(struct jit *jit, struct jit_file *file, char *path, uint64_
 
 static void search_dump(struct jit *jit, bool is_local)
 {
-	const struct mapping *mapping = &jit->dump_mapping;
+	const struct mapping *mapping = &jit->image->jitdump;
 	const struct binary *binary = mapping->binary;
 	const char *root = jit->locator->paths.root;
 	int32_t pid = jit->image->pid;
@@ -117,7 +109,8 @@ static void search_files(struct jit *jit, uint64_t time)
 	jit->searched = true;
 	jit->searched_at_wall = monotonic_ns();
 	jit->searched_at = time;
-	if (!jit->dump.path && jit->dump_mapping.binary)
+	jit->searched_dump = jit->image->jitdump.binary;
+	if (!jit->dump.path && jit->image->jitdump.binary)
 		search_dump(jit, is_local);
 	if (*root)
 		try_path(jit, &jit->map, string_format("%s/tmp/perf-%d.map", root, jit->image->pid),
@@ -157,9 +150,10 @@ static struct jit_match find_in_dump(const struct jit *jit, uint64_t address, ui
 		return jit_code_find(code, address, 0, UINT64_MAX);
 	if (recorded_host_clock_is_monotonic(&jit->locator->host))
 		return jit_code_find(code, address, time, 0);
-	if (jit->dump_mapped_at && code->header_time &&
+	if (jit->image->jitdump_mapped_at && code->header_time &&
 	    code->first_time - code->header_time < LONGEST_START_UP)
-		return jit_code_find(code, address, time - jit->dump_mapped_at + code->header_time,
+		return jit_code_find(code, address,
+				     time - jit->image->jitdump_mapped_at + code->header_time,
 				     CALIBRATION_SLACK);
 	return jit_code_find(code, address, 0, UINT64_MAX);
 }
@@ -192,6 +186,7 @@ static const char *reason_for_no_name(const struct jit *jit)
 const struct jit_function *jit_find(struct jit *jit, uint64_t address, uint64_t time,
 				    const char **reason)
 {
+	jit->searched &= jit->searched_dump == jit->image->jitdump.binary;
 	if (!jit->searched || is_due(jit->polled_at, time, POLL_INTERVAL))
 		poll_files(jit, time);
 

@@ -18,16 +18,13 @@ struct jit {
 	struct lookahead *lookahead;
 
 	struct jit_file map, dump;
-	const char *map_refused;         /* why a file of that name was not taken, or NULL */
-	struct mapping dump_mapping;     /* its binary is NULL if there is none */
-	uint64_t dump_mapped_at;         /* in the samples' clock, or 0 */
-	uint64_t searched_at, polled_at; /* likewise */
-	uint64_t searched_at_wall;       /* in the reader's clock */
+	const char *map_refused;            /* why a file of that name was not taken, or NULL */
+	const struct binary *searched_dump; /* the image's at the last search */
+	uint64_t searched_at, polled_at;    /* in the samples' clock */
+	uint64_t searched_at_wall;          /* in the reader's clock */
 	bool searched, was_ambiguous;
 };
 
-/* Whether the path is a jitdump's. A runtime maps the file so that the recording names it. */
-bool jit_is_dump_path(const char *path);
 /* The function lasts only until the next call. Without one, `*reason` says why. */
 const struct jit_function *jit_find(struct jit *jit, uint64_t address, uint64_t time,
 				    const char **reason);

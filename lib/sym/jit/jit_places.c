@@ -8,6 +8,7 @@ struct jit_address {
 	uint64_t start, size;
 	uint64_t since;         /* the time from which that applies */
 	uint64_t unknown_until; /* 0 once something is embedded; until then, its last sample */
+	uint32_t generation;    /* of its mapping */
 };
 
 struct jit_image {
@@ -92,25 +93,29 @@ static void embed_late(struct machine_view *view, struct jit_image *state, struc
 {
 	uint64_t address = key.address - key.is_return;
 	const char *ignored;
+	const struct image *image = state->jit.image;
 	const struct jit_function *function =
-		jit_find(&state->jit, address, known->since, &ignored);
+		find_in_files(view, image, known->generation, address, known->since, &ignored);
 
 	if (!function)
 		return;
 
 	struct lookup_result result = result_of(view, function, key.address);
-	uint64_t serial = function->serial;
+	uint64_t start = function->start;
 
-	function = jit_find(&state->jit, address, known->unknown_until, &ignored);
-	if (!function || function->serial != serial)
+	function = find_in_files(view, image, known->generation, address, known->unknown_until,
+				 &ignored);
+	if (!function || function->start != start ||
+	    places_keep(view->places, function->name) != result.symbol)
 		return;
 	key.time = known->since;
 	embed_put_names(view->embedding, &key, &result);
-	*known = (struct jit_address){result.symbol, function->start, result.size, key.time, 0};
+	*known = (struct jit_address){
+		.symbol = result.symbol, .start = start, .size = result.size, .since = key.time};
 }
 
 static void embed(struct machine_view *view, struct jit_image *state, const struct lookup_key *key,
-		  const struct lookup_result *result)
+		  const struct mapping *mapping, const struct lookup_result *result)
 {
 	struct jit_address *known = map_get(&state->addresses[key->is_return], key->address);
 	uint64_t start = result->symbol ? key->address - result->offset : 0;
@@ -122,6 +127,7 @@ static void embed(struct machine_view *view, struct jit_image *state, const stru
 	if (!known) {
 		known = memory_new(struct jit_address);
 		known->since = key->time;
+		known->generation = mapping->generation;
 		map_put(&state->addresses[key->is_return], key->address, known);
 	}
 	if (!result->symbol && !known->size) {
@@ -133,8 +139,10 @@ static void embed(struct machine_view *view, struct jit_image *state, const stru
 	if (known->symbol != result->symbol || known->start != start || key->time < known->since ||
 	    (result->symbol && known->size != result->size)) {
 		embed_put_names(view->embedding, key, result);
-		*known = (struct jit_address){result->symbol, start, max_u64(result->size, 1),
-					      key->time, 0};
+		*known = (struct jit_address){.symbol = result->symbol,
+					      .start = start,
+					      .size = max_u64(result->size, 1),
+					      .since = key->time};
 	}
 }
 
@@ -169,36 +177,22 @@ const struct place *jit_places_find(struct machine_view *view, const struct samp
 	state->lacked_map |= !result.symbol && !state->jit.map.path;
 	places_keep_reason(state->dso, &result);
 	if (view->embedding)
-		embed(view, state, &key, &result);
+		embed(view, state, &key, mapping, &result);
 	return places_make(
 		view->places, state->dso, &result, ip,
 		lookup_variant(context->lookup & ~(unsigned)LOOKUP_FUNCTIONS, is_return));
-}
-
-bool jit_places_add_mapping(struct machine_view *view, const struct process *process,
-			    const struct mapping *mapping, const struct record *record)
-{
-	if (!jit_is_dump_path(mapping->binary->path))
-		return false;
-
-	struct jit *jit = &state_of(view, process->image)->jit;
-	struct sample trailer;
-
-	/* A synthesized record has no task in its trailer, and its time is not that of the mmap().
-	 */
-	trailer_parse(record, &trailer);
-	if (!jit->dump_mapped_at && trailer.pid > 0)
-		jit->dump_mapped_at = trailer.time;
-	jit->dump_mapping = *mapping;
-	jit->searched = false;
-	return true;
 }
 
 static void embed_image_late(struct machine_view *view, struct jit_image *state)
 {
 	if (!view->embedding || !state->has_embedded_reason)
 		return;
-	jit_refresh(&state->jit, state->jit.polled_at);
+	for (const struct image *image = state->jit.image; image; image = image->parent) {
+		struct jit_image *source = map_get(&view->jit_images, image->serial);
+
+		if (source)
+			jit_refresh(&source->jit, source->jit.polled_at);
+	}
 	for (unsigned is_return = 0; is_return < 2; is_return++) {
 		map_for_each(slot, &state->addresses[is_return]) {
 			struct jit_address *known = map_slot_pointer(slot);
@@ -215,8 +209,13 @@ static void embed_image_late(struct machine_view *view, struct jit_image *state)
 
 void jit_places_embed_late(struct machine_view *view)
 {
+	VECTOR(struct jit_image *) states = {0}; /* a look-up may add to the map */
+
 	map_for_each(slot, &view->jit_images)
-		embed_image_late(view, map_slot_pointer(slot));
+		vector_push(&states, map_slot_pointer(slot));
+	vector_for_each(state, &states)
+		embed_image_late(view, *state);
+	vector_free(&states);
 }
 
 void jit_places_exit(struct machine_view *view, const struct image *image)

@@ -20,9 +20,6 @@ const struct place *jit_places_find(struct machine_view *view, const struct samp
 const struct jit_function *jit_places_function(struct machine_view *view,
 					       const struct process *process,
 					       const struct mapping *mapping, uint64_t address);
-/* Takes every mapping of a file, and returns whether it announces a jitdump. */
-bool jit_places_add_mapping(struct machine_view *view, const struct process *process,
-			    const struct mapping *mapping, const struct record *record);
 void jit_places_exit(struct machine_view *view, const struct image *image);
 void jit_places_forget(struct machine_view *view, const struct image *image);
 /* Embeds the names that have turned up for addresses that were unknown. */
