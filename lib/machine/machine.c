@@ -164,16 +164,24 @@ const struct mapping *machine_mapping(const struct machine *machine, const struc
 	return mapping ? mapping : address_space_find(&process->before_exec, address);
 }
 
+/* The tid may be that of an exited thread, even of an earlier process with the same pid. */
+static struct thread *living_thread(struct machine *machine, int32_t pid, int32_t tid)
+{
+	struct thread *thread = machine_thread(machine, pid, tid);
+
+	thread->exited = false;
+	join_process(machine, thread, process_of(machine, thread->pid));
+	return thread;
+}
+
 static void apply_comm(struct machine *machine, const struct comm_record *comm, bool synthesized)
 {
-	struct thread *thread = machine_thread(machine, comm->pid, comm->tid);
+	struct thread *thread = living_thread(machine, comm->pid, comm->tid);
 	struct process *process = thread->process;
 
 	name_thread(thread, comm->name);
 	if (!comm->exec)
 		return;
-	/* When another thread execs, it takes over the tid of the leader, which has just exited. */
-	thread->exited = false;
 	/* A synthesized exec in mid-stream only drops the mappings, which are described again. */
 	if (!synthesized || !machine->time)
 		begin_image(machine, process, process->pid, machine->time, NULL);
@@ -192,9 +200,8 @@ static void apply_fork(struct machine *machine, const struct task_record *fork)
 	    (fork->synthesized && known && !known->exited && known->pid == fork->pid))
 		return;
 
-	struct thread *child = machine_thread(machine, fork->pid, fork->tid);
+	struct thread *child = living_thread(machine, fork->pid, fork->tid);
 
-	child->exited = false;
 	name_thread(child, parent && parent->named && parent->pid == fork->parent_pid ? parent->comm
 										      : NULL);
 	if (fork->pid == fork->parent_pid || fork->pid != fork->tid)
@@ -280,7 +287,7 @@ static void apply_image(struct machine *machine, struct process *process,
 }
 
 /* mprotect(), or a new neighbour, makes the kernel report inherited memory again. */
-static void map_in_process(uint64_t time, struct process *process, struct mapping mapping)
+static void map_in_process(struct process *process, struct mapping mapping, uint64_t time)
 {
 	const struct mapping *old = address_space_next(&process->space, mapping.start);
 
@@ -293,7 +300,11 @@ static void map_in_process(uint64_t time, struct process *process, struct mappin
 		mapping.generation = 0; /* any ancestor may have made it */
 	image_add_mapping(process->image, &mapping, time);
 	address_space_map(&process->space, mapping);
-	program_text_follow(&process->program_text, &process->space, &mapping);
+	if (strcmp(mapping.binary->path, LOST_MAPPINGS_PATH) == 0)
+		process->program_text =
+			(struct mapping){0}; /* an exec may be among the lost records */
+	else if (mapping.binary != process->image->jitdump.binary)
+		program_text_follow(&process->program_text, &process->space, &mapping);
 }
 
 static void apply_mmap(struct machine *machine, const struct mmap_record *mmap, uint64_t time)
@@ -311,8 +322,8 @@ static void apply_mmap(struct machine *machine, const struct mmap_record *mmap, 
 		 (mmap->major == IMAGE_FIRST || mmap->major == IMAGE_FORKED))
 		apply_image(machine, machine_thread(machine, mmap->pid, mmap->tid)->process, mmap);
 	else if (kind != BINARY_KERNEL) /* that leaves out x86 entry trampolines */
-		map_in_process(time, machine_thread(machine, mmap->pid, mmap->tid)->process,
-			       mapping_of(machine, kind, mmap));
+		map_in_process(machine_thread(machine, mmap->pid, mmap->tid)->process,
+			       mapping_of(machine, kind, mmap), time);
 }
 
 static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *ksymbol)

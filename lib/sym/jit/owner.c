@@ -42,7 +42,10 @@ static struct interval time_of_day(const struct recorded_host *host, uint64_t ti
 {
 	const struct stream_header *header = host->header;
 	const struct interval any = {0, UINT64_MAX};
+	uint64_t then;
 
+	if (time && header_time_of_day(header, time, &then))
+		return (struct interval){then - SLACK, then + SLACK};
 	if (!time || !header->events.count || recorded_host_boot(host) == DIFFERENT ||
 	    recorded_host_name(host) != SAME || recorded_host_release(host) != SAME)
 		return any;
@@ -50,9 +53,9 @@ static struct interval time_of_day(const struct recorded_host *host, uint64_t ti
 	const struct perf_event_attr *attr = &header->events.items[0]->attr;
 	uint64_t now = attr->use_clockid ? read_clock(attr->clockid) : perf_clock();
 	uint64_t awake = monotonic_ns(), suspended = read_clock(CLOCK_BOOTTIME) - awake;
-	uint64_t then = read_clock(CLOCK_REALTIME) - (now - time);
 	uint64_t slack = SLACK + (now - time) / DRIFT_DIVISOR;
 
+	then = read_clock(CLOCK_REALTIME) - (now - time);
 	return now < time ? any : (struct interval){then - suspended - slack, then + slack};
 }
 
