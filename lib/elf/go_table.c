@@ -1,5 +1,7 @@
 #include "elf/go_table.h"
 
+#include "base/buffer.h"
+
 #define MAGIC_1_16 0xfffffffa
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -128,20 +130,48 @@ static bool read_header(struct go_table *table, struct span module)
 	       table->function_count < table->functions.size / 2 / offset_size(table);
 }
 
-static struct span find_module(struct go_table *table)
+/* In a position-independent file, lld leaves pointers zero and has them only in relocations. */
+static void relocate(const struct go_table *table, struct buffer *data, uint64_t address)
 {
-	static const char *const sections[] = {".go.module", ".noptrdata"};
+	Elf_Data *relocations = elf_getdata(elf_section_named(table->file->elf, ".rela.dyn"), NULL);
+	GElf_Rela relocation;
 
-	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
-		struct cursor data = cursor_over(
-			elf_section_bytes(elf_section_named(table->file->elf, sections[i])));
+	for (int i = 0; table->pointer_size == 8 && gelf_getrela(relocations, i, &relocation);
+	     i++) {
+		uint64_t at = relocation.r_offset - address, value = (uint64_t)relocation.r_addend;
 
-		for (; cursor_left(&data); cursor_skip(&data, table->pointer_size)) {
-			if (read_header(table, span_of(data.at, cursor_left(&data))))
-				return cursor_rest(&data);
-		}
+		if (!GELF_R_SYM(relocation.r_info) && at < data->size &&
+		    data->size - at >= sizeof(value))
+			store_u64(data->data + at, table->swap ? __builtin_bswap64(value) : value);
 	}
-	return span_of(NULL, 0);
+}
+
+static bool find_module(struct go_table *table, const char *section_name)
+{
+	Elf_Scn *section = elf_section_named(table->file->elf, section_name);
+	struct buffer data = {0};
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(section, &header))
+		return false;
+	buffer_put_span(&data, elf_section_bytes(section));
+	relocate(table, &data, header.sh_addr);
+
+	struct cursor rest = cursor_over(buffer_span(&data));
+
+	while (cursor_left(&rest) && !read_header(table, span_of(rest.at, cursor_left(&rest))))
+		cursor_skip(&rest, table->pointer_size);
+
+	struct span module = cursor_rest(&rest);
+
+	if (table->version >= 18) {
+		table->text = pointer_at(table, module, MODULE_TEXT);
+		table->funcdata = pointer_at(table, module,
+					     table->version < 20 ? MODULE_FUNCDATA_1_18
+								 : MODULE_FUNCDATA_1_20);
+	}
+	buffer_free(&data);
+	return module.size;
 }
 
 struct go_table *go_table_open(const struct elf_file *file)
@@ -151,16 +181,9 @@ struct go_table *go_table_open(const struct elf_file *file)
 		.pointer_size = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4,
 		.swap = (file->header.e_ident[EI_DATA] == ELFDATA2MSB) != HOST_IS_BIG_ENDIAN,
 	};
-	struct span module = find_module(&table);
 
-	if (!module.size)
+	if (!find_module(&table, ".go.module") && !find_module(&table, ".noptrdata"))
 		return NULL;
-	if (table.version >= 18) {
-		table.text = pointer_at(&table, module, MODULE_TEXT);
-		table.funcdata = pointer_at(&table, module,
-					    table.version < 20 ? MODULE_FUNCDATA_1_18
-							       : MODULE_FUNCDATA_1_20);
-	}
 	table.names.data = arena_copy(&table.copies, table.names);
 	table.files.data = arena_copy(&table.copies, table.files);
 	return memory_copy(span_of(&table, sizeof(table)));

@@ -23,17 +23,21 @@ static void restore(const struct mapping *text, struct address_space *space, uin
 	address_space_map(space, part);
 }
 
-/* A recorder that attaches later finds the moved part between two parts of the file. */
+/*
+ * The text may be in several segments.
+ * A recorder that attaches later finds the moved part between two parts of the file.
+ */
 static void extend(struct mapping *text, struct address_space *space, const struct mapping *added)
 {
 	uint64_t gap = text->end;
-	const struct mapping *between = address_space_find(space, gap);
 
-	if (added->start > gap &&
-	    (!between || between->end != added->start || !is_moved_text(text, between)))
-		return;
 	text->end = added->end;
-	restore(text, space, gap, added->start);
+	for (const struct mapping *next;
+	     (next = address_space_next(space, gap)) && next->start < added->start;) {
+		gap = next->end;
+		if (is_moved_text(text, next))
+			restore(text, space, next->start, next->end);
+	}
 }
 
 static bool is_library(const struct binary *binary)

@@ -108,7 +108,8 @@ twins() {
 		def part(path, first, end):
 		    return FLAT.mmap(PID, first, end - first, path, first - BASE, build=elf.id)
 		moved, sample = FLAT.mmap(PID, hot, 16, "//anon"), samples([hot])
-		write("attached.pipe", FLAT.attr(), part(elf.path, start, hot), moved,
+		write("attached.pipe", FLAT.attr(), part(elf.path, start, start + 16),
+		      part(elf.path, start + 32, hot), moved,
 		      part(elf.path, hot + 16, start + elf.size), sample)
 		os.symlink(elf.path, "libspin.so")
 		write("library.pipe", FLAT.attr(), FLAT.mmap(PID, 0x1000, 0x1000, "/program"),

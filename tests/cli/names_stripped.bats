@@ -23,9 +23,10 @@ go_build() {
 	pdump -F ip,sym,srcline embedded.pipe | diff - direct
 }
 
-@test "each layout of Go's function table is read" {
-	for version in 16 18 20; do
-		python3 -m gotable $version program
+@test "each layout of Go's function table is read, also where only relocations point to it" {
+	for version in 16 18 20 '20 relocated'; do
+		# shellcheck disable=SC2086 # two words
+		python3 -m gotable program $version
 		generate <<-'END'
 			write("in.pipe", CPU.attr(), CPU.mmap(PID, BASE, 4096, os.path.abspath("program")),
 			      samples([BASE + 0x100 + at for at in (31, 32, 40, 48, 64)], CPU))
@@ -110,7 +111,11 @@ go_build() {
 	END
 	echo 'V1 { global: *; };' >versions
 	cc -O1 -shared -fPIC -Wl,--version-script=versions code.c -o code.so
-	probe plain.pipe code.so release other
+	generate <<-'END'
+		elf = Elf("code.so")
+		ips = [elf.ip(elf.symbols()[name]) for name in ("release", "other")]
+		write("plain.pipe", CPU.attr(), elf.mapping(CPU), samples(ips, CPU))
+	END
 	expect_names 'a_longer_name@V1 other' plain.pipe
 	pinject --symbols -o embedded.pipe plain.pipe
 	for stream in plain.pipe embedded.pipe; do
@@ -119,7 +124,7 @@ go_build() {
 		done
 		[ "$(pfilter --symbol release@plt $stream | names)" = '' ]
 		for name in release a_longer_name; do
-			preport --callers $name $stream | grep a_longer_name@V1
+			preport --callers $name $stream | grep -E '100.00% +50.00% +1 '
 		done
 		rm -f code.so
 	done

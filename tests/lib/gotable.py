@@ -1,6 +1,6 @@
 """A tiny ELF file with a Go function table, since a machine has the compiler of only one layout.
 
-    python3 -m gotable VERSION OUT   VERSION is 16, 18 or 20
+    python3 -m gotable OUT VERSION [relocated]   VERSION is 16, 18 or 20
 
 It has main.first at TEXT and main.second 32 bytes on, which starts at line 20. That one runs line 21
 for 8 bytes, then line 7 of main.inlined, which starts at line 5, for 8, and then line 22.
@@ -47,15 +47,20 @@ def table(version: int) -> bytes:
             + functions(version, offsets))
 
 
-def elf(version: int) -> bytes:
+def elf(version: int, relocated: bool) -> bytes:
     module = [0] * 48
     module[0], module[1], module[22] = BASE + TABLE, BASE + TABLE + 80, BASE + TEXT
     module[38 if version < 20 else 40] = BASE + TREE
     tree = struct.pack("<12xII", 23, 0) if version < 20 else struct.pack("<4xIII", 23, 0, 5)
-    names = b"\0.noptrdata\0.shstrtab\0".ljust(32, b"\0")
+    names = b"\0.noptrdata\0.shstrtab\0.rela.dyn\0"
+    relocations = b""
+    if relocated:
+        relocations = b"".join(struct.pack("<3Q", BASE + MODULE + 8 * index, 8, value)
+                               for index, value in enumerate(module) if value)
+        module = [0] * len(module)
     image = bytearray(END)
     header = b"\x7fELF\2\1\1" + struct.pack("<9xHHIQQQI6H", 2, 62, 1, 0, 64, END + len(names), 0, 64,
-                                            56, 1, 64, 3, 2)
+                                            56, 1, 64, 4, 2)
     segment = struct.pack("<II6Q", 1, 5, 0, BASE, BASE, END, END, 4096)
     for at, data in ((0, header + segment), (TABLE, table(version)), (TREE, tree),
                      (MODULE, struct.pack("<48Q", *module))):
@@ -63,9 +68,11 @@ def elf(version: int) -> bytes:
     section = struct.Struct("<II4QII2Q")
     return (bytes(image) + names + bytes(64)
             + section.pack(1, 1, 3, BASE + MODULE, MODULE, END - MODULE, 0, 0, 8, 0)
-            + section.pack(12, 3, 0, 0, END, len(names), 0, 0, 1, 0))
+            + section.pack(12, 3, 0, 0, END, len(names), 0, 0, 1, 0)
+            + section.pack(22, 4, 0, 0, END + len(names) + 256, len(relocations), 0, 0, 8, 24)
+            + relocations)
 
 
 if __name__ == "__main__":
-    with open(sys.argv[2], "wb") as out:
-        out.write(elf(int(sys.argv[1])))
+    with open(sys.argv[1], "wb") as out:
+        out.write(elf(int(sys.argv[2]), len(sys.argv) > 3))
