@@ -1,6 +1,7 @@
 /* Prints streams: as perf script's text, as a raw dump, or in one of the other formats. */
 #include <stdio.h>
 
+#include "cli/baseline.h"
 #include "cli/filter.h"
 #include "cli/names.h"
 #include "formats/format.h"
@@ -88,8 +89,8 @@ static const struct cli_option options[] = {
 	 "stop printing at each sample of EVENT"},
 	{0, "show-on-off-events", NULL, cli_flag, &reading.select.show_on_off,
 	 "show the samples that start and stop it"},
-	{0, "baseline", "FILE", cli_string, &printing.baseline,
-	 "flame: colour by the change since this recording"},
+	{0, "baseline", "FILE", cli_baseline, &printing.baseline,
+	 "flame: colour by the change since these recordings"},
 	{0, "title", "TEXT", cli_string, &printing.title, "flame: the page's title"},
 	{'f', "force", NULL, cli_flag, &force, "ignored; accepted as in perf script"},
 	{0},
@@ -104,12 +105,12 @@ static void check_usage(void)
 
 	if (text->time.reltime && text->time.deltatime)
 		cli_usage_error("--reltime and --deltatime exclude each other");
-	if ((printing.baseline || printing.title) && !format->takes_baseline)
+	if ((printing.baseline.count || printing.title) && !format->takes_baseline)
 		cli_usage_error("--baseline and --title go with --format flame");
 	if ((text->header || text->header_only || switches) && !format->takes_text_options)
 		cli_usage_error(
 			"--header, --header-only, --switch-on and --switch-off go with --format text");
-	if (selects_samples && printing.baseline)
+	if (selects_samples && printing.baseline.count)
 		cli_usage_error(
 			"to compare some samples only, put both recordings through pfilter");
 	if ((names_given(&select->events) || selects_samples) && format->dumps_every_record)
@@ -171,6 +172,7 @@ int main(int argc, char **argv)
 	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
 
 	check_usage();
+	cli_check_baseline(&printing.baseline, arguments);
 	warn_of_ignored_options();
 	configure_session();
 	memory_prefer_huge_pages();

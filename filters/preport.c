@@ -1,13 +1,21 @@
 /* preport: the hottest functions, lines and callers of recordings, and their change. */
+#include <unistd.h>
+
+#include "cli/baseline.h"
 #include "cli/filter.h"
 #include "cli/names.h"
 #include "formats/report/live.h"
 
 static struct session_options session_options;
-static struct report_options report = {.view = views, .view_options.depth = 1};
+static struct report_options report = {.view = views, .view_options.percent_limit = -1};
 static struct view_options *const view_options = &report.view_options;
 static uint64_t delay_ns = NS_PER_SECOND;
 static bool json, markdown, live, stdio;
+
+/* An option whose default depends on the view or the output. */
+static struct choice {
+	bool given, value;
+} short_names, thread_names, split_unknown;
 
 static const char *parse_sort(void *order, const char *argument)
 {
@@ -21,7 +29,33 @@ static const char *parse_view(void *view, const char *argument)
 				((const struct view *)view)->option);
 	report.view = view;
 	view_options->argument = argument;
+	return report.view->has_baseline ? cli_baseline(&report.baseline, argument) : NULL;
+}
+
+static const char *parse_yes(void *choice, const char *argument)
+{
+	(void)argument;
+	*(struct choice *)choice = (struct choice){true, true};
 	return NULL;
+}
+
+static const char *parse_no(void *choice, const char *argument)
+{
+	(void)argument;
+	*(struct choice *)choice = (struct choice){true, false};
+	return NULL;
+}
+
+static bool chosen(struct choice choice, bool otherwise)
+{
+	return choice.given ? choice.value : otherwise;
+}
+
+static const char *parse_depth(void *depth, const char *argument)
+{
+	const char *problem = cli_number(depth, argument);
+
+	return problem || *(uint64_t *)depth ? problem : "it must be at least 1";
 }
 
 /* --children and --no-children each undo the other. */
@@ -37,6 +71,12 @@ static const char *parse_fail_over(void *points, const char *argument)
 	return cli_real(points, argument);
 }
 
+static const char *parse_fail_total(void *percent, const char *argument)
+{
+	view_options->has_fail_total = true;
+	return cli_real(percent, argument);
+}
+
 static const struct cli_option fixed_options[] = {
 	{'e', "event", "EVENTS", names_replace, &session_options.select.events,
 	 "report only these events"},
@@ -48,15 +88,29 @@ static const struct cli_option fixed_options[] = {
 	 "count inlined functions as functions"},
 	{0, "no-inline", NULL, cli_clear, &session_options.inlines,
 	 "count them toward their callers (default)"},
+	{0, "hide-kernel", NULL, cli_flag, &session_options.hide_kernel,
+	 "charge kernel frames to their caller in user space"},
+	{0, "absolute", NULL, cli_flag, &report.view_options.absolute,
+	 "show times or counts, and compare those rather than shares"},
+	{0, "short-names", NULL, parse_yes, &short_names,
+	 "fold template arguments (default on a terminal)"},
+	{0, "no-short-names", NULL, parse_no, &short_names, "show whole names"},
+	{0, "split-unknown", NULL, parse_yes, &split_unknown,
+	 "a row for each stripped function (default with --tree and --callees)"},
+	{0, "no-split-unknown", NULL, parse_no, &split_unknown, "one row for each stripped object"},
+	{0, "thread-names", NULL, parse_yes, &thread_names,
+	 "name each tid or pid (default on a terminal)"},
 	{0, "max-stack", "N", cli_number, &session_options.max_stack,
 	 "use only the N innermost frames"},
 	{0, "top", "N", cli_number, &report.top, "show N rows for each event"},
 	{0, "percent-limit", "PERCENT", cli_real, &report.view_options.percent_limit,
 	 "leave out smaller rows"},
-	{0, "depth", "N", cli_number, &report.view_options.depth,
-	 "follow N levels of callers (default 1)"},
+	{0, "depth", "N", parse_depth, &report.view_options.depth,
+	 "follow N levels of calls (default 1; all with --tree)"},
 	{0, "fail-over", "POINTS", parse_fail_over, &report.view_options.fail_over,
 	 "exit 4 if a share grew by more than POINTS, beyond sampling noise"},
+	{0, "fail-total", "PERCENT", parse_fail_total, &report.view_options.fail_total,
+	 "exit 4 if the total grew by more than PERCENT, beyond noise"},
 	{0, "json", NULL, cli_flag, &json, "write JSON"},
 	{0, "markdown", NULL, cli_flag, &markdown, "write Markdown"},
 	{0, "stdio", NULL, cli_flag, &stdio, "no effect; accepted as in perf report"},
@@ -81,42 +135,48 @@ static const struct cli_option *all_options(void)
 	return all.items;
 }
 
-static bool reads_standard_input(const struct cli_arguments *arguments)
-{
-	vector_for_each(path, &arguments->operands) {
-		if (!strcmp(*path, "-"))
-			return true;
-	}
-	return !arguments->operands.count;
-}
-
 static void check_usage(const struct cli_arguments *arguments)
 {
 	bool has_baseline = report.view->has_baseline;
 
 	if (json && markdown)
 		cli_usage_error("give only one of --json and --markdown");
-	if (view_options->has_fail_over && !has_baseline)
-		cli_usage_error("--fail-over needs --baseline FILE to compare with");
+	if ((view_options->has_fail_over || view_options->has_fail_total) && !has_baseline)
+		cli_usage_error("--fail-%s needs --baseline FILE to compare with",
+				view_options->has_fail_over ? "over" : "total");
 	if (live && has_baseline)
 		cli_usage_error("--live cannot be used with --baseline");
-	if (has_baseline && !strcmp(view_options->argument, "-") && reads_standard_input(arguments))
-		cli_usage_error("the baseline and the input cannot both be standard input");
-	if (!view_options->depth)
-		cli_usage_error("--depth must be at least 1");
+	cli_check_baseline(&report.baseline, arguments);
 	if (delay_ns < NS_PER_MS)
 		cli_usage_error("--delay must be at least 1ms");
 }
 
-static void apply_defaults(void)
+static void apply_defaults(const struct output *output)
 {
 	const char *order = report.view->default_order;
+	bool for_people = !json && !markdown && isatty(output->fd);
 
 	report.style = json ? REPORT_JSON : markdown ? REPORT_MARKDOWN : REPORT_TEXT;
 	view_options->hide_total &= !report.view->needs_stacks;
-	session_options.ip_only = view_options->hide_total;
+	session_options.ip_only = view_options->hide_total && !session_options.hide_kernel;
+	if (view_options->hide_total)
+		session_options.max_stack = 1;
+	/* A name such as postgres+0x3edd00 can be found only if stripped code is split. */
+	report.split_unknown =
+		chosen(split_unknown, report.view->splits_unknown ||
+					      (report.view->heading && view_options->argument &&
+					       strstr(view_options->argument, "+0x")));
+	report.short_names = chosen(short_names, for_people);
+	view_options->thread_names = chosen(thread_names, for_people || view_options->absolute);
+	if (view_options->percent_limit < 0)
+		view_options->percent_limit = report.view->default_percent_limit;
 	if (!view_options->order.count)
 		(void)sort_order_parse(&view_options->order, order ? order : DEFAULT_SORT_ORDER);
+	/* A source line keeps its name when it is inlined, and so does a function with --inline. */
+	view_options->allows_inlining =
+		view_options->has_fail_over && !session_options.inlines &&
+		sort_order_position(&view_options->order, "srcline") == view_options->order.count;
+	session_options.inlines |= view_options->allows_inlining;
 }
 
 int main(int argc, char **argv)
@@ -135,9 +195,9 @@ int main(int argc, char **argv)
 	struct output output;
 
 	check_usage(arguments);
-	apply_defaults();
 	memory_prefer_huge_pages();
 	cli_open_output(&output, arguments, OUTPUT_TEXT);
+	apply_defaults(&output);
 
 	struct reader *reader = cli_open_reader(arguments);
 	struct session *session = session_create(reader, &session_options);
@@ -148,6 +208,7 @@ int main(int argc, char **argv)
 	session_run(session, collector_create(session, &output, &collect));
 	session_destroy(session);
 	reader_destroy(reader);
+	strlist_free(&report.baseline);
 	selection_free(&session_options.select);
 	output_close(&output, diag_status());
 	return cli_finish();

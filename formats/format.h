@@ -9,12 +9,14 @@
  */
 #pragma once
 
+#include "base/strlist.h"
 #include "formats/text/options.h"
 #include "session/session.h"
 
 struct format_options {
 	struct text_options text;
-	const char *baseline, *title; /* or NULL */
+	strlist baseline;
+	const char *title; /* or NULL */
 };
 
 struct output_format {

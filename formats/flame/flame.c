@@ -114,7 +114,7 @@ static void write_flame(struct output *output, const struct profile *profile, vo
 	struct buffer *out = &output->buffer, scratch = {0};
 	struct frame_names names;
 
-	frame_names_build(&names, profile, options->baseline);
+	frame_names_build(&names, profile, options->baseline.count);
 	buffer_put_string(out, flame_page);
 	buffer_put_string(out, "<script type=\"application/json\" id=\"profile\">{\"title\":");
 	put_visible(out, options->title ? options->title : "Flame graph", &scratch);
@@ -136,7 +136,9 @@ static struct consumer *flame_create(struct session *session, struct output *out
 				     const struct format_options *options)
 {
 	const struct collector_options collect = {
-		.profile.locations.join_clones = options->baseline,
+		.profile.locations.join_clones = options->baseline.count,
+		/* Addresses differ between builds, so they cannot be compared. */
+		.profile.locations.split_unknown = !options->baseline.count,
 		.baseline = options->baseline,
 		.write = write_flame,
 		.context = (void *)options,

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/json.h"
+#include "base/short_name.h"
 #include "formats/report/tables.h"
 
 static void put_name(struct buffer *out, const char *name, enum report_style style)
@@ -27,9 +28,12 @@ static void put_reading(struct buffer *out, const struct profile_event *event,
 	profile_put_scaling(out, event);
 }
 
-static void put_amounts(struct buffer *out, const struct profile_event *event,
+static void put_amounts(struct buffer *out, const struct profile_event *event, bool with_runs,
 			const struct report_options *options)
 {
+	if (with_runs)
+		text_format(out, "%zu recording%s, ", event->runs.count,
+			    event->runs.count == 1 ? "" : "s");
 	if (event->has_readings) {
 		put_reading(out, event, options->style);
 		if (!event->sum.samples)
@@ -48,16 +52,17 @@ static void put_heading(struct buffer *out, const struct profile *profile,
 			const struct profile_event *event, const struct report_options *options)
 {
 	const struct profile_event *baseline = profile_baseline_of(profile, event);
+	bool with_runs = baseline && baseline->runs.count + event->runs.count > 2;
 	bool markdown = options->style == REPORT_MARKDOWN;
 	const char *next_line = markdown ? "\n\n" : "\n# ";
 
 	buffer_put_string(out, markdown ? "### " : "# ");
 	put_name(out, event->name, options->style);
 	buffer_put_string(out, markdown ? "\n\n" : ": ");
-	put_amounts(out, event, options);
+	put_amounts(out, event, with_runs, options);
 	if (baseline) {
 		text_format(out, "%sBaseline: ", next_line);
-		put_amounts(out, baseline, options);
+		put_amounts(out, baseline, with_runs, options);
 	}
 	if (options->view->heading) {
 		text_format(out, "%s%s ", next_line, options->view->heading);
@@ -77,6 +82,8 @@ static void put_json_event(struct buffer *out, const struct profile_event *event
 	json_unsigned(out, "throttles", event->loss.throttles);
 	json_unsigned(out, "throttled_ns", event->loss.throttled_ns);
 	json_unsigned(out, "cut", event->cut_samples);
+	if (event->runs.count)
+		json_unsigned(out, "runs", event->runs.count);
 	if (profile_never_counted(event))
 		buffer_put_string(out, ",\"counted\":null");
 	else if (event->has_readings && isfinite(event->reading))
@@ -89,7 +96,8 @@ static void put_json_event(struct buffer *out, const struct profile_event *event
 }
 
 static void put_json_section(struct buffer *out, const struct profile *profile,
-			     const struct profile_event *event, const struct table *table)
+			     const struct profile_event *event, const struct table *total,
+			     const struct table *table)
 {
 	const struct profile_event *baseline = profile_baseline_of(profile, event);
 
@@ -99,9 +107,35 @@ static void put_json_section(struct buffer *out, const struct profile *profile,
 		put_json_event(out, baseline);
 		buffer_put_byte(out, '}');
 	}
+	if (total->row_count) {
+		json_key(out, "total");
+		table_put_json_row(out, total, 0);
+	}
 	json_key(out, "rows");
 	table_put_json(out, table);
 	buffer_put_string(out, "},");
+}
+
+static void shorten_names(struct table *table)
+{
+	struct buffer scratch = {0};
+
+	vector_for_each(cell, &table->cells) {
+		if (cell->key && !strcmp(cell->key, "sym"))
+			cell->text = table_keep(table, short_name(cell->text, &scratch));
+	}
+	buffer_free(&scratch);
+}
+
+static void put_tables(struct buffer *out, const struct table *total, const struct table *table,
+		       enum report_style style)
+{
+	void (*put)(struct buffer *, const struct table *) =
+		style == REPORT_TEXT ? table_put_text : table_put_markdown;
+
+	put(out, total);
+	buffer_put_string(out, total->row_count && table->row_count ? "\n" : "");
+	put(out, table);
 }
 
 void report_put(struct buffer *out, const struct profile *profile,
@@ -115,20 +149,24 @@ void report_put(struct buffer *out, const struct profile *profile,
 		buffer_put_string(out, options->style == REPORT_TEXT ? "# no samples\n"
 								     : "No samples.\n");
 	vector_for_each(event, &profile->events) {
-		struct table table = {0};
+		struct table total = {0}, table = {0};
 
+		if (options->view->fill_total)
+			options->view->fill_total(&total, profile, *event, &options->view_options);
 		options->view->fill(&table, profile, *event, &options->view_options);
 		if (options->top)
 			table_keep_rows(&table, options->top);
+		if (options->short_names)
+			shorten_names(&table);
 		if (options->style == REPORT_JSON) {
-			put_json_section(out, profile, *event, &table);
+			put_json_section(out, profile, *event, &total, &table);
 		} else {
 			buffer_put_string(out, needs_gap ? "\n" : "");
 			put_heading(out, profile, *event, options);
-			(options->style == REPORT_TEXT ? table_put_text
-						       : table_put_markdown)(out, &table);
-			needs_gap = table.row_count;
+			put_tables(out, &total, &table, options->style);
+			needs_gap = total.row_count || table.row_count;
 		}
+		table_free(&total);
 		table_free(&table);
 	}
 	if (options->style == REPORT_JSON) {
@@ -153,13 +191,14 @@ struct collector_options report_collector_options(const struct report_options *o
 	const struct sort_order *order = &options->view_options.order;
 	struct collector_options collect = {
 		.profile = options->view->needs,
-		.baseline = options->view->has_baseline ? options->view_options.argument : NULL,
+		.baseline = options->baseline,
 		.inlines_without_stacks = true,
 		.shows_readings = true,
 		.write = write_report,
 		.context = (void *)options,
 	};
 
+	collect.profile.locations.split_unknown = options->split_unknown;
 	for (size_t i = 0; i < order->count; i++)
 		profile_options_add(&collect.profile, &order->keys[i]->needs);
 	return collect;

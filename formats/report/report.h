@@ -16,6 +16,8 @@ struct report_options {
 	const struct view *view;
 	struct view_options view_options;
 	enum report_style style;
+	bool short_names, split_unknown;
+	strlist baseline;
 	uint64_t top; /* rows for each event; 0 for all */
 };
 

@@ -7,9 +7,26 @@
 /* A longer name pushes the rest of its own row aside, rather than widening every row. */
 #define WIDEST_COLUMN 48
 
+static bool is_name(const struct cell *cell)
+{
+	return cell->kind == CELL_NAME || cell->kind == CELL_CHAIN || cell->kind == CELL_BRANCH;
+}
+
 static bool is_text(const struct cell *cell)
 {
-	return cell->kind == CELL_WORD || cell->kind == CELL_NAME;
+	return cell->kind == CELL_WORD || is_name(cell);
+}
+
+static void put_indent(struct buffer *out, const struct cell *cell, bool markdown)
+{
+	for (uint32_t level = 1; level <= cell->indent; level++) {
+		if (cell->kind == CELL_NAME)
+			buffer_put_string(out, markdown ? "&emsp;" : "  ");
+		else if (cell->kind == CELL_BRANCH && level == cell->indent)
+			buffer_put_string(out, markdown ? "+&ensp;" : "+ ");
+		else
+			buffer_put_string(out, markdown ? "&#124;&ensp;" : "| ");
+	}
 }
 
 static void put_fixed(struct buffer *out, double value, unsigned decimals, bool with_plus)
@@ -52,7 +69,9 @@ static void put_cell(struct buffer *out, const struct cell *cell)
 		break;
 	case CELL_WORD:
 	case CELL_NAME:
-		buffer_fill(out, ' ', 2 * cell->indent);
+	case CELL_CHAIN:
+	case CELL_BRANCH:
+		put_indent(out, cell, false);
 		text_escaped(out, span_of_string(cell->text));
 		break;
 	}
@@ -147,9 +166,8 @@ void markdown_put_code(struct buffer *out, const char *text)
 static void put_markdown_cell(struct buffer *out, const struct cell *cell)
 {
 	buffer_put_string(out, "| ");
-	for (uint32_t i = 0; i < cell->indent; i++)
-		buffer_put_string(out, "&emsp;");
-	if (cell->kind == CELL_NAME)
+	put_indent(out, cell, true);
+	if (is_name(cell))
 		markdown_put_code(out, cell->text);
 	else
 		put_cell(out, cell);
@@ -195,20 +213,24 @@ static void put_json_member(struct buffer *out, const struct cell *cell)
 	buffer_put_byte(out, ',');
 }
 
+void table_put_json_row(struct buffer *out, const struct table *table, size_t row)
+{
+	size_t columns = table_column_count(table);
+	const struct cell *cells = table->cells.items + row * columns;
+
+	buffer_put_byte(out, '{');
+	for (size_t i = 0; i < columns; i++) {
+		if (cells[i].key)
+			put_json_member(out, &cells[i]);
+	}
+	json_close(out, '}');
+}
+
 void table_put_json(struct buffer *out, const struct table *table)
 {
-	size_t rows = table->row_count, columns = table_column_count(table);
-
 	buffer_put_byte(out, '[');
-	for (size_t row = 0; row < rows; row++) {
-		const struct cell *cells = table->cells.items + row * columns;
-
-		buffer_put_byte(out, '{');
-		for (size_t i = 0; i < columns; i++) {
-			if (cells[i].key)
-				put_json_member(out, &cells[i]);
-		}
-		json_close(out, '}');
+	for (size_t row = 0; row < table->row_count; row++) {
+		table_put_json_row(out, table, row);
 		buffer_put_byte(out, ',');
 	}
 	json_close(out, ']');

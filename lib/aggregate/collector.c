@@ -87,6 +87,31 @@ static char *name_of_sum(const struct session *session, const struct event *even
 	return NULL;
 }
 
+static struct profile_run *last_run(struct profile_event *totals)
+{
+	return totals->runs.count ? &totals->runs.items[totals->runs.count - 1] : NULL;
+}
+
+/* Until end_runs(), a run's period is that of all the earlier ones. */
+static void begin_run(struct profile_event *totals, uint32_t stream)
+{
+	if (!totals->runs.count || last_run(totals)->stream != stream)
+		vector_push(&totals->runs,
+			    (struct profile_run){stream, .period = totals->sum.period});
+}
+
+static void end_runs(profile_events *events, uint32_t stream)
+{
+	vector_for_each(totals, events) {
+		struct profile_run *run = last_run(*totals);
+
+		if (run && run->stream == stream) {
+			run->stack_end = (*totals)->weights.count;
+			run->period = (*totals)->sum.period - run->period;
+		}
+	}
+}
+
 static void init_event(struct consumer *consumer, const struct event *event, void *memory)
 {
 	struct collector *collector = collector_of(consumer);
@@ -103,6 +128,8 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	state->expand_inlines = has_stacks || collector->options.inlines_without_stacks;
 	state->is_part_of_sum = sum;
 	free(sum);
+	if (collector->profile->options.origin_fields & ORIGIN_RUN)
+		begin_run(state->totals, session->stream_number);
 	free(name);
 }
 
@@ -112,10 +139,12 @@ static uint32_t origin_of(struct collector *collector, const struct step *step)
 	const struct sample *sample = &step->sample;
 	struct cached_origin *cached = &collector->origins[(uint32_t)sample->tid % ORIGIN_SLOTS];
 	unsigned fields = profile->options.origin_fields;
-	struct sample_origin origin = {.comm = cached->origin.comm,
-				       .pid = fields & ORIGIN_PID ? sample->pid : 0,
-				       .tid = fields & ORIGIN_TID ? sample->tid : 0,
-				       .cpu = fields & ORIGIN_CPU ? sample->cpu : 0};
+	struct sample_origin origin = {
+		.comm = cached->origin.comm,
+		.pid = fields & ORIGIN_PID ? sample->pid : 0,
+		.tid = fields & ORIGIN_TID ? sample->tid : 0,
+		.cpu = fields & ORIGIN_CPU ? sample->cpu : 0,
+		.run = fields & ORIGIN_RUN ? collector->session->stream_number : 0};
 
 	if (likely(cached->comm_version == step->thread->comm_version + 1 &&
 		   !memcmp(&origin, &cached->origin, sizeof(origin))))
@@ -263,7 +292,12 @@ static void add_readings(struct consumer *consumer, const struct step *step)
 		if (!totals->has_readings && event->unit && *event->unit)
 			totals->unit = string_copy(event->unit);
 		totals->has_readings = true;
-		totals->reading += scaled_advance(&joined) * (totals->unit ? event->scale : 1);
+
+		double advance = scaled_advance(&joined) * (totals->unit ? event->scale : 1);
+
+		totals->reading += advance;
+		if (totals->runs.count)
+			last_run(totals)->reading += advance;
 		totals->time_enabled += (double)joined.time_enabled;
 		totals->time_running += (double)joined.time_running;
 	}
@@ -304,6 +338,7 @@ static void end_stream(struct consumer *consumer)
 	struct collector *collector = collector_of(consumer);
 
 	(void)collector_profile(collector);
+	end_runs(collector->events, collector->session->stream_number);
 	if (collector->events == &collector->profile->events)
 		collector->profile->duration_ns += collector->last_time - collector->first_time;
 	collector->first_time = collector->last_time = 0;
@@ -332,11 +367,13 @@ static void finish(struct consumer *consumer)
 {
 	const struct collector_options *options = &collector_of(consumer)->options;
 	struct profile *profile = collector_of(consumer)->profile;
-	bool is_empty = !profile->events.count || (options->baseline && !profile->baseline.count);
+	bool is_empty =
+		!profile->events.count || (options->baseline.count && !profile->baseline.count);
 
 	/* If only some of the inputs were unreadable, there is still something to show. */
 	if (!(is_empty && diag_status() == STATUS_FAILED) &&
-	    (!options->baseline || profile_check_comparable(profile))) {
+	    (!options->baseline.count ||
+	     profile_check_comparable(profile, options->shows_readings))) {
 		if (!options->shows_readings)
 			profile_warn_if_only_readings(profile);
 		options->write(consumer->output, profile, options->context);
@@ -365,6 +402,7 @@ static struct consumer *create(struct session *session, const struct collector_o
 	collector->events = events;
 	collector->lookup = (options->profile.locations.addresses ? 0 : LOOKUP_FUNCTIONS) |
 			    (options->profile.locations.lines ? LOOKUP_LINES : 0) |
+			    (options->profile.locations.split_unknown ? LOOKUP_SPLIT_UNKNOWN : 0) |
 			    (inlines ? LOOKUP_INLINES : 0);
 	collector->locations.locations = &profile->locations;
 	return &collector->consumer;
@@ -376,9 +414,9 @@ struct consumer *collector_create(struct session *session, struct output *output
 	struct profile *profile = profile_create(&options->profile);
 	struct consumer *consumer = create(session, options, profile, &profile->events);
 
-	if (options->baseline) {
-		char *paths[] = {(char *)options->baseline};
-		struct reader *reader = reader_create(paths, 1);
+	if (options->baseline.count) {
+		struct reader *reader =
+			reader_create(options->baseline.items, options->baseline.count);
 		struct session *baseline = session_create(reader, session->options);
 
 		session_run(baseline, create(baseline, options, profile, &profile->baseline));

@@ -6,13 +6,14 @@
 #pragma once
 
 #include "aggregate/profile.h"
+#include "base/strlist.h"
 #include "session/session.h"
 
 struct collector;
 
 struct collector_options {
 	struct profile_options profile;
-	const char *baseline;        /* a recording that is read first, in the same way; or NULL */
+	strlist baseline; /* recordings that are read first, in the same way; may be empty */
 	bool inlines_without_stacks; /* a sample that has only its ip gets inline frames too */
 	bool shows_readings;         /* otherwise, warn of an input that has only stat readings */
 

@@ -21,7 +21,7 @@ static struct frame_name name_of_function(const struct locations *locations, uin
 							       : string_at(locations, dso->name),
 				   .kind = dso->in_kernel ? FRAME_KERNEL : FRAME_USER};
 
-	if (function->name == STRING_UNKNOWN)
+	if (function->name == STRING_UNKNOWN || function->unnamed)
 		entry.kind = FRAME_UNKNOWN;
 	else if (function->inlined)
 		entry.kind = FRAME_INLINED;

@@ -128,13 +128,14 @@ static uint32_t add_location(struct locations *locations, const struct place *pl
 	for (uint32_t i = 0; i < inline_count; i++) {
 		uint32_t name = add_function_name(locations, place->inlines[i].function);
 
-		put_frame(locations, (struct function){name, dso, true}, place->inlines[i].source);
+		put_frame(locations, (struct function){name, dso, true, false},
+			  place->inlines[i].source);
 	}
 
 	uint32_t name = add_function_name(locations, place->symbol);
 
 	add_aliases(locations, place, name);
-	put_frame(locations, (struct function){name, dso, false},
+	put_frame(locations, (struct function){name, dso, false, place->is_unnamed},
 		  expand_inlines ? place->source : place_innermost_line(place));
 	return intern_add(&locations->table, buffer_span(&locations->scratch));
 }

@@ -15,11 +15,12 @@
 #define STRING_UNKNOWN 0
 
 struct location_options {
-	bool lines;       /* tell source lines apart */
-	bool start_lines; /* with `lines`: keep each function's first line too */
-	bool addresses;   /* tell addresses apart */
-	bool join_clones; /* count f.cold, f.isra.0 and the like as f, since builds differ in them
-			   */
+	bool lines;         /* tell source lines apart */
+	bool start_lines;   /* with `lines`: keep each function's first line too */
+	bool addresses;     /* tell addresses apart */
+	bool split_unknown; /* see LOOKUP_SPLIT_UNKNOWN */
+	bool join_clones;   /* count f.cold, f.isra.0 and the like as f, since builds differ in them
+			     */
 };
 
 /* `path` and `name` are strings' numbers. */
@@ -31,7 +32,7 @@ struct profile_dso {
 
 struct function {
 	uint32_t name, dso;
-	uint32_t inlined; /* a flag, as wide as the rest so that the key has no padding */
+	uint16_t inlined, unnamed; /* flags, so wide that the key has no padding */
 };
 
 /* A function and a line in it. `file` is a path and `file_name` its basename, as strings' numbers.

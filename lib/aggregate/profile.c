@@ -11,6 +11,7 @@ void profile_options_add(struct profile_options *options, const struct profile_o
 	options->locations.lines |= more->locations.lines;
 	options->locations.addresses |= more->locations.addresses;
 	options->locations.join_clones |= more->locations.join_clones;
+	options->locations.split_unknown |= more->locations.split_unknown;
 	options->origin_fields |= more->origin_fields;
 }
 
@@ -30,6 +31,7 @@ static void free_events(profile_events *events)
 		free((*event)->unit);
 		intern_free(&(*event)->stacks);
 		vector_free(&(*event)->weights);
+		vector_free(&(*event)->runs);
 		free(*event);
 	}
 	vector_free(events);
@@ -80,7 +82,7 @@ const struct profile_event *profile_baseline_of(const struct profile *profile,
 	vector_for_each(entry, &profile->baseline) {
 		const struct profile_event *other = *entry;
 
-		if (!other->sum.period)
+		if (!other->sum.period && !both_have_readings(event, other))
 			continue;
 		if (!strcmp(other->name, event->name))
 			return other;
@@ -100,12 +102,15 @@ static const char *sampled_names(struct buffer *text, const profile_events *even
 	return text->size ? buffer_string(text) : "no samples";
 }
 
-bool profile_check_comparable(const struct profile *profile)
+bool profile_check_comparable(const struct profile *profile, bool or_readings)
 {
 	struct buffer ours = {0}, theirs = {0};
 
 	vector_for_each(event, &profile->events) {
-		if ((*event)->sum.period && profile_baseline_of(profile, *event))
+		const struct profile_event *other = profile_baseline_of(profile, *event);
+
+		if (other && (((*event)->sum.period && other->sum.period) ||
+			      (or_readings && both_have_readings(*event, other))))
 			return true;
 	}
 	diag_fail("nothing to compare: the input has %s and the baseline has %s; "

@@ -17,6 +17,7 @@ enum origin_field {
 	ORIGIN_PID = 1,
 	ORIGIN_TID = 2,
 	ORIGIN_CPU = 4,
+	ORIGIN_RUN = 8, /* keeps the streams apart, as repeated runs of one experiment */
 };
 
 /* What a profile tells apart. Each detail costs memory and time, so outputs ask for their own. */
@@ -34,6 +35,7 @@ struct weight {
 struct sample_origin {
 	uint32_t comm;         /* a string's number */
 	int32_t pid, tid, cpu; /* each 0 unless it is in `origin_fields` */
+	uint32_t run;          /* likewise; the stream's number */
 };
 
 struct profile_stack {
@@ -43,6 +45,14 @@ struct profile_stack {
 
 struct profile_loss {
 	uint64_t samples, throttles, throttled_ns;
+};
+
+/* An event in one stream. Its stacks are those from the previous run's `stack_end` to its own. */
+struct profile_run {
+	uint32_t stream;
+	size_t stack_end;
+	uint64_t period;
+	double reading;
 };
 
 struct profile_event {
@@ -59,6 +69,7 @@ struct profile_event {
 	char *unit;                        /* or NULL */
 	struct intern stacks;              /* of struct profile_stack */
 	VECTOR(struct weight) weights;     /* by stack number */
+	VECTOR(struct profile_run) runs;   /* only with ORIGIN_RUN */
 };
 
 typedef VECTOR(struct profile_event *) profile_events;
@@ -81,8 +92,8 @@ struct profile_event *profile_event_named(profile_events *events, const char *na
 /* The baseline's event of the same name, or else of one that differs only in modifiers; or NULL. */
 const struct profile_event *profile_baseline_of(const struct profile *profile,
 						const struct profile_event *event);
-/* Reports a failure unless some event has samples on both sides. */
-bool profile_check_comparable(const struct profile *profile);
+/* Reports a failure unless some event has samples on both sides, or readings if those will do. */
+bool profile_check_comparable(const struct profile *profile, bool or_readings);
 /* Warns if all that the input held is counter readings, which have no stacks. */
 void profile_warn_if_only_readings(const struct profile *profile);
 /* Appends "; " and a clause for each of lost samples, throttling and cut stacks, if there were any.
@@ -125,6 +136,18 @@ static inline void weight_add(struct weight *sum, struct weight part)
 	sum->samples += part.samples;
 	sum->period += part.period;
 	sum->period_squares += part.period_squares;
+}
+
+static inline bool both_have_readings(const struct profile_event *a, const struct profile_event *b)
+{
+	return a->has_readings && b->has_readings && !profile_never_counted(a) &&
+	       !profile_never_counted(b);
+}
+
+/* What the event's periods must be multiplied by to make up for its lost samples. */
+static inline double profile_loss_factor(const struct profile_event *event)
+{
+	return 1 + (double)event->loss.samples / (double)max_u64(event->sum.samples, 1);
 }
 
 static inline double percent_of(uint64_t part, uint64_t whole)

@@ -3,6 +3,7 @@
  * A line's self weight is from samples taken on it. Its total adds those in what it calls.
  */
 #include "base/source_files.h"
+#include "report/symbol_set.h"
 #include "report/views.h"
 
 #define LONGEST_LINE 200
@@ -44,7 +45,7 @@ static int compare_lines(const void *left, const void *right, void *locations)
 
 /* Returns the total period of the samples that have the symbol in their stack. */
 static uint64_t count_lines(struct rows *rows, const struct profile *profile,
-			    const struct profile_event *event, uint32_t symbol)
+			    const struct profile_event *event, const struct symbol_set *symbols)
 {
 	frame_list frames = {0};
 	uint64_t period = 0;
@@ -59,7 +60,7 @@ static uint64_t count_lines(struct rows *rows, const struct profile *profile,
 			const struct profile_frame *frame = frames.items[i];
 			uint64_t values[VALUE_COUNT] = {frame->file, frame->line, frame->file_name};
 
-			if (function_at(&profile->locations, frame->function)->name != symbol)
+			if (!symbol_set_has(symbols, frame))
 				continue;
 			rows_add_frame(rows, span_of(values, sizeof(values)), SIDE_INPUT, weight,
 				       i == 0);
@@ -75,10 +76,10 @@ void annotate_fill(struct table *table, const struct profile *profile,
 		   const struct profile_event *event, const struct view_options *options)
 {
 	const struct locations *locations = &profile->locations;
-	uint32_t symbol = locations_find_name(locations, options->argument);
+	struct symbol_set symbols = symbol_set_find(locations, options->argument);
 	struct rows rows = {0};
 	struct source_files sources = {0};
-	uint64_t whole = count_lines(&rows, profile, event, symbol);
+	uint64_t whole = count_lines(&rows, profile, event, &symbols);
 
 	if (rows.list.count)
 		qsort_r(rows.list.items, rows.list.count, sizeof(struct row), compare_lines,
@@ -95,8 +96,10 @@ void annotate_fill(struct table *table, const struct profile *profile,
 			   percent_of(row->total->period, whole));
 		if (!options->hide_samples)
 			table_count(table, "samples", "Samples", row->self->samples);
-		table_count(table, "period", NULL, row->self->period);
-		table_count(table, "total_period", NULL, row->total->period);
+		view_put_period(table, event, options, "period", "Self time", "Self count",
+				row->self->period);
+		view_put_period(table, event, options, "total_period", "Total time", "Total count",
+				row->total->period);
 		table_name(table, "srcline", "Line",
 			   table_source_line(table, locations, (uint32_t)values[VALUE_FILE_NAME],
 					     line));
@@ -106,11 +109,12 @@ void annotate_fill(struct table *table, const struct profile *profile,
 			   display_line(table, source_files_line(&sources, path, line)));
 		table->row_count++;
 	}
+	symbol_set_free(&symbols);
 	source_files_free(&sources);
 	rows_free(&rows);
 }
 
 bool annotate_check(const struct profile *profile, const struct view_options *options)
 {
-	return view_check_symbol(profile, options->argument, true);
+	return symbol_check(profile, options->argument, true);
 }

@@ -10,30 +10,47 @@ void rows_add_frame(struct rows *rows, struct span values, enum side side, struc
 	struct row *row = &rows->list.items[number];
 
 	row->values = (const uint64_t *)rows->numbers.keys.items[number].data;
+	row->number = number;
 	if (is_innermost)
 		weight_add(&row->self[side], weight);
-	if (row->last_stack != rows->stacks_seen)
+	if (row->last_stack != rows->stacks_seen) {
 		weight_add(&row->total[side], weight);
+		row->cut_period[side] += rows->stack_is_cut ? weight.period : 0;
+	}
 	row->last_stack = rows->stacks_seen;
 }
 
 void rows_add(struct rows *rows, const struct profile_event *event, enum side side)
+{
+	rows_add_range(rows, event, side, 0, event->weights.count);
+}
+
+void rows_add_range(struct rows *rows, const struct profile_event *event, enum side side,
+		    size_t first, size_t end)
 {
 	const struct locations *locations = &rows->profile->locations;
 	const struct sort_order *order = rows->order;
 	frame_list frames = {0};
 	uint64_t values[MAX_SORT_KEYS];
 
-	for (size_t number = 0; number < event->weights.count; number++) {
+	for (size_t number = first; number < end; number++) {
 		const struct sample_origin *origin =
 			origin_at(rows->profile, stack_at(event, number)->origin);
+		struct weight weight = event->weights.items[number];
+		bool is_innermost = true;
 
 		stack_frames(rows->profile, event, number, &frames);
 		rows->stacks_seen++;
+		rows->stack_is_cut = stack_at(event, number)->cut;
+		rows->cut_period[side] += rows->stack_is_cut ? weight.period : 0;
 		for (size_t i = 0; i < frames.count; i++) {
+			if (rows->skips_inlined &&
+			    function_at(locations, frames.items[i]->function)->inlined)
+				continue;
 			sort_order_values(order, locations, origin, frames.items[i], values);
 			rows_add_frame(rows, span_of(values, order->count * sizeof(*values)), side,
-				       event->weights.items[number], i == 0);
+				       weight, is_innermost);
+			is_innermost = false;
 		}
 	}
 	vector_free(&frames);

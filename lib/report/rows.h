@@ -17,20 +17,28 @@ enum side {
 struct row {
 	const uint64_t *values;          /* one for each sort key */
 	struct weight self[2], total[2]; /* by side */
+	uint64_t cut_period[2];          /* the part of `total` that is from cut stacks */
+	uint32_t number;                 /* its index until the rows are sorted */
 	size_t last_stack;               /* `stacks_seen` when `total` was last added to */
 	double rank, second_rank;        /* set by the view, for rows_sort() */
 };
 
-/* The caller sets the first two members. The rest starts zeroed. */
+/* The caller sets the first three members. The rest starts zeroed. */
 struct rows {
 	const struct profile *profile;
 	const struct sort_order *order;
+	bool skips_inlined; /* inline frames count toward the function that holds them */
 	VECTOR(struct row) list;
 	struct intern numbers;
 	size_t stacks_seen;
+	bool stack_is_cut;
+	uint64_t cut_period[2]; /* of all cut stacks, by side */
 };
 
 void rows_add(struct rows *rows, const struct profile_event *event, enum side side);
+/* The same for the stacks with numbers from `first` up to `end`. */
+void rows_add_range(struct rows *rows, const struct profile_event *event, enum side side,
+		    size_t first, size_t end);
 /* For a view with values of its own: adds a frame. Increase `stacks_seen` before each stack. */
 void rows_add_frame(struct rows *rows, struct span values, enum side side, struct weight weight,
 		    bool is_innermost);

@@ -55,3 +55,17 @@ double margin_of_error(struct share a, struct share b, double critical_value)
 	/* Half a step is Yates's correction: a share moves by whole samples. */
 	return 100 * (critical_value * sqrt(fmax(variance, 0)) + step / 2);
 }
+
+/* The samples that fall in a part are counted as a Poisson process would give them. */
+double margin_of_amounts(struct share a, double scale_a, struct share b, double scale_b,
+			 double critical_value)
+{
+	double step_a = scale_a * a.whole.period_squares / (double)a.whole.period;
+	double step_b = scale_b * b.whole.period_squares / (double)b.whole.period;
+	double amounts = scale_a * (double)a.part.period + scale_b * (double)b.part.period;
+	double variance = fmax(amounts / 2 * (step_a + step_b),
+			       scale_a * scale_a * a.part.period_squares +
+				       scale_b * scale_b * b.part.period_squares);
+
+	return critical_value * sqrt(variance) + (step_a + step_b) / 2;
+}

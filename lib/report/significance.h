@@ -20,3 +20,6 @@ struct share {
 double critical_value_for(size_t tests);
 /* In percentage points. */
 double margin_of_error(struct share a, struct share b, double critical_value);
+/* The same for the parts' periods rather than their shares, each multiplied by its scale. */
+double margin_of_amounts(struct share a, double scale_a, struct share b, double scale_b,
+			 double critical_value);

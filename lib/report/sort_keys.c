@@ -13,9 +13,10 @@ static const struct sort_key sort_keys[] = {
 	{"pid", "PID", SORT_ID, VALUE(pid), .needs.origin_fields = ORIGIN_PID},
 	{"tid", "TID", SORT_ID, VALUE(tid), .needs.origin_fields = ORIGIN_TID},
 	{"cpu", "CPU", SORT_ID, VALUE(cpu), .needs.origin_fields = ORIGIN_CPU},
-	{"dso", "Object", SORT_STRING, VALUE(dso)},
-	{"sym", "Symbol", SORT_STRING, VALUE(sym), .alias = "symbol"},
-	{"srcline", "Line", SORT_SOURCE_LINE, VALUE(srcline), .needs.locations.lines = true},
+	{"dso", "Object", SORT_STRING, VALUE(dso), .of_frame = true},
+	{"sym", "Symbol", SORT_STRING, VALUE(sym), .of_frame = true, .alias = "symbol"},
+	{"srcline", "Line", SORT_SOURCE_LINE, VALUE(srcline), .of_frame = true,
+	 .needs.locations.lines = true},
 };
 
 _Static_assert(ARRAY_SIZE(sort_keys) <= MAX_SORT_KEYS, "a sort order must have room for every key");
@@ -37,6 +38,45 @@ void sort_order_values(const struct sort_order *order, const struct locations *l
 
 	for (size_t i = 0; i < order->count; i++)
 		memcpy(&values[i], (const char *)&all + order->keys[i]->offset, sizeof(*values));
+}
+
+size_t sort_order_position(const struct sort_order *order, const char *name)
+{
+	size_t position = 0;
+
+	while (position < order->count && strcmp(order->keys[position]->name, name) != 0)
+		position++;
+	return position;
+}
+
+size_t sort_order_unnamed_thread(const struct sort_order *order)
+{
+	size_t tid = sort_order_position(order, "tid");
+
+	if (sort_order_position(order, "comm") < order->count)
+		return order->count;
+	return tid < order->count ? tid : sort_order_position(order, "pid");
+}
+
+void sort_order_describe_origin(const struct sort_order *order, const struct locations *locations,
+				const struct sample_origin *origin, struct buffer *out)
+{
+	uint64_t values[MAX_SORT_KEYS];
+
+	sort_order_values(order, locations, origin, &(struct profile_frame){0}, values);
+	if (sort_order_unnamed_thread(order) < order->count)
+		buffer_put_string(out, string_at(locations, origin->comm));
+	for (size_t i = 0; i < order->count; i++) {
+		const struct sort_key *key = order->keys[i];
+
+		if (key->of_frame)
+			continue;
+		buffer_put_string(out, out->size ? " " : "");
+		if (key->type == SORT_STRING)
+			buffer_put_string(out, string_at(locations, (uint32_t)values[i]));
+		else
+			text_format(out, "%s %lld", key->name, (long long)values[i]);
+	}
 }
 
 const char *sort_key_names(const char *prefix)

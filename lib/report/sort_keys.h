@@ -21,6 +21,7 @@ struct sort_key {
 	size_t offset; /* in struct frame_values */
 	struct profile_options needs;
 	const char *alias; /* or NULL */
+	bool of_frame;     /* rather than of the whole sample */
 };
 
 /* The user's choice, without repeats. */
@@ -35,5 +36,12 @@ const char *sort_order_parse(struct sort_order *order, const char *list);
 void sort_order_values(const struct sort_order *order, const struct locations *locations,
 		       const struct sample_origin *origin, const struct profile_frame *frame,
 		       uint64_t *values);
+/* The index of the key with that name, or `order->count`. */
+size_t sort_order_position(const struct sort_order *order, const char *name);
+/* The index of tid or else pid, if the order has no comm to name it; or `order->count`. */
+size_t sort_order_unnamed_thread(const struct sort_order *order);
+/* Appends the values of the keys that are not of a frame, as in "postgres tid 812". */
+void sort_order_describe_origin(const struct sort_order *order, const struct locations *locations,
+				const struct sample_origin *origin, struct buffer *out);
 /* `prefix` and then the names of all keys, for --help. Valid until the next call. */
 const char *sort_key_names(const char *prefix);

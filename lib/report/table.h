@@ -17,6 +17,12 @@ enum cell_kind {
 	CELL_ID,       /* signed */
 	CELL_WORD,     /* our own text */
 	CELL_NAME,     /* text from a recording */
+	/*
+	 * Names in a tree too deep to indent at every level. An only child stays below its parent,
+	 * and `indent` counts just the branches, which lines mark.
+	 */
+	CELL_CHAIN,
+	CELL_BRANCH,
 };
 
 struct cell {
@@ -61,12 +67,18 @@ static inline void table_name(struct table *table, const char *key, const char *
 	vector_push(&table->cells, (struct cell){key, title, CELL_NAME, .text = text});
 }
 
+/* A copy that lasts as long as the table. */
+static inline const char *table_keep(struct table *table, const char *text)
+{
+	return arena_copy(&table->texts, span_of_string(text));
+}
+
 /* Returns "FILE:LINE", or "[unknown]". `file` is a string's number. The table owns the result. */
 static inline const char *table_source_line(struct table *table, const struct locations *locations,
 					    uint32_t file, uint32_t line)
 {
 	char *text = string_format(file ? "%s:%u" : "%s", string_at(locations, file), line);
-	const char *kept = arena_copy(&table->texts, span_of_string(text));
+	const char *kept = table_keep(table, text);
 
 	free(text);
 	return kept;

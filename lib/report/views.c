@@ -1,60 +1,47 @@
 #include "report/views.h"
 
 #include "base/diag.h"
-#include "base/text.h"
-
-#define SUGGESTIONS 3
 
 const struct view views[] = {
 	{.fill = hottest_fill},
+	{"tree", NULL, "show the call tree from the top down", tree_fill, view_check_stacks,
+	 .default_percent_limit = 1, .needs_stacks = true, .splits_unknown = true},
 	{"callers", "SYMBOL", "show who calls SYMBOL", callers_fill, callers_check,
 	 .heading = "Callers of", .needs_stacks = true},
+	{"callees", "SYMBOL", "show what SYMBOL calls", callees_fill, callers_check,
+	 .heading = "Callees of", .needs_stacks = true, .splits_unknown = true},
 	{"annotate", "SYMBOL", "show SYMBOL by source line", annotate_fill, annotate_check,
 	 .heading = "Lines of", .needs.locations.lines = true},
-	{"baseline", "FILE", "compare with this recording, by name", diff_fill, diff_check,
-	 .default_order = "sym", .needs.locations.join_clones = true, .has_baseline = true},
+	{"baseline", "FILE",
+	 "compare with these recordings: a file, folder or glob; may be repeated", diff_fill,
+	 diff_check, .fill_total = diff_total_fill, .default_order = "sym",
+	 .needs.locations.join_clones = true, .needs.origin_fields = ORIGIN_RUN,
+	 .has_baseline = true},
 	{0},
 };
 
-static void report_missing_symbol(const struct locations *locations, const char *symbol)
+bool view_check_stacks(const struct profile *profile, const struct view_options *options)
 {
-	struct buffer hint = {0};
-	unsigned found = 0;
-
-	for (uint32_t i = 0; i < locations->functions.keys.count && found < SUGGESTIONS; i++) {
-		const char *name = string_at(locations, function_at(locations, i)->name);
-
-		if (strcasestr(name, symbol))
-			text_format(&hint, "%s%.200s", found++ ? " or " : "did you mean ", name);
+	(void)options;
+	vector_for_each(event, &profile->events) {
+		if ((*event)->has_call_chains)
+			return true;
 	}
-	diag_fail("no sample is in a function named %s; %s%s", symbol,
-		  found ? buffer_string(&hint)
-			: "see the names with --sort sym, and add --inline for inlined ones",
-		  found ? "?" : "");
-	buffer_free(&hint);
+	if (!profile->events.count)
+		return true;
+	diag_fail("the recording has no call chains, so callers are unknown; record with -g");
+	return false;
 }
 
-bool view_check_symbol(const struct profile *profile, const char *symbol, bool needs_line)
+void view_put_period(struct table *table, const struct profile_event *event,
+		     const struct view_options *options, const char *key, const char *time_title,
+		     const char *count_title, uint64_t period)
 {
-	const struct locations *locations = &profile->locations;
-	uint32_t name = locations_find_name(locations, symbol);
-	bool found = false;
-
-	for (uint32_t i = 0; i < locations->table.keys.count; i++) {
-		const struct location *location = location_at(locations, i);
-
-		for (uint32_t j = 0; j < location->frame_count; j++) {
-			if (function_at(locations, location->frames[j].function)->name != name)
-				continue;
-			if (!needs_line || location->frames[j].file)
-				return true;
-			found = true;
-		}
-	}
-	if (found)
-		diag_fail("%s has no source lines; build it with -g, or install its debug file",
-			  symbol);
+	/* --live decays the periods, so they are no longer amounts of anything. */
+	if (!options->absolute || options->hide_samples)
+		table_count(table, key, NULL, period);
+	else if (event->in_nanoseconds)
+		table_duration(table, key, time_title, period);
 	else
-		report_missing_symbol(locations, symbol);
-	return false;
+		table_count(table, key, count_title, period);
 }

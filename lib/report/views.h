@@ -9,17 +9,23 @@
 #include "report/rows.h"
 
 #define DEFAULT_SORT_ORDER "comm,dso,sym"
+/* Lets a growth of exactly the limit pass, despite rounding errors. */
+#define ROUNDING_POINTS 1e-9
 
 struct view_options {
-	const char *argument; /* of the view's own option: a symbol, or the baseline's path */
+	const char *argument; /* of the view's own option, such as a symbol */
 	struct sort_order order;
 	bool by_total;        /* --children */
 	bool hide_total;      /* --no-children: stacks are not read */
 	bool hide_samples;    /* --live decays the periods, so the counts would not match them */
 	double percent_limit; /* leave out smaller rows */
-	uint64_t depth;       /* levels of callers */
-	bool has_fail_over;
-	double fail_over; /* in percentage points */
+	uint64_t depth;       /* levels of calls; 0 for the view's default */
+	bool absolute;        /* show periods, as times if they are, and compare those */
+	bool thread_names;    /* show the name beside a tid or pid */
+	bool allows_inlining; /* the profile has inline frames only to explain a row's growth */
+	bool has_fail_over, has_fail_total;
+	double fail_over;  /* in percentage points */
+	double fail_total; /* in percent */
 };
 
 /* Fills a zeroed table. */
@@ -32,18 +38,27 @@ struct view {
 	const char *option, *argument, *help; /* as in struct cli_option */
 	view_fill *fill;
 	view_check *check;         /* or NULL */
+	view_fill *fill_total;     /* or NULL; at most one row, printed above the table */
 	const char *heading;       /* printed before the argument, above each table; or NULL */
 	const char *default_order; /* or NULL for DEFAULT_SORT_ORDER */
+	double default_percent_limit;
 	struct profile_options needs;
-	bool needs_stacks; /* despite --no-children */
-	bool has_baseline; /* the argument is a recording to compare with */
+	bool splits_unknown; /* by default */
+	bool needs_stacks;   /* despite --no-children */
+	bool has_baseline;   /* the argument is a recording to compare with */
 };
 
 /* The first is the default, and has no option. An entry without `fill` ends the table. */
 extern const struct view views[];
 
-view_fill hottest_fill, callers_fill, annotate_fill, diff_fill;
+view_fill hottest_fill, tree_fill, callers_fill, callees_fill, annotate_fill, diff_fill,
+	diff_total_fill;
 view_check callers_check, annotate_check, diff_check;
 
-/* Reports a failure unless some sample is in that function, and has a source line if needed. */
-bool view_check_symbol(const struct profile *profile, const char *symbol, bool needs_line);
+/* For a view that needs call chains. */
+view_check view_check_stacks;
+/* Adds a cell that JSON always has, and that people see with --absolute. */
+void view_put_period(struct table *table, const struct profile_event *event,
+		     const struct view_options *options, const char *key, const char *time_title,
+		     const char *count_title, uint64_t period);
+const char *diff_verdict(double change, double noise, bool over_limit);

@@ -50,6 +50,11 @@ static inline const struct stack *limited_stack(struct session *session, unsigne
 	const struct stack *whole = session_whole_stack(
 		session, lookup | (options->inlines ? LOOKUP_INLINES : 0), from_ip);
 
+	if (unlikely(options->hide_kernel) && whole->kernel_count < whole->count) {
+		*stack = (struct stack){whole->frames + whole->kernel_count,
+					whole->count - whole->kernel_count, 0, whole->cut};
+		whole = stack;
+	}
 	if (likely(!options->max_stack || whole->count <= options->max_stack))
 		return whole;
 	/* It is the user's limit that ends this stack, not the end of the dump. */

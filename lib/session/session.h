@@ -23,6 +23,7 @@ struct session_options {
 	struct selection select;
 	bool inlines;       /* stacks have their inline frames */
 	bool ip_only;       /* -G: a stack is just the sampled address */
+	bool hide_kernel;   /* a stack that reaches user space starts there */
 	uint64_t max_stack; /* keep this many innermost frames; 0 for all */
 	/*
 	 * For filters, which pass records on: each record comes exactly once, and the last stage of

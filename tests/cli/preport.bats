@@ -175,13 +175,13 @@ shares() {
 
 @test "a gate never passes for want of something to compare" {
 	known
-	generate <<<'Profile().write("empty.pipe"); Profile(["cycles"]).add("f").write("other.pipe")'
+	generate <<<'Profile().write("empty.pipe"); Profile(["cycles"]).add("f", 20).write("other.pipe")'
 	for pair in "empty known" "known empty" "other known" "missing known"; do
 		run -1 preport --baseline "${pair% *}.pipe" --fail-over 5 "${pair#* }.pipe"
 	done
 	head -c -4 known.pipe >cut.pipe
 	run -3 preport --baseline cut.pipe --fail-over 5 known.pipe
-	generate <<<'Profile(["cycles:u"]).add("f").write("user.pipe")'
+	generate <<<'Profile(["cycles:u"]).add("f", 20).write("user.pipe")'
 	run -0 preport --baseline user.pipe --fail-over 5 other.pipe
 }
 

@@ -6,6 +6,7 @@
 #include <cmocka.h>
 
 #include "report/significance.h"
+#include "report/spread.h"
 
 #define TRIALS 4000
 
@@ -55,6 +56,15 @@ static void critical_values_are_normal_quantiles(void **state)
 	assert_float_equal(critical_value_for(10), 3.7190, 1e-4);
 }
 
+static void critical_values_of_runs_are_student_quantiles(void **state)
+{
+	(void)state;
+	assert_float_equal(student_critical_value(3, 1), 31.821, 1e-3);
+	assert_float_equal(student_critical_value(4, 1), 6.965, 1e-3);
+	assert_float_equal(student_critical_value(7, 2), 4.032, 1e-3);
+	assert_float_equal(student_critical_value(10, 1), 2.896, 1e-3);
+}
+
 static void equal_workloads_seldom_alarm(void **state)
 {
 	static const struct workload pairs[][2] = {
@@ -81,6 +91,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(critical_values_are_normal_quantiles),
+		cmocka_unit_test(critical_values_of_runs_are_student_quantiles),
 		cmocka_unit_test(equal_workloads_seldom_alarm),
 		cmocka_unit_test(a_real_growth_alarms),
 	};
