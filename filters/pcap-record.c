@@ -122,8 +122,11 @@ static const struct cli_option options[] = {
 	{'B', "no-buildid", NULL, ignore_option, NULL, "no effect: there is no build-id pass"},
 	{'N', "no-buildid-cache", NULL, ignore_option, NULL, "no effect: no cache is filled"},
 
-	{'m', "mmap-pages", "PAGES", settings_parse_ring_size, &settings,
+	{'m', "mmap-pages", "PAGES[,AUX_PAGES]", settings_parse_ring_size, &settings,
 	 "size of each CPU's ring, in pages or as 8M"},
+	{'S', "snapshot", "[=OPTIONS]", settings_parse_snapshot, &settings,
+	 "keep the newest hardware trace; write on SIGUSR2"},
+	{0, "per-thread", FLAG(per_thread), "a ring for each thread; implies --no-inherit"},
 	{0, "buffer", "SIZE", cli_size, &settings.buffer_size,
 	 "hold SIZE while the reader stalls (default: 64M)"},
 	{0, "overwrite", FLAG(overwrite), "keep the newest events; write on SIGUSR2 and at exit"},

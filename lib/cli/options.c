@@ -195,8 +195,8 @@ static void apply(int code, int argc, char **argv)
 			cli_usage_error(
 				"-%s: no option can follow a number; give the others separately",
 				number);
-	} else if (!argument && argument_is_optional(option) && optind < argc &&
-		   argv[optind][0] != '-') {
+	} else if (!argument && argument_is_optional(option) && option->argument[1] != '=' &&
+		   optind < argc && argv[optind][0] != '-') {
 		argument = argv[optind++];
 	}
 

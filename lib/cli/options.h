@@ -15,8 +15,10 @@ typedef const char *cli_parser(void *target, const char *argument);
 struct cli_option {
 	/* May be 0. With CLI_DIGITS the option is a number, such as -19, which is its argument. */
 	char letter;
-	const char *name;     /* or NULL */
-	const char *argument; /* its name in --help; NULL for none, in [brackets] if optional */
+	const char *name; /* or NULL */
+	/* Its name in --help: NULL for none, [NAME] if optional, [=NAME] if it must also be
+	 * attached. */
+	const char *argument;
 	cli_parser *parse;
 	void *target;
 	const char *help; /* NULL ends the table */

@@ -3,7 +3,7 @@
 #include <sys/auxv.h>
 
 #include "base/diag.h"
-#include "evsel/evsel.h"
+#include "evsel/auxtrace.h"
 #include "evsel/probes.h"
 #include "evsel/topdown.h"
 #include "sys/perf_event.h"
@@ -184,7 +184,9 @@ static bool configure_sampler(struct evsel *evsel, const struct sampling *sampli
 	set_rate(evsel, sampling);
 	set_fields(evsel, sampling);
 	prevent_pebs_batches(attr);
-	return set_call_graph(evsel, sampling);
+	if (evsel->trace)
+		auxtrace_configure(evsel, sampling);
+	return evsel->trace || set_call_graph(evsel, sampling);
 }
 
 static void configure_counter(struct evsel *evsel)
@@ -269,7 +271,7 @@ static bool needs_dummy(const struct evlist *list, const struct sampling *sampli
 	    (!(first->attr.sample_type & PERF_SAMPLE_TIME) && count_timed(list)))
 		return true;
 	vector_for_each(evsel, &list->evsels) {
-		if (evsel->attr.inherit > first->attr.inherit)
+		if (evsel->trace || evsel->attr.inherit > first->attr.inherit)
 			return true;
 		if (first->cpus && (!evsel->cpus || strcmp(evsel->cpus, first->cpus)))
 			return true;
@@ -317,8 +319,10 @@ static void add_side_band(struct evlist *list, const struct sampling *sampling)
 	attr->context_switch = sampling->switch_events;
 	attr->namespaces = sampling->namespaces;
 	attr->cgroup = sampling->cgroups;
-	vector_for_each(evsel, &list->evsels)
+	vector_for_each(evsel, &list->evsels) {
 		attr->mmap_data |= (evsel->attr.sample_type & PERF_SAMPLE_ADDR) != 0;
+		attr->text_poke |= evsel->trace == AUXTRACE_INTEL_PT && !evsel->attr.exclude_kernel;
+	}
 }
 
 /* If sample_type differs among events, readers need IDENTIFIER, which has a fixed place. */
@@ -350,11 +354,13 @@ static bool options_agree(const struct sampling *sampling)
 	return false;
 }
 
-bool evlist_configure(struct evlist *list, const struct sampling *sampling)
+bool evlist_configure(struct evlist *list, const struct sampling *chosen)
 {
+	struct sampling completed = *chosen, *sampling = &completed;
+
 	if (!options_agree(sampling) ||
 	    (!list->evsels.count && !evlist_add_default(list, sampling)) ||
-	    !evlist_install_probes(list, sampling))
+	    !auxtrace_prepare(list, sampling) || !evlist_install_probes(list, sampling))
 		return false;
 	evlist_break_groups(list);
 	for (size_t i = 0; i < list->evsels.count; i++) {

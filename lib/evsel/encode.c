@@ -3,6 +3,7 @@
 
 #include "base/diag.h"
 #include "base/suggest.h"
+#include "evsel/auxtrace.h"
 #include "evsel/resolve.h"
 #include "evsel/terms.h"
 #include "stream/generic_events.h"
@@ -83,6 +84,8 @@ static bool apply_term(struct encoder *encoder, const struct term *term)
 		return term_apply_common(encoder->spec->text, term, encoder->evsel);
 	if (pmu_field(encoder->pmu, term->key, &field))
 		return set_field(encoder, term, field);
+	if (*term->key == '@' && encoder->evsel->trace == AUXTRACE_CORESIGHT)
+		return auxtrace_set_sink(encoder->evsel, term->key + 1);
 	if (!term->value && generic_raw(term->key, &raw)) {
 		encoder->evsel->attr.config = raw;
 		return true;
@@ -191,12 +194,6 @@ static bool apply_terms(struct encoder *encoder)
 bool resolve_on_pmu(struct evlist *list, const struct event_spec *spec, const struct pmu *pmu,
 		    const char *alias)
 {
-	if (pmu_is_hardware_trace(pmu)) {
-		diag_fail("%s: recording hardware trace is not supported; "
-			  "use perf record -o -, whose stream the filters pass on",
-			  spec->text);
-		return false;
-	}
 	if (!pmu_is_recordable(pmu) || pmu->type == PERF_TYPE_TRACEPOINT) {
 		diag_fail("%s: this PMU's events go by name; write SYSTEM:NAME, "
 			  "uprobe:PATH:FUNCTION or kprobe:FUNCTION",
@@ -212,5 +209,6 @@ bool resolve_on_pmu(struct evlist *list, const struct event_spec *spec, const st
 	};
 
 	evsel_set_pmu(encoder.evsel, pmu);
+	auxtrace_set_defaults(encoder.evsel);
 	return (!alias || try_event_name(&encoder, alias)) && apply_terms(&encoder);
 }

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "auxtrace/info.h"
 #include "base/buffer.h"
 #include "base/vector.h"
 #include "stream/wire.h"
@@ -35,13 +36,16 @@ struct sampling {
 	bool use_clock;
 	int clock; /* -k */
 	bool switch_events, namespaces, cgroups, overwrite, no_inherit;
-	bool counting; /* --stat: no samples and no side-band records */
+	bool counting;                    /* --stat: no samples and no side-band records */
+	bool snapshots;                   /* -S */
+	uint64_t snapshot_size, aux_size; /* -S and the second part of -m, in bytes */
 
 	/* The target. */
 	bool launches;        /* a workload, enabled by its exec */
 	bool attaches;        /* -p, -t, -u */
 	bool per_cpu;         /* -a, -C, -G */
 	bool starts_disabled; /* -D */
+	bool per_thread;      /* a ring for each thread, not for each CPU */
 };
 
 /* Its strings last as long as the list. */
@@ -54,6 +58,9 @@ struct evsel {
 	double scale;       /* or 0 */
 	int leader;         /* index of its group's leader, itself included; -1 outside a group */
 	bool trims_stacks;  /* as in struct sampling */
+	enum auxtrace_kind trace; /* what it writes to an AUX area; the next two are for that */
+	uint64_t aux_size;
+	bool snapshots;
 	struct event_config *config; /* private to lib/evsel */
 };
 
@@ -61,6 +68,9 @@ struct evlist {
 	VECTOR(struct evsel) evsels;   /* a group's members follow their leader */
 	struct event_sources *sources; /* PMUs, tracefs and probes, opened on demand */
 };
+
+/* NULL for an event that was not named by a PMU. */
+const struct pmu *evsel_pmu(const struct evsel *evsel);
 
 /* A zeroed list is empty. */
 bool evlist_parse(struct evlist *list, const char *text);

@@ -3,6 +3,7 @@
 
 #include "base/diag.h"
 #include "base/text.h"
+#include "evsel/auxtrace.h"
 #include "stream/attr_text.h"
 
 struct event_sources *evlist_sources(struct evlist *list)
@@ -56,6 +57,11 @@ void evlist_remove(struct evlist *list, size_t first, size_t end)
 	}
 }
 
+const struct pmu *evsel_pmu(const struct evsel *evsel)
+{
+	return evsel->config->pmu;
+}
+
 bool evlist_set_filter(struct evlist *list, const char *filter)
 {
 	struct arena *arena = &evlist_sources(list)->arena;
@@ -64,6 +70,8 @@ bool evlist_set_filter(struct evlist *list, const char *filter)
 	for (size_t i = list->sources->last_added; i < list->evsels.count; i++) {
 		struct evsel *evsel = &list->evsels.items[i];
 
+		if (evsel->trace)
+			return auxtrace_add_filters(list, evsel, filter);
 		if (evsel->attr.type != PERF_TYPE_TRACEPOINT)
 			continue;
 		evsel->filter = evsel->filter

@@ -223,6 +223,14 @@ static void put_field_names(struct buffer *out, const char *format)
 void open_error_explain_filter(const struct open_error *failure)
 {
 	const struct evsel *evsel = failure->evsel;
+
+	if (evsel->trace) {
+		diag_fail("%s: the kernel rejects the address filter '%s'; one with a file needs a "
+			  "command or -p, and Intel PT takes only filter and tracestop",
+			  evsel->name, evsel->filter);
+		return;
+	}
+
 	struct event_sources *sources = failure->list->sources;
 	struct span format = tracefs_event_format(&sources->tracefs, &sources->arena,
 						  evsel->config->system, evsel->config->name);

@@ -3,6 +3,9 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -59,7 +62,8 @@ static const struct pmu *load(struct pmus *pmus, const char *name)
 	pmu->type = (uint32_t)strtoul(type, NULL, 10);
 	pmu->is_core = is_core(name);
 	pmu->cpus = fs_text(AT_FDCWD, "%s/%s", path, pmu->is_core ? "cpus" : "cpumask");
-	pmu->is_uncore = pmu->cpus && !pmu->is_core;
+	/* SPE lists its CPUs as an uncore PMU does, but follows tasks. */
+	pmu->is_uncore = pmu->cpus && !pmu->is_core && fnmatch("arm_spe*", name, 0);
 	free(type);
 	vector_push(&pmus->loaded, pmu);
 	return pmu;
@@ -234,20 +238,31 @@ void pmu_alias_free(struct pmu_alias *alias)
 	free(alias->unit);
 }
 
-bool pmu_is_hardware_trace(const struct pmu *pmu)
+uint64_t pmu_config_mask(const struct pmu *pmu, const char *name)
 {
-	static const char *const tracers[] = {"intel_pt", "intel_bts", "cs_etm", "arm_spe*",
-					      "hisi_ptt*"};
+	struct pmu_field field;
 
-	for (size_t i = 0; i < ARRAY_SIZE(tracers); i++) {
-		if (!fnmatch(tracers[i], pmu->name, 0))
-			return true;
-	}
-	return false;
+	return pmu_field(pmu, name, &field) && !field.word ? field.mask : 0;
+}
+
+uint64_t pmu_number(const struct pmu *pmu, int base, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, path_format);
+	(void)vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+
+	char *text = fs_text(AT_FDCWD, "%s/%s", pmu->path, path);
+	uint64_t number = text ? strtoull(text, NULL, base) : 0;
+
+	free(text);
+	return number;
 }
 
 bool pmu_is_recordable(const struct pmu *pmu)
 {
-	return !pmu_is_hardware_trace(pmu) && strcmp(pmu->name, "tracepoint") &&
-	       strcmp(pmu->name, "uprobe") && strcmp(pmu->name, "kprobe");
+	return strcmp(pmu->name, "tracepoint") && strcmp(pmu->name, "uprobe") &&
+	       strcmp(pmu->name, "kprobe");
 }

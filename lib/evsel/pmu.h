@@ -53,7 +53,10 @@ strlist pmu_field_names(const struct pmu *pmu);
 bool pmu_alias(const struct pmu *pmu, const char *name, struct pmu_alias *alias);
 void pmu_alias_free(struct pmu_alias *alias);
 strlist pmu_alias_names(const struct pmu *pmu);
-/* Intel PT, CoreSight and the like, whose data comes through an AUX area. */
-bool pmu_is_hardware_trace(const struct pmu *pmu);
-/* False for hardware trace, and for the tracepoint, uprobe and kprobe PMUs. */
+/* The bits that a term has in config, or 0. */
+uint64_t pmu_config_mask(const struct pmu *pmu, const char *name);
+/* The number in one of the PMU's files, or 0. */
+uint64_t pmu_number(const struct pmu *pmu, int base, const char *path_format, ...)
+	PRINTF_LIKE(3, 4);
+/* False for the tracepoint, uprobe and kprobe PMUs. */
 bool pmu_is_recordable(const struct pmu *pmu);

@@ -59,6 +59,7 @@ static bool open_counter(struct counters *counters, size_t first,
 	bool in_cgroup = planned->cgroup_fd >= 0;
 	int group = -1;
 
+	counter.on = !planned_attr(planned)->disabled || planned_attr(planned)->enable_on_exec;
 	if (planned_is_group_member(planned)) {
 		group = leader_fd(counters, first, planned, cpu);
 		if (group < 0)
@@ -238,6 +239,15 @@ static void toggle_counter(struct counter *counter, bool on)
 	counter->on = on;
 	counter->repeats_owed = is_inherited ? TOGGLE_REPEATS : 0;
 	send_toggle(counter);
+}
+
+void counter_pause(const struct counter *counter, bool paused)
+{
+	struct counter changed = *counter;
+
+	changed.on = !paused;
+	if (counter->on)
+		send_toggle(&changed);
 }
 
 void counters_start(const struct counters *counters)

@@ -46,6 +46,8 @@ void counters_start(const struct counters *counters);
 void counters_toggle_trackers(const struct counters *counters, bool on);
 /* Toggles the event called `name`, or all but trackers for NULL. False if none matches. */
 bool counters_toggle(const struct counters *counters, const char *name, bool on);
+/* Stops an event for a moment, or starts it again unless it was toggled off. */
+void counter_pause(const struct counter *counter, bool paused);
 /* Sends the latest toggles once more. Returns whether any needs further repeats. */
 bool counters_repeat_toggles(const struct counters *counters);
 /* Gives a per-CPU counter a new descriptor, in the same state and ring. Returns 0 or an errno. */

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/io.h"
+#include "record/aux_drain.h"
 #include "record/blocked.h"
 #include "record/build_ids.h"
 #include "record/dedup.h"
@@ -36,6 +37,7 @@ struct drain {
 	const struct reopener *reopener;
 	gap_list gaps;
 	struct stack_dumps stack_dumps;
+	struct aux_drain aux;
 	struct dedup *dedup;
 	struct off_cpu *off_cpu;
 	struct overwrite *overwrite; /* NULL unless every sample goes to a backward ring */
@@ -63,6 +65,7 @@ struct drain *drain_create(const struct record_plan *plan, const struct counters
 	drain->preamble = preamble;
 	drain->header = &preamble->header;
 	drain->rings = rings;
+	drain->aux = (struct aux_drain){.rings = rings, .settings = preamble->settings};
 	drain->reopener = reopener;
 	vector_for_each(planned, &plan->events)
 		drain->trims_stacks |= planned_evsel(planned)->trims_stacks;
@@ -93,6 +96,7 @@ void drain_destroy(struct drain *drain)
 	dedup_destroy(drain->dedup);
 	off_cpu_destroy(drain->off_cpu);
 	overwrite_destroy(drain->overwrite);
+	buffer_free(&drain->aux.record);
 	buffer_free(&drain->batch);
 	buffer_free(&drain->synthesized);
 	free(drain->states);
@@ -212,6 +216,8 @@ static bool process_record(struct drain *drain, const struct ring *ring, struct 
 		known_tasks_watch(&drain->tasks, record, &drain->synthesized);
 	if (record->type == PERF_RECORD_LOST && !take_lost_record(drain, ring, record, data))
 		return false;
+	if (record->type == PERF_RECORD_AUX)
+		aux_drain_count(&drain->aux, record);
 	if (record->type == PERF_RECORD_MMAP2)
 		complete_build_id(record, data);
 	if (unlikely(drain->gaps.count))
@@ -384,6 +390,7 @@ void drain_connect(struct drain *drain, struct queue *queue)
 	drain->queue = queue;
 	if (drain->overwrite)
 		log_synthesized(drain);
+	aux_drain_describe(&drain->aux, &drain->synthesized);
 	encode_empty(&drain->synthesized, RECORD_FINISHED_INIT);
 	queue_force_push(queue, &drain->synthesized);
 	push(drain, &drain->batch);
@@ -467,6 +474,7 @@ void drain_pass(struct drain *drain)
 		overwrite_trim_log(drain->overwrite, &drain->batch);
 		push(drain, &drain->batch);
 	}
+	aux_drain_pass(&drain->aux, drain->queue, false);
 	finish_round(drain);
 }
 
@@ -487,6 +495,7 @@ void drain_snapshot(struct drain *drain)
 {
 	load_heads(drain);
 	empty_forward_rings(drain);
+	aux_drain_snapshot(&drain->aux, drain->queue);
 	if (drain->has_backward_rings)
 		take_snapshot(drain, false);
 }
@@ -519,11 +528,13 @@ void drain_finish(struct drain *drain)
 	}
 	push_synthesized(drain);
 	drain_interrupt(drain);
+	aux_drain_pass(&drain->aux, drain->queue, true);
 	if (drain->has_backward_rings)
 		take_snapshot(drain, true);
 }
 
 void drain_report(const struct drain *drain)
 {
+	aux_drain_report(&drain->aux);
 	lost_report(&drain->lost, drain->samples, queue_dropped_samples(drain->queue));
 }

@@ -110,7 +110,8 @@ static bool choose_cpus(struct record_plan *plan, const struct settings *setting
 			number_set *online)
 {
 	const number_set *chosen = settings->cpus.count ? &settings->cpus : online;
-	bool any = settings->sampling.counting && !settings->sampling.per_cpu && chosen == online;
+	bool any = settings->sampling.per_thread ||
+		   (settings->sampling.counting && !settings->sampling.per_cpu && chosen == online);
 
 	vector_for_each(cpu, chosen) {
 		if (number_set_find(online, *cpu) < 0) {

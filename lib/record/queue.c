@@ -62,6 +62,24 @@ static struct chunk *take_chunk(struct queue *queue, bool wait)
 	return chunk;
 }
 
+static bool is_trace(const struct chunk *chunk)
+{
+	return chunk->size && load_u32(chunk->data) == RECORD_AUXTRACE;
+}
+
+static void write_chunk(struct writer *writer, const struct chunk *chunk)
+{
+	struct span rest = span_of(chunk->data, chunk->size);
+	struct record record;
+
+	if (is_trace(chunk) && record_next(&rest, &record)) {
+		record.payload = rest;
+		writer_put(writer, &record);
+	} else {
+		writer_put_built(writer, &(struct buffer){chunk->data, chunk->size, chunk->size});
+	}
+}
+
 static void *write_stream(void *argument)
 {
 	struct queue *queue = argument;
@@ -77,7 +95,7 @@ static void *write_stream(void *argument)
 		queue->failed = queue->output->failed;
 		if (!chunk && !(chunk = take_chunk(queue, true)))
 			break;
-		writer_put_built(writer, &(struct buffer){chunk->data, chunk->size, chunk->size});
+		write_chunk(writer, chunk);
 		free(chunk->data);
 		free(chunk);
 	}
@@ -172,7 +190,8 @@ static void drop_queued_samples(struct queue *queue)
 	pthread_mutex_lock(&queue->lock);
 	while (queue->size > queue->hard_limit && queue->last_with_samples) {
 		struct chunk *chunk = queue->last_with_samples;
-		size_t size = drop_samples(queue, chunk->data, chunk->size);
+		size_t size = is_trace(chunk) ? chunk->size
+					      : drop_samples(queue, chunk->data, chunk->size);
 
 		queue->size -= chunk->size - size;
 		chunk->data = memory_resize(chunk->data, size + 1, 1);

@@ -27,7 +27,7 @@ void queue_destroy(struct queue *queue);
 
 /* Copies `records` and empties it. `newest` is the latest time in the stream so far. */
 void queue_push(struct queue *queue, struct buffer *records, uint64_t newest);
-/* Drops nothing, however full the queue is. */
+/* Drops nothing, however full the queue is. An AUXTRACE must be pushed alone, with its payload. */
 void queue_force_push(struct queue *queue, struct buffer *records);
 /* Returns true once everything is written, or false when the time is up. */
 bool queue_wait_until_written(struct queue *queue, uint64_t nanoseconds);

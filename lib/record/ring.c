@@ -29,10 +29,17 @@ static enum ring_kind kind_of(const struct counter *counter)
 	return planned_attr(counter->planned)->write_backward ? RING_BACKWARD : RING_SAMPLES;
 }
 
-static struct ring *find_ring(const ring_set *rings, enum ring_kind kind, int cpu)
+static int thread_of(const struct counter *counter)
+{
+	return counter->cpu < 0 ? counter->tid : -1;
+}
+
+static struct ring *find_ring(const ring_set *rings, enum ring_kind kind,
+			      const struct counter *counter)
 {
 	vector_for_each(ring, rings) {
-		if (ring->kind == kind && ring->cpu == cpu)
+		if (ring->kind == kind && ring->cpu == counter->cpu &&
+		    ring->tid == thread_of(counter))
 			return ring;
 	}
 	return NULL;
@@ -40,13 +47,20 @@ static struct ring *find_ring(const ring_set *rings, enum ring_kind kind, int cp
 
 static void add_counter(ring_set *rings, enum ring_kind kind, struct counter *counter)
 {
-	struct ring *ring = find_ring(rings, kind, counter->cpu);
+	struct ring *ring = find_ring(rings, kind, counter);
 
 	if (!ring) {
-		vector_push(rings, (struct ring){.kind = kind, .cpu = counter->cpu});
+		vector_push(rings, (struct ring){.kind = kind,
+						 .cpu = counter->cpu,
+						 .tid = thread_of(counter)});
 		ring = &rings->items[rings->count - 1];
 	}
 	vector_push(&ring->counters, counter);
+	/* The AUX area belongs to the event whose descriptor is mapped. */
+	if (planned_evsel(counter->planned)->trace) {
+		ring->counters.items[ring->counters.count - 1] = ring->counters.items[0];
+		ring->counters.items[0] = counter;
+	}
 }
 
 static int compare_rings(const void *a, const void *b)
@@ -67,7 +81,7 @@ static void assign_counters(ring_set *rings, const struct counters *counters, bo
 		if (kind_of(counter) != RING_SIDE_BAND)
 			continue;
 
-		bool joins = share && find_ring(rings, RING_SAMPLES, counter->cpu);
+		bool joins = share && find_ring(rings, RING_SAMPLES, counter);
 
 		add_counter(rings, joins ? RING_SAMPLES : RING_SIDE_BAND, counter);
 	}
@@ -94,7 +108,8 @@ static bool map_ring(struct ring *ring, size_t size, bool share)
 	ring->control = pages;
 	ring->data = (const uint8_t *)pages + page_size();
 	ring->size = size;
-	return true;
+	return !planned_evsel(owner->planned)->trace ||
+	       aux_area_map(&ring->aux, owner, pages, page_size() + size);
 }
 
 /* With `share`, side-band records go into the sample rings, to save locked memory. */
@@ -232,6 +247,7 @@ bool rings_map(ring_set *rings, const struct counters *counters, uint64_t chosen
 void rings_unmap(ring_set *rings)
 {
 	vector_for_each(ring, rings) {
+		aux_area_unmap(&ring->aux);
 		if (ring->control)
 			(void)munmap(ring->control, page_size() + ring->size);
 		vector_free(&ring->counters);

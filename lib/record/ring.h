@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "record/counters.h"
+#include "record/aux_area.h"
 
 /* In the order in which rings are read, so that a mapping comes before the samples in it. */
 enum ring_kind {
@@ -17,7 +17,8 @@ enum ring_kind {
 
 struct ring {
 	enum ring_kind kind;
-	int cpu;
+	int cpu, tid; /* with --per-thread, cpu is -1; otherwise tid is */
+	struct aux_area aux;
 	VECTOR(struct counter *) counters; /* the first one's descriptor is mapped */
 	size_t hung_up;                    /* how many of the counters have reported POLLHUP */
 	struct perf_event_mmap_page *control;

@@ -103,22 +103,49 @@ const char *settings_parse_interval(void *target, const char *argument)
 	return NULL;
 }
 
-const char *settings_parse_ring_size(void *target, const char *argument)
+static const char *parse_pages(const char *text, uint64_t *pages)
 {
-	struct settings *settings = target;
 	uint64_t page_size = (uint64_t)sysconf(_SC_PAGESIZE), count;
-	bool is_pages = !argument[strspn(argument, "0123456789.")];
+	bool is_pages = !text[strspn(text, "0123456789.")];
 	uint64_t unit = is_pages ? page_size : 1;
 
-	if (strchr(argument, ','))
-		return "AUX area tracing is not supported, so give only the size of the data ring";
-	if (!(is_pages ? parse_number : parse_size)(argument, &count) || !count)
+	if (!(is_pages ? parse_number : parse_size)(text, &count) || !count)
 		return "expected a number of pages, or a size such as 512K or 8M";
 	if (count > MAX_RING_SIZE / unit)
 		return "the size is too large";
-	for (settings->ring_pages = 1; settings->ring_pages * page_size < count * unit;)
-		settings->ring_pages *= 2;
+	for (*pages = 1; *pages * page_size < count * unit;)
+		*pages *= 2;
 	return NULL;
+}
+
+const char *settings_parse_ring_size(void *target, const char *argument)
+{
+	struct settings *settings = target;
+	char *ring = string_copy(argument), *aux = strchr(ring, ',');
+	const char *problem = NULL;
+
+	if (aux) {
+		*aux++ = '\0';
+		problem = parse_pages(aux, &settings->sampling.aux_size);
+		settings->sampling.aux_size *= (uint64_t)sysconf(_SC_PAGESIZE);
+	}
+	if (!problem && (*ring || !aux))
+		problem = parse_pages(ring, &settings->ring_pages);
+	free(ring);
+	return problem;
+}
+
+const char *settings_parse_snapshot(void *target, const char *argument)
+{
+	struct settings *settings = target;
+	uint64_t *size = &settings->sampling.snapshot_size;
+
+	settings->sampling.snapshots = true;
+	settings->snapshot_at_exit = argument && scan_char(&argument, 'e');
+	return !argument || !*argument ||
+			       (parse_size(argument, size) && *size && *size <= MAX_RING_SIZE)
+		       ? NULL
+		       : "expected e, a size such as 1M, or both";
 }
 
 static const char *find_conflict(const struct settings *settings)
@@ -135,6 +162,11 @@ static const char *find_conflict(const struct settings *settings)
 		return "--descendants adds the children of -p, which was not given";
 	if (settings->keep_running && !settings->command)
 		return "--keep-running applies to a command; attached processes always keep running";
+	if (sampling->per_thread &&
+	    (sampling->per_cpu || settings->cpus.count || settings->inherit_chosen))
+		return "--per-thread cannot be combined with -a, -C, -G or --inherit";
+	if (sampling->aux_size && sampling->snapshot_size > sampling->aux_size)
+		return "the size of -S cannot exceed that of the AUX area in -m";
 	if (settings->interval && !sampling->counting)
 		return "-I sets the interval of --stat, which was not given";
 	if (sampling->counting && (settings->off_cpu || sampling->overwrite))
@@ -172,7 +204,8 @@ const char *settings_complete(struct settings *settings)
 	sampling->per_cpu = !sampling->attaches &&
 			    (settings->all_cpus || settings->cpus.count || settings->has_cgroups);
 	sampling->launches = settings->command && !sampling->attaches && !sampling->per_cpu;
-	if (settings->tids.count && !settings->pids.count && !settings->inherit_chosen)
+	if (sampling->per_thread ||
+	    (settings->tids.count && !settings->pids.count && !settings->inherit_chosen))
 		sampling->no_inherit = true;
 	if (sampling->attaches && settings->all_cpus)
 		diag_warn("-a is ignored, because -p, -t or -u chooses the tasks");

@@ -39,7 +39,8 @@ struct settings {
 	uint64_t duration, interval;
 	const char *control;
 
-	uint64_t ring_pages; /* 0: the default */
+	uint64_t ring_pages;   /* 0: the default */
+	bool snapshot_at_exit; /* -Se */
 	uint64_t buffer_size;
 	const char *output;
 	label_list labels;
@@ -63,4 +64,5 @@ const char *settings_parse_user(void *settings, const char *argument);
 const char *settings_parse_cpus(void *set, const char *argument);
 const char *settings_parse_delay(void *settings, const char *argument);
 const char *settings_parse_interval(void *settings, const char *argument);
+const char *settings_parse_snapshot(void *settings, const char *argument);
 const char *settings_parse_ring_size(void *settings, const char *argument);

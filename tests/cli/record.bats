@@ -160,7 +160,6 @@ while time.process_time() < 0.15: [time.time() for _ in range(1000)]'
 		-m 1.5 true|number of pages
 		-m 8XB true|number of pages
 		-m 2T true|too large
-		-m 8,8 true|AUX
 		-p $$,x|expected ids
 		-C 3-1 true|list of CPUs
 		-p $$ -G x|-G cannot be combined
