@@ -37,17 +37,19 @@ catch_stop_signals() {
 }
 
 take_stop_signal() {
-	: "${signalled_at:=$(hundredths)}"
-	(($(hundredths) - signalled_at >= 100)) || return 0
+	signalled_before 1 || return 0
 	trap - "$1"
 	kill -s "$1" $$
 }
 
-# The time since boot, in hundredths of a second.
-hundredths() {
-	local seconds
-	read -r seconds _ </proc/uptime
-	echo $((10#${seconds/./}))
+# signalled_before SECONDS: whether the first call was that long ago. It starts no process, which a
+# further signal could kill.
+signalled_before() {
+	local now
+	read -r now _ </proc/uptime
+	now=$((10#${now/./}))
+	: "${signalled_at:=$now}"
+	((now - signalled_at >= 100 * $1))
 }
 
 signalled_at=''

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fnmatch.h>
+#include <unistd.h>
 
 #include "base/io.h"
 #include "stream/event_name.h"
@@ -103,12 +104,14 @@ const char *names_parse(void *context, const char *text)
 {
 	struct name_list *list = context;
 	const size_t prefix = strlen(FILE_PREFIX);
+	bool names_a_file = !strncmp(text, FILE_PREFIX, prefix);
+	bool is_one_path = names_a_file && access(text + prefix, F_OK) == 0;
 
-	/* Any name may hold a comma, so the whole text counts as one too. */
-	if (strncmp(text, FILE_PREFIX, prefix) != 0)
+	/* Any name or path may hold a comma, so the whole text counts as one too. */
+	if (!names_a_file)
 		add_name(list, span_of_string(text));
 	do {
-		size_t length = item_length(text);
+		size_t length = is_one_path ? strlen(text) : item_length(text);
 		struct span item = trim_item(span_of(text, length));
 		const char *problem = NULL;
 
@@ -120,7 +123,7 @@ const char *names_parse(void *context, const char *text)
 			return problem;
 		text += length;
 	} while (scan_char(&text, ',') || scan_char(&text, '\n') || scan_char(&text, '\r'));
-	return names_given(list) ? NULL : "expected a name";
+	return names_given(list) ? NULL : names_a_file ? "the file is empty" : "expected a name";
 }
 
 const char *names_replace(void *list, const char *text)

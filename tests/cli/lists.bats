@@ -37,6 +37,8 @@ save_variants() {
 	done
 	[ "$(pids_with --comm 'other , file://lists/1')" = "7 8 9" ]
 	[ "$(pids_with --comm 'spin,padded ')" = "7 10" ]
+	cp lists/1 'one, two (copy)'
+	[ "$(pids_with --comm 'file://one, two (copy)')" = "7 8" ]
 	run -2 pfilter --comm file://wide in.pipe
 	[[ $output == *UTF-16* ]]
 }
