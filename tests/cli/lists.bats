@@ -23,8 +23,9 @@ save_variants() {
 	mkdir lists
 	for format in '%s\n%s' '\xef\xbb\xbf%s\r\n%s\r\n' '%s\r%s\r' '\n %s \n\n\t%s\xc2\xa0\n' \
 		'%s\n\xef\xbb\xbf%s\n'; do
+		count=$((count + 1))
 		# shellcheck disable=SC2059 # the format is the point
-		printf "$format" "$@" >"lists/$((count += 1))"
+		printf "$format" "$@" >"lists/$count"
 	done
 	printf '%s\n' "$@" | iconv -t UTF-16 >wide
 }

@@ -14,6 +14,7 @@ teardown() {
 	unshare -m true || skip "cannot make a mount namespace"
 	generate <<<'write("in.pipe", *simple(20000))'
 	mkdir out
+	# shellcheck disable=SC2016 # the inner shell expands it
 	unshare -m bash -ec 'mount -t tmpfs -o size=512k tmpfs out
 		if psplit --size 100K -o out/p in.pipe; then exit 1; fi
 		psplit --size 100K --keep 1 -o out/p in.pipe
