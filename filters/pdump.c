@@ -44,6 +44,7 @@ static const struct cli_option options[] = {
 	{'C', "cpu", "CPUS", ranges_parse_numbers, &reading.select.cpus, "print only these CPUs"},
 	{0, "time", "START,STOP", ranges_parse_times, &reading.select.times,
 	 "print only this time range, in seconds"},
+	TIME_RANGE_OPTIONS(&reading.select.when),
 	{'F', "fields", "LIST", fields_select, &printing.text.fields,
 	 "fields as in perf script: [TYPE:]NAME,... or +NAME,-NAME"},
 	{'G', "hide-call-graph", NULL, cli_flag, &reading.ip_only,

@@ -17,6 +17,7 @@ int main(int argc, char **argv)
 		{'e', "event", "EVENTS", names_parse, &select->events, "keep these events"},
 		{0, "time", "START,STOP", ranges_parse_times, &select->times,
 		 "keep this span of the recording's time, in seconds"},
+		TIME_RANGE_OPTIONS(&select->when),
 		{'d', "dso", "OBJECTS", names_parse, &select->dsos,
 		 "keep stacks with a frame in one of these objects"},
 		{0, "dsos", "OBJECTS", names_parse, &select->dsos, "the same as --dso"},

@@ -8,8 +8,9 @@ static int list_build_ids(const struct inject_options *options,
 {
 	struct output output;
 
-	if (options->unwind || options->symbols)
-		cli_usage_error("--list writes no stream, so --unwind and --symbols do not apply");
+	if (options->unwind || options->symbols || options->labels.count)
+		cli_usage_error(
+			"--list writes no stream, so --unwind, --symbols and --label do not apply");
 	cli_open_output(&output, arguments, OUTPUT_TEXT);
 
 	struct reader *reader = cli_open_reader(arguments);
@@ -34,6 +35,8 @@ int main(int argc, char **argv)
 		 "replace registers and stack dumps by call chains"},
 		{0, "symbols", NULL, cli_flag, &inject.symbols,
 		 "embed the names, inline frames and lines of the addresses that occur"},
+		{0, "label", "KEY=VALUE", labels_parse, &inject.labels,
+		 "add a label, or replace its value"},
 		{0, "cache", "DIR", cli_string, &inject.cache,
 		 "store the objects in a build-id cache under DIR"},
 		{0},
@@ -54,5 +57,6 @@ int main(int argc, char **argv)
 		return list_build_ids(&inject, arguments);
 	filter_open(&filter, arguments, NULL);
 	inject_run(&inject, filter.reader, filter.writer, &filter.output);
+	labels_free(&inject.labels);
 	return filter_close(&filter);
 }

@@ -80,6 +80,7 @@ static const char *parse_fail_total(void *percent, const char *argument)
 static const struct cli_option fixed_options[] = {
 	{'e', "event", "EVENTS", names_replace, &session_options.select.events,
 	 "report only these events"},
+	TIME_RANGE_OPTIONS(&session_options.select.when),
 	{0, "children", NULL, parse_children, &report.view_options.by_total,
 	 "order and compare by total share"},
 	{0, "no-children", NULL, parse_children, &report.view_options.hide_total,
@@ -144,6 +145,9 @@ static void check_usage(const struct cli_arguments *arguments)
 	if ((view_options->has_fail_over || view_options->has_fail_total) && !has_baseline)
 		cli_usage_error("--fail-%s needs --baseline FILE to compare with",
 				view_options->has_fail_over ? "over" : "total");
+	if (has_baseline && time_range_given(&session_options.select.when))
+		cli_usage_error(
+			"to compare some samples only, put both recordings through pfilter");
 	if (live && has_baseline)
 		cli_usage_error("--live cannot be used with --baseline");
 	cli_check_baseline(&report.baseline, arguments);

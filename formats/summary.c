@@ -1,6 +1,8 @@
 #include "formats/summary.h"
 
+#include "base/date.h"
 #include "base/json.h"
+#include "stream/time_span.h"
 
 static double compression_ratio(const struct stream_header *header)
 {
@@ -41,6 +43,42 @@ static void put_text_events(struct buffer *out, const struct summary *summary)
 	}
 }
 
+static bool span_of_samples(const struct summary *summary, struct time_span *span)
+{
+	return header_time_of_day(summary->header, summary->counts->first_time, &span->first) &&
+	       header_time_of_day(summary->header, summary->counts->last_time, &span->last);
+}
+
+static void put_text_origin(struct buffer *out, const struct summary *summary)
+{
+	char first[DATE_TEXT_SIZE], last[DATE_TEXT_SIZE];
+	struct time_span span;
+
+	if (span_of_samples(summary, &span))
+		text_format(out, "  recorded: %s to %s\n", date_text(span.first, 3, first),
+			    date_text(span.last, 3, last));
+	vector_for_each(label, &summary->header->labels) {
+		buffer_put_string(out, "  label: ");
+		text_escaped(out, span_of_string(label->key));
+		buffer_put_byte(out, '=');
+		text_escaped(out, span_of_string(label->value));
+		buffer_put_byte(out, '\n');
+	}
+}
+
+static void put_json_origin(struct buffer *out, const struct summary *summary)
+{
+	struct time_span span;
+
+	if (span_of_samples(summary, &span)) {
+		json_unsigned(out, "first_time_of_day_ns", span.first);
+		json_unsigned(out, "last_time_of_day_ns", span.last);
+	}
+	if (summary->header->hostname)
+		json_string(out, "host", summary->header->hostname);
+	labels_put_json(out, &summary->header->labels);
+}
+
 void summary_put_text(struct buffer *out, const struct summary *summary)
 {
 	const struct stream_header *header = summary->header;
@@ -65,6 +103,7 @@ void summary_put_text(struct buffer *out, const struct summary *summary)
 		put_seconds(out, counts->first_time);
 		buffer_put_byte(out, '\n');
 	}
+	put_text_origin(out, summary);
 	text_format(out, "  samples: %llu, lost %llu (%.2f%%)\n",
 		    (unsigned long long)record_counts_samples(counts),
 		    (unsigned long long)loss_total(&counts->loss),
@@ -144,6 +183,7 @@ void summary_put_json(struct buffer *out, const struct summary *summary)
 	json_unsigned(out, "lost", loss_total(&counts->loss));
 	json_unsigned(out, "lost_side_band", counts->loss.side_band);
 	text_format(out, ",\"lost_percent\":%.4f", record_counts_lost_percent(counts));
+	put_json_origin(out, summary);
 	put_json_events(out, summary);
 	put_json_records(out, counts);
 	buffer_put_string(out, "}\n");

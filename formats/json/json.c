@@ -213,6 +213,7 @@ static void put_sample(struct consumer *consumer, const struct step *step)
 
 	buffer_put_span(out, buffer_span(session_event_state(json->session, step->record.event)));
 	json_unsigned(out, "time", sample->time);
+	json_put_time_of_day(out, &json->session->header->clocks[SAMPLE_CLOCK], sample->time);
 	buffer_put_span(out, thread_text_of(json, step));
 	if (sample->cpu != -1)
 		json_signed(out, "cpu", sample->cpu);
@@ -233,7 +234,8 @@ static void put_stat_round(struct consumer *consumer, const struct step *step)
 
 	(void)step;
 	vector_for_each(reading, &json->session->stat.round)
-		json_put_reading(json->out, reading, json->session->stat.time);
+		json_put_reading(json->out, json->session->header, reading,
+				 json->session->stat.time);
 }
 
 static void put_other(struct consumer *consumer, const struct step *step)

@@ -199,6 +199,11 @@ static void put_cgroup(struct buffer *out, struct record_input *input)
 	json_string(out, "path", cursor_string(&input->body));
 }
 
+static void put_labels(struct buffer *out, struct record_input *input)
+{
+	labels_put_json(out, &input->header->labels);
+}
+
 static void put_aux(struct buffer *out, struct record_input *input)
 {
 	struct aux_record aux;
@@ -273,13 +278,13 @@ static const struct record_kind {
 	[RECORD_FEATURE] = {"feature", put_feature},
 };
 
-/* FINISHED_ROUND and embedded symbols say nothing about the run. STAT comes as readings. */
+/* These say nothing about the run, except STAT and clock notes, which show in other objects. */
 static bool is_left_out(const struct record *record)
 {
 	struct span note;
 
 	return record->type == RECORD_FINISHED_ROUND || record->type == RECORD_STAT ||
-	       record_note(record, NOTE_SYMBOLS, &note);
+	       record_note(record, NOTE_CLOCK, &note) || record_note(record, NOTE_SYMBOLS, &note);
 }
 
 static void put_type(struct buffer *out, const struct record *record, const char *type)
@@ -300,11 +305,14 @@ void json_put_record(struct buffer *out, const struct stream_header *header,
 	const struct record *record = &step->record;
 	struct record_input input = {header, step, record, record_body(record)};
 	struct record_kind kind = {NULL, put_size};
+	struct span note;
 
 	if (is_left_out(record))
 		return;
 	if (record->type < ARRAY_SIZE(kinds) && kinds[record->type].type)
 		kind = kinds[record->type];
+	if (record_note(record, NOTE_LABELS, &note))
+		kind = (struct record_kind){"labels", put_labels};
 	put_type(out, record, kind.type);
 	if (record_time(record)) {
 		json_unsigned(out, "time", record_time(record));
@@ -315,13 +323,23 @@ void json_put_record(struct buffer *out, const struct stream_header *header,
 	buffer_put_string(out, "}\n");
 }
 
-void json_put_reading(struct buffer *out, const struct stat_reading *reading, uint64_t time)
+void json_put_time_of_day(struct buffer *out, const clock_references *clock, uint64_t time)
+{
+	uint64_t time_of_day;
+
+	if (clock_time_of_day(clock, time, &time_of_day))
+		json_unsigned(out, "time_of_day", time_of_day);
+}
+
+void json_put_reading(struct buffer *out, const struct stream_header *header,
+		      const struct stat_reading *reading, uint64_t time)
 {
 	const struct event *event = reading->event;
 
 	buffer_put_string(out, "{\"type\":\"stat\"");
 	json_string(out, "event", event->name);
 	json_unsigned(out, "time", time);
+	json_put_time_of_day(out, &header->clocks[ROUND_CLOCK], time);
 	if (reading->cpu != -1)
 		json_signed(out, "cpu", reading->cpu);
 	if (reading->tid != -1)

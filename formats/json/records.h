@@ -9,4 +9,7 @@
 void json_put_record(struct buffer *out, const struct stream_header *header,
 		     const struct step *step);
 /* Appends one line for a counter reading, from the interval that ended at `time`. */
-void json_put_reading(struct buffer *out, const struct stat_reading *reading, uint64_t time);
+/* Appends the member "time_of_day", if the clock can tell it. */
+void json_put_time_of_day(struct buffer *out, const clock_references *clock, uint64_t time);
+void json_put_reading(struct buffer *out, const struct stream_header *header,
+		      const struct stat_reading *reading, uint64_t time);

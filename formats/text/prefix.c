@@ -9,18 +9,6 @@
 #define SECONDS_WIDTH 5
 #define NS_PER_US 1000
 
-void prefix_read_wall_clock(struct prefix_printer *printer, const struct stream_header *header)
-{
-	struct cursor cursor = cursor_over(header->features[FEATURE_CLOCK_DATA]);
-
-	cursor_skip(&cursor, 2 * sizeof(uint32_t)); /* version and clock */
-
-	uint64_t time_of_day = cursor_u64(&cursor);
-
-	printer->wall_clock_offset = time_of_day - cursor_u64(&cursor);
-	printer->has_wall_clock = !cursor.failed;
-}
-
 static void pad_field(struct buffer *out, size_t start, size_t width)
 {
 	if (out->size - start < width)
@@ -209,7 +197,10 @@ void prefix_print(struct prefix_printer *printer, uint64_t fields, bool has_stac
 	if (unlikely(fields & TEXT_MISC))
 		print_misc(record, out);
 	if (unlikely(fields & TEXT_TOD)) {
-		print_time_of_day(&printer->date, sample->time + printer->wall_clock_offset,
+		const struct clock_reference *clock =
+			clock_reference_at(printer->clock, sample->time);
+
+		print_time_of_day(&printer->date, clock->time_of_day + (sample->time - clock->time),
 				  printer->options.ns, out);
 		buffer_put_byte(out, ' ');
 	}

@@ -25,9 +25,8 @@ struct cached_date {
 
 struct prefix_printer {
 	struct time_options options;
-	uint64_t base_time; /* of the first or the previous line */
-	bool has_wall_clock;
-	uint64_t wall_clock_offset; /* what to add to a time stamp to get the time of day */
+	uint64_t base_time;            /* of the first or the previous line */
+	const clock_references *clock; /* the stream's; never empty if TEXT_TOD is asked for */
 	struct cached_date date;
 	uint64_t second_start; /* in nanoseconds */
 	uint8_t second_size, second_text[TEXT_SLACK];
@@ -40,8 +39,6 @@ struct prefix_printer {
 	struct buffer scratch;
 };
 
-/* Sets `has_wall_clock`, and the offset if the stream says what the time of day was. */
-void prefix_read_wall_clock(struct prefix_printer *printer, const struct stream_header *header);
 /* Above a stack the thread's name is not padded, so that only frames start with white space. */
 void prefix_print(struct prefix_printer *printer, uint64_t fields, bool has_stack,
 		  const struct thread *thread, const struct sample *sample,

@@ -39,11 +39,11 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	/* These depend on header features. After each feature, the session calls this again. */
 	if (text->fields & (TEXT_IREGS | TEXT_UREGS))
 		field_names_registers(header->arch, &printer->registers);
-	prefix_read_wall_clock(&printer->prefix, header);
-	if (!printer->prefix.has_wall_clock || !event->attr.use_clockid)
+	printer->prefix.clock = &header->clocks[SAMPLE_CLOCK];
+	if (!header_is_dated(header)) {
 		text->missing |= text->fields & TEXT_TOD;
-	if (!printer->prefix.has_wall_clock)
 		text->fields &= ~(uint64_t)TEXT_TOD;
+	}
 }
 
 static void free_event(struct consumer *consumer, void *state)

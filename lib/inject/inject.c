@@ -21,7 +21,7 @@ struct injector {
 
 	/* ATTRs wait here until the architecture says whether their dumps can be unwound. */
 	struct buffer preamble;
-	bool in_preamble;
+	bool in_preamble, has_labels;
 	char *arch;
 };
 
@@ -131,6 +131,19 @@ static bool hold_preamble(struct injector *injector, const struct record *record
 	return true;
 }
 
+/* They follow the stream's own labels, which are among its first records, and so override them. */
+static void put_labels(struct injector *injector)
+{
+	injector->has_labels = true;
+	if (!injector->writer || !injector->options->labels.count ||
+	    !injector->session->header->events.count)
+		return;
+	embedder_flush(&injector->embedder);
+	injector->scratch.size = 0;
+	encode_labels_note(&injector->scratch, &injector->options->labels);
+	writer_put_built(injector->writer, &injector->scratch);
+}
+
 static void take_sample(struct consumer *consumer, const struct step *step)
 {
 	struct injector *injector = injector_of(consumer);
@@ -138,6 +151,8 @@ static void take_sample(struct consumer *consumer, const struct step *step)
 
 	if (unlikely(injector->in_preamble))
 		end_preamble(injector);
+	if (unlikely(!injector->has_labels))
+		put_labels(injector);
 	if (options->symbols && !injector->embedder.started)
 		embedder_start(&injector->embedder, needs_unwind_rules(injector));
 
@@ -186,6 +201,8 @@ static void take_other(struct consumer *consumer, const struct step *step)
 
 	if (injector->in_preamble && hold_preamble(injector, record))
 		return;
+	if (!injector->has_labels && (record_time(record) || record->type == RECORD_STAT))
+		put_labels(injector);
 	if (record->type == RECORD_BUILD_ID && build_id_parse(record, &entry) && entry.id.size)
 		list(injector, &entry.id, entry.path);
 	if (injector->options->all_objects &&
@@ -221,6 +238,9 @@ static void end_stream(struct consumer *consumer)
 
 	if (injector->in_preamble)
 		end_preamble(injector);
+	if (!injector->has_labels)
+		put_labels(injector);
+	injector->has_labels = false;
 	if (injector->embedder.started)
 		resolver_embed_late(injector->session->resolver);
 	if (injector->writer) {

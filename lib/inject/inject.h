@@ -11,6 +11,7 @@ struct inject_options {
 	struct resolver_options names;
 	bool all_objects; /* not only those that samples hit */
 	bool unwind, symbols;
+	label_list labels;
 	const char *cache; /* or NULL */
 };
 

@@ -52,9 +52,11 @@ static void note_preamble(struct merge_input *input, const struct record *record
 /* The merged stream has its own records of these types. */
 static bool is_replaced(const struct record *record)
 {
-	return record->type == RECORD_ATTR || record->type == RECORD_FEATURE ||
-	       record->type == RECORD_TRACING_DATA || record->type == RECORD_EVENT_TYPE ||
-	       record->type == RECORD_FINISHED_ROUND;
+	struct span labels;
+
+	return record_note(record, NOTE_LABELS, &labels) || record->type == RECORD_ATTR ||
+	       record->type == RECORD_FEATURE || record->type == RECORD_TRACING_DATA ||
+	       record->type == RECORD_EVENT_TYPE || record->type == RECORD_FINISHED_ROUND;
 }
 
 /* Reads up to the next timed record. */

@@ -23,7 +23,8 @@ bool selection_needs_order(const struct selection *selection)
 bool selection_tests_samples(const struct selection *selection)
 {
 	return selection->pids.count || selection->tids.count || selection->cpus.count ||
-	       selection->times.count || selection_needs_order(selection);
+	       selection->times.count || time_range_given(&selection->when) ||
+	       selection_needs_order(selection);
 }
 
 void selection_free(struct selection *selection)
@@ -177,8 +178,8 @@ static void check_fields(struct selector *selector, const struct stream_header *
 	selector->fields_checked = true;
 	check_field(selector, header, selection->cpus.count, PERF_SAMPLE_CPU,
 		    "CPU to choose by; record with --sample-cpu");
-	check_field(selector, header, selection->times.count, PERF_SAMPLE_TIME,
-		    "time to choose by");
+	check_field(selector, header, selection->times.count || time_range_given(&selection->when),
+		    PERF_SAMPLE_TIME, "time to choose by");
 	check_field(selector, header,
 		    selection->pids.count || selection->tids.count ||
 			    names_given(&selection->comms),
@@ -203,6 +204,29 @@ static bool allows(const number_ranges *list, uint64_t value)
 	return !list->count || ranges_hold(list, value);
 }
 
+bool selector_matches_time(struct selector *selector, const struct stream_header *header,
+			   enum stream_clock clock, uint64_t time)
+{
+	const struct time_range *when = &selector->selection->when;
+	uint64_t time_of_day;
+
+	if (!time_range_given(when))
+		return true;
+	if (selector->field_missing)
+		return false;
+	if (clock_time_of_day(&header->clocks[clock], time, &time_of_day))
+		return time_range_overlaps(when, time_of_day, time_of_day);
+	if (header->clocks[clock].count) {
+		diag_repeated("%s: samples without a real time, such as perf's off-CPU totals, are "
+			      "outside any --since and --until",
+			      header->input);
+	} else {
+		diag_fail("%s: --since and --until cannot apply: " UNDATED_REASON, header->input);
+		selector->field_missing = true;
+	}
+	return false;
+}
+
 bool selector_matches_sample(struct selector *selector, const struct stream_header *header,
 			     const struct sample *sample, const struct thread *thread)
 {
@@ -213,7 +237,9 @@ bool selector_matches_sample(struct selector *selector, const struct stream_head
 	return allows(&selection->pids, (uint32_t)sample->pid) &&
 	       allows(&selection->tids, (uint32_t)sample->tid) &&
 	       allows(&selection->cpus, (uint32_t)sample->cpu) &&
-	       allows(&selection->times, sample->time) && comm_matches(selector, thread);
+	       allows(&selection->times, sample->time) &&
+	       selector_matches_time(selector, header, SAMPLE_CLOCK, sample->time) &&
+	       comm_matches(selector, thread);
 }
 
 /* A version need not be given; and .dynsym has none, so there any version matches. */

@@ -7,12 +7,14 @@
  */
 #pragma once
 
+#include "base/date.h"
 #include "select/lists.h"
 #include "stream/sample.h"
 #include "sym/resolver.h"
 
 struct selection {
 	number_ranges pids, tids, cpus, times;
+	struct time_range when; /* --since and --until */
 	struct name_list comms;
 	struct name_list dsos, symbols; /* any frame of the stack may match */
 	/* "cycles" also matches "cycles:u", and "sched_switch" matches "sched:sched_switch". */
@@ -55,6 +57,9 @@ void selector_report(const struct selector *selector, bool as_failure);
 /* None of these applies `invert`. The first reports a field that the stream's samples lack. */
 bool selector_matches_sample(struct selector *selector, const struct stream_header *header,
 			     const struct sample *sample, const struct thread *thread);
+/* Whether a time on one of the stream's clocks is within --since and --until. */
+bool selector_matches_time(struct selector *selector, const struct stream_header *header,
+			   enum stream_clock clock, uint64_t time);
 bool selector_matches_frames(struct selector *selector, const struct frame *frames, size_t count);
 bool selector_matches_event(struct selector *selector, const struct event *event);
 /* Takes the event of each sample that matched so far, in order. False while switched off. */

@@ -21,6 +21,8 @@ struct session *session_create(struct reader *reader, const struct session_optio
 	session->stacks.resolver = session->resolver;
 	chain_builder_init(&session->stacks.chains, session->resolver);
 	selector_init(&run->selector, &options->select);
+	if (!options->select.invert)
+		reader_limit_time(reader, options->select.when);
 	return session;
 }
 
@@ -235,8 +237,15 @@ static void deliver_other(struct session_private *run)
 	if (consumer->stat_round &&
 	    stat_rounds_apply(&session->stat, session->header, &run->step.record)) {
 		drop_unselected_readings(session);
-		deliver(run, consumer->stat_round);
+		if (selector_matches_time(&run->selector, session->header, ROUND_CLOCK,
+					  session->stat.time))
+			deliver(run, consumer->stat_round);
 	} else {
+		if (run->step.record.type == RECORD_STAT_ROUND &&
+		    time_range_given(&session->options->select.when))
+			diag_repeated(
+				"%s: its counter readings all pass; to choose among them, give --since and --until to pdump or preport",
+				session->header->input);
 		deliver(run, consumer->other);
 	}
 }

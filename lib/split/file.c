@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/date.h"
 #include "base/diag.h"
 #include "split/pattern.h"
 #include "stream/seal.h"
@@ -19,11 +20,8 @@
 /* Numbers only rise, so that a name that retention has freed is not given to a newer piece. */
 static void choose_name(struct piece_file *file)
 {
-	struct timespec now;
-
-	(void)clock_gettime(CLOCK_REALTIME, &now);
-
-	char *name = pattern_expand(file->pattern, now.tv_sec);
+	uint64_t when = file->recorded_at ?: time_of_day_now();
+	char *name = pattern_expand(file->pattern, (time_t)(when / NS_PER_SECOND));
 
 	if (!file->name || strcmp(name, file->name) != 0) {
 		uint64_t highest = pattern_highest_number(file->pattern, name);
@@ -72,6 +70,7 @@ static void close_draft(struct piece_file *file)
 	if (close(file->output.fd) != 0)
 		output_fail(&file->output);
 	file->output.fd = -1;
+	file->recorded_at = 0;
 	free(file->draft);
 	file->draft = NULL;
 	if (file->rewrite)
@@ -85,6 +84,41 @@ static bool rename_if_free(const char *from, const char *to)
 		return true;
 	/* NFS lacks that, but a link replaces nothing either. */
 	return (errno == EINVAL || errno == ENOSYS) && link(from, to) == 0 && unlink(from) == 0;
+}
+
+/* Removes the directories of `old` that are empty and are not also those of `kept`. */
+static void remove_unused_parents(char *old, const char *kept)
+{
+	for (char *slash;
+	     (slash = strrchr(old, '/')) && strncmp(old, kept, (size_t)(slash + 1 - old)) != 0;) {
+		*slash = '\0';
+		if (rmdir(old) != 0)
+			return;
+	}
+}
+
+/* A first piece is opened before any of its records has a time, so its draft may have to move. */
+void piece_file_date(struct piece_file *file, uint64_t time_of_day)
+{
+	file->recorded_at = time_of_day;
+	if (!file->draft)
+		return;
+	choose_name(file);
+	file->output.name = file->name;
+
+	char *draft = pattern_draft(file->name);
+	size_t tail = strlen("XXXXXX" DRAFT_SUFFIX);
+
+	memcpy(draft + strlen(draft) - tail, file->draft + strlen(file->draft) - tail, tail);
+	fs_make_parents(file->name, 0777);
+	if (strcmp(draft, file->draft) != 0 && !rename_if_free(file->draft, draft)) {
+		output_fail(&file->output);
+		free(draft);
+		return;
+	}
+	remove_unused_parents(file->draft, draft);
+	free(file->draft);
+	file->draft = draft;
 }
 
 /* The mark comes first, so that no crash can leave a piece that wrongly counts as sent. */

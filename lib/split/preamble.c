@@ -80,8 +80,10 @@ static enum policy update_policy(const struct record *record, struct span *ident
 	struct cursor body = record_body(record);
 	uint64_t kind = cursor_u64(&body);
 
+	if (kind == NOTE_CLOCK)
+		return NOT_KEPT; /* see split/dates.h */
 	if (kind > UPDATE_CPUS)
-		return kind == NOTE_FILE_ID ? NEEDED : EVICTABLE;
+		return kind == NOTE_FILE_ID || kind == NOTE_LABELS ? NEEDED : EVICTABLE;
 	identity->size = min_u64(identity->size, 2 * sizeof(uint64_t));
 	return NEEDED;
 }

@@ -11,15 +11,21 @@
 static bool copy_records(struct reader *reader, struct writer *writer)
 {
 	struct record record;
+	struct time_span span = {0};
 	bool has_activity = false;
 
 	if (!reader_next_stream(reader))
 		return false;
 	writer_begin(writer, reader_header(reader));
 	while (reader_next(reader, &record)) {
+		uint64_t time_of_day = record_time_of_day(reader_header(reader), &record);
+
+		if (time_of_day && record_is_activity(&record))
+			time_span_add(&span, time_of_day);
 		has_activity |= record_is_activity(&record);
 		writer_put(writer, &record);
 	}
+	writer_set_time_span(writer, span);
 	writer_end(writer, true);
 	return has_activity;
 }

@@ -7,9 +7,10 @@
 #include "stream/write/pack.h"
 
 #define VDSO_NAME "[vdso]"
-#define SCAN_INTERVAL (60 * NS_PER_SECOND) /* for pieces that have aged, or that another run left  \
-					    */
-#define CLOSING_SIZE 256                   /* the seal records that end a piece */
+#define SCAN_INTERVAL                                                                              \
+	(60 * NS_PER_SECOND) /* for pieces that have aged, or that another run left                \
+			      */
+#define CLOSING_SIZE 256     /* the seal records that end a piece */
 
 struct writer *piece_stream_writer(struct output *output, const struct split_options *options)
 {
@@ -118,6 +119,8 @@ static void close_piece(struct piece_writer *pieces, bool wanted)
 {
 	embedder_flush(&pieces->embedder);
 	pieces->embedder.started = false;
+	writer_set_time_span(pieces->writer, pieces->dates.span);
+	pieces->dates = (struct piece_dates){0};
 	writer_end(pieces->writer,
 		   pieces->options->recover || session_stream_is_whole(pieces->session));
 	pieces->is_first = pieces->has_activity = pieces->measured = false;
@@ -331,8 +334,19 @@ void piece_writer_put(struct piece_writer *pieces, const struct step *step)
 
 	if (!is_sample && !learn(pieces, record))
 		return;
+
+	const struct stream_header *header = pieces->session->header;
+	uint64_t time_of_day = is_activity ? record_time_of_day(header, record) : 0;
+
+	if (unlikely(!pieces->dates.span.first) && time_of_day)
+		piece_file_date(&pieces->file, time_of_day);
 	if (unlikely(!is_open(pieces)) && !(is_activity && open_piece(pieces)))
 		return;
+	if (time_of_day) {
+		time_span_add(&pieces->dates.span, time_of_day);
+		if (!pieces->is_first)
+			piece_dates_note_clock(&pieces->dates, header, record, &pieces->scratch);
+	}
 	pieces->has_activity |= is_activity;
 	if (!pieces->is_first)
 		synthesize_tasks(pieces, step);

@@ -10,6 +10,7 @@
 
 #include "inject/embedder.h"
 #include "session/counter_totals.h"
+#include "split/dates.h"
 #include "split/exec.h"
 #include "split/file.h"
 #include "split/options.h"
@@ -30,6 +31,7 @@ struct piece_writer {
 
 	struct piece_preamble preamble;
 	struct piece_tasks tasks;
+	struct piece_dates dates;
 	struct counter_totals totals;
 	struct buffer scratch;
 	bool is_first;     /* of its stream */

@@ -9,6 +9,7 @@
 #include "base/diag.h"
 #include "stream/bounds.h"
 
+#define VANISHED (-2) /* in place of a descriptor */
 #define MOST_SPARE_BYTES 64
 
 static void close_input(struct inputs *inputs)
@@ -47,12 +48,17 @@ static void list_ring_files(struct inputs *inputs, const char *directory)
 }
 
 /* Reports its own failure. */
-static int open_path(struct inputs *inputs, const char *path)
+static int open_path(struct inputs *inputs, struct input_path input)
 {
+	const char *path = input.name;
 	/* A FIFO's writer is then awaited in poll(), which the timer of a stop signal can end. */
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
 	struct stat status;
 
+	if (fd < 0 && errno == ENOENT && input.may_vanish) {
+		diag_warn("%s: skipped, as it was removed before its turn came", path);
+		return VANISHED;
+	}
 	if (fd < 0) {
 		diag_fail("%s: cannot open: %s", path, strerror(errno));
 		return -1;
@@ -73,9 +79,10 @@ static int open_path(struct inputs *inputs, const char *path)
 
 static void open_next_input(struct inputs *inputs)
 {
-	const char *path = inputs->paths[inputs->next_path++];
+	struct input_path next = inputs->paths.items[inputs->next_path++];
+	const char *path = next.name;
 	bool is_given = inputs->given_fd >= 0, is_standard = !is_given && strcmp(path, "-") == 0;
-	int fd = is_given ? inputs->given_fd : is_standard ? STDIN_FILENO : open_path(inputs, path);
+	int fd = is_given ? inputs->given_fd : is_standard ? STDIN_FILENO : open_path(inputs, next);
 
 	inputs->context.name = is_standard ? "standard input" : path;
 	inputs->from_stdin = is_standard;
@@ -88,7 +95,7 @@ static void open_next_input(struct inputs *inputs)
 			"standard input is a terminal; name a recording, or pipe one in from pcap-record");
 	else if (fd >= 0)
 		inputs->source = source_open(&inputs->context, fd, !is_given && !is_standard);
-	inputs->context.any_failure |= !inputs->source;
+	inputs->context.any_failure |= !inputs->source && fd != VANISHED;
 }
 
 /* perf numbers the files from 0 and writes even the empty ones. */
@@ -157,7 +164,7 @@ bool inputs_find_stream(struct inputs *inputs)
 			return true;
 		if (!inputs->source) {
 			close_input(inputs);
-			if (inputs->next_path == inputs->path_count)
+			if (inputs->next_path == inputs->paths.count)
 				return false;
 			open_next_input(inputs);
 			continue;
@@ -332,6 +339,9 @@ bool inputs_window(struct inputs *inputs, struct window *window)
 void inputs_free(struct inputs *inputs)
 {
 	close_input(inputs);
+	vector_for_each(path, &inputs->paths)
+		free(path->name);
+	vector_free(&inputs->paths);
 	spool_free(&inputs->preamble);
 	framer_free(&inputs->framer);
 	inflater_free(&inputs->inflater);

@@ -9,11 +9,16 @@
 #include "stream/read/inflate.h"
 #include "stream/read/start.h"
 
+struct input_path {
+	char *name;
+	bool may_vanish; /* it was found in a folder, from which retention may remove it */
+};
+
 struct inputs {
 	struct source_context context;
-	struct stream_header *header; /* the caller's */
-	char *const *paths;
-	size_t path_count, next_path;
+	struct stream_header *header;    /* the caller's */
+	VECTOR(struct input_path) paths; /* the caller fills it; the names are freed here */
+	size_t next_path;
 	int given_fd; /* read in place of the one path, or -1 */
 
 	struct source *source;

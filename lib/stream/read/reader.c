@@ -1,9 +1,11 @@
 #include "stream/read/reader.h"
 
 #include "stream/read/check.h"
+#include "stream/read/folder.h"
 #include "stream/read/inputs.h"
 #include "stream/read/normalize.h"
 #include "stream/read/pending_attrs.h"
+#include "stream/sample.h"
 
 /* About one chunk of the seal, as a chunk cannot end inside a run. */
 #define RUN_SIZE (4 * KIB)
@@ -24,6 +26,9 @@ struct reader {
 	bool in_stream;
 	const uint8_t *nowhere;
 	char *only_path;
+	char *const *operands; /* those that are not yet among the inputs */
+	size_t operand_count;
+	struct time_range range;
 };
 
 static void close_window(struct reader *reader)
@@ -36,8 +41,8 @@ struct reader *reader_create(char *const *paths, size_t count)
 	struct reader *reader = memory_new(struct reader);
 
 	reader->only_path = (char *)"-";
-	reader->inputs.paths = count ? paths : &reader->only_path;
-	reader->inputs.path_count = count ? count : 1;
+	reader->operands = count ? paths : &reader->only_path;
+	reader->operand_count = count ? count : 1;
 	reader->inputs.given_fd = -1;
 	reader->inputs.header = reader->normalizer.header = &reader->header;
 	close_window(reader);
@@ -70,10 +75,52 @@ void reader_destroy(struct reader *reader)
 	free(reader);
 }
 
+void reader_limit_time(struct reader *reader, struct time_range range)
+{
+	reader->range = range;
+}
+
+static bool probe_file(const char *path, uint64_t *first)
+{
+	bool was_muted = diag_mute(true);
+	struct reader *reader = reader_create((char *const *)&path, 1);
+	bool has_stream = reader_next_stream(reader) && reader_status(reader) == STATUS_OK;
+	struct record record;
+
+	while (has_stream && reader_next(reader, &record)) {
+		if (record.type == PERF_RECORD_SAMPLE) {
+			(void)header_time_of_day(&reader->header, record_time(&record), first);
+			break;
+		}
+	}
+	reader_destroy(reader);
+	(void)diag_mute(was_muted);
+	return has_stream;
+}
+
+static void list_inputs(struct reader *reader)
+{
+	struct inputs *inputs = &reader->inputs;
+
+	for (; reader->operand_count; reader->operand_count--) {
+		const char *path = *reader->operands++;
+		strlist found = {0};
+
+		if (inputs->given_fd >= 0 || !strcmp(path, "-") || !is_folder(path))
+			vector_push(&inputs->paths, (struct input_path){string_copy(path), false});
+		else if (!folder_list(path, &reader->range, probe_file, &found))
+			inputs->context.any_failure = true;
+		vector_for_each(name, &found)
+			vector_push(&inputs->paths, (struct input_path){*name, true});
+		vector_free(&found);
+	}
+}
+
 bool reader_next_stream(struct reader *reader)
 {
 	struct record skipped;
 
+	list_inputs(reader);
 	while (reader_next(reader, &skipped))
 		continue;
 	forget_stream(reader);
@@ -83,6 +130,7 @@ bool reader_next_stream(struct reader *reader)
 
 const char *reader_find_next_stream(struct reader *reader)
 {
+	list_inputs(reader);
 	return inputs_find_stream(&reader->inputs) ? reader->inputs.context.name : NULL;
 }
 

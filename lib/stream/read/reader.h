@@ -15,16 +15,22 @@
  */
 #pragma once
 
+#include "base/date.h"
 #include "base/diag.h"
 #include "stream/header.h"
 
 struct reader;
 
-/* "-" is standard input, as is an empty list. Files are opened in turn; the names must last. */
+/*
+ * "-" is standard input, as is an empty list. A folder stands for the recordings under it (see
+ * stream/read/folder.h). Files are opened in turn; the names must last.
+ */
 struct reader *reader_create(char *const *paths, size_t count);
 /* Reads from a descriptor, which stays the caller's. */
 struct reader *reader_create_from_fd(int fd, const char *name);
 void reader_destroy(struct reader *reader);
+/* Before the first stream: lets it skip those pieces of folders that lie outside the range. */
+void reader_limit_time(struct reader *reader, struct time_range range);
 
 /* Moves to the next stream, reading through what is left of this one. */
 bool reader_next_stream(struct reader *reader);

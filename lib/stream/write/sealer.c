@@ -160,11 +160,15 @@ void sealer_flush(struct sealer *sealer)
 	output_flush(sealer->output);
 }
 
-void sealer_end(struct sealer *sealer, bool whole)
+void sealer_end(struct sealer *sealer, bool whole, struct time_span span)
 {
+	struct buffer body = {0};
+
+	time_span_encode(&body, span);
 	write_block(sealer);
 	buffer_put_span(
 		&sealer->output->buffer,
-		make_seal(sealer, SEAL_CLOSE, whole ? 0 : SEAL_CUT_SHORT, span_of(NULL, 0), 0));
+		make_seal(sealer, SEAL_CLOSE, whole ? 0 : SEAL_CUT_SHORT, buffer_span(&body), 0));
+	buffer_free(&body);
 	output_flush(sealer->output);
 }

@@ -8,6 +8,7 @@
 
 #include "base/output.h"
 #include "stream/header.h"
+#include "stream/time_span.h"
 
 struct sealer;
 
@@ -18,6 +19,6 @@ void sealer_begin(struct sealer *sealer, uint64_t magic, const struct stream_hea
 /* Takes the record and its payload as they are. */
 void sealer_put(struct sealer *sealer, const struct record *record);
 void sealer_flush(struct sealer *sealer);
-void sealer_end(struct sealer *sealer, bool whole);
+void sealer_end(struct sealer *sealer, bool whole, struct time_span span);
 /* Bytes of the current stream so far, waiting ones included. */
 uint64_t sealer_size(const struct sealer *sealer);

@@ -9,6 +9,7 @@ struct writer {
 	struct sealer *sealer;
 	struct packer *packer;
 	struct buffer scratch;
+	struct time_span span;
 	bool in_stream, has_begun;
 	bool defers_close, close_pending;
 	bool closed_incomplete; /* a stream has been sealed as not whole */
@@ -104,7 +105,8 @@ void writer_defer_close(struct writer *writer)
 
 static void write_close(struct writer *writer, bool whole)
 {
-	sealer_end(writer->sealer, whole);
+	sealer_end(writer->sealer, whole, writer->span);
+	writer->span = (struct time_span){0};
 	writer->close_pending = false;
 	writer->closed_incomplete |= !whole;
 }
@@ -187,6 +189,11 @@ int writer_flush_on_idle(void *writer)
 {
 	writer_flush(writer);
 	return -1;
+}
+
+void writer_set_time_span(struct writer *writer, struct time_span span)
+{
+	writer->span = span;
 }
 
 void writer_end(struct writer *writer, bool whole)

@@ -43,6 +43,8 @@ void writer_put(struct writer *writer, const struct record *record);
 void writer_put_built(struct writer *writer, struct buffer *records);
 /* Writes everything so far to the output's descriptor. */
 void writer_flush(struct writer *writer);
+/* For the closing seal of the current stream. It must hold every sample and reading. */
+void writer_set_time_span(struct writer *writer, struct time_span span);
 /* `whole` is false if records are missing, so that every later stage exits 3. */
 void writer_end(struct writer *writer, bool whole);
 
