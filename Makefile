@@ -58,6 +58,13 @@ without.inih := pdaemon is left out
 optional.python := pkg=python3-embed needed_by=lib/script/% needed_by=filters/pscript.c link=pscript
 without.python := pscript is left out
 
+optional.libipt := header=intel-pt.h -lipt needed_by=lib/decode/pt% link=pdecode
+without.libipt := pdecode cannot decode Intel PT
+
+optional.opencsd := header=opencsd/c_api/opencsd_c_api.h -lopencsd_c_api -lopencsd \
+	needed_by=lib/decode/coresight% link=pdecode
+without.opencsd := pdecode cannot decode CoreSight
+
 OPTIONAL := $(sort $(patsubst optional.%,%,$(filter optional.%,$(.VARIABLES))))
 $(foreach name,$(filter-out $(OPTIONAL),$(WITHOUT)),$(error WITHOUT=$(name): not one of $(OPTIONAL)))
 
