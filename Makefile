@@ -52,7 +52,8 @@ PACKAGES := libzstd zlib libdw libelf libtraceevent
 optional.libdeflate := pkg=libdeflate used_by=lib/% link=%
 without.libdeflate := compressed debug sections are read with zlib, at a third of the speed
 
-optional.inih := pkg=inih needed_by=lib/daemon/% needed_by=filters/pdaemon.c link=pdaemon
+optional.inih := pkg=inih needed_by=lib/daemon/% needed_by=filters/pdaemon.c \
+	needed_by=tests/fuzz/daemon_config.c link=pdaemon
 without.inih := pdaemon is left out
 
 optional.python := pkg=python3-embed needed_by=lib/script/% needed_by=filters/pscript.c link=pscript
@@ -110,7 +111,7 @@ SCRIPTS := pprofile pfleet
 STATIC_COMMANDS := pcap-record pz psort pinject pcheck
 ARCHIVE := $(BUILD)/libperfpipe.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
-FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(call values,$(ABSENT),needed_by),$(wildcard tests/fuzz/*.c)))
 
 .PHONY: all static test-programs test test-guest lint fuzz bench demo install uninstall deb clean \
 	objects print-includes FORCE
@@ -215,6 +216,8 @@ ROOT = $(DESTDIR)$(PREFIX)
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
 # A command's page takes the command's name; the suite's own pages keep theirs.
 installed_page = $(ROOT)/share/man/man$(subst .,,$(suffix $(1)))/$(if $(filter %.1,$(1)),$(COMMAND_PREFIX))$(notdir $(1))
+SYSTEMD_UNIT = $(ROOT)/lib/systemd/system/$(COMMAND_PREFIX)pdaemon.service
+EXAMPLE_CONFIG = $(ROOT)/share/doc/perfpipe/perfconfig.example
 PAGES := $(wildcard man/*.[157])
 
 define newline
@@ -226,11 +229,17 @@ install: all
 	$(foreach file,$(COMMANDS:%=$(BIN)/%) $(SCRIPTS:%=$(BUILD)/bin/%), \
 		install -D -m 755 $(file) "$(ROOT)/bin/$(COMMAND_PREFIX)$(notdir $(file))"$(newline) \
 		install -D -m 644 lib/cli/completion.bash "$(COMPLETIONS)/$(COMMAND_PREFIX)$(notdir $(file))"$(newline))
+ifneq ($(filter pdaemon,$(COMMANDS)),)
+	install -D -m 644 lib/daemon/perfconfig.example "$(EXAMPLE_CONFIG)"
+	sed 's|/usr/local/bin/|$(PREFIX)/bin/$(COMMAND_PREFIX)|' lib/daemon/pdaemon.service | \
+		install -D -m 644 /dev/stdin "$(SYSTEMD_UNIT)"
+endif
 	$(foreach page,$(PAGES),install -D -m 644 $(page) "$(call installed_page,$(page))"$(newline))
 
 uninstall:
 	$(foreach command,$(EVERY_COMMAND) $(SCRIPTS), \
 		rm -f "$(ROOT)/bin/$(COMMAND_PREFIX)$(command)" "$(COMPLETIONS)/$(COMMAND_PREFIX)$(command)"$(newline))
+	rm -f "$(EXAMPLE_CONFIG)" "$(SYSTEMD_UNIT)"
 	$(foreach page,$(PAGES),rm -f "$(call installed_page,$(page))"$(newline))
 
 deb: all

@@ -89,7 +89,12 @@ char *ini_unquote(const char *value)
 	bool quoted = false;
 
 	for (; *value && (quoted || !strchr("#;", *value)); value++) {
-		if (*value == '"') {
+		const char *closing = *value == '\'' && !quoted ? strchr(value + 1, '\'') : NULL;
+
+		if (closing) {
+			buffer_put(&text, value, (size_t)(closing - value));
+			value = closing;
+		} else if (*value == '"') {
 			quoted = !quoted;
 			continue;
 		}

@@ -19,5 +19,8 @@ struct ini_entry {
 /* Visits each key. Returns 0, or the number of the first line that is neither key nor section. */
 unsigned ini_each(struct span text, void (*visit)(void *context, const struct ini_entry *entry),
 		  void *context);
-/* A value without its comment, double quotes and escapes, to be freed; NULL if a quote is open. */
+/*
+ * A value without its comment, double quotes and escapes, to be freed; NULL if a double quote is
+ * open. Text in single quotes stays as it is, with them.
+ */
 char *ini_unquote(const char *value);

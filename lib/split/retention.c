@@ -41,6 +41,18 @@ static void list_file(void *context, const char *path, bool is_draft)
 	(void)close(fd);
 }
 
+static void mark_newest(struct listing *listing)
+{
+	struct old_file *newest = NULL;
+
+	vector_for_each(file, &listing->files) {
+		if (!file->is_draft && (!newest || file->time > newest->time))
+			newest = file;
+	}
+	if (newest)
+		newest->time = UINT64_MAX;
+}
+
 static int last_to_go_first(const void *left, const void *right)
 {
 	const struct old_file *a = left, *b = right;
@@ -78,6 +90,8 @@ struct retained retention_apply(const struct retention *limits, const char *patt
 	if (!limits->count && !limits->size && !limits->age)
 		return kept;
 	pattern_each_file(pattern, list_file, &listing);
+	if (!newest)
+		mark_newest(&listing);
 	vector_sort(&listing.files, last_to_go_first);
 	vector_for_each(file, &listing.files) {
 		bool expired = limits->age && file->time < now && now - file->time > limits->age;
