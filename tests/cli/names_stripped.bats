@@ -62,7 +62,7 @@ go_build() {
 		         movl $0xc3c3c3c3, 8(%rdi,%rdx)
 		small:   ret
 		large:   rep stosq
-		done:    ret
+		finish:  ret
 		hidden:  nop
 		         ret
 		fails:   call *%rax
@@ -70,7 +70,7 @@ go_build() {
 		last:    ret
 	END
 	cc -shared -nostdlib -Wl,--build-id,-z,noexecstack code.s -o code.so
-	probe in.pipe code.so fill small large done hidden fails+1 hidden2
+	probe in.pipe code.so fill small large finish hidden fails+1 hidden2
 	strip code.so
 	expect_names 'fill fill fill fill [unknown] fails [unknown]' in.pipe
 }

@@ -24,14 +24,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (code_extent(EM_X86_64, tail) > tail.size || code_extent(EM_AARCH64, tail) > tail.size)
 		abort();
 
-	struct elf_file *file = elf_file_from_bytes(span_of(data, size), "/nonexistent/input", NULL);
+	struct elf_file *file =
+		elf_file_from_bytes(span_of(data, size), "/nonexistent/input", NULL);
 	struct go_table *table = file ? go_table_open(file) : NULL;
 	struct symtab symbols = {0};
 
 	if (table)
 		go_table_add_symbols(table, &symbols);
 	for (size_t i = 0; symbols.symbols.all.count && i < MOST_LOOK_UPS; i++)
-		look_up(table, symbols.symbols.all.items[i % symbols.symbols.all.count].start + i / 4);
+		look_up(table,
+			symbols.symbols.all.items[i % symbols.symbols.all.count].start + i / 4);
 	symtab_free(&symbols);
 	go_table_close(table);
 	elf_file_close(file);

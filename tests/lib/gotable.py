@@ -2,8 +2,8 @@
 
     python3 -m gotable OUT VERSION [relocated]   VERSION is 16, 18 or 20
 
-It has main.first at TEXT and main.second 32 bytes on, which starts at line 20. That one runs line 21
-for 8 bytes, then line 7 of main.inlined, which starts at line 5, for 8, and then line 22.
+It has main.first at TEXT and main.second 32 bytes on, which starts at line 20. That one runs line
+21 for 8 bytes, then line 7 of main.inlined, which starts at line 5, for 8, and then line 22.
 """
 import struct
 import sys
@@ -59,8 +59,8 @@ def elf(version: int, relocated: bool) -> bytes:
                                for index, value in enumerate(module) if value)
         module = [0] * len(module)
     image = bytearray(END)
-    header = b"\x7fELF\2\1\1" + struct.pack("<9xHHIQQQI6H", 2, 62, 1, 0, 64, END + len(names), 0, 64,
-                                            56, 1, 64, 4, 2)
+    header = b"\x7fELF\2\1\1" + struct.pack("<9xHHIQQQI6H", 2, 62, 1, 0, 64, END + len(names), 0,
+                                            64, 56, 1, 64, 4, 2)
     segment = struct.pack("<II6Q", 1, 5, 0, BASE, BASE, END, END, 4096)
     for at, data in ((0, header + segment), (TABLE, table(version)), (TREE, tree),
                      (MODULE, struct.pack("<48Q", *module))):
