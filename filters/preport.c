@@ -29,6 +29,10 @@ static const char *parse_view(void *view, const char *argument)
 				((const struct view *)view)->option);
 	report.view = view;
 	view_options->argument = argument;
+	if (report.view->needs.origin_fields & ORIGIN_INTERVAL)
+		return cli_duration(&view_options->interval, argument)
+			       ?: view_options->interval < NS_PER_MS ? "it must be at least 1ms"
+								     : NULL;
 	return report.view->has_baseline ? cli_baseline(&report.baseline, argument) : NULL;
 }
 
@@ -81,6 +85,8 @@ static const struct cli_option fixed_options[] = {
 	{'e', "event", "EVENTS", names_replace, &session_options.select.events,
 	 "report only these events"},
 	TIME_RANGE_OPTIONS(&session_options.select.when),
+	{0, "symbol", "NAME", cli_string, &report.view_options.symbol,
+	 "with --every: follow this function"},
 	{0, "children", NULL, parse_children, &report.view_options.by_total,
 	 "order and compare by total share"},
 	{0, "no-children", NULL, parse_children, &report.view_options.hide_total,
@@ -148,6 +154,11 @@ static void check_usage(const struct cli_arguments *arguments)
 	if (has_baseline && time_range_given(&session_options.select.when))
 		cli_usage_error(
 			"to compare some samples only, put both recordings through pfilter");
+	if (view_options->symbol && !view_options->interval)
+		cli_usage_error(
+			"--symbol goes with --every; for the stacks through a function, use --callers or pfilter --symbol");
+	if (live && view_options->interval)
+		cli_usage_error("--live cannot be used with --every");
 	if (live && has_baseline)
 		cli_usage_error("--live cannot be used with --baseline");
 	cli_check_baseline(&report.baseline, arguments);
@@ -161,6 +172,8 @@ static void apply_defaults(const struct output *output)
 	bool for_people = !json && !markdown && isatty(output->fd);
 
 	report.style = json ? REPORT_JSON : markdown ? REPORT_MARKDOWN : REPORT_TEXT;
+	/* A series of everything needs no stacks, which it would keep for each interval. */
+	view_options->hide_total |= view_options->interval && !view_options->symbol;
 	view_options->hide_total &= !report.view->needs_stacks;
 	session_options.ip_only = view_options->hide_total && !session_options.hide_kernel;
 	if (view_options->hide_total)

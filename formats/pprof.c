@@ -24,7 +24,8 @@ enum {
 	PROFILE_LOCATION,
 	PROFILE_FUNCTION,
 	PROFILE_STRING_TABLE,
-	PROFILE_DURATION_NANOS = 10,
+	PROFILE_TIME_NANOS = 9,
+	PROFILE_DURATION_NANOS,
 	PROFILE_PERIOD_TYPE,
 	PROFILE_PERIOD,
 	PROFILE_COMMENT,
@@ -183,6 +184,23 @@ static uint64_t cut_location_id(const struct pprof *pprof)
 	return pprof->locations->table.keys.count + 1;
 }
 
+static void put_label(struct pprof *pprof, const char *key, uint32_t value)
+{
+	put_string(pprof, &pprof->part, LABEL_KEY, key);
+	put_string(pprof, &pprof->part, LABEL_STR, string_at(pprof->locations, value));
+	nest(&pprof->message, SAMPLE_LABEL, &pprof->part);
+}
+
+static void put_labels(struct pprof *pprof, const struct sample_origin *origin)
+{
+	size_t count;
+	const struct profile_label *labels = label_set_at(pprof->locations, origin->labels, &count);
+
+	put_label(pprof, "comm", origin->comm);
+	for (size_t i = 0; i < count; i++)
+		put_label(pprof, string_at(pprof->locations, labels[i].key), labels[i].value);
+}
+
 static void put_samples(struct pprof *pprof, size_t position)
 {
 	const struct profile_event *event = pprof->sampled.items[position];
@@ -190,7 +208,6 @@ static void put_samples(struct pprof *pprof, size_t position)
 
 	for (size_t number = 0; number < event->weights.count; number++) {
 		const struct profile_stack *stack = stack_at(event, number);
-		uint32_t comm = origin_at(pprof->profile, stack->origin)->comm;
 
 		for (size_t i = 0, depth = stack_depth(event, number); i < depth; i++)
 			buffer_put_varint(part, stack->locations[i] + 1ULL);
@@ -206,9 +223,7 @@ static void put_samples(struct pprof *pprof, size_t position)
 		buffer_fill(part, 0, 2 * (pprof->sampled.count - 1 - position));
 		nest(&pprof->message, SAMPLE_VALUE, part);
 
-		put_string(pprof, part, LABEL_KEY, "comm");
-		put_string(pprof, part, LABEL_STR, string_at(pprof->locations, comm));
-		nest(&pprof->message, SAMPLE_LABEL, part);
+		put_labels(pprof, origin_at(pprof->profile, stack->origin));
 		finish_message(pprof, PROFILE_SAMPLE);
 	}
 }
@@ -351,6 +366,8 @@ static void put_profile(struct pprof *pprof)
 		put_comment(pprof, *event);
 	}
 	put_sample_types(pprof);
+	if (pprof->profile->span.first)
+		put_number(&pprof->encoded, PROFILE_TIME_NANOS, pprof->profile->span.first);
 	put_number(&pprof->encoded, PROFILE_DURATION_NANOS, pprof->profile->duration_ns);
 	for (size_t i = 0; i < pprof->sampled.count; i++)
 		put_samples(pprof, i);
@@ -387,6 +404,7 @@ static struct consumer *pprof_create(struct session *session, struct output *out
 				     const struct format_options *options)
 {
 	const struct collector_options collect = {
+		.profile.origin_fields = ORIGIN_LABELS,
 		.profile.locations = {.lines = true, .start_lines = true, .addresses = true},
 		.inlines_without_stacks = true,
 		.write = write_pprof,

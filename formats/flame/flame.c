@@ -4,6 +4,7 @@
  */
 #include "aggregate/collector.h"
 #include "aggregate/fold.h"
+#include "base/date.h"
 #include "base/embed.h"
 #include "base/json.h"
 #include "formats/format.h"
@@ -108,6 +109,37 @@ static void put_event(struct output *output, const struct profile *profile,
 	buffer_put_string(out, "},");
 }
 
+/* When the samples were taken, and the labels of their streams as a list of KEY=VALUE. */
+static void put_origin(struct buffer *out, const struct profile *profile, struct buffer *scratch)
+{
+	const struct locations *locations = &profile->locations;
+	struct intern seen = {0};
+	char text[DATE_TEXT_SIZE];
+
+	if (profile->span.first) {
+		json_string(out, "since", date_text(profile->span.first, 0, text));
+		json_string(out, "until", date_text(profile->span.last, 0, text));
+	}
+	for (uint32_t set = 0; set < locations->label_sets.keys.count; set++) {
+		size_t count;
+		const struct profile_label *labels = label_set_at(locations, set, &count);
+
+		for (size_t i = 0; i < count; i++) {
+			char *label = string_format("%s=%s", string_at(locations, labels[i].key),
+						    string_at(locations, labels[i].value));
+
+			(void)intern_add(&seen, span_of_string(label));
+			free(label);
+		}
+	}
+	for (uint32_t i = 0; i < seen.keys.count; i++) {
+		buffer_put_string(out, i ? "," : ",\"labels\":[");
+		put_visible(out, intern_text(&seen, i), scratch);
+	}
+	buffer_put_string(out, seen.keys.count ? "]" : "");
+	intern_free(&seen);
+}
+
 static void write_flame(struct output *output, const struct profile *profile, void *context)
 {
 	const struct format_options *options = context;
@@ -118,6 +150,7 @@ static void write_flame(struct output *output, const struct profile *profile, vo
 	buffer_put_string(out, flame_page);
 	buffer_put_string(out, "<script type=\"application/json\" id=\"profile\">{\"title\":");
 	put_visible(out, options->title ? options->title : "Flame graph", &scratch);
+	put_origin(out, profile, &scratch);
 	put_frame_names(output, &names, &scratch);
 	buffer_put_string(out, ",\"events\":[");
 	vector_for_each(event, &profile->events) {

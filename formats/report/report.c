@@ -199,6 +199,7 @@ struct collector_options report_collector_options(const struct report_options *o
 	};
 
 	collect.profile.locations.split_unknown = options->split_unknown;
+	collect.profile.interval = options->view_options.interval;
 	for (size_t i = 0; i < order->count; i++)
 		profile_options_add(&collect.profile, &order->keys[i]->needs);
 	return collect;

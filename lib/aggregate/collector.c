@@ -1,5 +1,6 @@
 #include "aggregate/collector.h"
 
+#include "aggregate/origins.h"
 #include "aggregate/stack_cache.h"
 #include "base/diag.h"
 #include "stream/event_name.h"
@@ -47,6 +48,7 @@ struct collector {
 	/* These are about the current stream. */
 	VECTOR(struct profile_loss) added_loss; /* by event index: what the profile already has */
 	uint64_t first_time, last_time;
+	struct stream_origins stream;
 };
 
 static struct collector *collector_of(struct consumer *consumer)
@@ -125,6 +127,9 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 					    (uint64_t)session->stream_number << 32 | event->index);
 	state->totals->has_call_chains |= has_stacks;
 	state->totals->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
+	if (event->attr.freq && event->attr.type == PERF_TYPE_HARDWARE &&
+	    (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES)
+		state->totals->frequency = event->attr.sample_freq;
 	state->expand_inlines = has_stacks || collector->options.inlines_without_stacks;
 	state->is_part_of_sum = sum;
 	free(sum);
@@ -146,6 +151,9 @@ static uint32_t origin_of(struct collector *collector, const struct step *step)
 		.cpu = fields & ORIGIN_CPU ? sample->cpu : 0,
 		.run = fields & ORIGIN_RUN ? collector->session->stream_number : 0};
 
+	if (fields & STREAM_ORIGIN_FIELDS)
+		stream_origins_fill(&collector->stream, profile, collector->session->header, step,
+				    &origin);
 	if (likely(cached->comm_version == step->thread->comm_version + 1 &&
 		   !memcmp(&origin, &cached->origin, sizeof(origin))))
 		return cached->number;
@@ -323,10 +331,33 @@ static void add_loss(struct collector *collector, const struct event *event)
 	*added = now;
 }
 
+static void take_other(struct consumer *consumer, const struct step *step)
+{
+	struct collector *collector = collector_of(consumer);
+
+	stream_origins_apply(&collector->stream, collector->profile, &step->record);
+}
+
+static void add_dates_and_labels(struct collector *collector)
+{
+	const struct stream_header *header = collector->session->header;
+	uint64_t first, last;
+
+	if (!collector->last_time || collector->events != &collector->profile->events)
+		return;
+	stream_origins_describe(&collector->stream, collector->profile, header);
+	if (header_time_of_day(header, collector->first_time, &first) &&
+	    header_time_of_day(header, collector->last_time, &last)) {
+		time_span_add(&collector->profile->span, first);
+		time_span_add(&collector->profile->span, last);
+	}
+}
+
 const struct profile *collector_profile(struct collector *collector)
 {
 	add_queued(collector);
 	if (collector->session->machine) {
+		add_dates_and_labels(collector);
 		vector_for_each(event, &collector->session->header->events)
 			add_loss(collector, *event);
 	}
@@ -343,6 +374,7 @@ static void end_stream(struct consumer *consumer)
 		collector->profile->duration_ns += collector->last_time - collector->first_time;
 	collector->first_time = collector->last_time = 0;
 	vector_free(&collector->added_loss);
+	stream_origins_free(&collector->stream);
 }
 
 static int tick(struct consumer *consumer, bool idle)
@@ -391,6 +423,7 @@ static struct consumer *create(struct session *session, const struct collector_o
 
 	collector->consumer = (struct consumer){.sample = queue_sample,
 						.stat_round = add_readings,
+						.other = take_other,
 						.end_stream = end_stream,
 						.finish = free_collector,
 						.event_state_size = sizeof(struct event_state),

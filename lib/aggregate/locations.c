@@ -14,6 +14,7 @@ void locations_free(struct locations *locations)
 	intern_free(&locations->dsos);
 	intern_free(&locations->functions);
 	intern_free(&locations->table);
+	intern_free(&locations->label_sets);
 	intern_free(&locations->aliases);
 	vector_free(&locations->aliased);
 	buffer_free(&locations->scratch);
@@ -59,11 +60,15 @@ static void add_aliases(struct locations *locations, const struct place *place, 
 static uint32_t add_dso(struct locations *locations, const struct dso *mapped)
 {
 	struct profile_dso dso;
+	char digits[BUILD_ID_TEXT_SIZE];
 
 	memset(&dso, 0, sizeof(dso)); /* the padding is part of the key */
 	dso.path = locations_add_string(locations, mapped->path);
 	dso.name = locations_add_string(locations, mapped->short_name);
 	dso.build_id = mapped->build_id;
+	if (mapped->build_id.size)
+		dso.build_id_text =
+			locations_add_string(locations, build_id_text(&mapped->build_id, digits));
 	dso.in_kernel = mapped->in_kernel;
 	return intern_add(&locations->dsos, span_of(&dso, sizeof(dso)));
 }

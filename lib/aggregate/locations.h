@@ -23,9 +23,9 @@ struct location_options {
 			     */
 };
 
-/* `path` and `name` are strings' numbers. */
+/* The first three members are strings' numbers. */
 struct profile_dso {
-	uint32_t path, name;
+	uint32_t path, name, build_id_text;
 	struct build_id build_id;
 	bool in_kernel;
 };
@@ -48,9 +48,15 @@ struct location {
 	struct profile_frame frames[]; /* innermost first; all but the last are inlined */
 };
 
+/* Strings' numbers. */
+struct profile_label {
+	uint32_t key, value;
+};
+
 struct locations {
 	struct location_options options;
 	struct intern strings, dsos, functions, table;
+	struct intern label_sets; /* of each stream, as an array of struct profile_label */
 	struct intern aliases;    /* the symbols' other names, and their names without a version */
 	VECTOR(uint32_t) aliased; /* by alias: the string of the name that is shown */
 	struct buffer scratch;
@@ -95,6 +101,13 @@ static inline const char *string_at(const struct locations *locations, uint32_t 
 static inline const struct profile_dso *dso_at(const struct locations *locations, uint32_t number)
 {
 	return (const struct profile_dso *)locations->dsos.keys.items[number].data;
+}
+
+static inline const struct profile_label *label_set_at(const struct locations *locations,
+						       uint32_t number, size_t *count)
+{
+	*count = locations->label_sets.keys.items[number].size / sizeof(struct profile_label);
+	return (const struct profile_label *)locations->label_sets.keys.items[number].data;
 }
 
 static inline const struct function *function_at(const struct locations *locations, uint32_t number)

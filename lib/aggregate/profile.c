@@ -144,6 +144,15 @@ void profile_put_scaling(struct buffer *out, const struct profile_event *event)
 			    100 * event->time_running / event->time_enabled);
 }
 
+int32_t profile_interval_at(const struct profile *profile, uint64_t time_of_day)
+{
+	uint64_t start = profile->interval_start, length = profile->options.interval;
+
+	if ((int64_t)(time_of_day - start) >= 0)
+		return (int32_t)min_u64((time_of_day - start) / length, INT32_MAX);
+	return -(int32_t)min_u64((start - time_of_day - 1) / length + 1, INT32_MAX);
+}
+
 void profile_put_caveats(struct buffer *out, const struct profile_event *event)
 {
 	if (event->loss.samples)

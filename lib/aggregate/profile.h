@@ -9,6 +9,7 @@
 #pragma once
 
 #include "aggregate/locations.h"
+#include "stream/time_span.h"
 
 /* A stack that was cut short gets an outermost frame of this name. */
 #define CUT_FRAME_NAME "[cut]"
@@ -18,12 +19,19 @@ enum origin_field {
 	ORIGIN_TID = 2,
 	ORIGIN_CPU = 4,
 	ORIGIN_RUN = 8, /* keeps the streams apart, as repeated runs of one experiment */
+	ORIGIN_HOST = 1 << 8,
+	ORIGIN_LABELS = 1 << 9,
+	ORIGIN_CGROUP = 1 << 10,
+	ORIGIN_INTERVAL = 1 << 11,
 };
+
+#define NO_INTERVAL INT32_MIN /* of a sample that cannot be dated */
 
 /* What a profile tells apart. Each detail costs memory and time, so outputs ask for their own. */
 struct profile_options {
 	struct location_options locations;
 	unsigned origin_fields;
+	uint64_t interval; /* its length in nanoseconds, with ORIGIN_INTERVAL */
 };
 
 struct weight {
@@ -36,6 +44,10 @@ struct sample_origin {
 	uint32_t comm;         /* a string's number */
 	int32_t pid, tid, cpu; /* each 0 unless it is in `origin_fields` */
 	uint32_t run;          /* likewise; the stream's number */
+	uint32_t host, cgroup; /* likewise; strings' numbers */
+	uint32_t labels;       /* a label set's number */
+	int32_t interval;      /* counted from the profile's `interval_start` */
+	uint32_t is_idle;      /* with an interval: it is the idle task's */
 };
 
 struct profile_stack {
@@ -60,6 +72,7 @@ struct profile_event {
 	uint64_t position;    /* events are sorted by where they were first declared */
 	bool in_nanoseconds;  /* the unit of its periods */
 	bool has_call_chains; /* in any input */
+	uint64_t frequency; /* if it samples cycles: so many times for each second of a busy CPU */
 	struct weight sum;
 	uint64_t cut_samples;
 	struct profile_loss loss;
@@ -79,7 +92,9 @@ struct profile {
 	struct locations locations;
 	struct intern origins;
 	profile_events events, baseline;
-	uint64_t duration_ns; /* from first to last sample, summed over the streams */
+	struct time_span span;   /* of the dated samples */
+	uint64_t interval_start; /* the time of day at which interval 0 starts */
+	uint64_t duration_ns;    /* from first to last sample, summed over the streams */
 };
 
 /* Makes `options` also tell apart what `more` does. */
@@ -108,6 +123,9 @@ static inline bool profile_never_counted(const struct profile_event *event)
 {
 	return event->has_readings && !event->time_running && !event->reading;
 }
+
+/* Needs `interval_start`. Those that are too far off to number count as the farthest. */
+int32_t profile_interval_at(const struct profile *profile, uint64_t time_of_day);
 
 static inline const struct profile_stack *stack_at(const struct profile_event *event, size_t number)
 {

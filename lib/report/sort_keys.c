@@ -1,11 +1,13 @@
 #include "report/sort_keys.h"
 
 #include "base/text.h"
+#include "stream/labels.h"
 
 struct frame_values {
-	uint64_t comm, pid, tid, cpu, dso, sym, srcline;
+	uint64_t comm, pid, tid, cpu, dso, sym, srcline, host, cgroup, buildid;
 };
 
+#define LABEL_PREFIX "label:"
 #define VALUE(member) .offset = offsetof(struct frame_values, member)
 
 static const struct sort_key sort_keys[] = {
@@ -17,9 +19,24 @@ static const struct sort_key sort_keys[] = {
 	{"sym", "Symbol", SORT_STRING, VALUE(sym), .of_frame = true, .alias = "symbol"},
 	{"srcline", "Line", SORT_SOURCE_LINE, VALUE(srcline), .of_frame = true,
 	 .needs.locations.lines = true},
+	{"host", "Host", SORT_STRING, VALUE(host), .needs.origin_fields = ORIGIN_HOST},
+	{"cgroup", "Cgroup", SORT_STRING, VALUE(cgroup), .needs.origin_fields = ORIGIN_CGROUP},
+	{"buildid", "Build id", SORT_STRING, VALUE(buildid), .of_frame = true},
 };
 
 _Static_assert(ARRAY_SIZE(sort_keys) <= MAX_SORT_KEYS, "a sort order must have room for every key");
+
+static uint32_t label_value(const struct locations *locations, uint32_t set, const char *key)
+{
+	size_t count;
+	const struct profile_label *labels = label_set_at(locations, set, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (!strcmp(string_at(locations, labels[i].key), key))
+			return labels[i].value;
+	}
+	return STRING_UNKNOWN;
+}
 
 void sort_order_values(const struct sort_order *order, const struct locations *locations,
 		       const struct sample_origin *origin, const struct profile_frame *frame,
@@ -34,10 +51,19 @@ void sort_order_values(const struct sort_order *order, const struct locations *l
 		.dso = dso_at(locations, function->dso)->name,
 		.sym = function->name,
 		.srcline = (uint64_t)frame->file_name << 32 | frame->line,
+		.host = origin->host,
+		.cgroup = origin->cgroup,
+		.buildid = dso_at(locations, function->dso)->build_id_text,
 	};
 
-	for (size_t i = 0; i < order->count; i++)
-		memcpy(&values[i], (const char *)&all + order->keys[i]->offset, sizeof(*values));
+	for (size_t i = 0; i < order->count; i++) {
+		const struct sort_key *key = order->keys[i];
+
+		if (key->label)
+			values[i] = label_value(locations, origin->labels, key->label);
+		else
+			memcpy(&values[i], (const char *)&all + key->offset, sizeof(*values));
+	}
 }
 
 size_t sort_order_position(const struct sort_order *order, const char *name)
@@ -86,7 +112,31 @@ const char *sort_key_names(const char *prefix)
 	text.size = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(sort_keys); i++)
 		text_format(&text, "%s%s", i ? ", " : prefix, sort_keys[i].name);
+	buffer_put_string(&text, ", " LABEL_PREFIX "KEY");
 	return buffer_string(&text);
+}
+
+/* There is a key for each label that the user names, and it lasts as long as the program. */
+static const struct sort_key *label_key(struct span name)
+{
+	static struct sort_key keys[MAX_SORT_KEYS - ARRAY_SIZE(sort_keys)];
+	size_t prefix = strlen(LABEL_PREFIX);
+
+	if (name.size <= prefix || memcmp(name.data, LABEL_PREFIX, prefix) != 0 ||
+	    strspn((const char *)name.data + prefix, LABEL_KEY_CHARACTERS) != name.size - prefix)
+		return NULL;
+	for (struct sort_key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
+		if (!key->name) {
+			const char *text = memory_copy(name);
+
+			*key = (struct sort_key){text, text + prefix, SORT_STRING,
+						 .label = text + prefix,
+						 .needs.origin_fields = ORIGIN_LABELS};
+		}
+		if (span_equal(name, span_of_string(key->name)))
+			return key;
+	}
+	return NULL;
 }
 
 static const struct sort_key *find_key(struct span name)
@@ -97,7 +147,7 @@ static const struct sort_key *find_key(struct span name)
 		    (key->alias && span_equal(name, span_of_string(key->alias))))
 			return key;
 	}
-	return NULL;
+	return label_key(name);
 }
 
 const char *sort_order_parse(struct sort_order *order, const char *list)

@@ -21,6 +21,7 @@ struct sort_key {
 	size_t offset; /* in struct frame_values */
 	struct profile_options needs;
 	const char *alias; /* or NULL */
+	const char *label; /* the label whose value it takes, or NULL */
 	bool of_frame;     /* rather than of the whole sample */
 };
 

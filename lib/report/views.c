@@ -12,6 +12,8 @@ const struct view views[] = {
 	 .heading = "Callees of", .needs_stacks = true, .splits_unknown = true},
 	{"annotate", "SYMBOL", "show SYMBOL by source line", annotate_fill, annotate_check,
 	 .heading = "Lines of", .needs.locations.lines = true},
+	{"every", "TIME", "show a time series with intervals of TIME, such as 5m", series_fill,
+	 series_check, .default_order = "", .needs.origin_fields = ORIGIN_INTERVAL},
 	{"baseline", "FILE",
 	 "compare with these recordings: a file, folder or glob; may be repeated", diff_fill,
 	 diff_check, .fill_total = diff_total_fill, .default_order = "sym",

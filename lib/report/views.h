@@ -15,6 +15,8 @@
 struct view_options {
 	const char *argument; /* of the view's own option, such as a symbol */
 	struct sort_order order;
+	uint64_t interval;    /* --every, in nanoseconds */
+	const char *symbol;   /* --symbol, or NULL */
 	bool by_total;        /* --children */
 	bool hide_total;      /* --no-children: stacks are not read */
 	bool hide_samples;    /* --live decays the periods, so the counts would not match them */
@@ -40,7 +42,7 @@ struct view {
 	view_check *check;         /* or NULL */
 	view_fill *fill_total;     /* or NULL; at most one row, printed above the table */
 	const char *heading;       /* printed before the argument, above each table; or NULL */
-	const char *default_order; /* or NULL for DEFAULT_SORT_ORDER */
+	const char *default_order; /* or NULL for DEFAULT_SORT_ORDER; "" for no keys */
 	double default_percent_limit;
 	struct profile_options needs;
 	bool splits_unknown; /* by default */
@@ -53,7 +55,8 @@ extern const struct view views[];
 
 view_fill hottest_fill, tree_fill, callers_fill, callees_fill, annotate_fill, diff_fill,
 	diff_total_fill;
-view_check callers_check, annotate_check, diff_check;
+view_fill series_fill;
+view_check series_check, callers_check, annotate_check, diff_check;
 
 /* For a view that needs call chains. */
 view_check view_check_stacks;

@@ -7,7 +7,6 @@
 #define MOST_LABELS 64
 #define LONGEST_KEY 64
 #define LONGEST_VALUE 512
-#define KEY_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./"
 
 static int compare_labels(const void *a, const void *b)
 {
@@ -58,7 +57,7 @@ void labels_free(label_list *labels)
 
 const char *labels_parse(void *labels, const char *argument)
 {
-	size_t length = strspn(argument, KEY_CHARACTERS);
+	size_t length = strspn(argument, LABEL_KEY_CHARACTERS);
 
 	if (!length || argument[length] != '=')
 		return "expected KEY=VALUE, with a key of letters, digits and _-./";

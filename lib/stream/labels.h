@@ -9,6 +9,8 @@
 #include "base/buffer.h"
 #include "base/vector.h"
 
+#define LABEL_KEY_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-./"
+
 struct label {
 	char *key, *value;
 };

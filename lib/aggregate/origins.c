@@ -1,0 +1,100 @@
+#include "aggregate/origins.h"
+
+#include "base/date.h"
+#include "base/diag.h"
+
+void stream_origins_describe(struct stream_origins *origins, struct profile *profile,
+			     const struct stream_header *header)
+{
+	struct locations *locations = &profile->locations;
+	struct buffer set = {0};
+
+	if (origins->is_described)
+		return;
+	vector_for_each(label, &header->labels) {
+		const struct profile_label strings = {
+			locations_add_string(locations, label->key),
+			locations_add_string(locations, label->value)};
+
+		buffer_put(&set, &strings, sizeof(strings));
+	}
+	origins->is_described = true;
+	origins->host = locations_add_string(locations, header->hostname);
+	origins->labels = intern_add(&locations->label_sets,
+				     set.size ? buffer_span(&set) : span_of_string(""));
+	buffer_free(&set);
+}
+
+void stream_origins_apply(struct stream_origins *origins, struct profile *profile,
+			  const struct record *record)
+{
+	if (record->type != PERF_RECORD_CGROUP || !(profile->options.origin_fields & ORIGIN_CGROUP))
+		return;
+
+	struct cursor body = record_body(record);
+	uint64_t id = cursor_u64(&body);
+
+	map_put_number(&origins->cgroups, id,
+		       locations_add_string(&profile->locations, cursor_string(&body)));
+}
+
+static uint32_t cgroup_of(struct stream_origins *origins, const struct stream_header *header,
+			  const struct step *step)
+{
+	if (step->sample_type & PERF_SAMPLE_CGROUP)
+		return (uint32_t)map_get_number(&origins->cgroups, step->sample.extras.cgroup);
+	if (!origins->warned_of_cgroups)
+		diag_warn("%s: its samples do not say which cgroup they are from; record with "
+			  "--all-cgroups",
+			  header->input);
+	origins->warned_of_cgroups = true;
+	return STRING_UNKNOWN;
+}
+
+/* Intervals are aligned to the local clock as it stood at the first sample. */
+static int32_t interval_of(struct stream_origins *origins, struct profile *profile,
+			   const struct stream_header *header, uint64_t time)
+{
+	uint64_t length = profile->options.interval, time_of_day;
+
+	if (!header_time_of_day(header, time, &time_of_day)) {
+		if (!origins->reported_undated && header_is_dated(header))
+			diag_warn("%s: --every leaves out samples without a real time",
+				  header->input);
+		else if (!origins->reported_undated)
+			diag_fail("%s: --every cannot apply: " UNDATED_REASON, header->input);
+		origins->reported_undated = true;
+		return NO_INTERVAL;
+	}
+	if (!profile->interval_start)
+		profile->interval_start =
+			time_of_day -
+			(time_of_day + (uint64_t)local_time_offset(time_of_day)) % length;
+	time_span_add(&profile->span, time_of_day);
+	return profile_interval_at(profile, time_of_day);
+}
+
+void stream_origins_fill(struct stream_origins *origins, struct profile *profile,
+			 const struct stream_header *header, const struct step *step,
+			 struct sample_origin *origin)
+{
+	unsigned fields = profile->options.origin_fields;
+
+	stream_origins_describe(origins, profile, header);
+	if (fields & ORIGIN_HOST)
+		origin->host = origins->host;
+	if (fields & ORIGIN_LABELS)
+		origin->labels = origins->labels;
+	if (fields & ORIGIN_CGROUP)
+		origin->cgroup = cgroup_of(origins, header, step);
+	if (fields & ORIGIN_INTERVAL) {
+		origin->interval = interval_of(origins, profile, header, step->sample.time);
+		origin->is_idle = step->sample.tid == 0;
+	}
+}
+
+void stream_origins_free(struct stream_origins *origins)
+{
+	map_free(&origins->cgroups);
+	*origins = (struct stream_origins){0};
+}
