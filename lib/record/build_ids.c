@@ -1,5 +1,7 @@
 #include "record/build_ids.h"
 
+#include <linux/fs.h>
+#include <sys/ioctl.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
@@ -7,15 +9,25 @@
 #include "elf/notes.h"
 #include "elf/process.h"
 
-/* Frees `path`. On overlayfs and btrfs, stat() and the mapping disagree about the device. */
+/* On btrfs, stat() and the mapping disagree about the device, but the generation can stand in. */
+static bool is_on_device(int fd, const struct stat *file, const struct mmap_record *mapping)
+{
+	uint32_t generation[2] = {0}; /* the request is declared with a long, but gives an int */
+
+	return file->st_dev == makedev(mapping->major, mapping->minor) ||
+	       (mapping->generation && ioctl(fd, FS_IOC_GETVERSION, generation) == 0 &&
+		generation[0] == mapping->generation);
+}
+
+/* Frees `path`. One that leads through the process needs no check of the device. */
 static int open_if_mapped(char *path, const struct mmap_record *mapping, bool check_device)
 {
 	struct stat file;
 	int fd = open_regular_file(path, &file);
 
 	free(path);
-	if (fd < 0 || (file.st_ino == mapping->inode &&
-		       (!check_device || file.st_dev == makedev(mapping->major, mapping->minor))))
+	if (fd < 0 ||
+	    (file.st_ino == mapping->inode && (!check_device || is_on_device(fd, &file, mapping))))
 		return fd;
 	(void)close(fd);
 	return -1;
