@@ -79,6 +79,28 @@ bool mmap_parse(const struct record *record, struct mmap_record *mmap)
 	return !body.failed;
 }
 
+/* A device and an inode seldom look like a size, three zeros and an id padded with zeros. */
+bool mmap_has_false_build_id_flag(const struct record *record)
+{
+	static const uint8_t zeros[BUILD_ID_MAX];
+
+	if (record->type != PERF_RECORD_MMAP2 || !(record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID))
+		return false;
+
+	struct cursor body = record_body(record);
+
+	cursor_skip(&body, 2 * sizeof(uint32_t) + 3 * sizeof(uint64_t));
+
+	uint8_t size = cursor_u8(&body);
+	struct span reserved = cursor_bytes(&body, 3), id = cursor_bytes(&body, BUILD_ID_MAX);
+
+	if (body.failed)
+		return false;
+	if (size > BUILD_ID_MAX || memcmp(reserved.data, zeros, reserved.size))
+		return true;
+	return !record->event->attr.build_id && memcmp(id.data + size, zeros, BUILD_ID_MAX - size);
+}
+
 bool comm_parse(const struct record *record, struct comm_record *comm)
 {
 	struct cursor body = record_body(record);

@@ -115,6 +115,11 @@ struct stat_record {
 };
 
 bool mmap_parse(const struct record *record, struct mmap_record *mmap);
+/*
+ * For any kernel record. Some kernels leave the build-id flag set after serving a listener that
+ * asked for ids, so the next listener's MMAP2 has it over a device and an inode.
+ */
+bool mmap_has_false_build_id_flag(const struct record *record);
 bool comm_parse(const struct record *record, struct comm_record *comm);
 bool task_parse(const struct record *record, struct task_record *task);
 bool build_id_parse(const struct record *record, struct build_id_record *entry);

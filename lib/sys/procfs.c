@@ -194,7 +194,7 @@ void procfs_descendants(const number_set *ancestors, number_set *pids)
 		vector_free(&generation);
 		generation = next;
 		next = (number_set){0};
-		for (size_t i = 0; i < all.count; i++) {
+		for (size_t i = 0; i < parents.count; i++) {
 			if (number_set_find(&generation, parents.items[i]) < 0)
 				continue;
 			parents.items[i] = -1;

@@ -176,8 +176,8 @@ whole_share() {
 	between 100 "$(pdump a.pipe | whole_share)" 100
 	between 100 "$(pz --dense a.pipe | pdump | whole_share)" 100
 	between 100 "$(script a.pipe --no-inline | whole_share)" 100
-	pprofile -q --format text -- "$(program deep)" 48 >text
-	between 100 "$(whole_share <text)" 100
+	pprofile -q --format text -- "$(program deep)" 48 >stacks
+	between 100 "$(whole_share <stacks)" 100
 }
 
 @test "dwarf,max writes less than dwarf for shallow stacks, however large the environment" {

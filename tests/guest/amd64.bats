@@ -38,6 +38,7 @@ hot_spots() {
 
 @test "-a has build ids, and leaves a plain perf record beside it unharmed" {
 	ended beside 0
+	run ! grep build_id all.ours
 	between 60 "$(grep hot_ beside.txt | share hot_a)" 90
 	pdump --show-mmap-events beside.pipe | grep "<$(build_id_of "$(program spin)")>.*/bin/spin"
 }

@@ -393,28 +393,6 @@ static enum normalize_result normalize_tool_record(struct normalizer *normalizer
 	}
 }
 
-/*
- * Some kernels leave the build-id flag set after serving a listener that asked for ids, so the next
- * one gets it over a device and an inode. Those seldom look like a size, 3 zeros and a padded id.
- */
-static void fixup_build_id_flag(struct normalizer *normalizer, struct record *record)
-{
-	static const uint8_t zeros[BUILD_ID_MAX];
-	struct cursor body = record_body(record);
-
-	cursor_skip(&body, 2 * sizeof(uint32_t) + 3 * sizeof(uint64_t));
-
-	uint8_t size = cursor_u8(&body);
-	struct span reserved = cursor_bytes(&body, 3), id = cursor_bytes(&body, BUILD_ID_MAX);
-
-	if (body.failed ||
-	    (size <= BUILD_ID_MAX && !memcmp(reserved.data, zeros, reserved.size) &&
-	     (record->event->attr.build_id || !memcmp(id.data + size, zeros, BUILD_ID_MAX - size))))
-		return;
-	record->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
-	record_set_misc(make_writable(normalizer, record), record->misc);
-}
-
 enum normalize_result normalize_record(struct normalizer *normalizer, struct source *source,
 				       struct record *record)
 {
@@ -431,9 +409,10 @@ enum normalize_result normalize_record(struct normalizer *normalizer, struct sou
 				header_id_is_stray(header, id_of(header, record));
 		if (!record->event)
 			return NORMALIZE_UNDECLARED;
-		if (record->type == PERF_RECORD_MMAP2 &&
-		    record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID && !header->foreign_byte_order)
-			fixup_build_id_flag(normalizer, record);
+		if (!header->foreign_byte_order && mmap_has_false_build_id_flag(record)) {
+			record->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID;
+			record_set_misc(make_writable(normalizer, record), record->misc);
+		}
 	}
 	if (header->foreign_byte_order)
 		swap_record(make_writable(normalizer, record), record, header);
