@@ -47,7 +47,7 @@ void image_add_mapping(struct image *image, const struct mapping *mapping, uint6
 		if (ancestor->jitdump.binary == mapping->binary && !time)
 			return;
 	}
-	if (known && jitdump_pid(known->path) == image->pid)
+	if (known && !time && jitdump_pid(known->path) == image->pid)
 		return;
 	image->jitdump = *mapping;
 	if (!image->jitdump_mapped_at)

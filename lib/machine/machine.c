@@ -174,7 +174,7 @@ static struct thread *living_thread(struct machine *machine, int32_t pid, int32_
 	return thread;
 }
 
-static void apply_comm(struct machine *machine, const struct comm_record *comm, bool synthesized)
+static void apply_comm(struct machine *machine, const struct comm_record *comm)
 {
 	struct thread *thread = living_thread(machine, comm->pid, comm->tid);
 	struct process *process = thread->process;
@@ -182,9 +182,7 @@ static void apply_comm(struct machine *machine, const struct comm_record *comm, 
 	name_thread(thread, comm->name);
 	if (!comm->exec)
 		return;
-	/* A synthesized exec in mid-stream only drops the mappings, which are described again. */
-	if (!synthesized || !machine->time)
-		begin_image(machine, process, process->pid, machine->time, NULL);
+	begin_image(machine, process, process->pid, machine->time, NULL);
 	process->serial = unique_version();
 	address_space_copy(&process->before_exec, &process->space);
 	process->program_text = (struct mapping){0};
@@ -374,7 +372,7 @@ void machine_apply(struct machine *machine, const struct record *record)
 		break;
 	case PERF_RECORD_COMM:
 		if (comm_parse(record, &parsed.comm))
-			apply_comm(machine, &parsed.comm, is_synthesized(record));
+			apply_comm(machine, &parsed.comm);
 		break;
 	case PERF_RECORD_FORK:
 		if (task_parse(record, &parsed.task))

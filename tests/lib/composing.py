@@ -228,7 +228,8 @@ class Chain:
 
     def split(self, path):
         folder = f"s{len(self.log)}"
-        self.run("psplit", "--time", f"{self.chance.randint(5, 80)}ms", "-o", folder + "/p", path)
+        limit = self.chance.choice([f"--time={self.chance.randint(5, 80)}ms", f"--size={self.chance.randint(2, 9)}K"])
+        self.run("psplit", limit, "-o", folder + "/p", path)
         pieces = sorted(glob.glob(folder + "/*"))
         self.chance.shuffle(pieces)
         pieces[0] = self.plain(pieces[0])
