@@ -29,7 +29,20 @@ void piece_tasks_learn(struct piece_tasks *tasks, const struct record *record)
 		set_namespaces(tasks, cursor_u32(&body), copy);
 	} else if (record->type == PERF_RECORD_EXIT && task_parse(record, &task)) {
 		set_namespaces(tasks, (uint32_t)task.tid, NULL);
+		map_remove(&tasks->restarted, (uint32_t)task.tid);
 	}
+}
+
+void piece_tasks_skip(struct piece_tasks *tasks, const struct record *record)
+{
+	struct task_record task;
+	struct comm_record comm;
+
+	if (record->type == PERF_RECORD_FORK && task_parse(record, &task) && !task.synthesized &&
+	    task.pid == task.tid)
+		map_put_number(&tasks->restarted, (uint32_t)task.pid, 1);
+	else if (record->type == PERF_RECORD_COMM && comm_parse(record, &comm) && comm.exec)
+		map_put_number(&tasks->restarted, (uint32_t)comm.pid, 1);
 }
 
 /* Adds the id to the set, and returns whether it was missing. */
@@ -61,10 +74,14 @@ static void describe_process(const struct synthesis *to, int32_t pid, bool at_ex
 		return;
 	describe_thread(to, pid);
 	synthesize_mmaps(process, &process->before_exec, to->first, to->out);
-	if (!at_exec && process->before_exec.root)
+	/* If the pieces are merged again, only an exec tells a reader that this is a new process.
+	 */
+	if (!at_exec &&
+	    (process->before_exec.root || map_get_number(&to->tasks->restarted, (uint32_t)pid)))
 		synthesize_exec(to->machine, process, to->first, to->out);
 	else
 		synthesize_mmaps(process, &process->space, to->first, to->out);
+	map_remove(&to->tasks->restarted, (uint32_t)pid);
 }
 
 static void describe(const struct synthesis *to, int32_t pid, int32_t tid, bool at_exec)
@@ -84,6 +101,21 @@ static void synthesize_fork(const struct synthesis *to, const struct task_record
 	(void)is_new(&to->tasks->threads, fork->tid);
 }
 
+static void describe_at(const struct synthesis *to, int32_t pid, int32_t tid, bool at_exec,
+			uint64_t time)
+{
+	size_t end = to->out->size, offset = to->first->layout.trailer_time;
+
+	describe(to, pid, tid, at_exec);
+	while (offset && end < to->out->size) {
+		const uint8_t *record = to->out->data + end;
+
+		end += record_size_at(record);
+		if (load_u32(record) != PERF_RECORD_NAMESPACES) /* its trailer is another event's */
+			store_u64(to->out->data + end - offset, time);
+	}
+}
+
 /* The id that a record is about need not be that of the task that wrote it. */
 static void synthesize_subject(const struct synthesis *to, const struct record *record)
 {
@@ -96,10 +128,10 @@ static void synthesize_subject(const struct synthesis *to, const struct record *
 	else if (record->type == PERF_RECORD_EXIT && task_parse(record, &task))
 		describe(to, task.pid, task.tid, false);
 	else if (record->type == PERF_RECORD_COMM && comm_parse(record, &comm))
-		describe(to, comm.pid, comm.tid, comm.exec);
+		describe_at(to, comm.pid, comm.tid, comm.exec, record_time(record));
 	else if ((record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
 		 mmap_parse(record, &mmap))
-		describe(to, mmap.pid, mmap.tid, false);
+		describe_at(to, mmap.pid, mmap.tid, false, record_time(record));
 }
 
 void piece_tasks_synthesize(struct piece_tasks *tasks, const struct session *session,
@@ -125,5 +157,6 @@ void piece_tasks_restart(struct piece_tasks *tasks)
 void piece_tasks_free(struct piece_tasks *tasks)
 {
 	piece_tasks_restart(tasks);
+	map_free(&tasks->restarted);
 	map_free_with_values(&tasks->namespaces);
 }

@@ -340,8 +340,10 @@ void piece_writer_put(struct piece_writer *pieces, const struct step *step)
 
 	if (unlikely(!pieces->dates.span.first) && time_of_day)
 		piece_file_date(&pieces->file, time_of_day);
-	if (unlikely(!is_open(pieces)) && !(is_activity && open_piece(pieces)))
+	if (unlikely(!is_open(pieces)) && !(is_activity && open_piece(pieces))) {
+		piece_tasks_skip(&pieces->tasks, record);
 		return;
+	}
 	if (time_of_day) {
 		time_span_add(&pieces->dates.span, time_of_day);
 		if (!pieces->is_first)

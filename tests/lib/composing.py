@@ -223,8 +223,8 @@ class Chain:
     def divide(self, path):
         path = self.filter("psort", "--merge", path)
         pids = ",".join(map(str, self.chance.sample(PIDS, 4)))
-        return self.filter("psort", self.filter("pfilter", "-p", pids, path),
-                           self.filter("pfilter", "--invert", "-p", pids, path))
+        kept, rest = (self.filter("pfilter", *more, "-p", pids, path) for more in ([], ["--invert"]))
+        return self.filter("psort", "--merge", kept, self.chance.choice([self.plain, self.split])(rest))
 
     def split(self, path):
         folder = f"s{len(self.log)}"
