@@ -136,3 +136,25 @@ twins() {
 	expect_spin flight.pipe
 	[ "$(find .debug -type f | wc -l)" = 1 ]
 }
+
+@test "V8's copy of its built-in functions is named, and other anonymous code is not" {
+	cat >v8.s <<-'END'
+		.globl _start
+		_start: .skip 64
+		v8_Default_embedded_blob_code_: .skip 4096
+		Builtins_Sort: .skip 600000
+		.section .rodata
+		v8_Default_embedded_blob_code_size_: .long 604096
+	END
+	cc -static -nostdlib -Wl,--build-id,-z,noexecstack v8.s -o v8
+	generate <<-'END'
+		copies = (0x10000000, 0x94000), (0x20000000, 0x200000)
+		write("in.pipe", FLAT.attr(), Elf("v8").mapping(),
+		      *(FLAT.mmap(PID, start, size, "//anon") for start, size in copies),
+		      samples([start + 5000 for start, _ in copies]))
+	END
+	expect_names 'Builtins_Sort [unknown]' in.pipe
+	pinject -q --symbols -o embedded.pipe in.pipe
+	rm v8
+	expect_names 'Builtins_Sort [unknown]' embedded.pipe
+}

@@ -1,6 +1,7 @@
 #include "sym/jit/jit_places.h"
 
 #include "sym/jit/jit.h"
+#include "sym/jit/v8_builtins.h"
 
 /* An address whose name is being embedded. */
 struct jit_address {
@@ -13,6 +14,7 @@ struct jit_address {
 
 struct jit_image {
 	struct jit jit;
+	struct v8_builtins builtins;
 	struct dso_state *dso;
 	struct map addresses[2]; /* indexed by is_return */
 	bool has_embedded_reason, lacked_map;
@@ -170,6 +172,8 @@ const struct place *jit_places_find(struct machine_view *view, const struct samp
 		else if (!result.reason || state->jit.map_refused)
 			result.reason = reason;
 	}
+	if (!result.symbol)
+		v8_builtins_find(&state->builtins, view, context->process, mapping, &key, &result);
 	if (!result.symbol && if_named)
 		return NULL;
 	if (!state->dso)
