@@ -98,25 +98,24 @@ static bool is_large(const struct call_tree *tree, const struct call_node *node,
 /* Returns the root. A parent has a lower number than its children, so one pass is enough. */
 static struct shown *find_shown(const struct call_tree *tree, double limit, struct arena *storage)
 {
-	VECTOR(struct shown *) by_node = {0};
+	struct shown **by_node = memory_zeroed(tree->nodes.count, sizeof(struct shown *));
 	struct shown *root = make_shown(storage, (struct call_row){0});
 
-	vector_extend(&by_node, tree->nodes.count);
-	by_node.items[0] = root;
+	by_node[0] = root;
 	for (size_t i = 1; i < tree->nodes.count; i++) {
 		const struct call_node *node = &tree->nodes.items[i];
-		struct shown *parent = by_node.items[node->parent];
+		struct shown *parent = by_node[node->parent];
 
 		if (parent && is_large(tree, node, limit)) {
-			by_node.items[i] = make_shown(storage, (struct call_row){.node = *node});
-			vector_push(&parent->children, by_node.items[i]);
+			by_node[i] = make_shown(storage, (struct call_row){.node = *node});
+			vector_push(&parent->children, by_node[i]);
 		} else if (parent) {
 			weight_add(&parent->small.node.total, node->total);
 			parent->small.node.self_period += node->self_period;
 			parent->small.folded++;
 		}
 	}
-	vector_free(&by_node);
+	free((void *)by_node);
 	return root;
 }
 

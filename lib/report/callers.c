@@ -21,7 +21,7 @@ static void add_stack(struct walk *walk, const frame_list *frames, bool cut, str
 {
 	struct call_tree *tree = &walk->tree;
 	uint32_t node = 0, depth = 0;
-	ssize_t i = 0, count = (ssize_t)frames->count;
+	ptrdiff_t i = 0, count = (ptrdiff_t)frames->count;
 
 	while (i < count && !symbol_set_has(&walk->symbols, frames->items[i]))
 		i++;

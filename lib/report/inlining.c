@@ -27,7 +27,7 @@ struct evidence {
 	const struct profile *profile;
 	const struct profile_event *const *events;
 	const double *points_per_period;
-	VECTOR(struct function_weights) functions; /* by name */
+	struct function_weights *functions; /* by name */
 	VECTOR(struct call) calls;
 	struct map call_numbers; /* plus one */
 	size_t stacks_seen;
@@ -70,7 +70,7 @@ static void add_stack(struct evidence *evidence, const frame_list *frames, enum 
 
 	uint32_t name = function_of(evidence, frames, leaf)->name;
 
-	evidence->functions.items[name].self[side] += period;
+	evidence->functions[name].self[side] += period;
 	for (size_t i = 0; i < frames->count; i++) {
 		const struct function *function = function_of(evidence, frames, i);
 
@@ -79,11 +79,11 @@ static void add_stack(struct evidence *evidence, const frame_list *frames, enum 
 		else if (i > leaf && !function->inlined && callers++ < NEAREST_CALLERS)
 			add_call(evidence, function->name, name, false, side, period);
 		if (!function->inlined)
-			evidence->functions.items[function->name].last_stack = stack;
+			evidence->functions[function->name].last_stack = stack;
 	}
 	for (size_t i = 0; i < frames->count; i++) {
 		struct function_weights *function =
-			&evidence->functions.items[function_of(evidence, frames, i)->name];
+			&evidence->functions[function_of(evidence, frames, i)->name];
 
 		if (function->last_stack != stack)
 			function->inlined_total[side] += period;
@@ -109,7 +109,7 @@ static double period_per_run(const struct evidence *evidence, double period, enu
 static double moved_from(const struct evidence *evidence, uint32_t name, double by_inline_frames,
 			 double by_calls)
 {
-	const double *self = evidence->functions.items[name].self;
+	const double *self = evidence->functions[name].self;
 	const double *scale = evidence->points_per_period;
 	double lost =
 		self[SIDE_BASELINE] * scale[SIDE_BASELINE] - self[SIDE_INPUT] * scale[SIDE_INPUT];
@@ -127,7 +127,7 @@ static points_by_name find_moves(const struct evidence *evidence, bool by_total)
 {
 	points_by_name moves = {0};
 
-	vector_extend(&moves, evidence->functions.count);
+	vector_extend(&moves, evidence->profile->locations.strings.keys.count);
 	vector_for_each(call, &evidence->calls) {
 		moves.items[call->callee] += moved_from(
 			evidence, call->caller, only_on(evidence, call->inlined, SIDE_BASELINE),
@@ -140,9 +140,9 @@ static points_by_name find_moves(const struct evidence *evidence, bool by_total)
 					   only_on(evidence, call->called, SIDE_BASELINE));
 	}
 	for (size_t i = 0; by_total && i < moves.count; i++)
-		moves.items[i] = fmax(moves.items[i],
-				      only_on(evidence, evidence->functions.items[i].inlined_total,
-					      SIDE_BASELINE));
+		moves.items[i] =
+			fmax(moves.items[i], only_on(evidence, evidence->functions[i].inlined_total,
+						     SIDE_BASELINE));
 	return moves;
 }
 
@@ -153,7 +153,8 @@ points_by_name inlining_moves(const struct profile *profile,
 	struct evidence evidence = {profile, events, .points_per_period = points_per_period};
 	frame_list frames = {0};
 
-	vector_extend(&evidence.functions, profile->locations.strings.keys.count);
+	evidence.functions =
+		memory_zeroed(profile->locations.strings.keys.count, sizeof(*evidence.functions));
 	for (enum side side = SIDE_INPUT; side <= SIDE_BASELINE; side++) {
 		for (size_t number = 0; number < events[side]->weights.count; number++) {
 			stack_frames(profile, events[side], number, &frames);
@@ -165,7 +166,7 @@ points_by_name inlining_moves(const struct profile *profile,
 	points_by_name moves = find_moves(&evidence, by_total);
 
 	vector_free(&frames);
-	vector_free(&evidence.functions);
+	free(evidence.functions);
 	vector_free(&evidence.calls);
 	map_free(&evidence.call_numbers);
 	return moves;

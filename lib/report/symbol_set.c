@@ -54,12 +54,12 @@ static enum match match_name(const char *name, const char *symbol, struct buffer
 
 struct symbol_set symbol_set_find(const struct locations *locations, const char *symbol)
 {
-	struct symbol_set set = {.locations = locations};
+	size_t strings = locations->strings.keys.count;
+	struct symbol_set set = {locations, memory_zeroed(strings, sizeof(bool)), 0};
 	struct buffer scratch = {0};
 	uint32_t whole = locations_find_name(locations, symbol);
 	enum match best = MATCH_GLOB;
 
-	vector_extend(&set.by_name, locations->strings.keys.count);
 	for (uint32_t i = 0; i < locations->functions.keys.count; i++) {
 		uint32_t name = function_at(locations, i)->name;
 		enum match match =
@@ -67,12 +67,12 @@ struct symbol_set symbol_set_find(const struct locations *locations, const char 
 				      : match_name(string_at(locations, name), symbol, &scratch);
 
 		if (match < best) {
-			memset(set.by_name.items, 0, set.by_name.count * sizeof(bool));
+			memset(set.by_name, 0, strings * sizeof(bool));
 			set.count = 0;
 			best = match;
 		}
-		if (match == best && !set.by_name.items[name]) {
-			set.by_name.items[name] = true;
+		if (match == best && !set.by_name[name]) {
+			set.by_name[name] = true;
 			set.count++;
 		}
 	}
@@ -82,7 +82,7 @@ struct symbol_set symbol_set_find(const struct locations *locations, const char 
 
 void symbol_set_free(struct symbol_set *set)
 {
-	vector_free(&set->by_name);
+	free(set->by_name);
 }
 
 static bool has_source_line(const struct symbol_set *set)
@@ -111,7 +111,7 @@ static const char *list_names(struct buffer *list, const struct symbol_set *set,
 		const char *name = short_name(string_at(locations, number), &scratch);
 		size_t count = listed.keys.count;
 
-		if (!(set->count ? set->by_name.items[number] : strcasestr(name, part) != NULL) ||
+		if (!(set->count ? set->by_name[number] : strcasestr(name, part) != NULL) ||
 		    intern_add(&listed, span_of_string(name)) < count)
 			continue;
 		if (count == LISTED_NAMES) {

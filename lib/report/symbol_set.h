@@ -11,7 +11,7 @@
 
 struct symbol_set {
 	const struct locations *locations;
-	VECTOR(bool) by_name; /* by a string's number */
+	bool *by_name; /* by a string's number */
 	size_t count;
 };
 
@@ -20,7 +20,7 @@ void symbol_set_free(struct symbol_set *set);
 
 static inline bool symbol_set_has(const struct symbol_set *set, const struct profile_frame *frame)
 {
-	return set->by_name.items[function_at(set->locations, frame->function)->name];
+	return set->by_name[function_at(set->locations, frame->function)->name];
 }
 
 /*

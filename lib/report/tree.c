@@ -25,16 +25,15 @@ static void add_stacks(struct call_tree *tree, const struct profile *profile,
 {
 	uint32_t cut_label = call_tree_label(tree, CUT_FRAME_NAME, "");
 	uint64_t limit = options->depth ? options->depth : UINT64_MAX;
-	VECTOR(uint32_t) roots = {0};
+	uint32_t *roots = memory_zeroed(profile->origins.keys.count, sizeof(*roots));
 	frame_list frames = {0};
 
 	for (uint32_t i = 0; i < profile->origins.keys.count; i++)
-		vector_push(&roots,
-			    root_label(tree, profile, &options->order, origin_at(profile, i)));
+		roots[i] = root_label(tree, profile, &options->order, origin_at(profile, i));
 	for (size_t number = 0; number < event->weights.count; number++) {
 		const struct profile_stack *stack = stack_at(event, number);
 		struct weight weight = event->weights.items[number];
-		uint32_t node = 0, root = roots.items[stack->origin];
+		uint32_t node = 0, root = roots[stack->origin];
 
 		stack_frames(profile, event, number, &frames);
 		weight_add(&tree->nodes.items[0].total, weight);
@@ -52,7 +51,7 @@ static void add_stacks(struct call_tree *tree, const struct profile *profile,
 			tree->nodes.items[node].self_period += weight.period;
 	}
 	vector_free(&frames);
-	vector_free(&roots);
+	free(roots);
 }
 
 static void add_row(struct table *table, const struct call_row *row,

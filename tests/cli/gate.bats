@@ -31,7 +31,7 @@ runs() {
 	mkdir old new
 	runs old/ 100 200 300
 	runs new/ 100 100
-	for baseline in "old/*.pipe" "old/1.pipe --baseline old/[23].pipe"; do
+	for baseline in "old/*.pipe" old "old/1.pipe --baseline old/[23].pipe"; do
 		read -ra words <<<"$baseline"
 		run -0 preport --baseline "${words[@]}" new/*.pipe
 		[[ ${lines[0]} == "# cpu-clock: 2 recordings, 200 samples"* ]]

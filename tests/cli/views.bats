@@ -58,7 +58,7 @@ symbols() {
 	same "start main idle" "$(symbols --tree -s sym --depth 2 calls.pipe | xargs)"
 	same "app tid 100" "$(symbols --tree -s tid --top 1 calls.pipe)"
 	run -0 preport --tree --markdown --absolute calls.pipe
-	[[ $output == *'| 400 us | 100 us |'*'| &#124;&ensp;+&ensp;`parse` |'* ]]
+	[[ $output == *'| 400 us | 100 us |'*"| &#124;&ensp;+&ensp;\`parse\` |"* ]]
 }
 
 @test "--tree gives each path the share that perf report -g gives it" {
