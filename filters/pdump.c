@@ -32,6 +32,20 @@ static const char *choose_format(void *target, const char *name)
 	return format ? NULL : format_choices;
 }
 
+/* As in perf script, each of these stands for a choice of fields. */
+static const char *choose_trace_view(void *view, const char *argument)
+{
+	static const char *const fields[] = {[VIEW_CALLS] = "-ip,-addr,-event,-period,+callindent",
+					     [VIEW_CALLS_AND_RETURNS] =
+						     "-ip,-addr,-event,-period,+callindent,+flags",
+					     [VIEW_INSTRUCTIONS] = "+insn,-event,-period"};
+
+	(void)argument;
+	printing.text.trace_view = *(enum trace_view *)view;
+	printing.text.time.ns = true;
+	return fields_select(&printing.text.fields, fields[printing.text.trace_view]);
+}
+
 static const struct cli_option options[] = {
 	{0, "format", "NAME", choose_format, NULL, format_choices},
 	{'D', "dump-raw-trace", NULL, choose_format, NULL, "dump every record, as --format raw"},
@@ -84,6 +98,12 @@ static const struct cli_option options[] = {
 	 "show BPF programs and their symbols"},
 	{0, "show-text-poke-events", NULL, cli_flag, &printing.text.show.text_poke,
 	 "show changes to the kernel's code"},
+	{0, "call-trace", NULL, choose_trace_view, &(enum trace_view){VIEW_CALLS},
+	 "after pdecode: print the calls, indented"},
+	{0, "call-ret-trace", NULL, choose_trace_view, &(enum trace_view){VIEW_CALLS_AND_RETURNS},
+	 "after pdecode: print the calls and returns"},
+	{0, "insn-trace", NULL, choose_trace_view, &(enum trace_view){VIEW_INSTRUCTIONS},
+	 "after pdecode: print each instruction's bytes"},
 	{0, "switch-on", "EVENT", names_replace, &reading.select.switch_on,
 	 "start printing at each sample of EVENT"},
 	{0, "switch-off", "EVENT", names_replace, &reading.select.switch_off,

@@ -8,6 +8,7 @@
 #include "formats/format.h"
 #include "formats/json/payload.h"
 #include "formats/json/records.h"
+#include "stream/branch_text.h"
 
 #define THREAD_SLOTS 256
 
@@ -155,8 +156,31 @@ static void put_extras(struct json *json, uint64_t sample_type, const struct sam
 		put_branches(json, extras->branches);
 }
 
+static void put_branch_info(struct json *json, const struct branch_info *info)
+{
+	json->scratch.size = 0;
+	branch_flags_describe(info->flags & ~BRANCH_FLAG_IN_TX, &json->scratch);
+	if (json->scratch.size)
+		json_string(json->out, "flags", buffer_string(&json->scratch));
+	if (info->flags & BRANCH_FLAG_IN_TX)
+		json_bool(json->out, "in_transaction", true);
+	if (info->insn.size)
+		json_hex_bytes(json->out, "insn", info->insn);
+	if (info->instructions)
+		json_unsigned(json->out, "instructions", info->instructions);
+	if (info->cycles)
+		json_unsigned(json->out, "cycles", info->cycles);
+}
+
 static void put_payload(struct json *json, const struct step *step)
 {
+	struct branch_info info;
+
+	if (sample_branch_info(step->record.event, &step->sample, &info)) {
+		put_branch_info(json, &info);
+		return;
+	}
+
 	const struct tracepoint *tracepoint = session_tracepoint(json->session, step->record.event);
 
 	if (!tracepoint) {
@@ -221,6 +245,11 @@ static void put_sample(struct consumer *consumer, const struct step *step)
 	if (sample_type & PERF_SAMPLE_ADDR)
 		json_address(out, "addr", sample->addr);
 	put_stack(json, step->record.event);
+	if (event_is_each_branch(step->record.event)) {
+		buffer_put_string(out, ",\"target\":");
+		put_branch_end(json, sample->addr);
+		out->size--; /* its comma */
+	}
 	if (sample->has_extras)
 		put_extras(json, sample_type, &sample->extras);
 	if ((sample_type & PERF_SAMPLE_RAW) && !step->is_group_read)

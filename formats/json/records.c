@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/mman.h>
 
+#include "auxtrace/info.h"
 #include "base/json.h"
 #include "stream/feature.h"
 
@@ -254,6 +255,23 @@ static void put_size(struct buffer *out, struct record_input *input)
 	json_unsigned(out, "size", input->record->size + input->record->payload.size);
 }
 
+static void put_trace_error(struct buffer *out, struct record_input *input)
+{
+	struct auxtrace_error error;
+
+	put_size(out, input);
+	if (!auxtrace_error_parse(input->record, &error))
+		return;
+	json_unsigned(out, "time", error.time);
+	json_signed(out, "cpu", error.cpu);
+	json_signed(out, "pid", error.pid);
+	json_signed(out, "tid", error.tid);
+	json_address(out, "ip", error.ip);
+	json_unsigned(out, "code", error.code);
+	buffer_put_string(out, ",\"message\":");
+	text_json(out, error.message);
+}
+
 static const struct record_kind {
 	const char *type;
 	void (*put)(struct buffer *out, struct record_input *input);
@@ -275,6 +293,7 @@ static const struct record_kind {
 	[PERF_RECORD_CGROUP] = {"cgroup", put_cgroup},
 	[PERF_RECORD_AUX] = {"aux", put_aux},
 	[RECORD_BUILD_ID] = {"build_id", put_build_id},
+	[RECORD_AUXTRACE_ERROR] = {"auxtrace_error", put_trace_error},
 	[RECORD_FEATURE] = {"feature", put_feature},
 };
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/format.h"
 #include "formats/raw/dump.h"
+#include "formats/raw/packets.h"
 #include "formats/text/describe.h"
 
 #define BYTES_PER_LINE 16
@@ -15,6 +16,7 @@ struct raw_dump {
 	struct consumer consumer;
 	struct session *session;
 	struct output *output;
+	struct packet_dump packets;
 	/* The unfinished line of the hex dump. A payload comes in pieces of any size. */
 	uint8_t line[BYTES_PER_LINE];
 	size_t line_size;
@@ -148,6 +150,7 @@ static void dump_record(struct consumer *consumer, const struct step *step)
 		dump_sideband(header, step, out);
 	else
 		raw_dump_tool_record(header, &step->record, out);
+	packet_dump_take(&dump->packets, header, step);
 }
 
 /* A session that delivers every record does not report lost samples by itself. */
@@ -155,7 +158,9 @@ static void end_stream(struct consumer *consumer)
 {
 	struct raw_dump *dump = container_of(consumer, struct raw_dump, consumer);
 
+	packet_dump_end_stream(&dump->packets);
 	output_flush(dump->output);
+	dump->session->loss.trace_bytes = 0; /* it has been shown */
 	loss_report(&dump->session->loss, dump->session->header);
 }
 
@@ -176,7 +181,7 @@ static struct consumer *raw_create(struct session *session, struct output *outpu
 					   .end_stream = end_stream,
 					   .finish = finish};
 	dump->session = session;
-	dump->output = output;
+	dump->output = dump->packets.output = output;
 	return &dump->consumer;
 }
 

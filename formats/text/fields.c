@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "stream/branch_text.h"
+
 #define LOCATION (TEXT_IP | TEXT_SYM | TEXT_SYMOFF | TEXT_DSO)
 #define COMMON_DEFAULTS (TEXT_COMM | TEXT_TID | TEXT_CPU | TEXT_TIME | TEXT_EVENT)
 #define MEMORY_DEFAULTS                                                                            \
@@ -48,13 +50,13 @@ static const struct field {
 	{"phys_addr", TEXT_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR, "--phys-data"},
 	{"data_page_size", TEXT_PAGE_SIZE_DATA, PERF_SAMPLE_DATA_PAGE_SIZE, "--data-page-size"},
 	{"code_page_size", TEXT_PAGE_SIZE_CODE, PERF_SAMPLE_CODE_PAGE_SIZE, "--code-page-size"},
-	{"callindent", TEXT_BLANK, 0, NULL},
-	{"ipc", TEXT_BLANK, 0, NULL},
-	{"synth", TEXT_BLANK, 0, NULL},
+	{"callindent", TEXT_CALLINDENT, 0, NULL},
+	{"ipc", TEXT_IPC, 0, NULL},
+	{"synth", TEXT_SYNTH, 0, NULL},
 	{"machine_pid", TEXT_BLANK, 0, NULL},
 	{"vcpu", TEXT_BLANK, 0, NULL},
-	{"insn", 0, 0, NO_DECODER},
-	{"insnlen", 0, 0, NO_DECODER},
+	{"insn", TEXT_INSN, 0, "hardware trace, for pdecode"},
+	{"insnlen", TEXT_INSNLEN, 0, "hardware trace, for pdecode"},
 	{"disasm", 0, 0, NO_DECODER},
 	{"brstackinsn", 0, 0, NO_DECODER},
 	{"brstackinsnlen", 0, 0, NO_DECODER},
@@ -227,6 +229,8 @@ static enum event_class class_of(const struct event *event)
 		return CLASS_RAW;
 	case PERF_TYPE_BREAKPOINT:
 		return CLASS_BREAKPOINT;
+	case TYPE_SYNTHESIZED:
+		return CLASS_SYNTHESIZED;
 	default:
 		return CLASS_OTHER;
 	}
@@ -236,6 +240,8 @@ static uint64_t default_fields(enum event_class class, bool shows_stacks)
 {
 	if (class == CLASS_TRACEPOINT)
 		return COMMON_DEFAULTS | TEXT_TRACE | (shows_stacks ? LOCATION : 0);
+	if (class == CLASS_SYNTHESIZED)
+		return COMMON_DEFAULTS | TEXT_SYNTH | LOCATION;
 	return COMMON_DEFAULTS | TEXT_PERIOD | TEXT_BPF_OUTPUT | LOCATION |
 	       (class == CLASS_RAW ? MEMORY_DEFAULTS : 0);
 }
@@ -275,12 +281,17 @@ uint64_t fields_of_event(const struct field_selection *selection, const struct e
 
 	if (!request->replaces_defaults)
 		fields |= default_fields(class_of(event), shows_stacks) & ~request->unwanted;
+	/* As in perf, a branch shows its target unasked only if there is no -F at all. */
+	if (event_is_each_branch(event) && !fields_changed(selection))
+		fields |= TEXT_ADDR;
 	*missing = request->wanted & unrecorded_fields(event->attr.sample_type);
 	/* As in perf, -F trace leaves the other types an empty list. */
 	if (class_of(event) != CLASS_TRACEPOINT)
 		fields &= ~(uint64_t)TEXT_TRACE;
 	if (!fields)
 		return 0;
+	if (class_of(event) != CLASS_SYNTHESIZED)
+		fields &= ~TEXT_SYNTH;
 	if (!has_bpf_output(event))
 		fields &= ~(uint64_t)TEXT_BPF_OUTPUT;
 	/* Only an empty list hides an event. One with no recorded field prints empty lines. */

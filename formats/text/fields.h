@@ -42,10 +42,17 @@ enum text_field {
 	TEXT_PAGE_SIZE_CODE = 1 << 30,
 };
 
-/* Any field that prints nothing, such as ipc outside a decoded hardware trace. */
+/* Any field that prints nothing, such as vcpu. */
 #define TEXT_BLANK (1ULL << 31)
 #define TEXT_DSOFF (1ULL << 32)
 #define TEXT_SRCCODE (1ULL << 33)
+#define TEXT_INSN (1ULL << 40)
+#define TEXT_INSNLEN (1ULL << 41)
+#define TEXT_IPC (1ULL << 42)
+#define TEXT_CALLINDENT (1ULL << 43)
+#define TEXT_SYNTH (1ULL << 44)
+/* Those that come from stream/branch.h. */
+#define TEXT_BRANCH_INFO (TEXT_FLAGS | TEXT_INSN | TEXT_INSNLEN | TEXT_IPC | TEXT_CALLINDENT)
 #define TEXT_SOURCE_FIELDS (TEXT_SRCLINE | TEXT_SRCCODE)
 
 enum event_class {
@@ -54,7 +61,7 @@ enum event_class {
 	CLASS_TRACEPOINT,
 	CLASS_RAW,
 	CLASS_BREAKPOINT,
-	CLASS_SYNTHESIZED, /* by perf's trace decoders, so never met here */
+	CLASS_SYNTHESIZED, /* by a trace decoder: ptwrite, cbr and so on */
 	CLASS_OTHER,
 	CLASS_COUNT,
 };

@@ -14,7 +14,16 @@ struct shown_records {
 	bool task, mmap, context_switch, namespaces, cgroup, lost, throttle, round, bpf, text_poke;
 };
 
+/* --call-trace, --call-ret-trace and --insn-trace, which show only some decoded samples. */
+enum trace_view {
+	VIEW_ALL,
+	VIEW_CALLS,
+	VIEW_CALLS_AND_RETURNS,
+	VIEW_INSTRUCTIONS
+};
+
 struct text_options {
+	enum trace_view trace_view;
 	struct field_selection fields;
 	struct time_options time;
 	struct shown_records show;

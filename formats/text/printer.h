@@ -9,6 +9,7 @@
 #include "base/source_files.h"
 #include "formats/text/frames.h"
 #include "formats/text/prefix.h"
+#include "session/calls.h"
 #include "session/session.h"
 #include "stream/field_names.h"
 
@@ -18,7 +19,8 @@ struct text_event {
 	uint64_t fields;  /* 0: -F hides the event */
 	uint64_t missing; /* asked for, but not recorded */
 	bool shows_stack;
-	bool checked; /* nothing is missing, and `tracepoint` is set */
+	bool is_branch; /* printed as "ip => addr" */
+	bool checked;   /* nothing is missing, and `tracepoint` is set */
 	const struct tracepoint *tracepoint;
 	struct buffer name; /* aligned and escaped, with its colon */
 	/* The period and the name together, since the period seldom changes. */
@@ -35,6 +37,9 @@ struct text_printer {
 	struct frame_printer *frames;
 	size_t data_source_width; /* the widest so far */
 	uint64_t finished_rounds;
+	struct branch_info branch; /* of the current sample, if a field needs it */
+	size_t depth, call_width;  /* for -F callindent */
+	bool view_has_samples;
 	struct source_files sources;
 	struct last_srccode {
 		int32_t tid;
@@ -46,6 +51,7 @@ struct text_printer {
 	struct register_names registers;
 	struct map cgroups; /* paths by id */
 	struct prefix_printer prefix;
+	struct calls calls;
 };
 
 void text_print_sample(struct text_printer *printer, struct text_event *event,
@@ -56,7 +62,8 @@ void text_print_sample(struct text_printer *printer, struct text_event *event,
 	(TEXT_ADDR | TEXT_DATA_SRC | TEXT_WEIGHT | TEXT_INS_LAT | TEXT_RETIRE_LAT | TEXT_CGROUP)
 #define TEXT_TRAILING_EXTRAS                                                                       \
 	(TEXT_IREGS | TEXT_UREGS | TEXT_BRSTACK | TEXT_BRSTACKSYM | TEXT_BRSTACKOFF |              \
-	 TEXT_BPF_OUTPUT | TEXT_PHYS_ADDR | TEXT_PAGE_SIZE_DATA | TEXT_PAGE_SIZE_CODE)
+	 TEXT_BPF_OUTPUT | TEXT_PHYS_ADDR | TEXT_PAGE_SIZE_DATA | TEXT_PAGE_SIZE_CODE |            \
+	 TEXT_INSN | TEXT_INSNLEN | TEXT_IPC)
 void text_print_leading_extras(struct text_printer *printer, uint64_t fields,
 			       const struct step *step);
 void text_print_trailing_extras(struct text_printer *printer, uint64_t fields,
@@ -64,3 +71,15 @@ void text_print_trailing_extras(struct text_printer *printer, uint64_t fields,
 
 /* For -F srccode: the text of the sample's source line, unless its thread's last sample had it. */
 void text_print_source_code(struct text_printer *printer, const struct step *step);
+
+/* In decoded.c. The first comes before the others, and returns whether to print the sample. */
+bool text_follow_decoded(struct text_printer *printer, uint64_t fields, const struct step *step);
+void text_print_flags(struct text_printer *printer, uint64_t fields, const struct step *step);
+void text_print_call(struct text_printer *printer, uint64_t fields, const struct sample *sample);
+void text_print_branch_target(struct text_printer *printer, uint64_t fields,
+			      const struct step *step);
+void text_print_insn(struct text_printer *printer, uint64_t fields);
+void text_print_ipc(struct text_printer *printer);
+void text_print_trace_error(const struct record *record, struct buffer *out);
+/* Warns if the input had no samples of the kind that the trace view shows. */
+void text_report_view(const struct text_printer *printer);

@@ -4,7 +4,6 @@
 
 #define PERIOD_WIDTH 10
 #define IP_WIDTH 17
-#define FLAGS_WIDTH 24
 
 static void render_label(struct text_event *event, uint64_t period)
 {
@@ -17,9 +16,6 @@ static void render_label(struct text_event *event, uint64_t period)
 	}
 	if (event->fields & TEXT_EVENT)
 		buffer_put_span(label, buffer_span(&event->name));
-	/* Only a decoded hardware trace has flags, but their column is always there. */
-	if (event->fields & TEXT_FLAGS)
-		buffer_fill(label, ' ', FLAGS_WIDTH);
 	(void)buffer_reserve(label, TEXT_SLACK);
 	event->label_period = period;
 }
@@ -53,6 +49,10 @@ void text_print_sample(struct text_printer *printer, struct text_event *event,
 	if (unlikely(step->is_group_read))
 		fields &= ~fields_absent_from(step->sample_type & ~PERF_SAMPLE_RAW);
 
+	if (unlikely(fields & TEXT_BRANCH_INFO || printer->options->trace_view) &&
+	    !text_follow_decoded(printer, fields, step))
+		return;
+
 	bool shows_ip = (fields & TEXT_IP) && !event->shows_stack;
 	bool names_ip = shows_ip && (fields & (TEXT_SYM | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE));
 	struct frame frame;
@@ -65,9 +65,13 @@ void text_print_sample(struct text_printer *printer, struct text_event *event,
 	prefix_print(&printer->prefix, fields, event->shows_stack, step->thread, &step->sample,
 		     &step->record, out);
 	print_label(event, step->sample.period, out);
+	if (unlikely(fields & (TEXT_FLAGS | TEXT_SYNTH)))
+		text_print_flags(printer, fields, step);
 	if ((fields & TEXT_TRACE) && event->tracepoint)
 		tracepoint_print(event->tracepoint, step->sample.raw, out);
-	if (unlikely(fields & TEXT_LEADING_EXTRAS))
+	if (unlikely(fields & TEXT_CALLINDENT) && event->is_branch)
+		text_print_call(printer, fields, &step->sample);
+	if (unlikely(fields & TEXT_LEADING_EXTRAS) && !event->is_branch)
 		text_print_leading_extras(printer, fields, step);
 	if (names_ip)
 		frame_print_ip(printer->frames, fields, &frame, out);
@@ -75,7 +79,9 @@ void text_print_sample(struct text_printer *printer, struct text_event *event,
 		text_hex(out, step->sample.ip, IP_WIDTH);
 	else if (event->shows_stack)
 		print_stack(printer, fields);
-	if (unlikely(fields & TEXT_TRAILING_EXTRAS))
+	if (unlikely(event->is_branch))
+		text_print_branch_target(printer, fields, step);
+	else if (unlikely(fields & TEXT_TRAILING_EXTRAS))
 		text_print_trailing_extras(printer, fields, step);
 	buffer_put_byte(out, '\n');
 	if (unlikely(fields & TEXT_SRCCODE))

@@ -9,6 +9,7 @@
 #include "formats/format.h"
 #include "formats/text/describe.h"
 #include "formats/text/printer.h"
+#include "stream/branch_text.h"
 
 static struct text_printer *printer_of(struct consumer *consumer)
 {
@@ -24,6 +25,15 @@ static size_t widest_event_name(const struct stream_header *header)
 	return widest;
 }
 
+static bool has_decoded_event(const struct stream_header *header)
+{
+	vector_for_each(event, &header->events) {
+		if (event_has_branch_info(*event))
+			return true;
+	}
+	return false;
+}
+
 static void init_event(struct consumer *consumer, const struct event *event, void *state)
 {
 	struct text_printer *printer = printer_of(consumer);
@@ -33,6 +43,10 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 
 	text->fields = fields_of_event(&printer->options->fields, event, has_stack, &text->missing);
 	text->shows_stack = has_stack && (text->fields & TEXT_IP);
+	text->is_branch = event_is_each_branch(event);
+	/* Only decoded samples have instructions, but the others may be among them. */
+	if (!has_decoded_event(header))
+		text->missing |= text->fields & (TEXT_INSN | TEXT_INSNLEN);
 	buffer_fill(&text->name, ' ', widest_event_name(header) - strlen(event->name));
 	text_escaped(&text->name, span_of_string(event->name));
 	buffer_put_string(&text->name, ": ");
@@ -207,6 +221,11 @@ static void take_other_record(struct consumer *consumer, const struct step *step
 	if (record->type == PERF_RECORD_CGROUP &&
 	    fields_requested(&printer->options->fields, TEXT_CGROUP))
 		add_cgroup(printer, record);
+	calls_apply(&printer->calls, record);
+	if (record->type == RECORD_AUXTRACE_ERROR) {
+		print_header_once(printer);
+		text_print_trace_error(record, printer->out);
+	}
 	/* Time ordering writes FINISHED_ROUND twice for each round. */
 	if (record->type == RECORD_FINISHED_ROUND && printer->finished_rounds++ % 2)
 		return;
@@ -230,12 +249,14 @@ static void end_stream(struct consumer *consumer)
 	print_header_once(printer);
 	map_free_with_values(&printer->cgroups);
 	buffer_free(&printer->prefix.scratch);
+	calls_free(&printer->calls);
 }
 
 static void finish(struct consumer *consumer)
 {
 	struct text_printer *printer = printer_of(consumer);
 
+	text_report_view(printer);
 	frame_printer_destroy(printer->frames);
 	source_files_free(&printer->sources);
 	free(printer);

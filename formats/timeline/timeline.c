@@ -5,7 +5,10 @@
 #include "formats/format.h"
 #include "formats/json/payload.h"
 #include "formats/timeline/slices.h"
+#include "session/calls.h"
+#include "stream/branch_text.h"
 
+#define UNTIL_NEXT_BRANCH (UINT64_MAX / 4)
 #define RATE_BUCKET_NS (10 * NS_PER_MS)
 /* The low bits of sched_switch's prev_state, of which a task that can still run has none. */
 #define TASK_SLEEP_STATES 0xff
@@ -32,6 +35,8 @@ struct timeline {
 		bool has_switch_records, has_sched_switch;
 		const struct event *stack_event; /* the one event whose stacks become slices */
 		uint64_t round_start, latest_time;
+		struct calls calls;
+		uint64_t untimed_branches;
 	} stream;
 };
 
@@ -164,6 +169,34 @@ static void close_bucket(struct timeline *timeline, struct timeline_event *state
 	state->bucket_period = 0;
 }
 
+static uint32_t function_of(struct timeline *timeline, uint64_t address)
+{
+	struct frame frame = session_frame_at(timeline->session, address, LOOKUP_FUNCTIONS);
+
+	return location_at(&timeline->locations, location_of(&timeline->cache, &frame, false))
+		->frames[0]
+		.function;
+}
+
+/* A decoded branch leaves the thread in its target's function, under the unfinished calls. */
+static void follow_branch(struct timeline *timeline, const struct step *step,
+			  const struct branch_info *info)
+{
+	const struct sample *sample = &step->sample;
+	uint32_t caller = info->flags & BRANCH_FLAG_CALL ? function_of(timeline, sample->ip) : 0;
+	const call_list *calls = calls_follow(&timeline->stream.calls, sample, info, caller);
+	struct step timed = *step;
+
+	timeline->stream.stack_event = step->record.event;
+	timed.sample.time = sample->time ?: ++timeline->stream.untimed_branches;
+	timeline->frames.count = 0;
+	vector_for_each(call, calls)
+		vector_push(&timeline->frames, call->caller);
+	vector_push(&timeline->frames, function_of(timeline, sample->addr ?: sample->ip));
+	slices_stack(&timeline->slices, &timed, timeline->frames.items, timeline->frames.count,
+		     sample->time ? UNTIL_NEXT_BRANCH : 1);
+}
+
 static void put_sample(struct timeline *timeline, const struct step *step,
 		       struct timeline_event *state)
 {
@@ -203,6 +236,7 @@ static void follow_sample(struct timeline *timeline, const struct step *step, bo
 	const struct stream_state *stream = &timeline->stream;
 	struct slices *slices = &timeline->slices;
 	struct span raw = step->sample.raw;
+	struct branch_info info;
 
 	(void)advance_time(timeline, step);
 	add_new_events(timeline);
@@ -213,7 +247,10 @@ static void follow_sample(struct timeline *timeline, const struct step *step, bo
 	    !event_is_off_cpu(step->record.event))
 		scheduler_running(&slices->scheduler, slices_thread(slices, step), &step->sample,
 				  false);
-	if (selected)
+	if (selected && event_is_each_branch(step->record.event) &&
+	    sample_branch_info(step->record.event, &step->sample, &info))
+		follow_branch(timeline, step, &info);
+	else if (selected)
 		put_sample(timeline, step, state);
 	if (state->prev_pid && !stream->has_switch_records && !step->is_group_read)
 		scheduler_switch_out(&slices->scheduler, slices_thread(slices, step), &step->sample,
@@ -302,6 +339,7 @@ static void take_other(struct consumer *consumer, const struct step *step)
 	struct task_record task;
 
 	(void)advance_time(timeline, step);
+	calls_apply(&timeline->stream.calls, record);
 	switch (record->type) {
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
@@ -347,6 +385,7 @@ static void end_stream(struct consumer *consumer)
 			put_reading(timeline, reading, stream->round_start, 0);
 	}
 	vector_free(&stream->events);
+	calls_free(&stream->calls);
 	*stream = (struct stream_state){0};
 }
 

@@ -70,6 +70,8 @@ void loss_apply(struct loss *loss, const struct stream_header *header, const str
 		apply_lost(loss, header, record);
 	} else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
 		apply_throttle(loss, header, record);
+	} else if (record->type == RECORD_AUXTRACE) {
+		loss->trace_bytes += record->payload.size;
 	} else if (record->type == PERF_RECORD_AUX) {
 		struct aux_record aux;
 
@@ -132,6 +134,10 @@ void loss_report(const struct loss *loss, const struct stream_header *header)
 			"%.3f s in all); record at a lower rate",
 			header->input, throttles, unthrottles,
 			(double)throttled_ns / NS_PER_SECOND);
+	if (loss->trace_bytes)
+		diag_repeated(
+			"%s: its hardware trace is not decoded; put pdecode first, to turn it into samples",
+			header->input);
 	if (loss->truncated_aux)
 		diag_alert(
 			"%s: hardware trace was lost %llu times; record with a larger AUX buffer",
@@ -142,5 +148,5 @@ void loss_free(struct loss *loss)
 {
 	vector_free(&loss->events);
 	map_free(&loss->throttled_since);
-	loss->side_band = loss->truncated_aux = 0;
+	loss->side_band = loss->truncated_aux = loss->trace_bytes = 0;
 }

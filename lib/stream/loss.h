@@ -20,6 +20,7 @@ struct loss {
 	uint64_t ring_drops, closing_total; /* over all events */
 	uint64_t side_band; /* records of tasks and mappings, which are not samples */
 	uint64_t truncated_aux;
+	uint64_t trace_bytes; /* of hardware trace, which is as good as lost until it is decoded */
 };
 
 static inline struct event_loss *loss_of(struct loss *loss, const struct event *event)

@@ -2,6 +2,7 @@
 #include "script/python/private.h"
 
 #include "base/diag.h"
+#include "stream/branch.h"
 
 static struct python *python; /* there is one in a process */
 
@@ -69,14 +70,26 @@ static PyObject *perf_sample_srccode(PyObject *Py_UNUSED(module), PyObject *Py_U
 
 static PyObject *perf_sample_insn(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))
 {
-	diag_repeated("perf_sample_insn() gives None: instructions are not decoded");
+	const struct step *step = python->script.step;
+	struct branch_info info;
+
+	if (step && sample_branch_info(step->record.event, &step->sample, &info))
+		return info.insn.size ? bytes_value(info.insn) : share(Py_None);
+	diag_repeated(
+		"perf_sample_insn() gives None: only samples from pdecode have an instruction");
 	return share(Py_None);
 }
 
-static PyObject *perf_set_itrace_options(PyObject *Py_UNUSED(module),
-					 PyObject *Py_UNUSED(arguments))
+static PyObject *perf_set_itrace_options(PyObject *Py_UNUSED(module), PyObject *arguments)
 {
-	diag_repeated("perf_set_itrace_options() has no effect: hardware traces are not decoded");
+	PyObject *context;
+	const char *options;
+
+	if (!PyArg_ParseTuple(arguments, "Os", &context, &options))
+		return NULL;
+	diag_repeated(
+		"perf_set_itrace_options() has no effect; the script wants the output of pdecode --itrace=%s",
+		options);
 	return signed_value(-1);
 }
 
@@ -105,7 +118,7 @@ PyObject *context_module_create(struct python *engine)
 		{"perf_sample_srcline", perf_sample_srcline, METH_O, "The sample's file and line."},
 		{"perf_sample_srccode", perf_sample_srccode, METH_O,
 		 "Its file, line and line's text."},
-		{"perf_sample_insn", perf_sample_insn, METH_O, "Always None."},
+		{"perf_sample_insn", perf_sample_insn, METH_O, "A decoded sample's instruction."},
 		{"perf_set_itrace_options", perf_set_itrace_options, METH_VARARGS,
 		 "Has no effect."},
 		{"_recorded_machine", recorded_machine, METH_NOARGS, "Its uname -m, or None."},

@@ -2,8 +2,10 @@
 #include "script/python/private.h"
 
 #include "base/text.h"
+#include "stream/branch_text.h"
 
 #define DATA_SRC_NONE 0x5080021 /* "not available" in each of its first five parts */
+#define FLAGS_WIDTH 21
 #define REGISTER_NAME_WIDTH 5
 
 /* The dictionary keys for one address's dso and symbol. */
@@ -156,6 +158,29 @@ static void put_data_source(struct python *python, PyObject *dict, uint64_t sour
 	dict_put(dict, KEY("datasrc_decode"), share(python->data_source_text));
 }
 
+static void put_branch_info(struct python *python, PyObject *dict)
+{
+	const struct step *step = python->script.step;
+	struct branch_info info;
+
+	if (!sample_branch_info(step->record.event, &step->sample, &info))
+		return;
+	if (info.flags) {
+		python->scratch.size = 0;
+		branch_flags_letters(info.flags, &python->scratch);
+		dict_put(dict, KEY("flags"), take_scratch(python));
+		python->scratch.size = 0;
+		branch_flags_describe(info.flags, &python->scratch);
+		buffer_fill(&python->scratch, ' ',
+			    FLAGS_WIDTH - min_u64(python->scratch.size, FLAGS_WIDTH));
+		dict_put(dict, KEY("flags_disp"), take_scratch(python));
+	}
+	if (info.instructions && info.cycles) {
+		dict_put(dict, KEY("insn_cnt"), unsigned_value(info.instructions));
+		dict_put(dict, KEY("cyc_cnt"), unsigned_value(info.cycles));
+	}
+}
+
 static PyObject *scalars_value(struct python *python, const struct sample_extras *extras)
 {
 	const struct event *event = python->script.step->record.event;
@@ -182,7 +207,9 @@ static PyObject *scalars_value(struct python *python, const struct sample_extras
 	put_data_source(python, dict,
 			event_has(event, PERF_SAMPLE_DATA_SRC) ? extras->data_src : DATA_SRC_NONE);
 	dict_put(dict, KEY("cpumode"), unsigned_value(sample->cpumode));
-	if (event_has(event, PERF_SAMPLE_ADDR) && event_is_page_fault(event)) {
+	put_branch_info(python, dict);
+	if ((event_has(event, PERF_SAMPLE_ADDR) && event_is_page_fault(event)) ||
+	    event_is_each_branch(event)) {
 		struct symbol_keys keys = {KEY("addr_dso"),           KEY("addr_dso_bid"),
 					   KEY("addr_dso_map_start"), KEY("addr_dso_map_end"),
 					   KEY("addr_symbol"),        KEY("addr_symoff")};
