@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The time of day, labels, folders of pieces, and the reports that use them.
+# shellcheck disable=SC2030,SC2031 # each test sets its own TZ
 
 load ../lib/common
 
@@ -27,10 +28,10 @@ for _ in range(3):
 		rm -f marks
 		# shellcheck disable=SC2086
 		pcap-record -q $options -e cpu-clock -F 999 -o in.pipe -- /usr/bin/python3 -Sc "$work"
-		pdump --format json in.pipe >json
+		pdump --format json in.pipe >records
 		offset=$(python3 -c 'import json
-print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("json")) if r["type"] == "sample"))')
-		jq 'select(.type == "comm" and .comm == "mark") | .time' json | paste - marks >pairs
+print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")) if r["type"] == "sample"))')
+		jq 'select(.type == "comm" and .comm == "mark") | .time' records | paste - marks >pairs
 		[ "$(wc -w <pairs)" = 9 ]
 		while read -r time before after; do
 			((time + offset > before - 10000000))
