@@ -29,4 +29,3 @@ void pipe_enlarge(int fd);
 /* 0 for a time before the epoch. */
 uint64_t timespec_ns(struct timespec time);
 uint64_t monotonic_ns(void);
-uint64_t realtime_ns(void);

@@ -9,6 +9,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/date.h"
 #include "base/diag.h"
 #include "base/io.h"
 #include "base/json.h"
@@ -241,7 +242,7 @@ static void snapshot_session(const struct daemon_request *request,
 			     const struct session_status *session, const char *directory,
 			     bool answered)
 {
-	uint64_t asked_at = realtime_ns();
+	uint64_t asked_at = time_of_day_now();
 
 	if (!answered || !send_signal(session->pid, SIGUSR2))
 		return;

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/date.h"
 #include "base/diag.h"
 #include "base/io.h"
 #include "record/control.h"
@@ -145,7 +146,7 @@ static void snapshot_if_wanted(struct recorder *recorder)
 	if (!recorder->snapshot_wanted || queue_is_full(recorder->recording.queue))
 		return;
 	recorder->snapshot_wanted = false;
-	recorder->snapshot_began = realtime_ns();
+	recorder->snapshot_began = time_of_day_now();
 	recording_snapshot(&recorder->recording, elapsed(recorder));
 	recorder->snapshot_ends_at =
 		elapsed(recorder) +

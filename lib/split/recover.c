@@ -37,6 +37,10 @@ static void recover(void *context, const char *path, bool is_draft)
 	struct stat status;
 	int fd = is_draft ? piece_open_own(path, &status) : -1;
 
+	/* A run may be killed before its first write. */
+	if (fd < 0 && is_draft && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	    !status.st_size)
+		(void)unlink(path);
 	if (fd < 0)
 		return;
 	/* A run that is alive holds the lock. */

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/date.h"
 #include "base/diag.h"
 #include "base/io.h"
 #include "base/vector.h"
@@ -84,7 +85,7 @@ struct retained retention_apply(const struct retention *limits, const char *patt
 				bool (*is_in_use)(void *context, const char *path), void *context)
 {
 	struct listing listing = {.newest = newest ? newest : ""};
-	uint64_t count = 0, size = reserved, now = realtime_ns();
+	uint64_t count = 0, size = reserved, now = time_of_day_now();
 	struct retained kept = {0};
 
 	if (!limits->count && !limits->size && !limits->age)

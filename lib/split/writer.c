@@ -7,10 +7,9 @@
 #include "stream/write/pack.h"
 
 #define VDSO_NAME "[vdso]"
-#define SCAN_INTERVAL                                                                              \
-	(60 * NS_PER_SECOND) /* for pieces that have aged, or that another run left                \
-			      */
-#define CLOSING_SIZE 256     /* the seal records that end a piece */
+#define CLOSING_SIZE 256 /* the seal records that end a piece */
+/* How often to look for pieces that have aged, or that another run left unsent. */
+#define SCAN_INTERVAL (60 * NS_PER_SECOND)
 
 struct writer *piece_stream_writer(struct output *output, const struct split_options *options)
 {

@@ -191,7 +191,7 @@ has_no_stages() {
 			eventually start
 		else
 			for pid in $(stages a); do
-				[ "$(cat "/proc/$pid/comm")" != "$victim" ] || kill -KILL "$pid"
+				[ "$(cat "/proc/$pid/comm" 2>/dev/null)" != "$victim" ] || kill -KILL "$pid"
 			done
 		fi
 		eventually test ! -e "/proc/$recorder/cwd"
@@ -199,7 +199,7 @@ has_no_stages() {
 	eventually has_run a
 	pdaemon stop
 	eventually has_no_stages a
-	[ -z "$(find base -name '*.part*')" ]
+	[ -z "$(find base -name '*.part*')" ] || fail "$(ls -lA base/session-a; cat base/output base/session-a/output)"
 	pcheck base/session-a/*.pz
 	pdump --ns -G -F time base/session-a/*.pz | sort | uniq -d >twice
 	[ ! -s twice ]
