@@ -33,6 +33,24 @@ void piece_tasks_learn(struct piece_tasks *tasks, const struct record *record)
 	}
 }
 
+bool piece_tasks_continues(struct piece_tasks *tasks, const struct record *record)
+{
+	if (record->type == RECORD_FINISHED_ROUND || record->type == RECORD_EVENT_UPDATE)
+		return tasks->last_time;
+	if (record->type != PERF_RECORD_COMM && record->type != PERF_RECORD_MMAP2) {
+		tasks->last_time = 0;
+		return false;
+	}
+
+	uint64_t time = record_time(record);
+	uint32_t pid = load_u32(record->data + RECORD_HEADER_SIZE);
+	bool continues = time && time == tasks->last_time && pid == tasks->last_pid;
+
+	tasks->last_time = time;
+	tasks->last_pid = pid;
+	return continues;
+}
+
 void piece_tasks_skip(struct piece_tasks *tasks, const struct record *record)
 {
 	struct task_record task;
