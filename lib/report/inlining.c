@@ -29,26 +29,26 @@ struct evidence {
 	const double *points_per_period;
 	struct function_weights *functions; /* by name */
 	VECTOR(struct call) calls;
-	struct map call_numbers; /* plus one */
+	struct intern call_numbers;
 	size_t stacks_seen;
 };
 
 static void add_call(struct evidence *evidence, uint32_t caller, uint32_t callee, bool inlined,
 		     enum side side, double period)
 {
-	uint64_t key = (uint64_t)caller << 32 | callee;
-	uint64_t number = map_get_number(&evidence->call_numbers, key);
+	uint32_t key[] = {caller, callee};
 
 	if (caller == callee || caller == STRING_UNKNOWN || callee == STRING_UNKNOWN)
 		return;
-	if (!number) {
-		vector_push(&evidence->calls, (struct call){.caller = caller, .callee = callee});
-		number = evidence->calls.count;
-		map_put_number(&evidence->call_numbers, key, number);
-	}
 
-	struct call *call = &evidence->calls.items[number - 1];
+	size_t number = intern_add(&evidence->call_numbers, span_of(key, sizeof(key)));
 
+	vector_extend(&evidence->calls, number + 1);
+
+	struct call *call = &evidence->calls.items[number];
+
+	call->caller = caller;
+	call->callee = callee;
 	if (call->last_stack != evidence->stacks_seen)
 		(inlined ? call->inlined : call->called)[side] += period;
 	call->last_stack = evidence->stacks_seen;
@@ -168,6 +168,6 @@ points_by_name inlining_moves(const struct profile *profile,
 	vector_free(&frames);
 	free(evidence.functions);
 	vector_free(&evidence.calls);
-	map_free(&evidence.call_numbers);
+	intern_free(&evidence.call_numbers);
 	return moves;
 }
