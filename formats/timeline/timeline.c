@@ -178,15 +178,35 @@ static uint32_t function_of(struct timeline *timeline, uint64_t address)
 		.function;
 }
 
+/* longjmp() and exceptions end calls by a jump into the middle of a caller. */
+static void unwind_by_jump(struct timeline *timeline, const struct sample *jump, call_list *calls)
+{
+	uint32_t target = function_of(timeline, jump->addr);
+
+	if (target == function_of(timeline, jump->ip))
+		return;
+
+	struct frame frame = session_frame_at(timeline->session, jump->addr, LOOKUP_FUNCTIONS);
+
+	for (size_t i = calls->count; frame.place->symbol && frame_offset(&frame) && i--;) {
+		if (calls->items[i].caller == target) {
+			calls->count = i;
+			return;
+		}
+	}
+}
+
 /* A decoded branch leaves the thread in its target's function, under the unfinished calls. */
 static void follow_branch(struct timeline *timeline, const struct step *step,
 			  const struct branch_info *info)
 {
 	const struct sample *sample = &step->sample;
 	uint32_t caller = info->flags & BRANCH_FLAG_CALL ? function_of(timeline, sample->ip) : 0;
-	const call_list *calls = calls_follow(&timeline->stream.calls, sample, info, caller);
+	call_list *calls = calls_follow(&timeline->stream.calls, sample, info, caller);
 	struct step timed = *step;
 
+	if (info->flags == BRANCH_FLAG_BRANCH)
+		unwind_by_jump(timeline, sample, calls);
 	timeline->stream.stack_event = step->record.event;
 	timed.sample.time = sample->time ?: ++timeline->stream.untimed_branches;
 	timeline->frames.count = 0;

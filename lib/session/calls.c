@@ -15,8 +15,8 @@ static void return_to(call_list *list, uint64_t address)
 	}
 }
 
-const call_list *calls_follow(struct calls *calls, const struct sample *branch,
-			      const struct branch_info *info, uint32_t caller)
+call_list *calls_follow(struct calls *calls, const struct sample *branch,
+			const struct branch_info *info, uint32_t caller)
 {
 	call_list *list = map_get(&calls->by_tid, (uint32_t)branch->tid);
 	/* An interrupt comes before the instruction at ip, and returns to it. */

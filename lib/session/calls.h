@@ -21,8 +21,8 @@ struct calls {
 };
 
 /* Returns the thread's calls after this branch, outermost first. */
-const call_list *calls_follow(struct calls *calls, const struct sample *branch,
-			      const struct branch_info *info, uint32_t caller);
+call_list *calls_follow(struct calls *calls, const struct sample *branch,
+			const struct branch_info *info, uint32_t caller);
 /* Takes every other record. An exit or a trace error ends a thread's calls. */
 void calls_apply(struct calls *calls, const struct record *record);
 void calls_free(struct calls *calls);

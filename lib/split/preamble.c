@@ -134,6 +134,9 @@ static enum policy policy_of(const struct record *record, struct span *identity)
 		cursor_skip(&body, sizeof(uint16_t));
 		*identity = cursor_bytes(&body, sizeof(uint32_t));
 		return kind == PERF_BPF_EVENT_PROG_LOAD ? EVICTABLE : WITHDRAWN;
+	case PERF_RECORD_AUX_OUTPUT_HW_ID:
+		*identity = cursor_bytes(&body, sizeof(uint64_t));
+		return NEEDED;
 	case PERF_RECORD_CGROUP:
 		*identity = cursor_bytes(&body, sizeof(uint64_t));
 		return EVICTABLE;

@@ -98,6 +98,38 @@ void piece_writer_finish(struct piece_writer *pieces)
 	free(pieces->newest);
 }
 
+static void put(struct piece_writer *pieces, const struct record *record)
+{
+	pieces->put_since += record->size + record->payload.size;
+	embedder_put(&pieces->embedder, record);
+}
+
+static void synthesize_tasks(struct piece_writer *pieces, const struct step *step)
+{
+	piece_tasks_synthesize(&pieces->tasks, pieces->session, step, &pieces->scratch);
+	if (likely(!pieces->scratch.size))
+		return;
+	pieces->put_since += pieces->scratch.size;
+	writer_put_built(pieces->writer, &pieces->scratch);
+}
+
+static void repeat_for_trace(struct piece_writer *pieces)
+{
+	struct session *session = pieces->session;
+	struct buffer records = {0};
+	struct step step = {0};
+
+	piece_trace_repeat(&pieces->trace, &records);
+	for (struct span rest = buffer_span(&records);
+	     header_next_record(session->header, &rest, &step.record);) {
+		trailer_parse(&step.record, &step.sample);
+		step.thread = machine_thread(session->machine, step.sample.pid, step.sample.tid);
+		synthesize_tasks(pieces, &step);
+		put(pieces, &step.record);
+	}
+	buffer_free(&records);
+}
+
 static bool open_piece(struct piece_writer *pieces)
 {
 	if (pieces->file.output.failed || !piece_file_open(&pieces->file))
@@ -110,6 +142,7 @@ static bool open_piece(struct piece_writer *pieces)
 	counter_totals_restart(&pieces->totals);
 	pieces->vdso_id_pending = pieces->vdso_id.size;
 	pieces->space_without_vdso = 0;
+	repeat_for_trace(pieces);
 	piece_writer_flush(pieces);
 	return true;
 }
@@ -167,16 +200,6 @@ void piece_writer_begin_stream(struct piece_writer *pieces)
 	if (!pieces->newest)
 		retain(pieces); /* an earlier run's pieces may have filled the disk */
 	(void)open_piece(pieces);
-}
-
-/* A recording in which nothing happened still leaves a piece that says so. */
-void piece_writer_end_stream(struct piece_writer *pieces)
-{
-	if (is_open(pieces) || (!pieces->stream_has_piece && open_piece(pieces)))
-		close_piece(pieces, true);
-	piece_preamble_free(&pieces->preamble);
-	piece_tasks_free(&pieces->tasks);
-	counter_totals_free(&pieces->totals);
 }
 
 void piece_writer_flush(struct piece_writer *pieces)
@@ -239,21 +262,6 @@ bool record_is_activity(const struct record *record)
 	default:
 		return record_is_from_kernel(record) || record->type > RECORD_BPF_METADATA;
 	}
-}
-
-static void put(struct piece_writer *pieces, const struct record *record)
-{
-	pieces->put_since += record->size + record->payload.size;
-	embedder_put(&pieces->embedder, record);
-}
-
-static void synthesize_tasks(struct piece_writer *pieces, const struct step *step)
-{
-	piece_tasks_synthesize(&pieces->tasks, pieces->session, step, &pieces->scratch);
-	if (likely(!pieces->scratch.size))
-		return;
-	pieces->put_since += pieces->scratch.size;
-	writer_put_built(pieces->writer, &pieces->scratch);
 }
 
 static void identify_vdso(struct piece_writer *pieces, const struct address_space *space)
@@ -325,7 +333,7 @@ static bool learn(struct piece_writer *pieces, const struct record *record)
 	return true;
 }
 
-void piece_writer_put(struct piece_writer *pieces, const struct step *step)
+static void put_step(struct piece_writer *pieces, const struct step *step)
 {
 	const struct record *record = &step->record;
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
@@ -364,4 +372,33 @@ void piece_writer_put(struct piece_writer *pieces, const struct step *step)
 		if (pieces->flushed_size + room_step(pieces) > pieces->room)
 			retain(pieces);
 	}
+}
+
+static void release_trace(struct piece_writer *pieces, bool all)
+{
+	for (const struct record *record; (record = piece_trace_release(&pieces->trace, all));)
+		put_step(pieces, &(struct step){.record = *record});
+}
+
+void piece_writer_put(struct piece_writer *pieces, const struct step *step)
+{
+	if (step->record.type != RECORD_AUXTRACE ||
+	    !piece_trace_hold(&pieces->trace, &step->record))
+		put_step(pieces, step);
+	if (step->record.type != PERF_RECORD_SAMPLE) {
+		piece_trace_learn(&pieces->trace, step);
+		release_trace(pieces, false);
+	}
+}
+
+/* A recording in which nothing happened still leaves a piece that says so. */
+void piece_writer_end_stream(struct piece_writer *pieces)
+{
+	release_trace(pieces, true);
+	if (is_open(pieces) || (!pieces->stream_has_piece && open_piece(pieces)))
+		close_piece(pieces, true);
+	piece_preamble_free(&pieces->preamble);
+	piece_trace_free(&pieces->trace);
+	piece_tasks_free(&pieces->tasks);
+	counter_totals_free(&pieces->totals);
 }

@@ -16,6 +16,7 @@
 #include "split/options.h"
 #include "split/preamble.h"
 #include "split/tasks.h"
+#include "split/trace.h"
 
 struct piece_writer {
 	struct session *session;
@@ -31,6 +32,7 @@ struct piece_writer {
 
 	struct piece_preamble preamble;
 	struct piece_tasks tasks;
+	struct piece_trace trace;
 	struct piece_dates dates;
 	struct counter_totals totals;
 	struct buffer scratch;
