@@ -65,6 +65,12 @@ our_attr() {
 	END
 }
 
+@test "HiSilicon PTT asks for its terms, on the PMU's CPU" {
+	# No PMU has this type, so the first open fails and nothing is recorded.
+	run -125 pcap-record -vv -a -e hisi_ptt0_2/filter=0x80001,type=1,direction=1,format=1/ -o out.pipe true
+	[[ ${lines[0]} = *"type = 45"*"config = 0x101180001"*" cpus=0" ]]
+}
+
 @test "every byte of trace reaches the stream, across the end of the area" {
 	record_bytes 80000 3000 -e intel_pt//u -m ,2
 	cmp trace.bin got.bin
