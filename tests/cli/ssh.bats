@@ -6,6 +6,7 @@ load ../lib/sshd
 
 teardown() {
 	stop_all_sshd
+	[ -z "${worker:-}" ] || kill "$worker"
 }
 
 # Each host runs a copy of spin named after itself, and removes it afterwards.
@@ -78,9 +79,48 @@ start_fleet() {
 }
 
 @test "pfleet refuses wrong usage before it connects" {
-	for options in '' '--jobs x a' '--sort nonsense a' '--format svg a' '--nonsense a' '-H -' \
+	for options in '' '--jobs x a' '--sort nonsense a' '--format bmp a' '--nonsense a' '-H -' \
 		'-F x a' '--duration x a' '--call-graph x a'; do
 		read -ra words <<<"$options"
 		run -2 pfleet --ssh false "${words[@]}" <<<-oProxyCommand=x
 	done
+}
+
+@test "pfleet attaches by name, labels, and shows a table by host" {
+	start_fleet a b
+	cp spin-a "svc-$$"
+	"./svc-$$" 60 >/dev/null 3>&- &
+	worker=$!
+	run -0 "${fleet[@]}" --comm "svc-$$" --duration 0.3 --label env=ci --by-host -s sym --top 9 --keep kept a b
+	grep -E '% .* a +hot_a' <<<"$output"
+	grep -E '% .* b +hot_a' <<<"$output"
+	preport -s label:env kept | grep -E '100.00% .* ci'
+	run -0 "${fleet[@]}" -p "$worker" --duration 0.3 --baseline kept --json a
+	grep '"hot_a"' <<<"$output" | grep -i baseline
+	run -1 "${fleet[@]}" --comm "none-$$" a
+	[[ $output == *"a: no process is named none-$$"* ]]
+}
+
+@test "pfleet lends the static commands to a host that has none, and removes them" {
+	need_plain_build
+	start_fleet a
+	# shellcheck disable=SC2016 # the host expands it
+	run -0 "${fleet[@]}" --remote-path /nowhere --copy a -- \
+		sh -c 'cd && readlink "/proc/$PPID/exe" >recorder && ./spin-a 0.1'
+	grep hot_a <<<"$output"
+	[[ $(cat recorder) == /*/tmp.*/pcap-record ]]
+	[ ! -e "$(dirname "$(cat recorder)")" ]
+	# shellcheck disable=SC2016
+	"${fleet[@]}" --copy a -- sh -c 'cd && readlink "/proc/$PPID/exe" >recorder && ./spin-a 0.02'
+	[ "$(cat recorder)" = "$(realpath "$(command -v pcap-record)")" ]
+}
+
+@test "naming an event leaves pfleet's default rate as it is" {
+	need parallel
+	printf '#!/bin/sh\necho "$*" | tr -d "\047\\\\\\\\" >&2\n' >mock-ssh
+	chmod +x mock-ssh
+	run -1 pfleet --ssh ./mock-ssh -e cpu-clock:u,sched:sched_switch a
+	[[ $output == *"-e cpu-clock:u -e sched:sched_switch/period=1/ -F 99 "* ]]
+	run -1 pfleet --ssh ./mock-ssh -e sched:sched_switch a
+	[[ $output == *"-e sched:sched_switch --call-graph"* ]]
 }
