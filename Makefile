@@ -216,6 +216,8 @@ ROOT = $(DESTDIR)$(PREFIX)
 COMPLETIONS = $(ROOT)/share/bash-completion/completions
 # A command's page takes the command's name; the suite's own pages keep theirs.
 installed_page = $(ROOT)/share/man/man$(subst .,,$(suffix $(1)))/$(if $(filter %.1,$(1)),$(COMMAND_PREFIX))$(notdir $(1))
+# For pfleet --copy, if they have been built.
+STATIC_DIR = $(ROOT)/lib/perfpipe/static
 SYSTEMD_UNIT = $(ROOT)/lib/systemd/system/$(COMMAND_PREFIX)pdaemon.service
 EXAMPLE_CONFIG = $(ROOT)/share/doc/perfpipe/perfconfig.example
 PAGES := $(wildcard man/*.[157])
@@ -229,6 +231,7 @@ install: all
 	$(foreach file,$(COMMANDS:%=$(BIN)/%) $(SCRIPTS:%=$(BUILD)/bin/%), \
 		install -D -m 755 $(file) "$(ROOT)/bin/$(COMMAND_PREFIX)$(notdir $(file))"$(newline) \
 		install -D -m 644 lib/cli/completion.bash "$(COMPLETIONS)/$(COMMAND_PREFIX)$(notdir $(file))"$(newline))
+	$(foreach file,$(wildcard $(BIN)/static/*),install -D -m 755 -t "$(STATIC_DIR)" $(file)$(newline))
 ifneq ($(filter pdaemon,$(COMMANDS)),)
 	install -D -m 644 lib/daemon/perfconfig.example "$(EXAMPLE_CONFIG)"
 	sed 's|/usr/local/bin/|$(PREFIX)/bin/$(COMMAND_PREFIX)|' lib/daemon/pdaemon.service | \
@@ -239,7 +242,7 @@ endif
 uninstall:
 	$(foreach command,$(EVERY_COMMAND) $(SCRIPTS), \
 		rm -f "$(ROOT)/bin/$(COMMAND_PREFIX)$(command)" "$(COMPLETIONS)/$(COMMAND_PREFIX)$(command)"$(newline))
-	rm -f "$(EXAMPLE_CONFIG)" "$(SYSTEMD_UNIT)"
+	rm -f $(STATIC_COMMANDS:%="$(STATIC_DIR)/%") "$(EXAMPLE_CONFIG)" "$(SYSTEMD_UNIT)"
 	$(foreach page,$(PAGES),rm -f "$(call installed_page,$(page))"$(newline))
 
 deb: all
