@@ -7,12 +7,12 @@
  */
 #include <opencsd/c_api/opencsd_c_api.h>
 
+#include "auxtrace/etm_config.h"
 #include "base/diag.h"
 #include "decode/coresight_flow.h"
 
 #define TRACE_IDS 128
 #define CONFIG_TIMESTAMP (1ULL << 28)
-#define ETMIDR_IS_PTM(value) (((value) >> 8 & 0xf) == 3)
 
 struct tree {
 	dcd_tree_handle_t handle;
@@ -58,32 +58,10 @@ static ocsd_datapath_resp_t take_element(const void *context, ocsd_trc_index_t i
 
 static bool create_decoder(dcd_tree_handle_t handle, const struct etm_info *etm, uint8_t id)
 {
-	const uint32_t *r = etm->registers;
-	const ocsd_etmv3_cfg v3 = {r[ETMIDR], r[ETMCR], r[ETMCCER], id, ARCH_V7, profile_CortexA};
-	const ocsd_ptm_cfg ptm = {r[ETMIDR], r[ETMCR], r[ETMCCER], id, ARCH_V7, profile_CortexA};
-	const ocsd_ete_cfg ete = {r[TRCIDR0], r[TRCIDR1],    r[TRCIDR2],
-				  r[TRCIDR8], r[TRCDEVARCH], r[TRCCONFIGR],
-				  id,         ARCH_AA64,     profile_CortexA};
-	/* From ETMv4.4 on, a core may have the branches of Armv8.3 and later. */
-	const ocsd_etmv4_cfg v4 = {.reg_idr0 = r[TRCIDR0],
-				   .reg_idr1 = r[TRCIDR1],
-				   .reg_idr2 = r[TRCIDR2],
-				   .reg_idr8 = r[TRCIDR8],
-				   .reg_configr = r[TRCCONFIGR],
-				   .reg_traceidr = id,
-				   .arch_ver = (r[TRCIDR1] >> 4 & 0xf) >= 4 ? ARCH_AA64 : ARCH_V8,
-				   .core_prof = profile_CortexA};
-	const char *name = OCSD_BUILTIN_DCD_ETMV3;
-	const void *config = &v3;
+	struct etm_config config = etm_config_of(etm, id);
 
-	if (etm->protocol == ETM_V4)
-		name = OCSD_BUILTIN_DCD_ETMV4I, config = &v4;
-	else if (etm->protocol == ETM_ETE)
-		name = OCSD_BUILTIN_DCD_ETE, config = &ete;
-	else if (ETMIDR_IS_PTM(r[ETMIDR]))
-		name = OCSD_BUILTIN_DCD_PTM, config = &ptm;
-	return ocsd_dt_create_decoder(handle, name, OCSD_CREATE_FLG_FULL_DECODER, config, &id) ==
-	       OCSD_OK;
+	return ocsd_dt_create_decoder(handle, config.name, OCSD_CREATE_FLG_FULL_DECODER,
+				      &config.registers, &id) == OCSD_OK;
 }
 
 static uint64_t hardware_id(const struct decoding *decoding, const struct etm_info *etm)

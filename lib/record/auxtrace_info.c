@@ -16,6 +16,9 @@
 #define ETE_ARCHITECTURE 0x5a13 /* the low half of TRCDEVARCH */
 #define SWITCHES_OF_TASKS 2
 #define SWITCHES_OF_CPUS 3
+/* These parts of the control page came with Linux 5.9. The flag is a C bit field. */
+#define TIME_CYCLES_WORD 10
+#define CAP_USER_TIME_SHORT (1ULL << (HOST_IS_BIG_ENDIAN ? 63 - 5 : 5))
 
 struct time_conversion {
 	uint64_t shift, mult, zero, cycles, mask;
@@ -63,18 +66,20 @@ static void put_cpuid(struct buffer *out)
 /* The kernel updates the page under a sequence lock. */
 static struct time_conversion read_conversion(const volatile struct perf_event_mmap_page *page)
 {
+	const volatile uint64_t *words = (const volatile uint64_t *)page;
 	struct time_conversion conversion;
 	uint32_t sequence;
 
 	do {
 		sequence = __atomic_load_n(&page->lock, __ATOMIC_ACQUIRE);
-		conversion = (struct time_conversion){.shift = page->time_shift,
-						      .mult = page->time_mult,
-						      .zero = page->time_zero,
-						      .cycles = page->time_cycles,
-						      .mask = page->time_mask,
-						      .has_zero = page->cap_user_time_zero,
-						      .is_short = page->cap_user_time_short};
+		conversion = (struct time_conversion){
+			.shift = page->time_shift,
+			.mult = page->time_mult,
+			.zero = page->time_zero,
+			.cycles = words[TIME_CYCLES_WORD],
+			.mask = words[TIME_CYCLES_WORD + 1],
+			.has_zero = page->cap_user_time_zero,
+			.is_short = !!(page->capabilities & CAP_USER_TIME_SHORT)};
 		__atomic_thread_fence(__ATOMIC_ACQUIRE);
 	} while (sequence & 1 || page->lock != sequence);
 	return conversion;

@@ -73,8 +73,7 @@ bool piece_trace_hold(struct piece_trace *trace, const struct record *record)
 
 	/* A snapshot has no AUX record to wait for, and a huge payload is not copied. */
 	if (!trace->is_traced || trace->is_snapshot || !record->payload.size ||
-	    (record->payload.size > MOST_WAITING && !trace->oldest) ||
-	    !auxtrace_parse(record, &fields))
+	    record->payload.size > MOST_WAITING || !auxtrace_parse(record, &fields))
 		return false;
 
 	struct waiting_payload *payload =

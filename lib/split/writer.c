@@ -382,9 +382,12 @@ static void release_trace(struct piece_writer *pieces, bool all)
 
 void piece_writer_put(struct piece_writer *pieces, const struct step *step)
 {
-	if (step->record.type != RECORD_AUXTRACE ||
-	    !piece_trace_hold(&pieces->trace, &step->record))
+	if (likely(step->record.type != RECORD_AUXTRACE)) {
 		put_step(pieces, step);
+	} else if (!piece_trace_hold(&pieces->trace, &step->record)) {
+		release_trace(pieces, true);
+		put_step(pieces, step);
+	}
 	if (step->record.type != PERF_RECORD_SAMPLE) {
 		piece_trace_learn(&pieces->trace, step);
 		release_trace(pieces, false);

@@ -76,6 +76,16 @@ our_attr() {
 	cmp trace.bin got.bin
 }
 
+@test "pdecode and perf find the same samples in recorded trace" {
+	need perf
+	TRACE_FILE=$BATS_TEST_DIRNAME/../fuzz/findings/trace_packets/spe TRACE_CHUNK=128 \
+		record -e arm_spe//u -o out.pipe -- timeout 20 sh -c 'until [ -e done ]; do sleep 0.02; done'
+	pconv out.pipe -o out.data
+	perf script -i out.data --itrace=i1i --ns -F tid,time,ip 2>/dev/null >expected
+	[ "$(wc -l <expected)" = 6 ]
+	pdecode -q --itrace=i1i out.pipe | pdump -q --ns -F tid,time,ip | diff expected -
+}
+
 @test "a full area is reported with its count, and tracing goes on" {
 	run -0 record_bytes 50000 10000 -e intel_pt//u -m ,2
 	[[ $output = *"lost hardware trace after 5 of 5 spans because the AUX area was full"* ]]

@@ -138,15 +138,15 @@ static void write_trace(void)
 	struct perf_event_mmap_page *page = first->page;
 	uint64_t room =
 		first->overwrites ? UINT64_MAX : page->aux_size - (first->head - page->aux_tail);
-	uint64_t chunk = strtoull(getenv("TRACE_CHUNK"), NULL, 10), size = 0, taken = 0;
+	uint64_t chunk = strtoull(getenv("TRACE_CHUNK") ?: "1", NULL, 10), size = 0, taken = 0;
 
-	file = file ?: fopen(getenv("TRACE_FILE"), "rb");
+	file = file ?: fopen(getenv("TRACE_FILE") ?: "", "rb");
 	for (int byte; taken < chunk && (byte = getc(file)) != EOF; taken++) {
 		if (size < room)
 			first->area[(first->head + size++) % page->aux_size] = (uint8_t)byte;
 	}
 	if (!taken)
-		close(creat(getenv("TRACE_DONE"), 0600));
+		close(creat(getenv("TRACE_DONE") ?: "done", 0600));
 	else if (!first->overwrites)
 		put_aux_record(size, size < taken ? PERF_AUX_FLAG_TRUNCATED : 0);
 	first->disabled = size < taken;
