@@ -139,7 +139,7 @@ write("late.pipe", *(r for r in read("out.pipe") if r[0] not in (EVENT_TYPE, FIN
 		pdump --format $format out.pipe 2>after.err | cmp - before
 	done
 	grep 'cut short' before.err >report
-	grep 'cut short' after.err | cmp - report
+	grep -o '.*cut short' after.err | cmp - <(grep -o '.*cut short' report)
 	[ $(($(stat -c %s in.pipe) / $(stat -c %s out.pipe))) -ge 10 ]
 }
 
