@@ -4,16 +4,10 @@
 load ../lib/common
 load guest
 
-CROSS=aarch64-linux-gnu-gcc
-
 setup_file() {
-	local sysroot name
-	have qemu-system-aarch64 $CROSS || return 0
-	sysroot=$("$ROOT/tests/guest/run-guest" arm64 --sysroot)
-	# shellcheck disable=SC2016 # make expands it
-	make -s -C "$ROOT" VARIANT=arm64 CC=$CROSS AR=aarch64-linux-gnu-ar WITHOUT='$(OPTIONAL)' \
-		LDFLAGS="-static -L$sysroot/usr/lib/aarch64-linux-gnu" LIBS='-lelf -lzstd -lz -liberty -lm' \
-		.build/arm64/bin/pcap-record
+	local name
+	have qemu-system-aarch64 "$CROSS" || return 0
+	cross_build pcap-record
 	cd "$BATS_FILE_TMPDIR" || return
 	for name in spin markers; do
 		$CROSS -O2 -fno-omit-frame-pointer -static -idirafter "/usr/include/$(cc -print-multiarch)" \

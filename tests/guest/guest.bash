@@ -1,10 +1,24 @@
 # shellcheck shell=bash
 # Each file of guest tests boots one guest, whose script leaves its results in $OUT.
 
-# boot ARCHITECTURE PROGRAM...: runs tests/guest/ARCHITECTURE.sh. For setup_file.
+CROSS=aarch64-linux-gnu-gcc
+
+# cross_build COMMAND...: for arm64, in .build/arm64/bin. Files of tests may run side by side.
+cross_build() {
+	local sysroot
+	sysroot=$("$ROOT/tests/guest/run-guest" arm64 --sysroot)
+	mkdir -p "$ROOT/.build"
+	# shellcheck disable=SC2016 # make expands it
+	flock "$ROOT/.build" make -s -C "$ROOT" VARIANT=arm64 CC=$CROSS AR=aarch64-linux-gnu-ar \
+		WITHOUT='$(filter-out inih,$(OPTIONAL))' \
+		LDFLAGS="-static -L$sysroot/usr/lib/aarch64-linux-gnu" \
+		LIBS='-ldw -lelf -ltraceevent -linih -lzstd -lz -llzma -lbz2 -liberty -lm' "${@/#/.build/arm64/bin/}"
+}
+
+# boot ARCHITECTURE PROGRAM...: runs tests/guest/ARCHITECTURE.sh, or else SCRIPT.sh. For setup_file.
 boot() {
 	export OUT=$BATS_FILE_TMPDIR/out
-	cat "$ROOT/tests/guest/steps.sh" "$ROOT/tests/guest/$1.sh" >"$BATS_FILE_TMPDIR/script"
+	cat "$ROOT/tests/guest/steps.sh" "$ROOT/tests/guest/${SCRIPT:-$1}.sh" >"$BATS_FILE_TMPDIR/script"
 	"$ROOT/tests/guest/run-guest" "$1" "$BATS_FILE_TMPDIR/script" "$OUT" "${@:2}"
 }
 
