@@ -64,7 +64,7 @@ static bool next_timed(struct held_stream *held, struct record *record)
 	while (order_next(held->timed, record)) {
 		if (record_time(record))
 			return true;
-		if (record->type != RECORD_FINISHED_ROUND && record->type != RECORD_ATTR)
+		if (record->type != RECORD_FINISHED_ROUND)
 			spool_push(&held->untimed, record);
 	}
 	return false;
@@ -206,8 +206,10 @@ static void decode_held(struct held_stream *held, struct replay *replay)
 
 	synth_declare(&decoding->synth);
 	replay_begin(replay);
-	while (!replay->output->failed && next_held(held, &record))
-		replay_record(replay, &record);
+	while (!replay->output->failed && next_held(held, &record)) {
+		if (record.type != RECORD_ATTR)
+			replay_record(replay, &record);
+	}
 	replay_end(replay);
 	if (!replay->output->failed)
 		report(decoding);
@@ -258,7 +260,6 @@ static void copy_held(struct held_stream *held, struct writer *writer)
 			  has_aux_samples ? "; trace inside samples is not supported" : "");
 	writer_begin(writer, header);
 	synth_init(synth, writer, header, NULL);
-	synth_declare(synth);
 	while (next_held(held, &record))
 		synth_pass(synth, &record, NULL);
 	synth_finish(synth);

@@ -12,6 +12,7 @@
 #define EXTENDED_OPCODE_SIZE 2
 #define CONFIG_EVENT_TRACE (1ULL << 31)
 #define TYPE_SYNTHESIZED 0x80000000
+#define FLOW_PACKETS (1 << ppt_psb | 1 << ppt_ovf | 1 << ppt_fup | 1 << ppt_tip | 1 << ppt_tip_pge | 1 << ppt_tip_pgd | 1 << ppt_tnt_8 | 1 << ppt_tnt_64)
 
 /* The events whose samples have RAW data in perf's layout. The numbers are their configs. */
 enum extra {
@@ -178,9 +179,6 @@ static void take_tip(struct pt *pt, uint64_t ip)
 
 static void take_enable(struct pt *pt, uint64_t ip)
 {
-	/* Some CPUs put a FUP into the PSB just before this packet (erratum BDM70). */
-	if (pt->walk.has_ip && pt->walk.ip == ip)
-		return;
 	if (pt->walk.has_ip)
 		pt_walk_fail(&pt->walk, TRACE_ERROR_MISMATCH);
 	if (pt->quick == 1 && !pt->in_guest)
@@ -202,10 +200,24 @@ static void take_disable(struct pt *pt, uint64_t ip)
 	pt->walk.has_ip = false;
 }
 
+/* Some CPUs put a FUP into a PSB although tracing has yet to begin (erratum BDM70). */
+static bool enable_comes_next(struct pt *pt)
+{
+	struct pt_packet packet = {0};
+	uint64_t offset = 0;
+
+	(void)pt_pkt_get_offset(pt->packets, &offset);
+	while (pt_pkt_next(pt->packets, &packet, sizeof(packet)) > 0 &&
+	       !(1ULL << packet.type & FLOW_PACKETS))
+		;
+	(void)pt_pkt_sync_set(pt->packets, offset);
+	return packet.type == ppt_tip_pge;
+}
+
 static void take_fup(struct pt *pt, uint64_t ip)
 {
 	struct pt_walk *walk = &pt->walk;
-	enum fup_use use = pt->in_psb ? FUP_RESUME : pt->fup_use;
+	enum fup_use use = pt->fup_use;
 
 	pt->fup_ip = ip;
 	pt->fup_use = FUP_INTERRUPT;
@@ -215,8 +227,9 @@ static void take_fup(struct pt *pt, uint64_t ip)
 		return;
 	}
 	pt_walk_to(walk, ip);
-	if (use == FUP_RESUME && !walk->has_ip) {
-		resume(pt, ip);
+	if (use == FUP_RESUME) {
+		if (!walk->has_ip && !enable_comes_next(pt))
+			resume(pt, ip);
 	} else if (use == FUP_EXSTOP) {
 		sample_extra(pt, EXTRA_EXSTOP, ip, 1, 0);
 	} else if (use == FUP_TRANSACTION) {
@@ -234,6 +247,10 @@ static void take_ip_packet(struct pt *pt, const struct pt_packet *packet)
 {
 	uint64_t ip = read_ip(pt, &packet->payload.ip);
 
+	if (pt->in_psb && packet->type == ppt_fup) {
+		pt->fup_ip = ip;
+		return;
+	}
 	if (packet->type == ppt_tip)
 		take_tip(pt, ip);
 	else if (packet->type == ppt_tip_pge)
@@ -246,6 +263,19 @@ static void take_ip_packet(struct pt *pt, const struct pt_packet *packet)
 		pt->fup_use = FUP_INTERRUPT;
 	if (packet->type != ppt_tip_pgd)
 		sample_quickly(pt, ip);
+}
+
+/* The packets after a PSB come in any order, so its FUP counts only now that the time is known. */
+static void take_psb_end(struct pt *pt)
+{
+	sample_extra(pt, EXTRA_PSB, pt->fup_ip, 0, pt->psb_offset);
+	sample_frequency(pt, pt->fup_ip);
+	if (pt->in_psb && pt->fup_ip) {
+		pt->fup_use = FUP_RESUME;
+		take_fup(pt, pt->fup_ip);
+		sample_quickly(pt, pt->fup_ip);
+	}
+	pt->in_psb = false;
 }
 
 static void take_mode(struct pt *pt, const struct pt_packet_mode *mode)
@@ -327,9 +357,7 @@ static void take_packet(struct pt *pt, const struct pt_packet *packet)
 		pt->psb_offset = ring->end_offset - (ring->window.size - ring->at);
 		break;
 	case ppt_psbend:
-		sample_extra(pt, EXTRA_PSB, pt->fup_ip, 0, pt->psb_offset);
-		sample_frequency(pt, pt->fup_ip);
-		pt->in_psb = false;
+		take_psb_end(pt);
 		break;
 	case ppt_mode:
 		take_mode(pt, &packet->payload.mode);

@@ -12,7 +12,7 @@
 #define AUX_FLAG_UNFRAMED 0x100
 /* Two snapshots that have fewer bytes in common are taken not to overlap. */
 #define LEAST_OVERLAP 32
-#define MOST_OVERLAP_TRIES 64
+#define HASH_FACTOR 0x9e3779b97f4a7c15ULL
 
 struct aux_span {
 	struct aux_record aux;
@@ -90,18 +90,26 @@ void trace_rings_add_aux(struct trace_rings *rings, const struct record *record,
 		vector_push(&rings->spans, (struct aux_span){aux, trailer.cpu, trailer.tid});
 }
 
-/* Whether `later` starts with `tail`, whose end may be padding. If so, the size that they share. */
-static size_t shared_size(struct span tail, struct span later)
+/* The longest end of `earlier` with which `later` seems to start, by rolling hashes of both. */
+static size_t longest_overlap(struct span earlier, struct span later)
 {
-	size_t size = tail.size;
+	uint64_t head = 0, tail = 0, power = 1;
+	size_t longest = 0;
 
-	while (size && tail.size - size < MOST_PADDING && !tail.data[size - 1])
-		size--;
-	if (size > later.size || memcmp(tail.data, later.data, size) != 0)
-		return 0;
-	while (size < min_u64(tail.size, later.size) && !later.data[size])
-		size++;
-	return size;
+	for (size_t size = 1; size <= min_u64(earlier.size, later.size); size++) {
+		head = head * HASH_FACTOR + later.data[size - 1];
+		tail += power * earlier.data[earlier.size - size];
+		power *= HASH_FACTOR;
+		if (head == tail && size >= LEAST_OVERLAP)
+			longest = size;
+	}
+	return longest;
+}
+
+static bool overlaps_by(struct span earlier, struct span later, uint64_t size)
+{
+	return size && size <= min_u64(earlier.size, later.size) &&
+	       memcmp(earlier.data + earlier.size - size, later.data, size) == 0;
 }
 
 /*
@@ -110,22 +118,21 @@ static size_t shared_size(struct span tail, struct span later)
  */
 static size_t find_overlap(struct span earlier, struct span later, uint64_t hint, size_t *start)
 {
-	size_t shared = 0;
+	size_t zeros = 0;
 
-	*start = hint;
-	if (hint < earlier.size)
-		shared = shared_size(span_of(earlier.data + hint, earlier.size - hint), later);
-	for (size_t from = 0, tries = 0;
-	     !shared && later.size >= LEAST_OVERLAP && tries < MOST_OVERLAP_TRIES; tries++) {
-		const uint8_t *found =
-			memmem(earlier.data + from, earlier.size - from, later.data, LEAST_OVERLAP);
+	/* Zeros at the end are padding, unless the later snapshot has them too. */
+	for (; zeros < MOST_PADDING && earlier.size && !earlier.data[earlier.size - 1]; zeros++)
+		earlier.size--;
 
-		if (!found)
-			break;
-		*start = (size_t)(found - earlier.data);
-		shared = shared_size(span_of(found, earlier.size - *start), later);
-		from = *start + 1;
-	}
+	size_t shared = earlier.size - hint;
+
+	if (!overlaps_by(earlier, later, shared))
+		shared = longest_overlap(earlier, later);
+	if (!overlaps_by(earlier, later, shared))
+		return 0;
+	*start = earlier.size - shared;
+	for (; zeros && shared < later.size && !later.data[shared]; zeros--)
+		shared++;
 	return shared;
 }
 
@@ -142,7 +149,7 @@ static void join_snapshots(struct trace_rings *rings, struct extent whole, struc
 {
 	/* Mapping the file anew for each pair keeps only that pair resident. */
 	const uint8_t *file = mmap(NULL, rings->file_size, PROT_READ, MAP_SHARED, rings->fd, 0);
-	size_t start;
+	size_t start = 0;
 
 	if (file == MAP_FAILED) {
 		fail(rings);

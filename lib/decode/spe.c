@@ -96,7 +96,7 @@ static uint64_t neoverse_level(const struct spe_record *record)
 
 static uint64_t generic_level(uint64_t events)
 {
-	uint64_t level = events & SPE_REMOTE_ACCESS ? PERF_MEM_S(LVL, REM_CCE1) : 0;
+	uint64_t level = events & SPE_REMOTE_ACCESS ? PERF_MEM_S(REMOTE, REMOTE) : 0;
 
 	if (events & (SPE_LLC_ACCESS | SPE_LLC_MISS))
 		level |= events & SPE_LLC_MISS ? PERF_MEM_S(LVL, L3) | PERF_MEM_S(LVL, MISS)

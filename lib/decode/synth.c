@@ -39,7 +39,9 @@ void synth_init(struct synth *synth, struct writer *writer, const struct stream_
 		const struct event *traced)
 {
 	*synth = (struct synth){.writer = writer, .header = header, .next_id = ID_DISTANCE};
-	if (traced && traced->ids.count)
+	if (!traced)
+		return;
+	if (traced->ids.count)
 		synth->next_id += traced->ids.items[0];
 	vector_for_each(each, &header->events) {
 		const struct event *event = *each;
@@ -172,7 +174,7 @@ void synth_pass(struct synth *synth, const struct record *record, const struct s
 	synth->timed_bytes += timed ? record->size : 0;
 	if (changed)
 		rewrite(synth, record, *changed);
-	else if (event && sample_or_trailer_parse(record, &values) &&
+	else if (event && synth->events.count && sample_or_trailer_parse(record, &values) &&
 		 (!event_has(event, PERF_SAMPLE_IDENTIFIER) || !event->ids.count ||
 		  header_id_is_stray(synth->header, values.id)))
 		rewrite(synth, record, values);

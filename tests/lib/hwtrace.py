@@ -99,10 +99,10 @@ def arm64_run(program, log):
 class Stream:
     """One ring with its side records. Subclasses encode: begin(), step() and interrupt()."""
 
-    def __init__(self, config=0, timed=True, per_cpu=True, arch="x86_64", identified=True):
+    def __init__(self, config=0, timed=True, per_cpu=True, arch="x86_64", identified=True, cpu=0):
         fields = p.IP | p.TID | timed * p.TIME | per_cpu * p.CPU | identified * p.IDENTIFIER
         self.event = p.Event(fields, kind=PMU, config=config, flags=p.SAMPLE_ID_ALL | USER_ONLY)
-        self.timed, self.per_cpu, self.arch = timed, per_cpu, arch
+        self.timed, self.per_cpu, self.arch, self.cpu = timed, per_cpu, arch, cpu
         self.records, self.truth, self.instructions = [], [], 0
         self.data, self.published = bytearray(), 0
         self.time, self.tid, self.enabled = 10**9, None, False
@@ -110,7 +110,7 @@ class Stream:
 
     def side(self, kind, body, misc=0):
         self.time += 1000
-        self.records.append(self.event.sideband(kind, body, self.tid, time=self.time, misc=misc))
+        self.records.append(self.event.sideband(kind, body, self.tid, None, self.time, self.cpu, misc))
         self.time += 1000
 
     def start(self, pid, run):
@@ -148,8 +148,8 @@ class Stream:
 
     def payload(self, offset, data):
         data = bytes(data) + bytes(-len(data) % 8)
-        body = struct.pack("<3Q4i", len(data), offset, self.time, 0, self.tid,
-                           0 if self.per_cpu else -1, 0)
+        body = struct.pack("<3Q4i", len(data), offset, self.time, self.cpu, self.tid,
+                           self.cpu if self.per_cpu else -1, 0)
         self.records.append(p.record(p.AUXTRACE, body) + data)
 
     def publish(self, flags=0, end=None):
@@ -176,7 +176,7 @@ class PtStream(Stream):
     """A tick of its counter is a nanosecond."""
 
     def __init__(self, timed=True, psb_period=1024, defers=False, **options):
-        super().__init__(0x2001 | timed * 0x400, timed, **options)
+        super().__init__(0x3011 | timed * 0x400, timed, **options)
         self.psb_period, self.defers, self.last_psb = psb_period, defers, None
         self.bits, self.deferred, self.last_ip, self.calls = [], b"", 0, []
         self.stamps = []
@@ -271,6 +271,10 @@ class BtsStream(Stream):
     def branch(self, source, target, kind):
         super().branch(source, target, "end" if kind == "syscall" else kind)
 
+    def trace(self, tid, steps):
+        super().trace(tid, steps)
+        self.instructions = 0  # BTS does not count them
+
     def begin(self, ip):
         self.data += p.words(0, ip, 0)
 
@@ -297,7 +301,8 @@ class EtmStream(Stream):
         else:
             unit = 0x40, config, self.TRACE_ID, 0x28000ea1, 0x4100f403, 0x488, 0, 0xcc
         registers = unit[1:] + (1,) * self.timestamps
-        return 3, 1, PMU << 32 | 1, 0, unit[0] * 0x0101010101010101, 0, len(registers), *registers
+        magic = unit[0] * 0x0101010101010101
+        return (3, 1, PMU << 32 | 1, self.snapshot, magic, 0, len(registers), *registers)
 
     @staticmethod
     def address(ip):
