@@ -12,7 +12,9 @@
 #define EXTENDED_OPCODE_SIZE 2
 #define CONFIG_EVENT_TRACE (1ULL << 31)
 #define TYPE_SYNTHESIZED 0x80000000
-#define FLOW_PACKETS (1 << ppt_psb | 1 << ppt_ovf | 1 << ppt_fup | 1 << ppt_tip | 1 << ppt_tip_pge | 1 << ppt_tip_pgd | 1 << ppt_tnt_8 | 1 << ppt_tnt_64)
+#define FLOW_PACKETS                                                                               \
+	(1 << ppt_psb | 1 << ppt_ovf | 1 << ppt_fup | 1 << ppt_tip | 1 << ppt_tip_pge |            \
+	 1 << ppt_tip_pgd | 1 << ppt_tnt_8 | 1 << ppt_tnt_64)
 
 /* The events whose samples have RAW data in perf's layout. The numbers are their configs. */
 enum extra {

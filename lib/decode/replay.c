@@ -119,7 +119,8 @@ static void follow_tasks(const struct replay *replay, const struct record *recor
 		if (!change.out)
 			decoding_set_task(decoding, trailer->cpu,
 					  (struct task){trailer->pid, trailer->tid});
-		else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE && decoding->traced->attr.exclude_kernel)
+		else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE &&
+			 decoding->traced->attr.exclude_kernel)
 			decoding_set_task(decoding, trailer->cpu,
 					  (struct task){change.other_pid, change.other_tid});
 	} else if (record->type == PERF_RECORD_EXIT && replay->decoder->thread_exited &&

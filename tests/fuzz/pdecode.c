@@ -42,7 +42,8 @@ static void read_back(int fd)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const choices[] = {"", "i7iybg4l4xwpefmtaM", "qibpe", "i1tcrGLTe", "beZs3"};
+	static const char *const choices[] = {"", "i7iybg4l4xwpefmtaM", "qibpe", "i1tcrGLTe",
+					      "beZs3"};
 	static int fd;
 
 	if (!root)
