@@ -120,7 +120,10 @@ void binary_table_set_id_by_path(struct binary_table *table, const struct build_
 	for (struct binary *binary = known->newest; binary; binary = binary->same_path) {
 		if (!binary->id_from_mapping && (binary == known->newest || !binary->build_id.size))
 			binary->build_id = entry->id;
+		if (binary == known->identified)
+			break;
 	}
+	known->identified = known->newest;
 }
 
 void binary_table_set_id_by_inode(struct binary_table *table, struct mmap_record file)

@@ -34,9 +34,10 @@ struct binary {
 };
 
 struct known_path {
-	struct binary *newest;    /* the head of the `same_path` list */
-	struct build_id build_id; /* from the latest BUILD_ID record */
-	bool ids_by_inode;        /* it had a NOTE_FILE_ID, so its BUILD_ID records are ignored */
+	struct binary *newest;     /* the head of the `same_path` list */
+	struct binary *identified; /* it and those after it have their ids */
+	struct build_id build_id;  /* from the latest BUILD_ID record */
+	bool ids_by_inode;         /* it had a NOTE_FILE_ID, so its BUILD_ID records are ignored */
 };
 
 struct binary_table {

@@ -157,8 +157,8 @@ static void take(struct consumer *consumer, const struct step *step)
 		return;
 	if (unlikely(cut_signalled))
 		check_clock_and_signals(splitter, !splitter->piece_time);
-	if (!piece_tasks_continues(&splitter->pieces.tasks, record) && !splitter->mid_round &&
-	    is_over_limit(splitter, record, time))
+	if (!piece_tasks_continues(&splitter->pieces.tasks, record, record_is_activity(record)) &&
+	    !splitter->mid_round && is_over_limit(splitter, record, time))
 		cut(splitter);
 	if (unlikely(!splitter->piece_time) && time) {
 		splitter->piece_time = time;

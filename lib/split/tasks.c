@@ -33,21 +33,12 @@ void piece_tasks_learn(struct piece_tasks *tasks, const struct record *record)
 	}
 }
 
-bool piece_tasks_continues(struct piece_tasks *tasks, const struct record *record)
+bool piece_tasks_continues(struct piece_tasks *tasks, const struct record *record, bool is_activity)
 {
-	if (record->type == RECORD_FINISHED_ROUND || record->type == RECORD_EVENT_UPDATE)
-		return tasks->last_time;
-	if (record->type != PERF_RECORD_COMM && record->type != PERF_RECORD_MMAP2) {
-		tasks->last_time = 0;
-		return false;
-	}
-
-	uint64_t time = record_time(record);
-	uint32_t pid = load_u32(record->data + RECORD_HEADER_SIZE);
-	bool continues = time && time == tasks->last_time && pid == tasks->last_pid;
+	uint64_t time = is_activity ? 0 : record_time(record) ?: tasks->last_time;
+	bool continues = time && time == tasks->last_time;
 
 	tasks->last_time = time;
-	tasks->last_pid = pid;
 	return continues;
 }
 

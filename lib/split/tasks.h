@@ -15,17 +15,17 @@ struct piece_tasks {
 	struct map threads, processes; /* the ids that the piece knows */
 	struct map namespaces;         /* by tid: a copy of the latest NAMESPACES record */
 	struct map restarted;          /* the pids whose last fork or exec is in no piece */
-	uint64_t last_time; /* of the last record if that was a COMM or MMAP2, or else 0 */
-	uint32_t last_pid;
+	uint64_t last_time;            /* of the last record if that was about a task, or else 0 */
 };
 
 /* Takes every record but samples, in a piece or not. */
 void piece_tasks_learn(struct piece_tasks *tasks, const struct record *record);
 /*
- * Takes every record. True if it may go on describing the process that the last one did. A piece
+ * Takes every record. True if it may go on describing tasks at the last one's time. A piece
  * must not end there, or after a merge the half description could replace a whole one.
  */
-bool piece_tasks_continues(struct piece_tasks *tasks, const struct record *record);
+bool piece_tasks_continues(struct piece_tasks *tasks, const struct record *record,
+			   bool is_activity);
 /* Takes the records that fall between two pieces. */
 void piece_tasks_skip(struct piece_tasks *tasks, const struct record *record);
 /* Appends the records that the piece lacks for this step. */

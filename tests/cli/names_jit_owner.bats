@@ -89,17 +89,17 @@ expect_generated() {
 	pdump -q --format folded embedded.pipe | grep 'generated ' | cmp - before
 }
 
-@test "a jitdump that a forked child has written again from its start is read whole" {
+@test "a jitdump is read past the piece of a buffer that a forked child has flushed into it" {
 	mkdir root
 	generate <<-'END'
 		first = ("load", 5, 1, 0x1000, 16, "before")
 		with open(f"root/jit-{PID}.dump", "wb") as out:
-		    out.write(jitdump(first) + jitdump(first, ("load", 6, 2, 0x2000, 16, "after")))
+		    out.write(jitdump(first) + jitdump(first, ("load", 6, 2, 0x2000, 16, "after"))[95:])
 		ps.write("a.pipe", FLAT.attr(), FLAT.mmap(PID, 0x1000, 0x2000, "//anon"),
 		         FLAT.mmap(PID, BASE, 4096, f"/jit-{PID}.dump"), samples([0x1000, 0x2000], start=10))
 	END
 	expect_names 'before after' --symfs root a.pipe
-	silent
+	said 'skipped 1 damaged'
 }
 
 @test "each holder of a pid keeps its own embedded names, however long the first is remembered" {

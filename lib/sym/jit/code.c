@@ -17,6 +17,8 @@
 #define DUMP_HEADER_SIZE 40
 #define DUMP_COUNTS_CYCLES 1
 #define DUMP_RECORD_HEADER_SIZE 16
+#define DUMP_LOAD_SIZE 56 /* without its name and code */
+#define LARGEST_DUMP_TYPE 255
 
 enum dump_record {
 	DUMP_LOAD,
@@ -367,6 +369,35 @@ static void parse_move(struct jit_code *code, struct cursor *body, uint64_t time
 	map_put(&code->by_index, index, add(code, moved));
 }
 
+/*
+ * Where a consistent load record starts after `at`, or 0. A forked child of CPython flushes its
+ * copy of the parent's buffer, which puts the tail of a record into the middle of the parent's
+ * file.
+ */
+static uint64_t next_load(const struct jit_code *code, struct span bytes, uint64_t at)
+{
+	while (++at + DUMP_LOAD_SIZE < bytes.size) {
+		struct cursor record =
+			cursor_swapped(span_of(bytes.data + at, bytes.size - at), code->swapped);
+		uint32_t type = cursor_u32(&record), size = cursor_u32(&record);
+
+		cursor_skip(&record, 16); /* time, pid and tid */
+
+		uint64_t mapped = cursor_u64(&record), start = cursor_u64(&record);
+		uint64_t code_size = cursor_u64(&record);
+
+		if (type != DUMP_LOAD || !start || start != mapped || code_size >= size)
+			continue;
+		cursor_skip(&record, sizeof(uint64_t)); /* the index */
+
+		size_t length = strlen(cursor_string(&record));
+
+		if (length && size - code_size - DUMP_LOAD_SIZE - (length + 1) < sizeof(uint64_t))
+			return at;
+	}
+	return 0;
+}
+
 /* Only a record's first JIT_WINDOW bytes are read. They hold the name; the rest is machine code. */
 uint64_t jit_parse_dump(struct jit_code *code, struct span bytes)
 {
@@ -378,13 +409,15 @@ uint64_t jit_parse_dump(struct jit_code *code, struct span bytes)
 		uint32_t type = cursor_u32(&record), size = cursor_u32(&record);
 		uint64_t time = cursor_u64(&record);
 
-		/* CPython's forked child flushes its copy of the parent's buffer, header and all.
-		 */
-		if (type == DUMP_MAGIC) {
-			at += DUMP_HEADER_SIZE;
+		if (type > LARGEST_DUMP_TYPE || size < DUMP_RECORD_HEADER_SIZE) {
+			uint64_t next = next_load(code, bytes, at);
+
+			code->broken = !next;
+			code->malformed += !code->broken;
+			code->next_eh_frame = (struct span){0};
+			at = next ? next : at;
 			continue;
 		}
-		code->broken = size < DUMP_RECORD_HEADER_SIZE;
 
 		struct cursor body = cursor_swapped(
 			cursor_bytes(&record, min_u64(size, JIT_WINDOW) - DUMP_RECORD_HEADER_SIZE),
