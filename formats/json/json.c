@@ -9,6 +9,7 @@
 #include "formats/json/payload.h"
 #include "formats/json/records.h"
 #include "stream/branch_text.h"
+#include "stream/sum.h"
 
 #define THREAD_SLOTS 256
 
@@ -175,7 +176,12 @@ static void put_branch_info(struct json *json, const struct branch_info *info)
 static void put_payload(struct json *json, const struct step *step)
 {
 	struct branch_info info;
+	struct sample_sum sum;
 
+	if (sum_parse(step->sample.raw, &sum)) {
+		json_unsigned(json->out, "samples", sum.count);
+		return;
+	}
 	if (sample_branch_info(step->record.event, &step->sample, &info)) {
 		put_branch_info(json, &info);
 		return;

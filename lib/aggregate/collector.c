@@ -4,6 +4,7 @@
 #include "aggregate/stack_cache.h"
 #include "base/diag.h"
 #include "stream/event_name.h"
+#include "stream/sum.h"
 
 #define ORIGIN_SLOTS 256
 #define BATCH_SIZE 32
@@ -26,7 +27,7 @@ struct cached_origin {
 struct queued_sample {
 	struct stack_cache_entry entry;
 	struct event_state *event;
-	uint64_t period;
+	struct weight weight;
 	uint32_t origin, depth;
 	bool cut;
 };
@@ -54,17 +55,6 @@ struct collector {
 static struct collector *collector_of(struct consumer *consumer)
 {
 	return container_of(consumer, struct collector, consumer);
-}
-
-/* A stream's events may share a name and still count different things: "cycles", "cycles #2". */
-static char *distinct_name(const struct stream_header *header, const struct event *event,
-			   const char *name)
-{
-	unsigned ordinal = 1;
-
-	for (uint32_t i = 0; i < event->index; i++)
-		ordinal += !strcmp(header->events.items[i]->name, event->name);
-	return ordinal == 1 ? string_copy(name) : string_format("%s #%u", name, ordinal);
 }
 
 /* The kinds of core add up, unless the user chose one. NULL for an event that stands alone. */
@@ -120,7 +110,7 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	const struct session *session = collector->session;
 	struct event_state *state = memory;
 	char *sum = name_of_sum(session, event);
-	char *name = distinct_name(session->header, event, sum ? sum : event->name);
+	char *name = header_distinct_name(session->header, event, sum ? sum : event->name);
 	bool has_stacks = session_has_stacks(session, event);
 
 	state->totals = profile_event_named(collector->events, name,
@@ -201,12 +191,10 @@ static void add_queued(struct collector *collector)
 	}
 	for (const struct queued_sample *sample = collector->queue; sample < end; sample++) {
 		struct profile_event *totals = sample->event->totals;
-		double period = (double)sample->period;
-		struct weight weight = {1, sample->period, period * period};
 
-		weight_add(&totals->weights.items[sample->entry.number], weight);
-		weight_add(&totals->sum, weight);
-		totals->cut_samples += sample->cut;
+		weight_add(&totals->weights.items[sample->entry.number], sample->weight);
+		weight_add(&totals->sum, sample->weight);
+		totals->cut_samples += sample->cut * sample->weight.samples;
 	}
 	collector->queued = collector->queued_frames.count = 0;
 }
@@ -233,6 +221,8 @@ static void queue_sample(struct consumer *consumer, const struct step *step)
 	const struct stack *stack = session_stack_from_ip(collector->session, collector->lookup);
 	uint32_t origin = origin_of(collector, step);
 	struct stack_cache_entry entry = stack_fingerprint(origin, stack);
+	struct sample_sum sum = sample_sum(&step->sample);
+	struct weight weight = {sum.count, step->sample.period, sum.period_squares};
 	size_t used = collector->queued_frames.count;
 
 	stack_cache_prefetch(&event->stacks, entry);
@@ -241,7 +231,7 @@ static void queue_sample(struct consumer *consumer, const struct step *step)
 	       stack->count * sizeof(struct frame));
 	collector->queued_frames.count += stack->count;
 	collector->queue[collector->queued++] = (struct queued_sample){
-		entry, event, step->sample.period, origin, (uint32_t)stack->count, stack->cut};
+		entry, event, weight, origin, (uint32_t)stack->count, stack->cut};
 	if (collector->queued == BATCH_SIZE)
 		add_queued(collector);
 	note_time(collector, step->sample.time);

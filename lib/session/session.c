@@ -4,6 +4,7 @@
 
 #include "base/diag.h"
 #include "session/session_private.h"
+#include "stream/sum.h"
 
 #define STEPS_BETWEEN_TICKS 256
 
@@ -189,7 +190,7 @@ static inline void apply_sample(struct session_private *run)
 	run->sampled_event = event;
 	step->sample_type = event->attr.sample_type;
 	step->thread = machine_apply_sample(session->machine, &step->sample);
-	loss_of(&session->loss, event)->samples++;
+	loss_of(&session->loss, event)->samples += sample_sum(&step->sample).count;
 }
 
 static bool record_may_rename_events(const struct record *record)

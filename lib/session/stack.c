@@ -1,5 +1,7 @@
 #include "session/stack.h"
 
+#include "stream/sum.h"
+
 /* Names the entries from `at` up to the next marker, and returns where that is. */
 static size_t add_part(struct stack_builder *builder, const struct sample_context *site,
 		       struct words chain, size_t at, bool exact)
@@ -42,7 +44,8 @@ const struct stack *stack_of_chain(struct stack_builder *builder, struct words c
 		stack->cut |= unwound && is_user_marker(chain, at);
 		/* A chain that an earlier stage unwound counts toward the same report. */
 		if (unwound && chain.data == sample->callchain.data)
-			builder->chains.ends[stack->cut ? UNWIND_CUT : UNWIND_EARLIER]++;
+			builder->chains.ends[stack->cut ? UNWIND_CUT : UNWIND_EARLIER] +=
+				sample_sum(sample).count;
 	}
 	if (!stack->count) {
 		site.cpumode = sample->cpumode;

@@ -265,3 +265,13 @@ const struct event *header_event_of(const struct stream_header *header, const st
 
 	return header_event_by_id(header, offset ? load_u64(record->data + offset) : 0);
 }
+
+char *header_distinct_name(const struct stream_header *header, const struct event *event,
+			   const char *name)
+{
+	unsigned ordinal = 1;
+
+	for (uint32_t i = 0; i < event->index; i++)
+		ordinal += !strcmp(header->events.items[i]->name, event->name);
+	return ordinal == 1 ? string_copy(name) : string_format("%s #%u", name, ordinal);
+}

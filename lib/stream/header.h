@@ -83,6 +83,13 @@ static inline bool header_id_is_stray(const struct stream_header *header, uint64
 	       !map_get(&header->events_by_id, id);
 }
 
+/*
+ * A stream's events may share a name and still count different things: "cycles", "cycles #2".
+ * This is `name` with the event's ordinal, for the caller to free.
+ */
+char *header_distinct_name(const struct stream_header *header, const struct event *event,
+			   const char *name);
+
 /* The event of a kernel record, or NULL. */
 const struct event *header_event_of(const struct stream_header *header,
 				    const struct record *record);

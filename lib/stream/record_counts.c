@@ -1,5 +1,7 @@
 #include "stream/record_counts.h"
 
+#include "stream/sum.h"
+
 void record_counts_add(struct record_counts *counts, const struct stream_header *header,
 		       const struct record *record)
 {
@@ -12,7 +14,7 @@ void record_counts_add(struct record_counts *counts, const struct stream_header 
 
 	uint64_t time = record_time(record);
 
-	loss_of(&counts->loss, record->event)->samples++;
+	loss_of(&counts->loss, record->event)->samples += record_sample_count(record);
 	if (!time || time >= OFF_CPU_FIRST_TIME)
 		return;
 	counts->first_time = counts->first_time ? min_u64(counts->first_time, time) : time;
@@ -21,9 +23,11 @@ void record_counts_add(struct record_counts *counts, const struct stream_header 
 
 uint64_t record_counts_samples(const struct record_counts *counts)
 {
-	return counts->by_type.count > PERF_RECORD_SAMPLE
-		       ? counts->by_type.items[PERF_RECORD_SAMPLE]
-		       : 0;
+	uint64_t samples = 0;
+
+	vector_for_each(event, &counts->loss.events)
+		samples += event->samples;
+	return samples;
 }
 
 double record_counts_lost_percent(const struct record_counts *counts)

@@ -1,6 +1,9 @@
 #include "sym/view.h"
 
 #include "base/diag.h"
+#include "base/parse.h"
+
+#define JIT_PATH_PREFIX "/tmp/perf-"
 
 void view_init(struct machine_view *view, const struct resolver_options *options,
 	       struct object_store *store, struct places *places)
@@ -37,7 +40,13 @@ static struct dso_state *dso_of(struct machine_view *view, const struct binary *
 		.in_kernel = binary->kind == BINARY_KERNEL || binary->kind == BINARY_MODULE ||
 			     binary->kind == BINARY_KSYMBOL,
 	};
+	const char *rest = binary->path + strnlen(binary->path, strlen(JIT_PATH_PREFIX));
+	uint64_t pid;
 
+	/* pquery maps JIT code under the name of its map file. */
+	if (!strncmp(binary->path, JIT_PATH_PREFIX, strlen(JIT_PATH_PREFIX)) &&
+	    scan_decimal(&rest, INT32_MAX, &pid) && !strcmp(rest, ".map"))
+		dso.short_name = locator_text(&view->locator, "[JIT] tid %d", (int)pid);
 	if (binary->kind == BINARY_MODULE)
 		dso.short_name = locator_text(&view->locator, "[%s]",
 					      module_name(&view->locator, binary->path));
