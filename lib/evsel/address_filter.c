@@ -13,7 +13,7 @@
 #include "base/diag.h"
 #include "base/text.h"
 #include "elf/kallsyms_line.h"
-#include "evsel/auxtrace.h"
+#include "evsel/evsel.h"
 
 #define SPACE " \t\n"
 
@@ -172,7 +172,7 @@ static bool add_filter(struct arena *arena, const char *event, const char **at, 
 	return added;
 }
 
-bool auxtrace_add_filters(struct evlist *list, struct evsel *evsel, const char *text)
+bool evsel_add_address_filters(struct evlist *list, struct evsel *evsel, const char *text)
 {
 	struct arena *arena = &list->sources->arena;
 	uint64_t most = pmu_number(evsel->config->pmu, 10, "nr_addr_filters"), count = 1;

@@ -16,5 +16,3 @@ bool auxtrace_set_sink(struct evsel *evsel, const char *name);
 bool auxtrace_prepare(struct evlist *list, struct sampling *sampling);
 /* Completes the attr of a trace event, after the settings that every event has. */
 void auxtrace_configure(struct evsel *evsel, const struct sampling *sampling);
-/* Translates perf's address filters, which may name functions, into the kernel's. */
-bool auxtrace_add_filters(struct evlist *list, struct evsel *evsel, const char *text);

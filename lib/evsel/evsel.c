@@ -3,7 +3,6 @@
 
 #include "base/diag.h"
 #include "base/text.h"
-#include "evsel/auxtrace.h"
 #include "stream/attr_text.h"
 
 struct event_sources *evlist_sources(struct evlist *list)
@@ -71,7 +70,7 @@ bool evlist_set_filter(struct evlist *list, const char *filter)
 		struct evsel *evsel = &list->evsels.items[i];
 
 		if (evsel->trace)
-			return auxtrace_add_filters(list, evsel, filter);
+			return evsel_add_address_filters(list, evsel, filter);
 		if (evsel->attr.type != PERF_TYPE_TRACEPOINT)
 			continue;
 		evsel->filter = evsel->filter

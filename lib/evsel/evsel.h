@@ -83,6 +83,8 @@ void evlist_remove(struct evlist *list, size_t first, size_t end);
 /* In defaults.c. The second breaks up groups of one, and :W groups that the PMU cannot hold. */
 bool evlist_add_default(struct evlist *list, const struct sampling *sampling);
 void evlist_break_groups(struct evlist *list);
+/* In address_filter.c. Turns perf's address filters, which may name functions, into numbers. */
+bool evsel_add_address_filters(struct evlist *list, struct evsel *evsel, const char *text);
 /* In list.c. Reports that no event has this name, and suggests similar ones. */
 void report_unknown_event(struct event_sources *sources, const struct event_spec *spec);
 /* In sampling.c, for --call-graph and for terms. Each returns NULL, or what is wrong. */

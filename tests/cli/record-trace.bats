@@ -104,6 +104,17 @@ our_attr() {
 	[[ $output = *"no snapshot was asked for"* ]]
 }
 
+@test "SIGUSR2 takes a snapshot, and the next one does not repeat it" {
+	seq 1000 | head -c 3000 >trace.bin || true
+	# shellcheck disable=SC2016 # for the inner shell
+	TRACE_FILE=trace.bin TRACE_CHUNK=1000 record -e intel_pt//u -Se -o out.pipe -- timeout --foreground 20 sh -c '
+		until [ -e done ]; do sleep 0.02; done
+		kill -USR2 "$(awk "/^PPid/ { print \$2 }" /proc/$PPID/status)"
+		until pdump -q --format json out.pipe 2>/dev/null | grep -q \"auxtrace\"; do sleep 0.02; done'
+	[ "$(pdump -D out.pipe | grep -c 'PERF_RECORD_AUXTRACE size: 0xbb8 offset: 0 ')" = 1 ]
+	[ "$(pdump -D out.pipe | grep -c 'PERF_RECORD_AUXTRACE ')" = 1 ]
+}
+
 @test "address filters name functions, which become offsets in the file" {
 	echo 'int f(int x) { return x + 1; } int main(void) { return f(-1); }' | cc -x c -fPIE -pie - -o prog
 	read -r f size _ < <(nm -S prog | grep ' f$')

@@ -87,6 +87,16 @@ without_plt() {
 	done
 }
 
+@test "pdump -D shows the entries of Intel BTS" {
+	generate <<-'PY'
+		import struct
+		trace = struct.pack("<6Q", 0, 0x1000, 0, 0x1005, 0x2000, 0x10)
+		write("bts.pipe", ps.Event().attr(), ps.record(70, ps.words(2, 8, 0, 1, 0, 1, 0)),
+		      ps.record(AUXTRACE, ps.words(len(trace), 0, 0, 0, 0)) + trace)
+	PY
+	[ "$(pdump -D bts.pipe | packets)" = $'. 00000000: 0 -> 1000 miss\n. 00000018: 1005 -> 2000 pred' ]
+}
+
 @test "readers that meet undecoded trace say so once, and name pdecode" {
 	make_trace
 	for command in pdump preport 'pdump --format folded'; do

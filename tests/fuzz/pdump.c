@@ -13,7 +13,7 @@ static void ask_for_everything(struct text_options *text)
 	text->header = text->show_info = true;
 	if (fields_select(&text->fields,
 			  "+pid,+misc,+tod,+addr,+data_src,+weight,+srcline,+iregs,+uregs,"
-			  "+brstack,+brstacksym,+phys_addr"))
+			  "+brstack,+brstacksym,+phys_addr,+flags,+ipc,+callindent,+synth"))
 		abort();
 }
 
