@@ -253,3 +253,33 @@ has_no_stages() {
 	start --config example.conf --base base
 	pdaemon ping --base base
 }
+
+@test "the folder alone tells what a service did when, and which of its builds is slower" {
+	make_cgroup
+	cat >service.c <<-'END'
+		__attribute__((noinline)) void parse(int n) { for (volatile int i = 0; i < n; i++); }
+		__attribute__((noinline)) void reply(int n) { for (volatile int i = 0; i < n; i += 2); }
+		int main(void) { for (int i = 0; i < 100; i++) parse(WORK * 200000), reply(800000); }
+	END
+	configure <<-END
+		[session-api]
+		run = -e cpu-clock:u -F 2000 -a -G ${cgroup##*/}
+		rotate-time = 200ms
+	END
+	start
+	pdaemon ping
+	for work in 1 8; do
+		rm -f service
+		cc -O1 -DWORK=$work -o service service.c
+		ids[work]=$(build_id_of service) began[work]=@$(date +%s.%N)
+		sh -c 'echo $$ >"$1/cgroup.procs" && exec ./service' sh "$cgroup"
+		ended[work]=@$(date +%s.%N)
+	done
+	pdaemon stop
+	rm service
+	hottest() { preport -s sym --top 1 --since "${began[$1]}" --until "${ended[$1]}" base/session-api; }
+	hottest 1 | grep reply
+	hottest 8 | grep parse
+	preport -s buildid --top 1 base/session-api | grep "${ids[8]}"
+	preport --every 100ms --symbol parse --json base/session-api | jq -e '.events[0].rows | length > 1'
+}
