@@ -224,7 +224,8 @@ static bool decode_trace(struct held_stream *held, struct writer *writer,
 			 const struct output *output)
 {
 	struct decoding *decoding = held->decoding;
-	struct replay replay = {decoding, choose_decoder(held), output, 0};
+	struct replay replay = {
+		.decoding = decoding, .decoder = choose_decoder(held), .output = output};
 
 	if (!replay.decoder)
 		return false;

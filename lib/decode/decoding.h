@@ -53,7 +53,7 @@ struct decoder {
 	/* These may be NULL. The first may change one of the recording's samples, and says so. */
 	bool (*amend_sample)(struct decoding *decoding, const struct event *event,
 			     struct sample *sample);
-	void (*thread_exited)(struct decoding *decoding, int32_t tid);
+	void (*thread_exited)(struct decoding *decoding);
 	void (*end)(struct decoding *decoding);
 };
 

@@ -87,12 +87,23 @@ static struct history *history_of(struct flows *flows, int32_t tid, const struct
 	return history;
 }
 
-void flows_thread_exited(struct decoding *decoding, int32_t tid)
+/* A thread's last trace may follow its EXIT, so its history stays while the machine knows it. */
+void flows_thread_exited(struct decoding *decoding)
 {
 	struct flows *flows = decoding->shared;
+	struct map kept = {0};
 
-	history_free(map_get(&flows->histories, (uint32_t)tid));
-	map_remove(&flows->histories, (uint32_t)tid);
+	if (flows->histories.count < 2 * flows->histories_kept + EXITED_THREADS_KEPT)
+		return;
+	map_for_each(slot, &flows->histories) {
+		if (machine_find_thread(decoding->machine, (int32_t)slot->key))
+			map_put(&kept, slot->key, map_slot_pointer(slot));
+		else
+			history_free(map_slot_pointer(slot));
+	}
+	map_free(&flows->histories);
+	flows->histories = kept;
+	flows->histories_kept = kept.count;
 }
 
 static void add_stacks(struct flows *flows, const struct history *history, uint64_t fields,

@@ -36,7 +36,8 @@ struct flows {
 	bool keeps_calls, keeps_branches;
 	uint64_t period;
 	bool period_is_time;
-	struct map histories; /* by tid */
+	struct map histories;  /* by tid */
+	size_t histories_kept; /* when those of dead threads were last dropped */
 	struct buffer chain, branch_stack;
 };
 
@@ -67,7 +68,7 @@ void flows_free(struct flows *flows);
 /* For a struct decoder. */
 bool flows_amend_sample(struct decoding *decoding, const struct event *event,
 			struct sample *sample);
-void flows_thread_exited(struct decoding *decoding, int32_t tid);
+void flows_thread_exited(struct decoding *decoding);
 
 void flow_init(struct flow *flow, struct flows *flows, int32_t cpu);
 void flow_set_task(struct flow *flow, struct task task);

@@ -65,6 +65,8 @@ static void follow_aux(const struct replay *replay, const struct aux_record *aux
 	struct trace_ring *ring = trace_rings_find(&decoding->rings, trailer->cpu, trailer->tid);
 	bool is_coresight = decoding->info.kind == AUXTRACE_CORESIGHT;
 
+	if (ring && !decoding->info.snapshot)
+		ring->unannounced_tid = 0;
 	/* The offsets of other snapshots are not those of the AUX records. */
 	if (!ring || (decoding->info.snapshot && !is_coresight))
 		return;
@@ -100,32 +102,43 @@ static void run_untimed(const struct replay *replay, const struct record *record
 	}
 }
 
-static void follow_tasks(const struct replay *replay, const struct record *record,
+static void switch_in(struct replay *replay, int32_t cpu, struct task task)
+{
+	struct decoding *decoding = replay->decoding;
+	struct trace_ring *ring = cpu < 0 ? NULL : trace_rings_find(&decoding->rings, cpu, -1);
+
+	decoding_set_task(decoding, cpu, task);
+	/* CoreSight and SPE name the thread in the trace. */
+	if (!ring || !task.tid || decoding->follows_time ||
+	    decoding->info.kind > AUXTRACE_INTEL_BTS)
+		return;
+	replay->mixes_threads |= ring->unannounced_tid && ring->unannounced_tid != task.tid;
+	ring->unannounced_tid = task.tid;
+}
+
+static void follow_tasks(struct replay *replay, const struct record *record,
 			 const struct sample *trailer)
 {
 	struct decoding *decoding = replay->decoding;
 	struct switch_record change;
-	struct task_record exit;
 
 	if (record->type == PERF_RECORD_ITRACE_START) {
 		struct cursor body = record_body(record);
 		int32_t pid = (int32_t)cursor_u32(&body), tid = (int32_t)cursor_u32(&body);
 
-		decoding_set_task(decoding, trailer->cpu, (struct task){pid, tid});
+		switch_in(replay, trailer->cpu, (struct task){pid, tid});
 	} else if ((record->type == PERF_RECORD_SWITCH ||
 		    record->type == PERF_RECORD_SWITCH_CPU_WIDE) &&
 		   switch_parse(record, &change)) {
 		/* In the kernel, a task runs on for a while after its switch-out was recorded. */
 		if (!change.out)
-			decoding_set_task(decoding, trailer->cpu,
-					  (struct task){trailer->pid, trailer->tid});
+			switch_in(replay, trailer->cpu, (struct task){trailer->pid, trailer->tid});
 		else if (record->type == PERF_RECORD_SWITCH_CPU_WIDE &&
 			 decoding->traced->attr.exclude_kernel)
 			decoding_set_task(decoding, trailer->cpu,
 					  (struct task){change.other_pid, change.other_tid});
-	} else if (record->type == PERF_RECORD_EXIT && replay->decoder->thread_exited &&
-		   task_parse(record, &exit)) {
-		replay->decoder->thread_exited(decoding, exit.tid);
+	} else if (record->type == PERF_RECORD_EXIT && replay->decoder->thread_exited) {
+		replay->decoder->thread_exited(decoding);
 	}
 }
 
@@ -158,4 +171,9 @@ void replay_end(struct replay *replay)
 	vector_for_each(ring, &replay->decoding->rings.all)
 		(*ring)->stop_offset = UINT64_MAX;
 	run_until(replay, UINT64_MAX);
+	if (replay->mixes_threads)
+		diag_alert(
+			"%s: samples may name the wrong thread, as several shared a CPU and its trace "
+			"has no timestamps; record with tsc=1 or --per-thread, and decode without Z",
+			replay->decoding->header->input);
 }

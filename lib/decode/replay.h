@@ -15,6 +15,7 @@ struct replay {
 	const struct decoder *decoder;
 	const struct output *output; /* decoding stops once it has failed */
 	uint64_t earliest;           /* no ring has trace before this time */
+	bool mixes_threads;          /* in a span of untimed trace */
 };
 
 void replay_begin(struct replay *replay);

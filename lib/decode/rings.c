@@ -280,8 +280,10 @@ enum ring_status trace_ring_read(struct trace_rings *rings, struct trace_ring *r
 		return before;
 	}
 
-	size_t size = min_u64(min_u64(extent->size, READ_SIZE), ring->stop_offset - extent->offset);
+	size_t size = min_u64(extent->size, READ_SIZE);
 
+	if (ring->stop_offset != UINT64_MAX)
+		size = min_u64(size, ring->stop_offset - extent->offset);
 	if (!size && extent->size)
 		return RING_WAIT;
 	ring->window.size -= ring->at;

@@ -42,8 +42,9 @@ struct trace_ring {
 	uint64_t stop_offset; /* nothing is read from here on */
 	bool finished;        /* a read found the end */
 
-	uint64_t time; /* of the trace that comes next; its decoder sets it */
-	void *decoder; /* that decoder's state */
+	int32_t unannounced_tid; /* ran on its CPU since the last AUX record, or 0 */
+	uint64_t time;           /* of the trace that comes next; its decoder sets it */
+	void *decoder;           /* that decoder's state */
 };
 
 struct trace_rings {

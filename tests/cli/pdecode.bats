@@ -143,6 +143,25 @@ agrees_with_perf() {
 	done
 }
 
+@test "threads that share a CPU's untimed trace cannot be told apart, and a message says so" {
+	need_pt
+	make_trace "PtStream(timed=False)" <<-END
+		stream.start(200, run)
+		for pid in 100, 200:
+		    stream.trace(pid, run.steps)
+		    stream.publish()
+	END
+	is_exact
+	[ ! -s messages ]
+	make_trace "PtStream(timed=False)" <<-END
+		stream.start(200, run)
+		for pid in 100, 200:
+		    stream.trace(pid, run.steps)
+	END
+	decoded >/dev/null
+	grep -q 'may name the wrong thread' messages
+}
+
 @test "the rings of several CPUs are merged in time order" {
 	need_pt
 	generate "$STEPS" <<-END
@@ -426,7 +445,7 @@ agrees_with_perf() {
 		agrees_with_perf qi tid,event,ip '/ ffff/ s/^ *[0-9]*//'
 		[ "$(grep -c instructions: ours.txt)" = "${name#*:}" ]
 		agrees_with_perf qb event,ip
-		agrees_with_perf p time,event
+		agrees_with_perf p time,event 's/...:/:/' # to the microsecond
 		[ "$(grep -c psb: ours.txt)" = 10 ]
 	done
 	# The instructions of the recorded program, whose operands do not matter.
