@@ -12,6 +12,7 @@ SAMPLES = "pdump -q -G -F tid"
 READERS = [
     ("pz -o out", f"{SAMPLES} out"),
     ("pz --dense | pz -d >out", f"{SAMPLES} out"),
+    ("pdecode -q -o out", f"{SAMPLES} out"),
     ("psort -o out", f"{SAMPLES} out"),
     ("pinject --unwind --symbols | pz -o out", f"{SAMPLES} out"),
     ("pfilter --pid 1-2147483647 | psort | pconv -o out", f"{SAMPLES} out"),
