@@ -277,6 +277,8 @@ static void map_kernel_image(struct machine *machine, struct mapping image)
 static void apply_image(struct machine *machine, struct process *process,
 			const struct mmap_record *mmap)
 {
+	if (mmap->major == IMAGE_FIRST)
+		address_space_clear(&process->space); /* all of it is described again */
 	begin_image(machine, process, (int32_t)mmap->minor, mmap->inode,
 		    mmap->major == IMAGE_FORKED ? process->image : NULL);
 	process->image->ended = mmap->generation;

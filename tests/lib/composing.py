@@ -29,7 +29,8 @@ LOST_SIDE_BAND = 1 << 13
 class Program:
     def __init__(self, path):
         self.elf = naming.Elf(path)
-        self.functions = [(self.elf.ip(address), name) for name, address in self.elf.symbols().items()
+        self.functions = [(self.elf.ip(address), name)
+                          for name, address in self.elf.symbols().items()
                           if name.endswith(("_a", "_b"))]
 
 
@@ -53,7 +54,8 @@ class Recording:
             self.preamble += self.describe(process)
         actions = {self.sample: 40, self.rename: 5, self.fork: 5, self.execute: 3, self.exit: 4,
                    self.start_thread: 3, self.compile: 8, self.remap: 2, self.lose: 1}
-        for action in chance.choices(list(actions), list(actions.values()), k=chance.randint(30, 250)):
+        count = chance.randint(30, 250)
+        for action in chance.choices(list(actions), list(actions.values()), k=count):
             action(*self.any_thread())
 
     def any_thread(self):
@@ -102,7 +104,8 @@ class Recording:
         if self.in_gap:
             self.put_synthesized(EVENT.comm(process.pid, UNKNOWN, tid), time - 2)
             self.put_synthesized(EVENT.mmap(process.pid, 0, 1 << 56, "[mappings lost]"), time - 1)
-        self.records.append(EVENT.sample(process.pid, tid, time, ip, number, chain=[ps.CONTEXT_USER, ip]))
+        chain = [ps.CONTEXT_USER, ip]
+        self.records.append(EVENT.sample(process.pid, tid, time, ip, number, chain=chain))
 
     def rename(self, process, tid):
         process.names[tid] = self.fresh("name")
@@ -156,9 +159,10 @@ class Recording:
             ("load", self.now(), self.count, address, 16, process.code[address]))
 
     def lose(self, *_):
-        """Loses records as pcap-record does: samples in the gap are unnamed, then tasks are described."""
+        """As in pcap-record, samples in the gap are unnamed, and then tasks are described."""
         self.in_gap = True
-        for action in self.chance.choices([self.sample, self.rename, self.remap, self.start_thread], k=6):
+        actions = [self.sample, self.rename, self.remap, self.start_thread]
+        for action in self.chance.choices(actions, k=6):
             action(*self.any_thread())
         self.in_gap = False
         self.put(EVENT.sideband(ps.LOST, ps.words(1, 3), time=self.now(), misc=LOST_SIDE_BAND))
@@ -166,7 +170,8 @@ class Recording:
             for record in self.describe(process):
                 self.put_synthesized(record, self.now())
             if process.dump:
-                self.put_synthesized(EVENT.mmap(process.pid, DUMP_AT, 4096, process.dump), self.now())
+                dump = EVENT.mmap(process.pid, DUMP_AT, 4096, process.dump)
+                self.put_synthesized(dump, self.now())
 
     def write(self, path):
         """Records are out of order within a round, as they are from several CPUs."""
@@ -209,8 +214,9 @@ class Chain:
 
     def plain(self, path):
         return self.filter(*self.chance.choice([
-            ["psort"], ["psort", "--full"], ["psort", "--merge"], ["pz"], ["pz", "--dense"], ["pz", "-d"],
-            ["pinject"], ["pfilter", "--comm", "*"], ["pfilter", "--time", "0,"]]), path)
+            ["psort"], ["psort", "--full"], ["psort", "--merge"], ["pz"], ["pz", "--dense"],
+            ["pz", "-d"], ["pinject"], ["pfilter", "--comm", "*"],
+            ["pfilter", "--time", "0,"]]), path)
 
     def embed(self, path):
         out = self.filter("pinject", "--symbols", *self.files(), path)
@@ -223,12 +229,15 @@ class Chain:
     def divide(self, path):
         path = self.filter("psort", "--merge", path)
         pids = ",".join(map(str, self.chance.sample(PIDS, 4)))
-        kept, rest = (self.filter("pfilter", *more, "-p", pids, path) for more in ([], ["--invert"]))
-        return self.filter("psort", "--merge", kept, self.chance.choice([self.plain, self.split])(rest))
+        kept, rest = (self.filter("pfilter", *more, "-p", pids, path)
+                      for more in ([], ["--invert"]))
+        rest = self.chance.choice([self.plain, self.split])(rest)
+        return self.filter("psort", "--merge", kept, rest)
 
     def split(self, path):
         folder = f"s{len(self.log)}"
-        limit = self.chance.choice([f"--time={self.chance.randint(5, 80)}ms", f"--size={self.chance.randint(2, 9)}K"])
+        limit = self.chance.choice([f"--time={self.chance.randint(5, 80)}ms",
+                                    f"--size={self.chance.randint(2, 9)}K"])
         self.run("psplit", limit, "-o", folder + "/p", path)
         pieces = sorted(glob.glob(folder + "/*"))
         self.chance.shuffle(pieces)
@@ -236,8 +245,8 @@ class Chain:
         return self.filter(*self.chance.choice([["psort"], ["psort", "--merge"], ["pz"]]), *pieces)
 
     def names(self, path):
-        for step in self.chance.choices([self.plain, self.embed, self.convert, self.divide, self.split],
-                                        [3, 2, 1, 1, 4], k=self.chance.randint(1, 5)):
+        steps = [self.plain, self.embed, self.convert, self.divide, self.split]
+        for step in self.chance.choices(steps, [3, 2, 1, 1, 4], k=self.chance.randint(1, 5)):
             path = step(path)
         text = self.run("pdump", "-G", "-F", "comm,period,ip,sym", *self.files(), path).decode()
         return sorted((int(number), (comm, function))
@@ -250,9 +259,10 @@ def check(seed, programs):
     recording.write("recording")
     try:
         found = chain.names("recording")
-        assert [number for number, _ in found] == sorted(recording.truth), "samples were lost or doubled"
+        assert [number for number, _ in found] == sorted(recording.truth), "the samples differ"
         for number, names in found:
-            assert names == recording.truth[number], f"sample {number} is {names}, not {recording.truth[number]}"
+            truth = recording.truth[number]
+            assert names == truth, f"sample {number} is {names}, not {truth}"
     except AssertionError as error:
         print(f"seed {seed}: {error}", *chain.log, sep="\n    ")
         return False
