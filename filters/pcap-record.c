@@ -129,6 +129,8 @@ static const struct cli_option options[] = {
 	{0, "per-thread", FLAG(per_thread), "a ring for each thread; implies --no-inherit"},
 	{0, "buffer", "SIZE", cli_size, &settings.buffer_size,
 	 "hold SIZE while the reader stalls (default: 64M)"},
+	{0, "flush-interval", "TIME", parse_duration, &settings.flush_interval,
+	 "empty the rings at least this often (default: 50ms)"},
 	{0, "overwrite", FLAG(overwrite), "keep the newest events; write on SIGUSR2 and at exit"},
 	{0, "control", "fifo:CTL[,ACK]", cli_string, &settings.control,
 	 "take enable, disable, snapshot, ping and stop"},

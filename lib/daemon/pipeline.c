@@ -15,6 +15,8 @@
 
 #define OWN_NAME "pdaemon"
 #define PIECE_PATTERN "%Y%m%d-%H%M%S.pz"
+/* Wake-ups are most of a slow session's cost. A killed stage loses up to three such intervals. */
+#define FLUSH_INTERVAL "250ms"
 /* After SIGTERM, a stage takes ten more seconds at most; see sys/signals.h. */
 #define TERMINATE_AFTER (10 * NS_PER_SECOND)
 #define KILL_AFTER (25 * NS_PER_SECOND)
@@ -138,9 +140,10 @@ static strlist stage_command(enum stage stage, const struct session_config *conf
 			     const char *directory)
 {
 	if (stage == STAGE_RECORD)
-		return command_line(
-			stage, (const char *[]){"--control=fifo:" CONTROL_FIFO "," ACK_FIFO, NULL},
-			&config->record);
+		return command_line(stage,
+				    (const char *[]){"--control=fifo:" CONTROL_FIFO "," ACK_FIFO,
+						     "--flush-interval=" FLUSH_INTERVAL, NULL},
+				    &config->record);
 	if (stage == STAGE_INJECT)
 		return command_line(stage, (const char *[]){"--unwind", "--symbols", NULL}, NULL);
 

@@ -206,7 +206,8 @@ static void handle_signals(struct recorder *recorder)
 static uint64_t handle_timers(struct recorder *recorder)
 {
 	const struct settings *settings = recorder->settings;
-	uint64_t now = elapsed(recorder), next = min_u64(now + TICK, recorder->end_time);
+	uint64_t tick = recorder->snapshot_began ? TICK : settings->flush_interval ?: TICK;
+	uint64_t now = elapsed(recorder), next = min_u64(now + tick, recorder->end_time);
 
 	for (; recorder->toggles_done < settings->toggles.count; recorder->toggles_done++) {
 		uint64_t time = settings->toggles.items[recorder->toggles_done];
@@ -242,7 +243,9 @@ static void poll_once(struct recorder *recorder, struct pollfd *watched, uint64_
 	for (size_t i = 0; i < rings->count; i++)
 		watched[WATCH_RINGS + i] =
 			(struct pollfd){.fd = ring_descriptor(&rings->items[i]), .events = POLLIN};
-	(void)ppoll(watched, WATCH_RINGS + rings->count, &(struct timespec){0, (long)timeout},
+	(void)ppoll(watched, WATCH_RINGS + rings->count,
+		    &(struct timespec){(time_t)(timeout / NS_PER_SECOND),
+				       (long)(timeout % NS_PER_SECOND)},
 		    NULL);
 	for (size_t i = 0; i < rings->count; i++)
 		rings->items[i].hung_up +=

@@ -37,6 +37,7 @@ struct settings {
 	/* In nanoseconds. The events are enabled and disabled in turn at the `toggles` of -D. */
 	VECTOR(uint64_t) toggles;
 	uint64_t duration, interval;
+	uint64_t flush_interval; /* 0: the default */
 	const char *control;
 
 	uint64_t ring_pages;   /* 0: the default */

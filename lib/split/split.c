@@ -14,7 +14,7 @@
 /* How long a cut waits for the input to release what time ordering still holds. */
 #define CUT_DELAY (250 * NS_PER_MS)
 /* A signal that comes just before a wait does not interrupt it, so waits are kept short. */
-#define WAKE_MS 100
+#define WAKE_MS 300
 
 struct splitter {
 	struct consumer consumer;
@@ -189,7 +189,7 @@ static int tick(struct consumer *consumer, bool idle)
 		cut(splitter);
 	}
 	piece_writer_flush(&splitter->pieces);
-	return WAKE_MS;
+	return splitter->cut_due || splitter->pieces.commands.failed.count ? WAKE_MS / 6 : WAKE_MS;
 }
 
 static void begin_stream(struct consumer *consumer)
