@@ -237,16 +237,24 @@ static bool attach_shared_dwarf(struct object *object)
 	return object->shared_dwarf;
 }
 
-static void load_dwarf(struct object *object)
+/* The file that has the DWARF, if any has; NULL if none may be read. */
+static const struct elf_file *find_dwarf_file(struct object *object)
 {
-	object->loaded_dwarf = true;
 	/* A module's DWARF means nothing until it is relocated. */
 	if (object->main->header.e_type == ET_REL || !is_readable(object, object->main) ||
 	    !is_readable(object, object->debug))
-		return;
+		return NULL;
 	if (!elf_file_has_dwarf(object->main) && !elf_file_has_dwarf(object->debug))
 		ask_servers(object);
-	object->dwarf_file = elf_file_has_dwarf(object->debug) ? object->debug : object->main;
+	return elf_file_has_dwarf(object->debug) ? object->debug : object->main;
+}
+
+static void load_dwarf(struct object *object)
+{
+	object->loaded_dwarf = true;
+	object->dwarf_file = find_dwarf_file(object);
+	if (!object->dwarf_file)
+		return;
 	object->dwarf = begin_dwarf_with_package(object)
 				?: begin_dwarf(object->dwarf_file, &object->decompressed);
 	if (!elf_file_has_dwarf(object->dwarf_file))
@@ -262,11 +270,21 @@ static void load_dwarf(struct object *object)
 		object->has_lines = true;
 }
 
-Dwarf *object_dwarf(struct object *object)
+static Dwarf *object_dwarf(struct object *object)
 {
 	if (!object->loaded_dwarf)
 		load_dwarf(object);
 	return object->dwarf && is_readable(object, object->dwarf_file) ? object->dwarf : NULL;
+}
+
+Dwarf_CFI *object_debug_frame(struct object *object)
+{
+	const struct elf_file *file = find_dwarf_file(object);
+
+	if (!file || !(elf_section_named(file->elf, ".debug_frame") ||
+		       elf_section_named(file->elf, ".zdebug_frame")))
+		return NULL;
+	return dwarf_getcfi(object_dwarf(object));
 }
 
 static const char *reason_for_no_symbol(const struct object *object)

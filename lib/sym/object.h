@@ -49,8 +49,8 @@ void object_report(const struct object *object);
 
 /* The file with the code and .eh_frame; NULL if only a debug file was found. */
 Elf *object_elf(struct object *object);
-/* Its debug information, from a separate file if need be, or NULL. */
-Dwarf *object_dwarf(struct object *object);
+/* Its .debug_frame, from a separate file if need be, or NULL. */
+Dwarf_CFI *object_debug_frame(struct object *object);
 struct symtab *object_symbols(struct object *object);
 /* The link-time address of a file offset. */
 bool object_link_address(const struct object *object, uint64_t file_offset, uint64_t *address);

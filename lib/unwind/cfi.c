@@ -168,10 +168,9 @@ static bool build_rule(struct rule_builder *builder, struct cfi *cfi, struct obj
 		return true;
 
 	bool has_code = elf && find_code(elf, offset, &code);
-	/* Debug information is slow to load, and never covers PLT stubs. */
-	Dwarf *dwarf = code.in_plt ? NULL : object_dwarf(object);
 
-	if (dwarf && from_table(builder, dwarf_getcfi(dwarf), arch, address))
+	/* .debug_frame never covers PLT stubs, and may have to be fetched. */
+	if (!code.in_plt && from_table(builder, object_debug_frame(object), arch, address))
 		return true;
 	if (!has_code || !arch->read_code(&code, &builder->rule))
 		return false;
