@@ -542,3 +542,25 @@ agrees_with_perf() {
 	python3 "$ROOT/tests/lib/hwtrace.py" "$STEPS" large.pipe 6000
 	(($(peak_kib pdecode -q large.pipe) < $(peak_kib pdecode -q small.pipe) + 6000))
 }
+
+@test "the stored form of decoded branches stays readable" {
+	pdump -q -F flags,ip,addr,insn "$FIXTURES/branches-v1.pipe" | squeeze | uniq >got
+	diff got - <<-END
+		tr strt 0 => 401630
+		call 40164b => 4029a0 insn: 67 e8 4f 13 00 00
+		jcc 4029e9 => 4029e0 insn: 75 f5
+	END
+}
+
+@test "built without libipt and OpenCSD, pdecode names the library that a trace needs" {
+	need_plain_build
+	cc -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -iquote "$ROOT/lib" -c "$ROOT/lib/decode/decode.c"
+	# shellcheck disable=SC2046
+	cc "$BUILD/filters/pdecode.o" decode.o "$BUILD/libperfpipe.a" -o without -liberty -lm \
+		$(pkg-config --libs libzstd zlib libdw libelf) $(pkg-config --silence-errors --libs libdeflate)
+	run -1 ./without -o out "$ROOT/tests/fuzz/findings/pdecode/pt"
+	[[ $output == *"Intel PT needs libipt"* ]]
+	run -1 ./without -o out "$ROOT/tests/fuzz/findings/pdecode/ete"
+	[[ $output == *"CoreSight needs OpenCSD"* ]]
+	./without "$ROOT/tests/fuzz/findings/pdecode/spe" | pcheck
+}
