@@ -14,6 +14,11 @@
 #define TRACE_IDS 128
 #define CONFIG_TIMESTAMP (1ULL << 28)
 
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): LeakSanitizer's names */
+void __lsan_disable(void) __attribute__((weak));
+void __lsan_enable(void) __attribute__((weak));
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 struct tree {
 	dcd_tree_handle_t handle;
 	VECTOR(struct etm_flow *) cpus;
@@ -54,6 +59,19 @@ static ocsd_datapath_resp_t take_element(const void *context, ocsd_trc_index_t i
 	if (cpu)
 		etm_flow_take(cpu, element);
 	return OCSD_RESP_CONT;
+}
+
+/* OpenCSD 1.3 never frees the 32 bytes that this takes, which would fail the sanitizer builds. */
+static bool set_output(struct tree *tree)
+{
+	if (__lsan_disable)
+		__lsan_disable();
+
+	bool done = ocsd_dt_set_gen_elem_outfn(tree->handle, take_element, tree) == OCSD_OK;
+
+	if (__lsan_enable)
+		__lsan_enable();
+	return done;
 }
 
 static bool create_decoder(dcd_tree_handle_t handle, const struct etm_info *etm, uint8_t id)
@@ -114,7 +132,7 @@ static struct tree *create_tree(struct decoding *decoding, const struct etm_info
 		if (!unframed && sink_of(decoding, etm) == sink_of(decoding, own))
 			add_cpu(decoding, tree, etm, id % TRACE_IDS);
 	}
-	if (ocsd_dt_set_gen_elem_outfn(tree->handle, take_element, tree) != OCSD_OK ||
+	if (!set_output(tree) ||
 	    ocsd_dt_add_callback_trcid_mem_acc(tree->handle, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY,
 					       read_code, tree) != OCSD_OK)
 		memory_exhausted();
