@@ -66,6 +66,16 @@ optional.opencsd := header=opencsd/c_api/opencsd_c_api.h -lopencsd_c_api -lopenc
 	needed_by=lib/decode/coresight% link=pdecode
 without.opencsd := pdecode cannot decode CoreSight
 
+# These three are loaded on first use (lib/base/library.h), so no command links them.
+optional.zydis := header=Zydis/Zydis.h used_by=lib/disasm/%
+without.zydis := x86 code cannot be disassembled
+
+optional.capstone := pkg=capstone used_by=lib/disasm/%
+without.capstone := arm64 code cannot be disassembled
+
+optional.libpfm := header=perfmon/pfmlib.h used_by=lib/evsel/%
+without.libpfm := vendor event names such as inst_retired.any are unknown
+
 OPTIONAL := $(sort $(patsubst optional.%,%,$(filter optional.%,$(.VARIABLES))))
 $(foreach name,$(filter-out $(OPTIONAL),$(WITHOUT)),$(error WITHOUT=$(name): not one of $(OPTIONAL)))
 

@@ -1,6 +1,7 @@
 /* Prints streams: as perf script's text, as a raw dump, or in one of the other formats. */
 #include <stdio.h>
 
+#include "base/source_files.h"
 #include "cli/baseline.h"
 #include "cli/filter.h"
 #include "cli/names.h"
@@ -12,7 +13,7 @@ static const struct output_format *format;
 static struct format_options printing;
 static struct session_options reading = {.inlines = true, .max_stack = NO_LIMIT};
 static char format_choices[160] = "choose from";
-static bool force;
+static bool force, disassembles;
 
 static void list_formats(void)
 {
@@ -40,7 +41,9 @@ static const char *choose_trace_view(void *view, const char *argument)
 						     "-ip,-addr,-event,-period,+callindent,+flags",
 					     [VIEW_INSTRUCTIONS] = "+insn,-event,-period"};
 
-	(void)argument;
+	if (argument && strcmp(argument, "raw") && strcmp(argument, "disasm"))
+		return "expected raw or disasm";
+	disassembles |= argument && !strcmp(argument, "disasm");
 	printing.text.trace_view = *(enum trace_view *)view;
 	printing.text.time.ns = true;
 	return fields_select(&printing.text.fields, fields[printing.text.trace_view]);
@@ -70,6 +73,7 @@ static const struct cli_option options[] = {
 	 "demangle C++ and Rust names (the default)"},
 	{0, "full-source-path", NULL, cli_flag, &printing.text.full_source_path,
 	 "give srcline whole paths"},
+	SOURCE_MAP_OPTION,
 	{0, "ns", NULL, cli_flag, &printing.text.time.ns, "print times in nanoseconds"},
 	{0, "reltime", NULL, cli_flag, &printing.text.time.reltime,
 	 "print times since the first line"},
@@ -102,8 +106,9 @@ static const struct cli_option options[] = {
 	 "after pdecode: print the calls, indented"},
 	{0, "call-ret-trace", NULL, choose_trace_view, &(enum trace_view){VIEW_CALLS_AND_RETURNS},
 	 "after pdecode: print the calls and returns"},
-	{0, "insn-trace", NULL, choose_trace_view, &(enum trace_view){VIEW_INSTRUCTIONS},
-	 "after pdecode: print each instruction's bytes"},
+	{0, "insn-trace", "[=raw|disasm]", choose_trace_view, &(enum trace_view){VIEW_INSTRUCTIONS},
+	 "after pdecode: print each instruction"},
+	{0, "xed", NULL, cli_flag, &disassembles, "show the field insn as disasm"},
 	{0, "switch-on", "EVENT", names_replace, &reading.select.switch_on,
 	 "start printing at each sample of EVENT"},
 	{0, "switch-off", "EVENT", names_replace, &reading.select.switch_off,
@@ -164,6 +169,8 @@ static void warn_of_ignored_options(void)
 
 static void configure_session(void)
 {
+	if (disassembles && fields_requested(&printing.text.fields, TEXT_INSN))
+		(void)fields_select(&printing.text.fields, "-insn,+disasm");
 	reading.as_filter = format->dumps_every_record;
 	reading.unordered = format->dumps_every_record || printing.text.header_only;
 	/* With --max-stack 0 the text has no frames, as in perf. Other formats need one. */

@@ -1,6 +1,5 @@
 #include "formats/raw/packets.h"
 
-#include <dlfcn.h>
 #include <endian.h>
 #include <inttypes.h>
 
@@ -8,6 +7,7 @@
 #include "auxtrace/ptt_entry.h"
 #include "auxtrace/spe_packet.h"
 #include "base/diag.h"
+#include "base/library.h"
 #include "base/text.h"
 #include "stream/feature.h"
 
@@ -16,10 +16,10 @@
 
 void *packet_library_function(const char *library, const char *name)
 {
-	void *handle = dlopen(library, RTLD_NOW), *function = handle ? dlsym(handle, name) : NULL;
+	void *function = library_function(library, name);
 
 	if (!function)
-		diag_repeated("cannot show the packets of hardware trace: %s", dlerror());
+		diag_repeated("cannot show the packets of hardware trace: %s", library_error());
 	return function;
 }
 

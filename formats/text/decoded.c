@@ -68,20 +68,6 @@ void text_print_flags(struct text_printer *printer, uint64_t fields, const struc
 	}
 }
 
-void text_print_insn(struct text_printer *printer, uint64_t fields)
-{
-	struct span insn = printer->branch.insn;
-
-	if (fields & TEXT_INSNLEN) {
-		buffer_put_string(printer->out, " ilen: ");
-		text_decimal(printer->out, insn.size, 0);
-	}
-	for (size_t i = 0; fields & TEXT_INSN && i < insn.size; i++) {
-		buffer_put_string(printer->out, i ? " " : " insn: ");
-		text_hex_zeros(printer->out, insn.data[i], 2);
-	}
-}
-
 void text_print_ipc(struct text_printer *printer)
 {
 	uint64_t instructions = printer->branch.instructions, cycles = printer->branch.cycles;
@@ -150,8 +136,7 @@ void text_print_branch_target(struct text_printer *printer, uint64_t fields,
 	}
 	if (fields & TEXT_IPC)
 		text_print_ipc(printer);
-	if (fields & (TEXT_INSN | TEXT_INSNLEN))
-		text_print_insn(printer, fields);
+	text_print_insn(printer, fields, step);
 }
 
 void text_print_trace_error(const struct record *record, struct buffer *out)

@@ -206,7 +206,7 @@ void text_print_trailing_extras(struct text_printer *printer, uint64_t fields,
 		print_branches(printer, fields, extras->branches);
 	if (fields & TEXT_BPF_OUTPUT)
 		print_bpf_output(step->sample.raw, out);
-	text_print_insn(printer, fields);
+	text_print_insn(printer, fields, step);
 	if (fields & TEXT_PHYS_ADDR)
 		text_hex(out, extras->phys_addr, COLUMN);
 	if (fields & TEXT_PAGE_SIZE_DATA) {

@@ -9,7 +9,7 @@
 #define MEMORY_DEFAULTS                                                                            \
 	(TEXT_ADDR | TEXT_DATA_SRC | TEXT_WEIGHT | TEXT_INS_LAT | TEXT_PHYS_ADDR |                 \
 	 TEXT_PAGE_SIZE_DATA | TEXT_PAGE_SIZE_CODE)
-#define NO_DECODER "needs an instruction decoder, which pdump does not have; use perf script"
+#define NO_DECODER "needs the code between branches, which pdump does not follow; use perf script"
 
 static const struct field {
 	const char *name;
@@ -55,9 +55,9 @@ static const struct field {
 	{"synth", TEXT_SYNTH, 0, NULL},
 	{"machine_pid", TEXT_BLANK, 0, NULL},
 	{"vcpu", TEXT_BLANK, 0, NULL},
-	{"insn", TEXT_INSN, 0, "hardware trace, for pdecode"},
-	{"insnlen", TEXT_INSNLEN, 0, "hardware trace, for pdecode"},
-	{"disasm", 0, 0, NO_DECODER},
+	{"insn", TEXT_INSN, PERF_SAMPLE_IP, "instruction pointers"},
+	{"insnlen", TEXT_INSNLEN, PERF_SAMPLE_IP, "instruction pointers"},
+	{"disasm", TEXT_DISASM, PERF_SAMPLE_IP, "instruction pointers"},
 	{"brstackinsn", 0, 0, NO_DECODER},
 	{"brstackinsnlen", 0, 0, NO_DECODER},
 	{"brstackdisasm", 0, 0, NO_DECODER},

@@ -63,7 +63,7 @@ void text_print_sample(struct text_printer *printer, struct text_event *event,
 #define TEXT_TRAILING_EXTRAS                                                                       \
 	(TEXT_IREGS | TEXT_UREGS | TEXT_BRSTACK | TEXT_BRSTACKSYM | TEXT_BRSTACKOFF |              \
 	 TEXT_BPF_OUTPUT | TEXT_PHYS_ADDR | TEXT_PAGE_SIZE_DATA | TEXT_PAGE_SIZE_CODE |            \
-	 TEXT_INSN | TEXT_INSNLEN | TEXT_IPC)
+	 TEXT_INSTRUCTION_FIELDS | TEXT_IPC)
 void text_print_leading_extras(struct text_printer *printer, uint64_t fields,
 			       const struct step *step);
 void text_print_trailing_extras(struct text_printer *printer, uint64_t fields,
@@ -72,13 +72,15 @@ void text_print_trailing_extras(struct text_printer *printer, uint64_t fields,
 /* For -F srccode: the text of the sample's source line, unless its thread's last sample had it. */
 void text_print_source_code(struct text_printer *printer, const struct step *step);
 
+/* Prints nothing unless `fields` has one of TEXT_INSTRUCTION_FIELDS. */
+void text_print_insn(struct text_printer *printer, uint64_t fields, const struct step *step);
+
 /* In decoded.c. The first comes before the others, and returns whether to print the sample. */
 bool text_follow_decoded(struct text_printer *printer, uint64_t fields, const struct step *step);
 void text_print_flags(struct text_printer *printer, uint64_t fields, const struct step *step);
 void text_print_call(struct text_printer *printer, uint64_t fields, const struct sample *sample);
 void text_print_branch_target(struct text_printer *printer, uint64_t fields,
 			      const struct step *step);
-void text_print_insn(struct text_printer *printer, uint64_t fields);
 void text_print_ipc(struct text_printer *printer);
 void text_print_trace_error(const struct record *record, struct buffer *out);
 /* Warns if the input had no samples of the kind that the trace view shows. */

@@ -25,15 +25,6 @@ static size_t widest_event_name(const struct stream_header *header)
 	return widest;
 }
 
-static bool has_decoded_event(const struct stream_header *header)
-{
-	vector_for_each(event, &header->events) {
-		if (event_has_branch_info(*event))
-			return true;
-	}
-	return false;
-}
-
 static void init_event(struct consumer *consumer, const struct event *event, void *state)
 {
 	struct text_printer *printer = printer_of(consumer);
@@ -44,9 +35,6 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	text->fields = fields_of_event(&printer->options->fields, event, has_stack, &text->missing);
 	text->shows_stack = has_stack && (text->fields & TEXT_IP);
 	text->is_branch = event_is_each_branch(event);
-	/* Only decoded samples have instructions, but the others may be among them. */
-	if (!has_decoded_event(header))
-		text->missing |= text->fields & (TEXT_INSN | TEXT_INSNLEN);
 	buffer_fill(&text->name, ' ', widest_event_name(header) - strlen(event->name));
 	text_escaped(&text->name, span_of_string(event->name));
 	buffer_put_string(&text->name, ": ");

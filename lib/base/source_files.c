@@ -7,6 +7,22 @@
 #define LARGEST_FILE (64 * MIB)
 #define CACHE_LIMIT (64 * MIB)
 
+static VECTOR(const char *) source_maps;
+
+const char *source_map_parse(void *unused, const char *argument)
+{
+	const char *equals = strchr(argument, '=');
+	struct stat status;
+
+	(void)unused;
+	if (!equals)
+		return "expected OLD=NEW, where OLD begins the paths in the debug information";
+	if (stat(equals + 1, &status) != 0 || !S_ISDIR(status.st_mode))
+		return "NEW is not a folder";
+	vector_push(&source_maps, argument);
+	return NULL;
+}
+
 void source_files_free(struct source_files *files)
 {
 	vector_for_each(text, &files->texts) {
@@ -54,6 +70,28 @@ static struct source_text read_source(const char *path)
 	return text;
 }
 
+/* The first mapped path that can be read counts, and otherwise the path itself. */
+static struct source_text read_mapped(const char *path)
+{
+	vector_for_each(map, &source_maps) {
+		const char *folder = strchr(*map, '=') + 1;
+		size_t length = (size_t)(folder - 1 - *map);
+
+		while (length && (*map)[length - 1] == '/')
+			length--;
+		if (strncmp(path, *map, length) != 0 || (length && path[length] != '/'))
+			continue;
+
+		char *mapped = string_format("%s/%s", folder, path + length);
+		struct source_text text = read_source(mapped);
+
+		free(mapped);
+		if (text.bytes.size)
+			return text;
+	}
+	return read_source(path);
+}
+
 static const struct source_text *find_text(struct source_files *files, const char *path)
 {
 	uint32_t number = intern_find(&files->paths, span_of_string(path));
@@ -63,7 +101,7 @@ static const struct source_text *find_text(struct source_files *files, const cha
 	if (files->total_size > CACHE_LIMIT)
 		source_files_free(files);
 
-	struct source_text text = read_source(path);
+	struct source_text text = read_mapped(path);
 
 	files->total_size += text.bytes.size;
 	vector_push(&files->texts, text);

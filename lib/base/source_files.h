@@ -28,3 +28,12 @@ struct source_files {
  */
 struct span source_files_line(struct source_files *files, const char *path, uint32_t number);
 void source_files_free(struct source_files *files);
+
+/* A cli_parser for OLD=NEW, which holds for the whole program. The string must last. */
+const char *source_map_parse(void *unused, const char *argument);
+
+#define SOURCE_MAP_OPTION                                                                          \
+	{                                                                                          \
+		0, "source-map", "OLD=NEW", source_map_parse, NULL,                                \
+			"read the sources under OLD from the folder NEW; may be repeated"          \
+	}

@@ -10,6 +10,7 @@ struct resolver {
 	struct machine_view host;
 	struct places places;
 	struct object_store own_store; /* stays empty if the options give a store */
+	struct buffer jit_code;
 };
 
 struct resolver *resolver_create(const struct resolver_options *options)
@@ -28,6 +29,7 @@ void resolver_destroy(struct resolver *resolver)
 	view_free(&resolver->host);
 	object_store_free(&resolver->own_store);
 	places_free(&resolver->places);
+	buffer_free(&resolver->jit_code);
 	free(resolver);
 }
 
@@ -178,6 +180,26 @@ struct span resolver_jit_eh_frame(struct resolver *resolver, const struct proces
 		jit_places_function(&resolver->host, process, mapping, address);
 
 	return function ? function->eh_frame : (struct span){0};
+}
+
+struct span resolver_jit_code(struct resolver *resolver, const struct process *process,
+			      const struct mapping *mapping, uint64_t address, size_t size)
+{
+	resolver->jit_code.size = 0;
+	jit_places_read_code(&resolver->host, process, mapping, address, size, &resolver->jit_code);
+	return buffer_span(&resolver->jit_code);
+}
+
+const struct kernel_source *resolver_kernel(struct resolver *resolver,
+					    const struct mapping *mapping)
+{
+	struct machine_view *view = &resolver->host;
+	struct binary_state *state = view_binary(view, mapping->binary);
+
+	if (!state->searched)
+		state->kernel = kernel_source(&view->kernels, mapping);
+	state->searched = true;
+	return &state->kernel;
 }
 
 struct build_id resolver_build_id(struct resolver *resolver, const struct process *process,

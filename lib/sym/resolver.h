@@ -13,6 +13,7 @@
 #include "stream/header.h"
 #include "sym/types.h"
 
+struct kernel_source;
 struct object;
 struct resolver;
 
@@ -42,6 +43,12 @@ const struct place *resolver_jit_place(struct resolver *resolver, const struct p
  */
 struct span resolver_jit_eh_frame(struct resolver *resolver, const struct process *process,
 				  const struct mapping *mapping, uint64_t address);
+/* Up to `size` bytes of that function from the address on, until the next call. Or empty. */
+struct span resolver_jit_code(struct resolver *resolver, const struct process *process,
+			      const struct mapping *mapping, uint64_t address, size_t size);
+/* Where the names of the kernel's own mapping come from; see sym/kernel/kernel.h. */
+const struct kernel_source *resolver_kernel(struct resolver *resolver,
+					    const struct mapping *mapping);
 /* The binary's recorded id, or else that of a file shown to be the mapped one, or else size 0. */
 struct build_id resolver_build_id(struct resolver *resolver, const struct process *process,
 				  const struct binary *binary);

@@ -108,6 +108,7 @@ static const struct jit_function *add(struct jit_code *code, struct jit_function
 	const struct jit_function *last = newest_in_range(range, UINT64_MAX, UINT64_MAX);
 
 	*function = parsed;
+	function->owner = code;
 	function->serial = function->named_since = ++code->count;
 	if (last)
 		function->time = max_u64(function->time, last->time);
@@ -311,12 +312,17 @@ static uint64_t parse_header(struct jit_code *code, struct span bytes)
 	return code->broken ? 0 : size;
 }
 
-static void parse_load(struct jit_code *code, struct cursor *body, uint64_t time)
+/* The body is `body_size` bytes at `offset` in the file, of which the cursor may hold only some. */
+static void parse_load(struct jit_code *code, struct cursor *body, uint64_t time, uint64_t offset,
+		       uint64_t body_size)
 {
+	const uint8_t *first = body->at;
+
 	cursor_skip(body, 16); /* pid, tid and the start of the mapping */
 
 	uint64_t start = cursor_u64(body), size = cursor_u64(body), index = cursor_u64(body);
 	const char *name = cursor_string(body);
+	uint64_t used = (uint64_t)(body->at - first);
 
 	if (body->failed)
 		code->malformed++;
@@ -326,7 +332,10 @@ static void parse_load(struct jit_code *code, struct cursor *body, uint64_t time
 							.size = size,
 							.time = time,
 							.name = keep_name(code, name_span(name)),
-							.eh_frame = code->next_eh_frame}));
+							.eh_frame = code->next_eh_frame,
+							.code_offset = size <= body_size - used
+									       ? offset + used
+									       : 0}));
 	code->next_eh_frame = (struct span){0};
 }
 
@@ -365,6 +374,7 @@ static void parse_move(struct jit_code *code, struct cursor *body, uint64_t time
 	if (old) {
 		moved.name = old->name;
 		moved.eh_frame = old->eh_frame;
+		moved.code_offset = size <= old->size ? old->code_offset : 0;
 	}
 	map_put(&code->by_index, index, add(code, moved));
 }
@@ -428,7 +438,9 @@ uint64_t jit_parse_dump(struct jit_code *code, struct span bytes)
 		if (!code->first_time)
 			code->first_time = time;
 		if (type == DUMP_LOAD)
-			parse_load(code, &body, time);
+			parse_load(code, &body, time,
+				   code->file_offset + at + DUMP_RECORD_HEADER_SIZE,
+				   size - DUMP_RECORD_HEADER_SIZE);
 		else if (type == DUMP_MOVE)
 			parse_move(code, &body, time);
 		else if (type == DUMP_UNWINDING_INFO)

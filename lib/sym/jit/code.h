@@ -20,6 +20,8 @@ struct jit_function {
 	const char *name;     /* NULL marks the range that a function moved out of */
 	/* Or empty. Its addresses take it to follow the code, at the next multiple of 8. */
 	struct span eh_frame;
+	uint64_t code_offset; /* of its machine code in a jitdump, or 0 */
+	const struct jit_code *owner;
 };
 
 /* A zeroed one is empty. */
@@ -34,6 +36,7 @@ struct jit_code {
 	/* For a jitdump only. */
 	bool has_header, swapped, counts_cycles, broken;
 	uint64_t header_time, first_time;
+	uint64_t file_offset;      /* of the bytes that the parser gets next; the caller sets it */
 	struct span next_eh_frame; /* for the next function that is loaded */
 };
 

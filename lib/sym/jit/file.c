@@ -70,6 +70,7 @@ static void parse_rest(struct jit_file *file, int fd, const struct stat *status,
 		bytes = span_of(window, min_u64(file->seen_size - file->offset, JIT_WINDOW));
 		if (!read_all_at(fd, window, bytes.size, file->offset))
 			bytes.size = 0;
+		file->code.file_offset = file->offset;
 		used = file->is_map ? jit_parse_map(&file->code, bytes)
 				    : jit_parse_dump(&file->code, bytes);
 	}
@@ -91,6 +92,16 @@ void jit_file_read(struct jit_file *file, int32_t pid)
 
 	if (fd >= 0)
 		parse_rest(file, fd, &status, pid);
+	if (fd != file->fd)
+		(void)close(fd);
+}
+
+void jit_file_read_at(const struct jit_file *file, uint64_t offset, size_t size, struct buffer *out)
+{
+	int fd = file->fd < 0 ? open_inode(file->path, file->inode) : file->fd;
+
+	if (fd >= 0 && !read_all_at(fd, buffer_extend(out, size), size, offset))
+		out->size -= size;
 	if (fd != file->fd)
 		(void)close(fd);
 }

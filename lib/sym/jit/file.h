@@ -8,6 +8,7 @@
 
 #include <sys/stat.h>
 
+#include "base/buffer.h"
 #include "sym/jit/code.h"
 
 /* A zeroed one is not found yet. */
@@ -26,5 +27,8 @@ struct jit_file {
 void jit_file_open(struct jit_file *file, char *path, const struct stat *status, bool is_map);
 /* Parses what was appended. `pid` is the writer's. */
 void jit_file_read(struct jit_file *file, int32_t pid);
+/* Appends `size` bytes from `offset`, or nothing if they cannot be read. */
+void jit_file_read_at(const struct jit_file *file, uint64_t offset, size_t size,
+		      struct buffer *out);
 /* Frees it, and warns of damage. */
 void jit_file_close(struct jit_file *file);

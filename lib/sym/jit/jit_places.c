@@ -59,6 +59,27 @@ const struct jit_function *jit_places_function(struct machine_view *view,
 			     view->machine->time, &ignored);
 }
 
+void jit_places_read_code(struct machine_view *view, const struct process *process,
+			  const struct mapping *mapping, uint64_t address, size_t size,
+			  struct buffer *out)
+{
+	const struct jit_function *function = jit_places_function(view, process, mapping, address);
+
+	if (!function || !function->code_offset)
+		return;
+
+	uint64_t skipped = address - function->start;
+
+	/* The function may be from an ancestor's file. */
+	for (const struct image *image = process->image; image; image = image->parent) {
+		const struct jit_file *dump = &state_of(view, image)->jit.dump;
+
+		if (&dump->code == function->owner)
+			jit_file_read_at(dump, function->code_offset + skipped,
+					 min_u64(size, function->size - skipped), out);
+	}
+}
+
 static struct lookup_result result_of(struct machine_view *view,
 				      const struct jit_function *function, uint64_t ip)
 {

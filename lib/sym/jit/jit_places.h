@@ -20,6 +20,10 @@ const struct place *jit_places_find(struct machine_view *view, const struct samp
 const struct jit_function *jit_places_function(struct machine_view *view,
 					       const struct process *process,
 					       const struct mapping *mapping, uint64_t address);
+/* Appends up to `size` bytes of that function from the address on, if a jitdump has them. */
+void jit_places_read_code(struct machine_view *view, const struct process *process,
+			  const struct mapping *mapping, uint64_t address, size_t size,
+			  struct buffer *out);
 void jit_places_exit(struct machine_view *view, const struct image *image);
 void jit_places_forget(struct machine_view *view, const struct image *image);
 /* Embeds the names that have turned up for addresses that were unknown. */
