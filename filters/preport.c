@@ -29,6 +29,8 @@ static const char *parse_view(void *view, const char *argument)
 				((const struct view *)view)->option);
 	report.view = view;
 	view_options->argument = argument;
+	if (report.view->check_argument)
+		return report.view->check_argument(argument);
 	if (report.view->needs.origin_fields & ORIGIN_INTERVAL)
 		return cli_duration(&view_options->interval, argument)
 			       ?: view_options->interval < NS_PER_MS ? "it must be at least 1ms"
@@ -103,7 +105,7 @@ static const struct cli_option fixed_options[] = {
 	 "fold template arguments (default on a terminal)"},
 	{0, "no-short-names", NULL, parse_no, &short_names, "show whole names"},
 	{0, "split-unknown", NULL, parse_yes, &split_unknown,
-	 "a row for each stripped function (default with --tree and --callees)"},
+	 "a row for each stripped function (default with --tree and the like)"},
 	{0, "no-split-unknown", NULL, parse_no, &split_unknown, "one row for each stripped object"},
 	{0, "thread-names", NULL, parse_yes, &thread_names,
 	 "name each tid or pid (default on a terminal)"},
@@ -144,7 +146,8 @@ static const struct cli_option *all_options(void)
 
 static void check_usage(const struct cli_arguments *arguments)
 {
-	bool has_baseline = report.view->has_baseline;
+	const struct view *view = report.view;
+	bool has_baseline = view->has_baseline;
 
 	if (json && markdown)
 		cli_usage_error("give only one of --json and --markdown");
@@ -157,10 +160,16 @@ static void check_usage(const struct cli_arguments *arguments)
 	if (view_options->symbol && !view_options->interval)
 		cli_usage_error(
 			"--symbol goes with --every; for the stacks through a function, use --callers or pfilter --symbol");
-	if (live && view_options->interval)
-		cli_usage_error("--live cannot be used with --every");
-	if (live && has_baseline)
-		cli_usage_error("--live cannot be used with --baseline");
+	if (live && (view_options->interval || has_baseline || view->create || view->fill_threads))
+		cli_usage_error("--live cannot be used with --%s", view->option);
+	for (size_t i = 0; i < view_options->order.count; i++) {
+		const struct sort_key *key = view_options->order.keys[i];
+
+		if (key->of_frame && view->lacks_frames)
+			cli_usage_error("--%s cannot be sorted by %s", view->option, key->name);
+		if (!strcmp(key->name, "syscall") && view->fill != syscalls_fill)
+			cli_usage_error("--sort syscall goes with --syscalls");
+	}
 	cli_check_baseline(&report.baseline, arguments);
 	if (delay_ns < NS_PER_MS)
 		cli_usage_error("--delay must be at least 1ms");
@@ -222,7 +231,7 @@ int main(int argc, char **argv)
 
 	if (live)
 		live_enable(&collect, &output, &report, delay_ns);
-	session_run(session, collector_create(session, &output, &collect));
+	session_run(session, (report.view->create ?: collector_create)(session, &output, &collect));
 	session_destroy(session);
 	reader_destroy(reader);
 	strlist_free(&report.baseline);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "aggregate/payloads.h"
 #include "base/json.h"
 #include "base/short_name.h"
 #include "formats/report/tables.h"
@@ -40,9 +41,13 @@ static void put_amounts(struct buffer *out, const struct profile_event *event, b
 			return;
 		buffer_put_string(out, "; ");
 	}
-	text_format(out, "%" PRIu64 " sample%s", event->sum.samples,
+	text_format(out, "%" PRIu64 " %s%s", event->sum.samples, event->noun ?: "sample",
 		    event->sum.samples == 1 ? "" : "s");
-	if (!options->view_options.hide_samples)
+	if (event->noun || event->is_wall) {
+		buffer_put_string(out, ", ");
+		text_duration(out, event->sum.period);
+		buffer_put_string(out, " in all");
+	} else if (!options->view_options.hide_samples)
 		text_format(out, ", period %" PRIu64 "%s", event->sum.period,
 			    event->in_nanoseconds ? " ns" : "");
 	profile_put_caveats(out, event);
@@ -82,6 +87,8 @@ static void put_json_event(struct buffer *out, const struct profile_event *event
 	json_unsigned(out, "throttles", event->loss.throttles);
 	json_unsigned(out, "throttled_ns", event->loss.throttled_ns);
 	json_unsigned(out, "cut", event->cut_samples);
+	if (event->noun)
+		json_unsigned(out, "unpaired", event->unpaired);
 	if (event->runs.count)
 		json_unsigned(out, "runs", event->runs.count);
 	if (profile_never_counted(event))
@@ -97,7 +104,7 @@ static void put_json_event(struct buffer *out, const struct profile_event *event
 
 static void put_json_section(struct buffer *out, const struct profile *profile,
 			     const struct profile_event *event, const struct table *total,
-			     const struct table *table)
+			     const struct table *table, const struct view *view)
 {
 	const struct profile_event *baseline = profile_baseline_of(profile, event);
 
@@ -107,7 +114,10 @@ static void put_json_section(struct buffer *out, const struct profile *profile,
 		put_json_event(out, baseline);
 		buffer_put_byte(out, '}');
 	}
-	if (total->row_count) {
+	if (view->fill_threads) {
+		json_key(out, "threads");
+		table_put_json(out, total);
+	} else if (total->row_count) {
 		json_key(out, "total");
 		table_put_json_row(out, total, 0);
 	}
@@ -151,15 +161,22 @@ void report_put(struct buffer *out, const struct profile *profile,
 	vector_for_each(event, &profile->events) {
 		struct table total = {0}, table = {0};
 
+		if (options->view->fill_threads && !(*event)->is_wall)
+			continue;
+		if (options->view->fill_threads)
+			options->view->fill_threads(&total, profile, *event,
+						    &options->view_options);
 		if (options->view->fill_total)
 			options->view->fill_total(&total, profile, *event, &options->view_options);
 		options->view->fill(&table, profile, *event, &options->view_options);
-		if (options->top)
+		if (options->top) {
+			table_keep_rows(&total, options->top);
 			table_keep_rows(&table, options->top);
+		}
 		if (options->short_names)
 			shorten_names(&table);
 		if (options->style == REPORT_JSON) {
-			put_json_section(out, profile, *event, &total, &table);
+			put_json_section(out, profile, *event, &total, &table, options->view);
 		} else {
 			buffer_put_string(out, needs_gap ? "\n" : "");
 			put_heading(out, profile, *event, options);
@@ -177,7 +194,8 @@ void report_put(struct buffer *out, const struct profile *profile,
 
 bool report_check(const struct profile *profile, const struct report_options *options)
 {
-	return !options->view->check || options->view->check(profile, &options->view_options);
+	return payloads_check(profile) &&
+	       (!options->view->check || options->view->check(profile, &options->view_options));
 }
 
 static void write_report(struct output *output, const struct profile *profile, void *options)
@@ -194,13 +212,22 @@ struct collector_options report_collector_options(const struct report_options *o
 		.baseline = options->baseline,
 		.inlines_without_stacks = true,
 		.shows_readings = true,
+		.argument = options->view_options.argument,
 		.write = write_report,
 		.context = (void *)options,
 	};
 
 	collect.profile.locations.split_unknown = options->split_unknown;
 	collect.profile.interval = options->view_options.interval;
-	for (size_t i = 0; i < order->count; i++)
-		profile_options_add(&collect.profile, &order->keys[i]->needs);
+	collect.profile.splits_wall = !options->view->joins_wall;
+	for (size_t i = 0; i < order->count; i++) {
+		const struct sort_key *key = order->keys[i];
+
+		profile_options_add(&collect.profile, &key->needs);
+		collect.needs_frames |= key->of_frame;
+		if (key->of_payload)
+			collect.profile.payload_keys[collect.profile.payload_key_count++] =
+				key->name;
+	}
 	return collect;
 }

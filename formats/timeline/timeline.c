@@ -10,8 +10,6 @@
 
 #define UNTIL_NEXT_BRANCH (UINT64_MAX / 4)
 #define RATE_BUCKET_NS (10 * NS_PER_MS)
-/* The low bits of sched_switch's prev_state, of which a task that can still run has none. */
-#define TASK_SLEEP_STATES 0xff
 
 /* Not a session_event_state(), which a rename would free in the middle of a bucket. */
 struct timeline_event {

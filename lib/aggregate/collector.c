@@ -14,6 +14,7 @@ struct event_state {
 	struct profile_event *totals;
 	bool expand_inlines;
 	bool is_part_of_sum; /* of the kinds of core */
+	enum wall_state thread_state;
 	struct stack_cache stacks;
 };
 
@@ -104,17 +105,39 @@ static void end_runs(profile_events *events, uint32_t stream)
 	}
 }
 
+/* Whether it is one of the three events of pcap-record --wall, and they are to be added up. */
+static bool is_wall_event(const struct collector *collector, const struct event *event)
+{
+	const struct event *first_clock = NULL;
+	bool has_runqueue = false;
+
+	vector_for_each(other, &collector->session->header->events) {
+		has_runqueue |= !strcmp((*other)->name, RUNQUEUE_EVENT_NAME);
+		if (!first_clock && event_is_clock(*other))
+			first_clock = *other;
+	}
+	return has_runqueue && !collector->profile->options.splits_wall &&
+	       (event == first_clock || event_is_off_cpu(event));
+}
+
 static void init_event(struct consumer *consumer, const struct event *event, void *memory)
 {
 	struct collector *collector = collector_of(consumer);
 	const struct session *session = collector->session;
 	struct event_state *state = memory;
 	char *sum = name_of_sum(session, event);
-	char *name = header_distinct_name(session->header, event, sum ? sum : event->name);
+	bool is_wall = is_wall_event(collector, event);
+	char *name =
+		is_wall ? string_copy(WALL_EVENT_NAME)
+			: header_distinct_name(session->header, event, sum ? sum : event->name);
 	bool has_stacks = session_has_stacks(session, event);
 
 	state->totals = profile_event_named(collector->events, name,
 					    (uint64_t)session->stream_number << 32 | event->index);
+	state->totals->is_wall = is_wall;
+	if (is_wall && event_is_off_cpu(event))
+		state->thread_state =
+			strcmp(event->name, RUNQUEUE_EVENT_NAME) ? THREAD_BLOCKED : THREAD_RUNNABLE;
 	state->totals->has_call_chains |= has_stacks;
 	state->totals->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
 	if (event->attr.freq && event->attr.type == PERF_TYPE_HARDWARE &&
@@ -128,22 +151,17 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	free(name);
 }
 
-static uint32_t origin_of(struct collector *collector, const struct step *step)
+static uint32_t origin_of(struct collector *collector, const struct step *step,
+			  enum wall_state state)
 {
 	struct profile *profile = collector->profile;
 	const struct sample *sample = &step->sample;
 	struct cached_origin *cached = &collector->origins[(uint32_t)sample->tid % ORIGIN_SLOTS];
-	unsigned fields = profile->options.origin_fields;
-	struct sample_origin origin = {
-		.comm = cached->origin.comm,
-		.pid = fields & ORIGIN_PID ? sample->pid : 0,
-		.tid = fields & ORIGIN_TID ? sample->tid : 0,
-		.cpu = fields & ORIGIN_CPU ? sample->cpu : 0,
-		.run = fields & ORIGIN_RUN ? collector->session->stream_number : 0};
+	struct sample_origin origin =
+		origin_without_comm(&collector->stream, profile, collector->session, step);
 
-	if (fields & STREAM_ORIGIN_FIELDS)
-		stream_origins_fill(&collector->stream, profile, collector->session->header, step,
-				    &origin);
+	origin.comm = cached->origin.comm;
+	origin.state = state;
 	if (likely(cached->comm_version == step->thread->comm_version + 1 &&
 		   !memcmp(&origin, &cached->origin, sizeof(origin))))
 		return cached->number;
@@ -158,14 +176,20 @@ static uint32_t add_stack(struct collector *collector, const struct queued_sampl
 			  const struct frame *frames)
 {
 	struct event_state *event = sample->event;
-	size_t size = sizeof(struct profile_stack) + sample->depth * sizeof(uint32_t);
+	size_t first = event->thread_state != THREAD_RUNNING;
+	size_t size = sizeof(struct profile_stack) + (first + sample->depth) * sizeof(uint32_t);
 	struct profile_stack *key = (struct profile_stack *)buffer_reserve(&collector->key, size);
 	struct stack_cache_entry entry = sample->entry;
 
 	key->origin = sample->origin;
 	key->cut = sample->cut;
+	if (first)
+		key->locations[0] = locations_add_pseudo_frame(&collector->profile->locations,
+							       event->thread_state == THREAD_BLOCKED
+								       ? BLOCKED_FRAME_NAME
+								       : RUNNABLE_FRAME_NAME);
 	for (size_t i = 0; i < sample->depth; i++)
-		key->locations[i] =
+		key->locations[first + i] =
 			location_of(&collector->locations, &frames[i], event->expand_inlines);
 	entry.number = intern_add(&event->totals->stacks, span_of(key, size));
 	vector_extend(&event->totals->weights, (size_t)entry.number + 1);
@@ -219,10 +243,11 @@ static void queue_sample(struct consumer *consumer, const struct step *step)
 	struct collector *collector = collector_of(consumer);
 	struct event_state *event = session_event_state(collector->session, step->record.event);
 	const struct stack *stack = session_stack_from_ip(collector->session, collector->lookup);
-	uint32_t origin = origin_of(collector, step);
+	uint32_t origin = origin_of(collector, step, event->thread_state);
 	struct stack_cache_entry entry = stack_fingerprint(origin, stack);
 	struct sample_sum sum = sample_sum(&step->sample);
-	struct weight weight = {sum.count, step->sample.period, sum.period_squares};
+	struct weight weight = {sum.count, step->sample.period, sum.period_squares,
+				step->sample.period};
 	size_t used = collector->queued_frames.count;
 
 	stack_cache_prefetch(&event->stacks, entry);

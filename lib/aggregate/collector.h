@@ -16,13 +16,18 @@ struct collector_options {
 	strlist baseline; /* recordings that are read first, in the same way; may be empty */
 	bool inlines_without_stacks; /* a sample that has only its ip gets inline frames too */
 	bool shows_readings;         /* otherwise, warn of an input that has only stat readings */
+	/* These two are for the consumers of aggregate/intervals.h. */
+	const char *argument;
+	bool needs_frames;
 
 	void (*write)(struct output *output, const struct profile *profile, void *context);
 	int (*tick)(struct collector *collector, void *context); /* or NULL; as a consumer's */
 	void *context;
 };
 
-struct consumer *collector_create(struct session *session, struct output *output,
-				  const struct collector_options *options);
+typedef struct consumer *collector_factory(struct session *session, struct output *output,
+					   const struct collector_options *options);
+
+collector_factory collector_create;
 /* For tick(): the profile of the samples so far. */
 const struct profile *collector_profile(struct collector *collector);

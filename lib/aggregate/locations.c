@@ -41,6 +41,18 @@ uint32_t locations_find_name(const struct locations *locations, const char *name
 				      : locations->aliased.items[alias];
 }
 
+uint32_t label_value(const struct locations *locations, uint32_t set, const char *key)
+{
+	size_t count;
+	const struct profile_label *labels = label_set_at(locations, set, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (!strcmp(string_at(locations, labels[i].key), key))
+			return labels[i].value;
+	}
+	return STRING_UNKNOWN;
+}
+
 static void add_alias(struct locations *locations, struct span alias, uint32_t shown)
 {
 	if (intern_add(&locations->aliases, without_version(alias)) == locations->aliased.count)
@@ -143,6 +155,13 @@ static uint32_t add_location(struct locations *locations, const struct place *pl
 	put_frame(locations, (struct function){name, dso, false, place->is_unnamed},
 		  expand_inlines ? place->source : place_innermost_line(place));
 	return intern_add(&locations->table, buffer_span(&locations->scratch));
+}
+
+uint32_t locations_add_pseudo_frame(struct locations *locations, const char *name)
+{
+	static const struct dso no_dso;
+
+	return add_location(locations, &(struct place){.dso = &no_dso, .symbol = name}, 0, false);
 }
 
 /* If a function is just one location, its names need to be interned for only one of its places. */

@@ -56,7 +56,7 @@ struct profile_label {
 struct locations {
 	struct location_options options;
 	struct intern strings, dsos, functions, table;
-	struct intern label_sets; /* of each stream, as an array of struct profile_label */
+	struct intern label_sets; /* of streams and payloads, as arrays of struct profile_label */
 	struct intern aliases;    /* the symbols' other names, and their names without a version */
 	VECTOR(uint32_t) aliased; /* by alias: the string of the name that is shown */
 	struct buffer scratch;
@@ -67,6 +67,10 @@ void locations_free(struct locations *locations);
 uint32_t locations_add_string(struct locations *locations, const char *text);
 /* The string under which a function is shown, given any of its names; or INTERN_ABSENT. */
 uint32_t locations_find_name(const struct locations *locations, const char *name);
+/* The string that the label set has for that key, or STRING_UNKNOWN. */
+uint32_t label_value(const struct locations *locations, uint32_t set, const char *key);
+/* A location that is no code, such as [blocked]. */
+uint32_t locations_add_pseudo_frame(struct locations *locations, const char *name);
 
 /* The location of each place that was seen. Place ids belong to one session, and so does a cache.
  */

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "aggregate/profile.h"
-#include "session/consumer.h"
+#include "aggregate/payloads.h"
 
 #define STREAM_ORIGIN_FIELDS (ORIGIN_HOST | ORIGIN_LABELS | ORIGIN_CGROUP | ORIGIN_INTERVAL)
 
@@ -28,3 +27,23 @@ void stream_origins_fill(struct stream_origins *origins, struct profile *profile
 			 struct sample_origin *origin);
 /* Leaves it zeroed, for the next stream. */
 void stream_origins_free(struct stream_origins *origins);
+
+/* The current sample's origin, but for the thread's name, which callers cache. */
+static inline struct sample_origin origin_without_comm(struct stream_origins *origins,
+						       struct profile *profile,
+						       struct session *session,
+						       const struct step *step)
+{
+	const struct sample *sample = &step->sample;
+	unsigned fields = profile->options.origin_fields;
+	struct sample_origin origin = {.pid = fields & ORIGIN_PID ? sample->pid : 0,
+				       .tid = fields & ORIGIN_TID ? sample->tid : 0,
+				       .cpu = fields & ORIGIN_CPU ? sample->cpu : 0,
+				       .run = fields & ORIGIN_RUN ? session->stream_number : 0};
+
+	if (fields & STREAM_ORIGIN_FIELDS)
+		stream_origins_fill(origins, profile, session->header, step, &origin);
+	if (unlikely(profile->options.payload_key_count))
+		origin.payload = payload_of(profile, session, step, NULL);
+	return origin;
+}

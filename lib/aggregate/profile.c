@@ -32,6 +32,9 @@ static void free_events(profile_events *events)
 		intern_free(&(*event)->stacks);
 		vector_free(&(*event)->weights);
 		vector_free(&(*event)->runs);
+		vector_for_each(latency, &(*event)->latencies)
+			histogram_free(&latency->times);
+		vector_free(&(*event)->latencies);
 		free(*event);
 	}
 	vector_free(events);
@@ -155,7 +158,11 @@ int32_t profile_interval_at(const struct profile *profile, uint64_t time_of_day)
 
 void profile_put_caveats(struct buffer *out, const struct profile_event *event)
 {
-	if (event->loss.samples)
+	if (event->unpaired)
+		text_format(out, "; %" PRIu64 " unpaired", event->unpaired);
+	if (event->loss.samples && event->noun)
+		text_format(out, "; %" PRIu64 " samples lost", event->loss.samples);
+	else if (event->loss.samples)
 		text_format(
 			out, "; %" PRIu64 " lost (%.1f%%)", event->loss.samples,
 			percent_of(event->loss.samples, event->loss.samples + event->sum.samples));

@@ -9,10 +9,27 @@
 #pragma once
 
 #include "aggregate/locations.h"
+#include "base/histogram.h"
 #include "stream/time_span.h"
 
 /* A stack that was cut short gets an outermost frame of this name. */
 #define CUT_FRAME_NAME "[cut]"
+
+/*
+ * The three events of pcap-record --wall add up to one of this name. The stack of a wait then has
+ * an innermost frame that names its state.
+ */
+#define WALL_EVENT_NAME "wall-time"
+#define RUNNABLE_FRAME_NAME "[runnable]"
+#define BLOCKED_FRAME_NAME "[blocked]"
+#define MAX_PAYLOAD_KEYS 32
+
+enum wall_state {
+	THREAD_RUNNING,
+	THREAD_RUNNABLE,
+	THREAD_BLOCKED,
+	THREAD_STATE_COUNT
+};
 
 enum origin_field {
 	ORIGIN_PID = 1,
@@ -32,11 +49,15 @@ struct profile_options {
 	struct location_options locations;
 	unsigned origin_fields;
 	uint64_t interval; /* its length in nanoseconds, with ORIGIN_INTERVAL */
+	bool splits_wall;  /* keep the events of --wall apart */
+	const char *payload_keys[MAX_PAYLOAD_KEYS]; /* see aggregate/payloads.h */
+	size_t payload_key_count;
 };
 
 struct weight {
 	uint64_t samples, period;
 	double period_squares; /* for the margin of error */
+	uint64_t longest;      /* the largest period */
 };
 
 /* Where a sample was taken; origin_of() in collector.c fills it. It is a key, so has no padding. */
@@ -48,6 +69,9 @@ struct sample_origin {
 	uint32_t labels;       /* a label set's number */
 	int32_t interval;      /* counted from the profile's `interval_start` */
 	uint32_t is_idle;      /* with an interval: it is the idle task's */
+	uint32_t payload;      /* with payload keys: a label set's number */
+	uint32_t syscall;      /* a string's number */
+	uint32_t state;        /* in wall-clock time: an enum wall_state */
 };
 
 struct profile_stack {
@@ -67,6 +91,12 @@ struct profile_run {
 	double reading;
 };
 
+/* The intervals that began at one stack; see aggregate/intervals.h. */
+struct latency {
+	struct histogram times;
+	uint64_t errors, run_ns;
+};
+
 struct profile_event {
 	char *name;
 	uint64_t position;    /* events are sorted by where they were first declared */
@@ -83,6 +113,12 @@ struct profile_event {
 	struct intern stacks;              /* of struct profile_stack */
 	VECTOR(struct weight) weights;     /* by stack number */
 	VECTOR(struct profile_run) runs;   /* only with ORIGIN_RUN */
+	bool is_wall;
+
+	/* These are set only if its samples are intervals. */
+	const char *noun;                 /* for one of them */
+	VECTOR(struct latency) latencies; /* by stack number */
+	uint64_t unpaired; /* left out, since one end was not seen or records were lost meanwhile */
 };
 
 typedef VECTOR(struct profile_event *) profile_events;
@@ -92,9 +128,10 @@ struct profile {
 	struct locations locations;
 	struct intern origins;
 	profile_events events, baseline;
-	struct time_span span;   /* of the dated samples */
-	uint64_t interval_start; /* the time of day at which interval 0 starts */
-	uint64_t duration_ns;    /* from first to last sample, summed over the streams */
+	struct time_span span;       /* of the dated samples */
+	uint64_t interval_start;     /* the time of day at which interval 0 starts */
+	uint64_t duration_ns;        /* from first to last sample, summed over the streams */
+	uint32_t payload_keys_found; /* a bit for each that some sample had */
 };
 
 /* Makes `options` also tell apart what `more` does. */
@@ -154,6 +191,7 @@ static inline void weight_add(struct weight *sum, struct weight part)
 	sum->samples += part.samples;
 	sum->period += part.period;
 	sum->period_squares += part.period_squares;
+	sum->longest = max_u64(sum->longest, part.longest);
 }
 
 static inline bool both_have_readings(const struct profile_event *a, const struct profile_event *b)

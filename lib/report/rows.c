@@ -1,7 +1,9 @@
 #include "report/rows.h"
 
-void rows_add_frame(struct rows *rows, struct span values, enum side side, struct weight weight,
-		    bool is_innermost)
+#include <fnmatch.h>
+
+uint32_t rows_add_frame(struct rows *rows, struct span values, enum side side, struct weight weight,
+			bool is_innermost)
 {
 	uint32_t number = intern_add(&rows->numbers, values);
 
@@ -18,6 +20,51 @@ void rows_add_frame(struct rows *rows, struct span values, enum side side, struc
 		row->cut_period[side] += rows->stack_is_cut ? weight.period : 0;
 	}
 	row->last_stack = rows->stacks_seen;
+	return number;
+}
+
+/* 0 for the kernel, 1 for a system library or no known file, 2 for the program. */
+static int distance_from_kernel(const struct locations *locations,
+				const struct profile_frame *frame)
+{
+	static const char *const libraries[] = {"libc.so*",   "libc-[0-9]*", "libpthread[.-]*",
+						"librt[.-]*", "ld-*.so*",    "libstdc++*",
+						"libc++*",    "\\[vdso*",    "\\[unknown]"};
+	const struct profile_dso *dso =
+		dso_at(locations, function_at(locations, frame->function)->dso);
+
+	for (size_t i = 0; !dso->in_kernel && i < ARRAY_SIZE(libraries); i++) {
+		if (!fnmatch(libraries[i], string_at(locations, dso->name), 0))
+			return 1;
+	}
+	return dso->in_kernel ? 0 : 2;
+}
+
+uint32_t rows_add_caller(struct rows *rows, const struct profile_event *event, size_t number)
+{
+	const struct locations *locations = &rows->profile->locations;
+	const struct sample_origin *origin =
+		origin_at(rows->profile, stack_at(event, number)->origin);
+	const struct profile_frame *caller = NULL;
+	frame_list frames = {0};
+	uint64_t values[MAX_SORT_KEYS];
+	int farthest = -1;
+
+	stack_frames(rows->profile, event, number, &frames);
+	/* The innermost frame of a wait only names its state. */
+	for (size_t i = origin->state != THREAD_RUNNING; i < frames.count && farthest < 2; i++) {
+		int distance = distance_from_kernel(locations, frames.items[i]);
+
+		if (distance > farthest) {
+			farthest = distance;
+			caller = frames.items[i];
+		}
+	}
+	vector_free(&frames);
+	sort_order_values(rows->order, locations, origin, caller, values);
+	rows->stacks_seen++;
+	return rows_add_frame(rows, span_of(values, rows->order->count * sizeof(*values)),
+			      SIDE_INPUT, event->weights.items[number], true);
 }
 
 void rows_add(struct rows *rows, const struct profile_event *event, enum side side)

@@ -39,9 +39,17 @@ void rows_add(struct rows *rows, const struct profile_event *event, enum side si
 /* The same for the stacks with numbers from `first` up to `end`. */
 void rows_add_range(struct rows *rows, const struct profile_event *event, enum side side,
 		    size_t first, size_t end);
-/* For a view with values of its own: adds a frame. Increase `stacks_seen` before each stack. */
-void rows_add_frame(struct rows *rows, struct span values, enum side side, struct weight weight,
-		    bool is_innermost);
+/*
+ * Adds a stack to one row only: that of its innermost frame outside the kernel and the C and C++
+ * libraries, which is where a program chose to wait or call. Returns the row's number.
+ */
+uint32_t rows_add_caller(struct rows *rows, const struct profile_event *event, size_t number);
+/*
+ * For a view with values of its own: adds a frame, and returns its row's number. Increase
+ * `stacks_seen` before each stack.
+ */
+uint32_t rows_add_frame(struct rows *rows, struct span values, enum side side, struct weight weight,
+			bool is_innermost);
 /* Highest rank first; ties go by the keys' values. Nothing can be added afterwards. */
 void rows_sort(struct rows *rows);
 /* Adds a cell for each sort key, and ends the table's row. */

@@ -1,10 +1,11 @@
 #include "report/sort_keys.h"
 
+#include "aggregate/payloads.h"
 #include "base/text.h"
 #include "stream/labels.h"
 
 struct frame_values {
-	uint64_t comm, pid, tid, cpu, dso, sym, srcline, host, cgroup, buildid;
+	uint64_t comm, pid, tid, cpu, dso, sym, srcline, host, cgroup, buildid, syscall;
 };
 
 #define LABEL_PREFIX "label:"
@@ -22,21 +23,12 @@ static const struct sort_key sort_keys[] = {
 	{"host", "Host", SORT_STRING, VALUE(host), .needs.origin_fields = ORIGIN_HOST},
 	{"cgroup", "Cgroup", SORT_STRING, VALUE(cgroup), .needs.origin_fields = ORIGIN_CGROUP},
 	{"buildid", "Build id", SORT_STRING, VALUE(buildid), .of_frame = true},
+	{"syscall", "System call", SORT_STRING, VALUE(syscall)},
+	{TRACE_KEY, "Trace", SORT_STRING, .of_payload = true},
 };
 
 _Static_assert(ARRAY_SIZE(sort_keys) <= MAX_SORT_KEYS, "a sort order must have room for every key");
-
-static uint32_t label_value(const struct locations *locations, uint32_t set, const char *key)
-{
-	size_t count;
-	const struct profile_label *labels = label_set_at(locations, set, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		if (!strcmp(string_at(locations, labels[i].key), key))
-			return labels[i].value;
-	}
-	return STRING_UNKNOWN;
-}
+_Static_assert(MAX_SORT_KEYS <= MAX_PAYLOAD_KEYS, "every key may be of the payload");
 
 void sort_order_values(const struct sort_order *order, const struct locations *locations,
 		       const struct sample_origin *origin, const struct profile_frame *frame,
@@ -54,6 +46,7 @@ void sort_order_values(const struct sort_order *order, const struct locations *l
 		.host = origin->host,
 		.cgroup = origin->cgroup,
 		.buildid = dso_at(locations, function->dso)->build_id_text,
+		.syscall = origin->syscall,
 	};
 
 	for (size_t i = 0; i < order->count; i++) {
@@ -61,6 +54,8 @@ void sort_order_values(const struct sort_order *order, const struct locations *l
 
 		if (key->label)
 			values[i] = label_value(locations, origin->labels, key->label);
+		else if (key->of_payload)
+			values[i] = label_value(locations, origin->payload, key->name);
 		else
 			memcpy(&values[i], (const char *)&all + key->offset, sizeof(*values));
 	}
@@ -112,26 +107,38 @@ const char *sort_key_names(const char *prefix)
 	text.size = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(sort_keys); i++)
 		text_format(&text, "%s%s", i ? ", " : prefix, sort_keys[i].name);
-	buffer_put_string(&text, ", " LABEL_PREFIX "KEY");
+	buffer_put_string(&text, ", " LABEL_PREFIX "KEY, " FIELD_KEY_PREFIX "NAME");
 	return buffer_string(&text);
 }
 
-/* There is a key for each label that the user names, and it lasts as long as the program. */
-static const struct sort_key *label_key(struct span name)
+/* Whether `name` is the prefix and then some of those characters. */
+static bool has_form(struct span name, const char *prefix, const char *characters)
+{
+	size_t length = strlen(prefix);
+
+	return name.size > length && !memcmp(name.data, prefix, length) &&
+	       strspn((const char *)name.data + length, characters) == name.size - length;
+}
+
+/* There is a key for each label or field that the user names. It lasts as long as the program. */
+static const struct sort_key *named_key(struct span name)
 {
 	static struct sort_key keys[MAX_SORT_KEYS - ARRAY_SIZE(sort_keys)];
-	size_t prefix = strlen(LABEL_PREFIX);
+	bool is_label = has_form(name, LABEL_PREFIX, LABEL_KEY_CHARACTERS);
 
-	if (name.size <= prefix || memcmp(name.data, LABEL_PREFIX, prefix) != 0 ||
-	    strspn((const char *)name.data + prefix, LABEL_KEY_CHARACTERS) != name.size - prefix)
+	if (!is_label && !has_form(name, FIELD_KEY_PREFIX, LABEL_KEY_CHARACTERS "[]"))
 		return NULL;
 	for (struct sort_key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
 		if (!key->name) {
-			const char *text = memory_copy(name);
+			const char *text = memory_copy(name), *title = strchr(text, ':') + 1;
 
-			*key = (struct sort_key){text, text + prefix, SORT_STRING,
-						 .label = text + prefix,
-						 .needs.origin_fields = ORIGIN_LABELS};
+			*key = (struct sort_key){text,
+						 title,
+						 SORT_STRING,
+						 .label = is_label ? title : NULL,
+						 .of_payload = !is_label,
+						 .needs.origin_fields =
+							 is_label ? ORIGIN_LABELS : 0};
 		}
 		if (span_equal(name, span_of_string(key->name)))
 			return key;
@@ -147,7 +154,7 @@ static const struct sort_key *find_key(struct span name)
 		    (key->alias && span_equal(name, span_of_string(key->alias))))
 			return key;
 	}
-	return label_key(name);
+	return named_key(name);
 }
 
 const char *sort_order_parse(struct sort_order *order, const char *list)

@@ -22,6 +22,7 @@ struct sort_key {
 	struct profile_options needs;
 	const char *alias; /* or NULL */
 	const char *label; /* the label whose value it takes, or NULL */
+	bool of_payload;   /* `name` is a key of aggregate/payloads.h */
 	bool of_frame;     /* rather than of the whole sample */
 };
 

@@ -1,17 +1,33 @@
 #include "report/views.h"
 
+#include "aggregate/pairs.h"
+#include "aggregate/syscalls.h"
+#include "aggregate/wakeups.h"
 #include "base/diag.h"
 
 const struct view views[] = {
 	{.fill = hottest_fill},
 	{"tree", NULL, "show the call tree from the top down", tree_fill, view_check_stacks,
-	 .default_percent_limit = 1, .needs_stacks = true, .splits_unknown = true},
+	 .default_percent_limit = 1, .needs_stacks = true, .joins_wall = true,
+	 .splits_unknown = true},
 	{"callers", "SYMBOL", "show who calls SYMBOL", callers_fill, callers_check,
-	 .heading = "Callers of", .needs_stacks = true},
+	 .heading = "Callers of", .needs_stacks = true, .joins_wall = true},
 	{"callees", "SYMBOL", "show what SYMBOL calls", callees_fill, callers_check,
-	 .heading = "Callees of", .needs_stacks = true, .splits_unknown = true},
+	 .heading = "Callees of", .needs_stacks = true, .joins_wall = true, .splits_unknown = true},
 	{"annotate", "SYMBOL", "show SYMBOL by source line", annotate_fill, annotate_check,
 	 .heading = "Lines of", .needs.locations.lines = true},
+	{"wall", NULL, "show the time spent running, runnable and blocked", wall_fill, wall_check,
+	 .fill_threads = wall_threads_fill, .default_order = "dso,sym",
+	 .needs.origin_fields = ORIGIN_TID, .needs_stacks = true, .splits_unknown = true,
+	 .joins_wall = true},
+	{"syscalls", NULL, "show how long system calls took", syscalls_fill,
+	 .create = syscalls_create, .default_order = "syscall", .needs_stacks = true,
+	 .splits_unknown = true},
+	{"sched", NULL, "show run times and the delays before threads ran", sched_fill,
+	 .create = wakeups_create, .default_order = "tid", .lacks_frames = true},
+	{"latency", "BEGIN,END", "show the time from one event to another", latency_fill,
+	 .create = pairs_create, .check_argument = pairs_check_argument, .default_order = "comm",
+	 .needs_stacks = true, .splits_unknown = true},
 	{"every", "TIME", "show a time series with intervals of TIME, such as 5m", series_fill,
 	 series_check, .default_order = "", .needs.origin_fields = ORIGIN_INTERVAL},
 	{"baseline", "FILE",

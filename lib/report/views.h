@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "aggregate/collector.h"
 #include "report/rows.h"
 
 #define DEFAULT_SORT_ORDER "comm,dso,sym"
@@ -48,6 +49,12 @@ struct view {
 	bool splits_unknown; /* by default */
 	bool needs_stacks;   /* despite --no-children */
 	bool has_baseline;   /* the argument is a recording to compare with */
+	bool joins_wall;     /* see WALL_EVENT_NAME */
+	view_fill
+		*fill_threads; /* or NULL; a table above the other. Only wall time is then shown. */
+	collector_factory *create; /* for a view of intervals, in place of collector_create() */
+	bool lacks_frames;         /* it cannot be sorted by the keys of frames */
+	const char *(*check_argument)(const char *argument); /* or NULL; says what is wrong */
 };
 
 /* The first is the default, and has no option. An entry without `fill` ends the table. */
@@ -55,8 +62,8 @@ extern const struct view views[];
 
 view_fill hottest_fill, tree_fill, callers_fill, callees_fill, annotate_fill, diff_fill,
 	diff_total_fill;
-view_fill series_fill;
-view_check series_check, callers_check, annotate_check, diff_check;
+view_fill series_fill, wall_fill, wall_threads_fill, syscalls_fill, sched_fill, latency_fill;
+view_check series_check, wall_check, callers_check, annotate_check, diff_check;
 
 /* For a view that needs call chains. */
 view_check view_check_stacks;

@@ -14,6 +14,9 @@
 #include "base/map.h"
 #include "stream/sample.h"
 
+/* The low bits of sched_switch's prev_state, of which a task that can still run has none. */
+#define TASK_SLEEP_STATES 0xff
+
 enum run_end {
 	RUN_BLOCKED,
 	RUN_PREEMPTED,

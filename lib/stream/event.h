@@ -65,8 +65,12 @@ static inline bool event_is_clock(const struct event *event)
 	       event_is_software(event, PERF_COUNT_SW_TASK_CLOCK);
 }
 
+/* pcap-record --wall makes this one, for the time that threads waited for a CPU. */
+#define RUNQUEUE_EVENT_NAME "runqueue-time"
+
 /* Its samples say where a thread waited, and their periods for how many nanoseconds. */
 static inline bool event_is_off_cpu(const struct event *event)
 {
-	return !strncmp(event->name, "offcpu-time", strlen("offcpu-time"));
+	return !strncmp(event->name, "offcpu-time", strlen("offcpu-time")) ||
+	       !strcmp(event->name, RUNQUEUE_EVENT_NAME);
 }

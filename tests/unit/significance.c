@@ -23,7 +23,7 @@ static struct share draw(const struct workload *workload, unsigned short seed[3]
 	for (unsigned i = 0; i < workload->samples; i++) {
 		bool inside = erand48(seed) < workload->chance;
 		uint64_t period = inside ? workload->part_period : 1;
-		struct weight weight = {1, period, (double)(period * period)};
+		struct weight weight = {1, period, (double)(period * period), period};
 
 		weight_add(&share.whole, weight);
 		if (inside)
