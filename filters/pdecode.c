@@ -8,8 +8,7 @@ int main(int argc, char **argv)
 	struct decode_options decode = {0};
 	const struct cli_option options[] = {
 		{0, "itrace", "LETTERS", itrace_parse, &decode.itrace,
-		 "what to make, as in perf: b branches, cr calls and returns, i1000i every 1000th "
-		 "instruction, g call chains, e errors (default: a profile with call chains)"},
+		 "what to make, as in perf (default: a profile with call chains)"},
 		{0},
 	};
 	const struct cli_command command = {

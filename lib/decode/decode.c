@@ -13,6 +13,7 @@ struct held_stream {
 	struct reader *reader;
 	struct decoding *decoding;
 	bool info_is_malformed;
+	struct spool opening; /* the records up to the first that shows whether there is trace */
 	struct spool untimed;
 	struct order *timed;
 	struct record first_timed;
@@ -29,13 +30,23 @@ static void note_hardware_id(struct decoding *decoding, const struct record *rec
 		       cursor_u64(&body) | HAS_HARDWARE_ID);
 }
 
+static bool pop(const struct held_stream *held, struct spool *spool, struct record *record)
+{
+	if (!spool_pop(spool, record))
+		return false;
+	if (record_is_from_kernel(record))
+		record->event = header_event_of(held->decoding->header, record);
+	return true;
+}
+
 /* An order_source that takes the trace out of the stream. */
 static bool read_record(void *context, struct record *record)
 {
 	struct held_stream *held = context;
 	struct decoding *decoding = held->decoding;
 
-	while (!decoding->rings.failed && reader_next(held->reader, record)) {
+	while (!decoding->rings.failed &&
+	       (pop(held, &held->opening, record) || reader_next(held->reader, record))) {
 		switch (record->type) {
 		case RECORD_AUXTRACE_INFO:
 			held->info_is_malformed = !auxtrace_info_parse(record, &decoding->info);
@@ -73,11 +84,8 @@ static bool next_timed(struct held_stream *held, struct record *record)
 /* The records without a time come first, in their order, and then the others by time. */
 static bool next_held(struct held_stream *held, struct record *record)
 {
-	if (spool_pop(&held->untimed, record)) {
-		if (record_is_from_kernel(record))
-			record->event = header_event_of(held->decoding->header, record);
+	if (pop(held, &held->untimed, record))
 		return true;
-	}
 	if (!held->has_timed)
 		return next_timed(held, record);
 	*record = held->first_timed;
@@ -169,7 +177,9 @@ static void fit_options(struct decoding *decoding, const struct decoder *decoder
 
 	if (!itrace->given)
 		(void)itrace_parse(itrace, decoder->default_itrace);
-	for (char letter = 'A'; letter <= 'z'; letter++) {
+	for (int code = 'A'; code <= 'z'; code++) {
+		char letter = (char)code;
+
 		if (!itrace_has(itrace, letter) || strchr(decoder->letters, letter))
 			continue;
 		diag_warn("%s: the letter %c of --itrace does not apply to %s, which takes %s",
@@ -180,12 +190,25 @@ static void fit_options(struct decoding *decoding, const struct decoder *decoder
 	decoding->synth.skip = itrace->skip;
 }
 
+static bool has_trace_in_samples(const struct stream_header *header)
+{
+	vector_for_each(event, &header->events) {
+		if (event_has(*event, PERF_SAMPLE_AUX))
+			return true;
+	}
+	return false;
+}
+
 static void report(const struct decoding *decoding)
 {
 	const char *input = decoding->header->input;
 
 	decoding_report_errors(decoding);
-	if (!decoding->rings.all.count)
+	if (has_trace_in_samples(decoding->header))
+		diag_alert(
+			"%s: the trace inside samples is left as it is; pdecode cannot decode it",
+			input);
+	else if (!decoding->rings.all.count)
 		diag_alert("%s: there is no trace to decode%s", input,
 			   decoding->rings.announced
 				   ? ", although AUX records announce some; it was not saved"
@@ -247,23 +270,43 @@ static bool decode_trace(struct held_stream *held, struct writer *writer,
 	return accepted;
 }
 
-static void copy_held(struct held_stream *held, struct writer *writer)
+/* A recorder describes its trace before the first sample. */
+static bool read_opening(struct held_stream *held)
 {
-	struct synth *synth = &held->decoding->synth;
+	struct record record;
+
+	while (reader_next(held->reader, &record)) {
+		if (record.type == RECORD_AUXTRACE) /* which may be too large to copy */
+			trace_rings_add_payload(&held->decoding->rings, &record);
+		else
+			spool_push(&held->opening, &record);
+		if (record.type == RECORD_AUXTRACE_INFO || record.type == RECORD_AUXTRACE)
+			return true;
+		if (record.type == PERF_RECORD_SAMPLE)
+			break;
+	}
+	return false;
+}
+
+static void copy_stream(struct held_stream *held, struct writer *writer,
+			const struct output *output)
+{
 	const struct stream_header *header = held->decoding->header;
 	struct record record;
-	bool has_aux_samples = false;
+	bool has_late_trace = false;
 
-	vector_for_each(event, &header->events)
-		has_aux_samples |= event_has(*event, PERF_SAMPLE_AUX);
-	if (header->events.count)
-		diag_warn("%s: there is no hardware trace to decode%s", header->input,
-			  has_aux_samples ? "; trace inside samples is not supported" : "");
 	writer_begin(writer, header);
-	synth_init(synth, writer, header, NULL);
-	while (next_held(held, &record))
-		synth_pass(synth, &record, NULL);
-	synth_finish(synth);
+	while (!output->failed &&
+	       (pop(held, &held->opening, &record) || reader_next(held->reader, &record))) {
+		has_late_trace |= record.type == RECORD_AUXTRACE;
+		writer_put(writer, &record);
+	}
+	if (has_late_trace)
+		diag_fail(
+			"%s: the trace cannot be decoded, as no AUXTRACE_INFO record comes before the first sample",
+			header->input);
+	else if (header->events.count)
+		diag_warn("%s: there is no hardware trace to decode", header->input);
 }
 
 static void decode_stream(struct decoding *decoding, struct reader *reader, struct writer *writer,
@@ -274,15 +317,18 @@ static void decode_stream(struct decoding *decoding, struct reader *reader, stru
 
 	held.timed = order_create(&(struct order_options){.ignore_rounds = true}, decoding->header,
 				  read_record, &held);
-	held.has_timed = next_timed(&held, &held.first_timed);
-	if (decoding->info.kind || decoding->rings.all.count)
+	if (read_opening(&held)) {
+		held.has_timed = next_timed(&held, &held.first_timed);
 		written = decode_trace(&held, writer, output);
-	else
-		copy_held(&held, writer);
+	} else {
+		copy_stream(&held, writer, output);
+	}
 	if (written)
 		writer_end(writer, reader_stream_is_whole(reader) && !order_failed(held.timed) &&
-					   !held.untimed.failed && !decoding->rings.failed);
+					   !held.opening.failed && !held.untimed.failed &&
+					   !decoding->rings.failed);
 	order_destroy(held.timed);
+	spool_free(&held.opening);
 	spool_free(&held.untimed);
 }
 

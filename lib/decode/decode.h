@@ -2,8 +2,8 @@
  * pdecode: turns hardware trace into ordinary samples.
  *
  * The kernel publishes trace any time after the records that it depends on, and nothing says that
- * more is to come. So each stream is read to its end first, into temporary files, and then decoded.
- * decoding.h has the model.
+ * more is to come. So a stream with trace is read to its end first, into temporary files, and then
+ * decoded. decoding.h has the model.
  */
 #pragma once
 

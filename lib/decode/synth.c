@@ -39,8 +39,6 @@ void synth_init(struct synth *synth, struct writer *writer, const struct stream_
 		const struct event *traced)
 {
 	*synth = (struct synth){.writer = writer, .header = header, .next_id = ID_DISTANCE};
-	if (!traced)
-		return;
 	if (traced->ids.count)
 		synth->next_id += traced->ids.items[0];
 	vector_for_each(each, &header->events) {
@@ -73,11 +71,13 @@ void synth_declare(struct synth *synth)
 
 	vector_for_each(each, &synth->events) {
 		const struct event *event = *each;
+		size_t at = offsetof(struct perf_event_attr, sample_type),
+		       end = at + sizeof(uint64_t);
 
 		attr.size = 0;
-		buffer_put_span(&attr, event->attr_bytes);
-		store_u64(attr.data + offsetof(struct perf_event_attr, sample_type),
-			  event->attr.sample_type);
+		buffer_put(&attr, event->attr_bytes.data, at);
+		buffer_put_u64(&attr, event->attr.sample_type);
+		buffer_put(&attr, event->attr_bytes.data + end, event->attr_bytes.size - end);
 		encode_attr(&synth->scratch, buffer_span(&attr), event->ids.items,
 			    event->ids.count);
 	}
@@ -174,7 +174,7 @@ void synth_pass(struct synth *synth, const struct record *record, const struct s
 	synth->timed_bytes += timed ? record->size : 0;
 	if (changed)
 		rewrite(synth, record, *changed);
-	else if (event && synth->events.count && sample_or_trailer_parse(record, &values) &&
+	else if (event && sample_or_trailer_parse(record, &values) &&
 		 (!event_has(event, PERF_SAMPLE_IDENTIFIER) || !event->ids.count ||
 		  header_id_is_stray(synth->header, values.id)))
 		rewrite(synth, record, values);

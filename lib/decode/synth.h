@@ -23,7 +23,7 @@ struct synth {
 	size_t timed_bytes; /* since the last rounds */
 };
 
-/* `traced` is the event whose trace is decoded. With NULL, records only pass as they are. */
+/* `traced` is the event whose trace is decoded. */
 void synth_init(struct synth *synth, struct writer *writer, const struct stream_header *header,
 		const struct event *traced);
 /* Writes what is waiting. */

@@ -3,7 +3,7 @@
 
 load ../lib/common
 
-GENERATOR_MODULE=hwtrace
+export GENERATOR_MODULE=hwtrace
 # Stock perf omits the last branch of BTS and CoreSight trace, so this leaves out every trace end.
 BUT_THE_ENDS='/=> *0$/d'
 
@@ -87,11 +87,10 @@ agrees_with_perf() {
 
 @test "the code of a dynamic program is followed through its libraries" {
 	need_pt
-	STEPS=$(steps_of true "$(type -P true)")
-	make_trace "PtStream()"
+	STEPS=$(steps_of true "$(type -P true)") make_trace "PtStream()"
 	is_exact
-	pdecode -q --itrace=i100ig a.pipe | preport -q >report
-	grep -q 'ld-linux.*_dl_relocate_object' report
+	pdecode -q --itrace=i100ig a.pipe | preport -q >table
+	grep -q 'ld-linux.*_dl_relocate_object' table
 }
 
 @test "stock perf gets the same samples from Intel PT as it reads in pdecode's output" {
@@ -106,8 +105,8 @@ agrees_with_perf() {
 	agrees_with_perf qqi tid,ip
 	agrees_with_perf bs100 tid,ip,addr
 	agrees_with_perf p tid,event,synth
-	pdecode -q --itrace=i100ig a.pipe | perf report -i - --stdio >report
-	grep -q 'branchy.* leaf' report
+	pdecode -q --itrace=i100ig a.pipe | perf report -i - --stdio >table
+	grep -q 'branchy.* leaf' table
 }
 
 @test "with no option there is a profile with call chains" {
@@ -116,9 +115,9 @@ agrees_with_perf() {
 		stream.trace(100, run.steps)
 		stream.repeat(200)
 	END
-	pdecode -q a.pipe | pdump -q --format folded --no-inline >folded
-	grep -q ';main;.*;compare ' folded
-	grep -q '_start;.*;main;middle;leaf ' folded
+	pdecode -q a.pipe | pdump -q --format folded --no-inline >stacks
+	grep -q ';main;.*;compare ' stacks
+	grep -q '_start;.*;main;middle;leaf ' stacks
 }
 
 @test "two processes on one CPU keep their own code, even if the trace comes last" {
@@ -354,8 +353,8 @@ agrees_with_perf() {
 	done
 	pdecode -q --itrace=i1i a.pipe | pcheck --json >summary
 	grep -qx "instructions $(jq .samples summary)" a.pipe.truth
-	pdecode -q --itrace=i50ig a.pipe | pdump -q --format folded --no-inline >folded
-	grep -q ';main;middle;leaf ' folded
+	pdecode -q --itrace=i50ig a.pipe | pdump -q --format folded --no-inline >stacks
+	grep -q ';main;middle;leaf ' stacks
 }
 
 @test "CoreSight follows two processes, lost spans, late payloads and hardware trace ids" {
@@ -513,8 +512,8 @@ agrees_with_perf() {
 	generate "$FIXTURES/demo.pipe" <<-END
 		import subprocess
 		subprocess.run(["pz", "-d", "-o", "plain", sys.argv[1]], check=True)
-		kinds = ATTR, SAMPLE, MMAP2, COMM
-		assert sorted(read("out", *kinds)) == sorted(read("plain", *kinds)) != []
+		kinds = ATTR, SAMPLE, MMAP2, COMM, FINISHED_ROUND
+		assert read("out", *kinds) == read("plain", *kinds) != []
 	END
 }
 

@@ -110,7 +110,8 @@ class Stream:
 
     def side(self, kind, body, misc=0):
         self.time += 1000
-        self.records.append(self.event.sideband(kind, body, self.tid, None, self.time, self.cpu, misc))
+        self.records.append(
+            self.event.sideband(kind, body, self.tid, None, self.time, self.cpu, misc))
         self.time += 1000
 
     def start(self, pid, run):
@@ -166,8 +167,8 @@ class Stream:
         if self.published < len(self.data) and not self.snapshot:
             self.publish()
         p.write(path, self.event.attr(), p.feature(6, p.feature_string(self.arch)),
-                p.record(TIME_CONV, p.words(0, 1, 0)), p.record(AUXTRACE_INFO, p.words(*self.info())),
-                *self.records)
+                p.record(TIME_CONV, p.words(0, 1, 0)),
+                p.record(AUXTRACE_INFO, p.words(*self.info())), *self.records)
         with open(f"{path}.truth", "w", encoding="ascii") as out:
             out.writelines([*self.truth, f"instructions {self.instructions}\n"])
 
@@ -209,7 +210,8 @@ class PtStream(Stream):
         self.put(PSB)
         self.last_psb, self.last_ip, self.calls = len(self.data), 0, []
         self.stamp()
-        self.put(b"\x02\x03\x14\x00\x99\x01" + (self.ip_packet(FUP, ip) if ip else b"") + b"\x02\x23")
+        self.put(b"\x02\x03\x14\x00\x99\x01")  # CBR, MODE.Exec
+        self.put((self.ip_packet(FUP, ip) if ip else b"") + b"\x02\x23")
 
     def begin(self, ip):
         if self.last_psb is None:
@@ -369,7 +371,7 @@ def varints(data):
 
 def print_decoded(path):
     """Reads the samples of `branches`, their RAW data, and the error records."""
-    attrs = {record[-8:]: struct.unpack_from("<IIQQQ", record, 8) for record in p.read(path, p.ATTR)}
+    attrs = {attr[-8:]: struct.unpack_from("<IIQQQ", attr, 8) for attr in p.read(path, p.ATTR)}
     instructions = 0
     for record in p.read(path, p.SAMPLE, AUXTRACE_ERROR):
         if record[0] == AUXTRACE_ERROR:
