@@ -1,5 +1,6 @@
 #include "inject/dso_hits.h"
 
+#include "stream/branch.h"
 #include <sys/mman.h>
 
 #define REGION_BITS 20
@@ -49,6 +50,8 @@ void dso_hits_add_sample(struct dso_hits *hits, const struct machine *machine,
 		else
 			add_address(hits, machine, process, cpumode, entry);
 	}
+	if (event_has_branch_info(step->record.event))
+		add_address(hits, machine, process, PERF_RECORD_MISC_USER, step->sample.addr);
 	for (size_t i = 0; i < sample_branch_end_count(&step->sample); i++) {
 		uint64_t end = sample_branch_end(&step->sample, i);
 

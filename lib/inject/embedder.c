@@ -1,5 +1,6 @@
 #include "inject/embedder.h"
 
+#include "stream/branch.h"
 #include "tracepoint/tracepoint.h"
 
 #define BATCH_SIZE MIB
@@ -46,7 +47,8 @@ void embedder_resolve(struct embedder *embedder, const struct step *step, struct
 		(void)stack_of_chain(&session->stacks, chain, sample, step->thread->process, 0);
 	for (size_t i = 0; i < sample_branch_end_count(sample); i++)
 		(void)session_frame_at(session, sample_branch_end(sample, i), 0);
-	if (sample->addr && event_is_page_fault(step->record.event))
+	if (sample->addr &&
+	    (event_is_page_fault(step->record.event) || event_has_branch_info(step->record.event)))
 		(void)session_frame_at(session, sample->addr, 0);
 	if (sample->raw.size)
 		resolve_tracepoint(embedder, step);

@@ -270,6 +270,15 @@ agrees_with_perf() {
 	decoded --symfs root | diff - a.pipe.truth
 }
 
+@test "pinject embeds the names of decoded branches' targets" {
+	need_pt
+	make_trace "PtStream()"
+	pdecode -q --itrace=b a.pipe -o branches
+	pdump -q branches >expected
+	grep -q '=> .* leaf+0x0' expected
+	pinject -q --symbols --symfs / branches | pdump -q --symfs /nonexistent | diff - expected
+}
+
 @test "ptwrite, transactions, power events and cycle counts are as stock perf has them" {
 	need_pt
 	need perf
