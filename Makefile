@@ -56,6 +56,9 @@ optional.inih := pkg=inih needed_by=lib/daemon/% needed_by=filters/pdaemon.c \
 	needed_by=tests/fuzz/daemon_config.c link=pdaemon
 without.inih := pdaemon is left out
 
+optional.libseccomp := pkg=libseccomp used_by=lib/tracepoint/syscall_names.c link=preport
+without.libseccomp := preport --syscalls shows the calls of raw_syscalls by number
+
 optional.python := pkg=python3-embed needed_by=lib/script/% needed_by=filters/pscript.c link=pscript
 without.python := pscript is left out
 
