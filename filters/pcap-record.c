@@ -67,6 +67,7 @@ static const struct cli_option options[] = {
 	{0, "all-user", FLAG(all_user), "record only in user mode"},
 	{0, "all-kernel", FLAG(all_kernel), "record only in kernel mode"},
 	{0, "off-cpu", NULL, cli_flag, &settings.off_cpu, "also record blocked time, by stack"},
+	{0, "wall", NULL, cli_flag, &settings.wall, "record all time: running, runnable and blocked"},
 	{0, "stat", FLAG(counting), "count the events, and take no samples"},
 	{'I', "interval-print", "MS", settings_parse_interval, &settings,
 	 "with --stat, write counts every MS milliseconds"},

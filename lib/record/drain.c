@@ -82,7 +82,9 @@ struct drain *drain_create(const struct record_plan *plan, const struct counters
 	if (counters->may_duplicate)
 		drain->dedup = dedup_create(counters);
 	if (plan->off_cpu >= 0)
-		drain->off_cpu = off_cpu_create(plan->events.items[plan->off_cpu].event);
+		drain->off_cpu = off_cpu_create(
+			plan->events.items[plan->off_cpu].event, preamble->runqueue,
+			preamble->runqueue ? plan->events.items[plan->wall_clock].event : NULL);
 	return drain;
 }
 
@@ -149,7 +151,7 @@ static void collect_loss(struct drain *drain, const struct ring *ring)
 	struct ring_state *state = state_of(drain, ring);
 	uint64_t side_band_before = drain->lost.side_band;
 
-	lost_collect(&drain->lost, ring, drain->newest, &drain->synthesized);
+	lost_collect(&drain->lost, ring, drain->newest, UINT64_MAX, &drain->synthesized);
 	if (drain->lost.side_band != side_band_before)
 		gaps_open(&drain->gaps,
 			  state->overflowed ? state->last_before_overflow : state->newest);
@@ -180,6 +182,13 @@ static bool take_lost_record(struct drain *drain, const struct ring *ring,
 	if (drain->off_cpu && ring->kind == RING_SAMPLES)
 		off_cpu_note_loss(drain->off_cpu, state->newest, record_time(record));
 	drain->lost.may_have_overflowed = true;
+	/* Readers that pair samples need to know where in the ring each gap is. */
+	if (ring->kind == RING_SAMPLES && drain->tasks.plan->has_tracker &&
+	    lost_is_per_counter(ring) && lost_parse(record, &lost)) {
+		lost_collect(&drain->lost, ring, record_time(record), lost.count,
+			     &drain->synthesized);
+		return false;
+	}
 	note_overflow(drain, ring);
 	if (state->overflowed)
 		return false;
@@ -364,11 +373,14 @@ void drain_start_waits(struct drain *drain)
 	struct record record;
 	number_set tids = {0};
 
-	if (!drain->off_cpu || !settings->sampling.attaches)
+	if (!drain->off_cpu)
 		return;
 
 	uint64_t time = drain_now(drain);
 
+	off_cpu_note_start(drain->off_cpu, time);
+	if (!settings->sampling.attaches)
+		return;
 	settings_target_threads(settings, &tids);
 	vector_for_each(tid, &tids) {
 		blocked_describe(plan->events.items[plan->off_cpu].event, *tid, time, &records);

@@ -26,24 +26,25 @@ bool lost_is_per_counter(const struct ring *ring)
 	return ring->kind != RING_BACKWARD;
 }
 
-void lost_collect(struct lost_counts *lost, const struct ring *ring, uint64_t time,
+void lost_collect(struct lost_counts *lost, const struct ring *ring, uint64_t time, uint64_t most,
 		  struct buffer *out)
 {
 	vector_for_each(item, &ring->counters) {
 		struct counter *counter = *item;
 		struct counter_reading reading;
 
-		if (!counter_read(counter, &reading) || reading.lost <= counter->lost)
+		if (!most || !counter_read(counter, &reading) || reading.lost <= counter->lost)
 			continue;
 
+		uint64_t count = min_u64(reading.lost - counter->lost, most);
 		size_t start = out->size;
 
-		encode_lost(out, counter->planned->event, reading.lost - counter->lost, ring->cpu,
-			    time);
+		encode_lost(out, counter->planned->event, count, ring->cpu, time);
 		if (counter->planned->is_tracker)
 			record_set_misc(out->data + start, MISC_LOST_SIDE_BAND);
-		lost_add(lost, counter, reading.lost - counter->lost);
-		counter->lost = reading.lost;
+		lost_add(lost, counter, count);
+		counter->lost += count;
+		most -= count;
 	}
 }
 

@@ -20,8 +20,8 @@ struct lost_counts {
 /* Whether the ring's counters have lost counts. If not, pass its LOST records to lost_add(). */
 bool lost_is_per_counter(const struct ring *ring);
 void lost_add(struct lost_counts *lost, const struct counter *counter, uint64_t count);
-/* Counts what the ring's counters have lost since the last call, and appends LOST records. */
-void lost_collect(struct lost_counts *lost, const struct ring *ring, uint64_t time,
+/* Counts up to `most` of what the ring's counters have lost so far, and appends LOST records. */
+void lost_collect(struct lost_counts *lost, const struct ring *ring, uint64_t time, uint64_t most,
 		  struct buffer *out);
 /* Excludes the samples that the ring's counters have lost so far from every count. */
 void lost_forget_samples(const struct ring *ring);

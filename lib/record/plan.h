@@ -28,6 +28,7 @@ struct record_plan {
 	bool has_tracker;
 	size_t side_band;        /* index of the visible event with the side-band flags */
 	int off_cpu;             /* index of the off-CPU event, or -1 */
+	size_t wall_clock;       /* with --wall: index of the event that samples running time */
 	number_set cpus;         /* of the user's events together */
 	const char *only_cgroup; /* set if every event is confined to this one */
 };

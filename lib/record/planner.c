@@ -89,6 +89,23 @@ static bool add_off_cpu(struct record_plan *plan, const struct settings *setting
 	return true;
 }
 
+static bool find_wall_clock(struct record_plan *plan)
+{
+	for (size_t i = 0; i < plan->user_list.evsels.count; i++) {
+		struct perf_event_attr *attr = planned_attr(&plan->events.items[i]);
+
+		if (attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK &&
+		    !(attr->sample_type & PERF_SAMPLE_READ) && attr->sample_period) {
+			attr->sample_type |=
+				PERF_SAMPLE_PERIOD | PERF_SAMPLE_TIME | PERF_SAMPLE_TID;
+			plan->wall_clock = i;
+			return true;
+		}
+	}
+	diag_fail("--wall needs samples of cpu-clock or task-clock, without :S; add -e cpu-clock");
+	return false;
+}
+
 static void adjust_attrs(struct record_plan *plan, const struct settings *settings)
 {
 	bool may_duplicate =
@@ -167,6 +184,8 @@ bool planner_run(struct record_plan *plan, const struct settings *settings)
 
 	*plan = (struct record_plan){.off_cpu = -1};
 	if (!select_events(plan, settings) || (settings->off_cpu && !add_off_cpu(plan, settings)))
+		return false;
+	if (settings->wall && !find_wall_clock(plan))
 		return false;
 	plan->visible_count = plan->events.count;
 	if (!sampling->counting) {

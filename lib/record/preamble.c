@@ -67,6 +67,36 @@ static bool add_event(struct record_preamble *preamble, struct record_plan *plan
 	return true;
 }
 
+/* Its samples are copies of the off-CPU event's, so it needs an id but no counter. */
+static bool add_runqueue_event(struct record_preamble *preamble, const struct event *off_cpu)
+{
+	struct stream_header *header = &preamble->header;
+	struct perf_event_attr attr = off_cpu->attr;
+	uint64_t id =
+		off_cpu->ids.items[0] + (1ULL << 48); /* the kernel counts its ids up from 1 */
+	struct buffer bytes = {0};
+	struct record record;
+
+	attr.context_switch = 0;
+	(void)encode_attr(&bytes, span_of(&attr, attr.size), &id, 1);
+	header->last_attr_was_full = false;
+
+	struct span rest = buffer_span(&bytes);
+	bool fits = record_next(&rest, &record) && header_apply(header, &record) == HEADER_OK;
+
+	buffer_free(&bytes);
+	if (!fits) {
+		diag_fail("--wall: there are more events or threads than a stream can describe");
+		return false;
+	}
+
+	struct event *event = header->events.items[header->events.count - 1];
+
+	event_rename(event, span_of_string(RUNQUEUE_EVENT_NAME));
+	preamble->runqueue = event;
+	return true;
+}
+
 bool record_preamble_prepare(struct record_preamble *preamble, struct record_plan *plan,
 			     const struct counters *counters, const struct settings *settings)
 {
@@ -78,6 +108,9 @@ bool record_preamble_prepare(struct record_preamble *preamble, struct record_pla
 		if ((int)i != plan->off_cpu && !add_event(preamble, plan, i, counters))
 			return false;
 	}
+	if (settings->wall &&
+	    !add_runqueue_event(preamble, plan->events.items[plan->off_cpu].event))
+		return false;
 	for (size_t i = plan->visible_count; i < plan->events.count; i++)
 		plan->events.items[i].event = plan->events.items[plan->side_band].event;
 	/* Such samples hold running totals, which readers subtract for each id separately. */

@@ -13,6 +13,7 @@
 struct record_preamble {
 	struct stream_header header; /* knows every id, folded or not */
 	bool folds_ids;
+	const struct event *runqueue; /* with --wall; else NULL */
 	struct buffer tracing_data;
 	struct buffer notes; /* the labels and the first clock note */
 	const struct settings *settings;

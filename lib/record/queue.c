@@ -35,7 +35,8 @@ struct queue {
 	uint64_t limit;
 	uint64_t hard_limit;         /* above this, queued samples are dropped */
 	VECTOR(uint64_t) unreported; /* dropped samples that no LOST record counts yet, by event */
-	uint64_t dropped, reported, newest_time;
+	uint64_t dropped, reported;
+	uint64_t gap_time; /* the newest time when the first unreported sample was dropped */
 	bool overfull;
 };
 
@@ -211,7 +212,7 @@ static void append_lost_records(struct queue *queue)
 	for (size_t i = 0; i < queue->unreported.count; i++) {
 		if (queue->unreported.items[i])
 			encode_lost(&records, queue->header->events.items[i],
-				    queue->unreported.items[i], 0, queue->newest_time);
+				    queue->unreported.items[i], 0, queue->gap_time);
 		queue->unreported.items[i] = 0;
 	}
 	queue->reported = queue->dropped;
@@ -229,10 +230,12 @@ void queue_force_push(struct queue *queue, struct buffer *records)
 
 void queue_push(struct queue *queue, struct buffer *records, uint64_t newest)
 {
-	queue->newest_time = newest;
+	/* The LOST records must come before any sample from after the gap. */
+	if (queue->reported == queue->dropped)
+		queue->gap_time = newest;
 	if (!queue_is_full(queue)) {
-		queue_force_push(queue, records);
 		append_lost_records(queue);
+		queue_force_push(queue, records);
 	} else if (records->size) {
 		records->size = drop_samples(queue, records->data, records->size);
 		append(queue, records, false);

@@ -170,9 +170,9 @@ static const char *find_conflict(const struct settings *settings)
 	if (settings->interval && !sampling->counting)
 		return "-I sets the interval of --stat, which was not given";
 	if (sampling->counting && (settings->off_cpu || sampling->overwrite))
-		return "--stat takes no samples, so --off-cpu and --overwrite do not apply";
+		return "--stat takes no samples, so --off-cpu, --wall and --overwrite do not apply";
 	if (settings->off_cpu && sampling->overwrite)
-		return "--off-cpu needs every context switch, and --overwrite discards them";
+		return "--off-cpu and --wall need every context switch, and --overwrite discards them";
 	if (sampling->starts_disabled && !settings->toggles.count && !settings->control)
 		return "with -D -1 only --control can enable the events";
 	if (!settings->buffer_size)
@@ -196,10 +196,31 @@ static void mention_descendants(const struct settings *settings)
 	vector_free(&pids);
 }
 
+/* It comes after the user's last -e and --filter, but before a closing -G, which then covers it. */
+static void add_clock_event(struct settings *settings)
+{
+	const struct event_option clock = {EVENT_OPTION_EVENTS, "cpu-clock"};
+	size_t at = settings->event_options.count;
+
+	vector_for_each(option, &settings->event_options) {
+		if (option->kind == EVENT_OPTION_EVENTS &&
+		    (strstr(option->text, "cpu-clock") || strstr(option->text, "task-clock")))
+			return;
+	}
+	vector_push(&settings->event_options, clock);
+	for (; at && settings->event_options.items[at - 1].kind == EVENT_OPTION_CGROUPS; at--) {
+		settings->event_options.items[at] = settings->event_options.items[at - 1];
+		settings->event_options.items[at - 1] = clock;
+	}
+}
+
 const char *settings_complete(struct settings *settings)
 {
 	struct sampling *sampling = &settings->sampling;
 
+	settings->off_cpu |= settings->wall;
+	if (settings->wall)
+		add_clock_event(settings);
 	sampling->attaches = settings->pids.count || settings->tids.count || settings->user;
 	sampling->per_cpu = !sampling->attaches &&
 			    (settings->all_cpus || settings->cpus.count || settings->has_cgroups);

@@ -26,7 +26,7 @@ struct settings {
 	VECTOR(struct event_option) event_options;
 	struct sampling sampling;
 	bool call_graph_named; /* by --call-graph, as opposed to -g */
-	bool off_cpu, no_bpf_events, descendants, keep_running;
+	bool off_cpu, wall, no_bpf_events, descendants, keep_running;
 
 	char *const *command; /* or NULL */
 	number_set pids, tids, cpus;
