@@ -152,6 +152,29 @@ static bool find_code(Elf *elf, uint64_t offset, struct code *code)
 	return true;
 }
 
+/*
+ * libdw overlooks a search table whose section follows .eh_frame, as BOLT's and gold's do, and then
+ * reads every FDE. While .eh_frame has no name, it finds both through PT_GNU_EH_FRAME instead.
+ */
+static Dwarf_CFI *open_eh_frame(Elf *elf)
+{
+	Elf_Scn *frames = elf_section_named(elf, ".eh_frame");
+	Elf_Scn *table = elf_section_named(elf, ".eh_frame_hdr");
+	GElf_Shdr named, nameless, table_header;
+	Dwarf_CFI *cfi = NULL;
+
+	if (gelf_getshdr(frames, &named) && gelf_getshdr(table, &table_header) &&
+	    elf_ndxscn(table) > elf_ndxscn(frames) &&
+	    table_header.sh_addr - table_header.sh_offset == named.sh_addr - named.sh_offset) {
+		nameless = named;
+		nameless.sh_name = 0;
+		(void)gelf_update_shdr(frames, &nameless);
+		cfi = dwarf_getcfi_elf(elf);
+		(void)gelf_update_shdr(frames, &named);
+	}
+	return cfi ?: dwarf_getcfi_elf(elf);
+}
+
 static bool build_rule(struct rule_builder *builder, struct cfi *cfi, struct object *object,
 		       const struct arch *arch, uint64_t offset)
 {
@@ -162,7 +185,7 @@ static bool build_rule(struct rule_builder *builder, struct cfi *cfi, struct obj
 	if (!object_link_address(object, offset, &address))
 		return false;
 	if (!cfi->opened && elf)
-		cfi->eh_frame = dwarf_getcfi_elf(elf);
+		cfi->eh_frame = open_eh_frame(elf);
 	cfi->opened = true;
 	if (elf && from_table(builder, cfi->eh_frame, arch, address))
 		return true;
