@@ -67,6 +67,8 @@ void object_destroy(struct object *object)
 	lines_destroy(object->lines);
 	(void)dwarf_end(object->dwarf);
 	(void)dwarf_end(object->shared_dwarf);
+	(void)dwarf_end(object->frame_dwarf);
+	debug_sections_destroy(object->frame_decompressed);
 	debug_sections_destroy(object->decompressed);
 	debug_sections_destroy(object->shared_decompressed);
 	symtab_free(&object->symbols);
@@ -184,9 +186,10 @@ struct symtab *object_symbols(struct object *object)
 	return table;
 }
 
-static Dwarf *begin_dwarf(const struct elf_file *file, struct debug_sections **decompressed)
+static Dwarf *begin_dwarf(const struct elf_file *file, enum debug_use use,
+			  struct debug_sections **decompressed)
 {
-	*decompressed = debug_sections_create(file);
+	*decompressed = debug_sections_create(file, use);
 	return dwarf_begin_elf(*decompressed ? debug_sections_elf(*decompressed) : file->elf,
 			       DWARF_C_READ, NULL);
 }
@@ -230,8 +233,9 @@ static bool attach_shared_dwarf(struct object *object)
 		return size == 0;
 	object->shared = locate_supplementary_dwarf(&object->paths, object->dwarf_file, name, &id);
 	/* Its line tables stay compressed, as only declarations refer to them. */
-	object->shared_dwarf =
-		object->shared ? begin_dwarf(object->shared, &object->shared_decompressed) : NULL;
+	object->shared_dwarf = object->shared ? begin_dwarf(object->shared, DEBUG_FOR_NAMES,
+							    &object->shared_decompressed)
+					      : NULL;
 	if (object->shared_dwarf)
 		dwarf_setalt(object->dwarf, object->shared_dwarf);
 	return object->shared_dwarf;
@@ -255,8 +259,9 @@ static void load_dwarf(struct object *object)
 	object->dwarf_file = find_dwarf_file(object);
 	if (!object->dwarf_file)
 		return;
-	object->dwarf = begin_dwarf_with_package(object)
-				?: begin_dwarf(object->dwarf_file, &object->decompressed);
+	object->dwarf =
+		begin_dwarf_with_package(object)
+			?: begin_dwarf(object->dwarf_file, DEBUG_FOR_NAMES, &object->decompressed);
 	if (!elf_file_has_dwarf(object->dwarf_file))
 		return;
 	if (!object->dwarf)
@@ -281,10 +286,13 @@ Dwarf_CFI *object_debug_frame(struct object *object)
 {
 	const struct elf_file *file = find_dwarf_file(object);
 
-	if (!file || !(elf_section_named(file->elf, ".debug_frame") ||
-		       elf_section_named(file->elf, ".zdebug_frame")))
-		return NULL;
-	return dwarf_getcfi(object_dwarf(object));
+	if (file && !object->loaded_frames &&
+	    (elf_section_named(file->elf, ".debug_frame") ||
+	     elf_section_named(file->elf, ".zdebug_frame")))
+		object->frame_dwarf =
+			begin_dwarf(file, DEBUG_FOR_UNWINDING, &object->frame_decompressed);
+	object->loaded_frames = true;
+	return file ? dwarf_getcfi(object->frame_dwarf) : NULL;
 }
 
 static const char *reason_for_no_symbol(const struct object *object)

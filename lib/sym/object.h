@@ -35,6 +35,9 @@ struct object {
 	struct address_ranges fdes;
 	Dwarf *dwarf, *shared_dwarf;
 	struct debug_sections *decompressed, *shared_decompressed; /* or NULL */
+	bool loaded_frames;
+	Dwarf *frame_dwarf; /* for .debug_frame, which must not cost the other sections */
+	struct debug_sections *frame_decompressed;
 	const struct elf_file *dwarf_file;
 	struct lines *lines;
 	struct object *same_key; /* the next older object with its key in the store */

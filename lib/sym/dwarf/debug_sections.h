@@ -3,7 +3,8 @@
  *
  * libdw would inflate every debug section with zlib, which can take longer than the rest of the
  * run. This skips unused sections, delays .debug_line until lines are needed, and uses libdeflate
- * if the build has it. It also reads zstd, which older libdw cannot.
+ * if the build has it. It also reads zstd, which older libdw cannot. Large sections are
+ * decompressed only once: see section_cache.h.
  */
 #pragma once
 
@@ -11,11 +12,16 @@
 
 struct debug_sections;
 
+enum debug_use {
+	DEBUG_FOR_NAMES,
+	DEBUG_FOR_UNWINDING, /* only .debug_frame */
+};
+
 /*
  * NULL if nothing is compressed, the file is not of this machine's class and byte order, or a
  * section is damaged; libdw can then take the file itself. The file must outlast the result.
  */
-struct debug_sections *debug_sections_create(const struct elf_file *file);
+struct debug_sections *debug_sections_create(const struct elf_file *file, enum debug_use use);
 void debug_sections_destroy(struct debug_sections *decompressed);
 Elf *debug_sections_elf(const struct debug_sections *decompressed);
 /* Must precede any use of line tables. False if they are too damaged to use. Takes NULL. */

@@ -1,11 +1,11 @@
 #include "sym/kernel/kallsyms_cache.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "base/io.h"
+#include "sym/user_cache.h"
 
 #define CACHE_NAME "perfpipe-kallsyms"
 #define SAMPLE_SIZE 2048
@@ -35,41 +35,6 @@ static uint64_t current_key(void)
 		(void)close(fd);
 	buffer_free(&text);
 	return key;
-}
-
-/* Under sudo the environment may name another user's directories, which must be left alone. */
-static int open_own(int parent, const char *path, int flags, struct stat *status)
-{
-	int fd = path && *path ? openat(parent, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | flags)
-			       : -1;
-
-	if (fd < 0 || (fstat(fd, status) == 0 && status->st_uid == geteuid()))
-		return fd;
-	(void)close(fd);
-	return -1;
-}
-
-static int open_directory(void)
-{
-	const char *chosen = getenv("PERFPIPE_CACHE_DIR");
-	struct stat status;
-
-	if (chosen)
-		return open_own(AT_FDCWD, chosen, O_DIRECTORY, &status);
-
-	int directory = open_own(AT_FDCWD, getenv("XDG_RUNTIME_DIR"), O_DIRECTORY, &status);
-
-	if (directory < 0)
-		directory = open_own(AT_FDCWD, getenv("XDG_CACHE_HOME"), O_DIRECTORY, &status);
-
-	int home = directory < 0 ? open_own(AT_FDCWD, getenv("HOME"), O_DIRECTORY, &status) : -1;
-
-	if (home < 0)
-		return directory;
-	(void)mkdirat(home, ".cache", 0700);
-	directory = open_own(home, ".cache", O_DIRECTORY, &status);
-	(void)close(home);
-	return directory;
 }
 
 static struct span bytes_of_symbols(const struct kallsyms *table)
@@ -123,22 +88,13 @@ static bool read_cache(struct kallsyms *table, int fd, uint64_t file_size, uint6
 	return memcmp(&header, &expected, sizeof(header)) == 0 && names_are_inside(table);
 }
 
-/* The file gets its name only when it is complete, so a killed run leaves nothing behind. */
 static void write_cache(const struct kallsyms *table, int directory, uint64_t key)
 {
-	int fd = openat(directory, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 	struct cache_header header = header_of(table, key);
-	char self[64];
+	const struct span parts[] = {span_of(&header, sizeof(header)), bytes_of_symbols(table),
+				     buffer_span(&table->text)};
 
-	if (fd < 0)
-		return;
-	if (write_all(fd, span_of(&header, sizeof(header))) &&
-	    write_all(fd, bytes_of_symbols(table)) && write_all(fd, buffer_span(&table->text))) {
-		(void)snprintf(self, sizeof(self), "/proc/self/fd/%d", fd);
-		(void)unlinkat(directory, CACHE_NAME, 0);
-		(void)linkat(AT_FDCWD, self, directory, CACHE_NAME, AT_SYMLINK_FOLLOW);
-	}
-	(void)close(fd); /* the hashes catch a failed write */
+	user_cache_write(directory, CACHE_NAME, parts, ARRAY_SIZE(parts));
 }
 
 /* Closes `fd`, and empties the table unless it was `filled`. */
@@ -156,13 +112,13 @@ static bool finish_reading(struct kallsyms *table, int fd, bool filled)
 bool kallsyms_cache_read(struct kallsyms *table)
 {
 	uint64_t key = current_key();
-	int directory = key ? open_directory() : -1;
+	int directory = key ? user_cache_directory(true) : -1;
 	struct stat status;
 
 	if (directory < 0)
 		return false;
 
-	int fd = open_own(directory, CACHE_NAME, O_NOFOLLOW, &status);
+	int fd = user_cache_open(directory, CACHE_NAME, &status);
 	bool filled = finish_reading(
 		table, fd, fd >= 0 && read_cache(table, fd, (uint64_t)status.st_size, key));
 
