@@ -116,8 +116,8 @@ static const struct cli_option options[] = {
 	{0, "show-on-off-events", NULL, cli_flag, &reading.select.show_on_off,
 	 "show the samples that start and stop it"},
 	{0, "baseline", "FILE", cli_baseline, &printing.baseline,
-	 "flame: colour by the change since these recordings"},
-	{0, "title", "TEXT", cli_string, &printing.title, "flame: the page's title"},
+	 "flame, svg: colour by the change since these recordings"},
+	{0, "title", "TEXT", cli_string, &printing.title, "flame, svg: the graph's title"},
 	{'f', "force", NULL, cli_flag, &force, "ignored; accepted as in perf script"},
 	{0},
 };
@@ -132,7 +132,7 @@ static void check_usage(void)
 	if (text->time.reltime && text->time.deltatime)
 		cli_usage_error("--reltime and --deltatime exclude each other");
 	if ((printing.baseline.count || printing.title) && !format->takes_baseline)
-		cli_usage_error("--baseline and --title go with --format flame");
+		cli_usage_error("--baseline and --title go with --format flame or svg");
 	if ((text->header || text->header_only || switches) && !format->takes_text_options)
 		cli_usage_error(
 			"--header, --header-only, --switch-on and --switch-off go with --format text");

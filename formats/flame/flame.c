@@ -1,16 +1,18 @@
 /*
- * A flame graph as one HTML file: page.html, the profile as JSON, and graph.js, which draws it.
- * Text from the recording appears only inside the JSON.
+ * A flame graph as one HTML file: page.html, a still graph, the profile as JSON, and the scripts
+ * that replace the still graph by a live one. Text from the recording is escaped for the picture or
+ * for the JSON, and the scripts never take it as markup.
  */
-#include "aggregate/collector.h"
-#include "aggregate/fold.h"
-#include "base/date.h"
 #include "base/embed.h"
 #include "base/json.h"
-#include "formats/format.h"
+#include "base/short_name.h"
+#include "formats/flame/svg.h"
 
 EMBED_FILE(flame_page, "formats/flame/page.html");
-EMBED_FILE(flame_script, "formats/flame/graph.js");
+EMBED_FILE(flame_model, "formats/flame/model.js");
+EMBED_FILE(flame_drawing, "formats/flame/graph.js");
+EMBED_FILE(flame_functions, "formats/flame/functions.js");
+EMBED_FILE(flame_controls, "formats/flame/page.js");
 
 static void put_item(struct buffer *out, uint64_t number)
 {
@@ -29,19 +31,30 @@ static void put_visible(struct buffer *out, const char *text, struct buffer *scr
 static void put_frame_names(struct output *output, const struct frame_names *names,
 			    struct buffer *scratch)
 {
-	struct buffer *out = &output->buffer;
+	struct buffer *out = &output->buffer, shortened = {0};
 
-	buffer_put_string(out, ",\"labels\":[");
+	buffer_put_string(out, ",\"kinds\":[");
+	for (const struct frame_style *style = frame_styles;
+	     style < frame_styles + frame_style_count; style++)
+		text_format(out, "[\"%s\",%u,%u,%u,%u],", style->name, style->hue, style->spread,
+			    style->saturation, style->light);
+	json_close(out, ']');
+	buffer_put_string(out, ",\"frames\":[");
 	vector_for_each(entry, &names->table) {
 		buffer_put_byte(out, '[');
 		put_item(out, entry->kind);
 		put_visible(out, entry->name, scratch);
 		buffer_put_byte(out, ',');
 		put_visible(out, entry->dso, scratch);
+		if (strcmp(short_name(entry->name, &shortened), entry->name) != 0) {
+			buffer_put_byte(out, ',');
+			put_visible(out, short_name(entry->name, &shortened), scratch);
+		}
 		buffer_put_string(out, "],");
 		output_flush_if_full(output);
 	}
 	json_close(out, ']');
+	buffer_free(&shortened);
 }
 
 /*
@@ -70,87 +83,54 @@ static void put_stacks(struct output *output, const struct folded_stacks *stacks
 	json_close(out, ']');
 }
 
-/* Whether most threads have new names. If so, every frame under them would count as new. */
-static bool threads_were_renamed(const struct profile_event *event,
-				 const struct profile_event *baseline)
-{
-	struct map old_names = {0};
-	uint64_t period = 0;
-
-	for (size_t i = 0; i < baseline->weights.count; i++)
-		map_put_number(&old_names, stack_at(baseline, i)->origin, true);
-	for (size_t i = 0; i < event->weights.count; i++) {
-		if (!map_get_number(&old_names, stack_at(event, i)->origin))
-			period += event->weights.items[i].period;
-	}
-	map_free(&old_names);
-	return period > event->sum.period / 2;
-}
-
 static void put_event(struct output *output, const struct profile *profile,
 		      const struct frame_names *names, const struct profile_event *event,
 		      struct buffer *scratch)
 {
-	const struct profile_event *baseline = profile_baseline_of(profile, event);
-	struct folded_stacks stacks = {.without_threads =
-					       baseline && threads_were_renamed(event, baseline)};
+	struct flame_graph graph = flame_graph_fold(profile, names, event);
 	struct buffer *out = &output->buffer;
 
 	buffer_put_string(out, "{\"name\":");
 	put_visible(out, event->name, scratch);
 	json_bool(out, "time", event->in_nanoseconds);
-	json_bool(out, "compared", baseline);
+	json_bool(out, "compared", graph.baseline);
+	json_unsigned(out, "baselineSamples", graph.baseline ? graph.baseline->sum.samples : 0);
 	scratch->size = 0;
 	profile_put_caveats(scratch, event);
 	json_string(out, "caveats", buffer_string(scratch));
-	fold_stacks(&stacks, profile, names, event, baseline);
-	put_stacks(output, &stacks);
-	folded_stacks_free(&stacks);
+	put_stacks(output, &graph.stacks);
+	folded_stacks_free(&graph.stacks);
 	buffer_put_string(out, "},");
 }
 
-/* When the samples were taken, and the labels of their streams as a list of KEY=VALUE. */
-static void put_origin(struct buffer *out, const struct profile *profile, struct buffer *scratch)
+static void put_caption(struct buffer *out, const char *key, const struct profile *profile,
+			void (*put)(struct buffer *, const struct profile *),
+			struct buffer *scratch)
 {
-	const struct locations *locations = &profile->locations;
-	struct intern seen = {0};
-	char text[DATE_TEXT_SIZE];
+	struct buffer text = {0};
 
-	if (profile->span.first) {
-		json_string(out, "since", date_text(profile->span.first, 0, text));
-		json_string(out, "until", date_text(profile->span.last, 0, text));
-	}
-	for (uint32_t set = 0; set < locations->label_sets.keys.count; set++) {
-		size_t count;
-		const struct profile_label *labels = label_set_at(locations, set, &count);
-
-		for (size_t i = 0; i < count; i++) {
-			char *label = string_format("%s=%s", string_at(locations, labels[i].key),
-						    string_at(locations, labels[i].value));
-
-			(void)intern_add(&seen, span_of_string(label));
-			free(label);
-		}
-	}
-	for (uint32_t i = 0; i < seen.keys.count; i++) {
-		buffer_put_string(out, i ? "," : ",\"labels\":[");
-		put_visible(out, intern_text(&seen, i), scratch);
-	}
-	buffer_put_string(out, seen.keys.count ? "]" : "");
-	intern_free(&seen);
+	put(&text, profile);
+	json_key(out, key);
+	put_visible(out, buffer_string(&text), scratch);
+	buffer_free(&text);
 }
 
 static void write_flame(struct output *output, const struct profile *profile, void *context)
 {
 	const struct format_options *options = context;
 	struct buffer *out = &output->buffer, scratch = {0};
+	const char *title = options->title ?: FLAME_TITLE;
 	struct frame_names names;
 
 	frame_names_build(&names, profile, options->baseline.count);
 	buffer_put_string(out, flame_page);
+	buffer_put_string(out, "<div id=\"still\">\n");
+	flame_put_svg(output, profile, &names, title);
+	buffer_put_string(out, "</div>\n");
 	buffer_put_string(out, "<script type=\"application/json\" id=\"profile\">{\"title\":");
-	put_visible(out, options->title ? options->title : "Flame graph", &scratch);
-	put_origin(out, profile, &scratch);
+	put_visible(out, title, &scratch);
+	put_caption(out, "about", profile, flame_put_about, &scratch);
+	put_caption(out, "damage", profile, flame_put_damage, &scratch);
 	put_frame_names(output, &names, &scratch);
 	buffer_put_string(out, ",\"events\":[");
 	vector_for_each(event, &profile->events) {
@@ -158,9 +138,8 @@ static void write_flame(struct output *output, const struct profile *profile, vo
 			put_event(output, profile, &names, *event, &scratch);
 	}
 	json_close(out, ']');
-	buffer_put_string(out, "}</script>\n<script>\n");
-	buffer_put_string(out, flame_script);
-	buffer_put_string(out, "</script>\n</body>\n</html>\n");
+	text_format(out, "}</script>\n<script>\n%s%s%s%s</script>\n</body>\n</html>\n", flame_model,
+		    flame_drawing, flame_functions, flame_controls);
 	buffer_free(&scratch);
 	frame_names_free(&names);
 }
@@ -168,16 +147,7 @@ static void write_flame(struct output *output, const struct profile *profile, vo
 static struct consumer *flame_create(struct session *session, struct output *output,
 				     const struct format_options *options)
 {
-	const struct collector_options collect = {
-		.profile.locations.join_clones = options->baseline.count,
-		/* Addresses differ between builds, so they cannot be compared. */
-		.profile.locations.split_unknown = !options->baseline.count,
-		.baseline = options->baseline,
-		.write = write_flame,
-		.context = (void *)options,
-	};
-
-	return collector_create(session, output, &collect);
+	return flame_collector_create(session, output, options, write_flame);
 }
 
 const struct output_format flame_output_format = {

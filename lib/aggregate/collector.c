@@ -4,6 +4,7 @@
 #include "aggregate/stack_cache.h"
 #include "base/diag.h"
 #include "stream/event_name.h"
+#include "stream/feature.h"
 #include "stream/sum.h"
 
 #define ORIGIN_SLOTS 256
@@ -379,14 +380,42 @@ const struct profile *collector_profile(struct collector *collector)
 	return collector->profile;
 }
 
+/* Notes the host, and the recorded command, or else the recorder's whole command line. */
+static void note_source(struct profile *profile, const struct stream_header *header)
+{
+	struct cursor words = cursor_over(header->features[FEATURE_CMDLINE]);
+	struct buffer command = {0};
+	bool is_workload = false;
+
+	for (uint32_t left = cursor_u32(&words); left && !words.failed; left--) {
+		struct span word = feature_read_string(&words);
+
+		if (!is_workload && span_equal(word, span_of_string("--"))) {
+			is_workload = true;
+			command.size = 0;
+			continue;
+		}
+		buffer_put_string(&command, command.size ? " " : "");
+		buffer_put_span(&command, word);
+	}
+	if (command.size)
+		(void)intern_add(&profile->commands, buffer_span(&command));
+	if (header->hostname)
+		(void)intern_add(&profile->hosts, span_of_string(header->hostname));
+	buffer_free(&command);
+}
+
 static void end_stream(struct consumer *consumer)
 {
 	struct collector *collector = collector_of(consumer);
 
 	(void)collector_profile(collector);
 	end_runs(collector->events, collector->session->stream_number);
-	if (collector->events == &collector->profile->events)
+	collector->profile->incomplete_streams += !session_stream_is_whole(collector->session);
+	if (collector->events == &collector->profile->events) {
 		collector->profile->duration_ns += collector->last_time - collector->first_time;
+		note_source(collector->profile, collector->session->header);
+	}
 	collector->first_time = collector->last_time = 0;
 	vector_free(&collector->added_loss);
 	stream_origins_free(&collector->stream);

@@ -25,6 +25,10 @@ static struct frame_name name_of_function(const struct locations *locations, uin
 		entry.kind = FRAME_UNKNOWN;
 	else if (function->inlined)
 		entry.kind = FRAME_INLINED;
+	else if (!strcmp(entry.name, RUNNABLE_FRAME_NAME))
+		entry.kind = FRAME_RUNNABLE;
+	else if (!strcmp(entry.name, BLOCKED_FRAME_NAME))
+		entry.kind = FRAME_BLOCKED;
 	return entry;
 }
 

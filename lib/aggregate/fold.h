@@ -9,7 +9,7 @@
 
 #include "aggregate/profile.h"
 
-/* formats/flame/graph.js depends on these numbers. */
+/* formats/flame/model.js depends on these numbers, and formats/flame/graph.c has their colours. */
 enum frame_kind {
 	FRAME_USER,
 	FRAME_KERNEL,
@@ -17,6 +17,8 @@ enum frame_kind {
 	FRAME_UNKNOWN,
 	FRAME_THREAD,
 	FRAME_CUT,
+	FRAME_RUNNABLE,
+	FRAME_BLOCKED,
 };
 
 struct frame_name {

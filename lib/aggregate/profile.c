@@ -45,6 +45,8 @@ void profile_destroy(struct profile *profile)
 	free_events(&profile->events);
 	free_events(&profile->baseline);
 	intern_free(&profile->origins);
+	intern_free(&profile->commands);
+	intern_free(&profile->hosts);
 	locations_free(&profile->locations);
 	free(profile);
 }

@@ -128,6 +128,8 @@ struct profile {
 	struct locations locations;
 	struct intern origins;
 	profile_events events, baseline;
+	struct intern commands, hosts; /* of the streams, the baseline's aside; untrusted text */
+	uint32_t incomplete_streams;
 	struct time_span span;       /* of the dated samples */
 	uint64_t interval_start;     /* the time of day at which interval 0 starts */
 	uint64_t duration_ns;        /* from first to last sample, summed over the streams */

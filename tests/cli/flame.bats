@@ -4,7 +4,7 @@
 load ../lib/common
 load ../lib/profiles
 
-@test "the flame graph zooms, searches, inverts, switches event and compares; N11: names stay inert" {
+@test "the flame graph zooms, searches, inverts, switches event and compares; names stay inert" {
 	need_browser
 	generate_hostile
 	generate <<-'END'
@@ -23,10 +23,7 @@ load ../lib/profiles
 	is_plain_text hostile.html
 
 	python3 - <<-'END'
-		from browser import FlameGraph
-
-		def check(text, *parts):
-		    assert all(part in text for part in parts), (text, parts)
+		from browser import FlameGraph, check
 
 		with FlameGraph() as page:
 		    page.open("new.html")
@@ -46,10 +43,10 @@ load ../lib/profiles
 		    check(page.tooltip(3, 0.9), "work")
 
 		    plain = page.colour(4, 0.28)
-		    page.press("/", *"^mal+oc")
+		    page.press("r", "/", *"^mal+oc")
 		    assert page.text("matched") == "30.00% matched"
 		    assert page.colour(4, 0.15) == page.colour(4, 0.28) != plain
-		    page.press("Escape", "/", *"operator[]")
+		    page.press("Escape", "r", "/", *"operator[]")
 		    assert page.text("matched") == "50.00% matched"
 		    page.press("(")
 		    assert page.text("matched") == "No match"
@@ -103,7 +100,7 @@ load ../lib/profiles
 		    assert 100 < page.evaluate(NODES) < 2000
 		    page.zoom(3, 0.425)
 		    assert "1.00%: level1_2" in page.text("status"), page.text("status")
-		    page.press("/", *"4_7", "Escape", "i", "/", *"3_[01]")
+		    page.press("/", *"4_7", "Escape", "Escape", "i", "r", "/", *"3_[01]")
 		    assert page.text("matched") == "20.00% matched"
 		    assert 100 < page.evaluate(NODES) < 2000
 	END

@@ -12,6 +12,10 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-dev-shm-usage", "--remote-debugging-pipe"]
 
 
+def check(text, *parts):
+    assert all(part in text for part in parts), (text, parts)
+
+
 class Browser:
     """Leaving the `with` block fails if any page logged an error or asked for anything."""
 
@@ -83,12 +87,22 @@ class Browser:
         self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
                   deviceScaleFactor=1, mobile=False)
 
-    def open(self, path):
+    def load(self, method, **params):
         self.loaded = False
-        self.call("Page.navigate", url=pathlib.Path(path).resolve().as_uri())
+        self.call(method, **params)
         while not self.loaded:
             self.receive()
         self.settle()
+
+    def open(self, path):
+        self.load("Page.navigate", url=pathlib.Path(path).resolve().as_uri())
+
+    def reload(self):
+        self.load("Page.reload")
+
+    def back(self):
+        self.evaluate("new Promise(done => { addEventListener('popstate', done); history.back() })"
+                      ".then(() => {})")
 
     def evaluate(self, expression):
         result = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
@@ -112,6 +126,10 @@ class Browser:
     def click(self, x, y):
         for kind in "mousePressed", "mouseReleased":
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+    def click_on(self, selector):
+        box = self.evaluate(f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
+        self.click(box["left"] + 4, box["top"] + 4)
 
     def press(self, *keys):
         for key in keys:
