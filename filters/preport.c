@@ -1,6 +1,8 @@
 /* preport: the hottest functions, lines and callers of recordings, and their change. */
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/source_files.h"
 #include "cli/baseline.h"
 #include "cli/filter.h"
 #include "cli/names.h"
@@ -10,7 +12,7 @@ static struct session_options session_options;
 static struct report_options report = {.view = views, .view_options.percent_limit = -1};
 static struct view_options *const view_options = &report.view_options;
 static uint64_t delay_ns = NS_PER_SECOND;
-static bool json, markdown, live, stdio;
+static bool json, markdown, shows_asm, live, stdio;
 
 /* An option whose default depends on the view or the output. */
 static struct choice {
@@ -89,6 +91,8 @@ static const struct cli_option fixed_options[] = {
 	TIME_RANGE_OPTIONS(&session_options.select.when),
 	{0, "symbol", "NAME", cli_string, &report.view_options.symbol,
 	 "with --every: follow this function"},
+	{0, "asm", NULL, cli_flag, &shows_asm, "annotate by instruction"},
+	SOURCE_MAP_OPTION,
 	{0, "children", NULL, parse_children, &report.view_options.by_total,
 	 "order and compare by total share"},
 	{0, "no-children", NULL, parse_children, &report.view_options.hide_total,
@@ -144,6 +148,38 @@ static const struct cli_option *all_options(void)
 	return all.items;
 }
 
+/*
+ * In `--annotate WORD` with no other operand, WORD is a symbol, and may well be the name of the
+ * program's file too. It is the input only if it looks like a path, or nothing is piped in.
+ */
+static const struct cli_arguments *settle_annotate(const struct cli_arguments *given)
+{
+	static struct cli_arguments changed;
+	static char *operands[2];
+	const char *word = view_options->argument;
+	struct stat status;
+
+	if (shows_asm && report.view->option && report.view->fill != annotate_fill)
+		cli_usage_error("--asm goes with --annotate, not with --%s", report.view->option);
+	if (shows_asm)
+		report.view = &asm_view;
+	else if (report.view->fill != annotate_fill)
+		return given;
+	if (word && !given->operands.count && access(word, F_OK) == 0 &&
+	    (strpbrk(word, "./") ||
+	     (fstat(STDIN_FILENO, &status) == 0 && S_ISCHR(status.st_mode)))) {
+		operands[0] = (char *)word;
+		changed = (struct cli_arguments){{.items = operands, .count = 1}, given->output};
+		given = &changed;
+		view_options->argument = NULL;
+	}
+	if (shows_asm || !view_options->argument) {
+		view_options->function_limit = report.top;
+		report.top = 0;
+	}
+	return given;
+}
+
 static void check_usage(const struct cli_arguments *arguments)
 {
 	const struct view *view = report.view;
@@ -193,6 +229,9 @@ static void apply_defaults(const struct output *output)
 					      (report.view->heading && view_options->argument &&
 					       strstr(view_options->argument, "+0x")));
 	report.short_names = chosen(short_names, for_people);
+	view_options->short_names = report.short_names;
+	view_options->is_json = json;
+	view_options->no_demangle = session_options.names.no_demangle;
 	view_options->thread_names = chosen(thread_names, for_people || view_options->absolute);
 	if (view_options->percent_limit < 0)
 		view_options->percent_limit = report.view->default_percent_limit;
@@ -217,7 +256,7 @@ int main(int argc, char **argv)
 		.reads_streams = true,
 		.writes_output = true,
 	};
-	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
+	const struct cli_arguments *arguments = settle_annotate(cli_parse(&command, argc, argv));
 	struct output output;
 
 	check_usage(arguments);

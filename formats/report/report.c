@@ -69,7 +69,7 @@ static void put_heading(struct buffer *out, const struct profile *profile,
 		text_format(out, "%sBaseline: ", next_line);
 		put_amounts(out, baseline, with_runs, options);
 	}
-	if (options->view->heading) {
+	if (options->view->heading && options->view_options.argument) {
 		text_format(out, "%s%s ", next_line, options->view->heading);
 		put_name(out, options->view_options.argument, options->style);
 	}

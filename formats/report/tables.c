@@ -67,6 +67,8 @@ static void put_cell(struct buffer *out, const struct cell *cell)
 	case CELL_ID:
 		text_signed(out, (int64_t)cell->count, 0);
 		break;
+	case CELL_BLANK:
+		break;
 	case CELL_WORD:
 	case CELL_NAME:
 	case CELL_CHAIN:

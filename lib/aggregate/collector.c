@@ -256,6 +256,11 @@ static void queue_sample(struct consumer *consumer, const struct step *step)
 	memcpy(collector->queued_frames.items + used, stack->frames,
 	       stack->count * sizeof(struct frame));
 	collector->queued_frames.count += stack->count;
+	if (unlikely(collector->profile->options.locations.instructions)) {
+		for (size_t i = used; i < collector->queued_frames.count; i++)
+			function_codes_add(&collector->profile->codes, &collector->locations,
+					   collector->session, &collector->queued_frames.items[i]);
+	}
 	collector->queue[collector->queued++] = (struct queued_sample){
 		entry, event, weight, origin, (uint32_t)stack->count, stack->cut};
 	if (collector->queued == BATCH_SIZE)

@@ -1,5 +1,6 @@
 #include "aggregate/locations.h"
 
+#include "base/text.h"
 #include "elf/demangle.h"
 
 void locations_init(struct locations *locations, struct location_options options)
@@ -114,10 +115,11 @@ static uint32_t add_function_name(struct locations *locations, const char *name)
 }
 
 static void put_frame(struct locations *locations, struct function function,
-		      struct source_line source)
+		      struct source_line source, uint32_t address)
 {
 	struct profile_frame frame = {
 		.function = intern_add(&locations->functions, span_of(&function, sizeof(function))),
+		.address = address,
 	};
 
 	if (locations->options.lines && source.file) {
@@ -139,21 +141,29 @@ static uint32_t add_location(struct locations *locations, const struct place *pl
 	struct location head = {.address = locations->options.addresses ? address : 0,
 				.dso = dso,
 				.frame_count = inline_count + 1};
+	uint32_t address_text = STRING_UNKNOWN;
 
+	if (locations->options.instructions) {
+		head.symbol_offset = place->symbol_offset;
+		locations->scratch.size = 0;
+		buffer_put_string(&locations->scratch, "0x");
+		text_hex(&locations->scratch, address, 0);
+		address_text = intern_add(&locations->strings, buffer_span(&locations->scratch));
+	}
 	locations->scratch.size = 0;
 	buffer_put(&locations->scratch, &head, sizeof(head));
 	for (uint32_t i = 0; i < inline_count; i++) {
 		uint32_t name = add_function_name(locations, place->inlines[i].function);
 
 		put_frame(locations, (struct function){name, dso, true, false},
-			  place->inlines[i].source);
+			  place->inlines[i].source, address_text);
 	}
 
 	uint32_t name = add_function_name(locations, place->symbol);
 
 	add_aliases(locations, place, name);
 	put_frame(locations, (struct function){name, dso, false, place->is_unnamed},
-		  expand_inlines ? place->source : place_innermost_line(place));
+		  expand_inlines ? place->source : place_innermost_line(place), address_text);
 	return intern_add(&locations->table, buffer_span(&locations->scratch));
 }
 
@@ -198,7 +208,11 @@ uint32_t location_cache_add(struct location_cache *cache, const struct frame *fr
 	uint64_t address = location_at(cache->locations, *known - 1)->address;
 
 	/* A dso's unknown addresses share one place. Once a second is seen, drop the address. */
-	if (address && address != frame->address)
+	if (address != frame->address && cache->locations->options.instructions)
+		*known = add_location(cache->locations, frame->place, frame->address,
+				      expand_inlines) +
+			 1;
+	else if (address && address != frame->address)
 		*known = add_location(cache->locations, frame->place, 0, expand_inlines) + 1;
 	return *known - 1;
 }

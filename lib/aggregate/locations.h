@@ -18,6 +18,7 @@ struct location_options {
 	bool lines;         /* tell source lines apart */
 	bool start_lines;   /* with `lines`: keep each function's first line too */
 	bool addresses;     /* tell addresses apart */
+	bool instructions;  /* with `addresses`: even unnamed ones; see aggregate/function_code.h */
 	bool split_unknown; /* see LOOKUP_SPLIT_UNKNOWN */
 	bool join_clones;   /* count f.cold, f.isra.0 and the like as f, since builds differ in them
 			     */
@@ -40,10 +41,12 @@ struct function {
 struct profile_frame {
 	uint32_t function, file, file_name, line;
 	uint32_t start_line; /* of the function, or 0 */
+	uint32_t address;    /* with `instructions`: the location's, as a string's number */
 };
 
 struct location {
-	uint64_t address; /* as in struct frame; 0 unless addresses are told apart */
+	uint64_t address;       /* as in struct frame; 0 unless addresses are told apart */
+	uint64_t symbol_offset; /* 0 without `instructions` */
 	uint32_t dso, frame_count;
 	struct profile_frame frames[]; /* innermost first; all but the last are inlined */
 };

@@ -10,6 +10,7 @@ void profile_options_add(struct profile_options *options, const struct profile_o
 {
 	options->locations.lines |= more->locations.lines;
 	options->locations.addresses |= more->locations.addresses;
+	options->locations.instructions |= more->locations.instructions;
 	options->locations.join_clones |= more->locations.join_clones;
 	options->locations.split_unknown |= more->locations.split_unknown;
 	options->origin_fields |= more->origin_fields;
@@ -48,6 +49,7 @@ void profile_destroy(struct profile *profile)
 	intern_free(&profile->commands);
 	intern_free(&profile->hosts);
 	locations_free(&profile->locations);
+	function_codes_free(&profile->codes);
 	free(profile);
 }
 

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "aggregate/locations.h"
+#include "aggregate/function_code.h"
 #include "base/histogram.h"
 #include "stream/time_span.h"
 
@@ -126,6 +126,7 @@ typedef VECTOR(struct profile_event *) profile_events;
 struct profile {
 	struct profile_options options;
 	struct locations locations;
+	struct function_codes codes; /* only with the option `instructions` */
 	struct intern origins;
 	profile_events events, baseline;
 	struct intern commands, hosts; /* of the streams, the baseline's aside; untrusted text */

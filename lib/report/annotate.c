@@ -2,12 +2,18 @@
  * --annotate: a symbol's samples by source line, in the order of the source and with its text.
  * A line's self weight is from samples taken on it. Its total adds those in what it calls.
  */
+#include "report/annotate.h"
+
+#include "base/diag.h"
 #include "base/source_files.h"
 #include "report/symbol_set.h"
-#include "report/views.h"
 
 #define LONGEST_LINE 200
 #define TAB_WIDTH 4
+/* With no SYMBOL and no --top: at most so many functions, which but for the first have this share.
+ */
+#define HOTTEST_FUNCTIONS 5
+#define HOTTEST_PERCENT 1
 
 enum {
 	VALUE_FILE,
@@ -16,8 +22,43 @@ enum {
 	VALUE_COUNT
 };
 
-/* Expands tabs and cuts a long line. */
-static const char *display_line(struct table *table, struct span source)
+void annotate_add_weight(ranked_functions *ranked, uint32_t number, const char *name,
+			 struct weight weight)
+{
+	vector_extend(ranked, (size_t)number + 1);
+	ranked->items[number].number = number;
+	ranked->items[number].name = name;
+	weight_add(&ranked->items[number].weight, weight);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+	const struct ranked_function *a = left, *b = right;
+
+	if (!a->name || !b->name)
+		return !a->name - !b->name;
+	if (a->weight.period != b->weight.period)
+		return a->weight.period < b->weight.period ? 1 : -1;
+	return strcmp(a->name, b->name);
+}
+
+void annotate_keep_hottest(ranked_functions *ranked, const struct profile_event *event,
+			   const struct view_options *options)
+{
+	bool by_default = !options->function_limit && !options->argument;
+	size_t limit = by_default ? HOTTEST_FUNCTIONS : options->function_limit ?: SIZE_MAX, kept = 0;
+
+	if (ranked->count)
+		qsort(ranked->items, ranked->count, sizeof(*ranked->items), compare_functions);
+	while (kept < min_u64(ranked->count, limit) && ranked->items[kept].name &&
+	       !(by_default && kept &&
+		 percent_of(ranked->items[kept].weight.period, event->sum.period) <
+			 HOTTEST_PERCENT))
+		kept++;
+	ranked->count = kept;
+}
+
+const char *annotate_display_line(struct table *table, struct span source)
 {
 	char line[LONGEST_LINE + TAB_WIDTH];
 	size_t length = 0;
@@ -72,11 +113,12 @@ static uint64_t count_lines(struct rows *rows, const struct profile *profile,
 	return period;
 }
 
-void annotate_fill(struct table *table, const struct profile *profile,
-		   const struct profile_event *event, const struct view_options *options)
+static void put_lines(struct table *table, const struct profile *profile,
+		      const struct profile_event *event, const struct view_options *options,
+		      const char *symbol)
 {
 	const struct locations *locations = &profile->locations;
-	struct symbol_set symbols = symbol_set_find(locations, options->argument);
+	struct symbol_set symbols = symbol_set_find(locations, symbol);
 	struct rows rows = {0};
 	struct source_files sources = {0};
 	uint64_t whole = count_lines(&rows, profile, event, &symbols);
@@ -100,13 +142,15 @@ void annotate_fill(struct table *table, const struct profile *profile,
 				row->self->period);
 		view_put_period(table, event, options, "total_period", "Total time", "Total count",
 				row->total->period);
+		if (!options->argument)
+			table_name(table, "sym", "Symbol", symbol);
 		table_name(table, "srcline", "Line",
 			   table_source_line(table, locations, (uint32_t)values[VALUE_FILE_NAME],
 					     line));
 		table_name(table, "file", NULL, path);
 		table_count(table, "line", NULL, line);
 		table_name(table, "source", "Source",
-			   display_line(table, source_files_line(&sources, path, line)));
+			   annotate_display_line(table, source_files_line(&sources, path, line)));
 		table->row_count++;
 	}
 	symbol_set_free(&symbols);
@@ -114,7 +158,46 @@ void annotate_fill(struct table *table, const struct profile *profile,
 	rows_free(&rows);
 }
 
+/* By the samples that were taken on their own lines. */
+static ranked_functions rank_functions(const struct profile *profile,
+				       const struct profile_event *event)
+{
+	const struct locations *locations = &profile->locations;
+	ranked_functions ranked = {0};
+
+	for (size_t number = 0; number < event->weights.count; number++) {
+		const struct profile_frame *frame =
+			location_at(locations, *stack_at(event, number)->locations)->frames;
+		uint32_t name = function_at(locations, frame->function)->name;
+
+		if (frame->file && name != STRING_UNKNOWN)
+			annotate_add_weight(&ranked, name, string_at(locations, name),
+					    event->weights.items[number]);
+	}
+	return ranked;
+}
+
+void annotate_fill(struct table *table, const struct profile *profile,
+		   const struct profile_event *event, const struct view_options *options)
+{
+	if (options->argument) {
+		put_lines(table, profile, event, options, options->argument);
+		return;
+	}
+
+	ranked_functions ranked = rank_functions(profile, event);
+
+	annotate_keep_hottest(&ranked, event, options);
+	vector_for_each(function, &ranked)
+		put_lines(table, profile, event, options, function->name);
+	if (!ranked.count && event->sum.samples)
+		diag_repeated(
+			"%s: no sample has a source line; build with -g, install debug files, or add --asm",
+			event->name);
+	vector_free(&ranked);
+}
+
 bool annotate_check(const struct profile *profile, const struct view_options *options)
 {
-	return symbol_check(profile, options->argument, true);
+	return !options->argument || symbol_check(profile, options->argument, true);
 }

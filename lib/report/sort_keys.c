@@ -5,7 +5,7 @@
 #include "stream/labels.h"
 
 struct frame_values {
-	uint64_t comm, pid, tid, cpu, dso, sym, srcline, host, cgroup, buildid, syscall;
+	uint64_t comm, pid, tid, cpu, dso, sym, srcline, host, cgroup, addr, buildid, syscall;
 };
 
 #define LABEL_PREFIX "label:"
@@ -20,6 +20,8 @@ static const struct sort_key sort_keys[] = {
 	{"sym", "Symbol", SORT_STRING, VALUE(sym), .of_frame = true, .alias = "symbol"},
 	{"srcline", "Line", SORT_SOURCE_LINE, VALUE(srcline), .of_frame = true,
 	 .needs.locations.lines = true},
+	{"addr", "Address", SORT_STRING, VALUE(addr), .of_frame = true,
+	 .needs.locations = {.addresses = true, .instructions = true}},
 	{"host", "Host", SORT_STRING, VALUE(host), .needs.origin_fields = ORIGIN_HOST},
 	{"cgroup", "Cgroup", SORT_STRING, VALUE(cgroup), .needs.origin_fields = ORIGIN_CGROUP},
 	{"buildid", "Build id", SORT_STRING, VALUE(buildid), .of_frame = true},
@@ -43,6 +45,7 @@ void sort_order_values(const struct sort_order *order, const struct locations *l
 		.dso = dso_at(locations, function->dso)->name,
 		.sym = function->name,
 		.srcline = (uint64_t)frame->file_name << 32 | frame->line,
+		.addr = frame->address,
 		.host = origin->host,
 		.cgroup = origin->cgroup,
 		.buildid = dso_at(locations, function->dso)->build_id_text,
@@ -157,21 +160,30 @@ static const struct sort_key *find_key(struct span name)
 	return named_key(name);
 }
 
+static void add_key(struct sort_order *order, const struct sort_key *key)
+{
+	if (sort_order_position(order, key->name) == order->count)
+		order->keys[order->count++] = key;
+}
+
 const char *sort_order_parse(struct sort_order *order, const char *list)
 {
 	order->count = 0;
 	for (const char *item = list;; item++) {
-		size_t length = strcspn(item, ","), position = 0;
+		size_t length = strcspn(item, ",");
 		const struct sort_key *key = find_key(span_of(item, length));
 
 		if (!key)
 			return sort_key_names("expected a comma-separated list of ");
-		while (position < order->count && order->keys[position] != key)
-			position++;
-		if (position == order->count)
-			order->keys[order->count++] = key;
+		add_key(order, key);
 		item += length;
 		if (!*item)
-			return NULL;
+			break;
 	}
+	/* An address means something only within its object. */
+	if (sort_order_position(order, "addr") < order->count) {
+		add_key(order, find_key(span_of_string("dso")));
+		add_key(order, find_key(span_of_string("sym")));
+	}
+	return NULL;
 }

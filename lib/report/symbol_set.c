@@ -139,8 +139,9 @@ bool symbol_check(const struct profile *profile, const char *symbol, bool needs_
 			  "and add --inline for inlined ones",
 			  symbol);
 	else if (!usable)
-		diag_fail("%s has no source lines; build it with -g, or install its debug file",
-			  symbol);
+		diag_fail(
+			"%s has no source lines; build it with -g, install its debug file, or add --asm",
+			symbol);
 	else if (set.count > 1)
 		diag_warn("%s stands for %zu functions, which are counted as one: %s", symbol,
 			  set.count, names);

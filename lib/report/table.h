@@ -15,6 +15,7 @@ enum cell_kind {
 	CELL_COUNT,
 	CELL_DURATION, /* nanoseconds, in `count`; people see three digits and a unit */
 	CELL_ID,       /* signed */
+	CELL_BLANK,    /* in a column of numbers, for people only */
 	CELL_WORD,     /* our own text */
 	CELL_NAME,     /* text from a recording */
 	/*

@@ -14,8 +14,8 @@ const struct view views[] = {
 	 .heading = "Callers of", .needs_stacks = true, .joins_wall = true},
 	{"callees", "SYMBOL", "show what SYMBOL calls", callees_fill, callers_check,
 	 .heading = "Callees of", .needs_stacks = true, .joins_wall = true, .splits_unknown = true},
-	{"annotate", "SYMBOL", "show SYMBOL by source line", annotate_fill, annotate_check,
-	 .heading = "Lines of", .needs.locations.lines = true},
+	{"annotate", "[SYMBOL]", "show SYMBOL, or the hottest functions, by source line",
+	 annotate_fill, annotate_check, .heading = "Lines of", .needs.locations.lines = true},
 	{"wall", NULL, "show the time spent running, runnable and blocked", wall_fill, wall_check,
 	 .fill_threads = wall_threads_fill, .default_order = "dso,sym",
 	 .needs.origin_fields = ORIGIN_TID, .needs_stacks = true, .splits_unknown = true,
@@ -36,6 +36,16 @@ const struct view views[] = {
 	 .needs.locations.join_clones = true, .needs.origin_fields = ORIGIN_RUN,
 	 .has_baseline = true},
 	{0},
+};
+
+const struct view asm_view = {
+	.option = "annotate",
+	.fill = asm_fill,
+	.check = asm_check,
+	.heading = "Instructions of",
+	.default_percent_limit = 0.5,
+	.needs.locations = {.lines = true, .addresses = true, .instructions = true},
+	.splits_unknown = true,
 };
 
 bool view_check_stacks(const struct profile *profile, const struct view_options *options)
