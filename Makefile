@@ -59,8 +59,13 @@ without.inih := pdaemon is left out
 optional.libseccomp := pkg=libseccomp used_by=lib/tracepoint/syscall_names.c link=preport
 without.libseccomp := preport --syscalls shows the calls of raw_syscalls by number
 
-optional.python := pkg=python3-embed needed_by=lib/script/% needed_by=filters/pscript.c link=pscript
-without.python := pscript is left out
+optional.python := pkg=python3-embed needed_by=lib/script/python/% link=pscript
+without.python := pscript cannot run Python, and without perl too it is left out
+
+# libperl has no pkg-config file.
+optional.perl := header=EXTERN.h -lperl needed_by=lib/script/perl/% link=pscript $(shell perl -MConfig -e \
+	'$$core = "$$Config{archlibexp}/CORE"; print "-I$$core -L$$core $$Config{ccflags}"' 2>/dev/null)
+without.perl := pscript cannot run Perl
 
 optional.libipt := header=intel-pt.h -lipt needed_by=lib/decode/pt% link=pdecode
 without.libipt := pdecode cannot decode Intel PT
@@ -93,8 +98,8 @@ cflags_of = $(call as_system,$(call pkg_config,--cflags,$(call values,$(1),pkg))
 	$(filter-out $(LINKER_WORDS),$(filter -%,$(optional.$(1)))))
 libs_of = $(call pkg_config,$(2) --libs,$(call values,$(1),pkg)) $(filter $(LINKER_WORDS),$(optional.$(1)))
 is_found = $(shell $(foreach package,$(call values,$(1),pkg),$(PKG_CONFIG) --exists $(package) &&) \
-	$(foreach header,$(call values,$(1),header),printf '\043if !__has_include(<$(header)>)\n\043error\n\043endif\n' | \
-		$(CC) $(CPPFLAGS) $(call cflags_of,$(1)) -E -x c - >/dev/null 2>&1 &&) echo yes)
+	$(foreach header,$(call values,$(1),header),printf '\043if !__has_include(<$(header)>)\n\043error\n\043endif\nint main;' | \
+		$(CC) $(CPPFLAGS) $(call cflags_of,$(1)) -x c - $(LDFLAGS) $(call libs_of,$(1)) -o /dev/null >/dev/null 2>&1 &&) echo yes)
 
 FOUND := $(strip $(foreach name,$(filter-out $(WITHOUT),$(OPTIONAL)),$(if $(call is_found,$(name)),$(name))))
 ABSENT := $(filter-out $(FOUND),$(OPTIONAL))
@@ -116,7 +121,8 @@ STATIC_LIBS = $(call pkg_config,--static --libs,$(PACKAGES)) -lbz2 -liberty -lm
 TEST_LIBS := $(call each,libs,$(FOUND)) $(LIBS)
 
 EVERY_SOURCE := $(sort $(shell find lib formats filters -name '*.c'))
-SOURCES := $(filter-out $(call values,$(ABSENT),needed_by),$(EVERY_SOURCE))
+SOURCES := $(filter-out $(call values,$(ABSENT),needed_by) \
+	$(if $(filter python perl,$(FOUND)),,filters/pscript.c),$(EVERY_SOURCE))
 LIB_SOURCES := $(filter-out filters/%,$(SOURCES))
 EVERY_COMMAND := $(patsubst filters/%.c,%,$(filter filters/%,$(EVERY_SOURCE)))
 COMMANDS := $(patsubst filters/%.c,%,$(filter filters/%,$(SOURCES)))

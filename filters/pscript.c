@@ -2,38 +2,31 @@
 
 #include "cli/filter.h"
 #include "cli/names.h"
-#include "script/script.h"
+#include "script/languages.h"
+#include "script/starter.h"
 #include "sys/signals.h"
 
 static struct session_options session_options;
 static const char *script_path;
+static const struct script_language *language;
 static cli_list inputs;
 static bool generate, no_inline;
-
-static bool is_python(const char *language)
-{
-	return strcasecmp(language, "python") == 0 || strcasecmp(language, "py") == 0;
-}
 
 /* The word after -g is perf's choice of language, or else an input. */
 static const char *parse_language(void *target, const char *word)
 {
 	*(bool *)target = true;
-	if (!word || is_python(word))
-		return NULL;
-	if (strcasecmp(word, "perl") == 0 || strcasecmp(word, "pl") == 0)
-		return "the only language is python; others can read pdump --format json";
-	return cli_append(&inputs, word);
+	language = word ? language_named(span_of_string(word)) : NULL;
+	return !word || language ? NULL : cli_append(&inputs, word);
 }
 
 /* perf takes LANGUAGE:PATH too. */
 static const char *parse_script(void *target, const char *path)
 {
 	const char *colon = strchr(path, ':');
-	char *language = memory_copy(span_of(path, colon ? (size_t)(colon - path) : 0));
 
-	*(const char **)target = colon && is_python(language) ? colon + 1 : path;
-	free(language);
+	language = colon ? language_named(span_of(path, (size_t)(colon - path))) : NULL;
+	*(const char **)target = language ? colon + 1 : path;
 	return NULL;
 }
 
@@ -41,7 +34,7 @@ static const char *parse_script(void *target, const char *path)
 static const struct cli_option options[] = {
 	{'s', "script", "SCRIPT", parse_script, &script_path,
 	 "the script; every operand is then a FILE"},
-	{'g', "gen-script", "[python]", parse_language, &generate,
+	{'g', "gen-script", "[python|perl]", parse_language, &generate,
 	 "write a starter script for the input's events"},
 	{0, "no-inline", NULL, cli_flag, &no_inline, "leave inline frames out of unwound stacks"},
 	{'i', "input", "FILE", cli_append, &inputs, "read FILE, before any that are operands"},
@@ -79,7 +72,12 @@ static int run_script(struct session *session, struct output *output, char **scr
 		return 0;
 	}
 
-	struct script *script = python_engine.load(script_path, script_arguments);
+	char *path = language_find_script(language, script_path);
+
+	if (!path)
+		return 0;
+
+	struct script *script = language->engine->load(path, script_arguments);
 
 	script->inlines = !no_inline;
 	if (!script->ended)
@@ -87,6 +85,7 @@ static int run_script(struct session *session, struct output *output, char **scr
 
 	int status = script_close(script);
 
+	free(path);
 	/* We cannot tell if the script wrote all its output, so keep the older file too. */
 	if (status && diag_status() != STATUS_FAILED)
 		output_publish_early(output);
@@ -98,7 +97,7 @@ int main(int argc, char **argv)
 	const struct cli_command command = {
 		.name = "pscript",
 		.operands = "SCRIPT [FILE...] [-- ARGUMENT...]",
-		.summary = "Run a perf Python script on recordings.",
+		.summary = "Run a perf script in Python or Perl on recordings.",
 		.options = options,
 		.more_options = cli_name_options(&session_options.names),
 		.writes_output = true,
@@ -109,6 +108,14 @@ int main(int argc, char **argv)
 	int script_status = 0;
 
 	take_operands(arguments->operands.items);
+	if (!language)
+		language = language_of_file(script_path ?: arguments->output ?: "");
+	if (!language->engine) {
+		diag_fail("this pscript was built without %s, so it has no %s", language->library,
+			  language->name);
+		vector_free(&inputs);
+		return cli_finish();
+	}
 	stop_signals_catch(inputs.items, inputs.count);
 	session_options.unordered = session_options.as_filter = generate;
 	cli_open_output(&output, arguments, OUTPUT_TEXT);
@@ -117,7 +124,7 @@ int main(int argc, char **argv)
 	struct session *session = session_create(reader, &session_options);
 
 	if (generate)
-		session_run(session, python_engine.create_starter(session, &output));
+		session_run(session, starter_create(language->engine, session, &output));
 	else
 		script_status = run_script(session, &output, script_arguments);
 	session_destroy(session);

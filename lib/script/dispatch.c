@@ -4,6 +4,7 @@
 
 #include "base/diag.h"
 #include "base/text.h"
+#include "script/export/export.h"
 #include "script/handler_names.h"
 
 /* The script's signal handlers, and the output of its threads, wait no longer than this. */
@@ -106,14 +107,33 @@ static bool looks_like_text(struct span bytes)
 	return true;
 }
 
-static void read_field(struct argument *argument, const struct tracepoint *tracepoint,
-		       const struct trace_field *field, struct span raw)
+/* As perf does for Perl, this reads an array as one integer, and gives 0 if none has its size. */
+static struct argument scalar_of_array(const struct tracepoint *tracepoint,
+				       const struct trace_field *field, struct span bytes)
 {
+	struct trace_field whole = {.element_size = (uint8_t)bytes.size};
+
+	if (trace_field_may_be_text(field)) {
+		bytes.size = strnlen((const char *)bytes.data, bytes.size);
+		return (struct argument){ARGUMENT_TEXT, .bytes = bytes};
+	}
+	if (bytes.size != 2 && bytes.size != 4 && bytes.size != 8)
+		return unsigned_argument(0);
+	return unsigned_argument(tracepoint_element(tracepoint, &whole, bytes, 0));
+}
+
+static void read_field(const struct script_engine *engine, struct argument *argument,
+		       const struct tracepoint *tracepoint, const struct trace_field *field,
+		       struct span raw)
+{
+	bool is_array = field->kind == FIELD_STRING || field->kind == FIELD_ARRAY;
 	struct span bytes;
 
 	if (!tracepoint_bytes(tracepoint, field, raw, &bytes)) {
 		argument->type = ARGUMENT_NONE;
-	} else if (field->kind == FIELD_STRING || field->kind == FIELD_ARRAY) {
+	} else if (is_array && engine->arrays_are_scalars) {
+		*argument = scalar_of_array(tracepoint, field, bytes);
+	} else if (is_array) {
 		bool is_text = looks_like_text(bytes) && trace_field_may_be_text(field);
 
 		argument->type = is_text ? ARGUMENT_TEXT : ARGUMENT_BYTES;
@@ -154,7 +174,7 @@ static void dispatch_tracepoint(struct script *script, const struct script_event
 	arguments[TRACE_TID].number = (uint64_t)sample->tid;
 	for (size_t i = 0; i < tracepoint->field_count; i++) {
 		if (!tracepoint->fields[i].is_common)
-			read_field(&arguments[count++], tracepoint, &tracepoint->fields[i],
+			read_field(engine, &arguments[count++], tracepoint, &tracepoint->fields[i],
 				   sample->raw);
 	}
 	(own ? engine->call_tracepoint : engine->call_unhandled)(script, handler, arguments, count);
@@ -176,7 +196,11 @@ static void dispatch_sample(struct consumer *consumer, const struct step *step)
 	script->event = event;
 	if (!script->ended && event->tracepoint)
 		dispatch_tracepoint(script, event, &step->sample);
-	else if (!script->ended && (handler = script->engine->find(script, "process_event")))
+	else if (!script->ended && script->export)
+		export_sample(script->export);
+	if (!script->ended && !script->export &&
+	    (!event->tracepoint || script->engine->process_event_gets_all) &&
+	    (handler = script->engine->find(script, "process_event")))
 		script->engine->call_process_event(script, handler);
 	script->step = NULL;
 	script->event = NULL;
@@ -193,6 +217,8 @@ static void end_stream(struct consumer *consumer)
 {
 	struct script *script = script_of(consumer);
 
+	if (script->export)
+		export_end_stream(script->export);
 	script->stat_unaggregated = script->stat_unscaled = false;
 	vector_free(&script->announced);
 }
@@ -219,6 +245,8 @@ void script_run(struct script *script, struct session *session)
 					     .free_event = free_event};
 	script->session = session;
 	script_call(script, "trace_begin", NULL, 0, 0);
+	if (script->export)
+		export_begin(script->export);
 	stop_if_ended(script);
 	session_run(session, &script->consumer);
 	/* If no input could be read at all, a summary would mislead. */
@@ -232,6 +260,10 @@ void script_run(struct script *script, struct session *session)
 int script_close(struct script *script)
 {
 	struct intern names = script->names;
+
+	export_destroy(script->export);
+	vector_free(&script->frames);
+
 	int status = script->engine->close(script);
 
 	intern_free(&names);

@@ -4,6 +4,11 @@
 #define DIGITS "0123456789"
 #define ALPHANUMERICS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
+size_t identifier_length(const char *text)
+{
+	return strspn(text, ALPHANUMERICS "_");
+}
+
 void put_identifier(struct buffer *out, const char *text)
 {
 	for (; *text; text++)

@@ -4,6 +4,8 @@
 #include "stream/event.h"
 #include "tracepoint/tracepoint.h"
 
+/* The number of leading bytes that an identifier can hold. */
+size_t identifier_length(const char *text);
 /* Appends `text` with an underscore for each byte that an identifier cannot hold. */
 void put_identifier(struct buffer *out, const char *text);
 /* Such as sched__sched_switch. */

@@ -1,6 +1,7 @@
 /* Calls the handlers of the records that are not samples. */
 #include "script/script.h"
 
+#include "script/export/export.h"
 #include "script/handler_names.h"
 #include "stream/sideband.h"
 
@@ -11,16 +12,6 @@
 #define HOST_MACHINE (-1)
 /* perf 6.0 added a guest's pid and CPU to some handlers. Older scripts lack these parameters. */
 #define GUEST_ARGUMENTS 2
-
-static inline struct argument signed_argument(int64_t number)
-{
-	return (struct argument){ARGUMENT_SIGNED, .number = (uint64_t)number};
-}
-
-static inline struct argument unsigned_argument(uint64_t number)
-{
-	return (struct argument){ARGUMENT_UNSIGNED, .number = number};
-}
 
 static void handle_switch(struct script *script, const struct step *step)
 {
@@ -168,7 +159,9 @@ void script_handle_record(struct script *script, const struct step *step)
 {
 	uint32_t type = step->record.type;
 
-	if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
+	if (script->export)
+		export_record(script->export, step);
+	if ((type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE) && !script->export)
 		handle_switch(script, step);
 	else if (type == PERF_RECORD_THROTTLE || type == PERF_RECORD_UNTHROTTLE)
 		handle_throttle(script, step,

@@ -12,6 +12,7 @@
 
 #include "base/intern.h"
 #include "session/session.h"
+#include "stream/branch.h"
 #include "tracepoint/tracepoint.h"
 
 enum argument_type {
@@ -37,6 +38,16 @@ struct argument {
 	};
 };
 
+static inline struct argument signed_argument(int64_t number)
+{
+	return (struct argument){ARGUMENT_SIGNED, .number = (uint64_t)number};
+}
+
+static inline struct argument unsigned_argument(uint64_t number)
+{
+	return (struct argument){ARGUMENT_UNSIGNED, .number = number};
+}
+
 /* A tracepoint's handler gets these arguments, and then each field that is not a common one. */
 enum {
 	TRACE_EVENT_NAME,
@@ -61,10 +72,20 @@ struct script_event {
 	struct argument *arguments;          /* reused for each sample */
 };
 
+/* A frame of a call chain, or a call that is inlined into it. */
+struct script_frame {
+	const struct frame *frame;
+	const char *function; /* or NULL */
+	struct source_line line;
+};
+
+typedef VECTOR(struct script_frame) script_frames;
+
 struct script {
 	const struct script_engine *engine;
 	bool ended;
-	bool inlines; /* stacks that were unwound from a dump get their inline frames */
+	bool inlines;          /* stacks that were unwound from a dump get their inline frames */
+	struct export *export; /* set by the engine if the script asks for perf's export */
 
 	/* The dispatch fills in the rest. */
 	struct session *session;
@@ -72,6 +93,7 @@ struct script {
 	const struct script_event *event;
 	const char *arch; /* of the last stream that had samples and named one, or NULL */
 	struct intern names;
+	script_frames frames;
 	struct consumer consumer;
 	/* These are about the current stream. */
 	bool stat_unaggregated, stat_unscaled; /* from its STAT_CONFIG */
@@ -82,6 +104,10 @@ struct script_handler; /* a function of the script's, valid until the script nex
 
 struct script_engine {
 	const char *separator; /* between a tracepoint's subsystem and its name */
+	/* An array field is a string if it may be text, and else a number; never ARGUMENT_BYTES. */
+	bool arrays_are_scalars;
+	bool process_event_gets_all; /* tracepoints too, after their own handlers */
+	const struct starter_language *starter;
 
 	/* Runs the top level. `arguments` ends with a NULL. After a failure, the result has ended.
 	 */
@@ -89,8 +115,6 @@ struct script_engine {
 	/* Ends the interpreter and frees the script. Returns the status that it exited with, or 0.
 	 */
 	int (*close)(struct script *script);
-	/* Writes a script that has a handler for each event of the session. */
-	struct consumer *(*create_starter)(struct session *session, struct output *output);
 
 	/* NULL if the script does not define it now. */
 	struct script_handler *(*find)(struct script *script, const char *name);
@@ -111,7 +135,7 @@ struct script_engine {
 	void (*idle)(struct script *script);
 };
 
-extern const struct script_engine python_engine;
+extern const struct script_engine python_engine, perl_engine;
 
 /* Calls the handlers from trace_begin to trace_end. Output is flushed before each wait for input.
  */
@@ -122,6 +146,24 @@ int script_close(struct script *script);
 /* The rest is for this folder. */
 
 void script_handle_record(struct script *script, const struct step *step); /* not a sample */
+
+/* sample.c. These describe the current sample. */
+
+/* Fields that few samples have, with the values that perf gives when they are absent. */
+struct script_extras {
+	uint64_t phys_addr, weight, ins_lat, transaction, data_src;
+	struct branch_info branch;
+	bool addr_has_symbol; /* it is a branch's target or the address of a page fault */
+};
+
+struct script_extras script_extras(const struct script *script);
+/* 0 if there is no such field or no current sample. */
+int64_t script_common_field(const struct script *script, const char *name);
+/* Innermost first, and empty if the event has no stacks. Valid until the next call. */
+const script_frames *script_callchain(struct script *script);
+const struct mapping *script_mapping(const struct script *script, const struct frame *frame);
+/* Empty unless the recording has it or the file can be shown to be the mapped one. */
+struct build_id script_build_id(const struct script *script, const struct frame *frame);
 
 /* Calls the handler of this name, if there is one. See call() for `optional`. */
 static inline void script_call(struct script *script, const char *name,

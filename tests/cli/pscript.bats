@@ -254,8 +254,6 @@ counting_script() {
 	echo 'def (' >broken.py
 	run -1 pscript broken.py in.pipe
 	[[ $output == *SyntaxError* ]]
-	echo 'perf_db_export_mode = True' >export.py
-	run -1 pscript export.py in.pipe
 }
 
 @test "sys.exit ends the run with the script's status" {

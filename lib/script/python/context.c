@@ -6,17 +6,9 @@
 
 static struct python *python; /* there is one in a process */
 
-/* 0 if the sample has no such field, as in perf. */
 static PyObject *common_field(const char *name)
 {
-	const struct script *script = &python->script;
-	const struct tracepoint *tracepoint = script->event ? script->event->tracepoint : NULL;
-	const struct trace_field *field = tracepoint ? tracepoint_field(tracepoint, name) : NULL;
-	struct trace_value value;
-
-	if (!field || !tracepoint_value(tracepoint, field, script->step->sample.raw, &value))
-		return signed_value(0);
-	return signed_value((int64_t)value.number);
+	return signed_value(script_common_field(&python->script, name));
 }
 
 static PyObject *common_pc(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(context))

@@ -6,26 +6,12 @@
 
 #include "base/diag.h"
 #include "base/embed.h"
+#include "script/export/export.h"
 
 EMBED_FILE(runtime_source, "lib/script/python/runtime.py");
 EMBED_FILE(core_source, "lib/script/python/Core.py");
 EMBED_FILE(util_source, "lib/script/python/Util.py");
 EMBED_FILE(event_class_source, "lib/script/python/EventClass.py");
-
-#ifdef __SANITIZE_ADDRESS__
-/* CPython does not free everything when it ends. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-	return "leak:libpython\n";
-}
-
-const char *__lsan_default_options(void);
-const char *__lsan_default_options(void)
-{
-	return "print_suppressions=0";
-}
-#endif
 
 /*
  * Python looks for its standard library near its executable. By default it takes the first python3
@@ -212,6 +198,16 @@ static PyObject *prepare_runtime(struct python *python, const char *path)
 				   PyUnicode_DecodeFSDefault(path));
 }
 
+static bool is_set(struct python *python, const char *name)
+{
+	PyObject *value = PyDict_GetItemString(python->globals, name);
+	int truth = value ? PyObject_IsTrue(value) : 0;
+
+	if (truth < 0)
+		handle_exception(python);
+	return truth > 0;
+}
+
 static void run_top_level(struct python *python, PyObject *path, PyObject *source)
 {
 	char *text;
@@ -223,10 +219,11 @@ static void run_top_level(struct python *python, PyObject *path, PyObject *sourc
 	} else if (!run_source(text, path, python->globals)) {
 		handle_exception(python);
 		return;
-	} else if (PyDict_GetItem(python->globals, KEY("perf_db_export_mode")) == Py_True) {
-		diag_fail("the script uses perf_db_export_mode, which is not supported; "
-			  "run it with perf script, or load the output of pdump --format json");
 	} else {
+		if (is_set(python, "perf_db_export_mode"))
+			python->script.export = export_create(
+				&python->script, is_set(python, "perf_db_export_calls"),
+				is_set(python, "perf_db_export_callchains"));
 		return;
 	}
 	python->script.ended = true;

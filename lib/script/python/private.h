@@ -110,4 +110,4 @@ PyObject *sample_value(struct python *python, PyObject *callchain);
 struct script *python_load(const char *path, char *const *arguments);
 int python_close(struct script *script);
 void python_idle(struct script *script);
-struct consumer *python_create_starter(struct session *session, struct output *output);
+extern const struct starter_language python_starter;

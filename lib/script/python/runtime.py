@@ -10,7 +10,6 @@ if TYPE_CHECKING:  # importing typing would double the time that Python takes to
     from collections.abc import Sequence
     from types import ModuleType
 
-PERF_DIRECTORIES = ("/usr/lib/perf-core", "/usr/libexec/perf-core")
 PERF_HELPERS = "Perf-Trace-Util"
 
 
@@ -41,13 +40,7 @@ class HelperImporter:
 
 
 def prepare(helpers: dict[str, str], path: str) -> tuple[str, bytes]:
-    """Sets up what scripts expect of perf. Returns the script's real path and its text."""
-    if not os.environ.get("PERF_EXEC_PATH"):
-        os.environ["PERF_EXEC_PATH"] = next(filter(os.path.isdir, PERF_DIRECTORIES),
-                                            PERF_DIRECTORIES[0])
-    installed = os.path.join(os.environ["PERF_EXEC_PATH"], "scripts", "python", path)
-    if not os.path.exists(path) and os.path.isfile(installed):
-        path = installed
+    """Sets up what scripts expect of perf. Returns the script's path and its text."""
     with open(path, "rb") as script:
         text = script.read()
     sys.meta_path.insert(0, HelperImporter(helpers))

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "stream/branch_text.h"
 
-#define DATA_SRC_NONE 0x5080021 /* "not available" in each of its first five parts */
 #define FLAGS_WIDTH 21
 #define REGISTER_NAME_WIDTH 5
 
@@ -51,49 +50,27 @@ static PyObject *frame_value(struct python *python, const struct frame *frame, c
 	return entry;
 }
 
-/* As in perf, only frames that came from a stack dump are expanded into inline frames. */
 PyObject *callchain_value(struct python *python)
 {
-	const struct event *event = python->script.step->record.event;
+	const script_frames *frames = script_callchain(&python->script);
 	PyObject *list = must(PyList_New(0));
 
-	if (!event_has_stacks(event))
-		return list;
-
-	bool expands = python->script.inlines && event_has(event, PERF_SAMPLE_STACK_USER);
-	const struct stack *stack =
-		session_stack(python->script.session, expands ? LOOKUP_INLINES | LOOKUP_LINES : 0);
-
-	for (size_t i = 0; i < stack->count; i++) {
-		const struct frame *frame = &stack->frames[i];
-		const struct place *place = frame->place;
-		bool unwound = expands && i >= stack->kernel_count;
-
-		for (size_t j = 0; unwound && j < place->inline_count; j++)
-			list_push(list, frame_value(python, frame, place->inlines[j].function,
-						    place->inlines[j].source));
-		list_push(list, frame_value(python, frame, place->symbol,
-					    unwound ? place->source : (struct source_line){0}));
-	}
+	vector_for_each(entry, frames)
+		list_push(list, frame_value(python, entry->frame, entry->function, entry->line));
 	return list;
 }
 
-/* Empty unless the recording has it or the file can be shown to be the mapped one. */
-static PyObject *build_id_value(struct python *python, const struct dso *dso,
-				const struct mapping *mapping)
+static PyObject *build_id_value(struct python *python, const struct frame *frame)
 {
-	PyObject *value = map_get(&python->strings, (uintptr_t)&dso->build_id);
+	uintptr_t key = (uintptr_t)&frame->place->dso->build_id;
+	PyObject *value = map_get(&python->strings, key);
 
 	if (unlikely(!value)) {
-		struct build_id id = dso->build_id;
+		struct build_id id = script_build_id(&python->script, frame);
 		char text[BUILD_ID_TEXT_SIZE];
 
-		if (!id.size && mapping)
-			id = resolver_build_id(python->script.session->resolver,
-					       python->script.step->thread->process,
-					       mapping->binary);
 		value = must(PyUnicode_FromString(build_id_text(&id, text)));
-		map_put(&python->strings, (uintptr_t)&dso->build_id, value);
+		map_put(&python->strings, key, value);
 	}
 	return share(value);
 }
@@ -102,13 +79,11 @@ static void put_symbol(struct python *python, PyObject *dict, const struct symbo
 		       struct frame frame)
 {
 	const struct dso *dso = frame.place->dso;
-	const struct mapping *mapping = machine_mapping(
-		python->script.session->machine, python->script.step->thread->process,
-		dso->in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER, frame.ip);
+	const struct mapping *mapping = script_mapping(&python->script, &frame);
 
 	if (dso->id) {
 		dict_put(dict, keys->dso, lasting_text_value(python, dso->path));
-		dict_put(dict, keys->build_id, build_id_value(python, dso, mapping));
+		dict_put(dict, keys->build_id, build_id_value(python, &frame));
 		dict_put(dict, keys->map_start, unsigned_value(mapping ? mapping->start : 0));
 		dict_put(dict, keys->map_end, unsigned_value(mapping ? mapping->end : 0));
 	}
@@ -158,13 +133,8 @@ static void put_data_source(struct python *python, PyObject *dict, uint64_t sour
 	dict_put(dict, KEY("datasrc_decode"), share(python->data_source_text));
 }
 
-static void put_branch_info(struct python *python, PyObject *dict)
+static void put_branch_info(struct python *python, PyObject *dict, struct branch_info info)
 {
-	const struct step *step = python->script.step;
-	struct branch_info info;
-
-	if (!sample_branch_info(step->record.event, &step->sample, &info))
-		return;
 	if (info.flags) {
 		python->scratch.size = 0;
 		branch_flags_letters(info.flags, &python->scratch);
@@ -181,12 +151,12 @@ static void put_branch_info(struct python *python, PyObject *dict)
 	}
 }
 
-static PyObject *scalars_value(struct python *python, const struct sample_extras *extras)
+static PyObject *scalars_value(struct python *python, struct span counters)
 {
 	const struct event *event = python->script.step->record.event;
 	const struct sample *sample = &python->script.step->sample;
 	PyObject *dict = must(PyDict_New());
-	bool has_weights = event_has(event, PERF_SAMPLE_WEIGHT_STRUCT);
+	struct script_extras extras = script_extras(&python->script);
 
 	dict_put(dict, KEY("id"), unsigned_value(sample->id));
 	dict_put(dict, KEY("stream_id"), unsigned_value(sample->stream_id));
@@ -196,20 +166,16 @@ static PyObject *scalars_value(struct python *python, const struct sample_extras
 	dict_put(dict, KEY("ip"), unsigned_value(sample->ip));
 	dict_put(dict, KEY("time"), unsigned_value(sample->time));
 	dict_put(dict, KEY("period"), unsigned_value(sample->period));
-	dict_put(dict, KEY("phys_addr"), unsigned_value(extras->phys_addr));
+	dict_put(dict, KEY("phys_addr"), unsigned_value(extras.phys_addr));
 	dict_put(dict, KEY("addr"), unsigned_value(sample->addr));
-	put_counters(dict, event, extras->read);
-	dict_put(dict, KEY("weight"),
-		 unsigned_value(has_weights ? (uint32_t)extras->weight : extras->weight));
-	dict_put(dict, KEY("ins_lat"),
-		 unsigned_value(has_weights ? (uint16_t)(extras->weight >> 32) : 0));
-	dict_put(dict, KEY("transaction"), unsigned_value(extras->transaction));
-	put_data_source(python, dict,
-			event_has(event, PERF_SAMPLE_DATA_SRC) ? extras->data_src : DATA_SRC_NONE);
+	put_counters(dict, event, counters);
+	dict_put(dict, KEY("weight"), unsigned_value(extras.weight));
+	dict_put(dict, KEY("ins_lat"), unsigned_value(extras.ins_lat));
+	dict_put(dict, KEY("transaction"), unsigned_value(extras.transaction));
+	put_data_source(python, dict, extras.data_src);
 	dict_put(dict, KEY("cpumode"), unsigned_value(sample->cpumode));
-	put_branch_info(python, dict);
-	if ((event_has(event, PERF_SAMPLE_ADDR) && event_is_page_fault(event)) ||
-	    event_is_each_branch(event)) {
+	put_branch_info(python, dict, extras.branch);
+	if (extras.addr_has_symbol) {
 		struct symbol_keys keys = {KEY("addr_dso"),           KEY("addr_dso_bid"),
 					   KEY("addr_dso_map_start"), KEY("addr_dso_map_end"),
 					   KEY("addr_symbol"),        KEY("addr_symoff")};
@@ -309,7 +275,7 @@ PyObject *sample_value(struct python *python, PyObject *callchain)
 
 	dict_put(dict, KEY("ev_name"), lasting_text_value(python, python->script.event->name));
 	dict_put(dict, KEY("attr"), bytes_value(buffer_span(&python->script.event->attr)));
-	dict_put(dict, KEY("sample"), scalars_value(python, extras));
+	dict_put(dict, KEY("sample"), scalars_value(python, extras->read));
 	dict_put(dict, KEY("raw_buf"), bytes_value(step->sample.raw));
 	dict_put(dict, KEY("comm"), comm_value(python, step->thread));
 	put_symbol(python, dict, &keys, session_ip_frame(python->script.session, 0));

@@ -1,10 +1,7 @@
-/* The starter script. Names come from a recording, so only letters and digits reach it. */
-#include "script/python/private.h"
+/* The starter script's text in Python. */
+#include "script/starter.h"
 
 #include "base/text.h"
-#include "script/handler_names.h"
-
-#define WRAP_COLUMN 96
 
 static const char script_head[] =
 	"# Handlers for the events of a recording. Run them with: pscript THIS_FILE RECORDING\n"
@@ -59,167 +56,48 @@ static const char script_tail[] =
 static const char reserved[] =
 	"False None True and as assert async await break class continue def del elif else except "
 	"finally for from global if import in is lambda nonlocal not or pass raise return try while "
-	"with yield __debug__ show flag_str symbol_str event_name context common_cpu common_secs "
-	"common_nsecs common_pid common_comm common_callchain ";
+	"with yield __debug__ show flag_str symbol_str ";
 
-struct starter {
-	struct consumer consumer;
-	struct session *session;
-	bool has_readings; /* in the current stream */
-	struct buffer *out;
-	struct intern handlers; /* written so far */
-	struct buffer name;
-};
-
-/* Starts the handler named in `name`. Returns false if it has been written before. */
-static bool begin_handler(struct starter *starter)
+static void put_field(struct buffer *out, const struct trace_field *field, const char *parameter,
+		      const char *namer)
 {
-	size_t known = starter->handlers.keys.count;
-
-	if (intern_add(&starter->handlers, buffer_span(&starter->name)) != known)
-		return false;
-	text_format(starter->out, "\n\ndef %s(", buffer_string(&starter->name));
-	return true;
-}
-
-static void put_once(struct starter *starter, const char *text)
-{
-	size_t known = starter->handlers.keys.count;
-
-	if (intern_add(&starter->handlers, span_of_string(text)) == known)
-		buffer_put_string(starter->out, text);
-}
-
-/* Adds to `taken` a name for the field that is valid and not in it yet. */
-static const char *parameter_for(struct intern *taken, const struct trace_field *field)
-{
-	struct buffer name = {0};
-
-	if (*field->name <= '9')
-		buffer_put_byte(&name, '_');
-	put_identifier(&name, field->name);
-	while (intern_find(taken, buffer_span(&name)) != INTERN_ABSENT)
-		buffer_put_byte(&name, '_');
-
-	uint32_t number = intern_add(taken, buffer_span(&name));
-
-	buffer_free(&name);
-	return intern_text(taken, number);
-}
-
-static void put_field_entry(struct buffer *out, const struct tracepoint *tracepoint,
-			    const struct trace_field *field, const char *parameter)
-{
-	const struct trace_labels *labels = tracepoint_labels(tracepoint);
-	bool is_number = field->kind == FIELD_SIGNED || field->kind == FIELD_UNSIGNED;
-
-	while (labels && labels->field != field)
-		labels = labels->next;
-	if (labels && is_number)
-		text_format(out, "        \"%s\": %s_str(event_name, \"%s\", %s) or %s,\n",
-			    field->name, labels->delimiter ? "flag" : "symbol", field->name,
+	text_format(out, "        \"%s\": ", field->name);
+	if (namer)
+		text_format(out, "%s(event_name, \"%s\", %s) or %s,\n", namer, field->name,
 			    parameter, parameter);
 	else if (field->kind == FIELD_POINTER)
-		text_format(out, "        \"%s\": f\"{%s:#x}\",\n", field->name, parameter);
+		text_format(out, "f\"{%s:#x}\",\n", parameter);
 	else
-		text_format(out, "        \"%s\": %s,\n", field->name, parameter);
+		text_format(out, "%s,\n", parameter);
 }
 
-static void put_tracepoint_handler(struct starter *starter, const struct tracepoint *tracepoint)
+static void put_tracepoint_handler(struct buffer *out, const char *name, const char *parameters,
+				   const char *fields)
 {
-	struct buffer *out = starter->out, entries = {0};
-	struct intern taken = {0};
-
-	put_tracepoint_handler_name(&starter->name, tracepoint, python_engine.separator);
-	if (!begin_handler(starter))
-		return;
-	for (const char *word = reserved; *word; word = strchr(word, ' ') + 1)
-		intern_add(&taken, span_of(word, strcspn(word, " ")));
-	buffer_put_string(out, "\n        event_name, context, common_cpu, common_secs, "
-			       "common_nsecs, common_pid, common_comm,\n");
-
-	size_t line_start = out->size;
-
-	buffer_put_string(out, "        common_callchain");
-	for (size_t i = 0; i < tracepoint->field_count; i++) {
-		if (tracepoint->fields[i].is_common)
-			continue;
-
-		const char *parameter = parameter_for(&taken, &tracepoint->fields[i]);
-
-		buffer_put_byte(out, ',');
-		if (out->size - line_start + strlen(parameter) > WRAP_COLUMN) {
-			line_start = out->size + 1;
-			buffer_put_string(out, "\n       ");
-		}
-		text_format(out, " %s", parameter);
-		put_field_entry(&entries, tracepoint, &tracepoint->fields[i], parameter);
-	}
 	text_format(out,
-		    "):\n    show(event_name, common_secs, common_nsecs, common_pid, common_comm, "
+		    "\n\ndef %s(\n        event_name, context, common_cpu, common_secs, "
+		    "common_nsecs, common_pid, common_comm,\n%s):\n"
+		    "    show(event_name, common_secs, common_nsecs, common_pid, common_comm, "
 		    "common_callchain, {\n%s    })\n",
-		    buffer_string(&entries));
-	intern_free(&taken);
-	buffer_free(&entries);
+		    name, parameters, fields);
 }
 
-static void put_stat_handler(struct starter *starter, const struct event *event)
+static void put_stat_handler(struct buffer *out, const char *name)
 {
-	put_stat_handler_name(&starter->name, event);
-	if (begin_handler(starter))
-		text_format(starter->out,
-			    "cpu, thread, time, value, enabled, running):\n"
-			    "    print(f\"%s cpu={cpu} thread={thread} value={value}\")\n",
-			    buffer_string(&starter->name));
+	text_format(out,
+		    "\n\ndef %s(cpu, thread, time, value, enabled, running):\n"
+		    "    print(f\"%s cpu={cpu} thread={thread} value={value}\")\n",
+		    name, name);
 }
 
-static void note_readings(struct consumer *consumer, const struct step *step)
-{
-	container_of(consumer, struct starter, consumer)->has_readings |=
-		step->record.type == RECORD_STAT;
-}
-
-static void put_handlers_of_stream(struct consumer *consumer)
-{
-	struct starter *starter = container_of(consumer, struct starter, consumer);
-
-	put_once(starter, script_head);
-	vector_for_each(event, &starter->session->header->events) {
-		const struct tracepoint *tracepoint = session_tracepoint(starter->session, *event);
-
-		starter->name.size = 0;
-		if (starter->has_readings)
-			put_stat_handler(starter, *event);
-		else if (tracepoint)
-			put_tracepoint_handler(starter, tracepoint);
-		else
-			put_once(starter, sample_handler);
-	}
-	if (starter->has_readings)
-		put_once(starter, interval_handler);
-	starter->has_readings = false;
-}
-
-static void finish(struct consumer *consumer)
-{
-	struct starter *starter = container_of(consumer, struct starter, consumer);
-
-	if (starter->handlers.keys.count)
-		buffer_put_string(starter->out, script_tail);
-	intern_free(&starter->handlers);
-	buffer_free(&starter->name);
-	free(starter);
-}
-
-struct consumer *python_create_starter(struct session *session, struct output *output)
-{
-	struct starter *starter = memory_new(struct starter);
-
-	starter->consumer = (struct consumer){.output = output,
-					      .other = note_readings,
-					      .end_stream = put_handlers_of_stream,
-					      .finish = finish};
-	starter->session = session;
-	starter->out = &output->buffer;
-	return &starter->consumer;
-}
+const struct starter_language python_starter = {
+	.head = script_head,
+	.sample_handler = sample_handler,
+	.interval_handler = interval_handler,
+	.tail = script_tail,
+	.reserved = reserved,
+	.sigil = "",
+	.put_field = put_field,
+	.put_tracepoint_handler = put_tracepoint_handler,
+	.put_stat_handler = put_stat_handler,
+};
