@@ -3,6 +3,7 @@
 #include "aggregate/payloads.h"
 
 #define MOST_HELD 65536
+#define LONGEST_SAMPLE_WRITE_NS 100000
 
 void intervals_init(struct intervals *intervals, struct session *session, struct output *output,
 		    const struct collector_options *options, const char *name, const char *noun)
@@ -116,6 +117,17 @@ void intervals_add(struct intervals *intervals, struct interval interval)
 	*held_at(intervals, intervals->held_count++) = interval;
 }
 
+/*
+ * The kernel writes LOST ahead of the first sample that fits again, but stamps it a moment later
+ * than that sample. So in time order, the sample that ends the gap may come first.
+ */
+static uint64_t start_of_gap(struct sample_times times, uint64_t lost_at)
+{
+	uint64_t moment = min_u64(times.last - times.before_last, LONGEST_SAMPLE_WRITE_NS);
+
+	return lost_at - times.last < moment ? times.before_last : times.last;
+}
+
 void intervals_apply(struct intervals *intervals, const struct step *step)
 {
 	const struct record *record = &step->record;
@@ -125,7 +137,8 @@ void intervals_apply(struct intervals *intervals, const struct step *step)
 	    record_is_lost_total(record) || record_is_lost_side_band(record))
 		return;
 
-	uint64_t gap_start = intervals->last_sample_time[(uint32_t)step->sample.cpu % TRACKED_CPUS];
+	uint64_t gap_start = start_of_gap(
+		intervals->cpus[(uint32_t)step->sample.cpu % TRACKED_CPUS], step->sample.time);
 
 	intervals->losses++;
 	while (intervals->held_count &&
@@ -143,7 +156,7 @@ void intervals_end_stream(struct intervals *intervals)
 		release_oldest(intervals);
 	intervals->event->loss.samples += loss_total(&intervals->session->loss);
 	intervals->losses = 0;
-	memset(intervals->last_sample_time, 0, sizeof(intervals->last_sample_time));
+	memset(intervals->cpus, 0, sizeof(intervals->cpus));
 	stream_origins_free(&intervals->stream);
 }
 

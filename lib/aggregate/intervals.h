@@ -47,7 +47,9 @@ struct intervals {
 	} comms[CACHED_COMMS];
 	struct interval *held; /* a ring */
 	size_t first_held, held_count;
-	uint64_t last_sample_time[TRACKED_CPUS]; /* by CPU */
+	struct sample_times {
+		uint64_t last, before_last;
+	} cpus[TRACKED_CPUS];
 };
 
 /* `noun` says what is counted, as in "calls". The caller then sets the consumer's callbacks. */
@@ -62,7 +64,9 @@ void intervals_finish(struct intervals *intervals, bool has_answer);
 /* Takes every sample. */
 static inline void intervals_note_sample(struct intervals *intervals, const struct sample *sample)
 {
-	intervals->last_sample_time[(uint32_t)sample->cpu % TRACKED_CPUS] = sample->time;
+	struct sample_times *times = &intervals->cpus[(uint32_t)sample->cpu % TRACKED_CPUS];
+
+	*times = (struct sample_times){sample->time, times->last};
 }
 
 struct sample_origin intervals_origin(struct intervals *intervals, const struct step *step);

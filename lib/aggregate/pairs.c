@@ -66,12 +66,17 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	struct pairs *pairs = pairs_of(consumer);
 	struct pair_event *state = memory;
 
+	state->tracepoint = session_tracepoint(pairs->intervals.session, event);
 	for (int end = BEGIN; end <= END; end++) {
 		selector_forget_events(&pairs->selectors[end]);
 		state->is[end] = selector_matches_event(&pairs->selectors[end], event);
+		/* The event of a marker or a probe is named with its file's path, which need not be
+		 * typed. */
+		state->is[end] |=
+			state->tracepoint && names_hold(&pairs->selections[end].events,
+							span_of_string(state->tracepoint->name));
 		pairs->has[end] |= state->is[end];
 	}
-	state->tracepoint = session_tracepoint(pairs->intervals.session, event);
 	for (size_t i = 0; i < pairs->field_count && (state->is[BEGIN] || state->is[END]); i++) {
 		if (state->tracepoint)
 			state->fields[i] = tracepoint_field(state->tracepoint, pairs->fields[i]);
@@ -208,7 +213,8 @@ static void finish(struct consumer *consumer)
 	struct pairs *pairs = pairs_of(consumer);
 
 	for (int end = BEGIN; end <= END; end++) {
-		selector_report(&pairs->selectors[end], true);
+		if (!pairs->has[end])
+			selector_report(&pairs->selectors[end], true);
 		selector_free(&pairs->selectors[end]);
 		selection_free(&pairs->selections[end]);
 	}
