@@ -1,6 +1,6 @@
 /* pcap-record: records perf events from the kernel as a pipe-mode stream. */
 #include "base/output.h"
-#include "cli/options.h"
+#include "cli/names.h"
 #include "record/planner.h"
 #include "record/recorder.h"
 #include "record/workload.h"
@@ -119,6 +119,7 @@ static const struct cli_option options[] = {
 	{0, "namespaces", FLAG(namespaces), "record each task's namespaces"},
 	{0, "all-cgroups", FLAG(cgroups), "record each sample's cgroup"},
 	{0, "no-bpf-event", NULL, cli_flag, &settings.no_bpf_events, "do not describe BPF programs"},
+	CLI_GUEST_OPTIONS(settings.guests),
 	{0, "buildid-mmap", NULL, ignore_option, NULL, "record build ids in mappings (always on)"},
 	{'B', "no-buildid", NULL, ignore_option, NULL, "no effect: there is no build-id pass"},
 	{'N', "no-buildid-cache", NULL, ignore_option, NULL, "no effect: no cache is filled"},

@@ -149,8 +149,13 @@ static void write_record(void *context, const struct record *record)
 /* The feature holds one id for each path. False for another id, whose record must stay. */
 static bool list_build_id(struct perf_data *file, const struct build_id_record *entry)
 {
-	uint32_t number = intern_add(&file->id_paths, span_of_string(entry->path));
+	/* A guest's modules have the same paths as the host's. */
+	char *key = cpumode_is_guest(entry->cpumode)
+			    ? string_format("%d:%s", entry->pid, entry->path)
+			    : string_copy(entry->path);
+	uint32_t number = intern_add(&file->id_paths, span_of_string(key));
 
+	free(key);
 	if (number == file->ids.count) {
 		vector_push(&file->ids, entry->id);
 		encode_build_id(&file->made[FEATURE_BUILD_ID], entry);
@@ -168,6 +173,8 @@ static void list_mapping(struct perf_data *file, const struct record *record)
 
 	/* perf looks for a listed vDSO only in its cache; an unlisted one it takes from itself. */
 	if (!mmap_parse(record, &mmap) || !mmap.build_id.size || strcmp(mmap.path, "[vdso]") == 0)
+		return;
+	if (cpumode_is_guest(mmap.cpumode))
 		return;
 	if (strncmp(mmap.path, KERNEL_NAME, strlen(KERNEL_NAME)) == 0)
 		mmap.path = KERNEL_NAME;

@@ -85,9 +85,7 @@ static void print_registers(struct text_printer *printer, const struct sample_re
 static uint64_t offset_in_dso(const struct text_printer *printer, const struct frame *frame)
 {
 	const struct mapping *mapping =
-		frame->place->dso->in_kernel
-			? address_space_find(&printer->session->machine->kernel, frame->ip)
-			: NULL;
+		frame->place->dso->in_kernel ? session_mapping_of(printer->session, frame) : NULL;
 
 	return mapping ? frame->ip - mapping->start : frame->address;
 }

@@ -8,6 +8,7 @@ const struct cli_option *cli_name_options(struct resolver_options *options)
 		 "take kernel names from this kallsyms file"},
 		{'k', "vmlinux", "FILE", cli_string, &options->vmlinux,
 		 "take kernel names from this kernel image"},
+		CLI_GUEST_OPTIONS(options->guests),
 		{0, "buildid-dir", "DIR", cli_string, &options->buildid_dir,
 		 "perf's build-id cache (default ~/.debug)"},
 		{0, "debuginfod", NULL, cli_flag, &options->debuginfod,

@@ -92,8 +92,14 @@ struct build_id elf_build_id(Elf *elf)
 
 struct build_id running_kernel_build_id(const char *module)
 {
-	char *path = module ? string_format("/sys/module/%s/notes/.note.gnu.build-id", module)
-			    : string_copy("/sys/kernel/notes");
+	return kernel_build_id_under("", module);
+}
+
+struct build_id kernel_build_id_under(const char *root, const char *module)
+{
+	char *path =
+		module ? string_format("%s/sys/module/%s/notes/.note.gnu.build-id", root, module)
+		       : string_format("%s/sys/kernel/notes", root);
 	struct buffer notes = {0};
 
 	(void)read_file(path, &notes);

@@ -23,3 +23,5 @@ struct build_id elf_segment_build_id(Elf *elf);
 struct build_id elf_build_id(Elf *elf);
 /* From /sys: the id of a loaded module, or of the running kernel if `module` is NULL. */
 struct build_id running_kernel_build_id(const char *module);
+/* The same for the machine whose files are mounted at `root`. */
+struct build_id kernel_build_id_under(const char *root, const char *module);

@@ -245,6 +245,10 @@ static bool configure_evsel(struct evlist *list, size_t index, const struct samp
 		attr->exclude_user = sampling->all_kernel;
 		evsel->config->chose_privilege = true;
 	}
+	if (sampling->guests && !evsel->config->chose_guest) {
+		attr->exclude_guest = 0;
+		evsel->config->chose_guest = true;
+	}
 	if (sampling->counting) {
 		configure_counter(evsel);
 		return true;

@@ -29,9 +29,10 @@ struct sampling {
 	bool trims_stacks;      /* dwarf,max: the recorder removes the unused part of each dump */
 	uint64_t branch_filter; /* -b, -j: a branch_sample_type */
 	bool data_addresses, weights, sample_cpu; /* -d, -W, --sample-cpu */
-	bool all_user, all_kernel;                /* for events without :u or :k */
-	bool user_callchains, kernel_callchains;  /* keep only that part of a call chain */
-	bool raw_samples, sample_period;          /* -R, -P */
+	bool guests;               /* events count in guests too, unless they have :H */
+	bool all_user, all_kernel; /* for events without :u or :k */
+	bool user_callchains, kernel_callchains; /* keep only that part of a call chain */
+	bool raw_samples, sample_period;         /* -R, -P */
 	bool physical_addresses, data_page_size, code_page_size, sample_identifier;
 	bool use_clock;
 	int clock; /* -k */

@@ -29,7 +29,7 @@ static inline void add_address(struct dso_hits *hits, const struct machine *mach
 
 	const struct mapping *mapping = machine_mapping(machine, process, cpumode, address);
 
-	if (!mapping)
+	if (!mapping || mapping->binary->in_guest)
 		return;
 	*recent = (struct recent_hit){version, mapping->start, mapping->end - mapping->start};
 	add_binary(hits, process, mapping->binary);

@@ -17,9 +17,12 @@ enum binary_kind binary_kind_of(const struct mmap_record *mmap)
 	static const char *const anonymous[] = {"//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
 						"[heap]", "[stack",    "[anon"};
 
-	if (mmap->cpumode == PERF_RECORD_MISC_KERNEL) {
-		bool is_module = mmap->path[0] == '[' ? !starts_with(mmap->path, "[kernel.kallsyms")
-						      : strstr(mmap->path, ".ko") != NULL;
+	if (mmap->cpumode == PERF_RECORD_MISC_KERNEL ||
+	    mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL) {
+		bool is_module = mmap->path[0] == '['
+					 ? !starts_with(mmap->path, "[kernel.kallsyms") &&
+						   !starts_with(mmap->path, GUEST_KERNEL_PREFIX)
+					 : strstr(mmap->path, ".ko") != NULL;
 
 		return is_module ? BINARY_MODULE : BINARY_KERNEL;
 	}
@@ -43,6 +46,39 @@ static uint32_t add_path(struct binary_table *table, const char *path)
 
 	vector_extend(&table->by_path, number + 1);
 	return number;
+}
+
+/* A guest's paths are listed with its pid before them, as its modules have the host's names. */
+static uint32_t add_path_of(struct binary_table *table, enum binary_kind kind,
+			    const struct mmap_record *mmap)
+{
+	const char *path = kind == BINARY_KERNEL ? KERNEL_NAME : mmap->path;
+
+	if (mmap->cpumode != PERF_RECORD_MISC_GUEST_KERNEL)
+		return add_path(table, path);
+
+	char *key = string_format("%d:%s", mmap->pid, path);
+	uint32_t number = add_path(table, key);
+
+	free(key);
+	return number;
+}
+
+static void place_in_guest(struct binary_table *table, struct binary *binary,
+			   const struct mmap_record *mmap)
+{
+	const char *path =
+		binary->kind == BINARY_MODULE || starts_with(mmap->path, GUEST_KERNEL_PREFIX)
+			? mmap->path
+			: GUEST_KERNEL_PREFIX "]";
+	const char *bracket = binary->kind == BINARY_KERNEL ? strchr(path, ']') : NULL;
+
+	binary->in_guest = true;
+	binary->inode = GUEST_INODE;
+	binary->generation = (uint32_t)mmap->pid;
+	binary->path =
+		arena_copy(&table->storage,
+			   span_of(path, bracket ? (size_t)(bracket + 1 - path) : strlen(path)));
 }
 
 static struct binary *create(struct binary_table *table, const struct identity *identity,
@@ -80,7 +116,7 @@ struct binary *binary_table_get(struct binary_table *table, enum binary_kind kin
 	struct identity identity;
 
 	memset(&identity, 0, sizeof(identity));
-	identity.path = add_path(table, kind == BINARY_KERNEL ? KERNEL_NAME : mmap->path);
+	identity.path = add_path_of(table, kind, mmap);
 	identity.kind = kind;
 	identity.anchor_address = kind == BINARY_KERNEL ? mmap->offset : 0;
 	if (kind != BINARY_ANONYMOUS) { /* each shared anonymous mapping has an inode of its own */
@@ -97,6 +133,8 @@ struct binary *binary_table_get(struct binary_table *table, enum binary_kind kin
 		struct binary *binary = create(table, &identity, mmap->path);
 
 		binary->index = number;
+		if (mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL)
+			place_in_guest(table, binary, mmap);
 		vector_push(&table->by_identity, binary);
 	}
 	return table->by_identity.items[number];
@@ -109,9 +147,9 @@ struct binary *binary_table_get(struct binary_table *table, enum binary_kind kin
 void binary_table_set_id_by_path(struct binary_table *table, const struct build_id_record *entry)
 {
 	/* A recorder that found a vmlinux file names the kernel after it. */
-	bool is_kernel = binary_kind_of(&(struct mmap_record){
-				 .cpumode = entry->cpumode, .path = entry->path}) == BINARY_KERNEL;
-	uint32_t path = add_path(table, is_kernel ? KERNEL_NAME : entry->path);
+	const struct mmap_record named = {
+		.pid = entry->pid, .cpumode = entry->cpumode, .path = entry->path};
+	uint32_t path = add_path_of(table, binary_kind_of(&named), &named);
 	struct known_path *known = &table->by_path.items[path];
 
 	if (known->ids_by_inode)

@@ -15,23 +15,33 @@ enum binary_kind {
 	BINARY_ANONYMOUS, /* memory without a file, which may hold JIT code */
 	BINARY_KERNEL,
 	BINARY_MODULE,
-	BINARY_KSYMBOL, /* from a KSYMBOL record, such as a BPF program; `path` is its name */
+	BINARY_KSYMBOL, /* from a KSYMBOL record, such as a BPF program's; `inode` is its address */
 };
 
 struct binary {
 	uint32_t index; /* 0, 1, 2... within the table */
 	enum binary_kind kind;
-	const char *path; /* as recorded, but always KERNEL_NAME for the kernel */
+	const char *path; /* as recorded, but for a kernel only its name in brackets */
 	/* From the MMAP2 record, or else from a BUILD_ID record, which may come later. */
 	struct build_id build_id;
 	bool id_from_mapping;
 	uint32_t major, minor;
 	uint64_t inode, generation; /* 0 if not recorded */
+	bool in_guest; /* a guest's kernel or module, for which binary_guest() gives the guest */
 	/* For the kernel: the symbol, such as _text, whose address the recording gives. */
 	const char *anchor_symbol;
 	uint64_t anchor_address;
 	struct binary *same_path; /* the next older binary with this path */
 };
+
+/* A guest's binaries have this inode, and its pid as their generation, so no other has their key.
+ */
+#define GUEST_INODE 1
+
+static inline int32_t binary_guest(const struct binary *binary)
+{
+	return (int32_t)binary->generation;
+}
 
 struct known_path {
 	struct binary *newest;     /* the head of the `same_path` list */

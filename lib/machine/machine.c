@@ -23,6 +23,13 @@ struct process *machine_find_process(const struct machine *machine, int32_t pid)
 	return map_get(&machine->processes, (uint32_t)pid);
 }
 
+const struct guest *machine_guest(const struct machine *machine, int32_t pid)
+{
+	const struct guest *guest = map_get(&machine->guests, (uint32_t)pid);
+
+	return guest ? guest : map_get(&machine->guests, DEFAULT_GUEST_PID);
+}
+
 static void begin_image(struct machine *machine, struct process *process, int32_t pid,
 			uint64_t started, struct image *parent)
 {
@@ -118,6 +125,9 @@ void machine_destroy(struct machine *machine)
 	map_free_with_values(&machine->threads);
 	map_free(&machine->processes);
 	address_space_clear(&machine->kernel);
+	map_for_each(slot, &machine->guests)
+		address_space_clear(&((struct guest *)map_slot_pointer(slot))->kernel);
+	map_free_with_values(&machine->guests);
 	map_free_with_values(&machine->ksymbol_names);
 	binary_table_free(&machine->binaries);
 	free(machine);
@@ -146,9 +156,27 @@ static const struct mapping *kernel_mapping(struct machine *machine, uint64_t ad
 			: NULL;
 
 	if (name)
-		mapping->binary = binary_table_get(&machine->binaries, BINARY_KSYMBOL,
-						   &(struct mmap_record){.path = name});
+		mapping->binary = binary_table_get(
+			&machine->binaries, BINARY_KSYMBOL,
+			&(struct mmap_record){.path = name,
+					      .inode = mapping->start - mapping->offset});
 	return mapping;
+}
+
+const struct mapping *kernel_image_mapping(const struct address_space *kernel)
+{
+	const struct mapping *first = NULL;
+
+	address_space_for_each(mapping, kernel) {
+		const struct binary *binary = mapping->binary;
+
+		if (binary->kind != BINARY_KERNEL)
+			continue;
+		if (binary->anchor_address - mapping->start < mapping->end - mapping->start)
+			return mapping;
+		first = first ? first : mapping;
+	}
+	return first;
 }
 
 const struct mapping *machine_mapping(const struct machine *machine, const struct process *process,
@@ -156,6 +184,11 @@ const struct mapping *machine_mapping(const struct machine *machine, const struc
 {
 	if (cpumode == PERF_RECORD_MISC_KERNEL)
 		return kernel_mapping((struct machine *)machine, address);
+	if (unlikely(cpumode == PERF_RECORD_MISC_GUEST_KERNEL) && process) {
+		const struct guest *guest = machine_guest(machine, process->pid);
+
+		return guest ? address_space_find(&guest->kernel, address) : NULL;
+	}
 	if (cpumode != PERF_RECORD_MISC_USER || !process)
 		return NULL;
 
@@ -258,17 +291,17 @@ static struct mapping mapping_of(struct machine *machine, enum binary_kind kind,
 }
 
 /* In old recordings the kernel's mapping covers its modules too, which must stay mapped. */
-static void map_kernel_image(struct machine *machine, struct mapping image)
+static void map_kernel_image(struct address_space *kernel, struct mapping image)
 {
 	struct address_space before = {0};
 
 	if (image.start == image.end) /* the recorder was not allowed to see the addresses */
 		image.end = UINT64_MAX;
-	address_space_copy(&before, &machine->kernel);
-	address_space_map(&machine->kernel, image);
+	address_space_copy(&before, kernel);
+	address_space_map(kernel, image);
 	address_space_for_each(mapping, &before) {
 		if (mapping->binary->kind != BINARY_KERNEL)
-			address_space_map(&machine->kernel, *mapping);
+			address_space_map(kernel, *mapping);
 	}
 	address_space_clear(&before);
 }
@@ -307,17 +340,32 @@ static void map_in_process(struct process *process, struct mapping mapping, uint
 		program_text_follow(&process->program_text, &process->space, &mapping);
 }
 
+static struct address_space *kernel_of(struct machine *machine, const struct mmap_record *mmap)
+{
+	if (mmap->cpumode != PERF_RECORD_MISC_GUEST_KERNEL)
+		return &machine->kernel;
+
+	struct guest *guest = map_get(&machine->guests, (uint32_t)mmap->pid);
+
+	if (!guest) {
+		guest = memory_new(struct guest);
+		guest->pid = mmap->pid;
+		address_space_clear(&guest->kernel);
+		map_put(&machine->guests, (uint32_t)mmap->pid, guest);
+	}
+	return &guest->kernel;
+}
+
 static void apply_mmap(struct machine *machine, const struct mmap_record *mmap, uint64_t time)
 {
 	enum binary_kind kind = binary_kind_of(mmap);
 
-	if (mmap->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
-	    mmap->cpumode == PERF_RECORD_MISC_GUEST_USER)
+	if (mmap->cpumode == PERF_RECORD_MISC_GUEST_USER)
 		return;
 	if (kind == BINARY_KERNEL && (mmap->path[0] == '[' || mmap->path[0] == '/'))
-		map_kernel_image(machine, mapping_of(machine, kind, mmap));
+		map_kernel_image(kernel_of(machine, mmap), mapping_of(machine, kind, mmap));
 	else if (kind == BINARY_MODULE)
-		address_space_map(&machine->kernel, mapping_of(machine, kind, mmap));
+		address_space_map(kernel_of(machine, mmap), mapping_of(machine, kind, mmap));
 	else if (kind == BINARY_ANONYMOUS &&
 		 (mmap->major == IMAGE_FIRST || mmap->major == IMAGE_FORKED))
 		apply_image(machine, machine_thread(machine, mmap->pid, mmap->tid)->process, mmap);
@@ -385,7 +433,8 @@ void machine_apply(struct machine *machine, const struct record *record)
 			apply_exit(machine, &parsed.task);
 		break;
 	case PERF_RECORD_KSYMBOL:
-		if (ksymbol_parse(record, &parsed.ksymbol))
+		if (!cpumode_is_guest(record_cpumode(record)) &&
+		    ksymbol_parse(record, &parsed.ksymbol))
 			apply_ksymbol(machine, &parsed.ksymbol);
 		break;
 	case RECORD_EVENT_UPDATE:
@@ -394,7 +443,7 @@ void machine_apply(struct machine *machine, const struct record *record)
 		break;
 	case RECORD_BUILD_ID:
 		if (build_id_parse(record, &parsed.build_id) && parsed.build_id.id.size &&
-		    parsed.build_id.cpumode < PERF_RECORD_MISC_GUEST_KERNEL)
+		    parsed.build_id.cpumode <= PERF_RECORD_MISC_GUEST_KERNEL)
 			binary_table_set_id_by_path(&machine->binaries, &parsed.build_id);
 		break;
 	default:

@@ -6,6 +6,9 @@
  * memory grows with the live threads and the distinct binaries, not with the stream's length. The
  * code of a KSYMBOL record becomes a binary only once an address in it is looked up.
  *
+ * Of a guest, a virtual machine, only the kernel's mappings are known. Its samples carry the ids of
+ * the host's thread that runs it.
+ *
  * Pointers to threads, processes and mappings last until the next machine_apply(). Binaries last
  * as long as the machine. All strings are untrusted text.
  */
@@ -41,6 +44,11 @@ struct thread {
 	bool named, exited;
 };
 
+struct guest {
+	int32_t pid; /* of the host's process that runs it, or DEFAULT_GUEST_PID */
+	struct address_space kernel;
+};
+
 struct machine {
 	uint64_t time;               /* of the last record applied; 0 if it had none */
 	struct address_space kernel; /* the kernel, its modules and its BPF programs */
@@ -48,6 +56,7 @@ struct machine {
 
 	/* The rest is private to lib/machine. */
 	struct map threads, processes; /* by tid and by pid */
+	struct map guests;             /* by pid */
 	struct binary_table binaries;
 	struct map ksymbol_names; /* by address, for those that have no binary yet */
 	uint64_t exit_count;
@@ -66,6 +75,10 @@ struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid)
 /* These return NULL for one that is not known. */
 struct thread *machine_find_thread(const struct machine *machine, int32_t tid);
 struct process *machine_find_process(const struct machine *machine, int32_t pid);
-/* The mapping of an address in the given cpumode, or NULL. Guest addresses have none. */
+/* The guest that the process runs, or else the default guest, or NULL. */
+const struct guest *machine_guest(const struct machine *machine, int32_t pid);
+/* The mapping of a kernel's own code, or NULL. */
+const struct mapping *kernel_image_mapping(const struct address_space *kernel);
+/* The mapping of an address in the given cpumode, or NULL. A guest's user space has none. */
 const struct mapping *machine_mapping(const struct machine *machine, const struct process *process,
 				      unsigned cpumode, uint64_t address);

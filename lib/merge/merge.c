@@ -2,6 +2,7 @@
 
 #include "base/diag.h"
 #include "merge/plan.h"
+#include "stream/bpf_info.h"
 #include "stream/encode.h"
 #include "stream/spool.h"
 
@@ -14,7 +15,7 @@ struct merge_input {
 	uint64_t time; /* of `head`; 0 once the input has ended */
 	size_t index;
 
-	uint64_t kernel_address;
+	uint64_t kernel_address, default_guest_address;
 	struct build_id kernel_id;
 	bool needs_maps; /* counts or hardware trace, which refer to its CPU and thread maps */
 };
@@ -42,6 +43,10 @@ static void note_preamble(struct merge_input *input, const struct record *record
 		if (mmap.build_id.size)
 			input->kernel_id = mmap.build_id;
 	}
+	if (record_cpumode(record) == PERF_RECORD_MISC_GUEST_KERNEL &&
+	    (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
+	    mmap_parse(record, &mmap) && mmap.pid == DEFAULT_GUEST_PID && mmap.offset)
+		input->default_guest_address = mmap.offset;
 	if (record->type == RECORD_BUILD_ID && build_id_parse(record, &entry) &&
 	    strcmp(entry.path, KERNEL_NAME) == 0)
 		input->kernel_id = entry.id;
@@ -54,6 +59,8 @@ static bool is_replaced(const struct record *record)
 {
 	struct span labels;
 
+	if (record_is_bpf_feature(record))
+		return false;
 	return record_note(record, NOTE_LABELS, &labels) || record->type == RECORD_ATTR ||
 	       record->type == RECORD_FEATURE || record->type == RECORD_TRACING_DATA ||
 	       record->type == RECORD_EVENT_TYPE || record->type == RECORD_FINISHED_ROUND;
@@ -107,7 +114,10 @@ static bool may_merge(const struct merge_input *a, const struct merge_input *b)
 {
 	const char *difference = boot_difference(a, b);
 	const char *obstacle =
-		clock_of(a) != clock_of(b)       ? "their times come from different clocks (-k)"
+		clock_of(a) != clock_of(b) ? "their times come from different clocks (-k)"
+		: a->default_guest_address && b->default_guest_address &&
+				a->default_guest_address != b->default_guest_address
+			? "each has another guest's kernel, from --guestkallsyms"
 		: a->needs_maps && b->needs_maps ? "both hold counter totals or hardware trace"
 						 : NULL;
 

@@ -2,6 +2,7 @@
 
 #include "base/intern.h"
 #include "merge/formats.h"
+#include "stream/bpf_info.h"
 #include "stream/encode.h"
 #include "stream/feature.h"
 
@@ -171,7 +172,8 @@ static struct span merged_feature(const struct merge_plan *plan, enum feature id
 		feature_put_event_desc(made, plan->events.items, plan->events.count);
 	if (id == FEATURE_GROUP_DESC)
 		feature_put_group_desc(made, plan->events.items, plan->events.count);
-	if (id == FEATURE_EVENT_DESC || id == FEATURE_GROUP_DESC || id == FEATURE_SAMPLE_TIME)
+	if (id == FEATURE_EVENT_DESC || id == FEATURE_GROUP_DESC || id == FEATURE_SAMPLE_TIME ||
+	    feature_is_of_bpf(id))
 		return made->size ? buffer_span(made) : span_of(NULL, 0);
 	vector_for_each(input, &plan->inputs) {
 		if (input->header->features[id].data)

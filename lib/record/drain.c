@@ -38,6 +38,7 @@ struct drain {
 	gap_list gaps;
 	struct stack_dumps stack_dumps;
 	struct aux_drain aux;
+	struct bpf_scan bpf;
 	struct dedup *dedup;
 	struct off_cpu *off_cpu;
 	struct overwrite *overwrite; /* NULL unless every sample goes to a backward ring */
@@ -67,6 +68,7 @@ struct drain *drain_create(const struct record_plan *plan, const struct counters
 	drain->rings = rings;
 	drain->aux = (struct aux_drain){.rings = rings, .settings = preamble->settings};
 	drain->reopener = reopener;
+	drain->bpf = preamble->bpf;
 	vector_for_each(planned, &plan->events)
 		drain->trims_stacks |= planned_evsel(planned)->trims_stacks;
 	drain->states = memory_zeroed(rings->count, sizeof(*drain->states));
@@ -95,6 +97,7 @@ void drain_destroy(struct drain *drain)
 	known_tasks_free(&drain->tasks);
 	vector_free(&drain->gaps);
 	stack_dumps_free(&drain->stack_dumps);
+	bpf_scan_free(&drain->bpf);
 	dedup_destroy(drain->dedup);
 	off_cpu_destroy(drain->off_cpu);
 	overwrite_destroy(drain->overwrite);
@@ -227,6 +230,8 @@ static bool process_record(struct drain *drain, const struct ring *ring, struct 
 		return false;
 	if (record->type == PERF_RECORD_AUX)
 		aux_drain_count(&drain->aux, record);
+	if (record->type == PERF_RECORD_BPF_EVENT)
+		bpf_scan_watch(&drain->bpf, record);
 	if (record->type == PERF_RECORD_MMAP2)
 		complete_build_id(record, data);
 	if (unlikely(drain->gaps.count))
@@ -416,8 +421,25 @@ static void load_heads(struct drain *drain)
 		ring_load_head(&drain->rings->items[i]);
 }
 
+/* No record may be older than `earliest`, as the rounds before that have ended. */
+static void describe_bpf_programs(struct drain *drain, uint64_t earliest)
+{
+	struct buffer features = {0};
+
+	if (!bpf_scan_has_news(&drain->bpf))
+		return;
+	bpf_scan_describe_new(&drain->bpf, &(struct bpf_records){&features, &drain->synthesized,
+								 earliest, drain_now(drain)});
+	if (features.size)
+		queue_force_push(drain->queue, &features);
+	buffer_free(&features);
+	push_synthesized(drain);
+}
+
 static void empty_forward_rings(struct drain *drain)
 {
+	uint64_t newest_before = drain->newest;
+
 	vector_for_each(ring, drain->rings) {
 		if (ring->kind == RING_BACKWARD)
 			break;
@@ -429,6 +451,7 @@ static void empty_forward_rings(struct drain *drain)
 			push_synthesized(drain);
 		}
 	}
+	describe_bpf_programs(drain, newest_before);
 
 	/* The events' clock cannot be read from here, and may run a little slower than ours. */
 	uint64_t now = monotonic_ns(), elapsed = now - drain->clock_read_at;

@@ -97,6 +97,15 @@ static bool add_runqueue_event(struct record_preamble *preamble, const struct ev
 	return true;
 }
 
+static bool samples_kernel(const struct record_preamble *preamble)
+{
+	vector_for_each(event, &preamble->header.events) {
+		if (!(*event)->attr.exclude_kernel)
+			return !preamble->settings->sampling.counting;
+	}
+	return false;
+}
+
 bool record_preamble_prepare(struct record_preamble *preamble, struct record_plan *plan,
 			     const struct counters *counters, const struct settings *settings)
 {
@@ -118,9 +127,13 @@ bool record_preamble_prepare(struct record_preamble *preamble, struct record_pla
 		if (event_has(*event, PERF_SAMPLE_READ))
 			preamble->folds_ids = false;
 	}
+	if (samples_kernel(preamble) && !settings->no_bpf_events)
+		preamble->bpf = bpf_scan_start(preamble->header.events.items[0]);
 	/* Counts need no tracing data, and perf stat report cannot read it. */
 	return settings->sampling.counting ||
-	       evlist_tracing_data(&plan->user_list, &preamble->tracing_data);
+	       (evlist_tracing_data(&plan->user_list, &preamble->tracing_data) &&
+		synthesize_guests(&settings->guests, preamble->header.events.items[0],
+				  &preamble->notes));
 }
 
 void record_preamble_free(struct record_preamble *preamble)
@@ -349,15 +362,11 @@ static void write_kernel_and_cgroups(const struct record_preamble *preamble, str
 {
 	const struct event *first = preamble->header.events.items[0];
 	struct buffer records = {0};
-	bool samples_kernel = false;
 
-	vector_for_each(event, &preamble->header.events)
-		samples_kernel = samples_kernel || !(*event)->attr.exclude_kernel;
-	if (!synthesize_kernel(first, &records) && samples_kernel)
+	if (!synthesize_kernel(first, &records) && samples_kernel(preamble))
 		diag_warn("the kernel hides its addresses, so its frames will have no names; "
 			  "lower kernel.kptr_restrict or grant CAP_SYSLOG");
-	if (samples_kernel && !preamble->settings->no_bpf_events)
-		synthesize_bpf_programs(first, &records);
+	bpf_scan_describe_earlier(&preamble->bpf, &records);
 	if (preamble->settings->sampling.cgroups)
 		synthesize_cgroups(first, &records);
 	writer_put_built(writer, &records);

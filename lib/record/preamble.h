@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "record/bpf_programs.h"
 #include "record/counters.h"
 #include "stream/write/writer.h"
 
@@ -15,7 +16,8 @@ struct record_preamble {
 	bool folds_ids;
 	const struct event *runqueue; /* with --wall; else NULL */
 	struct buffer tracing_data;
-	struct buffer notes; /* the labels and the first clock note */
+	struct buffer notes; /* the guests, the labels and the first clock note */
+	struct bpf_scan bpf; /* at the start; the drain goes on from there */
 	const struct settings *settings;
 };
 

@@ -221,6 +221,7 @@ const char *settings_complete(struct settings *settings)
 	settings->off_cpu |= settings->wall;
 	if (settings->wall)
 		add_clock_event(settings);
+	sampling->guests = guest_options_given(&settings->guests);
 	sampling->attaches = settings->pids.count || settings->tids.count || settings->user;
 	sampling->per_cpu = !sampling->attaches &&
 			    (settings->all_cpus || settings->cpus.count || settings->has_cgroups);

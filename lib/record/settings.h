@@ -8,6 +8,7 @@
 
 #include "evsel/evlist.h"
 #include "stream/labels.h"
+#include "sym/types.h"
 #include "sys/procfs.h"
 
 #define DEFAULT_BUFFER_SIZE (64 * MIB)
@@ -45,6 +46,7 @@ struct settings {
 	uint64_t buffer_size;
 	const char *output;
 	label_list labels;
+	struct guest_options guests;
 	char *const *command_line;
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/intern.h"
 #include "stream/encode.h"
+#include "sym/types.h"
 
 /* Set `first` and the flags, and zero the rest. */
 struct task_scan {
@@ -23,5 +24,7 @@ void task_scan_reset(struct task_scan *scan);
 
 /* The kernel and its modules, with build ids. False if the kernel hides their addresses. */
 bool synthesize_kernel(const struct event *first, struct buffer *out);
-void synthesize_bpf_programs(const struct event *first, struct buffer *out);
+/* The kernels of the guests that the options describe. Reports its own failure. */
+bool synthesize_guests(const struct guest_options *options, const struct event *first,
+		       struct buffer *out);
 void synthesize_cgroups(const struct event *first, struct buffer *out);

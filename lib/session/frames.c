@@ -85,12 +85,28 @@ struct frame session_ip_frame(struct session *session, unsigned lookup)
 /* Where the kernel's addresses begin depends on the architecture, so the mappings decide. */
 struct frame session_frame_at(struct session *session, uint64_t address, unsigned lookup)
 {
-	const struct process *process = session->run->step.thread->process;
+	const struct step *step = &session->run->step;
+	const struct process *process = step->thread->process;
 	bool in_user = machine_mapping(session->machine, process, PERF_RECORD_MISC_USER, address) ||
 		       !address_space_find(&session->machine->kernel, address);
+	unsigned cpumode = in_user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL;
 	struct frame frame;
 
-	find_frame(session, in_user ? PERF_RECORD_MISC_USER : PERF_RECORD_MISC_KERNEL, address,
-		   lookup, &frame);
+	if (unlikely(cpumode_is_guest(step->sample.cpumode)))
+		cpumode = PERF_RECORD_MISC_GUEST_KERNEL;
+	find_frame(session, cpumode, address, lookup, &frame);
 	return frame;
+}
+
+const struct mapping *session_mapping_of(struct session *session, const struct frame *frame)
+{
+	const struct step *step = &session->run->step;
+	unsigned kernel = cpumode_is_guest(step->sample.cpumode) ? PERF_RECORD_MISC_GUEST_KERNEL
+								 : PERF_RECORD_MISC_KERNEL;
+
+	if (!frame->place->dso->id)
+		return NULL;
+	return machine_mapping(session->machine, step->thread->process,
+			       frame->place->dso->in_kernel ? kernel : PERF_RECORD_MISC_USER,
+			       frame->ip);
 }

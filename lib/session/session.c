@@ -180,6 +180,8 @@ static void deliver_counters(struct session_private *run)
 	step->is_group_read = false;
 }
 
+static void describe_guest(struct session_private *run);
+
 static inline void apply_sample(struct session_private *run)
 {
 	struct session *session = run->session;
@@ -187,6 +189,8 @@ static inline void apply_sample(struct session_private *run)
 	const struct event *event = step->record.event;
 
 	(void)sample_parse(&step->record, &step->sample);
+	if (unlikely(step->sample.cpumode == PERF_RECORD_MISC_GUEST_KERNEL))
+		describe_guest(run);
 	run->sampled_event = event;
 	step->sample_type = event->attr.sample_type;
 	step->thread = machine_apply_sample(session->machine, &step->sample);
@@ -249,6 +253,28 @@ static void deliver_other(struct session_private *run)
 				session->header->input);
 		deliver(run, consumer->other);
 	}
+}
+
+/* The consumer gets the new mappings as records too, so that a filter's output has them. */
+static void describe_guest(struct session_private *run)
+{
+	int32_t pid = run->step.sample.pid;
+
+	if (map_get_number(&run->guests_seen, (uint32_t)pid))
+		return;
+
+	const struct step sampled = run->step;
+	struct buffer records = {0};
+
+	map_put_number(&run->guests_seen, (uint32_t)pid, 1);
+	resolver_describe_guest(run->session->resolver, pid, &records);
+	for (struct span rest = buffer_span(&records);
+	     header_next_record(run->session->header, &rest, &run->step.record);) {
+		apply_other(run);
+		deliver_other(run);
+	}
+	buffer_free(&records);
+	run->step = sampled;
 }
 
 static inline void take_record(struct session_private *run)
@@ -333,6 +359,7 @@ static void close_stream(struct session_private *run)
 	resolver_end_stream(session->resolver);
 	machine_destroy(session->machine);
 	session->machine = NULL;
+	map_free(&run->guests_seen);
 	counter_totals_free(&run->totals);
 	stat_rounds_free(&session->stat);
 	session->stat = (struct stat_rounds){0};

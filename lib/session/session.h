@@ -95,6 +95,8 @@ const struct stack *session_whole_stack(struct session *session, unsigned lookup
 struct frame session_ip_frame(struct session *session, unsigned lookup);
 /* Another address of the current sample, such as a branch target, in user or kernel space. */
 struct frame session_frame_at(struct session *session, uint64_t address, unsigned lookup);
+/* The mapping of one of the current sample's frames, or NULL. */
+const struct mapping *session_mapping_of(struct session *session, const struct frame *frame);
 
 struct tracepoint;
 /* The format of one of the current stream's events, or NULL. See tracepoint/tracepoint.h. */

@@ -25,6 +25,7 @@ struct session_private {
 	struct selector selector;
 	struct counter_totals totals;
 	struct session_tracepoints tracepoints;
+	struct map guests_seen; /* by pid */
 	bool stopped;
 	bool sample_matches;       /* the current one, its event aside */
 	uint64_t tested, selected; /* samples */

@@ -27,6 +27,28 @@ static bool is_user_marker(struct words chain, size_t at)
 	return at < chain.count && words_at(chain, at) == (uint64_t)PERF_CONTEXT_USER;
 }
 
+/*
+ * The kernel marks the parts of a guest's chain as the host's. A chain that starts at the ip is the
+ * guest's all the same, and then this returns true. Any other is the stack of the host's thread,
+ * which gets the ip as its leaf.
+ */
+static bool start_in_guest(struct stack_builder *builder, const struct sample_context *site,
+			   struct words chain, uint64_t ip)
+{
+	size_t at = 0;
+
+	while (at < chain.count && callchain_is_marker(words_at(chain, at)))
+		at++;
+	if (!at || at == chain.count ||
+	    cpumode_is_guest(chain_marker_cpumode(words_at(chain, at - 1))))
+		return false;
+	if (words_at(chain, at) == ip)
+		return true;
+	resolver_frame(builder->resolver, site, ip, false, builder->frames.items);
+	builder->stack.count = builder->stack.kernel_count = 1;
+	return false;
+}
+
 const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
 				   const struct sample *sample, const struct process *process,
 				   unsigned lookup)
@@ -36,10 +58,18 @@ const struct stack *stack_of_chain(struct stack_builder *builder, struct words c
 
 	vector_reserve(&builder->frames, chain.count + 1);
 	*stack = (struct stack){.frames = builder->frames.items};
+
+	bool is_guests = unlikely(cpumode_is_guest(sample->cpumode)) &&
+			 start_in_guest(builder, &site, chain, sample->ip);
+
 	for (size_t at = add_part(builder, &site, chain, 0, false); at < chain.count;) {
 		bool unwound = is_user_marker(chain, at) && is_user_marker(chain, at + 1);
 
 		site.cpumode = chain_marker_cpumode(words_at(chain, at));
+		if (unlikely(is_guests))
+			site.cpumode = site.cpumode == PERF_RECORD_MISC_KERNEL
+					       ? PERF_RECORD_MISC_GUEST_KERNEL
+					       : PERF_RECORD_MISC_GUEST_USER;
 		at = add_part(builder, &site, chain, at + 1 + unwound, unwound);
 		stack->cut |= unwound && is_user_marker(chain, at);
 		/* A chain that an earlier stage unwound counts toward the same report. */

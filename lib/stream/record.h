@@ -97,6 +97,11 @@ static inline struct cursor record_body(const struct record *record)
 		span_of(record->data + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE));
 }
 
+static inline bool cpumode_is_guest(unsigned cpumode)
+{
+	return cpumode == PERF_RECORD_MISC_GUEST_KERNEL || cpumode == PERF_RECORD_MISC_GUEST_USER;
+}
+
 static inline unsigned record_cpumode(const struct record *record)
 {
 	return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;

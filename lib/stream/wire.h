@@ -117,15 +117,16 @@ enum cpu_map_type {
  * id 0. Stock perf skips it. perfpipe-stream(5) specifies each kind.
  */
 #define NOTE_KIND(number) (0x7065726670690000ULL + (number))
-#define NOTE_CARRIED NOTE_KIND(1)    /* a piece of a record that perf 6.1 would refuse */
-#define NOTE_SYMBOLS NOTE_KIND(2)    /* names embedded by pinject --symbols */
-#define NOTE_UNWIND NOTE_KIND(3)     /* unwind rules embedded by pinject --symbols */
-#define NOTE_FILE_ID NOTE_KIND(4)    /* the build id of one inode, from pinject */
-#define NOTE_BOOT_ID NOTE_KIND(5)    /* the reader delivers it as FEATURE_BOOT_ID */
-#define NOTE_CLOCK NOTE_KIND(6)      /* relates a time of the stream to the time of day */
-#define NOTE_LABELS NOTE_KIND(7)     /* from --label */
-#define NOTE_INCOMPLETE NOTE_KIND(9) /* in a perf.data file: its source was not whole */
-#define NOTE_SNAPSHOT NOTE_KIND(23)  /* the end of a snapshot of pcap-record */
+#define NOTE_CARRIED NOTE_KIND(1)       /* a piece of a record that perf 6.1 would refuse */
+#define NOTE_SYMBOLS NOTE_KIND(2)       /* names embedded by pinject --symbols */
+#define NOTE_UNWIND NOTE_KIND(3)        /* unwind rules embedded by pinject --symbols */
+#define NOTE_FILE_ID NOTE_KIND(4)       /* the build id of one inode, from pinject */
+#define NOTE_BOOT_ID NOTE_KIND(5)       /* the reader delivers it as FEATURE_BOOT_ID */
+#define NOTE_CLOCK NOTE_KIND(6)         /* relates a time of the stream to the time of day */
+#define NOTE_LABELS NOTE_KIND(7)        /* from --label */
+#define NOTE_INCOMPLETE NOTE_KIND(9)    /* in a perf.data file: its source was not whole */
+#define NOTE_BPF_UNLISTED NOTE_KIND(18) /* the recorder might not list BPF programs */
+#define NOTE_SNAPSHOT NOTE_KIND(23)     /* the end of a snapshot of pcap-record */
 #define SNAPSHOT_NOTE_VERSION 1
 
 #define BOOT_ID_VERSION 1
@@ -135,6 +136,8 @@ enum cpu_map_type {
 #define BRANCH_COUNTERS (1ULL << 19) /* in branch_sample_type */
 #define REGS_ABI_SIMD 4
 #define KERNEL_NAME "[kernel.kallsyms]"
+#define GUEST_KERNEL_PREFIX "[guest.kernel.kallsyms" /* then "]", or ".PID]" */
+#define DEFAULT_GUEST_PID 0 /* in records that describe every guest without records of its own */
 #define BUILD_ID_MAX 20
 #define THREAD_NAME_SIZE 16
 /* perf record --off-cpu gives its closing totals invented times, from this one up. */

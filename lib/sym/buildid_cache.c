@@ -36,7 +36,7 @@ static bool store_kernel_part(struct machine_view *view, const struct cache_entr
 			      const struct binary *binary)
 {
 	if (binary->kind == BINARY_KERNEL) {
-		const struct mapping *kernel = view_kernel_mapping(view);
+		const struct mapping *kernel = kernel_image_mapping(&view->machine->kernel);
 
 		return !kernel || !kernel_running_id(&view->kernels, kernel).size ||
 		       store_kallsyms(entry);

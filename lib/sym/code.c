@@ -8,8 +8,9 @@ struct span resolver_code(struct resolver *resolver, const struct sample_context
 {
 	const struct mapping *mapping =
 		machine_mapping(NULL, context->process, PERF_RECORD_MISC_USER, address);
-	struct object *object =
-		mapping ? resolver_object(resolver, context->process, mapping) : NULL;
+	struct object *object = mapping && !cpumode_is_guest(context->cpumode)
+					? resolver_object(resolver, context->process, mapping)
+					: NULL;
 
 	if (!object || !object_elf(object))
 		return span_of(NULL, 0);

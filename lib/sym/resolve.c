@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/diag.h"
 #include "sym/jit/jit_places.h"
 
 #define LARGEST_KERNEL (1024 * MIB)
@@ -24,16 +25,48 @@ static bool find_in_kernel(struct machine_view *view, const struct address_query
 	uint64_t base = is_module ? query->mapping->start - query->mapping->offset : 0;
 
 	if (!state->searched || base != state->module_base) {
-		const struct mapping *kernel = view_kernel_mapping(view);
+		int32_t pid = binary_guest(state->binary);
+		bool in_guest = state->binary->in_guest;
+		struct kernels *kernels =
+			in_guest ? guest_kernels_of(&view->guests, &view->kernels, pid)
+				 : &view->kernels;
+		const struct mapping *kernel =
+			kernel_image_mapping(in_guest ? &machine_guest(view->machine, pid)->kernel
+						      : &view->machine->kernel);
 
 		state->searched = true;
 		state->module_base = base;
-		state->kernel = is_module ? module_source(&view->kernels, kernel, query->mapping)
-					  : kernel_source(&view->kernels, kernel);
+		state->kernel = is_module ? module_source(kernels, kernel, query->mapping)
+					  : kernel_source(kernels, kernel);
 	}
 	kernel_source_find(&state->kernel, base + query->key.address, query->key.is_return, flags,
 			   result);
+	if (!result->symbol && view->bpf.unlisted && has_kernel_source(&state->kernel) &&
+	    !state->binary->in_guest)
+		result->reason =
+			NO_SYMBOL_THERE "; they may be in BPF programs, which the recorder "
+					"can list only with CAP_SYS_ADMIN";
 	return has_kernel_source(&state->kernel);
+}
+
+static struct lookup_result find_in_ksymbol(struct machine_view *view,
+					    const struct address_query *query)
+{
+	const struct lookup_key *key = &query->key;
+	struct lookup_result result = {.symbol = query->state->path,
+				       .offset = key->address,
+				       .size = query->mapping->end - query->mapping->start,
+				       .binding = STB_GLOBAL};
+
+	if (!(query->context->lookup & LOOKUP_LINES))
+		return result;
+	result.source = bpf_lines_find(&view->bpf, result.symbol, key->binary->inode,
+				       key->address - (key->is_return && key->address));
+	if (view->bpf.unlisted)
+		diag_repeated(
+			"%s: BPF programs have no lines, as the recorder lacked CAP_SYS_ADMIN",
+			view->locator.host.header->input);
+	return result;
 }
 
 /* The range was found in link-time addresses, so it fits file offsets only within one segment. */
@@ -81,7 +114,7 @@ static bool find_in_files(struct machine_view *view, const struct address_query 
 static bool user_gave_files(const struct resolver_options *options)
 {
 	return options->symfs || options->kallsyms || options->vmlinux || options->buildid_dir ||
-	       options->debuginfod;
+	       options->debuginfod || guest_options_given(&options->guests);
 }
 
 /*
@@ -129,10 +162,7 @@ static const struct place *make_place(struct machine_view *view, const struct ad
 	bool is_embeddable = false, is_ksymbol = state->binary->kind == BINARY_KSYMBOL;
 
 	if (is_ksymbol)
-		result = (struct lookup_result){.symbol = state->path,
-						.offset = key->address,
-						.size = query->mapping->end - query->mapping->start,
-						.binding = STB_GLOBAL};
+		result = find_in_ksymbol(view, query);
 	else
 		is_embeddable = find_names(view, query, &result);
 	if (query->is_code)
@@ -171,14 +201,36 @@ static const struct place *find_place(struct machine_view *view, const struct ad
 	return place ? place : make_place(view, query, variant);
 }
 
+/* NULL for user space. If nothing is known of a guest's kernel, the user is told so. */
+static const struct mapping *kernel_image_of(struct machine_view *view,
+					     const struct sample_context *context)
+{
+	if (context->cpumode == PERF_RECORD_MISC_KERNEL)
+		return kernel_image_mapping(&view->machine->kernel);
+	if (context->cpumode != PERF_RECORD_MISC_GUEST_KERNEL || !context->process)
+		return NULL;
+
+	const struct guest *guest = machine_guest(view->machine, context->process->pid);
+	const struct dso unnamed = {.path = GUEST_KERNEL_PREFIX "]",
+				    .short_name = GUEST_KERNEL_PREFIX "]",
+				    .in_kernel = true};
+
+	if (guest)
+		return kernel_image_mapping(&guest->kernel);
+	places_dso(view->places, &unnamed)->reason =
+		view->locator.options.guests.mount
+			? "--guestmount has no folder named after the pid of a guest's process"
+			: NO_GUEST_FILES;
+	return NULL;
+}
+
 /* The kernel's mapping leaves out its start-up code and its data, which do have symbols. */
 static const struct place *find_unmapped(struct machine_view *view,
 					 const struct sample_context *context, uint64_t ip,
 					 bool is_return)
 {
 	const struct place *place = NULL, *unknown = view->places->dsos.items[0]->unknown;
-	const struct mapping *kernel =
-		context->cpumode == PERF_RECORD_MISC_KERNEL ? view_kernel_mapping(view) : NULL;
+	const struct mapping *kernel = kernel_image_of(view, context);
 
 	if (kernel && ip - kernel->start <= LARGEST_KERNEL)
 		place = find_place(

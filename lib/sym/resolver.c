@@ -107,6 +107,15 @@ void resolver_apply(struct resolver *resolver, const struct record *record)
 	else if (record->type == RECORD_EVENT_UPDATE && !view->has_all_notes &&
 		 record_note(record, NOTE_SYMBOLS, &contents))
 		view_add_note(view, contents);
+	else
+		view_follow_bpf(view, record);
+}
+
+void resolver_describe_guest(struct resolver *resolver, int32_t pid, struct buffer *out)
+{
+	struct machine_view *view = &resolver->host;
+
+	guest_kernels_describe(&view->guests, &view->kernels, view->machine, pid, out);
 }
 
 /* 0 just after an exec, when an address may lie in either of two address spaces. */

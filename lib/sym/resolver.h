@@ -5,7 +5,7 @@
  * against the recording. There are three levels of state:
  *   - the object store has the opened files, and is all that several resolvers may share;
  *   - the resolver has the dsos and places that one session has seen, in all of its streams;
- *   - a view has what belongs to one recorded machine. Today only the host has one.
+ *   - a view has what belongs to one recorded machine and its guests.
  */
 #pragma once
 
@@ -28,6 +28,9 @@ void resolver_begin_stream(struct resolver *resolver, const struct stream_header
 void resolver_end_stream(struct resolver *resolver);
 /* Takes every record but samples, after the machine has seen it. */
 void resolver_apply(struct resolver *resolver, const struct record *record);
+
+/* For a guest's first sample. Appends the mappings that only the user's files tell of. */
+void resolver_describe_guest(struct resolver *resolver, int32_t pid, struct buffer *out);
 
 /* A return address gets the names of the call before it, but keeps its own address and offset. */
 void resolver_frame(struct resolver *resolver, const struct sample_context *context, uint64_t ip,

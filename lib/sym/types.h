@@ -11,8 +11,19 @@
 
 struct object_store;
 
+/* See sym/kernel/guest_files.h. Each is a path, or NULL. */
+struct guest_options {
+	const char *mount, *kallsyms, *modules, *vmlinux;
+};
+
+static inline bool guest_options_given(const struct guest_options *options)
+{
+	return options->mount || options->kallsyms || options->modules || options->vmlinux;
+}
+
 struct resolver_options {
 	const char *symfs, *kallsyms, *vmlinux, *buildid_dir;
+	struct guest_options guests;
 	bool debuginfod;
 	bool no_demangle;
 	/* Use only files that are shown to be the mapped ones, for names that go into a stream. */

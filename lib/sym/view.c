@@ -10,6 +10,7 @@ void view_init(struct machine_view *view, const struct resolver_options *options
 {
 	view->places = places;
 	view->store = store;
+	view->bpf.strings = &places->text;
 	locator_init(&view->locator, options, object_store_paths(store, options));
 	view->kernels = (struct kernels){.locator = &view->locator, .store = store};
 }
@@ -17,6 +18,7 @@ void view_init(struct machine_view *view, const struct resolver_options *options
 void view_free(struct machine_view *view)
 {
 	embed_writer_destroy(view->embedding);
+	guest_kernels_free(&view->guests);
 	locator_free(&view->locator);
 }
 
@@ -124,6 +126,16 @@ void view_drop_places(struct machine_view *view)
 	frame_cache_clear(&view->frame_cache);
 }
 
+void view_follow_bpf(struct machine_view *view, const struct record *record)
+{
+	if (!bpf_lines_apply(&view->bpf, record, view->locator.host.header->input))
+		return;
+	vector_for_each(state, &view->binaries) {
+		if (*state && (*state)->binary->kind == BINARY_KSYMBOL)
+			drop_places(view, *state);
+	}
+}
+
 void view_end(struct machine_view *view)
 {
 	view_drop_places(view);
@@ -131,6 +143,7 @@ void view_end(struct machine_view *view)
 		free(*state);
 	vector_free(&view->binaries);
 	map_free(&view->binaries_by_key);
+	bpf_lines_clear(&view->bpf);
 	embed_reader_destroy(view->embedded);
 	view->embedded = NULL;
 	view->machine = NULL;
@@ -253,30 +266,15 @@ bool view_is_compat_vdso(const struct machine_view *view, const struct mapping *
 	       recorded_host_is_64_bit(&view->locator.host);
 }
 
-const struct mapping *view_kernel_mapping(const struct machine_view *view)
-{
-	const struct mapping *first = NULL;
-
-	address_space_for_each(mapping, &view->machine->kernel) {
-		const struct binary *binary = mapping->binary;
-
-		if (binary->kind != BINARY_KERNEL)
-			continue;
-		if (binary->anchor_address - mapping->start < mapping->end - mapping->start)
-			return mapping;
-		first = first ? first : mapping;
-	}
-	return first;
-}
-
 struct build_id view_build_id(struct machine_view *view, const struct process *process,
 			      const struct binary *binary)
 {
-	if (binary->build_id.size)
+	if (binary->build_id.size || binary->in_guest)
 		return binary->build_id;
 
 	struct binary_state *state = view_binary(view, binary);
-	const struct mapping *kernel = state->dso->dso.in_kernel ? view_kernel_mapping(view) : NULL;
+	const struct mapping *kernel =
+		state->dso->dso.in_kernel ? kernel_image_mapping(&view->machine->kernel) : NULL;
 
 	if (binary->kind == BINARY_KERNEL && kernel)
 		return kernel_running_id(&view->kernels, kernel);

@@ -1,16 +1,17 @@
 /*
  * The resolver's view of one recorded machine: where its files are, and the state of each binary.
  *
- * Nothing in a view is valid for another machine. It lasts as long as its resolver; between
- * view_begin() and view_end() it follows the machine of one stream. A binary's file is opened on
- * the first hit, or when it is mapped if it may be gone by then.
+ * It covers the kernels of the machine's guests too, each with sources of its own. It lasts as long
+ * as its resolver; between view_begin() and view_end() it follows the machine of one stream. A
+ * binary's file is opened on the first hit, or when it is mapped if it may be gone by then.
  */
 #pragma once
 
 #include "sym/embed/embed.h"
 #include "sym/frame_cache.h"
 #include "sym/jit/lookahead.h"
-#include "sym/kernel/kernel.h"
+#include "sym/kernel/bpf_lines.h"
+#include "sym/kernel/guests.h"
 #include "sym/places.h"
 
 struct binary_state {
@@ -38,6 +39,8 @@ struct machine_view {
 	struct object_store *store;
 	struct locator locator;
 	struct kernels kernels;
+	struct guest_kernels guests;
+	struct bpf_lines bpf;
 	VECTOR(struct binary_state *) binaries; /* by the binary's index */
 	struct map binaries_by_key;             /* see embed_key() */
 	struct map jit_images;                  /* by serial; see sym/jit/jit_places.h */
@@ -61,6 +64,8 @@ void view_add_mapping(struct machine_view *view, const struct process *process,
 		      const struct binary *binary);
 /* Takes the contents of a NOTE_SYMBOLS record. */
 void view_add_note(struct machine_view *view, struct span contents);
+/* Takes every record but samples. */
+void view_follow_bpf(struct machine_view *view, const struct record *record);
 /* Makes every address be looked up afresh. */
 void view_drop_places(struct machine_view *view);
 
@@ -73,7 +78,5 @@ void view_warn_if_unchecked(struct machine_view *view, const struct binary_state
 /* See resolver_build_id(). */
 struct build_id view_build_id(struct machine_view *view, const struct process *process,
 			      const struct binary *binary);
-/* The mapping of the kernel's own code, or NULL. */
-const struct mapping *view_kernel_mapping(const struct machine_view *view);
 /* A 32-bit process has a vDSO of its own, which is recorded under the usual one's name. */
 bool view_is_compat_vdso(const struct machine_view *view, const struct mapping *mapping);

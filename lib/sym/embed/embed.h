@@ -36,7 +36,8 @@ enum embed_entry {
 /* Tells apart the binaries of one path. For the kernel, its load address serves. */
 static inline uint64_t embed_inode(const struct binary *binary)
 {
-	return binary->kind == BINARY_KERNEL ? binary->anchor_address : binary->inode;
+	return binary->kind == BINARY_KERNEL && binary->anchor_address ? binary->anchor_address
+								       : binary->inode;
 }
 
 /*

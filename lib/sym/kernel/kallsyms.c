@@ -222,3 +222,17 @@ uint64_t kallsyms_module_start(const struct kallsyms *table, const char *module)
 	}
 	return 0;
 }
+
+uint64_t kallsyms_module_end(const struct kallsyms *table, const char *module)
+{
+	uint32_t number = intern_find(&table->module_names, span_of_string(module));
+	uint64_t end = 0;
+
+	vector_for_each(symbol, &table->modules) {
+		if (module_of(symbol) == number && is_code(symbol))
+			end = end_of(table, &table->modules, symbol);
+		else if (end && module_of(symbol) != number)
+			break;
+	}
+	return end;
+}

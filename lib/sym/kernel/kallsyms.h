@@ -43,3 +43,5 @@ void kallsyms_find(const struct kallsyms *table, const char *module, uint64_t ad
 uint64_t kallsyms_address_of(const struct kallsyms *table, const char *name);
 /* The lowest address of the module's code, or 0. */
 uint64_t kallsyms_module_start(const struct kallsyms *table, const char *module);
+/* The end of the code that runs on from there without another module's in between, or 0. */
+uint64_t kallsyms_module_end(const struct kallsyms *table, const char *module);

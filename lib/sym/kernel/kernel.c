@@ -78,6 +78,12 @@ static struct kernel_source from_image(struct kernels *kernels, const struct map
 	const char *anchor = anchor_of(kernel);
 	uint64_t address;
 
+	if (!anchor && kernels->of_guest && kernels->locator->options.vmlinux) {
+		diag_repeated("%s: its names are right only if the guest was booted with nokaslr; "
+			      "add --guestkallsyms, which tells where the kernel was loaded",
+			      image->main->path);
+		return (struct kernel_source){.image = image};
+	}
 	if (!anchor)
 		return FAILURE(kernels, "the recording does not say where the kernel was loaded; "
 					"give --kallsyms from the same boot");
@@ -167,6 +173,8 @@ static struct kernel_source from_running(struct kernels *kernels, const struct m
 	const struct recorded_host *host = &kernels->locator->host;
 	char digits[BUILD_ID_TEXT_SIZE];
 
+	if (kernels->of_guest)
+		return FAILURE(kernels, NO_GUEST_FILES);
 	if (is_running(kernels, kernel))
 		return from_kallsyms(kernels, kernel, RUNNING_KALLSYMS);
 	if (kernel->binary->build_id.size)
@@ -325,7 +333,9 @@ struct kernel_source module_source(struct kernels *kernels, const struct mapping
 		source = from_module_file(kernels, module, name);
 	if (!has_kernel_source(&source) && kernel && !given)
 		source = with_module(from_cache(kernels, kernel), module, name);
-	if (!has_kernel_source(&source))
+	if (!has_kernel_source(&source) && kernels->of_guest && !given)
+		source.reason = NO_GUEST_FILES;
+	else if (!has_kernel_source(&source))
 		source.reason =
 			"no kallsyms has the module at its recorded address, and no file has "
 			"its build id; run pinject --symbols where you record";

@@ -23,9 +23,12 @@ static inline bool has_kernel_source(const struct kernel_source *source)
 	return source->image || source->symbols;
 }
 
+#define NO_GUEST_FILES "give the guest's files with --guestmount, --guestkallsyms or --guestvmlinux"
+
 struct kernels {
 	struct locator *locator;
 	struct object_store *store;
+	bool of_guest;      /* so the running kernel is never a source */
 	bool needs_modules; /* else kallsyms_cache.h will do */
 };
 
