@@ -9,6 +9,7 @@
 #include "base/io.h"
 #include "base/parse.h"
 #include "daemon/ini_file.h"
+#include "stream/labels.h"
 
 #define SESSION_PREFIX "session-"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
@@ -120,8 +121,12 @@ static void set_key(struct config_parser *parser, struct section *section,
 		}
 	}
 	if (!strcasecmp(entry->key, "label")) {
-		if (!strchr(value, '='))
-			refuse(config, entry->line, "a label is written label = KEY=VALUE");
+		label_list checked = {0};
+		const char *problem = labels_parse(&checked, value);
+
+		if (problem)
+			refuse(config, entry->line, "label = %s: %s", value, problem);
+		labels_free(&checked);
 		vector_push(&section->labels, string_format("--label=%s", value));
 	} else if (!strcasecmp(entry->key, "base") && !section->name) {
 		replace(&config->base, value);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/cursor.h"
+#include "base/parse.h"
 #include "base/vector.h"
 
 struct ini_parser {
@@ -16,17 +17,19 @@ struct ini_parser {
 	void *context;
 };
 
-/* Appends a line without its trailing space, and tells whether a backslash continues it. */
+/* Appends a line without the space around it, and tells whether a backslash continues it. */
 static bool append_line(struct ini_parser *parser)
 {
 	struct buffer *line = &parser->line;
 
 	parser->lines_read++;
 	for (uint8_t byte; cursor_left(&parser->text) && (byte = cursor_u8(&parser->text)) != '\n';)
-		if (line->size || !isspace(byte))
-			buffer_put_byte(line, byte);
-	while (line->size && isspace(line->data[line->size - 1]))
-		line->size--;
+		buffer_put_byte(line, byte);
+
+	struct span trimmed = trim_item(span_of(buffer_string(line), line->size));
+
+	memmove(line->data, trimmed.data, trimmed.size);
+	line->size = trimmed.size;
 	if (!line->size || strchr("#;", line->data[0]) || line->data[line->size - 1] != '\\')
 		return false;
 	line->size--;
@@ -47,9 +50,10 @@ static char *read_line(char *to, int room, void *context)
 		continue;
 
 	const char *line = buffer_string(&parser->line);
+	struct span start = trim_item(span_of(line, strcspn(line, "=")));
 
-	(void)snprintf(to, (size_t)room, "%.*s%s\n", (int)min_u64(strcspn(line, "="), room - 4),
-		       line, isalpha((unsigned char)*line) || strchr(line, '=') ? "=" : "");
+	(void)snprintf(to, (size_t)room, "%.*s%s\n", (int)min_u64(start.size, room - 4), line,
+		       isalpha((unsigned char)*line) || strchr(line, '=') ? "=" : "");
 	return to;
 }
 
@@ -60,8 +64,9 @@ static int take_key(void *context, const char *section, const char *key, const c
 
 	(void)ignored;
 	value += *value == '=';
+	value = (const char *)trim_item(span_of_string(value)).data;
 	parser->visit(parser->context,
-		      &(struct ini_entry){section, key, value + strspn(value, " \t"),
+		      &(struct ini_entry){section, key, value,
 					  parser->starts.items[parser->starts.count - 1]});
 	return true;
 }

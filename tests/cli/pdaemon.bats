@@ -107,8 +107,8 @@ has_no_stages() {
 	eventually has_pieces base 1
 }
 
-@test "the first version of the configuration still works, also as Windows saves it" {
-	{ printf '\xef\xbb\xbf' && sed 's/$/\r/' "$FIXTURES/pdaemon-v1.conf"; } >saved.conf
+@test "the first version of the configuration still works, also as Windows saves or a page pastes it" {
+	{ printf '\xef\xbb\xbf' && sed 's/ *= */\xc2\xa0=\xc2\xa0/; s/$/\r/' "$FIXTURES/pdaemon-v1.conf"; } >saved.conf
 	start --config saved.conf
 	piece=$(pdaemon snapshot --config saved.conf)
 	eventually cmp "$piece" base/copy
@@ -146,6 +146,7 @@ has_no_stages() {
 	done <<-'END'
 		run = -a\nkep = 3|line 5: unknown key 'kep'
 		run = -a\nkeep-age = soon|line 5: 'soon' is not a duration
+		run = -a\nlabel = my key=1|line 5: label = my key=1: expected KEY=VALUE
 		run = --no-such-option|line 4: pcap-record: unknown
 		run = -a -o file|line 4: leave -o out of run
 		run = "-a|line 4: run has a quote that is not closed
