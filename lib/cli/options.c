@@ -185,6 +185,8 @@ static void apply(int code, int argc, char **argv)
 		cli_usage_error("%s needs an argument", argv[optind - 1]);
 	if (!option && optopt > 0 && optopt < FIRST_LONG_CODE)
 		cli_usage_error("unknown option -%c", optopt);
+	if (!option && !strncmp(argv[optind - 1], "--itrace", strlen("--itrace")))
+		cli_usage_error("--itrace is an option of pdecode, which goes before this command");
 	if (!option)
 		cli_usage_error(optopt ? "%s takes no argument" : "unknown or ambiguous option %s",
 				argv[optind - 1]);
