@@ -84,6 +84,9 @@ without.capstone := arm64 code cannot be disassembled
 optional.libpfm := header=perfmon/pfmlib.h used_by=lib/evsel/%
 without.libpfm := vendor event names such as inst_retired.any are unknown
 
+optional.libbpf := pkg=libbpf used_by=lib/record/bpf_programs.c link=pcap-record
+without.libbpf := BPF programs that no recorded task loads keep only 15 bytes of their names
+
 OPTIONAL := $(sort $(patsubst optional.%,%,$(filter optional.%,$(.VARIABLES))))
 $(foreach name,$(filter-out $(OPTIONAL),$(WITHOUT)),$(error WITHOUT=$(name): not one of $(OPTIONAL)))
 

@@ -51,6 +51,23 @@ static uint32_t cgroup_of(struct stream_origins *origins, const struct stream_he
 	return STRING_UNKNOWN;
 }
 
+static uint32_t machine_of(struct stream_origins *origins, struct profile *profile,
+			   const struct sample *sample)
+{
+	bool in_guest = cpumode_is_guest(sample->cpumode);
+	uint64_t key = in_guest ? (uint32_t)sample->pid : UINT64_MAX;
+
+	if (!map_get_number(&origins->machines, key)) {
+		char *name =
+			in_guest ? string_format("guest/%d", sample->pid) : string_copy("host");
+
+		map_put_number(&origins->machines, key,
+			       locations_add_string(&profile->locations, name));
+		free(name);
+	}
+	return (uint32_t)map_get_number(&origins->machines, key);
+}
+
 /* Intervals are aligned to the local clock as it stood at the first sample. */
 static int32_t interval_of(struct stream_origins *origins, struct profile *profile,
 			   const struct stream_header *header, uint64_t time)
@@ -85,6 +102,8 @@ void stream_origins_fill(struct stream_origins *origins, struct profile *profile
 		origin->host = origins->host;
 	if (fields & ORIGIN_LABELS)
 		origin->labels = origins->labels;
+	if (fields & ORIGIN_MACHINE)
+		origin->machine = machine_of(origins, profile, &step->sample);
 	if (fields & ORIGIN_CGROUP)
 		origin->cgroup = cgroup_of(origins, header, step);
 	if (fields & ORIGIN_INTERVAL) {
@@ -96,5 +115,6 @@ void stream_origins_fill(struct stream_origins *origins, struct profile *profile
 void stream_origins_free(struct stream_origins *origins)
 {
 	map_free(&origins->cgroups);
+	map_free(&origins->machines);
 	*origins = (struct stream_origins){0};
 }

@@ -1,17 +1,20 @@
 /*
  * The parts of a sample's origin that come from its stream rather than from its thread: the host,
- * the labels, the cgroup's path and the interval of a time series.
+ * the guest, the labels, the cgroup's path and the interval of a time series.
  */
 #pragma once
 
 #include "aggregate/payloads.h"
 
-#define STREAM_ORIGIN_FIELDS (ORIGIN_HOST | ORIGIN_LABELS | ORIGIN_CGROUP | ORIGIN_INTERVAL)
+#define STREAM_ORIGIN_FIELDS                                                                       \
+	(ORIGIN_HOST | ORIGIN_LABELS | ORIGIN_CGROUP | ORIGIN_INTERVAL | ORIGIN_MACHINE)
 
 /* About one stream. It starts zeroed. */
 struct stream_origins {
 	bool is_described, warned_of_cgroups, reported_undated;
 	uint32_t host, labels;
+	struct map
+		machines; /* by a guest's pid, or UINT64_MAX for the host: the string of its name */
 	struct map cgroups; /* by id: the string of its path */
 };
 

@@ -40,6 +40,7 @@ enum origin_field {
 	ORIGIN_LABELS = 1 << 9,
 	ORIGIN_CGROUP = 1 << 10,
 	ORIGIN_INTERVAL = 1 << 11,
+	ORIGIN_MACHINE = 1 << 15,
 };
 
 #define NO_INTERVAL INT32_MIN /* of a sample that cannot be dated */
@@ -66,6 +67,7 @@ struct sample_origin {
 	int32_t pid, tid, cpu; /* each 0 unless it is in `origin_fields` */
 	uint32_t run;          /* likewise; the stream's number */
 	uint32_t host, cgroup; /* likewise; strings' numbers */
+	uint32_t machine;      /* likewise; "host" or "guest/PID" */
 	uint32_t labels;       /* a label set's number */
 	int32_t interval;      /* counted from the profile's `interval_start` */
 	uint32_t is_idle;      /* with an interval: it is the idle task's */

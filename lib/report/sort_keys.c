@@ -5,7 +5,8 @@
 #include "stream/labels.h"
 
 struct frame_values {
-	uint64_t comm, pid, tid, cpu, dso, sym, srcline, host, cgroup, addr, buildid, syscall;
+	uint64_t comm, pid, tid, cpu, dso, sym, srcline, host, machine, cgroup, addr, buildid,
+		syscall;
 };
 
 #define LABEL_PREFIX "label:"
@@ -23,6 +24,7 @@ static const struct sort_key sort_keys[] = {
 	{"addr", "Address", SORT_STRING, VALUE(addr), .of_frame = true,
 	 .needs.locations = {.addresses = true, .instructions = true}},
 	{"host", "Host", SORT_STRING, VALUE(host), .needs.origin_fields = ORIGIN_HOST},
+	{"machine", "Machine", SORT_STRING, VALUE(machine), .needs.origin_fields = ORIGIN_MACHINE},
 	{"cgroup", "Cgroup", SORT_STRING, VALUE(cgroup), .needs.origin_fields = ORIGIN_CGROUP},
 	{"buildid", "Build id", SORT_STRING, VALUE(buildid), .of_frame = true},
 	{"syscall", "System call", SORT_STRING, VALUE(syscall)},
@@ -47,6 +49,7 @@ void sort_order_values(const struct sort_order *order, const struct locations *l
 		.srcline = (uint64_t)frame->file_name << 32 | frame->line,
 		.addr = frame->address,
 		.host = origin->host,
+		.machine = origin->machine,
 		.cgroup = origin->cgroup,
 		.buildid = dso_at(locations, function->dso)->build_id_text,
 		.syscall = origin->syscall,
