@@ -25,7 +25,7 @@ struct image *image_create(const struct image_listener *listener, int32_t pid, u
 }
 
 /* The pid in a jitdump's name, or else -1. */
-static long jitdump_pid(const char *path)
+long jitdump_pid(const char *path)
 {
 	const char *name = strrchr(path, '/');
 

@@ -42,3 +42,5 @@ struct image *image_create(const struct image_listener *listener, int32_t pid, u
 void image_add_mapping(struct image *image, const struct mapping *mapping, uint64_t time);
 /* Takes NULL too. */
 void image_release(const struct image_listener *listener, struct image *image);
+/* The pid in a path that ends in jit-PID.dump, or a negative number. */
+long jitdump_pid(const char *path);

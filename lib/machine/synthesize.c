@@ -76,7 +76,9 @@ void synthesize_mmaps(const struct process *process, const struct address_space 
 	address_space_for_each(mapping, space) {
 		struct mmap_record mmap = record_of(mapping, process->pid);
 
-		encode_mmap2(out, first, &mmap);
+		/* If pieces are merged again, the new image would take the old one's jitdump. */
+		if (space == &process->space || jitdump_pid(mmap.path) < 0)
+			encode_mmap2(out, first, &mmap);
 	}
 }
 

@@ -9,4 +9,5 @@ load ../lib/common
 		builds+=("$(program spin -Dhot_a=${name}_a -Dhot_b=${name}_b)")
 	done
 	python3 -S -m composing 0 "${COMPOSING_SEEDS:-60}" "${builds[@]}"
+	python3 -S -m composing 1842 1 "${builds[@]}" # an exec, a fork and lost mappings at a cut
 }
