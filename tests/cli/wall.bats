@@ -68,6 +68,6 @@ near() {
 @test "pprofile --wall draws blocked time" {
 	need_root
 	need_recording
-	pprofile -q --wall --format folded -- "$(program naps)" >folded
-	grep 'long_nap;.*\[blocked\] [0-9]\{9,\}$' folded
+	pprofile -q --wall --format folded -- "$(program naps)" >stacks
+	grep 'long_nap;.*\[blocked\] [0-9]\{9,\}$' stacks
 }
