@@ -59,6 +59,11 @@ without.inih := pdaemon is left out
 optional.libseccomp := pkg=libseccomp used_by=lib/tracepoint/syscall_names.c link=preport
 without.libseccomp := preport --syscalls shows the calls of raw_syscalls by number
 
+optional.libcurl := pkg=libcurl needed_by=lib/store/% needed_by=lib/cli/store.c \
+	needed_by=filters/pexport.c needed_by=filters/pquery.c needed_by=tests/fuzz/store_answer.c \
+	link=pexport link=pquery
+without.libcurl := pexport and pquery are left out
+
 optional.python := pkg=python3-embed needed_by=lib/script/python/% link=pscript
 without.python := pscript cannot run Python, and without perl too it is left out
 
@@ -135,7 +140,7 @@ ARCHIVE := $(BUILD)/libperfpipe.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(call values,$(ABSENT),needed_by),$(wildcard tests/fuzz/*.c)))
 
-.PHONY: all static test-programs test test-guest lint fuzz bench demo install uninstall deb clean \
+.PHONY: all static test-programs test test-guest test-chdb lint fuzz bench demo demo-fleet install uninstall deb clean \
 	objects print-includes FORCE
 .DELETE_ON_ERROR:
 
@@ -210,6 +215,12 @@ test-guest:
 	@$(MAKE) $(IN_PARALLEL) all
 	tests/run tests/guest
 
+# The store's tests on a current ClickHouse, which its makers publish for npm (550 MB).
+test-chdb:
+	@$(MAKE) $(IN_PARALLEL) all
+	npm install --prefix .build/chdb --ignore-scripts --no-audit --no-fund chdb@3.4.0
+	NODE_PATH=.build/chdb/node_modules tests/lib/run-chdb tests/run tests/cli/store.bats
+
 lint:
 	tests/lint
 
@@ -231,6 +242,10 @@ bench:
 demo:
 	@$(MAKE) $(IN_PARALLEL) all
 	@PATH="$(abspath $(BIN)):$$PATH" tests/demo
+
+demo-fleet:
+	@$(MAKE) $(IN_PARALLEL) all
+	@PATH="$(abspath $(BIN)):$$PATH" tests/demo-fleet
 
 # Shipping
 
