@@ -33,7 +33,7 @@ load ../lib/common
 	[ "$(cat graph.html)" = older ]
 	run -1 pprofile -o missing/graph.html -- touch ran
 	run -1 pprofile --baseline graph.html -- touch ran
-	run -2 pprofile --format svg -- touch ran
+	run -2 pprofile --format png -- touch ran
 	[ ! -e ran ]
 	run -2 pprofile
 	run -2 pprofile --nonsense
@@ -88,4 +88,10 @@ load ../lib/common
 	[ "$(./alias --version)" = "pp-pprofile $version" ]
 	[ "$(bin/pp-pfleet --version)" = "pp-pfleet $version" ]
 	PATH=/usr/bin:/bin ./alias -q --format folded "$(program spin)" 0.05 | grep hot_a
+}
+
+@test "a warning about names comes once, although two stages meet its cause" {
+	strip -o stripped "$(program spin)"
+	pprofile -o graph.html -- ./stripped 0.1 2>log
+	[ "$(grep -c 'stripped: frames stay unknown' log)" = 1 ]
 }
