@@ -113,16 +113,16 @@ int main(int argc, char **argv)
 	char *here = getcwd(NULL, 0), *config = find_config(here ?: ".");
 	char *base = base_option ? absolute_path(here ?: ".", base_option) : base_in(config, true);
 
+	request.base = base;
 	if (base && action->run) {
 		struct output output;
 
 		cli_open_output(&output, arguments, OUTPUT_TEXT);
-		request.base = base;
 		request.out = &output.buffer;
 		action->run(&request);
 		output_close(&output, diag_status());
-	} else if (base) {
-		supervisor_run(&(struct supervisor_options){config, base, foreground});
+	} else if (base && supervisor_run(&(struct supervisor_options){config, base, foreground})) {
+		daemon_await_sessions(&request);
 	}
 	free(base);
 	free(config);

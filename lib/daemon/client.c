@@ -168,6 +168,7 @@ typedef void session_action(const struct daemon_request *request,
 			    const struct session_status *session, const char *directory,
 			    bool answered);
 
+/* Without `act`, a recorder that does not answer is only worth a warning. */
 static void act_on_sessions(const struct daemon_request *request, session_action *act)
 {
 	struct daemon_status status;
@@ -187,9 +188,13 @@ static void act_on_sessions(const struct daemon_request *request, session_action
 		bool answered = answers_ping(directory, session);
 
 		if (!answered)
-			diag_fail("session %s: its recorder %s; see %s/" OUTPUT_FILE, session->name,
-				  session->pid ? "does not answer" : "is not running", path);
-		act(request, session, path, answered);
+			(act ? diag_fail : diag_warn)(
+				"session %s: its recorder %s; see %s/" OUTPUT_FILE, session->name,
+				session->pid && kill(session->pid, 0) == 0 ? "does not answer"
+									   : "is not running",
+				path);
+		if (act)
+			act(request, session, path, answered);
 		(void)close(directory);
 		free(path);
 	}
@@ -260,6 +265,11 @@ static void snapshot_session(const struct daemon_request *request,
 		buffer_put_byte(request->out, '\n');
 	}
 	free(link);
+}
+
+void daemon_await_sessions(const struct daemon_request *request)
+{
+	act_on_sessions(request, NULL);
 }
 
 void daemon_ping(const struct daemon_request *request)

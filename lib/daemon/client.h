@@ -14,6 +14,8 @@ struct daemon_request {
 };
 
 void daemon_list(const struct daemon_request *request);
+/* Returns when each session records, and warns of those that do not. */
+void daemon_await_sessions(const struct daemon_request *request);
 void daemon_ping(const struct daemon_request *request);
 void daemon_signal(const struct daemon_request *request);
 /* Returns when the pieces are whole and on the disk. */

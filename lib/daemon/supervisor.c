@@ -350,10 +350,11 @@ static void run(struct supervisor *supervisor, int ready, const char *log)
 	}
 }
 
-void supervisor_run(const struct supervisor_options *options)
+bool supervisor_run(const struct supervisor_options *options)
 {
 	struct supervisor supervisor = {.options = options};
 	char *log = string_format("%s/" OUTPUT_FILE, options->base);
+	pid_t caller = getpid();
 	int ready = -1;
 
 	if (!daemon_config_read(options->config, &supervisor.text)) {
@@ -374,4 +375,5 @@ void supervisor_run(const struct supervisor_options *options)
 	free(supervisor.configured_base);
 	free(supervisor.problem);
 	free(log);
+	return !options->in_foreground && getpid() == caller && diag_status() == STATUS_OK;
 }

@@ -15,5 +15,5 @@ struct supervisor_options {
 	bool in_foreground;
 };
 
-/* Returns on a failure to start or after a stop; in the background, when the daemon is ready. */
-void supervisor_run(const struct supervisor_options *options);
+/* Returns false on a failure to start or after a stop, and true once it runs in the background. */
+bool supervisor_run(const struct supervisor_options *options);

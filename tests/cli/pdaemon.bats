@@ -284,3 +284,10 @@ has_no_stages() {
 	preport -s buildid --top 1 base/session-api | grep "${ids[8]}"
 	preport --every 100ms --symbol parse --json base/session-api | jq -e '.events[0].rows | length > 1'
 }
+
+@test "start warns of a session that cannot record, and of no other" {
+	start_worker
+	printf '[session-%s]\nrun = -e cpu-clock %s\n' good "-p $worker" typo "-G no-such-cgroup" | configure
+	run -0 start
+	[[ $output == *"session typo: its recorder is not running; see"* && $output != *good* ]]
+}
