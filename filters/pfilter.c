@@ -18,6 +18,8 @@ int main(int argc, char **argv)
 		{0, "time", "START,STOP", ranges_parse_times, &select->times,
 		 "keep this span of the recording's time, in seconds"},
 		TIME_RANGE_OPTIONS(&select->when),
+		{0, "label", "KEY=VALUE", labels_parse, &select->labels,
+		 "keep the streams that have this label"},
 		{'d', "dso", "OBJECTS", names_parse, &select->dsos,
 		 "keep stacks with a frame in one of these objects"},
 		{0, "dsos", "OBJECTS", names_parse, &select->dsos, "the same as --dso"},

@@ -24,7 +24,7 @@ bool selection_tests_samples(const struct selection *selection)
 {
 	return selection->pids.count || selection->tids.count || selection->cpus.count ||
 	       selection->times.count || time_range_given(&selection->when) ||
-	       selection_needs_order(selection);
+	       selection->labels.count || selection_needs_order(selection);
 }
 
 void selection_free(struct selection *selection)
@@ -33,6 +33,7 @@ void selection_free(struct selection *selection)
 	vector_free(&selection->tids);
 	vector_free(&selection->cpus);
 	vector_free(&selection->times);
+	labels_free(&selection->labels);
 	names_free(&selection->comms);
 	names_free(&selection->dsos);
 	names_free(&selection->symbols);
@@ -107,10 +108,22 @@ void selector_begin_stream(struct selector *selector)
 	selector->switched_off = names_given(&selector->selection->switch_on);
 }
 
+static bool has_labels(const struct selection *selection, const struct stream_header *header)
+{
+	vector_for_each(label, &selection->labels) {
+		const char *value = labels_get(&header->labels, label->key);
+
+		if (!value || strcmp(value, label->value) != 0)
+			return false;
+	}
+	return true;
+}
+
 void selector_end_stream(struct selector *selector, const struct stream_header *header)
 {
 	if (!selector->is_active)
 		return;
+	selector->labels_were_found |= has_labels(selector->selection, header);
 	vector_for_each(event, &header->events) {
 		selector->matched_lists |= event_verdict(selector, *event);
 		intern_add(&selector->event_names, span_of_string((*event)->name));
@@ -139,6 +152,9 @@ void selector_report(const struct selector *selector, bool as_failure)
 	report_list(selector, &selector->selection->events, IN_EVENTS, as_failure);
 	report_list(selector, &selector->selection->switch_on, IN_SWITCH_ON, as_failure);
 	report_list(selector, &selector->selection->switch_off, IN_SWITCH_OFF, as_failure);
+	if (selector->event_names.keys.count && !selector->labels_were_found)
+		diag_warn(
+			"no input matches --label; preport --sort label:KEY lists a key's values");
 }
 
 bool selector_matches_event(struct selector *selector, const struct event *event)
@@ -176,6 +192,7 @@ static void check_fields(struct selector *selector, const struct stream_header *
 	const struct selection *selection = selector->selection;
 
 	selector->fields_checked = true;
+	selector->has_labels = has_labels(selection, header);
 	check_field(selector, header, selection->cpus.count, PERF_SAMPLE_CPU,
 		    "CPU to choose by; record with --sample-cpu");
 	check_field(selector, header, selection->times.count || time_range_given(&selection->when),
@@ -234,7 +251,7 @@ bool selector_matches_sample(struct selector *selector, const struct stream_head
 
 	if (unlikely(!selector->fields_checked))
 		check_fields(selector, header);
-	return allows(&selection->pids, (uint32_t)sample->pid) &&
+	return selector->has_labels && allows(&selection->pids, (uint32_t)sample->pid) &&
 	       allows(&selection->tids, (uint32_t)sample->tid) &&
 	       allows(&selection->cpus, (uint32_t)sample->cpu) &&
 	       allows(&selection->times, sample->time) &&

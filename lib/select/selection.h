@@ -9,12 +9,14 @@
 
 #include "base/date.h"
 #include "select/lists.h"
+#include "stream/labels.h"
 #include "stream/sample.h"
 #include "sym/resolver.h"
 
 struct selection {
 	number_ranges pids, tids, cpus, times;
 	struct time_range when; /* --since and --until */
+	label_list labels;      /* the stream must have them all */
 	struct name_list comms;
 	struct name_list dsos, symbols; /* any frame of the stack may match */
 	/* "cycles" also matches "cycles:u", and "sched_switch" matches "sched:sched_switch". */
@@ -35,10 +37,11 @@ struct selector {
 	const struct selection *selection;
 	bool is_active, tests_samples, tests_frames;
 	bool switched_off;
-	bool fields_checked, field_missing; /* in the current stream */
-	VECTOR(uint8_t) events;             /* verdicts, by index */
-	VECTOR(uint8_t) places;             /* verdicts, by id */
-	uint64_t comm_version;              /* of the last thread name that was matched */
+	bool fields_checked, field_missing, has_labels; /* in the current stream */
+	bool labels_were_found;                         /* in any */
+	VECTOR(uint8_t) events;                         /* verdicts, by index */
+	VECTOR(uint8_t) places;                         /* verdicts, by id */
+	uint64_t comm_version; /* of the last thread name that was matched */
 	bool comm_matches;
 	struct intern unversioned; /* the names of the symbols that were given with a version */
 	struct intern event_names; /* of all streams so far */

@@ -214,3 +214,15 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 	TZ=UTC run -0 preport --since 2026-03-02 spool
 	[[ $output == *"to 2026-03-01T04:00:03"* ]]
 }
+
+@test "pfilter chooses by label, so that two versions in one folder can be compared" {
+	mkdir spool
+	dated spool/a "2026-03-01 03:00Z" 120 "version='1'"
+	dated spool/b "2026-03-01 03:03Z" 60 "version='2'"
+	dated spool/c "2026-03-01 03:05Z" 30
+	[ "$(pfilter --label version=1 --invert spool | samples -q)" = 90 ]
+	preport -q --json --baseline <(pfilter --label version=1 spool) <(pfilter --label version=2 spool) |
+		jq -e '.events[0] | [.baseline.samples, .baseline.runs, .samples, .runs] == [120, 1, 60, 1]'
+	pfilter --label version=3 spool 2>log >/dev/null
+	grep -q "no input matches --label" log
+}
