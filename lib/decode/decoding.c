@@ -159,10 +159,13 @@ void decoding_report_errors(const struct decoding *decoding)
 				    error_texts[code].counted_as, decoding->errors[code]);
 	}
 	if (text.size)
-		diag_alert("%s: parts of the trace could not be decoded (%s)%s%s%s",
+		diag_alert("%s: parts of the trace could not be decoded (%s)%s%s%s%s",
 			   decoding->header->input, buffer_string(&text),
 			   decoding->missing_code ? "; " : "",
 			   decoding->missing_code ? decoding->missing_code : "",
+			   decoding->missing_code && decoding->info.kind == AUXTRACE_INTEL_PT
+				   ? "; --itrace=qi needs no code"
+				   : "",
 			   decoding->errors[TRACE_ERROR_LOST]
 				   ? "; a larger buffer (-m ,AUX_PAGES) loses less"
 				   : "");
