@@ -155,6 +155,9 @@ static struct change change_of(const struct comparison *comparison, const struct
 					    change.points > 0 ? SIDE_BASELINE : SIDE_INPUT);
 	change.noise = change.cut +
 		       fmax(sampling_margin(comparison, row), margin_of_runs(comparison, row));
+	/* With two or three runs the margin can be thousands of points, which no share can move. */
+	if (!comparison->options->absolute)
+		change.noise = fmin(change.noise, 100);
 	if (comparison->options->has_fail_over &&
 	    exceeds(comparison, change.points, change.noise)) {
 		change.over_limit =
