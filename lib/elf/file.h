@@ -8,8 +8,8 @@
 
 #include <sys/stat.h>
 
+#include "base/sigbus_guard.h"
 #include "elf/section.h"
-#include "elf/sigbus_guard.h"
 
 struct elf_file {
 	Elf *elf;

@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "elf/sigbus_guard.h"
+#include "base/sigbus_guard.h"
 
 #define THREADS 4
 #define ROUNDS 2000

@@ -1,4 +1,4 @@
-#include "elf/sigbus_guard.h"
+#include "base/sigbus_guard.h"
 
 #include <errno.h>
 #include <signal.h>
