@@ -318,7 +318,8 @@ bool merge_streams(struct reader *const *readers, size_t count, const struct ord
 		   bool whole, struct writer *writer, const struct output *output)
 {
 	struct merge merge = {.writer = writer, .whole = whole};
-	struct order_options share = {max_u64(options->memory / count, 1), options->ignore_rounds};
+	struct order_options share = {.memory = max_u64(options->memory / count, 1),
+				      .ignore_rounds = options->ignore_rounds};
 	bool possible = true;
 
 	for (size_t i = 0; i < count && possible; i++) {

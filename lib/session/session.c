@@ -337,9 +337,13 @@ static void open_stream(struct session_private *run)
 	resolver_begin_stream(session->resolver, session->header, session->machine);
 	unwinder_begin_stream(&session->stacks.chains.unwinder, session->header, session->machine);
 	selector_begin_stream(&run->selector);
+
+	struct order_options order = session->options->order;
+
+	order.lasting = reader_allow_mapping(session->reader);
 	if (!session->options->unordered)
-		run->order = order_create(&session->options->order, session->header,
-					  order_read_reader, session->reader);
+		run->order =
+			order_create(&order, session->header, order_read_reader, session->reader);
 }
 
 static void close_stream(struct session_private *run)

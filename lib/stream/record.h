@@ -107,6 +107,12 @@ static inline unsigned record_cpumode(const struct record *record)
 	return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
 }
 
+/* In practice, one with a stack dump. Such a sample is better referred to than copied. */
+static inline bool record_is_large_sample(const struct record *record)
+{
+	return record->size >= 2 * KIB && record->type == PERF_RECORD_SAMPLE;
+}
+
 static inline bool record_is_from_kernel(const struct record *record)
 {
 	return record->type < RECORD_FIRST_USER_TYPE;

@@ -10,6 +10,7 @@
 #define FILE_BUFFER_SIZE (96 * KIB) /* holds the largest entry */
 #define FILES_PER_MERGE 128
 #define PREFETCH_DISTANCE 512
+#define PREFETCHED_SAMPLES 3
 
 struct chunk {
 	size_t users; /* its runs, and the queue while it appends here */
@@ -139,8 +140,11 @@ static bool refill(struct merge_queue *queue, struct run *run)
 static inline void advance_top(struct merge_queue *queue, heap *heads)
 {
 	struct run *run = heads->items[0].run;
+	const struct merge_queue_entry *entry = (struct merge_queue_entry *)run->at;
 
-	run->at += entry_size(((struct merge_queue_entry *)run->at)->size);
+	if (unlikely(entry->is_reference))
+		queue->memory_used -= merge_queue_entry_bytes(entry).size;
+	run->at += entry_size(entry->size);
 	/* A round is larger than the cache, and the CPU prefetches only a few runs by itself. */
 	__builtin_prefetch(run->at + PREFETCH_DISTANCE);
 	if (likely(holds_entry(run)) || (!run->chunk && refill(queue, run))) {
@@ -187,8 +191,14 @@ static void drain_into(struct merge_queue *queue, heap *heads, struct run *file)
 	while (heads->count) {
 		const struct merge_queue_entry *entry =
 			(struct merge_queue_entry *)heads->items[0].run->at;
+		struct span bytes = merge_queue_entry_bytes(entry);
+		struct merge_queue_entry *copy =
+			memset(buffer_extend(&out, entry_size((uint32_t)bytes.size)), 0,
+			       entry_size((uint32_t)bytes.size));
 
-		buffer_put(&out, entry, entry_size(entry->size));
+		*copy = (struct merge_queue_entry){entry->time, (uint32_t)bytes.size,
+						   entry->event_index, false};
+		memcpy(copy + 1, bytes.data, bytes.size);
 		advance_top(queue, heads);
 		if (out.size < CHUNK_SIZE && heads->count)
 			continue;
@@ -271,19 +281,40 @@ static void start_run(struct merge_queue *queue, size_t size)
 		start_chunk(queue);
 }
 
-void merge_queue_add(struct merge_queue *queue, const struct record *record, uint64_t time)
+static inline void append(struct merge_queue *queue, struct merge_queue_entry header,
+			  const void *contents)
 {
-	size_t size = entry_size(record->size);
+	size_t size = entry_size(header.size);
 
-	if (unlikely(time < queue->open_time || !has_room(queue, size)))
+	if (unlikely(header.time < queue->open_time || !has_room(queue, size) ||
+		     (header.is_reference && queue->memory_used > queue->memory_allowed)))
 		start_run(queue, size);
 
 	struct merge_queue_entry *entry = (struct merge_queue_entry *)queue->open_end;
 
-	*entry = (struct merge_queue_entry){time, record->size, record->event->index};
-	memcpy(entry + 1, record->data, record->size);
+	*entry = header;
+	memcpy(entry + 1, contents, header.size);
 	queue->open_end += size;
-	queue->open_time = time;
+	queue->open_time = header.time;
+}
+
+void merge_queue_add(struct merge_queue *queue, const struct record *record, uint64_t time)
+{
+	append(queue, (struct merge_queue_entry){time, record->size, record->event->index, false},
+	       record->data);
+}
+
+void merge_queue_add_reference(struct merge_queue *queue, const struct record *record,
+			       uint64_t time)
+{
+	struct span bytes = record_bytes(record);
+
+	append(queue, (struct merge_queue_entry){time, sizeof(bytes), record->event->index, true},
+	       &bytes);
+	queue->memory_used += bytes.size;
+	/* Samples have much the same size, and the reader would stall on each one's header in turn.
+	 */
+	__builtin_prefetch((const void *)((uintptr_t)bytes.data + PREFETCHED_SAMPLES * bytes.size));
 }
 
 const struct merge_queue_entry *merge_queue_take(struct merge_queue *queue, uint64_t limit)

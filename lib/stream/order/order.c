@@ -11,6 +11,7 @@ struct order {
 	order_source *source;
 	void *context;
 	bool ignore_rounds;
+	const struct span *lasting;
 	struct merge_queue *queue;
 
 	uint64_t newest, newest_at_round; /* the newest time: so far, and at the last round */
@@ -35,6 +36,7 @@ struct order *order_create(const struct order_options *options, const struct str
 	order->source = source;
 	order->context = context;
 	order->ignore_rounds = options->ignore_rounds;
+	order->lasting = options->lasting;
 	order->queue =
 		merge_queue_create(options->memory ? max_u64(options->memory, ORDER_LEAST_MEMORY)
 						   : ORDER_DEFAULT_MEMORY);
@@ -69,10 +71,15 @@ static inline bool release(struct order *order, struct record *record)
 		merge_queue_take(order->queue, order->release_limit);
 
 	if (likely(entry)) {
-		record_point_at(record, (const uint8_t *)(entry + 1), entry->size,
+		struct span bytes = merge_queue_entry_bytes(entry);
+
+		record_point_at(record, bytes.data, (uint32_t)bytes.size,
 				order->header->events.items[entry->event_index]);
+		/* Its header was checked, but a mapped file may have changed since. */
+		if (unlikely(entry->is_reference))
+			record->type = PERF_RECORD_SAMPLE;
 		order->released = max_u64(order->released, entry->time);
-		order->bytes_since_rounds += entry->size;
+		order->bytes_since_rounds += bytes.size;
 	} else {
 		order->releasing = false;
 	}
@@ -81,6 +88,12 @@ static inline bool release(struct order *order, struct record *record)
 		order->rounds_pending = 2;
 	}
 	return entry;
+}
+
+static inline bool may_stay_in_place(const struct order *order, const struct record *record)
+{
+	return record_is_large_sample(record) && order->lasting &&
+	       (uintptr_t)record->data - (uintptr_t)order->lasting->data < order->lasting->size;
 }
 
 /* Queues records until some can be released (false) or one without a time comes (true). */
@@ -96,7 +109,10 @@ static bool fill_queue(struct order *order, struct record *record)
 					max_u64(order->worst_lateness, order->released - time);
 			}
 			order->newest = max_u64(order->newest, time);
-			merge_queue_add(order->queue, record, time);
+			if (unlikely(may_stay_in_place(order, record)))
+				merge_queue_add_reference(order->queue, record, time);
+			else
+				merge_queue_add(order->queue, record, time);
 		} else if (record->type != RECORD_FINISHED_ROUND) {
 			return true;
 		} else if (!order->ignore_rounds) {

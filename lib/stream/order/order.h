@@ -18,8 +18,9 @@
 #define ORDER_LEAST_MEMORY MIB
 
 struct order_options {
-	uint64_t memory;    /* 0: the default */
-	bool ignore_rounds; /* hold everything until the end, for a total order */
+	uint64_t memory;            /* 0: the default */
+	bool ignore_rounds;         /* hold everything until the end, for a total order */
+	const struct span *lasting; /* from reader_allow_mapping(), or NULL */
 };
 
 /* Supplies the records; false at the end. order_read_reader() is the one for a reader. */

@@ -199,7 +199,7 @@ static bool return_to_hidden_header(struct framer *framer, size_t reach)
 	struct source *source = framer->source;
 
 	reach = min_u64(reach, source_offset(source) - framer->stream_start - PIPE_HEADER_SIZE);
-	reach = min_u64(reach, (size_t)(source->at - source->buffer));
+	reach = min_u64(reach, source_retained(source));
 	for (size_t back = 1; back <= reach; back++) {
 		if (!start_at(span_of(source->at - back, source_available(source) + back)).form)
 			continue;

@@ -23,7 +23,7 @@ struct reader {
 	struct pending_attrs pending;
 	struct normalizer normalizer;
 	struct deferred_chains deferred;
-	bool in_stream;
+	bool in_stream, may_map;
 	const uint8_t *nowhere;
 	char *only_path;
 	char *const *operands; /* those that are not yet among the inputs */
@@ -226,6 +226,8 @@ static __attribute__((noinline)) bool next_slow_path(struct reader *reader, stru
 		end_stream(reader);
 		return false;
 	}
+	if (reader->may_map && record_is_large_sample(record) && !reader->inputs.last_was_packed)
+		source_use_map(reader->inputs.source);
 	if (header->events.count && pending_attrs_is_idle(&reader->pending, header) &&
 	    deferred_chains_is_idle(&reader->deferred) &&
 	    !source_is_stopped(reader->inputs.source) &&
@@ -320,6 +322,12 @@ void reader_on_idle(struct reader *reader, int (*idle)(void *context), void *con
 {
 	reader->inputs.context.idle = idle;
 	reader->inputs.context.idle_context = context;
+}
+
+const struct span *reader_allow_mapping(struct reader *reader)
+{
+	reader->may_map = true;
+	return &reader->inputs.context.lasting;
 }
 
 void reader_allow_runs(struct reader *reader)

@@ -55,6 +55,12 @@ void reader_stop(struct reader *reader);
 void reader_on_idle(struct reader *reader, int (*idle)(void *context), void *context);
 
 /*
+ * Lets a file with large samples be mapped. A record that lies within the returned span, which
+ * follows the current input, stays valid until the next stream.
+ */
+const struct span *reader_allow_mapping(struct reader *reader);
+
+/*
  * For filters that only pass samples on: lets consecutive samples come as one record of type
  * RECORD_SAMPLE_RUN, whose bytes are theirs, back to back. The writer accepts such a record.
  */

@@ -62,10 +62,21 @@ struct source *source_stack(struct source *beneath, struct source_decoder *decod
 	return source;
 }
 
+static void close_map(struct source *source)
+{
+	if (source->map.guard.tripped)
+		source_damaged(source,
+			       "it was truncated, or its disk failed, while it was being read");
+	source->context->lasting = span_of(NULL, 0);
+	file_map_close(&source->map);
+}
+
 struct source *source_close(struct source *source)
 {
 	struct source *beneath = source->beneath;
 
+	if (source->map.bytes.size)
+		close_map(source);
 	if (source->owns_fd)
 		(void)close(source->fd);
 	if (source->decoder)
@@ -209,11 +220,50 @@ static void make_room(struct source *source, size_t size)
 	source->end = source->buffer + kept;
 }
 
+void source_use_map(struct source *source)
+{
+	if (source->tried_map || !source->seekable || source->fd_origin < 0 ||
+	    source->first_offset || source->end_offset >= source->size)
+		return;
+	source->tried_map = true;
+	if (!file_map_open(&source->map, source->fd, (uint64_t)source->fd_origin + source->size))
+		return;
+
+	size_t kept = source_available(source);
+
+	source->is_in_map = true;
+	source->end = source->map.bytes.data + source->fd_origin + source->end_offset;
+	source->at = source->end - kept;
+	source->context->lasting = source->map.bytes;
+}
+
+/* A file whose size has changed is read on in the usual way. */
+static void advance_in_map(struct source *source)
+{
+	size_t step = min_u64(READ_SIZE, source->size - source->end_offset);
+	struct stat status;
+
+	if (fstat(source->fd, &status) != 0 || (uint64_t)status.st_size < source->map.bytes.size ||
+	    (!step && (uint64_t)status.st_size > source->map.bytes.size)) {
+		source_seek(source, source_offset(source));
+		return;
+	}
+	diag_progress(source->context->name, source->end_offset, source->size);
+	file_map_advance(&source->map, source_retained(source));
+	source->end += step;
+	source->end_offset += step;
+	source->ended = !step;
+}
+
 bool source_need(struct source *source, size_t size)
 {
 	while (source_available(source) < size) {
 		if (source->ended || source_is_stopped(source))
 			return false;
+		if (source->is_in_map) {
+			advance_in_map(source);
+			continue;
+		}
 		make_room(source, size);
 
 		uint8_t *to = (uint8_t *)source->end;
@@ -279,7 +329,7 @@ void source_seek(struct source *source, uint64_t offset)
 	offset = min_u64(max_u64(offset, source->first_offset), source->size);
 	source->at = source->end = source->buffer;
 	source->end_offset = offset;
-	source->ended = false;
+	source->ended = source->is_in_map = false;
 	if (lseek(source->fd, source->fd_origin + (int64_t)offset, SEEK_SET) < 0)
 		source_refuse(source, "cannot seek: %s", strerror(errno));
 }

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "base/cursor.h"
+#include "stream/read/file_map.h"
 
 /* What all the sources of one reader share. */
 struct source_context {
@@ -20,6 +20,7 @@ struct source_context {
 	uint64_t waited_ns; /* since the idle hook last ran */
 	unsigned damage_count;
 	bool any_failure, any_damage; /* in any input so far */
+	struct span lasting; /* the current input's mapping, if any: see source_use_map() */
 };
 
 struct source;
@@ -47,6 +48,8 @@ struct source {
 	int64_t fd_origin; /* when seekable: the descriptor's offset of this source's offset 0 */
 	uint64_t size;     /* when seekable */
 	uint64_t first_offset; /* when seekable: the earliest that can still be read */
+	struct file_map map;
+	bool tried_map, is_in_map; /* `at` and `end` point into the map, not the buffer */
 };
 
 struct source *source_open(struct source_context *context, int fd, bool owns_fd);
@@ -70,8 +73,17 @@ static inline struct span source_view(const struct source *source)
 	return span_of(source->at, source_available(source));
 }
 
+/* How many of the bytes before `at` can still be read. */
+static inline size_t source_retained(const struct source *source)
+{
+	return (size_t)(source->at - (source->is_in_map ? source->map.bytes.data : source->buffer));
+}
+
 /* Reads until `size` bytes are available; false if the source ends first. */
 bool source_need(struct source *source, size_t size);
+
+/* If the source is a regular file, views of what follows stay valid until it is closed. */
+void source_use_map(struct source *source);
 
 /* Makes the rest of the source seekable, by copying it to a temporary file if needed. */
 bool source_make_seekable(struct source *source);

@@ -1,0 +1,46 @@
+#include "stream/read/file_map.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#define WINDOW_SIZE (16 * MIB) /* about what waits for its turn in time order */
+#define RELEASE_SIZE (2 * MIB)
+#define REVISITED_SIZE (8 * WINDOW_SIZE)
+
+bool file_map_open(struct file_map *map, int fd, uint64_t size)
+{
+	struct rlimit limit;
+
+	/* A limited address space is better left to the heap. */
+	if (size > SIZE_MAX / 4 || getrlimit(RLIMIT_AS, &limit) != 0 ||
+	    limit.rlim_cur != RLIM_INFINITY)
+		return false;
+
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (bytes == MAP_FAILED)
+		return false;
+	(void)madvise(bytes, size, MADV_SEQUENTIAL);
+	map->bytes = span_of(bytes, size);
+	sigbus_guard_add(&map->guard, map->bytes);
+	return true;
+}
+
+void file_map_close(struct file_map *map)
+{
+	sigbus_guard_remove(&map->guard);
+	if (map->bytes.size)
+		(void)munmap((void *)map->bytes.data, map->bytes.size);
+}
+
+/* A sample that waited long brings its pages back, so older parts are released again. */
+void file_map_advance(struct file_map *map, uint64_t offset)
+{
+	if (offset < map->released + WINDOW_SIZE + RELEASE_SIZE)
+		return;
+
+	uint64_t start = map->released - min_u64(map->released, REVISITED_SIZE);
+
+	map->released = (offset - WINDOW_SIZE) / RELEASE_SIZE * RELEASE_SIZE;
+	(void)madvise((void *)(map->bytes.data + start), map->released - start, MADV_DONTNEED);
+}

@@ -1,0 +1,23 @@
+/*
+ * A regular file that is read through a mapping, from start to end.
+ *
+ * Most of a stack dump is never looked at, so copying such samples would take most of a run. The
+ * bytes stay valid until the map is closed, but only a window behind the reader stays in memory.
+ * If the file is truncated or cannot be read, what is lost reads as zeros.
+ */
+#pragma once
+
+#include "base/sigbus_guard.h"
+
+/* A zeroed one is closed. It must not move while it is open. */
+struct file_map {
+	struct span bytes;
+	struct sigbus_guard guard;
+	uint64_t released; /* the offset up to which memory has been given back */
+};
+
+/* False if the file cannot be mapped. */
+bool file_map_open(struct file_map *map, int fd, uint64_t size);
+void file_map_close(struct file_map *map);
+/* Says that the reader has come to this offset. */
+void file_map_advance(struct file_map *map, uint64_t offset);
