@@ -159,7 +159,8 @@ static struct outcome list_events(const char *path)
 	struct output output;
 
 	if (output_open(&output, path, OUTPUT_TEXT)) {
-		(void)evsel_list_available(list_pattern, &output.buffer);
+		(void)evsel_list_available(list_pattern, settings_probe_targets(&settings),
+					   &output.buffer);
 		output_close(&output, diag_status());
 	}
 	return (struct outcome){.status = diag_status() ? STATUS_RECORDER_FAILED : 0};
@@ -167,7 +168,6 @@ static struct outcome list_events(const char *path)
 
 static struct outcome record(const struct cli_arguments *arguments, char **argv)
 {
-	settings.command = arguments->operands.count ? arguments->operands.items : NULL;
 	settings.output = arguments->output;
 	settings.command_line = argv;
 
@@ -184,6 +184,9 @@ static struct outcome record(const struct cli_arguments *arguments, char **argv)
 int main(int argc, char **argv)
 {
 	const struct cli_arguments *arguments = cli_parse(&command, argc, argv);
+
+	settings.command = arguments->operands.count ? arguments->operands.items : NULL;
+
 	struct outcome outcome = listing ? list_events(arguments->output) : record(arguments, argv);
 
 	settings_free(&settings);

@@ -1,4 +1,5 @@
 /* Encodes PMU/TERMS/ into an attr by the PMU's formats and aliases. */
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/diag.h"
@@ -6,6 +7,7 @@
 #include "evsel/auxtrace.h"
 #include "evsel/resolve.h"
 #include "evsel/terms.h"
+#include "evsel/vendor.h"
 #include "stream/generic_events.h"
 
 struct encoder {
@@ -143,6 +145,20 @@ static bool apply_generic(struct encoder *encoder, const char *name)
 	return true;
 }
 
+/* Numbers are ruled out first, so that they do not load the library. */
+static bool apply_vendor(struct encoder *encoder, const char *name)
+{
+	struct perf_event_attr attr = encoder->evsel->attr;
+	uint64_t raw;
+
+	if (!encoder->pmu->is_core || !isalpha((unsigned char)*name) || generic_raw(name, &raw) ||
+	    !vendor_encode(name, &attr) ||
+	    !pmu_takes_type(&encoder->sources->pmus, encoder->pmu, attr.type))
+		return false;
+	encoder->evsel->attr = attr;
+	return true;
+}
+
 /* Applies `name` if it names an event, and notes that in `event_term`. False on an error. */
 static bool try_event_name(struct encoder *encoder, const char *name)
 {
@@ -152,7 +168,7 @@ static bool try_event_name(struct encoder *encoder, const char *name)
 	if (pmu_alias(encoder->pmu, name, &alias)) {
 		applied = apply_alias(encoder, &alias);
 		pmu_alias_free(&alias);
-	} else if (!apply_generic(encoder, name)) {
+	} else if (!apply_generic(encoder, name) && !apply_vendor(encoder, name)) {
 		return true;
 	}
 	encoder->event_term = name;

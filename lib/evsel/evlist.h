@@ -11,6 +11,7 @@
 #include "auxtrace/info.h"
 #include "base/buffer.h"
 #include "base/vector.h"
+#include "probe/marker_files.h"
 #include "stream/wire.h"
 #include "sys/perf_event.h"
 
@@ -73,6 +74,8 @@ struct evlist {
 /* NULL for an event that was not named by a PMU. */
 const struct pmu *evsel_pmu(const struct evsel *evsel);
 
+/* Where to look for the markers that are named without a path. Call it before parsing. */
+void evlist_set_targets(struct evlist *list, struct probe_targets targets);
 /* A zeroed list is empty. */
 bool evlist_parse(struct evlist *list, const char *text);
 /* --filter: applies to the events of the last evlist_parse(). */
@@ -100,7 +103,7 @@ int evlist_open(struct evlist *list, size_t index, int pid, int cpu, int group_f
 int evsel_reopen(const struct evsel *evsel, struct open_args args);
 
 /* --list: appends the events or probes that match `pattern`, or all events if it is NULL. */
-bool evsel_list_available(const char *pattern, struct buffer *out);
+bool evsel_list_available(const char *pattern, struct probe_targets targets, struct buffer *out);
 
 /*
  * Each is a cli_parser whose target is a struct sampling. With a NULL argument, the call graph

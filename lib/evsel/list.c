@@ -5,6 +5,7 @@
 #include "base/suggest.h"
 #include "base/text.h"
 #include "evsel/evsel.h"
+#include "evsel/vendor.h"
 #include "probe/parse.h"
 #include "stream/generic_events.h"
 #include "sys/perf_event.h"
@@ -21,6 +22,12 @@ static void offer_pmu_names(struct suggestions *suggestions, struct pmus *pmus, 
 		suggest_add_all(suggestions, pmu_alias_names(*pmu));
 	}
 	vector_free(&all);
+}
+
+static void offer_vendor_name(void *suggestions, const char *name, const char *description)
+{
+	(void)description;
+	suggest_add(suggestions, name);
 }
 
 void report_unknown_event(struct event_sources *sources, const struct event_spec *spec)
@@ -43,12 +50,16 @@ void report_unknown_event(struct event_sources *sources, const struct event_spec
 		suggest_add_all(&suggestions, generic_names(PERF_TYPE_SOFTWARE));
 		suggest_add_all(&suggestions, generic_names(PERF_TYPE_HW_CACHE));
 		offer_pmu_names(&suggestions, &sources->pmus, spec->terms.present);
+		vendor_visit(offer_vendor_name, &suggestions);
 	}
 	if (spec->tracepoint || !spec->terms.present)
 		suggest_add_all(&suggestions,
 				tracefs_events(&sources->tracefs, "*", "*", probe_group_is_ours));
 	if (!spec->tracepoint && strchr(spec->name, '.'))
-		advice = "vendors' event tables are not built in, so write cpu/event=N,umask=N/";
+		advice = vendor_problem() ? arena_format(&sources->arena,
+							 "%s, so write cpu/event=N,umask=N/",
+							 vendor_problem())
+					  : "--list vendor shows this CPU's events";
 	suggest_report(&suggestions, spec->text, problem, advice);
 }
 
@@ -68,7 +79,8 @@ static bool asks_for(const struct listing *listing, const char *word, const char
 static bool names_a_kind(const struct listing *listing)
 {
 	return asks_for(listing, "hw", "hardware") || asks_for(listing, "sw", "software") ||
-	       asks_for(listing, "cache", "hwcache") || asks_for(listing, "pmu", "tracepoint");
+	       asks_for(listing, "cache", "hwcache") || asks_for(listing, "pmu", "tracepoint") ||
+	       asks_for(listing, "vendor", "vendor");
 }
 
 static bool matches(const struct listing *listing, const char *name, bool whole_kind)
@@ -162,6 +174,46 @@ static void list_tracepoints(struct listing *listing)
 	strlist_free(&names);
 }
 
+static void put_vendor_event(void *context, const char *name, const char *description)
+{
+	const struct listing *listing = context;
+
+	if (matches(listing, name, true))
+		text_format(listing->out, "%-*s  vendor event: %.*s\n", NAME_COLUMN, name,
+			    (int)strcspn(description, "\n"), description);
+}
+
+/* libpfm4 knows the CPU even in a virtual machine that has no PMU to count with. */
+static void list_vendor_events(struct listing *listing)
+{
+	bool is_asked = listing->pattern && !strcmp(listing->pattern, "vendor");
+
+	if (is_asked && vendor_problem())
+		diag_warn("%s", vendor_problem());
+	if (is_asked ||
+	    ((!listing->pattern || !names_a_kind(listing)) &&
+	     (pmus_core(&listing->events.sources->pmus)->count || getenv("LIBPFM_FORCE_PMU"))))
+		vendor_visit(put_vendor_event, listing);
+}
+
+/* For "sdt", and for "sdt_PROVIDER[:NAME]". */
+static void list_markers(struct listing *listing)
+{
+	struct event_sources *sources = listing->events.sources;
+	const char *pattern = listing->pattern ?: "";
+
+	if (!strcmp(pattern, "sdt"))
+		pattern = MARKER_PREFIX;
+	if (strncmp(pattern, MARKER_PREFIX, strlen(MARKER_PREFIX)) != 0)
+		return;
+	pattern += strlen(MARKER_PREFIX);
+	probe_describe_markers(&sources->probes,
+			       arena_format(&sources->arena, "%s%s%s", pattern,
+					    is_glob(pattern) ? "" : "*",
+					    strchr(pattern, ':') ? "" : ":*"),
+			       listing->out);
+}
+
 static void list_machine(struct listing *listing)
 {
 	pmu_list pmus = pmus_matching(&listing->events.sources->pmus, "*");
@@ -177,16 +229,19 @@ static void list_machine(struct listing *listing)
 			list_pmu(listing, *pmu);
 	}
 	vector_free(&pmus);
+	list_vendor_events(listing);
 	list_tracepoints(listing);
+	list_markers(listing);
 }
 
-bool evsel_list_available(const char *pattern, struct buffer *out)
+bool evsel_list_available(const char *pattern, struct probe_targets targets, struct buffer *out)
 {
 	struct listing listing = {.pattern = pattern, .out = out};
 	struct event_sources *sources = evlist_sources(&listing.events);
 	size_t earlier = out->size;
 	bool listed = true;
 
+	evlist_set_targets(&listing.events, targets);
 	if (pattern && probe_starts(pattern))
 		listed = probe_describe(&sources->arena, pattern, out);
 	else

@@ -5,7 +5,6 @@
  *   item  = event | [name] "{" event {"," event} "}" [":" modifiers]
  *   event = (name [":" name] | "mem:" breakpoint) ["/" terms "/"] [[":"] modifiers] | probe
  */
-#include "probe/parse.h"
 #include "base/diag.h"
 #include "evsel/probes.h"
 #include "evsel/resolve.h"
@@ -87,7 +86,9 @@ static bool parse_event(struct parser *parser)
 	bool parsed;
 
 	parser->at += strspn(parser->at, " \t");
-	if (probe_starts(parser->at)) {
+	/* perf writes a marker of its cache as %sdt_PROVIDER:NAME too. */
+	parser->at += !strncmp(parser->at, "%sdt_", 5);
+	if (names_probe(list, parser->at)) {
 		parsed = resolve_probe(list, &parser->at, &spec);
 	} else if (!strncmp(parser->at, "mem:", 4)) {
 		parser->at += 4;

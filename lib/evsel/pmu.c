@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <strings.h>
@@ -136,6 +137,11 @@ const pmu_list *pmus_core(struct pmus *pmus)
 	}
 	strlist_free(&names);
 	return &pmus->cores;
+}
+
+bool pmu_takes_type(struct pmus *pmus, const struct pmu *core, uint32_t type)
+{
+	return core->type == type || (type == PERF_TYPE_RAW && pmus_core(pmus)->count == 1);
 }
 
 void pmus_free(struct pmus *pmus)

@@ -45,6 +45,8 @@ struct pmu_alias {
 pmu_list pmus_matching(struct pmus *pmus, const char *pattern);
 /* One for each kind of core: none in most virtual machines, and several on a hybrid CPU. */
 const pmu_list *pmus_core(struct pmus *pmus);
+/* Whether an attr of this type goes to the core PMU. The only one also takes PERF_TYPE_RAW. */
+bool pmu_takes_type(struct pmus *pmus, const struct pmu *core, uint32_t type);
 void pmus_free(struct pmus *pmus);
 
 bool pmu_field(const struct pmu *pmu, const char *name, struct pmu_field *field);

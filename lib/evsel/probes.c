@@ -4,6 +4,29 @@
 #include "evsel/terms.h"
 #include "probe/parse.h"
 
+void evlist_set_targets(struct evlist *list, struct probe_targets targets)
+{
+	evlist_sources(list)->probes.targets = targets;
+}
+
+bool names_probe(struct evlist *list, const char *text)
+{
+	struct event_sources *sources = list->sources;
+	const char *colon = text + strcspn(text, ",{}/: \t");
+
+	if (strncmp(text, MARKER_PREFIX, strlen(MARKER_PREFIX)) != 0 || *colon != ':')
+		return probe_starts(text);
+
+	strlist made = tracefs_events(
+		&sources->tracefs, arena_text(&sources->arena, text, (size_t)(colon - text)),
+		arena_text(&sources->arena, colon + 1, strcspn(colon + 1, ",{}/: \t")),
+		probe_group_is_ours);
+	bool is_tracepoint = made.count > 0;
+
+	strlist_free(&made);
+	return !is_tracepoint;
+}
+
 bool resolve_probe(struct evlist *list, const char **at, struct event_spec *spec)
 {
 	struct probes *probes = &list->sources->probes;

@@ -6,6 +6,7 @@
 
 #include "base/diag.h"
 #include "evsel/terms.h"
+#include "evsel/vendor.h"
 #include "stream/generic_events.h"
 
 /* The only length that each architecture accepts for an instruction. */
@@ -97,6 +98,24 @@ static pmu_list pmus_with_alias(struct pmus *pmus, const char *name)
 	return found;
 }
 
+static bool add_from_vendor(struct evlist *list, const struct event_spec *spec)
+{
+	struct perf_event_attr attr = {0};
+
+	if (!vendor_encode(spec->name, &attr)) {
+		report_unknown_event(list->sources, spec);
+		return false;
+	}
+	vector_for_each(core, pmus_core(&list->sources->pmus)) {
+		if (pmu_takes_type(&list->sources->pmus, *core, attr.type))
+			return resolve_on_pmu(list, spec, *core, spec->name);
+	}
+
+	struct evsel *evsel = evlist_append(list, spec->text, 0, 0);
+
+	return vendor_encode(spec->name, &evsel->attr) && terms_apply(spec, evsel);
+}
+
 static bool add_from_sysfs(struct evlist *list, const struct event_spec *spec)
 {
 	struct pmus *pmus = &list->sources->pmus;
@@ -105,10 +124,8 @@ static bool add_from_sysfs(struct evlist *list, const struct event_spec *spec)
 
 	if (!names_pmu)
 		found = pmus_with_alias(pmus, spec->name);
-	if (!found.count) {
-		report_unknown_event(list->sources, spec);
-		return false;
-	}
+	if (!found.count)
+		return add_from_vendor(list, spec);
 	for (size_t i = 0; added && i < found.count; i++) {
 		added = resolve_on_pmu(list, spec, found.items[i], names_pmu ? NULL : spec->name);
 		if (added && found.count > 1)

@@ -1,11 +1,14 @@
 #include "inject/inject.h"
 
+#include <errno.h>
+
 #include "base/diag.h"
 #include "base/text.h"
 #include "inject/build_ids.h"
 #include "inject/dso_hits.h"
 #include "inject/embedder.h"
 #include "inject/stack_dumps.h"
+#include "probe/marker_cache.h"
 
 #define LONGEST_PREAMBLE (16 * MIB)
 
@@ -57,8 +60,14 @@ static void first_hit(void *context, const struct process *process, const struct
 			session->header->input, binary->path);
 		return;
 	}
-	if (injector->options->cache)
-		resolver_cache_binary(session->resolver, process, binary, injector->options->cache);
+	if (injector->options->cache) {
+		const struct cache_entry entry = {injector->options->cache, binary->path, id};
+
+		resolver_cache_binary(session->resolver, process, binary, entry.cache);
+		if (binary->kind == BINARY_FILE && !marker_cache_store(&entry))
+			diag_fail("%s: cannot write to the cache: %s", entry.cache,
+				  strerror(errno));
+	}
 	if (!injector->writer) {
 		list(injector, &id, binary->path);
 		return;

@@ -7,24 +7,33 @@
 #include "base/io.h"
 #include "elf/debug_file.h"
 
-bool probed_file_open(struct probed_file *file, const char *path, const char *event)
+bool probed_file_load(struct probed_file *file, const char *path)
 {
 	struct elf_file *main = elf_file_open(path, NULL);
 
 	*file = (struct probed_file){.main = main};
-	if (!main && errno != ENOEXEC) {
-		diag_fail("%s: cannot read %s: %s", event, path, open_error_text(errno));
+	if (!main)
 		return false;
-	}
-	if (!main || (main->header.e_type != ET_EXEC && main->header.e_type != ET_DYN)) {
-		diag_fail(
-			"%s: %s is not an ELF program or library; for a script, probe its interpreter",
-			event, path);
+	if (main->header.e_type != ET_EXEC && main->header.e_type != ET_DYN) {
+		errno = ENOEXEC;
 		return false;
 	}
 	file->machine = main->header.e_machine;
 	file->sdt_notes = elf_sdt_notes(main->elf);
 	return true;
+}
+
+bool probed_file_open(struct probed_file *file, const char *path, const char *event)
+{
+	if (probed_file_load(file, path))
+		return true;
+	if (errno == ENOEXEC)
+		diag_fail(
+			"%s: %s is not an ELF program or library; for a script, probe its interpreter",
+			event, path);
+	else
+		diag_fail("%s: cannot read %s: %s", event, path, open_error_text(errno));
+	return false;
 }
 
 void probed_file_close(struct probed_file *file)

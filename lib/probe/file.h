@@ -23,6 +23,8 @@ struct probed_file {
 
 /* Reports its own failure, on behalf of `event`. Close the file whatever the result. */
 bool probed_file_open(struct probed_file *file, const char *path, const char *event);
+/* The same, but silent: errno has the cause, which is ENOEXEC for no program or library. */
+bool probed_file_load(struct probed_file *file, const char *path);
 void probed_file_close(struct probed_file *file);
 /* A stripped file's symbols come from its debug file. Later calls do nothing. */
 void probed_file_load_symbols(struct probed_file *file);

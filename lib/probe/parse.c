@@ -16,6 +16,7 @@ static const struct kind {
 	bool on_return;
 } kinds[] = {
 	{"sdt:", "PATH:PROVIDER:NAME", probe_search_sdt, false},
+	{MARKER_PREFIX, "PROVIDER:NAME", probe_search_marker_files, false},
 	{"uprobe:", "PATH:FUNCTION", probe_search_functions, false},
 	{"uretprobe:", "PATH:FUNCTION", probe_search_functions, true},
 	{"kprobe:", "FUNCTION", probe_search_kernel, false},
@@ -33,7 +34,7 @@ static const struct kind *kind_of(const char *text)
 
 bool probe_starts(const char *text)
 {
-	return kind_of(text) != NULL;
+	return kind_of(text) && kind_of(text)->search != probe_search_marker_files;
 }
 
 static bool is_file(const char *path)
@@ -48,15 +49,12 @@ static const char *find_file(struct arena *arena, const char *name)
 {
 	if (is_file(name))
 		return strchr(name, '/') ? name : arena_format(arena, "./%s", name);
-	for (const char *folder = strchr(name, '/') ? NULL : getenv("PATH"); folder && *folder;) {
-		size_t size = strcspn(folder, ":");
-		const char *path = arena_format(arena, "%.*s/%s", (int)size, folder, name);
 
-		if (size && is_file(path))
-			return path;
-		folder += size + (folder[size] == ':');
-	}
-	return NULL;
+	char *path = find_in_path(name);
+	const char *kept = path ? arena_format(arena, "%s", path) : NULL;
+
+	free(path);
+	return kept;
 }
 
 /* A path may hold colons, so it ends at the first one that follows the name of a file. */
@@ -111,11 +109,13 @@ bool probe_parse_target(struct probe_search *search, const char **at)
 
 	*at += strlen(kind->prefix);
 	search->on_return = kind->on_return;
-	if (kind->search != probe_search_kernel &&
+	if (kind->search != probe_search_kernel && kind->search != probe_search_marker_files &&
 	    !(search->path = take_path(arena, search->event, at)))
 		return false;
 	search->prefix = arena_text(arena, start, (size_t)(*at - start));
-	search->target = take_target(arena, at, kind->search == probe_search_sdt);
+	search->target = take_target(arena, at,
+				     kind->search == probe_search_sdt ||
+					     kind->search == probe_search_marker_files);
 	if (!*search->target)
 		diag_fail("%s: incomplete probe; write %s%s", search->event, kind->prefix,
 			  kind->form);
@@ -150,7 +150,6 @@ static void describe_sdt_event(struct arena *arena, struct probed_file *file,
 	vector_for_each(fetch, &fetches)
 		text_format(out, "%s %s:%s", fetch == fetches.items ? "," : "", fetch->name,
 			    fetch->source ? fetch->type : "unreachable");
-	buffer_put_byte(out, '\n');
 	vector_free(&fetches);
 }
 
@@ -159,7 +158,6 @@ static void put_name(struct buffer *out, const char *prefix, const char *name)
 	size_t start = out->size;
 
 	text_escaped(out, span_of_string(prefix));
-	buffer_put_byte(out, ':');
 	text_escaped(out, span_of_string(name));
 	buffer_fill(out, ' ', NAME_COLUMN - min_u64(out->size - start, NAME_COLUMN));
 }
@@ -173,6 +171,11 @@ static void list_sdt_events(struct arena *arena, struct probed_file *file, const
 			continue;
 		put_name(out, prefix, arena_format(arena, "%s:%s", note->provider, note->name));
 		describe_sdt_event(arena, file, note, out);
+		if (!strcmp(prefix, MARKER_PREFIX)) {
+			buffer_put_string(out, ", in ");
+			text_escaped(out, span_of_string(file->main->path));
+		}
+		buffer_put_byte(out, '\n');
 	}
 }
 
@@ -213,7 +216,7 @@ bool probe_describe(struct arena *arena, const char *pattern, struct buffer *out
 		return false;
 
 	const char *prefix =
-		arena_text(arena, pattern, (size_t)(glob - pattern) - (glob[-1] == ':'));
+		arena_format(arena, "%.*s:", (int)(glob - pattern) - (glob[-1] == ':'), pattern);
 	bool opened = probed_file_open(&file, path, pattern);
 
 	if (opened && kind->search == probe_search_sdt)
@@ -222,4 +225,18 @@ bool probe_describe(struct arena *arena, const char *pattern, struct buffer *out
 		list_functions(&file, prefix, *glob ? glob : "*", out);
 	probed_file_close(&file);
 	return opened;
+}
+
+void probe_describe_markers(struct probes *probes, const char *glob, struct buffer *out)
+{
+	strlist seen = {0}, paths = marker_files_find(&probes->targets, glob, &seen);
+	struct probed_file file;
+
+	vector_for_each(path, &paths) {
+		if (probed_file_load(&file, *path))
+			list_sdt_events(probes->arena, &file, MARKER_PREFIX, glob, out);
+		probed_file_close(&file);
+	}
+	strlist_free(&paths);
+	strlist_free(&seen);
 }

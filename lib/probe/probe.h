@@ -9,6 +9,7 @@
 
 #include "probe/fetch.h"
 #include "probe/group.h"
+#include "probe/marker_files.h"
 #include "sys/tracefs.h"
 
 struct probe_site {
@@ -30,6 +31,7 @@ struct probe {
 struct probes {
 	struct arena *arena;
 	struct tracefs *tracefs;
+	struct probe_targets targets; /* may be set by the owner too */
 	VECTOR(struct probe *) all;
 	struct probe_group uprobes, kprobes;
 };

@@ -127,8 +127,8 @@ static bool add_sdt_event(struct probe_search *search, const struct sdt_note *fi
 	if (is_glob(search->target) || !strchr(search->target, ':'))
 		name = arena_format(arena, "%s%s:%s", search->prefix, first->provider, first->name);
 
-	struct probe *probe =
-		add_probe(search, name, identifier(arena, "sdt_", first->provider), first->name);
+	struct probe *probe = add_probe(
+		search, name, identifier(arena, MARKER_PREFIX, first->provider), first->name);
 
 	vector_for_each(note, &search->file.sdt_notes) {
 		if (sdt_same_event(note, first) && !add_sdt_site(search, probe, note))
@@ -163,6 +163,43 @@ bool probe_search_sdt(struct probe_search *search)
 			       ? "--list sdt:PATH shows the file's markers"
 			       : "the file has none, so use uprobe:PATH:FUNCTION");
 	return false;
+}
+
+static void report_unknown_marker(const struct probe_search *search, strlist *seen)
+{
+	struct arena *arena = search->probes->arena;
+	struct suggestions suggestions = {
+		.wanted = arena_format(arena, MARKER_PREFIX "%s", search->target)};
+
+	strlist_sort(seen);
+	vector_for_each(name, seen) {
+		if (name == seen->items || strcmp(*name, name[-1]))
+			suggest_add(&suggestions, arena_format(arena, MARKER_PREFIX "%s", *name));
+	}
+	suggest_report(
+		&suggestions, search->event,
+		"no such marker in the command, the attached processes, their libraries or perf's build-id cache",
+		"--list sdt shows theirs; for another file, write sdt:PATH:PROVIDER:NAME");
+}
+
+bool probe_search_marker_files(struct probe_search *search)
+{
+	strlist seen = {0},
+		paths = marker_files_find(&search->probes->targets, search->target, &seen);
+	bool found = paths.count > 0;
+
+	if (!found)
+		report_unknown_marker(search, &seen);
+	for (size_t i = 0; found && i < paths.count; i++) {
+		search->path = arena_format(search->probes->arena, "%s", paths.items[i]);
+		found = probed_file_open(&search->file, search->path, search->event) &&
+			probe_search_sdt(search);
+		probed_file_close(&search->file);
+	}
+	search->path = NULL;
+	strlist_free(&paths);
+	strlist_free(&seen);
+	return found;
 }
 
 static bool is_function(const struct probed_symbol *symbol)

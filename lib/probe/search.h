@@ -3,6 +3,9 @@
 
 #include "probe/probe.h"
 
+/* As in sdt_PROVIDER:NAME. */
+#define MARKER_PREFIX "sdt_"
+
 struct probe_search {
 	struct probes *probes; /* receives what is found */
 	const char *event;     /* as the user wrote it, without fetch arguments */
@@ -15,6 +18,8 @@ struct probe_search {
 };
 
 bool probe_search_sdt(struct probe_search *search);
+/* For a marker without a path, which it opens in each file that has it. */
+bool probe_search_marker_files(struct probe_search *search);
 bool probe_search_functions(struct probe_search *search);
 bool probe_search_kernel(struct probe_search *search);
 

@@ -17,6 +17,7 @@ static bool select_events(struct record_plan *plan, const struct settings *setti
 	const char *early_cgroups = NULL; /* a -G before any -e applies to all events */
 	size_t next = 0;
 
+	evlist_set_targets(&plan->user_list, settings_probe_targets(settings));
 	vector_for_each(option, &settings->event_options) {
 		bool done = true;
 
@@ -223,6 +224,7 @@ bool planner_check_events(const struct settings *settings)
 	struct record_plan plan = {0};
 	bool parsed = true;
 
+	evlist_set_targets(&plan.user_list, settings_probe_targets(settings));
 	vector_for_each(option, &settings->event_options) {
 		if (parsed && option->kind == EVENT_OPTION_EVENTS)
 			parsed = evlist_parse(&plan.user_list, option->text);

@@ -69,3 +69,8 @@ const char *settings_parse_delay(void *settings, const char *argument);
 const char *settings_parse_interval(void *settings, const char *argument);
 const char *settings_parse_snapshot(void *settings, const char *argument);
 const char *settings_parse_ring_size(void *settings, const char *argument);
+
+static inline struct probe_targets settings_probe_targets(const struct settings *settings)
+{
+	return (struct probe_targets){settings->command, &settings->pids, &settings->tids};
+}
