@@ -29,10 +29,12 @@ static void store_streams(struct store *store, const struct cli_arguments *argum
 			  const struct session_options *reading,
 			  const struct export_options *options)
 {
+	memory_prefer_huge_pages();
+
 	struct reader *reader = cli_open_reader(arguments);
 	struct session *session = session_create(reader, reading);
 
-	session_run(session, export_create(session, store, options));
+	session_run(session, exporter_create(session, store, options));
 	session_destroy(session);
 	reader_destroy(reader);
 }

@@ -98,7 +98,10 @@ static void embed(struct addresses *addresses, struct lookup_key key,
 void addresses_add(struct addresses *addresses, uint64_t id, const struct stored_frame *frame)
 {
 	const struct dso *dso = &frame->dso;
-	uint64_t start = dso->in_kernel ? KERNEL_START : USER_START;
+	/* There is no guest to map its kernel in, so that passes for a file in user space. */
+	bool in_kernel = dso->in_kernel &&
+			 strncmp(dso->path, GUEST_KERNEL_PREFIX, strlen(GUEST_KERNEL_PREFIX)) != 0;
+	uint64_t start = in_kernel ? KERNEL_START : USER_START;
 	size_t known = addresses->dsos.keys.count;
 
 	if (address_of(addresses, id))
@@ -109,7 +112,7 @@ void addresses_add(struct addresses *addresses, uint64_t id, const struct stored
 	}
 
 	uint32_t number = number_of(addresses, dso);
-	int32_t pid = dso->in_kernel ? -1 : MAPPED_PID;
+	int32_t pid = in_kernel ? -1 : MAPPED_PID;
 	const struct mmap_record mmap = {.pid = pid,
 					 .tid = pid,
 					 .start = start + (number + 1ULL) * RANGE_SIZE,
@@ -120,8 +123,8 @@ void addresses_add(struct addresses *addresses, uint64_t id, const struct stored
 					 /* Without either, it would also take the names of the
 					    builds that share its path. */
 					 .inode = !dso->build_id.size,
-					 .cpumode = dso->in_kernel ? PERF_RECORD_MISC_KERNEL
-								   : PERF_RECORD_MISC_USER,
+					 .cpumode = in_kernel ? PERF_RECORD_MISC_KERNEL
+							      : PERF_RECORD_MISC_USER,
 					 .path = dso->path};
 	const struct binary binary = binary_of(&mmap);
 	uint64_t offset = FIRST_OFFSET + (uint64_t)frame->place.id * FUNCTION_SIZE,

@@ -9,6 +9,8 @@ enum {
 
 void dictionary_add(struct dictionary *dictionary, uint64_t id, struct span contents)
 {
+	if (map_get_number(&dictionary->added, id))
+		return;
 	map_put_number(&dictionary->added, id, WAITING);
 	vector_push(&dictionary->ids, id);
 	row_put_u64(&dictionary->rows, id);

@@ -17,12 +17,7 @@ struct dictionary {
 	VECTOR(uint64_t) ids;   /* of those */
 };
 
-static inline bool dictionary_has(const struct dictionary *dictionary, uint64_t id)
-{
-	return map_get_number(&dictionary->added, id);
-}
-
-/* `contents` are the columns after the id. */
+/* `contents` are the columns after the id. Does nothing if the id was added before. */
 void dictionary_add(struct dictionary *dictionary, uint64_t id, struct span contents);
 bool dictionary_send(struct dictionary *dictionary, struct store *store, uint16_t day);
 /* Leaves it empty and usable. */

@@ -102,17 +102,15 @@ static void end_interval(struct exporter *exporter)
 		map_clear(&exporter->sum_numbers);
 }
 
-/* Ends the interval, and sends or forgets what has outgrown its limit, as the next sample needs. */
-static void make_room(struct exporter *exporter, uint64_t start)
+/* Ends the sums, sends or forgets what has outgrown its limit, and begins the given interval. */
+static void begin_interval(struct exporter *exporter, uint64_t start)
 {
 	struct stack_rows *stacks = &exporter->stacks;
 	bool starts_over = start / NS_PER_DAY != current_day(exporter) ||
 			   stacks->stacks.added.count >= MOST_REMEMBERED_STACKS;
 
-	if (start != exporter->start || starts_over || exporter->sums.count == MOST_SUMS)
-		end_interval(exporter);
-	if (starts_over ||
-	    exporter->rows.size + stacks->stacks.rows.size + stacks->frames.rows.size >= BATCH_SIZE)
+	end_interval(exporter);
+	if (starts_over || exporter->rows.size + stacks->stacks.rows.size >= BATCH_SIZE)
 		check(exporter, send_rows(exporter));
 	if (starts_over)
 		stack_rows_free(stacks);
@@ -177,6 +175,7 @@ static struct sum *find_sum(struct exporter *exporter, struct sum wanted)
 
 	if (number && exporter->sums.items[number - 1].stack == wanted.stack)
 		return &exporter->sums.items[number - 1];
+	stack_rows_keep(&exporter->stacks, wanted.stack);
 	vector_push(&exporter->sums, wanted);
 	if (exporter->options.interval)
 		map_put_number(&exporter->sum_numbers, key, exporter->sums.count);
@@ -195,12 +194,13 @@ static void add_sample(struct consumer *consumer, const struct step *step)
 		exporter->stream_refused = true;
 		return;
 	}
-	make_room(exporter, interval ? time - time % interval : time);
+	if (time - exporter->start >= interval || exporter->sums.count == MOST_SUMS ||
+	    exporter->stacks.stacks.rows.size >= BATCH_SIZE)
+		begin_interval(exporter, interval ? time - time % interval : time);
 
 	const struct event_state *event = event_and_comm(exporter, step);
-	uint64_t stack =
-		stack_rows_add(&exporter->stacks, buffer_span(&event->names),
-			       session_stack_from_ip(exporter->session, STACK_ROWS_LOOKUP));
+	uint64_t stack = stack_rows_id(&exporter->stacks, buffer_span(&event->names),
+				       session_stack_from_ip(exporter->session, STACK_ROWS_LOOKUP));
 	struct sum *sum =
 		find_sum(exporter, (struct sum){stack, .pid = sample->pid, .tid = sample->tid,
 						.names = event->names_number});
@@ -264,8 +264,8 @@ static void finish(struct consumer *consumer)
 	free(exporter);
 }
 
-struct consumer *export_create(struct session *session, struct store *store,
-			       const struct export_options *options)
+struct consumer *exporter_create(struct session *session, struct store *store,
+				 const struct export_options *options)
 {
 	struct exporter *exporter = memory_new(struct exporter);
 

@@ -17,5 +17,5 @@ struct export_options {
 };
 
 /* The store's settings must have been read. */
-struct consumer *export_create(struct session *session, struct store *store,
-			       const struct export_options *options);
+struct consumer *exporter_create(struct session *session, struct store *store,
+				 const struct export_options *options);

@@ -47,15 +47,6 @@ static void put_frame(struct buffer *row, const struct place *place, bool in_ker
 	buffer_put_byte(row, dso->id ? dso->in_kernel : in_kernel_part);
 }
 
-static uint64_t add_row(struct dictionary *dictionary, const struct buffer *row)
-{
-	uint64_t id = hash_bytes(buffer_span(row));
-
-	if (unlikely(!dictionary_has(dictionary, id)))
-		dictionary_add(dictionary, id, buffer_span(row));
-	return id;
-}
-
 static inline uint64_t frame_id(struct stack_rows *rows, const struct place *place,
 				bool in_kernel_part)
 {
@@ -65,12 +56,14 @@ static inline uint64_t frame_id(struct stack_rows *rows, const struct place *pla
 	if (unlikely(!rows->frame_ids.items[slot])) {
 		rows->frame.size = 0;
 		put_frame(&rows->frame, place, in_kernel_part);
-		rows->frame_ids.items[slot] = add_row(&rows->frames, &rows->frame);
+		rows->frame_ids.items[slot] = hash_bytes(buffer_span(&rows->frame));
+		dictionary_add(&rows->frames, rows->frame_ids.items[slot],
+			       buffer_span(&rows->frame));
 	}
 	return rows->frame_ids.items[slot];
 }
 
-uint64_t stack_rows_add(struct stack_rows *rows, struct span names, const struct stack *stack)
+uint64_t stack_rows_id(struct stack_rows *rows, struct span names, const struct stack *stack)
 {
 	struct buffer *row = &rows->stack;
 
@@ -78,9 +71,18 @@ uint64_t stack_rows_add(struct stack_rows *rows, struct span names, const struct
 	buffer_put_span(row, names);
 	buffer_put_byte(row, stack->cut);
 	buffer_put_varint(row, stack->count);
+
+	uint8_t *ids = buffer_extend(row, stack->count * sizeof(uint64_t));
+
 	for (size_t i = 0; i < stack->count; i++)
-		row_put_u64(row, frame_id(rows, stack->frames[i].place, i < stack->kernel_count));
-	return add_row(&rows->stacks, row);
+		store_u64(ids + i * sizeof(uint64_t),
+			  htole64(frame_id(rows, stack->frames[i].place, i < stack->kernel_count)));
+	return hash_bytes(buffer_span(row));
+}
+
+void stack_rows_keep(struct stack_rows *rows, uint64_t id)
+{
+	dictionary_add(&rows->stacks, id, buffer_span(&rows->stack));
 }
 
 bool stack_rows_send(struct stack_rows *rows, struct store *store, uint16_t day)

@@ -21,7 +21,9 @@ struct stack_rows {
 void stack_rows_init(struct stack_rows *rows);
 /* Leaves it empty and usable, as for another day. */
 void stack_rows_free(struct stack_rows *rows);
-/* `names` has the columns `event` and `comm`. Returns the stack's id. */
-uint64_t stack_rows_add(struct stack_rows *rows, struct span names, const struct stack *stack);
+/* `names` has the columns `event` and `comm`. */
+uint64_t stack_rows_id(struct stack_rows *rows, struct span names, const struct stack *stack);
+/* Has the stack sent whose id was the last one asked for. */
+void stack_rows_keep(struct stack_rows *rows, uint64_t id);
 /* Frames go first, so a stack in the store always has its frames. */
 bool stack_rows_send(struct stack_rows *rows, struct store *store, uint16_t day);
