@@ -51,7 +51,11 @@ struct script_extras script_extras(const struct script *script)
 	const struct sample *sample = &script->step->sample;
 	struct script_extras result = {.data_src = DATA_SRC_NONE};
 
-	(void)sample_branch_info(event, sample, &result.branch);
+	if (sample_branch_info(event, sample, &result.branch) ||
+	    event->attr.type == TYPE_SYNTHESIZED)
+		result.data_src = 0;
+	if (!result.branch.cycles) /* perf counts instructions only to divide them by cycles */
+		result.branch.instructions = 0;
 	result.addr_has_symbol =
 		(event_has(event, PERF_SAMPLE_ADDR) && event_is_page_fault(event)) ||
 		event_is_each_branch(event);

@@ -4,8 +4,9 @@
  */
 #include "script/export/private.h"
 
-#define MOST_OPEN_CALLS 16384 /* functions that jump to each other for ever must not fill memory   \
-			       */
+#define MOST_OPEN_CALLS                                                                            \
+	16384 /* functions that jump to each other for ever must not fill memory                   \
+	       */
 
 enum call_flag {
 	CALL_NOT_SEEN = 1,

@@ -40,7 +40,7 @@ static uint64_t export_dso(struct export *export, const struct frame *frame)
 }
 
 struct address_ids export_address(struct export *export, const struct frame *frame,
-				  const char *function, uint64_t unknown_start)
+				  const char *function)
 {
 	const struct place *place = frame->place;
 	struct address_ids ids = {.ip = frame->ip, .is_named = function};
@@ -50,7 +50,7 @@ struct address_ids export_address(struct export *export, const struct frame *fra
 	ids.dso = export_dso(export, frame);
 	ids.offset = function ? place->symbol_offset : 0;
 
-	uint64_t start = function ? frame->address - ids.offset : unknown_start;
+	uint64_t start = frame->address - ids.offset;
 	/* The text of an inlined function's name may lie at several addresses. */
 	const char *name = function == place->symbol
 				   ? function

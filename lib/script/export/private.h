@@ -76,9 +76,9 @@ static inline struct argument text_column(const char *text)
 
 /* names.c. Each writes the rows that are new. */
 uint64_t export_event(struct export *export);
-/* An address without a symbol gets one named "unknown", which starts at `unknown_start`. */
+/* An address without a symbol gets one named "unknown", of size 0. */
 struct address_ids export_address(struct export *export, const struct frame *frame,
-				  const char *function, uint64_t unknown_start);
+				  const char *function);
 /* `parent` is 0 for an outermost frame, and is then replaced by the root's id. */
 uint64_t export_call_path(struct export *export, uint64_t *parent, struct address_ids address);
 

@@ -77,7 +77,7 @@ void export_begin(struct export *export)
 
 static struct address_ids export_frame(struct export *export, struct frame frame)
 {
-	return export_address(export, &frame, frame.place->symbol, frame.address);
+	return export_address(export, &frame, frame.place->symbol);
 }
 
 static uint64_t export_callchain(struct export *export)
@@ -88,9 +88,8 @@ static uint64_t export_callchain(struct export *export)
 	for (size_t i = frames->count; i--;) {
 		const struct script_frame *entry = &frames->items[i];
 
-		path = export_call_path(
-			export, &path,
-			export_address(export, entry->frame, entry->function, entry->frame->ip));
+		path = export_call_path(export, &path,
+					export_address(export, entry->frame, entry->function));
 	}
 	return path;
 }

@@ -40,11 +40,11 @@ sub define_symbolic_value {
     return;
 }
 
-# Lowest first, or undef if no bit has a name. A bit counts towards one name only.
+# Lowest first, or undef if none of the bits has a name. A bit counts towards one name only.
 sub _bit_names {
     my ($names, $delimiter, $value) = @_;
     my @found;
-    return $names->{0} unless $value;
+    return $names->{0} // '' unless $value;
     for my $bits (sort { $a <=> $b } map { $_ + 0 } keys %$names) {
         next unless $bits && ($value & $bits) == $bits;
         push @found, $names->{$bits};

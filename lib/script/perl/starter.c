@@ -68,7 +68,7 @@ static void put_field(struct buffer *out, const struct trace_field *field, const
 {
 	text_format(out, "        '%s' => ", field->name);
 	if (namer)
-		text_format(out, "%s($event_name, '%s', $%s) // $%s,\n", namer, field->name,
+		text_format(out, "%s($event_name, '%s', $%s) || $%s,\n", namer, field->name,
 			    parameter, parameter);
 	else if (field->kind == FIELD_POINTER)
 		text_format(out, "sprintf('%%#x', $%s),\n", parameter);

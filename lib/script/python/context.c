@@ -2,7 +2,8 @@
 #include "script/python/private.h"
 
 #include "base/diag.h"
-#include "stream/branch.h"
+#include "disasm/disasm.h"
+#include "session/code.h"
 
 static struct python *python; /* there is one in a process */
 
@@ -65,11 +66,26 @@ static PyObject *perf_sample_insn(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
 	const struct step *step = python->script.step;
 	struct branch_info info;
 
-	if (step && sample_branch_info(step->record.event, &step->sample, &info))
+	if (!step)
+		return share(Py_None);
+	if (sample_branch_info(step->record.event, &step->sample, &info))
 		return info.insn.size ? bytes_value(info.insn) : share(Py_None);
-	diag_repeated(
-		"perf_sample_insn() gives None: only samples from pdecode have an instruction");
-	return share(Py_None);
+
+	struct found_code code = session_find_code(python->script.session, step->sample.ip,
+						   step->sample.cpumode == PERF_RECORD_MISC_KERNEL,
+						   LONGEST_INSTRUCTION);
+	const char *problem =
+		code.bytes.size
+			? disasm_load(code.machine)
+			: "their binary was not found; the kernel's is given with --vmlinux";
+	struct instruction instruction;
+
+	if (problem) {
+		diag_repeated("perf_sample_insn() gives None for some samples: %s", problem);
+		return share(Py_None);
+	}
+	disasm_decode(code.machine, code.bytes, step->sample.ip, &instruction);
+	return bytes_value(span_of(code.bytes.data, instruction.size));
 }
 
 static PyObject *perf_set_itrace_options(PyObject *Py_UNUSED(module), PyObject *arguments)
@@ -110,7 +126,7 @@ PyObject *context_module_create(struct python *engine)
 		{"perf_sample_srcline", perf_sample_srcline, METH_O, "The sample's file and line."},
 		{"perf_sample_srccode", perf_sample_srccode, METH_O,
 		 "Its file, line and line's text."},
-		{"perf_sample_insn", perf_sample_insn, METH_O, "A decoded sample's instruction."},
+		{"perf_sample_insn", perf_sample_insn, METH_O, "The sample's instruction."},
 		{"perf_set_itrace_options", perf_set_itrace_options, METH_VARARGS,
 		 "Has no effect."},
 		{"_recorded_machine", recorded_machine, METH_NOARGS, "Its uname -m, or None."},
