@@ -51,9 +51,9 @@ same_rows() {
 	pconv -q trace.pipe -o trace.data
 	pdecode -q --itrace=b trace.pipe >decoded.pipe
 	export_both trace.data decoded.pipe
-	# perf takes a static program's PLT for a part of _init.
+	# perf takes a static program's PLT for a part of _init. The string functions are behind it.
 	same_rows 1000 '^samples' '[ /]_init/|[ /]_fini/|@plt'
-	same_rows 300 '^call(s|_paths) .*[ /](descend|middle|compare|__cxa_atexit)/' '[ /]_init/|@plt'
+	same_rows 400 '^call(s|_paths)' '[ /](_init/|_fini/|__mem|__str)|@plt'
 }
 
 @test "a sample's comm is its program's, also after a rename and in a second input" {

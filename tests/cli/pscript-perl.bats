@@ -2,6 +2,7 @@
 # shellcheck disable=SC2154,SC2016 # bats sets $stderr, and Perl expands its own variables
 
 load ../lib/common
+load ../lib/profiles
 
 PERF_SCRIPTS=/usr/lib/perf-core/scripts/perl
 
@@ -20,11 +21,6 @@ need_perf_scripts() {
 	need perf
 	need_tracepoints
 	[ -e "$PERF_SCRIPTS/rw-by-pid.pl" ] || skip "perf's rw-by-pid.pl is not installed"
-}
-
-# same EXPECTED ACTUAL
-same() {
-	diff <(echo "$1") <(echo "$2")
 }
 
 # same_as_perf LEAST_LINES SCRIPT [ARGUMENT...]

@@ -82,6 +82,8 @@ static void follow_lone_return(struct export *export, struct export_thread *thre
 	while (innermost(thread)->flags & CALL_IS_JUMP)
 		end_call(export, thread, sample, false);
 	if (innermost(thread)->symbol != from.symbol) {
+		if (innermost(thread)->symbol != to.symbol)
+			begin_call(export, thread, to, depth, CALL_NOT_SEEN);
 		begin_call(export, thread, from, depth, CALL_NOT_SEEN);
 		end_call(export, thread, sample, true);
 	} else if (thread->open_calls.count == 1) {
