@@ -28,6 +28,7 @@ need_bpf() {
 
 hold() {
 	"$runner" filter.o hold >id 3>&- &
+	# shellcheck disable=SC2034 # read by end_started
 	started=$!
 	eventually test -s id
 }

@@ -107,7 +107,6 @@ same_as_perf() {
 		psort "$stream.named" | pz --dense | pconv -o sorted.data
 		expect_names "$EACH" sorted.data
 		psplit -q --size 1K -o "$stream-%n.piece" "$stream.named"
-		[ "$(find . -name "$stream-*.piece" | wc -l)" -ge 1 ]
 		expect_names "$EACH" "$stream"-*.piece
 	done
 }

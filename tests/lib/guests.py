@@ -17,7 +17,8 @@ HITS = [(100, TEXT + 0x1010, GUEST_KERNEL)] * 4 + [(200, TEXT + 0x1010, GUEST_KE
 def write_files(root, name):
     os.makedirs(f"{root}/proc")
     with open(f"{root}/proc/kallsyms", "w") as out:
-        out.write(f"{TEXT:x} T _text\n{TEXT + 0x1000:x} T {name}_one\n{TEXT + 0x2000:x} T {name}_two\n"
+        out.write(f"{TEXT:x} T _text\n{TEXT + 0x1000:x} T {name}_one\n"
+                  f"{TEXT + 0x2000:x} T {name}_two\n"
                   f"{TEXT + 0x3000:x} T _etext\n{MODULE:x} t {name}_driver\t[disk]\n")
     with open(f"{root}/proc/modules", "w") as out:
         out.write(f"disk 4096 0 - Live {MODULE:#x}\n")
