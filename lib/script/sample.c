@@ -75,10 +75,7 @@ struct script_extras script_extras(const struct script *script)
 
 const struct mapping *script_mapping(const struct script *script, const struct frame *frame)
 {
-	return machine_mapping(script->session->machine, script->step->thread->process,
-			       frame->place->dso->in_kernel ? PERF_RECORD_MISC_KERNEL
-							    : PERF_RECORD_MISC_USER,
-			       frame->ip);
+	return session_mapping_of(script->session, frame);
 }
 
 struct build_id script_build_id(const struct script *script, const struct frame *frame)
