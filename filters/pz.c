@@ -1,5 +1,4 @@
 /* pz: compresses a stream, or expands one. */
-#include <sched.h>
 
 #include "base/io.h"
 #include "cli/filter.h"
@@ -43,19 +42,6 @@ static const char *parse_level(void *target, const char *argument)
 	return NULL;
 }
 
-static const char *parse_threads(void *target, const char *argument)
-{
-	uint64_t count;
-	cpu_set_t cpus;
-
-	if (cli_number(&count, argument) || count > PACK_THREADS_MAX)
-		return "give a number from 1 to 256, or 0 for one thread per CPU";
-	if (!count && sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-		count = min_u64(CPU_COUNT(&cpus), PACK_THREADS_MAX);
-	*(unsigned *)target = (unsigned)count;
-	return NULL;
-}
-
 int main(int argc, char **argv)
 {
 	struct pack_options pack = {.level = 1};
@@ -66,7 +52,7 @@ int main(int argc, char **argv)
 		{'d', "decompress", NULL, cli_flag, &expand, "expand instead"},
 		{0, "dense", NULL, cli_flag, &dense,
 		 "use a much smaller encoding that only perfpipe reads"},
-		{'T', "threads", "N", parse_threads, &pack.threads,
+		{'T', "threads", "N", cli_threads, &pack.threads,
 		 "compress on N threads; 0 is one per CPU (default 1)"},
 		{0},
 	};

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/cursor.h"
 #include "base/intern.h"
 #include "base/io.h"
 #include "base/text.h"
@@ -25,6 +26,7 @@ static struct {
 } diag = {.command = "perfpipe"};
 
 static _Thread_local bool is_muted;
+static _Thread_local struct held_messages *holder;
 
 void diag_init(const char *command, int verbosity)
 {
@@ -65,11 +67,28 @@ static void clear_progress(void)
 	diag.progress_shown = false;
 }
 
+void diag_hold(struct held_messages *held)
+{
+	holder = held;
+}
+
+/* False unless this thread's messages are being held. */
+static bool hold(const char *message, bool is_repeated)
+{
+	if (holder) {
+		buffer_put_byte(&holder->text, is_repeated);
+		buffer_put(&holder->text, message, strlen(message) + 1);
+	}
+	return holder;
+}
+
 /* One write per message, so that the stages of a pipeline do not mix their lines. */
 static void say(const char *message)
 {
 	static struct buffer line;
 
+	if (hold(message, false))
+		return;
 	flockfile(stderr);
 	line.size = 0;
 	text_format(&line, "%s: ", diag.command);
@@ -82,6 +101,8 @@ static void say(const char *message)
 
 static void count_warning(const char *message)
 {
+	if (hold(message, true))
+		return;
 	flockfile(stderr);
 	uint32_t number = diag.warnings.keys.count < MOST_DISTINCT_WARNINGS
 				  ? intern_add(&diag.warnings, span_of_string(message))
@@ -94,9 +115,22 @@ static void count_warning(const char *message)
 	funlockfile(stderr);
 }
 
+void diag_release(const struct held_messages *held)
+{
+	for (struct cursor rest = cursor_over(buffer_span(&held->text)); cursor_left(&rest);) {
+		bool is_repeated = cursor_u8(&rest);
+
+		(is_repeated ? count_warning : say)(cursor_string(&rest));
+	}
+}
+
 /* The nonzero statuses are numbered from the most serious to the least. */
 static void raise_status(enum status status)
 {
+	if (holder) {
+		holder->has_fault |= status != STATUS_OK;
+		return;
+	}
 	flockfile(stderr);
 	if (status != STATUS_OK && (diag.status == STATUS_OK || status < diag.status))
 		diag.status = status;
@@ -128,7 +162,7 @@ DEFINE_MESSAGE(diag_verbose, STATUS_OK, VERBOSITY_VERBOSE, say)
 
 void diag_progress(const char *activity, uint64_t done_bytes, uint64_t total_bytes)
 {
-	if (!diag.next_progress || monotonic_ns() < diag.next_progress)
+	if (holder || !diag.next_progress || monotonic_ns() < diag.next_progress)
 		return;
 
 	struct buffer line = {0};

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/common.h"
+#include "base/buffer.h"
 
 enum status {
 	STATUS_OK = 0,
@@ -48,6 +48,17 @@ void diag_verbose(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* While muted, this thread's messages are dropped and set no status. Returns the old setting. */
 bool diag_mute(bool muted);
+
+/* Messages that wait for their turn. It starts zeroed, and its owner frees `text`. */
+struct held_messages {
+	struct buffer text;
+	bool has_fault; /* one of them would have set the status, so they must not be released */
+};
+
+/* Until it is called with NULL, this thread's messages go into `held`, and set no status. */
+void diag_hold(struct held_messages *held);
+/* Gives the messages as if they had just come. */
+void diag_release(const struct held_messages *held);
 
 /* Cheap to call often. Shows only on a terminal, after a second. `total` may be 0 for unknown. */
 void diag_progress(const char *activity, uint64_t done_bytes, uint64_t total_bytes);

@@ -8,6 +8,8 @@
 
 #include "base/common.h"
 
+#define MOST_THREADS 256
+
 /* Embed this in the caller's own structure. */
 struct job {
 	struct job *next;

@@ -32,6 +32,7 @@ cli_parser cli_flag;     /* bool: sets it */
 cli_parser cli_clear;    /* bool: clears it */
 cli_parser cli_string;   /* const char * */
 cli_parser cli_append;   /* cli_list; the strings stay argv's */
+cli_parser cli_threads;  /* unsigned; 0 becomes one for each CPU */
 cli_parser cli_number;   /* uint64_t, decimal or 0x */
 cli_parser cli_size;     /* uint64_t bytes, with an optional K, M, G or T */
 cli_parser cli_duration; /* uint64_t nanoseconds, from seconds or with ns, us, ms, s, m, h or d */

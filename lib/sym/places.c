@@ -85,6 +85,7 @@ struct dso_state *places_jit_dso(struct places *places, int32_t pid)
 				     .short_name = arena_copy(&places->storage,
 							      span_of_string(short_name))});
 	state->is_jit = true;
+	state->jit_pid = pid;
 	map_put(&places->jit_dsos, (uint32_t)pid, state);
 	return state;
 }
@@ -262,12 +263,29 @@ void places_keep_reason(struct dso_state *dso, const struct lookup_result *resul
 			result->reason ? result->reason : "the stream's embedded names lack them";
 }
 
+void places_merge_reasons(struct places *places, const struct places *later)
+{
+	for (size_t i = 1; i < later->dsos.count; i++) {
+		const struct dso_state *theirs = later->dsos.items[i];
+		struct dso_state *ours = theirs->is_jit ? places_jit_dso(places, theirs->jit_pid)
+							: places_dso(places, &theirs->dso);
+
+		if (!ours->reason && theirs->reason)
+			ours->reason = places_keep(places, theirs->reason);
+	}
+}
+
+static uint64_t reason_key(const struct dso_state *dso)
+{
+	return dso->reason ? hash_bytes(span_of_string(dso->reason)) : 0;
+}
+
 void places_report(const struct places *places)
 {
-	struct map processes = {0}; /* how many have each reason, by its pointer */
+	struct map processes = {0}; /* how many have each reason, by reason_key() */
 
 	vector_for_each(dso, &places->dsos) {
-		uint64_t reason = (uintptr_t)(*dso)->reason;
+		uint64_t reason = reason_key(*dso);
 
 		if (reason && (*dso)->is_jit)
 			map_put_number(&processes, reason, map_get_number(&processes, reason) + 1);
@@ -275,7 +293,7 @@ void places_report(const struct places *places)
 	vector_for_each(dso, &places->dsos) {
 		const char *path = (*dso)->dso.path, *reason = (*dso)->reason;
 		uint64_t count =
-			(*dso)->is_jit ? map_get_number(&processes, (uintptr_t)reason) : !!reason;
+			(*dso)->is_jit ? map_get_number(&processes, reason_key(*dso)) : !!reason;
 
 		if (count == 1)
 			diag_warn("%s: frames stay unknown: %s", path, reason);
@@ -283,7 +301,7 @@ void places_report(const struct places *places)
 			diag_warn("%s and %" PRIu64 " more: frames stay unknown: %s", path,
 				  count - 1, reason);
 		if ((*dso)->is_jit)
-			map_remove(&processes, (uintptr_t)reason);
+			map_remove(&processes, reason_key(*dso));
 	}
 	map_free(&processes);
 }

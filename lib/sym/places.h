@@ -43,6 +43,7 @@ struct dso_state {
 	struct map *places; /* for each variant, the latest for each address or function; or NULL */
 	const char *reason; /* why frames stayed unknown, if any did */
 	bool is_jit;
+	int32_t jit_pid;
 };
 
 struct places {
@@ -78,5 +79,7 @@ void place_caches_free(struct place_caches *caches);
 bool place_caches_remove(struct place_caches *caches, uint64_t address, bool is_return);
 /* Keeps the dso's first reason for a missing symbol, for places_report(). */
 void places_keep_reason(struct dso_state *dso, const struct lookup_result *result);
+/* Takes over the dsos of later streams, and their reasons. */
+void places_merge_reasons(struct places *places, const struct places *later);
 /* Says for each dso why frames stayed unknown. JIT dsos with one reason share a line. */
 void places_report(const struct places *places);

@@ -116,6 +116,21 @@ static void list_inputs(struct reader *reader)
 	}
 }
 
+strlist reader_list_inputs(struct reader *reader)
+{
+	strlist names = {0};
+
+	list_inputs(reader);
+	vector_for_each(path, &reader->inputs.paths)
+		vector_push(&names, string_copy(path->name));
+	return names;
+}
+
+void reader_skip_inputs(struct reader *reader, size_t count)
+{
+	reader->inputs.next_path += count;
+}
+
 bool reader_next_stream(struct reader *reader)
 {
 	struct record skipped;

@@ -17,6 +17,7 @@
 
 #include "base/date.h"
 #include "base/diag.h"
+#include "base/strlist.h"
 #include "stream/header.h"
 
 struct reader;
@@ -31,6 +32,10 @@ struct reader *reader_create_from_fd(int fd, const char *name);
 void reader_destroy(struct reader *reader);
 /* Before the first stream: lets it skip those pieces of folders that lie outside the range. */
 void reader_limit_time(struct reader *reader, struct time_range range);
+/* Before the first stream: the inputs, with each folder's recordings in its place. */
+strlist reader_list_inputs(struct reader *reader);
+/* Leaves out the next so many of those. */
+void reader_skip_inputs(struct reader *reader, size_t count);
 
 /* Moves to the next stream, reading through what is left of this one. */
 bool reader_next_stream(struct reader *reader);

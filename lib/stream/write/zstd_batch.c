@@ -10,7 +10,7 @@ struct zstd_queue {
 	zstd_batch_function *pack;
 	struct sealer *sealer;
 	struct workers *workers;
-	ZSTD_CCtx *thread_contexts[PACK_THREADS_MAX];
+	ZSTD_CCtx *thread_contexts[MOST_THREADS];
 
 	/* A ring: `current` is being filled, and the `pending` before it are with the workers. */
 	struct zstd_batch *batches, *current;
@@ -99,7 +99,7 @@ struct zstd_queue *zstd_queue_create(const struct pack_options *options, zstd_ba
 void zstd_queue_destroy(struct zstd_queue *queue)
 {
 	workers_destroy(queue->workers);
-	for (size_t i = 0; i < PACK_THREADS_MAX; i++)
+	for (size_t i = 0; i < MOST_THREADS; i++)
 		ZSTD_freeCCtx(queue->thread_contexts[i]);
 	for (size_t i = 0; i < queue->batch_count; i++) {
 		buffer_free(&queue->batches[i].input);
