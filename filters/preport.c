@@ -8,10 +8,14 @@
 #include "cli/names.h"
 #include "formats/report/live.h"
 
+#define MOST_DEFAULT_THREADS                                                                       \
+	4 /* each has a profile of its own, and records that wait for their turn */
+
 static struct session_options session_options;
 static struct report_options report = {.view = views, .view_options.percent_limit = -1};
 static struct view_options *const view_options = &report.view_options;
 static uint64_t delay_ns = NS_PER_SECOND;
+static unsigned threads;
 static bool json, markdown, shows_asm, live, stdio;
 
 /* An option whose default depends on the view or the output. */
@@ -124,6 +128,8 @@ static const struct cli_option fixed_options[] = {
 	 "exit 4 if a share grew by more than POINTS, beyond sampling noise"},
 	{0, "fail-total", "PERCENT", parse_fail_total, &report.view_options.fail_total,
 	 "exit 4 if the total grew by more than PERCENT, beyond noise"},
+	{0, "threads", "N", cli_threads, &threads,
+	 "read files on N threads; 0 is one per CPU (default: that, but at most 4)"},
 	{0, "json", NULL, cli_flag, &json, "write JSON"},
 	{0, "markdown", NULL, cli_flag, &markdown, "write Markdown"},
 	{0, "stdio", NULL, cli_flag, &stdio, "no effect; accepted as in perf report"},
@@ -216,6 +222,10 @@ static void apply_defaults(const struct output *output)
 	const char *order = report.view->default_order;
 	bool for_people = !json && !markdown && isatty(output->fd);
 
+	if (!threads) {
+		(void)cli_threads(&threads, "0");
+		threads = (unsigned)min_u64(threads, MOST_DEFAULT_THREADS);
+	}
 	report.style = json ? REPORT_JSON : markdown ? REPORT_MARKDOWN : REPORT_TEXT;
 	/* A series of everything needs no stacks, which it would keep for each interval. */
 	view_options->hide_total |= view_options->interval && !view_options->symbol;
@@ -268,6 +278,7 @@ int main(int argc, char **argv)
 	struct session *session = session_create(reader, &session_options);
 	struct collector_options collect = report_collector_options(&report);
 
+	collect.threads = threads;
 	if (live)
 		live_enable(&collect, &output, &report, delay_ns);
 	session_run(session, (report.view->create ?: collector_create)(session, &output, &collect));

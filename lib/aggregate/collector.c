@@ -1,6 +1,7 @@
 #include "aggregate/collector.h"
 
 #include "aggregate/origins.h"
+#include "aggregate/parallel.h"
 #include "aggregate/stack_cache.h"
 #include "base/diag.h"
 #include "stream/event_name.h"
@@ -10,6 +11,7 @@
 #define ORIGIN_SLOTS 256
 #define BATCH_SIZE 32
 #define MIN_STACKS_TO_CACHE 256
+#define MIN_SAMPLES_TO_CACHE 16384
 
 struct event_state {
 	struct profile_event *totals;
@@ -28,10 +30,12 @@ struct cached_origin {
 /* Samples are added in batches, so that their cache misses overlap. */
 struct queued_sample {
 	struct stack_cache_entry entry;
+	struct stack_cache_entry callers; /* to be cached, unless its `high` is 0 */
 	struct event_state *event;
 	struct weight weight;
 	uint32_t origin, depth;
 	bool cut;
+	bool has_sibling; /* only the ip's frame is queued; stack `entry.number` has the callers */
 };
 
 struct collector {
@@ -158,19 +162,39 @@ static uint32_t origin_of(struct collector *collector, const struct step *step,
 	struct profile *profile = collector->profile;
 	const struct sample *sample = &step->sample;
 	struct cached_origin *cached = &collector->origins[(uint32_t)sample->tid % ORIGIN_SLOTS];
+	bool has_comm = cached->comm_version == step->thread->comm_version + 1;
+
+	if (likely(has_comm && !profile->options.origin_fields &&
+		   !profile->options.payload_key_count && cached->origin.state == state))
+		return cached->number;
+
 	struct sample_origin origin =
 		origin_without_comm(&collector->stream, profile, collector->session, step);
 
 	origin.comm = cached->origin.comm;
 	origin.state = state;
-	if (likely(cached->comm_version == step->thread->comm_version + 1 &&
-		   !memcmp(&origin, &cached->origin, sizeof(origin))))
+	if (likely(has_comm && !memcmp(&origin, &cached->origin, sizeof(origin))))
 		return cached->number;
 	origin.comm = locations_add_string(&profile->locations, step->thread->comm);
 	cached->comm_version = step->thread->comm_version + 1;
 	cached->origin = origin;
 	cached->number = intern_add(&profile->origins, span_of(&origin, sizeof(origin)));
 	return cached->number;
+}
+
+static uint32_t intern_stack(struct collector *collector, struct event_state *event,
+			     struct span key, struct stack_cache_entry entry)
+{
+	struct profile_event *totals = event->totals;
+
+	entry.number = intern_add(&totals->stacks, key);
+	vector_extend(&totals->weights, (size_t)entry.number + 1);
+	/* The cache goes by places, so it cannot tell apart addresses that share one. */
+	if ((totals->weights.count >= MIN_STACKS_TO_CACHE ||
+	     totals->sum.samples >= MIN_SAMPLES_TO_CACHE) &&
+	    !collector->profile->options.locations.addresses)
+		stack_cache_add(&event->stacks, entry);
+	return entry.number;
 }
 
 static uint32_t add_stack(struct collector *collector, const struct queued_sample *sample,
@@ -180,7 +204,6 @@ static uint32_t add_stack(struct collector *collector, const struct queued_sampl
 	size_t first = event->thread_state != THREAD_RUNNING;
 	size_t size = sizeof(struct profile_stack) + (first + sample->depth) * sizeof(uint32_t);
 	struct profile_stack *key = (struct profile_stack *)buffer_reserve(&collector->key, size);
-	struct stack_cache_entry entry = sample->entry;
 
 	key->origin = sample->origin;
 	key->cut = sample->cut;
@@ -192,13 +215,38 @@ static uint32_t add_stack(struct collector *collector, const struct queued_sampl
 	for (size_t i = 0; i < sample->depth; i++)
 		key->locations[first + i] =
 			location_of(&collector->locations, &frames[i], event->expand_inlines);
-	entry.number = intern_add(&event->totals->stacks, span_of(key, size));
-	vector_extend(&event->totals->weights, (size_t)entry.number + 1);
-	/* The cache goes by places, so it cannot tell apart addresses that share one. */
-	if (event->totals->weights.count >= MIN_STACKS_TO_CACHE &&
-	    !collector->profile->options.locations.addresses)
-		stack_cache_add(&event->stacks, entry);
-	return entry.number;
+	return intern_stack(collector, event, span_of(key, size), sample->entry);
+}
+
+static inline uint32_t find_sibling(struct collector *collector, struct event_state *event,
+				    uint32_t number, const struct frame *leaf)
+{
+	uint32_t location = location_of(&collector->locations, leaf, event->expand_inlines);
+	struct stack_cache_entry entry = sibling_fingerprint(number, location);
+	const struct stack_cache_entry *known = stack_cache_find(&event->stacks, entry);
+
+	if (likely(known))
+		return known->number;
+
+	struct span model = event->totals->stacks.keys.items[number];
+	struct profile_stack *key =
+		memcpy(buffer_reserve(&collector->key, model.size), model.data, model.size);
+
+	key->locations[event->thread_state != THREAD_RUNNING] = location;
+	return intern_stack(collector, event, span_of(key, model.size), entry);
+}
+
+static inline uint32_t find_stack(struct collector *collector, struct queued_sample *sample,
+				  const struct frame *frames)
+{
+	struct stack_cache *cache = &sample->event->stacks;
+	const struct stack_cache_entry *known = stack_cache_find(cache, sample->entry);
+
+	sample->callers.number =
+		likely(known) ? known->number : add_stack(collector, sample, frames);
+	if (sample->callers.high)
+		stack_cache_add(cache, sample->callers);
+	return sample->callers.number;
 }
 
 static void add_queued(struct collector *collector)
@@ -207,11 +255,10 @@ static void add_queued(struct collector *collector)
 	const struct frame *frames = collector->queued_frames.items;
 
 	for (struct queued_sample *sample = collector->queue; sample < end; sample++) {
-		const struct stack_cache_entry *known =
-			stack_cache_find(&sample->event->stacks, sample->entry);
-
-		sample->entry.number =
-			likely(known) ? known->number : add_stack(collector, sample, frames);
+		sample->entry.number = sample->has_sibling
+					       ? find_sibling(collector, sample->event,
+							      sample->entry.number, frames)
+					       : find_stack(collector, sample, frames);
 		frames += sample->depth;
 	}
 	for (const struct queued_sample *sample = collector->queue; sample < end; sample++) {
@@ -239,19 +286,68 @@ static void note_time(struct collector *collector, uint64_t time)
 	collector->last_time = max_u64(collector->last_time, time);
 }
 
-static void queue_sample(struct consumer *consumer, const struct step *step)
+/* Whether the stack is the sampled address, and then callers that follow from the chain alone. */
+static inline bool has_plain_chain(const struct session_options *options,
+				   const struct sample *sample)
 {
-	struct collector *collector = collector_of(consumer);
-	struct event_state *event = session_event_state(collector->session, step->record.event);
+	bool in_user = sample->cpumode == PERF_RECORD_MISC_USER;
+
+	return sample->callchain.count >= 2 && !sample->has_extras && !options->ip_only &&
+	       (in_user || (sample->cpumode == PERF_RECORD_MISC_KERNEL && !options->hide_kernel)) &&
+	       words_at(sample->callchain, 0) ==
+		       (uint64_t)(in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL) &&
+	       words_at(sample->callchain, 1) == sample->ip && !callchain_is_marker(sample->ip);
+}
+
+/* False unless the sample's callers have been seen before. */
+static inline bool queue_leaf(struct collector *collector, const struct step *step,
+			      struct queued_sample *queued)
+{
+	struct session *session = collector->session;
+	const struct stack_cache *cache = &queued->event->stacks;
+	struct stack_cache_entry callers =
+		callers_fingerprint(queued->origin, step->sample.callchain,
+				    resolver_versions(session->resolver, step->thread->process));
+
+	stack_cache_prefetch(cache, callers);
+
+	struct frame leaf = session_ip_frame(
+		session, collector->lookup | (session->options->inlines ? LOOKUP_INLINES : 0));
+	const struct stack_cache_entry *known = stack_cache_find(cache, callers);
+
+	if (unlikely(!known)) {
+		queued->callers = callers;
+		return false;
+	}
+	__builtin_prefetch(leaf.place);
+	vector_push(&collector->queued_frames, leaf);
+	queued->entry.number = known->number;
+	queued->depth = 1;
+	queued->cut = false;
+	return true;
+}
+
+/* It grows with each frame whose name may change, and with each stack that the session counts. */
+static uint64_t unrepeatable_work(const struct session *session)
+{
+	const uint64_t *ends = session->stacks.chains.ends;
+
+	return resolver_uncached_frames(session->resolver) + ends[UNWIND_CUT] +
+	       ends[UNWIND_EARLIER];
+}
+
+static void queue_frames(struct collector *collector, struct queued_sample *queued)
+{
+	uint64_t before = unrepeatable_work(collector->session);
 	const struct stack *stack = session_stack_from_ip(collector->session, collector->lookup);
-	uint32_t origin = origin_of(collector, step, event->thread_state);
-	struct stack_cache_entry entry = stack_fingerprint(origin, stack);
-	struct sample_sum sum = sample_sum(&step->sample);
-	struct weight weight = {sum.count, step->sample.period, sum.period_squares,
-				step->sample.period};
 	size_t used = collector->queued_frames.count;
 
-	stack_cache_prefetch(&event->stacks, entry);
+	if (unrepeatable_work(collector->session) != before)
+		queued->callers.high = 0;
+	queued->entry = stack_fingerprint(queued->origin, stack);
+	queued->depth = (uint32_t)stack->count;
+	queued->cut = stack->cut;
+	stack_cache_prefetch(&queued->event->stacks, queued->entry);
 	vector_reserve(&collector->queued_frames, used + stack->count);
 	memcpy(collector->queued_frames.items + used, stack->frames,
 	       stack->count * sizeof(struct frame));
@@ -261,8 +357,25 @@ static void queue_sample(struct consumer *consumer, const struct step *step)
 			function_codes_add(&collector->profile->codes, &collector->locations,
 					   collector->session, &collector->queued_frames.items[i]);
 	}
-	collector->queue[collector->queued++] = (struct queued_sample){
-		entry, event, weight, origin, (uint32_t)stack->count, stack->cut};
+}
+
+static void queue_sample(struct consumer *consumer, const struct step *step)
+{
+	struct collector *collector = collector_of(consumer);
+	struct event_state *event = session_event_state(collector->session, step->record.event);
+	struct queued_sample *queued = &collector->queue[collector->queued++];
+	struct sample_sum sum = sample_sum(&step->sample);
+
+	queued->event = event;
+	queued->weight = (struct weight){sum.count, step->sample.period, sum.period_squares,
+					 step->sample.period};
+	queued->origin = origin_of(collector, step, event->thread_state);
+	queued->callers.high = 0;
+	queued->has_sibling = event->stacks.sets &&
+			      has_plain_chain(collector->session->options, &step->sample) &&
+			      queue_leaf(collector, step, queued);
+	if (!queued->has_sibling)
+		queue_frames(collector, queued);
 	if (collector->queued == BATCH_SIZE)
 		add_queued(collector);
 	note_time(collector, step->sample.time);
@@ -490,12 +603,23 @@ static struct consumer *create(struct session *session, const struct collector_o
 	return &collector->consumer;
 }
 
+struct consumer *collector_create_for(struct session *session,
+				      const struct collector_options *options,
+				      struct profile *profile)
+{
+	struct consumer *consumer = create(session, options, profile, &profile->events);
+
+	consumer->tick = options->tick ? tick : NULL;
+	return consumer;
+}
+
 struct consumer *collector_create(struct session *session, struct output *output,
 				  const struct collector_options *options)
 {
 	struct profile *profile = profile_create(&options->profile);
-	struct consumer *consumer = create(session, options, profile, &profile->events);
+	struct consumer *consumer = collector_create_for(session, options, profile);
 
+	collect_in_parallel(session, options, profile);
 	if (options->baseline.count) {
 		struct reader *reader =
 			reader_create(options->baseline.items, options->baseline.count);
@@ -506,7 +630,6 @@ struct consumer *collector_create(struct session *session, struct output *output
 		reader_destroy(reader);
 	}
 	consumer->output = output;
-	consumer->tick = options->tick ? tick : NULL;
 	consumer->finish = finish;
 	return consumer;
 }

@@ -16,6 +16,7 @@ struct collector_options {
 	strlist baseline; /* recordings that are read first, in the same way; may be empty */
 	bool inlines_without_stacks; /* a sample that has only its ip gets inline frames too */
 	bool shows_readings;         /* otherwise, warn of an input that has only stat readings */
+	unsigned threads;            /* see aggregate/parallel.h; 0 or 1 for none */
 	/* These two are for the consumers of aggregate/intervals.h. */
 	const char *argument;
 	bool needs_frames;
@@ -29,5 +30,9 @@ typedef struct consumer *collector_factory(struct session *session, struct outpu
 					   const struct collector_options *options);
 
 collector_factory collector_create;
+/* One that only adds to the caller's profile, and writes nothing. */
+struct consumer *collector_create_for(struct session *session,
+				      const struct collector_options *options,
+				      struct profile *profile);
 /* For tick(): the profile of the samples so far. */
 const struct profile *collector_profile(struct collector *collector);

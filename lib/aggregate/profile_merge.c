@@ -159,6 +159,11 @@ void profile_merge(struct profile *profile, uint32_t earlier_streams, const stru
 		time_span_add(&profile->span, later->span.last);
 	}
 	profile->duration_ns += later->duration_ns;
+	profile->incomplete_streams += later->incomplete_streams;
+	vector_for_each(command, &later->commands.keys)
+		(void)intern_add(&profile->commands, *command);
+	vector_for_each(host, &later->hosts.keys)
+		(void)intern_add(&profile->hosts, *host);
 
 	vector_free(&merge.strings);
 	vector_free(&merge.dsos);

@@ -1,9 +1,12 @@
 /*
  * A set-associative cache from a stack to its number in a profile. A hit reads one cache line.
  *
- * The key is a 96-bit hash of the sample's origin and of the pointers to its places. A recording
- * cannot choose those, so collisions are too rare to check for. A full set evicts its oldest
- * entry. A zeroed cache is empty.
+ * A key is a 96-bit hash, so collisions are too rare to check for. It is made from the sample's
+ * origin and the pointers to its places. Sampled addresses seldom recur but their callers do, so
+ * two more kinds of key save looking the callers up: one leads from their addresses to some stack
+ * that has them, and one from that stack to its sibling with another innermost location.
+ *
+ * A full set evicts its oldest entry. A zeroed cache is empty.
  */
 #pragma once
 
@@ -26,17 +29,56 @@ struct stack_cache {
 	struct stack_cache_set *sets;
 };
 
+struct fingerprint {
+	uint64_t high, low;
+};
+
+static inline struct fingerprint fingerprint_start(uint64_t seed)
+{
+	return (struct fingerprint){seed * 0xff51afd7ed558ccdULL, ~(seed * 0xff51afd7ed558ccdULL)};
+}
+
+static inline void fingerprint_add(struct fingerprint *hash, uint64_t word)
+{
+	hash->high = ((hash->high >> 32 | hash->high << 32) ^ word) * 0x9e3779b97f4a7c15ULL;
+	hash->low = ((hash->low >> 37 | hash->low << 27) + word) * 0xc4ceb9fe1a85ec53ULL;
+}
+
+static inline struct stack_cache_entry fingerprint_key(struct fingerprint hash)
+{
+	return (struct stack_cache_entry){.high = hash.high | 1, .low = (uint32_t)(hash.low >> 32)};
+}
+
 static inline struct stack_cache_entry stack_fingerprint(uint32_t origin, const struct stack *stack)
 {
-	uint64_t high = ((uint64_t)origin << 1 | stack->cut) * 0xff51afd7ed558ccdULL, low = ~high;
+	struct fingerprint hash = fingerprint_start((uint64_t)origin << 1 | stack->cut);
 
-	for (size_t i = 0; i < stack->count; i++) {
-		uint64_t place = (uintptr_t)stack->frames[i].place;
+	for (size_t i = 0; i < stack->count; i++)
+		fingerprint_add(&hash, (uintptr_t)stack->frames[i].place);
+	return fingerprint_key(hash);
+}
 
-		high = ((high >> 32 | high << 32) ^ place) * 0x9e3779b97f4a7c15ULL;
-		low = ((low >> 37 | low << 27) + place) * 0xc4ceb9fe1a85ec53ULL;
-	}
-	return (struct stack_cache_entry){.high = high | 1, .low = (uint32_t)(low >> 32)};
+/* `chain` is as it was recorded. Its second entry is the sampled address, which is left out. */
+static inline struct stack_cache_entry callers_fingerprint(uint32_t origin, struct words chain,
+							   struct frame_versions versions)
+{
+	struct fingerprint hash = fingerprint_start(words_at(chain, 0) << 32 | origin);
+
+	fingerprint_add(&hash, versions.user);
+	fingerprint_add(&hash, versions.kernel);
+	fingerprint_add(&hash, versions.names);
+	for (size_t i = 2; i < chain.count; i++)
+		fingerprint_add(&hash, words_at(chain, i));
+	return fingerprint_key(hash);
+}
+
+/* Of the stack that is like the one of that number, but for its innermost location. */
+static inline struct stack_cache_entry sibling_fingerprint(uint32_t number, uint32_t location)
+{
+	struct fingerprint hash = fingerprint_start(1ULL << 40 | number);
+
+	fingerprint_add(&hash, location);
+	return fingerprint_key(hash);
 }
 
 static inline struct stack_cache_entry *stack_cache_set_of(const struct stack_cache *cache,

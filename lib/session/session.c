@@ -399,10 +399,9 @@ static void run_stream(struct session_private *run)
 	flush_output(run);
 }
 
-void session_run(struct session *session, struct consumer *consumer)
+void session_read(struct session *session, struct consumer *consumer)
 {
 	struct session_private *run = session->run;
-	struct output *output = consumer->output;
 
 	run->consumer = consumer;
 	reader_on_idle(session->reader, on_idle, run);
@@ -412,6 +411,14 @@ void session_run(struct session *session, struct consumer *consumer)
 		close_stream(run);
 	}
 	reader_on_idle(session->reader, NULL, NULL);
+}
+
+void session_run(struct session *session, struct consumer *consumer)
+{
+	struct session_private *run = session->run;
+	struct output *output = consumer->output;
+
+	session_read(session, consumer);
 	/* A filter's output is right even if it is empty, but a report's would mislead. */
 	selector_report(&run->selector, !session->options->as_filter);
 	if (run->selector.is_active)

@@ -54,6 +54,10 @@ void session_destroy(struct session *session);
 /* Passes every stream to the consumer and finishes it, then reports unknown names and cut stacks.
  */
 void session_run(struct session *session, struct consumer *consumer);
+/* The first half of session_run(): it neither finishes the consumer nor reports. */
+void session_read(struct session *session, struct consumer *consumer);
+/* Makes `session` report as if it had gone on to read the streams of `later`. */
+void session_merge(struct session *session, const struct session *later);
 
 /* The rest is for the consumer's callbacks. */
 

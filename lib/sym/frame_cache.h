@@ -30,6 +30,7 @@ struct frame_cache {
 	struct cached_mapping mappings[1 << CACHED_MAPPING_BITS];
 	struct cached_frame frames[1 << CACHED_FRAME_BITS];
 	bool is_used;
+	uint64_t clears;
 };
 
 static inline struct cached_frame *frame_cache_slot(struct frame_cache *cache, uint64_t ip,
@@ -49,6 +50,8 @@ static inline struct cached_mapping *frame_cache_mapping_slot(struct frame_cache
 
 static inline void frame_cache_clear(struct frame_cache *cache)
 {
-	if (cache->is_used)
-		memset(cache, 0, sizeof(*cache));
+	if (!cache->is_used)
+		return;
+	memset(cache, 0, offsetof(struct frame_cache, clears));
+	cache->clears++;
 }

@@ -111,12 +111,6 @@ static bool find_in_files(struct machine_view *view, const struct address_query 
 	return true;
 }
 
-static bool user_gave_files(const struct resolver_options *options)
-{
-	return options->symfs || options->kallsyms || options->vmlinux || options->buildid_dir ||
-	       options->debuginfod || guest_options_given(&options->guests);
-}
-
 /*
  * False if neither the stream nor a file had an answer, not even "no symbol".
  *

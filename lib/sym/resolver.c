@@ -11,6 +11,7 @@ struct resolver {
 	struct places places;
 	struct object_store own_store; /* stays empty if the options give a store */
 	struct buffer jit_code;
+	uint64_t uncached_frames;
 };
 
 struct resolver *resolver_create(const struct resolver_options *options)
@@ -37,6 +38,11 @@ void resolver_report(const struct resolver *resolver)
 {
 	places_report(&resolver->places);
 	object_store_report(&resolver->own_store);
+}
+
+void resolver_merge(struct resolver *resolver, const struct resolver *later)
+{
+	places_merge_reasons(&resolver->places, &later->places);
 }
 
 static void forget_image(void *context, const struct image *image)
@@ -140,6 +146,11 @@ static inline bool find_by_mapping(struct frame_cache *cache, uint64_t tag, stru
 	return frame->place;
 }
 
+static inline bool holds_frame(const struct cached_frame *slot, uint64_t tag, uint64_t ip)
+{
+	return slot->frame.ip == ip && slot->tag == tag && tag;
+}
+
 void resolver_frame(struct resolver *resolver, const struct sample_context *context, uint64_t ip,
 		    bool is_return, struct frame *frame)
 {
@@ -154,10 +165,28 @@ void resolver_frame(struct resolver *resolver, const struct sample_context *cont
 
 	const struct cached_frame *known = frame_cache_slot(&view->frame_cache, ip, variant);
 
-	if (likely(known->frame.ip == ip && known->tag == tag && tag))
+	if (likely(holds_frame(known, tag, ip))) {
 		*frame = known->frame;
-	else
-		resolve_frame(view, context, is_return, tag, frame);
+		return;
+	}
+	resolve_frame(view, context, is_return, tag, frame);
+	resolver->uncached_frames += !holds_frame(known, tag, ip);
+}
+
+struct frame_versions resolver_versions(const struct resolver *resolver,
+					const struct process *process)
+{
+	const struct machine_view *view = &resolver->host;
+	const struct sample_context in_user = {.process = process,
+					       .cpumode = PERF_RECORD_MISC_USER};
+
+	return (struct frame_versions){address_space_version(view->machine, &in_user),
+				       view->machine->kernel.version, view->frame_cache.clears};
+}
+
+uint64_t resolver_uncached_frames(const struct resolver *resolver)
+{
+	return resolver->uncached_frames;
 }
 
 struct object *resolver_object(struct resolver *resolver, const struct process *process,

@@ -21,6 +21,8 @@ struct resolver *resolver_create(const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);
 /* Says why frames stayed unknown, and which files were damaged unless the store is shared. */
 void resolver_report(const struct resolver *resolver);
+/* Takes over what the resolver of later streams would report. */
+void resolver_merge(struct resolver *resolver, const struct resolver *later);
 
 /* Both must last until resolver_end_stream(). The resolver takes the machine's forget hook. */
 void resolver_begin_stream(struct resolver *resolver, const struct stream_header *header,
@@ -35,6 +37,18 @@ void resolver_describe_guest(struct resolver *resolver, int32_t pid, struct buff
 /* A return address gets the names of the call before it, but keeps its own address and offset. */
 void resolver_frame(struct resolver *resolver, const struct sample_context *context, uint64_t ip,
 		    bool is_return, struct frame *frame);
+
+/*
+ * For callers that cache frames. While the three versions stay the same, so do the frames of a
+ * process and of the kernel, except those that resolver_frame() counts as uncached.
+ */
+struct frame_versions {
+	uint64_t user, kernel, names;
+};
+
+struct frame_versions resolver_versions(const struct resolver *resolver,
+					const struct process *process);
+uint64_t resolver_uncached_frames(const struct resolver *resolver);
 
 /* The ELF file behind a mapping, or NULL; see sym/object.h. Cheap after the first call. */
 struct object *resolver_object(struct resolver *resolver, const struct process *process,

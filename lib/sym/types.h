@@ -32,6 +32,12 @@ struct resolver_options {
 	struct object_store *store;
 };
 
+static inline bool user_gave_files(const struct resolver_options *options)
+{
+	return options->symfs || options->kallsyms || options->vmlinux || options->buildid_dir ||
+	       options->debuginfod || guest_options_given(&options->guests);
+}
+
 /* What a look-up finds besides the symbol. Each costs time, so ask only for what you show. */
 enum lookup_flags {
 	LOOKUP_INLINES = 1,

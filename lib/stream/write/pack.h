@@ -7,6 +7,7 @@
 #include "stream/write/writer.h"
 
 #define PACK_LEVEL_MAX 19
+
 struct pack_options {
 	int level;        /* zstd's, 1 to 19 */
 	unsigned threads; /* 0 or 1: compress on the calling thread */
