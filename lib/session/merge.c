@@ -11,6 +11,7 @@ void session_merge(struct session *session, const struct session *later)
 	session->run->tested += later->run->tested;
 	session->run->selected += later->run->selected;
 	selector->matched_lists |= later->run->selector.matched_lists;
+	selector->labels_were_found |= later->run->selector.labels_were_found;
 	vector_for_each(name, &later->run->selector.event_names.keys)
 		(void)intern_add(&selector->event_names, *name);
 	for (int end = 0; end < UNWIND_END_COUNT; end++)
