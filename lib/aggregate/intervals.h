@@ -82,6 +82,18 @@ static inline int64_t field_or(const struct tracepoint *tracepoint, const struct
 {
 	struct trace_value value;
 
+	/* This is how the busiest tracepoints store their fields. */
+	if (field && field->kind == FIELD_SIGNED && field->storage == STORED_INLINE &&
+	    field->size == sizeof(int64_t) && !tracepoint->swap) {
+		struct cursor raw = cursor_over(step->sample.raw);
+
+		cursor_skip(&raw, field->offset);
+
+		int64_t number = (int64_t)cursor_u64(&raw);
+
+		if (!raw.failed)
+			return number;
+	}
 	return field && tracepoint_value(tracepoint, field, step->sample.raw, &value)
 		       ? (int64_t)value.number
 		       : otherwise;

@@ -8,6 +8,7 @@
 #include "tracepoint/syscall_names.h"
 
 #define MAX_ERRNO 4095
+#define CACHED_STACKS 1024
 
 struct syscall_event {
 	bool is_entry, is_exit;
@@ -23,11 +24,19 @@ struct call {
 	uint32_t stack, losses;
 };
 
+struct cached_stack {
+	uint64_t comm_version, space_version; /* these identify a thread and its program */
+	int64_t number;
+	uint32_t stack;
+};
+
 struct syscalls {
 	struct intervals intervals;
 	struct map calls; /* each thread's last one, by tid */
 	struct map names; /* strings' numbers, by a call's number and whether it is a 32-bit one */
 	bool has_entries, has_exits;
+	bool may_cache; /* no sort key differs between a thread's calls of one number */
+	struct cached_stack stacks[CACHED_STACKS];
 };
 
 static struct syscalls *syscalls_of(struct consumer *consumer)
@@ -90,10 +99,21 @@ static uint32_t name_of(struct syscalls *syscalls, const struct syscall_event *s
 static uint32_t stack_of(struct syscalls *syscalls, const struct syscall_event *state,
 			 int64_t number, const struct step *step)
 {
+	uint64_t comm = step->thread->comm_version, space = step->thread->process->space.version;
+	struct cached_stack *cached =
+		&syscalls->stacks[((uint64_t)step->sample.tid * 61 + (uint64_t)number) %
+				  CACHED_STACKS];
+
+	if (likely(syscalls->may_cache && cached->comm_version == comm &&
+		   cached->space_version == space && cached->number == number))
+		return cached->stack;
+
 	struct sample_origin origin = intervals_origin(&syscalls->intervals, step);
 
 	origin.syscall = name_of(syscalls, state, number, step);
-	return intervals_stack(&syscalls->intervals, &origin);
+	*cached = (struct cached_stack){comm, space, number,
+					intervals_stack(&syscalls->intervals, &origin)};
+	return cached->stack;
 }
 
 static void take_sample(struct consumer *consumer, const struct step *step)
@@ -112,9 +132,8 @@ static void take_sample(struct consumer *consumer, const struct step *step)
 	struct call *call = map_get(&syscalls->calls, (uint32_t)step->sample.tid);
 	struct interval interval = {.end = step->sample.time,
 				    .failed = result < 0 && result >= -MAX_ERRNO};
-	bool is_first = !call;
 
-	if (is_first) {
+	if (!call) {
 		call = memory_new(struct call);
 		map_put(&syscalls->calls, (uint32_t)step->sample.tid, call);
 	}
@@ -131,7 +150,7 @@ static void take_sample(struct consumer *consumer, const struct step *step)
 		interval.length = interval.end - call->time;
 		interval.stack = intervals_complete(intervals, call->stack, step);
 		intervals_add(intervals, interval);
-	} else if (is_first && !intervals->losses) {
+	} else if (!intervals->losses) {
 		interval.kind = INTERVAL_UNTIMED;
 		interval.stack = stack_of(syscalls, state, number, step);
 		intervals_add(intervals, interval);
@@ -186,6 +205,9 @@ struct consumer *syscalls_create(struct session *session, struct output *output,
 				  .finish = finish,
 				  .event_state_size = sizeof(struct syscall_event),
 				  .init_event = init_event};
+	syscalls->may_cache =
+		!options->needs_frames && !options->profile.payload_key_count &&
+		!(options->profile.origin_fields & ~(unsigned)(ORIGIN_PID | ORIGIN_TID));
 	intervals_init(&syscalls->intervals, session, output, options, "syscalls", "call");
 	return &syscalls->intervals.consumer;
 }

@@ -13,7 +13,8 @@ static void fill(struct table *table, const struct profile *profile,
 		 enum extra_column extra)
 {
 	struct rows rows = {.profile = profile, .order = &options->order};
-	VECTOR(struct latency) sums = {0}; /* by a row's number */
+	/* By a row's number. There are no more rows than stacks. */
+	struct latency *sums = memory_zeroed(event->weights.count + 1, sizeof(*sums));
 	struct thread_names names = thread_names_find(profile, event, &options->order);
 
 	for (size_t stack = 0; stack < event->latencies.count; stack++) {
@@ -24,18 +25,17 @@ static void fill(struct table *table, const struct profile *profile,
 
 		uint32_t number = rows_add_caller(&rows, event, stack);
 
-		vector_extend(&sums, (size_t)number + 1);
-		histogram_merge(&sums.items[number].times, &part->times);
-		sums.items[number].errors += part->errors;
-		sums.items[number].run_ns += part->run_ns;
+		histogram_merge(&sums[number].times, &part->times);
+		sums[number].errors += part->errors;
+		sums[number].run_ns += part->run_ns;
 	}
 	vector_for_each(row, &rows.list) {
 		row->rank = (double)row->self->period;
-		row->second_rank = (double)sums.items[row->number].run_ns;
+		row->second_rank = (double)sums[row->number].run_ns;
 	}
 	rows_sort(&rows);
 	vector_for_each(row, &rows.list) {
-		const struct latency *sum = &sums.items[row->number];
+		const struct latency *sum = &sums[row->number];
 
 		if (percent_of(row->self->period, event->sum.period) < options->percent_limit)
 			break;
@@ -52,9 +52,9 @@ static void fill(struct table *table, const struct profile *profile,
 		thread_names_put(&names, row, true, table);
 		rows_put_keys(&rows, row, table);
 	}
-	vector_for_each(sum, &sums)
-		histogram_free(&sum->times);
-	vector_free(&sums);
+	for (size_t i = 0; i < rows.list.count; i++)
+		histogram_free(&sums[i].times);
+	free(sums);
 	thread_names_free(&names);
 	rows_free(&rows);
 }

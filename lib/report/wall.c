@@ -12,21 +12,21 @@ static void fill(struct table *table, const struct profile *profile,
 		 const struct sort_order *order)
 {
 	struct rows rows = {.profile = profile, .order = order};
-	VECTOR(struct state_times) sums = {0}; /* by a row's number */
+	/* By a row's number. There are no more rows than stacks. */
+	struct state_times *sums = memory_zeroed(event->weights.count + 1, sizeof(*sums));
 	struct thread_names names = thread_names_find(profile, event, order);
 
 	for (size_t stack = 0; stack < event->weights.count; stack++) {
 		uint32_t number = rows_add_caller(&rows, event, stack);
 		uint32_t state = origin_at(profile, stack_at(event, stack)->origin)->state;
 
-		vector_extend(&sums, (size_t)number + 1);
-		weight_add(&sums.items[number].of[state], event->weights.items[stack]);
+		weight_add(&sums[number].of[state], event->weights.items[stack]);
 	}
 	vector_for_each(row, &rows.list)
 		row->rank = (double)row->self->period;
 	rows_sort(&rows);
 	vector_for_each(row, &rows.list) {
-		const struct weight *of = sums.items[row->number].of;
+		const struct weight *of = sums[row->number].of;
 
 		if (percent_of(row->self->period, event->sum.period) < options->percent_limit)
 			break;
@@ -39,7 +39,7 @@ static void fill(struct table *table, const struct profile *profile,
 		thread_names_put(&names, row, true, table);
 		rows_put_keys(&rows, row, table);
 	}
-	vector_free(&sums);
+	free(sums);
 	thread_names_free(&names);
 	rows_free(&rows);
 }

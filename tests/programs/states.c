@@ -1,6 +1,7 @@
 /*
- * Three threads share one CPU. Two compute, and one sleeps often with a short burst in between. Each
- * prints its id and the nanoseconds that it ran, waited for a CPU and lived, as the kernel counts.
+ * Three threads share one CPU. Two compute, and one sleeps often with a short burst in between.
+ * Each prints its id and the nanoseconds that it ran, waited for a CPU and lived, as the kernel
+ * counts.
  */
 #include <pthread.h>
 #include <sched.h>
@@ -19,7 +20,8 @@ static long long now(clockid_t clock)
 
 static __attribute__((noinline)) void compute(long long ns)
 {
-	for (long long end = now(CLOCK_THREAD_CPUTIME_ID) + ns; now(CLOCK_THREAD_CPUTIME_ID) < end;) {
+	for (long long end = now(CLOCK_THREAD_CPUTIME_ID) + ns;
+	     now(CLOCK_THREAD_CPUTIME_ID) < end;) {
 		for (volatile int i = 0; i < 10000; i++)
 			continue;
 	}
