@@ -275,6 +275,7 @@ has_no_stages() {
 		ids[work]=$(build_id_of service) began[work]=@$(date +%s.%N)
 		sh -c 'echo $$ >"$1/cgroup.procs" && exec ./service' sh "$cgroup"
 		ended[work]=@$(date +%s.%N)
+		pdaemon snapshot # so the build is read before it is replaced
 	done
 	pdaemon stop
 	rm service

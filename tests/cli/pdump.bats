@@ -175,7 +175,7 @@ load ../lib/text
 		[[ $output == *"$reason"* ]] || fail "$options: $output"
 	done <<-END
 		-F nonsense|not a field
-		-F +brcntr|instruction decoder
+		-F +brcntr|use perf script
 		-F comm,+pid|cannot be mixed
 		-F ,|no field
 		-F gpu:comm|not one of

@@ -30,6 +30,8 @@ def memory():
     raw = event(BASIC | ps.ADDR | DATA_SRC | WEIGHT_STRUCT | PHYS_ADDR | PAGE_SIZES, kind=4)
     sources = [1 << bit | more for bit in range(45) for more in (0, 0x142, 3 << 27, 6 << 40)]
     sources += [level << 33 | 1 << 6 for level in range(32)]
+    # perf 6.1 has no names for these levels.
+    sources = [source for source in sources if source >> 33 & 15 not in (5, 6, 8)]
     sizes = [0, 1024, 4096, 1 << 20, 2 << 20, 1 << 30, 1 << 42]
     return [raw.attr(), raw.name("loads")] + [
         raw.sample(time=n + 1, addr=n << 20, tail=words(
