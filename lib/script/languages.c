@@ -7,12 +7,16 @@
 #include "base/diag.h"
 
 static const struct script_language languages[] = {
-	{"python", "py", "libpython",
+	{.name = "python",
+	 .ending = "py",
+	 .library = "libpython",
 #ifdef HAVE_PYTHON
 	 .engine = &python_engine
 #endif
 	},
-	{"perl", "pl", "libperl",
+	{.name = "perl",
+	 .ending = "pl",
+	 .library = "libperl",
 #ifdef HAVE_PERL
 	 .engine = &perl_engine
 #endif
@@ -52,7 +56,8 @@ const struct script_language *language_of_file(const char *path)
 {
 	const char *dot = strrchr(path, '.');
 
-	return (dot ? language_named(span_of_string(dot + 1)) : NULL) ?: &languages[0];
+	return (dot ? language_named(span_of_string(dot + 1)) : NULL)
+		       ?: &languages[languages[0].engine ? 0 : 1];
 }
 
 static const char *perf_exec_path(void)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154,SC2016 # bats sets $stderr, and Perl expands its own variables
+# shellcheck disable=SC2154 # bats sets $stderr
+# shellcheck disable=SC2016,SC2028 # variables and escapes in single quotes are for Perl
 
 load ../lib/common
 load ../lib/profiles
@@ -33,12 +34,15 @@ same_as_perf() {
 
 @test "perf's Perl scripts print the same" {
 	need_perf_scripts
-	perf_record -e 'syscalls:sys_*_read,syscalls:sys_*_write,raw_syscalls:sys_exit' \
-		-e sched:sched_switch,sched:sched_wakeup -- sh -c 'seq 50000 | cat | wc -l; ! cat none' \
-		>in.pipe
+	# Each gets only its own events, as perf can crash on those that a script has no handler for.
+	record() { perf_record -e "$1" -- sh -c 'seq 50000 | cat | wc -l; ! cat none' >in.pipe; }
+	record 'syscalls:sys_*_read,syscalls:sys_*_write'
 	same_as_perf 20 "$PERF_SCRIPTS/rw-by-pid.pl"
+	record syscalls:sys_enter_read,syscalls:sys_enter_write
 	same_as_perf 12 "$PERF_SCRIPTS/rw-by-file.pl" cat
+	record raw_syscalls:sys_exit
 	same_as_perf 6 "$PERF_SCRIPTS/failed-syscalls.pl"
+	record sched:sched_switch,sched:sched_wakeup
 	same_as_perf 6 "$PERF_SCRIPTS/wakeup-latency.pl"
 	pscript wakeup-latency.pl in.pipe | diff - theirs
 }
@@ -56,11 +60,12 @@ same_as_perf() {
 		    print join("|", $0, @ARGV, nsecs(1, 2), nsecs_secs(1500000001), nsecs_nsecs(1500000001),
 		        avg(3, 2), Perf::Trace::Util::nsecs_str(1500000001), map { trace_flag_str($_) } 0, 3, 255), "\n";
 		}
-		sub trace_unhandled {
+		sub show {
 		    my @own = grep { $_->{dso} =~ /contend/ && $_->{sym} } @{ $_[7] };
 		    print join(" ", @_[0, 2 .. 6, 8 .. $#_], common_pc($_[1]), common_flags($_[1]),
 		        map { ($_->{ip}, @{ $_->{sym} }{qw(name start binding)}) } @own), "\n";
 		}
+		*$_ = \&show for qw(raw_syscalls::sys_enter raw_syscalls::sys_exit sched::sched_process_exec);
 		sub sched::sched_switch { print "switch @_[8 .. $#_] ", flag_str($_[0], "prev_state", $_[11]), "\n" }
 		sub process_event {
 		    print join(" ", unpack("H*", $_[0]), unpack("LLQ", $_[1]),
@@ -141,6 +146,7 @@ text' >script
 	same 3text "$(PERF_EXEC_PATH=/nonexistent pscript -s Perl:script in.pipe -- 7 2)"
 }
 
+# shellcheck disable=SC2094 # the input stays open until the output is seen
 @test "a Perl script's output and signal handlers do not wait for more input" {
 	echo '$SIG{ALRM} = sub { print "alarm\n" }; use Time::HiRes "alarm"; alarm 0.1' >a.pl
 	{

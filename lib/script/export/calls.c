@@ -16,16 +16,15 @@ enum call_flag {
 
 static struct open_call *innermost(struct export_thread *thread)
 {
-	size_t count = thread->open_calls.count;
-
-	return count ? &thread->open_calls.items[count - 1] : NULL;
+	return &thread->open_calls.items[thread->open_calls.count - 1];
 }
 
 static void begin_call(struct export *export, struct export_thread *thread,
 		       struct address_ids address, size_t depth, unsigned flags)
 {
 	struct open_call call = {.id = ++export->last_id.call,
-				 .parent_path = innermost(thread) ? innermost(thread)->path : 0,
+				 .parent_path =
+					 thread->open_calls.count ? innermost(thread)->path : 0,
 				 .symbol = address.symbol,
 				 .time = thread->last_time,
 				 .sample = export->last_id.sample,
@@ -41,21 +40,20 @@ static void end_call(struct export *export, struct export_thread *thread, uint64
 		     bool returned)
 {
 	struct open_call call = thread->open_calls.items[--thread->open_calls.count];
-	const struct open_call *parent = innermost(thread);
+	uint64_t parent = thread->open_calls.count ? innermost(thread)->id : 0;
 
 	put_row(export, "call_return_table", column(call.id), column(thread->id),
 		column(thread->program_id), column(call.path), column(call.time),
 		column(thread->last_time), column(thread->counts.branches - call.before.branches),
 		column(call.sample), column(sample), column(call.parent_path),
-		column(call.flags | (returned ? 0 : RETURN_NOT_SEEN)),
-		column(parent ? parent->id : 0),
+		column(call.flags | (returned ? 0 : RETURN_NOT_SEEN)), column(parent),
 		column(thread->counts.instructions - call.before.instructions),
 		column(thread->counts.cycles - call.before.cycles));
 }
 
 void export_end_calls(struct export *export, struct export_thread *thread)
 {
-	while (innermost(thread))
+	while (thread->open_calls.count)
 		end_call(export, thread, 0, false);
 	vector_free(&thread->open_calls);
 	calls_free(&thread->calls);
@@ -66,10 +64,13 @@ static bool end_calls_below(struct export *export, struct export_thread *thread,
 {
 	size_t before = thread->open_calls.count;
 
-	for (const struct open_call *call; (call = innermost(thread)) && call->depth > depth;)
+	while (thread->open_calls.count && innermost(thread)->depth > depth) {
+		const struct open_call *call = innermost(thread);
+
 		end_call(export, thread, export->last_id.sample,
-			 call->depth == depth + 1 && !(call->flags & CALL_IS_JUMP) &&
-				 !call->is_untraced);
+			 call->depth == depth + 1 &&
+				 !(call->flags & (CALL_IS_JUMP | CALL_NOT_SEEN)));
+	}
 	return thread->open_calls.count < before;
 }
 
@@ -103,7 +104,7 @@ void export_follow_branch(struct export *export, struct export_thread *thread,
 	if (thread->open_calls.count >= MOST_OPEN_CALLS)
 		export_end_calls(export, thread);
 	thread->last_time = sample->time;
-	if (!innermost(thread))
+	if (!thread->open_calls.count)
 		begin_call(export, thread, from.ip ? from : to, 0, CALL_NOT_SEEN);
 	thread->counts.branches++;
 	thread->counts.instructions += branch->instructions;
