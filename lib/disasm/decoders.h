@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "disasm/disasm.h"
+#include "disasm/instruction.h"
 
 const char *x86_load(void);
 bool x86_decode(bool is_64_bit, struct span code, uint64_t address,

@@ -1,3 +1,5 @@
+#include "disasm/disasm.h"
+
 #include <elf.h>
 #include <endian.h>
 #include <stdio.h>

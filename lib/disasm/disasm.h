@@ -7,17 +7,7 @@
  */
 #pragma once
 
-#include "base/cursor.h"
-
-#define LONGEST_INSTRUCTION 16
-
-struct instruction {
-	uint8_t size;
-	bool is_branch;  /* a direct jump or call; its text ends with the target */
-	bool is_call;    /* with `is_branch` */
-	uint64_t target; /* of that branch, or of an operand relative to the address; or 0 */
-	char text[200];
-};
+#include "disasm/instruction.h"
 
 /* Loads the library for the machine. Returns NULL, or why its code cannot be disassembled. */
 const char *disasm_load(unsigned machine);

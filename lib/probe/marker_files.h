@@ -8,13 +8,7 @@
 #pragma once
 
 #include "base/strlist.h"
-#include "sys/procfs.h"
-
-/* What is being recorded. A zeroed one is nothing. */
-struct probe_targets {
-	char *const *command;          /* or NULL */
-	const number_set *pids, *tids; /* or NULL */
-};
+#include "probe/targets.h"
 
 /* The distinct files with a marker that matches PROVIDER:NAME. `seen` gets all markers' names. */
 strlist marker_files_find(const struct probe_targets *targets, const char *glob, strlist *seen);

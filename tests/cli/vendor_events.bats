@@ -17,7 +17,7 @@ need_machine() {
 
 # asked EVENT: the type, config and config1 that the recorder would open.
 asked() {
-	{ pcap-record -vv --stat -e "$1" true 2>&1 >/dev/null || true; } | tr -d , | awk '/asking for/ {
+	{ pcap-record -vv --stat -e "$1" true 2>&1 >/dev/null || true; } | tr -d ',{}' | awk '/asking for/ {
 		value["config"] = value["config1"] = 0
 		for (i = 1; i < NF; i++) if ($i == "=") value[$(i - 1)] = $(i + 1)
 		print value["type"], value["config"], value["config1"]
