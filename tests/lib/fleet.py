@@ -9,7 +9,8 @@ from naming import entry, note
 START = 1798156780  # twenty seconds before midnight, UTC
 FIELDS = ps.IP | ps.TID | ps.TIME | ps.PERIOD | ps.IDENTIFIER | ps.CALLCHAIN
 PROGRAM, KERNEL, MODULE, BPF = 0x400000, 0xffffffff81000000, 0xffffffffc0000000, 0xffffffffd0000000
-AWKWARD = [b"it's", b'say "x"', b"back\\slash\\", b"new\nline", b"\xff\xfe\x80", b"');DROP--", b"%s_%"]
+AWKWARD = [b"it's", b'say "x"', b"back\\slash\\", b"new\nline", b"\xff\xfe\x80", b"');DROP--",
+           b"%s_%"]
 FUNCTIONS = [b"main", b"serve", b"parse", b"_ZN3app4sortEv", b"hash", *AWKWARD]
 
 
@@ -53,7 +54,8 @@ def piece(path, seed, host, start=START, count=600, version=1, label=b"api"):
         clock.attr(), faults.attr(), clock.name("cpu-clock"), faults.name("page-faults:u"),
         ps.feature(3, ps.feature_string(host)), dated.clock(dated.BOOTED, start),
         dated.note(7, b"\1\2service\0" + label + b"\0version\0%d\0" % version), names(version),
-        clock.mmap(-1, KERNEL, 0x1000, "[kernel.kallsyms]_text", KERNEL, misc=ps.KERNEL, build=build),
+        clock.mmap(-1, KERNEL, 0x1000, "[kernel.kallsyms]_text", KERNEL, misc=ps.KERNEL,
+                   build=build),
         clock.mmap(-1, MODULE, 0x1000, "/lib/modules/ext4.ko", misc=ps.KERNEL, build=build),
         clock.sideband(ps.KSYMBOL, struct.pack("<QIHH", BPF, 64, 1, 0) + ps.string("bpf_prog_x")),
         clock.comm(7, "app"), clock.comm(7, "worker 1", tid=8), clock.comm(7, "o'ther\\", tid=9),
@@ -63,7 +65,7 @@ def piece(path, seed, host, start=START, count=600, version=1, label=b"api"):
         clock.sideband(ps.UNTHROTTLE, ps.words(3 * 10**6, 1, 1))]
     for time in sorted(rng.randrange(40 * dated.SECOND) for _ in range(count)):
         frames = chain(rng)
-        event, period = rng.choice([(clock, 10**7), (clock, 10**7), (faults, rng.randint(1, 2**34))])
+        event, period = rng.choice([(clock, 10**7)] * 2 + [(faults, rng.randint(1, 2**34))])
         records.append(event.sample(
             pid=7, tid=rng.randint(7, 9), time=dated.BOOTED + time, ip=frames[1], chain=frames,
             period=period, misc=ps.KERNEL if frames[0] == ps.CONTEXT_KERNEL else ps.USER))
