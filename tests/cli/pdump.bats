@@ -181,7 +181,7 @@ load ../lib/text
 		-F gpu:comm|not one of
 		-F sw:trace|only tracepoints
 		-F ip,symoff|needs sym
-		--format svg|choose from text, raw, json
+		--format bmp|choose from text, raw, json
 		--title x|--format flame
 		--header --format json|--format text
 		--reltime --deltatime|exclude
