@@ -123,3 +123,17 @@ bool probed_file_is_go(const struct probed_file *file)
 	return file->main && (elf_section_named(file->main->elf, ".go.buildinfo") ||
 			      elf_section_named(file->main->elf, ".gopclntab"));
 }
+
+bool sdt_same_event(const struct sdt_note *a, const struct sdt_note *b)
+{
+	return !strcmp(a->provider, b->provider) && !strcmp(a->name, b->name);
+}
+
+bool sdt_is_first_site(const struct probed_file *file, const struct sdt_note *note)
+{
+	const struct sdt_note *first = file->sdt_notes.items;
+
+	while (!sdt_same_event(first, note))
+		first++;
+	return first == note;
+}

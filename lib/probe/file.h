@@ -35,6 +35,10 @@ bool probed_file_offset(const struct probed_file *file, uint64_t address, unsign
 bool probed_file_has_alias(const struct probed_file *file, uint64_t offset);
 bool probed_file_is_go(const struct probed_file *file);
 
+bool sdt_same_event(const struct sdt_note *a, const struct sdt_note *b);
+/* Whether no earlier note in the file has the same provider and name. */
+bool sdt_is_first_site(const struct probed_file *file, const struct sdt_note *note);
+
 static inline bool probed_symbol_is(const struct probed_symbol *symbol, struct span name)
 {
 	return span_equal(span_of(symbol->name, symbol->name_size), name);

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 #include "elf/debug_file.h"
-#include "probe/search.h"
+#include "probe/fetch.h"
 #include "sys/fs.h"
 
 /* The file has no quoting, and the names come from a binary. */

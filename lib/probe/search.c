@@ -64,20 +64,6 @@ static bool add_site(struct probe_search *search, struct probe *probe, const cha
 	return added;
 }
 
-bool sdt_same_event(const struct sdt_note *a, const struct sdt_note *b)
-{
-	return !strcmp(a->provider, b->provider) && !strcmp(a->name, b->name);
-}
-
-bool sdt_is_first_site(const struct probed_file *file, const struct sdt_note *note)
-{
-	const struct sdt_note *first = file->sdt_notes.items;
-
-	while (!sdt_same_event(first, note))
-		first++;
-	return first == note;
-}
-
 bool sdt_matches(const struct sdt_note *note, const char *glob)
 {
 	char *full = string_format("%s:%s", note->provider, note->name);

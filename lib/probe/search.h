@@ -23,8 +23,5 @@ bool probe_search_marker_files(struct probe_search *search);
 bool probe_search_functions(struct probe_search *search);
 bool probe_search_kernel(struct probe_search *search);
 
-/* Whether no earlier note in the file has the same provider and name. */
-bool sdt_is_first_site(const struct probed_file *file, const struct sdt_note *note);
 /* `glob` is PROVIDER:NAME, or just NAME. */
 bool sdt_matches(const struct sdt_note *note, const char *glob);
-bool sdt_same_event(const struct sdt_note *a, const struct sdt_note *b);
