@@ -22,7 +22,7 @@
 
 struct ring_state {
 	uint64_t newest;
-	uint64_t last_before_overflow;
+	uint64_t last_before_overflow, first_after_overflow;
 	bool overflowed;  /* since its counters' lost counts were last read */
 	bool nearly_full; /* when it was last emptied */
 };
@@ -188,7 +188,7 @@ static bool take_lost_record(struct drain *drain, const struct ring *ring,
 	/* Readers that pair samples need to know where in the ring each gap is. */
 	if (ring->kind == RING_SAMPLES && drain->tasks.plan->has_tracker &&
 	    lost_is_per_counter(ring) && lost_parse(record, &lost)) {
-		lost_collect(&drain->lost, ring, record_time(record), lost.count,
+		lost_collect(&drain->lost, ring, state->first_after_overflow, lost.count,
 			     &drain->synthesized);
 		return false;
 	}
@@ -250,6 +250,15 @@ static bool process_record(struct drain *drain, const struct ring *ring, struct 
 	return false;
 }
 
+/* The kernel stamps a LOST a moment later than the record that follows it. */
+static uint64_t time_of_next(const struct drain *drain, struct span rest, uint64_t otherwise)
+{
+	struct record next;
+
+	return header_next_record(drain->header, &rest, &next) ? record_time(&next) ?: otherwise
+							       : otherwise;
+}
+
 /* Reads a ring and appends the records to keep to the batch. */
 static void process_ring(struct drain *drain, struct ring *ring)
 {
@@ -272,6 +281,8 @@ static void process_ring(struct drain *drain, struct ring *ring)
 
 		uint64_t time = record_time(&record);
 
+		if (unlikely(record.type == PERF_RECORD_LOST))
+			state->first_after_overflow = time_of_next(drain, rest, time);
 		if (process_record(drain, ring, &record, (uint8_t *)record.data))
 			record_move_to(&end, &record);
 		state->newest = max_u64(state->newest, time);

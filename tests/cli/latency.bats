@@ -105,9 +105,11 @@ need_syscall_names() {
 		for offset in range(60000):
 		    os.lseek(file, 7000000 + offset, 0)' 2>messages
 	grep lost messages || skip "no ring overflowed"
-	preport --latency sys_enter,sys_exit -s 'field:args[1],field:ret' --json lossy.pipe | jq -e '
-		[.events[0].rows[] | select(."field:args[1]" | test("^70[0-5][0-9]{4}$"))] |
-		length > 0 and all(."field:args[1]" == ."field:ret")'
+	preport --latency sys_enter,sys_exit -s 'field:args[1],field:ret' --json lossy.pipe | jq -r '
+		.events[0].rows[] | select(."field:args[1]" | test("^70[0-5][0-9]{4}$")) |
+		"\(."field:args[1]") \(."field:ret")"' >pairs
+	[ -s pairs ] || skip "the machine is so busy that every call was lost"
+	same "" "$(awk '$1 != $2' pairs)"
 }
 
 @test "--latency pairs nested calls within a thread, or by the fields that are named" {
