@@ -6,6 +6,7 @@
 #include "base/diag.h"
 #include "base/temp.h"
 #include "merge/merge.h"
+#include "stream/read/folder.h"
 
 #define WIDEST_MERGE 256
 /* An input, the records that its sorting spills, and those that wait for their turn. */
@@ -203,13 +204,17 @@ void sort_inputs(char *const *paths, size_t count, const struct sort_options *op
 		 struct writer *writer, const struct output *output)
 {
 	struct sorter sorter = {.options = &options->order, .writer = writer, .output = output};
+	bool merge_all = options->merge_all;
 
-	if (options->merge_all)
+	/* A reader gives a folder's recordings one after another, as if they were concatenated. */
+	for (size_t i = 0; i < count; i++)
+		merge_all |= is_folder(paths[i]);
+	if (merge_all)
 		add_each_stream(&sorter, paths, count);
-	for (size_t i = 0; !options->merge_all && !sorter.failed && i < max_u64(count, 1); i++)
+	for (size_t i = 0; !merge_all && !sorter.failed && i < max_u64(count, 1); i++)
 		add_source(&sorter, (struct source){.reader = reader_create(
 							    count ? paths + i : NULL, count != 0),
 						    .fd = -1,
 						    .name = string_copy(count ? paths[i] : "-")});
-	sort_sources(&sorter, options->merge_all || count > 1);
+	sort_sources(&sorter, merge_all || count > 1);
 }
