@@ -108,6 +108,7 @@ static bool parse_quantity(const char *text, const struct unit *units, double *q
 
 	if (suffix == text || (size_t)(suffix - text) > strspn(text, "0123456789."))
 		return false;
+	suffix += *suffix == ' ' && suffix[1];
 	for (; units->suffix; units++) {
 		if (!strcasecmp(suffix, units->suffix)) {
 			*quantity = number * units->factor;
@@ -135,8 +136,12 @@ bool parse_size(const char *text, uint64_t *bytes)
 bool parse_duration(const char *text, uint64_t *nanoseconds)
 {
 	static const struct unit units[] = {
-		{"", 1e9},   {"ns", 1},     {"us", 1e3},   {"ms", 1e6},    {"s", 1e9},
-		{"m", 60e9}, {"min", 60e9}, {"h", 3600e9}, {"d", 86400e9}, {0},
+		{"", 1e9},         {"ns", 1},         {"us", 1e3},
+		{"ms", 1e6},       {"s", 1e9},        {"m", 60e9},
+		{"min", 60e9},     {"h", 3600e9},     {"d", 86400e9},
+		{"second", 1e9},   {"seconds", 1e9},  {"minute", 60e9},
+		{"minutes", 60e9}, {"hour", 3600e9},  {"hours", 3600e9},
+		{"day", 86400e9},  {"days", 86400e9}, {0},
 	};
 	double exact;
 

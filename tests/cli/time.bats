@@ -107,6 +107,7 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 		2025-10-26 01:00|03:00|10800
 		@1761426000|@1761426002.5|3
 		2025-10-25 24:00|15m ago|14400
+		2025-10-25 24:00|2 hours ago|14400
 	END
 	run -2 pdump --since "2025-10-26 02:30" in.pipe
 	[[ $output == *"show this time twice"* ]]
@@ -225,4 +226,12 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 		jq -e '.events[0] | [.baseline.samples, .baseline.runs, .samples, .runs] == [120, 1, 60, 1]'
 	pfilter --label version=3 spool 2>log >/dev/null
 	grep -q "no input matches --label" log
+}
+
+@test "psort merges a folder, as it does the files in it" {
+	mkdir spool
+	dated spool/a "2026-03-01 03:00Z" 120
+	psplit --time 50s -o pieces/%H%M%S spool/a
+	psort pieces | pconv -o merged.data
+	[ "$(samples -q merged.data)" = 120 ]
 }
