@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/parse.h"
 #include "stream/branch_text.h"
 
 #define LOCATION (TEXT_IP | TEXT_SYM | TEXT_SYMOFF | TEXT_DSO)
@@ -122,22 +123,25 @@ static const char *parse_list(const char *list, struct field_request *request)
 
 	for (size_t length; *list; list += length + (list[length] == ',')) {
 		length = strcspn(list, ",");
-		if (!length)
+
+		struct span item = trim_item(span_of(list, length));
+
+		if (!item.size)
 			continue;
 
-		bool is_signed = *list == '+' || *list == '-';
-		struct span name = span_of(list + is_signed, length - is_signed);
+		bool removes = item.data[0] == '-', is_signed = removes || item.data[0] == '+';
+		struct span name = span_of(item.data + is_signed, item.size - is_signed);
 		const struct field *field = field_by_name(name);
 
 		if (!field)
 			return describe_problem(name, "is not a field; pdump(1) lists them");
-		if (!field->bit && *list != '-')
+		if (!field->bit && !removes)
 			return describe_problem(name, field->hint);
 		adjusts |= is_signed;
 		replaces |= !is_signed;
 		request->wanted &= ~field->bit;
 		request->unwanted &= ~field->bit;
-		*(*list == '-' ? &request->unwanted : &request->wanted) |= field->bit;
+		*(removes ? &request->unwanted : &request->wanted) |= field->bit;
 	}
 	if (adjusts && replaces)
 		return "+FIELD and -FIELD cannot be mixed with plain names";

@@ -1,6 +1,7 @@
 #include "report/sort_keys.h"
 
 #include "aggregate/payloads.h"
+#include "base/parse.h"
 #include "base/text.h"
 #include "stream/labels.h"
 
@@ -174,7 +175,7 @@ const char *sort_order_parse(struct sort_order *order, const char *list)
 	order->count = 0;
 	for (const char *item = list;; item++) {
 		size_t length = strcspn(item, ",");
-		const struct sort_key *key = find_key(span_of(item, length));
+		const struct sort_key *key = find_key(trim_item(span_of(item, length)));
 
 		if (!key)
 			return sort_key_names("expected a comma-separated list of ");
