@@ -130,12 +130,11 @@ static void parse_aliases(struct cursor *row, struct stored_frame *frame, struct
 
 static void parse_build_id(struct cursor *row, struct build_id *id)
 {
-	struct cursor digits = cursor_over(row_span(row));
+	struct span digits = row_span(row);
 
-	while (cursor_left(&digits) && id->size < BUILD_ID_MAX) {
-		char pair[3] = {(char)cursor_u8(&digits)};
+	for (size_t at = 0; at + 2 <= digits.size && id->size < BUILD_ID_MAX; at += 2) {
+		const char pair[] = {(char)digits.data[at], (char)digits.data[at + 1], 0};
 
-		pair[1] = (char)cursor_u8(&digits);
 		id->bytes[id->size++] = (uint8_t)strtoul(pair, NULL, 16);
 	}
 }
