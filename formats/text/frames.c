@@ -2,8 +2,8 @@
 
 #include "aggregate/profile.h"
 #include "base/arena.h"
+#include "base/digits.h"
 #include "base/text.h"
-#include "formats/text/digits.h"
 #include "formats/text/fields.h"
 
 #define CACHE_LIMIT (12 * MIB)

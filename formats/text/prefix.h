@@ -8,7 +8,7 @@
 
 #include <time.h>
 
-#include "formats/text/digits.h"
+#include "base/digits.h"
 #include "formats/text/options.h"
 #include "machine/machine.h"
 #include "stream/header.h"

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/digits.h"
+
 #define LONGEST_NUMBER 24
 
 static unsigned decimal_length(uint64_t value)
@@ -67,46 +69,28 @@ void text_signed(struct buffer *out, int64_t value, unsigned width)
 	write_decimal(end, magnitude);
 }
 
-/* Eight digits at once, a nibble to each byte: a loop's length would be mispredicted. */
-static inline void write_hex_word(uint8_t *to, uint32_t word)
+static inline void hex_field(struct buffer *out, uint64_t value, unsigned width, char pad)
 {
-	uint64_t digits = word;
+	unsigned length = hex_length(value);
 
-	digits = (digits | digits << 16) & 0x0000ffff0000ffff;
-	digits = (digits | digits << 8) & 0x00ff00ff00ff00ff;
-	digits = (digits | digits << 4) & 0x0f0f0f0f0f0f0f0f;
-
-	uint64_t letters = (digits + 0x0606060606060606) >> 4 & 0x0101010101010101;
-
-	digits += 0x3030303030303030 + letters * ('a' - '9' - 1);
-	store_u64(to, HOST_IS_BIG_ENDIAN ? digits : __builtin_bswap64(digits));
-}
-
-static inline void put_hex(struct buffer *out, uint64_t value, unsigned width, char pad)
-{
-	unsigned length = (67 - __builtin_clzll(value | 1)) / 4;
-	uint8_t *start = open_field(out, length, width, pad) - length;
-
-	value <<= 64 - 4 * length; /* the spare digits land in the room behind the field */
-	write_hex_word(start, (uint32_t)(value >> 32));
-	if (length > 8)
-		write_hex_word(start + 8, (uint32_t)value);
+	/* The spare digits land in the room behind the field. */
+	(void)put_hex(open_field(out, length, width, pad) - length, value);
 }
 
 void text_hex(struct buffer *out, uint64_t value, unsigned width)
 {
-	put_hex(out, value, width, ' ');
+	hex_field(out, value, width, ' ');
 }
 
 void text_hex_zeros(struct buffer *out, uint64_t value, unsigned width)
 {
-	put_hex(out, value, width, '0');
+	hex_field(out, value, width, '0');
 }
 
 void text_hex_bytes(struct buffer *out, struct span bytes)
 {
 	for (size_t i = 0; i < bytes.size; i++)
-		put_hex(out, bytes.data[i], 2, '0');
+		hex_field(out, bytes.data[i], 2, '0');
 }
 
 void text_duration(struct buffer *out, uint64_t ns)

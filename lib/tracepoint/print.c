@@ -1,5 +1,6 @@
 #include <ctype.h>
 
+#include "base/digits.h"
 #include "base/text.h"
 #include "tracepoint/program.h"
 
@@ -109,6 +110,8 @@ static inline void print_integer(const struct conversion *conversion, struct pay
 						   : value >> unused_bits;
 	if (unlikely(!conversion->plain || conversion->kind == CONVERT_OCTAL))
 		print_any_integer(conversion, payload, value, out);
+	else if (conversion->kind == CONVERT_HEX && !width)
+		text_close(out, put_hex(text_open(out, 0), value));
 	else if (conversion->kind == CONVERT_SIGNED)
 		text_signed(out, (int64_t)value, width);
 	else if (conversion->kind == CONVERT_HEX)
