@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/source_files.h"
-#include "formats/text/frames.h"
+#include "formats/text/callers.h"
 #include "formats/text/prefix.h"
 #include "session/calls.h"
 #include "session/session.h"
@@ -35,6 +35,7 @@ struct text_printer {
 	const struct text_options *options;
 	unsigned lookup; /* enum lookup_flags */
 	struct frame_printer *frames;
+	struct callers_cache callers;
 	size_t data_source_width; /* the widest so far */
 	uint64_t finished_rounds;
 	struct branch_info branch; /* of the current sample, if a field needs it */

@@ -29,14 +29,16 @@ static inline void print_label(struct text_event *event, uint64_t period, struct
 }
 
 /* Frames are cached by place, so each address needs a place of its own: no LOOKUP_FUNCTIONS. */
-static void print_stack(struct text_printer *printer, uint64_t fields)
+static void print_stack(struct text_printer *printer, uint64_t fields, const struct step *step)
 {
-	const struct stack *stack =
-		session_stack(printer->session, printer->lookup & ~LOOKUP_FUNCTIONS);
+	unsigned lookup = printer->lookup & ~LOOKUP_FUNCTIONS;
 
 	buffer_put_byte(printer->out, '\n');
-	if (!printer->options->empty_stacks)
-		frame_print_stack(printer->frames, fields, stack, printer->out);
+	if (printer->options->empty_stacks)
+		(void)session_stack(printer->session, lookup); /* for its warnings */
+	else
+		callers_print_stack(&printer->callers, printer->frames, printer->session, step,
+				    lookup, fields, printer->out);
 }
 
 void text_print_sample(struct text_printer *printer, struct text_event *event,
@@ -78,7 +80,7 @@ void text_print_sample(struct text_printer *printer, struct text_event *event,
 	else if (shows_ip)
 		text_hex(out, step->sample.ip, IP_WIDTH);
 	else if (event->shows_stack)
-		print_stack(printer, fields);
+		print_stack(printer, fields, step);
 	if (unlikely(event->is_branch))
 		text_print_branch_target(printer, fields, step);
 	else if (unlikely(fields & TEXT_TRAILING_EXTRAS))

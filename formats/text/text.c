@@ -246,6 +246,7 @@ static void finish(struct consumer *consumer)
 
 	text_report_view(printer);
 	frame_printer_destroy(printer->frames);
+	callers_cache_free(&printer->callers);
 	source_files_free(&printer->sources);
 	free(printer);
 }

@@ -249,16 +249,38 @@ static inline uint32_t find_stack(struct collector *collector, struct queued_sam
 	return sample->callers.number;
 }
 
+/* It only peeks at the locations, as they must be made in the samples' order. */
+static void prefetch_siblings(const struct collector *collector)
+{
+	const struct frame *frames = collector->queued_frames.items;
+
+	for (size_t i = 0; i < collector->queued; frames += collector->queue[i++].depth) {
+		const struct queued_sample *sample = &collector->queue[i];
+		bool expand = sample->event->expand_inlines;
+
+		if (sample->has_sibling &&
+		    frames->place->id < collector->locations.by_place[expand].count)
+			stack_cache_prefetch(
+				&sample->event->stacks,
+				sibling_fingerprint(sample->entry.number,
+						    collector->locations.by_place[expand]
+								    .items[frames->place->id] -
+							    1));
+	}
+}
+
 static void add_queued(struct collector *collector)
 {
 	struct queued_sample *end = collector->queue + collector->queued;
 	const struct frame *frames = collector->queued_frames.items;
 
+	prefetch_siblings(collector);
 	for (struct queued_sample *sample = collector->queue; sample < end; sample++) {
 		sample->entry.number = sample->has_sibling
 					       ? find_sibling(collector, sample->event,
 							      sample->entry.number, frames)
 					       : find_stack(collector, sample, frames);
+		__builtin_prefetch(&sample->event->totals->weights.items[sample->entry.number], 1);
 		frames += sample->depth;
 	}
 	for (const struct queued_sample *sample = collector->queue; sample < end; sample++) {
@@ -284,19 +306,6 @@ static void note_time(struct collector *collector, uint64_t time)
 	if (unlikely(!collector->first_time || time < collector->first_time))
 		collector->first_time = time;
 	collector->last_time = max_u64(collector->last_time, time);
-}
-
-/* Whether the stack is the sampled address, and then callers that follow from the chain alone. */
-static inline bool has_plain_chain(const struct session_options *options,
-				   const struct sample *sample)
-{
-	bool in_user = sample->cpumode == PERF_RECORD_MISC_USER;
-
-	return sample->callchain.count >= 2 && !sample->has_extras && !options->ip_only &&
-	       (in_user || (sample->cpumode == PERF_RECORD_MISC_KERNEL && !options->hide_kernel)) &&
-	       words_at(sample->callchain, 0) ==
-		       (uint64_t)(in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL) &&
-	       words_at(sample->callchain, 1) == sample->ip && !callchain_is_marker(sample->ip);
 }
 
 /* False unless the sample's callers have been seen before. */
@@ -325,15 +334,6 @@ static inline bool queue_leaf(struct collector *collector, const struct step *st
 	queued->depth = 1;
 	queued->cut = false;
 	return true;
-}
-
-/* It grows with each frame whose name may change, and with each stack that the session counts. */
-static uint64_t unrepeatable_work(const struct session *session)
-{
-	const uint64_t *ends = session->stacks.chains.ends;
-
-	return resolver_uncached_frames(session->resolver) + ends[UNWIND_CUT] +
-	       ends[UNWIND_EARLIER];
 }
 
 static void queue_frames(struct collector *collector, struct queued_sample *queued)

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "session/stack.h"
+#include "session/session.h"
 
 #define STACK_CACHE_BITS 13
 #define STACK_CACHE_WAYS 4
@@ -58,12 +58,41 @@ static inline struct stack_cache_entry stack_fingerprint(uint32_t origin, const 
 	return fingerprint_key(hash);
 }
 
-/* `chain` is as it was recorded. Its second entry is the sampled address, which is left out. */
-static inline struct stack_cache_entry callers_fingerprint(uint32_t origin, struct words chain,
+/* Whether the stack is the sampled address, and then callers that follow from the chain alone. */
+static inline bool has_plain_chain(const struct session_options *options,
+				   const struct sample *sample)
+{
+	bool in_user = sample->cpumode == PERF_RECORD_MISC_USER;
+
+	return sample->callchain.count >= 2 && !sample->has_extras && !options->ip_only &&
+	       (in_user || (sample->cpumode == PERF_RECORD_MISC_KERNEL && !options->hide_kernel)) &&
+	       words_at(sample->callchain, 0) ==
+		       (uint64_t)(in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL) &&
+	       words_at(sample->callchain, 1) == sample->ip && !callchain_is_marker(sample->ip);
+}
+
+/*
+ * It grows with each frame whose name may change, and with each stack that the session counts. If
+ * it grew while a stack was built, its callers must not be cached.
+ */
+static inline uint64_t unrepeatable_work(const struct session *session)
+{
+	const uint64_t *ends = session->stacks.chains.ends;
+
+	return resolver_uncached_frames(session->resolver) + ends[UNWIND_CUT] +
+	       ends[UNWIND_EARLIER];
+}
+
+/*
+ * `chain` is as it was recorded; its second entry is the sampled address, which is left out.
+ * `detail` is whatever else the cached result depends on.
+ */
+static inline struct stack_cache_entry callers_fingerprint(uint64_t detail, struct words chain,
 							   struct frame_versions versions)
 {
-	struct fingerprint hash = fingerprint_start(words_at(chain, 0) << 32 | origin);
+	struct fingerprint hash = fingerprint_start(words_at(chain, 0));
 
+	fingerprint_add(&hash, detail);
 	fingerprint_add(&hash, versions.user);
 	fingerprint_add(&hash, versions.kernel);
 	fingerprint_add(&hash, versions.names);
