@@ -1,5 +1,5 @@
 # The usual goals are all, setup, demo, test, lint, bench, fuzz, install, deb and static;
-# README.md says what each does. VARIANT=sanitize or fuzz builds under .build/ instead of bin/.
+# README.md says what each does. VARIANT=sanitize, thread or fuzz builds under .build/ instead of bin/.
 VERSION := 0.1.0
 
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
@@ -28,6 +28,7 @@ IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 $(WERROR)
 FLAGS_sanitize := -O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+FLAGS_thread := -fsanitize=thread -Wno-tsan
 FLAGS_fuzz := $(FLAGS_sanitize) -fsanitize=fuzzer-no-link
 ifeq ($(VARIANT),fuzz)
 CC := clang
@@ -140,7 +141,7 @@ ARCHIVE := $(BUILD)/libperfpipe.a
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(filter-out $(call values,$(ABSENT),needed_by),$(wildcard tests/fuzz/*.c)))
 
-.PHONY: all static test-programs test test-guest test-chdb lint fuzz bench demo demo-fleet install uninstall deb clean \
+.PHONY: all static test-programs test test-threads test-guest test-chdb lint fuzz bench demo demo-fleet install uninstall deb clean \
 	objects print-includes FORCE
 .DELETE_ON_ERROR:
 
@@ -210,6 +211,10 @@ test:
 	@$(MAKE) $(IN_PARALLEL) test-programs
 	PERFPIPE_BIN=$(abspath $(BIN)) PERFPIPE_BUILD=$(abspath $(BUILD)) \
 		PERFPIPE_SANITIZED=$(filter sanitize,$(VARIANT)) tests/run tests/cli
+
+test-threads:
+	@$(MAKE) $(IN_PARALLEL) VARIANT=thread $(addprefix .build/thread/bin/,pcap-record pinject preport pz)
+	PERFPIPE_BIN=$(abspath .build/thread/bin) PERFPIPE_SANITIZED=thread tests/run tests/cli/threads.bats
 
 test-guest:
 	@$(MAKE) $(IN_PARALLEL) all
