@@ -50,7 +50,7 @@ void address_ranges_sort(struct address_ranges *ranges)
 		return;
 	}
 
-	struct address_range *spare = memory_resize(NULL, count, sizeof(*spare));
+	struct address_range *spare = memory_alloc(count * sizeof(*spare));
 
 	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
 		struct address_range *from = items;

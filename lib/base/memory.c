@@ -24,9 +24,23 @@ static void *checked(void *block)
 	return block;
 }
 
+static bool prefers_huge_pages;
+
+static void advise_huge_pages(uint8_t *block, size_t size)
+{
+	size_t skipped = -(uintptr_t)block % HUGE_PAGE_SIZE;
+
+	(void)madvise(block + skipped, (size - skipped) / HUGE_PAGE_SIZE * HUGE_PAGE_SIZE,
+		      MADV_HUGEPAGE);
+}
+
 void *memory_alloc(size_t size)
 {
-	return checked(malloc(size ? size : 1));
+	void *block = checked(malloc(size ? size : 1));
+
+	if (unlikely(size >= 2 * HUGE_PAGE_SIZE) && prefers_huge_pages)
+		advise_huge_pages(block, size);
+	return block;
 }
 
 void *memory_zeroed(size_t count, size_t size)
@@ -68,6 +82,7 @@ char *string_format(const char *format, ...)
 
 void memory_prefer_huge_pages(void)
 {
+	prefers_huge_pages = true;
 #ifdef M_MMAP_THRESHOLD
 	/* Grow the heap with a block that is never touched; malloc keeps the room after free(). */
 	if (!mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE + MIB) ||
@@ -77,8 +92,7 @@ void memory_prefer_huge_pages(void)
 	uint8_t *block = malloc(HUGE_HEAP_SIZE);
 
 	if (block)
-		(void)madvise(block + -(uintptr_t)block % HUGE_PAGE_SIZE,
-			      HUGE_HEAP_SIZE - HUGE_PAGE_SIZE, MADV_HUGEPAGE);
+		advise_huge_pages(block, HUGE_HEAP_SIZE);
 	free(block);
 	(void)mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE / 4);
 #endif

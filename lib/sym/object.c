@@ -111,9 +111,16 @@ static bool is_readable(struct object *object, const struct elf_file *file)
 	return !object->overwritten;
 }
 
+/* The unwinder asks for each new address, and stat() would take longer than its own work. */
 Elf *object_elf(struct object *object)
 {
-	return object->has_code && is_readable(object, object->main) ? object->main->elf : NULL;
+	uint64_t now = monotonic_ns();
+
+	if (object->has_code && now - object->checked_ns > NS_PER_MS) {
+		object->checked_ns = now;
+		(void)is_readable(object, object->main);
+	}
+	return object->has_code && !object->overwritten ? object->main->elf : NULL;
 }
 
 bool object_link_address(const struct object *object, uint64_t file_offset, uint64_t *address)

@@ -26,8 +26,9 @@ struct object {
 	VECTOR(struct load_segment) segments;
 	unsigned symbol_rank; /* of its local files */
 	bool has_code, has_lines, asked_servers, loaded_symbols, loaded_dwarf, overwritten;
-	bool has_package; /* a .dwp file lies beside its DWARF */
-	bool lost_lines;  /* its line tables could not be decompressed */
+	bool has_package;    /* a .dwp file lies beside its DWARF */
+	bool lost_lines;     /* its line tables could not be decompressed */
+	uint64_t checked_ns; /* when object_elf() last found `main` unchanged */
 	struct symtab symbols;
 	struct go_table *go; /* or NULL */
 	struct inline_frame *go_inlines;

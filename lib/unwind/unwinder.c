@@ -17,6 +17,7 @@ struct walk {
 	const struct process *process;
 	const struct mapping *mapping; /* the last one found; callers are often in the same */
 	enum unwind_end end;
+	size_t prefetched; /* bytes of the dump */
 };
 
 void unwinder_init(struct unwinder *unwinder, struct resolver *resolver)
@@ -249,10 +250,14 @@ static bool step(struct walk *walk, size_t depth)
 }
 
 /* The dump is no longer in the CPU cache, and unwinding would stall on each line in turn. */
-static void prefetch(struct span dump)
+static void prefetch(struct walk *walk, size_t depth)
 {
-	for (size_t at = 0; at < min_u64(dump.size, PREFETCH_SIZE); at += CACHE_LINE)
-		__builtin_prefetch(dump.data + at);
+	const struct frames *frames = &walk->frames;
+	uint64_t end = min_u64(frames->dump.size,
+			       frames->items[depth].sp - frames->items[0].sp + PREFETCH_SIZE);
+
+	for (; walk->prefetched < end; walk->prefetched += CACHE_LINE)
+		__builtin_prefetch(frames->dump.data + walk->prefetched);
 }
 
 /*
@@ -295,8 +300,9 @@ static void walk_up(struct walk *walk, size_t limit)
 	const struct raw_frame *frames = walk->frames.items;
 	size_t depth = 0;
 
+	prefetch(walk, 0);
 	while (step(walk, depth) && depth + 1 < limit)
-		depth++;
+		prefetch(walk, ++depth);
 	if (walk->end != UNWIND_COMPLETE)
 		depth = end_at_fiber_entry(walk, depth);
 	vector_reserve(&unwinder->addresses, depth + 1);
@@ -325,7 +331,6 @@ enum unwind_end unwind(struct unwinder *unwinder, const struct event *event,
 		vector_push(&unwinder->addresses, first.pc);
 		return dump.size ? UNWIND_UNSUPPORTED : UNWIND_NO_DUMP;
 	}
-	prefetch(dump);
 	vector_reserve(&unwinder->frames, limit + 1);
 	unwinder->frames.items[0] = first;
 

@@ -1,0 +1,45 @@
+#!/usr/bin/env bats
+# A file of stack dumps is read through a mapping. That must not show.
+
+load ../lib/common
+
+# dumps FILE COUNT PER_ROUND: samples of 8 KiB, of which each pair is out of order.
+dumps() {
+	generate "$@" <<-'END'
+		path, count, per_round = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+		event = Event(IP | TID | TIME | RAW)
+		write(path, event.attr(), *(
+		    event.sample(time=(i ^ 1) + 1, ip=0x1000 + i, raw=bytes([i % 256]) * 8188) +
+		    ROUND * (i % per_round == per_round - 1) for i in range(count)))
+	END
+}
+
+# while_reading FILE COMMAND...: runs the command when pdump is held up by its output, part way in.
+while_reading() {
+	pdump -q -F comm,pid,tid,time,event,ip,sym,dso "$1" 2>messages |
+		{ read -r first && "${@:2}" && echo "$first" && cat; } >out
+}
+
+@test "large samples read the same from a file as from a pipe, with or without rounds" {
+	for per_round in 100 100000; do
+		dumps a.pipe 4000 $per_round
+		pz a.pipe | pz -d >sealed.pipe
+		pdump -q -F time,ip --ns < <(cat a.pipe) >expected
+		[ "$(wc -l <expected)" = 4000 ]
+		pdump -q -F time,ip --ns a.pipe | cmp - expected
+		pdump -q -F time,ip --ns sealed.pipe | cmp - expected
+	done
+}
+
+@test "a file of large samples that grows while it is read is read to its new end" {
+	dumps whole.pipe 12000 100
+	head -c -5000000 whole.pipe >a.pipe
+	while_reading a.pipe sh -c 'tail -c 5000000 whole.pipe >>a.pipe'
+	[ "$(wc -l <out)" = 12000 ]
+}
+
+@test "a file of large samples that is truncated while it is read counts as damaged" {
+	dumps a.pipe 12000 100
+	run -3 while_reading a.pipe truncate -s 100000 a.pipe
+	grep -E 'truncated|cut short' messages
+}
