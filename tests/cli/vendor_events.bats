@@ -15,6 +15,10 @@ need_machine() {
 	[ "$(uname -m)" = "$1" ] || skip "libpfm4 has these tables only on $1"
 }
 
+force_model() {
+	export LIBPFM_FORCE_PMU=$1
+}
+
 # asked EVENT: the type, config and config1 that the recorder would open.
 asked() {
 	{ pcap-record -vv --stat -e "$1" true 2>&1 >/dev/null || true; } | tr -d ',{}' | awk '/asking for/ {
@@ -27,7 +31,7 @@ asked() {
 # same_as_libpfm MODEL [NAME...]: those and 20 names from all over its list are encoded as by libpfm4.
 same_as_libpfm() {
 	local names name
-	export LIBPFM_FORCE_PMU=$1
+	force_model "$1"
 	pcap-record --list vendor >list
 	mapfile -t names < <(awk -v step=$(($(wc -l <list) / 20)) 'NR % step == 0 && n++ < 20 { print $1 }' list)
 	[ ${#names[@]} = 20 ]
@@ -49,7 +53,7 @@ same_as_libpfm() {
 
 @test "a vendor's event takes its PMU's terms, and an alias in sysfs goes first" {
 	need_machine x86_64
-	export LIBPFM_FORCE_PMU=skx
+	force_model skx
 	add_pmu cpu 4 format/event=config:0-7 format/cmask=config:24-31 events/l2_rqsts.references=event=0x11
 	[ "$(asked inst_retired.any:u)" = '4 0xc0 0' ]
 	[ "$(asked l2_rqsts.miss/cmask=2/)" = '4 0x2003f24 0' ]
@@ -59,7 +63,7 @@ same_as_libpfm() {
 
 @test "vendors' events are listed with descriptions, and a wrong name gets the nearest" {
 	need_machine x86_64
-	export LIBPFM_FORCE_PMU=skx
+	force_model skx
 	pcap-record -q --list l2_rqsts >list
 	grep -E '^l2_rqsts.miss +vendor event: .*miss' list
 	refuses 'did you mean l2_rqsts.miss' pcap-record -e l2_rqst.miss true
