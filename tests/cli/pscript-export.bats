@@ -36,7 +36,8 @@ same_rows() {
 	perf record -q -N --buildid-mmap -g --switch-events -e cpu-clock:u -o in.data \
 		-- sh -c "$(program contend); $(program spin) 0.05" >/dev/null
 	export_both in.data in.data
-	same_rows 55 '^(branch_types|comm|context_switches|dsos|machines|selected_events|threads)'
+	# perf gives the vDSO the path of a temporary copy.
+	same_rows 55 '^(branch_types|comm|context_switches|dsos|machines|selected_events|threads)' vdso
 	# perf's names for other programs' code depend on the debug files that are installed.
 	same_rows 20 '^samples .* spin hot_'
 	same_rows 2 '^symbols spin .* (hot_|main)'
