@@ -367,7 +367,7 @@ static void put_step(struct piece_writer *pieces, const struct step *step)
 
 		put(pieces, &restated);
 	}
-	if (unlikely(pieces->flushed_size + pieces->put_since > pieces->room)) {
+	if (unlikely(pieces->flushed_size + pieces->put_since + room_step(pieces) > pieces->room)) {
 		piece_writer_flush(pieces);
 		if (pieces->flushed_size + room_step(pieces) > pieces->room)
 			retain(pieces);
