@@ -180,7 +180,7 @@ static const struct cli_arguments *settle_annotate(const struct cli_arguments *g
 		view_options->argument = NULL;
 	}
 	if (shows_asm || !view_options->argument) {
-		view_options->function_limit = report.top;
+		view_options->top = report.top;
 		report.top = 0;
 	}
 	return given;
@@ -202,7 +202,8 @@ static void check_usage(const struct cli_arguments *arguments)
 	if (view_options->symbol && !view_options->interval)
 		cli_usage_error(
 			"--symbol goes with --every; for the stacks through a function, use --callers or pfilter --symbol");
-	if (live && (view_options->interval || has_baseline || view->create || view->fill_threads))
+	if (live && (view_options->interval || view->fill == cores_fill || has_baseline ||
+		     view->create || view->fill_threads))
 		cli_usage_error("--live cannot be used with --%s", view->option);
 	for (size_t i = 0; i < view_options->order.count; i++) {
 		const struct sort_key *key = view_options->order.keys[i];
@@ -229,6 +230,10 @@ static void apply_defaults(const struct output *output)
 	report.style = json ? REPORT_JSON : markdown ? REPORT_MARKDOWN : REPORT_TEXT;
 	/* A series of everything needs no stacks, which it would keep for each interval. */
 	view_options->hide_total |= view_options->interval && !view_options->symbol;
+	if (view_options->interval && view_options->order.count) {
+		view_options->top = report.top;
+		report.top = 0;
+	}
 	view_options->hide_total &= !report.view->needs_stacks;
 	session_options.ip_only = view_options->hide_total && !session_options.hide_kernel;
 	if (view_options->hide_total)

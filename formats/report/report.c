@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "aggregate/payloads.h"
+#include "base/diag.h"
 #include "base/json.h"
 #include "base/short_name.h"
 #include "formats/report/tables.h"
@@ -198,8 +199,25 @@ bool report_check(const struct profile *profile, const struct report_options *op
 	       (!options->view->check || options->view->check(profile, &options->view_options));
 }
 
+static void warn_of_absent_labels(const struct profile *profile, const struct sort_order *order)
+{
+	const struct locations *locations = &profile->locations;
+
+	for (size_t i = 0; i < order->count; i++) {
+		const char *key = order->keys[i]->label;
+		bool absent = key && locations->label_sets.keys.count;
+
+		for (uint32_t set = 0; absent && set < locations->label_sets.keys.count; set++)
+			absent = label_value(locations, set, key) == STRING_UNKNOWN;
+		if (absent)
+			diag_warn("no input has a label named %s; pcheck -v shows their labels",
+				  key);
+	}
+}
+
 static void write_report(struct output *output, const struct profile *profile, void *options)
 {
+	warn_of_absent_labels(profile, &((struct report_options *)options)->view_options.order);
 	if (report_check(profile, options))
 		report_put(&output->buffer, profile, options);
 }

@@ -33,6 +33,7 @@ struct queued_sample {
 	struct stack_cache_entry callers; /* to be cached, unless its `high` is 0 */
 	struct event_state *event;
 	struct weight weight;
+	uint64_t time_of_day; /* 0 without ORIGIN_DATES */
 	uint32_t origin, depth;
 	bool cut;
 	bool has_sibling; /* only the ip's frame is queued; stack `entry.number` has the callers */
@@ -144,6 +145,7 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 		state->thread_state =
 			strcmp(event->name, RUNQUEUE_EVENT_NAME) ? THREAD_BLOCKED : THREAD_RUNNABLE;
 	state->totals->has_call_chains |= has_stacks;
+	state->totals->is_off_cpu = event_is_off_cpu(event);
 	state->totals->in_nanoseconds = event_is_clock(event) || event_is_off_cpu(event);
 	if (event->attr.freq && event->attr.type == PERF_TYPE_HARDWARE &&
 	    (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES)
@@ -288,6 +290,9 @@ static void add_queued(struct collector *collector)
 
 		weight_add(&totals->weights.items[sample->entry.number], sample->weight);
 		weight_add(&totals->sum, sample->weight);
+		if (unlikely(sample->time_of_day))
+			profile_date_stack(totals, sample->entry.number, sample->time_of_day,
+					   sample->weight.period);
 		totals->cut_samples += sample->cut * sample->weight.samples;
 	}
 	collector->queued = collector->queued_frames.count = 0;
@@ -359,17 +364,16 @@ static void queue_frames(struct collector *collector, struct queued_sample *queu
 	}
 }
 
-static void queue_sample(struct consumer *consumer, const struct step *step)
+static inline void queue_weight(struct collector *collector, const struct step *step,
+				struct weight weight)
 {
-	struct collector *collector = collector_of(consumer);
 	struct event_state *event = session_event_state(collector->session, step->record.event);
 	struct queued_sample *queued = &collector->queue[collector->queued++];
-	struct sample_sum sum = sample_sum(&step->sample);
 
 	queued->event = event;
-	queued->weight = (struct weight){sum.count, step->sample.period, sum.period_squares,
-					 step->sample.period};
+	queued->weight = weight;
 	queued->origin = origin_of(collector, step, event->thread_state);
+	queued->time_of_day = collector->stream.time_of_day;
 	queued->callers.high = 0;
 	queued->has_sibling = event->stacks.sets &&
 			      has_plain_chain(collector->session->options, &step->sample) &&
@@ -379,6 +383,42 @@ static void queue_sample(struct consumer *consumer, const struct step *step)
 	if (collector->queued == BATCH_SIZE)
 		add_queued(collector);
 	note_time(collector, step->sample.time);
+}
+
+/* Gives each interval of a time series its part of a wait, and the last one the sample. */
+static void queue_wait(struct collector *collector, const struct step *step)
+{
+	const struct time_range *when = &collector->session->options->select.when;
+	const struct stream_header *header = collector->session->header;
+	uint64_t left = step->sample.period, end;
+	struct step part = *step;
+
+	if (time_range_given(when) && header_time_of_day(header, step->sample.time, &end))
+		left = min_u64(left, end - when->since + 1);
+	do {
+		uint64_t length =
+			wait_in_last_interval(collector->profile, header, part.sample.time, left);
+
+		queue_weight(collector, &part,
+			     (struct weight){part.sample.time == step->sample.time, length,
+					     (double)length * (double)length, length});
+		part.sample.time -= length;
+		left -= length;
+	} while (left);
+}
+
+static void queue_sample(struct consumer *consumer, const struct step *step)
+{
+	struct collector *collector = collector_of(consumer);
+	struct sample_sum sum = sample_sum(&step->sample);
+
+	if (unlikely(collector->profile->options.interval) && sum.count == 1 &&
+	    event_is_off_cpu(step->record.event))
+		queue_wait(collector, step);
+	else
+		queue_weight(collector, step,
+			     (struct weight){sum.count, step->sample.period, sum.period_squares,
+					     step->sample.period});
 }
 
 static struct profile_event *totals_of(struct session *session, const struct event *event)

@@ -7,12 +7,14 @@
 #include "aggregate/payloads.h"
 
 #define STREAM_ORIGIN_FIELDS                                                                       \
-	(ORIGIN_HOST | ORIGIN_LABELS | ORIGIN_CGROUP | ORIGIN_INTERVAL | ORIGIN_MACHINE)
+	(ORIGIN_HOST | ORIGIN_LABELS | ORIGIN_CGROUP | ORIGIN_INTERVAL | ORIGIN_DATES |            \
+	 ORIGIN_MACHINE)
 
 /* About one stream. It starts zeroed. */
 struct stream_origins {
 	bool is_described, warned_of_cgroups, reported_undated;
 	uint32_t host, labels;
+	uint64_t time_of_day; /* with ORIGIN_DATES: of the last sample, or 0 */
 	struct map
 		machines; /* by a guest's pid, or UINT64_MAX for the host: the string of its name */
 	struct map cgroups; /* by id: the string of its path */
@@ -28,6 +30,9 @@ void stream_origins_apply(struct stream_origins *origins, struct profile *profil
 void stream_origins_fill(struct stream_origins *origins, struct profile *profile,
 			 const struct stream_header *header, const struct step *step,
 			 struct sample_origin *origin);
+/* How much of a wait of `length`, which ends at that sample time, lies in its last interval. */
+uint64_t wait_in_last_interval(struct profile *profile, const struct stream_header *header,
+			       uint64_t end, uint64_t length);
 /* Leaves it zeroed, for the next stream. */
 void stream_origins_free(struct stream_origins *origins);
 

@@ -1,6 +1,7 @@
 #include "aggregate/profile.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/diag.h"
 #include "base/text.h"
@@ -32,6 +33,7 @@ static void free_events(profile_events *events)
 		free((*event)->unit);
 		intern_free(&(*event)->stacks);
 		vector_free(&(*event)->weights);
+		vector_free(&(*event)->dates);
 		vector_free(&(*event)->runs);
 		vector_for_each(latency, &(*event)->latencies)
 			histogram_free(&latency->times);
@@ -193,4 +195,25 @@ void stack_frames(const struct profile *profile, const struct profile_event *eve
 		for (uint32_t j = 0; j < location->frame_count; j++)
 			vector_push(frames, &location->frames[j]);
 	}
+}
+
+double profile_cores(const struct profile_event *event, struct weight weight, uint64_t seen,
+		     uint64_t most)
+{
+	double busy = event->in_nanoseconds
+			      ? (double)weight.period
+			      : (double)weight.samples * NS_PER_SECOND / (double)event->frequency;
+	/* The first sample stands for the time before it. A wait's start is seen already. */
+	double before = event->is_off_cpu || !weight.samples ? 0 : busy / (double)weight.samples;
+
+	return busy ? busy / fmin(fmax((double)seen + before, 1), (double)most) : 0;
+}
+
+void profile_date_stack(struct profile_event *event, uint32_t number, uint64_t time_of_day,
+			uint64_t period)
+{
+	vector_extend(&event->dates, (size_t)number + 1);
+	time_span_add(&event->dates.items[number], time_of_day);
+	if (event->is_off_cpu && period < time_of_day)
+		time_span_add(&event->dates.items[number], time_of_day - period);
 }

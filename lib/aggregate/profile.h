@@ -40,9 +40,11 @@ enum origin_field {
 	ORIGIN_LABELS = 1 << 9,
 	ORIGIN_CGROUP = 1 << 10,
 	ORIGIN_INTERVAL = 1 << 11,
+	ORIGIN_DATES = 1 << 13, /* tells nothing apart, but fills each event's `dates` */
 	ORIGIN_MACHINE = 1 << 15,
 };
 
+#define MOST_INTERVALS 100000
 #define NO_INTERVAL INT32_MIN /* of a sample that cannot be dated */
 
 /* What a profile tells apart. Each detail costs memory and time, so outputs ask for their own. */
@@ -70,7 +72,7 @@ struct sample_origin {
 	uint32_t machine;      /* likewise; "host" or "guest/PID" */
 	uint32_t labels;       /* a label set's number */
 	int32_t interval;      /* counted from the profile's `interval_start` */
-	uint32_t is_idle;      /* with an interval: it is the idle task's */
+	uint32_t is_idle;      /* with an interval or dates: it is the idle task's */
 	uint32_t payload;      /* with payload keys: a label set's number */
 	uint32_t syscall;      /* a string's number */
 	uint32_t state;        /* in wall-clock time: an enum wall_state */
@@ -103,6 +105,7 @@ struct profile_event {
 	char *name;
 	uint64_t position;    /* events are sorted by where they were first declared */
 	bool in_nanoseconds;  /* the unit of its periods */
+	bool is_off_cpu;      /* a sample ends a wait, whose length is its period */
 	bool has_call_chains; /* in any input */
 	uint64_t frequency; /* if it samples cycles: so many times for each second of a busy CPU */
 	struct weight sum;
@@ -114,6 +117,7 @@ struct profile_event {
 	char *unit;                        /* or NULL */
 	struct intern stacks;              /* of struct profile_stack */
 	VECTOR(struct weight) weights;     /* by stack number */
+	VECTOR(struct time_span) dates;    /* by stack number; only with ORIGIN_DATES */
 	VECTOR(struct profile_run) runs;   /* only with ORIGIN_RUN */
 	bool is_wall;
 
@@ -168,6 +172,25 @@ static inline bool profile_never_counted(const struct profile_event *event)
 
 /* Needs `interval_start`. Those that are too far off to number count as the farthest. */
 int32_t profile_interval_at(const struct profile *profile, uint64_t time_of_day);
+
+static inline bool profile_has_too_many_intervals(const struct profile *profile)
+{
+	return (profile->span.last - profile->span.first) / profile->options.interval >=
+	       MOST_INTERVALS;
+}
+
+/* Whether its samples say how long a CPU was busy, or how long a thread waited. */
+static inline bool profile_tells_cores(const struct profile_event *event)
+{
+	return event->in_nanoseconds || event->frequency;
+}
+
+/* How many cores that weight kept busy over `seen` nanoseconds, which count as at most `most`. */
+double profile_cores(const struct profile_event *event, struct weight weight, uint64_t seen,
+		     uint64_t most);
+/* Widens a stack's `dates` to a sample of that period. */
+void profile_date_stack(struct profile_event *event, uint32_t number, uint64_t time_of_day,
+			uint64_t period);
 
 static inline const struct profile_stack *stack_at(const struct profile_event *event, size_t number)
 {

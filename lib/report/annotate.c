@@ -45,8 +45,8 @@ static int compare_functions(const void *left, const void *right)
 void annotate_keep_hottest(ranked_functions *ranked, const struct profile_event *event,
 			   const struct view_options *options)
 {
-	bool by_default = !options->function_limit && !options->argument;
-	size_t limit = by_default ? HOTTEST_FUNCTIONS : options->function_limit ?: SIZE_MAX, kept = 0;
+	bool by_default = !options->top && !options->argument;
+	size_t limit = by_default ? HOTTEST_FUNCTIONS : options->top ?: SIZE_MAX, kept = 0;
 
 	if (ranked->count)
 		qsort(ranked->items, ranked->count, sizeof(*ranked->items), compare_functions);

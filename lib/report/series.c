@@ -5,8 +5,6 @@
 #include "report/symbol_set.h"
 #include "report/views.h"
 
-#define MOST_INTERVALS 100000
-
 struct series {
 	const struct profile *profile;
 	const struct profile_event *event;
@@ -20,8 +18,7 @@ struct series {
 
 bool series_check(const struct profile *profile, const struct view_options *options)
 {
-	if ((profile->span.last - profile->span.first) / profile->options.interval >=
-	    MOST_INTERVALS) {
+	if (profile_has_too_many_intervals(profile)) {
 		diag_fail(
 			"--every %s would make more than %d rows; give a longer interval, or --since and --until",
 			options->argument, MOST_INTERVALS);
@@ -75,18 +72,10 @@ static double cores_of(const struct series *series, uint64_t start, struct weigh
 {
 	const struct profile *profile = series->profile;
 	uint64_t length = profile->options.interval;
-	double busy = series->event->in_nanoseconds ? (double)weight.period
-						    : (double)weight.samples * NS_PER_SECOND /
-							      (double)series->event->frequency;
-
-	if (!weight.samples)
-		return 0;
-
 	uint64_t seen =
 		min_u64(start + length, profile->span.last) - max_u64(start, profile->span.first);
-	double covered = (double)seen + busy / (double)weight.samples;
 
-	return busy ? busy / (covered < (double)length ? covered : (double)length) : 0;
+	return profile_cores(series->event, weight, seen, length);
 }
 
 /* `row` is NULL for an interval without samples. */
@@ -114,7 +103,7 @@ static void put_row(const struct series *series, size_t interval, const struct r
 	if (options->symbol)
 		table_real(table, CELL_SHARE, "self", "Self", percent_of(self.period, whole));
 	table_real(table, CELL_SHARE, "share", "Share", percent_of(total.period, whole));
-	if (event->in_nanoseconds || event->frequency)
+	if (profile_tells_cores(event))
 		table_real(
 			table, CELL_POINTS, "cores", "Cores",
 			cores_of(series, start, row ? series->working.items[row->number] : none));
@@ -151,8 +140,10 @@ void series_fill(struct table *table, const struct profile *profile,
 
 		for (; next < series.rows.list.count &&
 		       series.rows.list.items[next].values[keys] == interval;
-		     next++)
-			put_row(&series, interval, &series.rows.list.items[next], table);
+		     next++) {
+			if (!options->top || next - first < options->top)
+				put_row(&series, interval, &series.rows.list.items[next], table);
+		}
 		if (next == first && !keys)
 			put_row(&series, interval, NULL, table);
 	}

@@ -16,17 +16,17 @@
 struct view_options {
 	const char *argument; /* of the view's own option, such as a symbol */
 	struct sort_order order;
-	uint64_t interval;       /* --every, in nanoseconds */
-	const char *symbol;      /* --symbol, or NULL */
-	bool by_total;           /* --children */
-	bool hide_total;         /* --no-children: stacks are not read */
-	bool hide_samples;       /* --live decays the periods, so the counts would not match them */
-	double percent_limit;    /* leave out smaller rows */
-	uint64_t depth;          /* levels of calls; 0 for the view's default */
-	bool absolute;           /* show periods, as times if they are, and compare those */
-	bool thread_names;       /* show the name beside a tid or pid */
-	bool allows_inlining;    /* the profile has inline frames only to explain a row's growth */
-	uint64_t function_limit; /* --top, where --annotate shows several functions; or 0 */
+	uint64_t interval;    /* --every, in nanoseconds */
+	const char *symbol;   /* --symbol, or NULL */
+	bool by_total;        /* --children */
+	bool hide_total;      /* --no-children: stacks are not read */
+	bool hide_samples;    /* --live decays the periods, so the counts would not match them */
+	double percent_limit; /* leave out smaller rows */
+	uint64_t depth;       /* levels of calls; 0 for the view's default */
+	bool absolute;        /* show periods, as times if they are, and compare those */
+	bool thread_names;    /* show the name beside a tid or pid */
+	bool allows_inlining; /* the profile has inline frames only to explain a row's growth */
+	uint64_t top;         /* --top, if it counts functions or the rows of each interval; or 0 */
 	bool is_json, short_names, no_demangle; /* for a view that composes its own text */
 	bool has_fail_over, has_fail_total;
 	double fail_over;  /* in percentage points */
@@ -66,7 +66,8 @@ extern const struct view asm_view;
 
 view_fill hottest_fill, tree_fill, callers_fill, callees_fill, annotate_fill, diff_fill,
 	diff_total_fill;
-view_fill series_fill, wall_fill, wall_threads_fill, syscalls_fill, sched_fill, latency_fill;
+view_fill series_fill, cores_fill, wall_fill, wall_threads_fill, syscalls_fill, sched_fill,
+	latency_fill;
 view_check series_check, wall_check, callers_check, annotate_check, diff_check;
 
 view_fill asm_fill;

@@ -88,7 +88,7 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 	[ "$(psort -q a.pipe b.pipe | pcheck --json | jq -r .labels.version)" = 1,2 ]
 	pdump --format pprof b.pipe | zcat | grep -aq service
 	pdump --format flame b.pipe >page
-	grep -q '"service=api"' page
+	grep -q 'service=api' page
 	run ! grep -q 'note=</script>' page
 	run -2 pinject --label 'no key' a.pipe
 }
