@@ -76,7 +76,7 @@ static enum pt_insn_class read_instructions(struct span code, unsigned bits, uin
 	return class;
 }
 
-static void classify(struct block *block, enum pt_insn_class class, unsigned bits)
+static void classify(struct basic_block *block, enum pt_insn_class class, unsigned bits)
 {
 	uint16_t last = block->offsets[block->count - 1];
 	struct x86_branch *branch = &block->branch;
@@ -93,12 +93,12 @@ static void classify(struct block *block, enum pt_insn_class class, unsigned bit
 		block->end = branch->flags == FLOW_CONDITIONAL ? BLOCK_CONDITIONAL : BLOCK_DIRECT;
 }
 
-const struct block *pt_blocks_decode(struct pt_blocks *blocks, const struct flow *flow, uint64_t ip,
-				     unsigned bits)
+const struct basic_block *pt_blocks_decode(struct pt_blocks *blocks, const struct flow *flow,
+					   uint64_t ip, unsigned bits)
 {
 	struct span code = decoding_code(flow->flows->decoding, flow->process, ip);
 	struct map *by_code = &blocks->by_code[bits / 32];
-	struct block *block = map_get(by_code, (uintptr_t)code.data);
+	struct basic_block *block = map_get(by_code, (uintptr_t)code.data);
 	uint16_t offsets[MOST_INSTRUCTIONS + 1], count = 0;
 
 	if (!code.size || (block && block->size > code.size))

@@ -22,7 +22,7 @@ enum block_end {
 	BLOCK_INDIRECT,
 };
 
-struct block {
+struct basic_block {
 	const uint8_t *code;
 	struct x86_branch branch; /* of the last instruction; no flags if that is no branch */
 	enum block_end end;
@@ -34,19 +34,19 @@ struct block {
 struct pt_blocks {
 	struct recent_block {
 		uint64_t ip, tag;
-		const struct block *block;
+		const struct basic_block *block;
 	} recent[1 << RECENT_BLOCK_BITS];
 	struct map by_code[3]; /* for 16, 32 and 64 bits */
 	struct arena storage;
 };
 
-const struct block *pt_blocks_decode(struct pt_blocks *blocks, const struct flow *flow, uint64_t ip,
-				     unsigned bits);
+const struct basic_block *pt_blocks_decode(struct pt_blocks *blocks, const struct flow *flow,
+					   uint64_t ip, unsigned bits);
 void pt_blocks_free(struct pt_blocks *blocks);
 
 /* The block at `ip` in the flow's process, or NULL if there is no valid code. */
-static inline const struct block *pt_blocks_find(struct pt_blocks *blocks, const struct flow *flow,
-						 uint64_t ip, unsigned bits)
+static inline const struct basic_block *
+pt_blocks_find(struct pt_blocks *blocks, const struct flow *flow, uint64_t ip, unsigned bits)
 {
 	uint64_t tag = flow->process ? flow->process->space.version << 8 | bits : 0;
 	struct recent_block *recent =

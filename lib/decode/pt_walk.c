@@ -29,9 +29,10 @@ void pt_walk_fail(struct pt_walk *walk, enum trace_error_code code)
 }
 
 /* NULL after an error. */
-static inline const struct block *next_block(struct pt_walk *walk, struct loop_check *check)
+static inline const struct basic_block *next_block(struct pt_walk *walk, struct loop_check *check)
 {
-	const struct block *block = pt_blocks_find(walk->blocks, &walk->flow, walk->ip, walk->bits);
+	const struct basic_block *block =
+		pt_blocks_find(walk->blocks, &walk->flow, walk->ip, walk->bits);
 
 	if (unlikely(!block || (check->steps && walk->ip == check->saved_ip))) {
 		pt_walk_fail(walk, block ? TRACE_ERROR_ENDLESS_LOOP : TRACE_ERROR_NO_CODE);
@@ -43,7 +44,7 @@ static inline const struct block *next_block(struct pt_walk *walk, struct loop_c
 	return block;
 }
 
-static inline struct insn insn_at(const struct pt_walk *walk, const struct block *block,
+static inline struct insn insn_at(const struct pt_walk *walk, const struct basic_block *block,
 				  size_t index, uint32_t flags)
 {
 	uint16_t offset = block->offsets[index];
@@ -53,7 +54,7 @@ static inline struct insn insn_at(const struct pt_walk *walk, const struct block
 }
 
 /* Runs the block's first `count` instructions, of which the last has these flags. */
-static inline void run(struct pt_walk *walk, const struct block *block, size_t count,
+static inline void run(struct pt_walk *walk, const struct basic_block *block, size_t count,
 		       uint32_t flags)
 {
 	for (uint64_t left = count; unlikely(flow_count(&walk->flow, &left));) {
@@ -63,26 +64,26 @@ static inline void run(struct pt_walk *walk, const struct block *block, size_t c
 	}
 }
 
-static inline void fall_through(struct pt_walk *walk, const struct block *block)
+static inline void fall_through(struct pt_walk *walk, const struct basic_block *block)
 {
 	run(walk, block, block->count, 0);
 	walk->ip += block->size;
 }
 
-static inline uint64_t relative_target(const struct pt_walk *walk, const struct block *block)
+static inline uint64_t relative_target(const struct pt_walk *walk, const struct basic_block *block)
 {
 	uint64_t target = walk->ip + block->size + (uint64_t)(int64_t)block->branch.displacement;
 
 	return likely(walk->bits == 64) ? target : (uint32_t)target;
 }
 
-static inline bool is_near(const struct block *block, uint32_t flags)
+static inline bool is_near(const struct basic_block *block, uint32_t flags)
 {
 	return block->branch.is_near && block->branch.flags == flags;
 }
 
-static inline void take_branch(struct pt_walk *walk, const struct block *block, uint64_t target,
-			       uint32_t more_flags)
+static inline void take_branch(struct pt_walk *walk, const struct basic_block *block,
+			       uint64_t target, uint32_t more_flags)
 {
 	struct insn insn = insn_at(walk, block, block->count - 1, block->branch.flags | more_flags);
 	uint64_t next = walk->ip + block->size;
@@ -101,7 +102,7 @@ static inline void take_branch(struct pt_walk *walk, const struct block *block, 
 }
 
 /* Runs a block that needs no packet. For any other it reports the mismatch. */
-static inline void pass(struct pt_walk *walk, const struct block *block)
+static inline void pass(struct pt_walk *walk, const struct basic_block *block)
 {
 	if (block->end == BLOCK_DIRECT)
 		take_branch(walk, block, relative_target(walk, block), 0);
@@ -112,10 +113,10 @@ static inline void pass(struct pt_walk *walk, const struct block *block)
 }
 
 /* The next block that needs a packet, which has not run yet; NULL after an error. */
-static inline const struct block *next_decision(struct pt_walk *walk)
+static inline const struct basic_block *next_decision(struct pt_walk *walk)
 {
 	struct loop_check check = {0};
-	const struct block *block;
+	const struct basic_block *block;
 
 	while ((block = next_block(walk, &check)) && block->end < BLOCK_CONDITIONAL)
 		pass(walk, block);
@@ -124,7 +125,7 @@ static inline const struct block *next_decision(struct pt_walk *walk)
 
 static inline void use_tnt(struct pt_walk *walk)
 {
-	for (const struct block *block; walk->tnt_count && (block = next_decision(walk));) {
+	for (const struct basic_block *block; walk->tnt_count && (block = next_decision(walk));) {
 		if (block->end == BLOCK_INDIRECT && !is_near(block, FLOW_RETURN))
 			return; /* its TIP was deferred */
 
@@ -155,7 +156,7 @@ void pt_walk_tnt(struct pt_walk *walk, uint64_t bits, unsigned count)
 
 void pt_walk_tip(struct pt_walk *walk, uint64_t target, unsigned target_bits)
 {
-	const struct block *block = walk->has_ip ? next_decision(walk) : NULL;
+	const struct basic_block *block = walk->has_ip ? next_decision(walk) : NULL;
 
 	if (block && block->end == BLOCK_INDIRECT)
 		take_branch(walk, block, target, 0);
@@ -171,7 +172,7 @@ void pt_walk_leave(struct pt_walk *walk, uint64_t target)
 
 	if (walk->tnt_count)
 		pt_walk_fail(walk, TRACE_ERROR_MISMATCH);
-	for (const struct block *block; walk->has_ip && (block = next_block(walk, &check));) {
+	for (const struct basic_block *block; walk->has_ip && (block = next_block(walk, &check));) {
 		bool leads_there =
 			block->branch.is_relative && relative_target(walk, block) == target;
 
@@ -192,7 +193,7 @@ void pt_walk_to(struct pt_walk *walk, uint64_t ip)
 
 	if (walk->tnt_count)
 		pt_walk_fail(walk, TRACE_ERROR_MISMATCH);
-	for (const struct block *block;
+	for (const struct basic_block *block;
 	     walk->has_ip && walk->ip != ip && (block = next_block(walk, &check));) {
 		size_t count = 0;
 
@@ -211,7 +212,7 @@ uint64_t pt_walk_past_ptwrite(struct pt_walk *walk)
 {
 	struct loop_check check = {0};
 
-	for (const struct block *block; walk->has_ip && (block = next_block(walk, &check));) {
+	for (const struct basic_block *block; walk->has_ip && (block = next_block(walk, &check));) {
 		uint64_t last = walk->ip + block->offsets[block->count - 1];
 
 		pass(walk, block);

@@ -128,7 +128,8 @@ class Browser:
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
 
     def click_on(self, selector):
-        box = self.evaluate(f"document.querySelector('{selector}').getBoundingClientRect().toJSON()")
+        box = self.evaluate(f"document.querySelector('{selector}')"
+                            ".getBoundingClientRect().toJSON()")
         self.click(box["left"] + 4, box["top"] + 4)
 
     def press(self, *keys):
