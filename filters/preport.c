@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "aggregate/parallel.h"
 #include "base/source_files.h"
 #include "cli/baseline.h"
 #include "cli/filter.h"
@@ -283,6 +284,7 @@ int main(int argc, char **argv)
 	struct session *session = session_create(reader, &session_options);
 	struct collector_options collect = report_collector_options(&report);
 
+	collect.read_first = collect_in_parallel;
 	collect.threads = threads;
 	if (live)
 		live_enable(&collect, &output, &report, delay_ns);

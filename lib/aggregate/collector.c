@@ -1,7 +1,6 @@
 #include "aggregate/collector.h"
 
 #include "aggregate/origins.h"
-#include "aggregate/parallel.h"
 #include "aggregate/stack_cache.h"
 #include "base/diag.h"
 #include "stream/event_name.h"
@@ -659,7 +658,8 @@ struct consumer *collector_create(struct session *session, struct output *output
 	struct profile *profile = profile_create(&options->profile);
 	struct consumer *consumer = collector_create_for(session, options, profile);
 
-	collect_in_parallel(session, options, profile);
+	if (options->read_first)
+		options->read_first(session, options, profile);
 	if (options->baseline.count) {
 		struct reader *reader =
 			reader_create(options->baseline.items, options->baseline.count);

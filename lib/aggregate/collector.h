@@ -16,10 +16,14 @@ struct collector_options {
 	strlist baseline; /* recordings that are read first, in the same way; may be empty */
 	bool inlines_without_stacks; /* a sample that has only its ip gets inline frames too */
 	bool shows_readings;         /* otherwise, warn of an input that has only stat readings */
-	unsigned threads;            /* see aggregate/parallel.h; 0 or 1 for none */
 	/* These two are for the consumers of aggregate/intervals.h. */
 	const char *argument;
 	bool needs_frames;
+
+	/* NULL, or collect_in_parallel() of aggregate/parallel.h, with its number of threads. */
+	void (*read_first)(struct session *session, const struct collector_options *options,
+			   struct profile *profile);
+	unsigned threads;
 
 	void (*write)(struct output *output, const struct profile *profile, void *context);
 	int (*tick)(struct collector *collector, void *context); /* or NULL; as a consumer's */
