@@ -235,3 +235,11 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 	psort pieces | pconv -o merged.data
 	[ "$(samples -q merged.data)" = 120 ]
 }
+
+@test "the noise of a share stays within 100 points, however two runs differ" {
+	dated a "2026-03-01 03:00Z" 30
+	generate <<<"import perfstream as ps; e = ps.Event(ps.IP | ps.TID | ps.TIME | ps.PERIOD)
+write('b', e.attr(), e.comm(7, 'other'), e.sample(pid=7, time=1, ip=0x1000, period=1))"
+	preport -q --json --sort comm --baseline a --baseline b a |
+		jq -e '.events[0].rows | map(.noise) | max == 100'
+}
