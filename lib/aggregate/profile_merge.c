@@ -4,7 +4,7 @@
 	(ORIGIN_PID | ORIGIN_TID | ORIGIN_CPU | ORIGIN_HOST | ORIGIN_LABELS | ORIGIN_CGROUP)
 
 /* The new numbers of one of the later profile's tables, by their old ones. */
-typedef VECTOR(uint32_t) numbers;
+typedef uint32_t *numbers;
 
 struct merge {
 	unsigned origin_fields;
@@ -15,9 +15,9 @@ struct merge {
 /* Changes the numbers in a key, which is `size` bytes long, to the new ones. */
 typedef void renumber_function(const struct merge *merge, void *key, size_t size);
 
-static void renumber(const numbers *table, uint32_t *number)
+static void renumber(const uint32_t *table, uint32_t *number)
 {
-	*number = table->items[*number];
+	*number = table[*number];
 }
 
 static void renumber_dso(const struct merge *merge, void *key, size_t size)
@@ -25,9 +25,9 @@ static void renumber_dso(const struct merge *merge, void *key, size_t size)
 	struct profile_dso *dso = key;
 
 	(void)size;
-	renumber(&merge->strings, &dso->path);
-	renumber(&merge->strings, &dso->name);
-	renumber(&merge->strings, &dso->build_id_text);
+	renumber(merge->strings, &dso->path);
+	renumber(merge->strings, &dso->name);
+	renumber(merge->strings, &dso->build_id_text);
 }
 
 static void renumber_function_key(const struct merge *merge, void *key, size_t size)
@@ -35,8 +35,8 @@ static void renumber_function_key(const struct merge *merge, void *key, size_t s
 	struct function *function = key;
 
 	(void)size;
-	renumber(&merge->strings, &function->name);
-	renumber(&merge->dsos, &function->dso);
+	renumber(merge->strings, &function->name);
+	renumber(merge->dsos, &function->dso);
 }
 
 static void renumber_location(const struct merge *merge, void *key, size_t size)
@@ -44,11 +44,11 @@ static void renumber_location(const struct merge *merge, void *key, size_t size)
 	struct location *location = key;
 
 	(void)size;
-	renumber(&merge->dsos, &location->dso);
+	renumber(merge->dsos, &location->dso);
 	for (uint32_t i = 0; i < location->frame_count; i++) {
-		renumber(&merge->functions, &location->frames[i].function);
-		renumber(&merge->strings, &location->frames[i].file);
-		renumber(&merge->strings, &location->frames[i].file_name);
+		renumber(merge->functions, &location->frames[i].function);
+		renumber(merge->strings, &location->frames[i].file);
+		renumber(merge->strings, &location->frames[i].file_name);
 	}
 }
 
@@ -57,8 +57,8 @@ static void renumber_label_set(const struct merge *merge, void *key, size_t size
 	struct profile_label *labels = key;
 
 	for (size_t i = 0; i < size / sizeof(*labels); i++) {
-		renumber(&merge->strings, &labels[i].key);
-		renumber(&merge->strings, &labels[i].value);
+		renumber(merge->strings, &labels[i].key);
+		renumber(merge->strings, &labels[i].value);
 	}
 }
 
@@ -67,35 +67,36 @@ static void renumber_origin(const struct merge *merge, void *key, size_t size)
 	struct sample_origin *origin = key;
 
 	(void)size;
-	renumber(&merge->strings, &origin->comm);
-	renumber(&merge->strings, &origin->host);
-	renumber(&merge->strings, &origin->cgroup);
+	renumber(merge->strings, &origin->comm);
+	renumber(merge->strings, &origin->host);
+	renumber(merge->strings, &origin->cgroup);
 	if (merge->origin_fields & ORIGIN_LABELS)
-		renumber(&merge->label_sets, &origin->labels);
+		renumber(merge->label_sets, &origin->labels);
 }
 
 static void renumber_stack(const struct merge *merge, void *key, size_t size)
 {
 	struct profile_stack *stack = key;
 
-	renumber(&merge->origins, &stack->origin);
+	renumber(merge->origins, &stack->origin);
 	for (size_t i = 0; i < (size - sizeof(*stack)) / sizeof(uint32_t); i++)
-		renumber(&merge->locations, &stack->locations[i]);
+		renumber(merge->locations, &stack->locations[i]);
 }
 
 /* `renumber_key` is NULL for a table of text. The caller frees the result. */
 static numbers merge_table(struct merge *merge, struct intern *table, const struct intern *later,
 			   renumber_function *renumber_key)
 {
-	numbers result = {0};
+	numbers result = memory_zeroed(later->keys.count, sizeof(*result));
 
-	vector_for_each(key, &later->keys) {
+	for (size_t i = 0; i < later->keys.count; i++) {
+		const struct span *key = &later->keys.items[i];
 		void *copy =
 			memcpy(buffer_reserve(&merge->key, key->size + 1), key->data, key->size);
 
 		if (renumber_key)
 			renumber_key(merge, copy, key->size);
-		vector_push(&result, intern_add(table, span_of(copy, key->size)));
+		result[i] = intern_add(table, span_of(copy, key->size));
 	}
 	return result;
 }
@@ -112,7 +113,7 @@ static void merge_locations(struct merge *merge, struct locations *into,
 		merge_table(merge, &into->label_sets, &later->label_sets, renumber_label_set);
 	for (size_t i = 0; i < later->aliased.count; i++) {
 		if (intern_add(&into->aliases, later->aliases.keys.items[i]) == into->aliased.count)
-			vector_push(&into->aliased, merge->strings.items[later->aliased.items[i]]);
+			vector_push(&into->aliased, merge->strings[later->aliased.items[i]]);
 	}
 }
 
@@ -122,9 +123,9 @@ static void merge_event(struct merge *merge, struct profile_event *event,
 	numbers stacks = merge_table(merge, &event->stacks, &later->stacks, renumber_stack);
 
 	vector_extend(&event->weights, event->stacks.keys.count);
-	for (size_t i = 0; i < stacks.count; i++)
-		weight_add(&event->weights.items[stacks.items[i]], later->weights.items[i]);
-	vector_free(&stacks);
+	for (size_t i = 0; i < later->stacks.keys.count; i++)
+		weight_add(&event->weights.items[stacks[i]], later->weights.items[i]);
+	free(stacks);
 	weight_add(&event->sum, later->sum);
 	event->cut_samples += later->cut_samples;
 	event->loss.samples += later->loss.samples;
@@ -165,11 +166,11 @@ void profile_merge(struct profile *profile, uint32_t earlier_streams, const stru
 	vector_for_each(host, &later->hosts.keys)
 		(void)intern_add(&profile->hosts, *host);
 
-	vector_free(&merge.strings);
-	vector_free(&merge.dsos);
-	vector_free(&merge.functions);
-	vector_free(&merge.locations);
-	vector_free(&merge.label_sets);
-	vector_free(&merge.origins);
+	free(merge.strings);
+	free(merge.dsos);
+	free(merge.functions);
+	free(merge.locations);
+	free(merge.label_sets);
+	free(merge.origins);
 	buffer_free(&merge.key);
 }

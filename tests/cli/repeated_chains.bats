@@ -49,9 +49,9 @@ second 300" "$(preport -q --json -s dso in.pipe |
 		profile.write("in.pipe")
 	END
 	for limit in 1 2 3; do
-		pdump --format folded --max-stack "$limit" in.pipe >folded
-		same 400 "$(grep -c 'g[0-9]*\(_\[k\]\)\? 3$' folded)"
-		same 400 "$(wc -l <folded)"
+		pdump --format folded --max-stack "$limit" in.pipe >stacks
+		same 400 "$(grep -c 'g[0-9]*\(_\[k\]\)\? 3$' stacks)"
+		same 400 "$(wc -l <stacks)"
 	done
-	grep -q 'main.*;f3.*;g399' folded
+	grep -q 'main.*;f3.*;g399' stacks
 }
