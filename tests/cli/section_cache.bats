@@ -32,7 +32,7 @@ setup() {
 @test "a copy of a section is private, is reused, and changes no output" {
 	[ ! -e .cache ]
 	pdump -q a.pipe | cmp - expected
-	copy=$(echo $copies/*.debug_str)
+	copy=$(echo "$copies"/*.debug_str)
 	[ "$(stat -c %a "$copy")" = 600 ]
 	touch -d 2001-01-01 "$copy"
 	ln "$copy" first
@@ -43,7 +43,7 @@ setup() {
 
 @test "a copy of a section that is cut, altered or another user's is made anew" {
 	pdump -q a.pipe >/dev/null
-	copy=$(echo $copies/*.debug_str)
+	copy=$(echo "$copies"/*.debug_str)
 	cp "$copy" good
 	head -c 100000 good >short
 	sed 's/inlined_one/inlined_two/' good >altered
@@ -61,17 +61,17 @@ setup() {
 
 @test "a file that is rebuilt in place with the same build id does not get its old inline frames" {
 	pdump -q a.pipe >/dev/null
-	copy=$(echo $copies/*.debug_str)
+	copy=$(echo "$copies"/*.debug_str)
 	build inlined_two
 	pdump -q a.pipe | cmp - expected
 	grep -q inlined_two "$copy"
 }
 
 @test "the copies of sections that were used least recently make room" {
-	mkdir -p $copies
-	truncate -s 512M $copies/old.debug_info $copies/recent.debug_info
-	touch -d 2001-01-01 $copies/old.debug_info
+	mkdir -p "$copies"
+	truncate -s 512M "$copies"/old.debug_info "$copies"/recent.debug_info
+	touch -d 2001-01-01 "$copies"/old.debug_info
 	pdump -q a.pipe | cmp - expected
-	[ ! -e $copies/old.debug_info ]
-	[ -e $copies/recent.debug_info ]
+	[ ! -e "$copies"/old.debug_info ]
+	[ -e "$copies"/recent.debug_info ]
 }
