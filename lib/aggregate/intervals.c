@@ -147,8 +147,38 @@ void intervals_apply(struct intervals *intervals, const struct step *step)
 			held_at(intervals, --intervals->held_count)->kind != INTERVAL_RUN;
 }
 
+static void withdraw_overlapping(struct intervals *intervals, uint64_t time)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < intervals->held_count; i++) {
+		struct interval interval = *held_at(intervals, i);
+
+		if (time < interval.end && interval.end - time <= interval.length)
+			intervals->event->unpaired += interval.kind != INTERVAL_RUN;
+		else
+			*held_at(intervals, kept++) = interval;
+	}
+	intervals->held_count = kept;
+}
+
+/*
+ * A ring that is never written to again gets no LOST record, so in a recording by perf only the
+ * closing total tells of its gap. That gap may follow the last sample of any CPU.
+ */
+static void apply_closing_total(struct intervals *intervals)
+{
+	const struct loss *loss = &intervals->session->loss;
+
+	for (size_t cpu = 0; cpu < TRACKED_CPUS && loss->closing_total > loss->ring_drops; cpu++) {
+		if (intervals->cpus[cpu].last)
+			withdraw_overlapping(intervals, intervals->cpus[cpu].last);
+	}
+}
+
 void intervals_end_stream(struct intervals *intervals)
 {
+	apply_closing_total(intervals);
 	/* The consumer has not yet been told of an event without samples. */
 	vector_for_each(event, &intervals->session->header->events)
 		(void)session_event_state(intervals->session, *event);

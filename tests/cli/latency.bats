@@ -85,10 +85,12 @@ need_syscall_names() {
 		    .enter(600, 0).leave(607, 0).write("two")
 		Trace().enter(10, 0).leave(15, 0).enter(20, 0).lose(500).leave(499, 0) \
 		    .enter(600, 0).leave(607, 0).write("three")
+		Trace().enter(10, 0).leave(15, 0).enter(20, 0).leave(400, 0, cpu=1) \
+		    .enter(600, 0, cpu=1).leave(607, 0, cpu=1).close_with_loss().write("four")
 		Trace().switch(10, 7, 0, 8).switch(15, 8, 1, 7).switch(20, 7, 0, 8).lose(500) \
 		    .switch(500, 8, 1, 7).write("sched")
 	END
-	for file in one two three; do
+	for file in one two three four; do
 		same "2 12" "$(columns 'count total' --syscalls $file)"
 		same "2 12" "$(columns 'count total' --latency sys_enter,sys_exit $file)"
 		preport --syscalls $file | grep '1 unpaired; 2 samples lost'
@@ -98,18 +100,37 @@ need_syscall_names() {
 
 @test "a ring that overflows while recording makes no false pair" {
 	need_tracepoints
-	# Every call has its own argument and returns it, so a false pair shows as a mismatch.
-	pcap-record -m 2 -e 'raw_syscalls:*' -o lossy.pipe -- python3 -S -c 'if 1:
-		import os
-		file = os.open("/bin/sh", os.O_RDONLY)
-		for offset in range(60000):
-		    os.lseek(file, 7000000 + offset, 0)' 2>messages
-	grep lost messages || skip "no ring overflowed"
-	preport --latency sys_enter,sys_exit -s 'field:args[1],field:ret' --json lossy.pipe | jq -r '
-		.events[0].rows[] | select(."field:args[1]" | test("^70[0-5][0-9]{4}$")) |
-		"\(."field:args[1]") \(."field:ret")"' >pairs
-	[ -s pairs ] || skip "the machine is so busy that every call was lost"
-	same "" "$(awk '$1 != $2' pairs)"
+	[ -d /sys/kernel/tracing/events/syscalls ] || skip "the kernel has no syscalls tracepoints"
+	# With the recorder stopped, the end of 2 and the beginning of 3 are certain to be lost.
+	cat >workload.py <<-'END'
+		import os, signal, struct, time
+		recorder, file, MARK = os.getppid(), os.open("sparse", os.O_CREAT | os.O_WRONLY), 7000000
+		def begin(number): os.lseek(file, MARK + number, os.SEEK_SET)
+		def end(number): os.ftruncate(file, MARK + number)
+		def await_bytes(wanted, path):
+		    deadline = time.monotonic() + 60
+		    file = os.open(path, os.O_RDONLY)
+		    while wanted not in os.pread(file, 1 << 24, 0):
+		        assert time.monotonic() < deadline
+		        time.sleep(0.1)
+		os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+		os.kill(recorder, signal.SIGSTOP)
+		try:
+		    await_bytes(b") T ", f"/proc/{recorder}/stat")
+		    begin(1), end(1), begin(2)
+		    for _ in range(50000): os.getppid()
+		    end(2), begin(3)
+		finally:
+		    os.kill(recorder, signal.SIGCONT)
+		await_bytes(struct.pack("q", MARK + 2), "lossy.pipe")
+		end(3), begin(4), end(4)
+	END
+	pcap-record -m 16 -e syscalls:sys_enter_lseek,syscalls:sys_enter_ftruncate \
+		-e syscalls:sys_enter_getppid -o lossy.pipe -- python3 -S workload.py 2>messages
+	grep lost messages
+	same "7000001 7000001,7000004 7000004" "$(columns 'field:offset field:length' \
+		--latency sys_enter_lseek,sys_enter_ftruncate -s field:offset,field:length lossy.pipe |
+		tr , '\n' | sort | paste -sd,)"
 }
 
 @test "--latency pairs nested calls within a thread, or by the fields that are named" {

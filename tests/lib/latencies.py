@@ -64,6 +64,10 @@ class Trace:
         self.parts.append(self.any.sideband(ps.LOST, ps.words(1, 2), time=time, cpu=cpu))
         return self
 
+    def close_with_loss(self):
+        self.parts.append(self.any.sideband(ps.LOST_SAMPLES, ps.words(2), time=0))
+        return self
+
     def write(self, path):
         ps.write(path, *self.parts)
 
