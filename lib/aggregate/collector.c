@@ -415,9 +415,10 @@ static void queue_sample(struct consumer *consumer, const struct step *step)
 	    event_is_off_cpu(step->record.event))
 		queue_wait(collector, step);
 	else
-		queue_weight(collector, step,
-			     (struct weight){sum.count, step->sample.period, sum.period_squares,
-					     step->sample.period});
+		queue_weight(
+			collector, step,
+			(struct weight){sum.count, step->sample.period, sum.period_squares,
+					sum.count == 1 ? step->sample.period : LONGEST_UNKNOWN});
 }
 
 static struct profile_event *totals_of(struct session *session, const struct event *event)

@@ -60,8 +60,11 @@ struct profile_options {
 struct weight {
 	uint64_t samples, period;
 	double period_squares; /* for the margin of error */
-	uint64_t longest;      /* the largest period */
+	uint64_t longest;      /* the largest period, or LONGEST_UNKNOWN */
 };
+
+/* A sum of samples from pquery does not say which of them was the largest. */
+#define LONGEST_UNKNOWN UINT64_MAX
 
 /* Where a sample was taken; origin_of() in collector.c fills it. It is a key, so has no padding. */
 struct sample_origin {

@@ -35,7 +35,8 @@ static void fill(struct table *table, const struct profile *profile,
 		table_duration(table, "runnable", "Runnable", of[THREAD_RUNNABLE].period);
 		table_duration(table, "blocked", "Blocked", of[THREAD_BLOCKED].period);
 		table_count(table, "waits", "Waits", of[THREAD_BLOCKED].samples);
-		table_duration(table, "longest", "Longest", of[THREAD_BLOCKED].longest);
+		if (event->sum.longest != LONGEST_UNKNOWN)
+			table_duration(table, "longest", "Longest", of[THREAD_BLOCKED].longest);
 		thread_names_put(&names, row, true, table);
 		rows_put_keys(&rows, row, table);
 	}

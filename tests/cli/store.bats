@@ -106,6 +106,17 @@ same_reports() {
 	preport --event page-faults "$PIECES" | diff ours -
 }
 
+@test "wall-clock time comes back with its waits, and a sum of them is not called the longest" {
+	need_root
+	need_tracepoints
+	init wall
+	pcap-record -q --wall -o wall.pipe -- python3 -c 'import time; [time.sleep(0.01) for _ in range(10)]'
+	store wall.pipe
+	preport -q --wall --sort host --json wall.pipe | jq '.events[0].rows[0]' >original
+	jq -e '.waits >= 10 and .longest < .blocked' original
+	query | preport -q --wall --sort host --json | jq '.events[0].rows[0]' | diff - <(jq 'del(.longest)' original)
+}
+
 @test "hosts and labels choose whole pieces" {
 	query --host web1,'*3' >ours
 	same_reports ours "$PIECES"/[135]
