@@ -186,14 +186,17 @@ void annotate_fill(struct table *table, const struct profile *profile,
 	}
 
 	ranked_functions ranked = rank_functions(profile, event);
+	uint64_t without_line = event->sum.period;
 
+	vector_for_each(function, &ranked)
+		without_line -= function->weight.period;
 	annotate_keep_hottest(&ranked, event, options);
 	vector_for_each(function, &ranked)
 		put_lines(table, profile, event, options, function->name);
-	if (!ranked.count && event->sum.samples)
-		diag_repeated(
-			"%s: no sample has a source line; build with -g, install debug files, or add --asm",
-			event->name);
+	if (without_line > event->sum.period / 2)
+		diag_repeated("%s: %.1f%% is in code without source lines, which is left out; "
+			      "build with -g, install debug files, or add --asm",
+			      event->name, percent_of(without_line, event->sum.period));
 	vector_free(&ranked);
 }
 

@@ -96,6 +96,8 @@ shares() {
 	[[ $output == *"no sample is in a function named ALLO; did you mean alloc?" ]]
 	run -1 preport --annotate alloc known.pipe
 	[[ $output == *"alloc has no source lines; build it with -g"* ]]
+	run -0 preport --annotate known.pipe
+	[[ $output == *"100.0% is in code without source lines, which is left out"* ]]
 	generate <<-'END'
 		import perfstream as ps
 		flat = ps.Event()
