@@ -202,18 +202,18 @@ static void take_disable(struct pt *pt, uint64_t ip)
 	pt->walk.has_ip = false;
 }
 
-/* Some CPUs put a FUP into a PSB although tracing has yet to begin (erratum BDM70). */
-static bool enable_comes_next(struct pt *pt)
+/* The next packet of one of these types, without using it. At the window's end it is another. */
+static struct pt_packet peek_packet(struct pt *pt, uint64_t types)
 {
 	struct pt_packet packet = {0};
 	uint64_t offset = 0;
 
 	(void)pt_pkt_get_offset(pt->packets, &offset);
 	while (pt_pkt_next(pt->packets, &packet, sizeof(packet)) > 0 &&
-	       !(1ULL << packet.type & FLOW_PACKETS))
+	       !(1ULL << packet.type & types))
 		;
 	(void)pt_pkt_sync_set(pt->packets, offset);
-	return packet.type == ppt_tip_pge;
+	return packet;
 }
 
 static void take_fup(struct pt *pt, uint64_t ip)
@@ -230,7 +230,8 @@ static void take_fup(struct pt *pt, uint64_t ip)
 	}
 	pt_walk_to(walk, ip);
 	if (use == FUP_RESUME) {
-		if (!walk->has_ip && !enable_comes_next(pt))
+		/* Some CPUs put a FUP into a PSB before tracing has begun (erratum BDM70). */
+		if (!walk->has_ip && peek_packet(pt, FLOW_PACKETS).type != ppt_tip_pge)
 			resume(pt, ip);
 	} else if (use == FUP_EXSTOP) {
 		sample_extra(pt, EXTRA_EXSTOP, ip, 1, 0);
@@ -265,6 +266,19 @@ static void take_ip_packet(struct pt *pt, const struct pt_packet *packet)
 		pt->fup_use = FUP_INTERRUPT;
 	if (packet->type != ppt_tip_pgd)
 		sample_quickly(pt, ip);
+}
+
+/* The code up to the address in a PSB's FUP ran before the PSB, so it keeps the earlier time. */
+static void take_psb(struct pt *pt)
+{
+	const struct trace_ring *ring = pt->ring;
+	struct pt_packet next = peek_packet(pt, FLOW_PACKETS | 1 << ppt_psbend);
+
+	pt->in_psb = true;
+	pt->last_ip = pt->fup_ip = 0;
+	pt->psb_offset = ring->end_offset - (ring->window.size - ring->at);
+	if (next.type == ppt_fup && next.payload.ip.ipc != pt_ipc_suppressed)
+		pt_walk_to(&pt->walk, read_ip(pt, &next.payload.ip));
 }
 
 /* The packets after a PSB come in any order, so its FUP counts only now that the time is known. */
@@ -331,8 +345,6 @@ static void forget(struct pt *pt, enum fup_use next_fup)
 
 static void take_packet(struct pt *pt, const struct pt_packet *packet)
 {
-	const struct trace_ring *ring = pt->ring;
-
 	switch (packet->type) {
 	case ppt_tnt_8:
 	case ppt_tnt_64:
@@ -354,9 +366,7 @@ static void take_packet(struct pt *pt, const struct pt_packet *packet)
 		take_timing(pt, packet);
 		break;
 	case ppt_psb:
-		pt->in_psb = true;
-		pt->last_ip = pt->fup_ip = 0;
-		pt->psb_offset = ring->end_offset - (ring->window.size - ring->at);
+		take_psb(pt);
 		break;
 	case ppt_psbend:
 		take_psb_end(pt);

@@ -29,7 +29,8 @@ write_traces() {
 		stream.write("pt.pipe")
 		stream.delay_payloads()
 		stream.write("late.pipe")
-		single = hwtrace.PtStream()
+		# With this many PSBs, some always follow a direct branch, which has no packet of its own.
+		single = hwtrace.PtStream(psb_period=24)
 		single.start(100, run)
 		single.trace(100, run.steps)
 		single.write("one.pipe")
