@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/diag.h"
+#include "base/io.h"
 #include "split/pattern.h"
 #include "split/writer.h"
 
@@ -30,6 +31,28 @@ static bool copy_records(struct reader *reader, struct writer *writer)
 	return has_activity;
 }
 
+/* A run that is alive holds the lock, and renames its draft before it lets go of that. */
+static bool lock_abandoned(int fd, const char *path)
+{
+	struct stat opened, named;
+
+	return flock(fd, LOCK_EX | LOCK_NB) == 0 && fstat(fd, &opened) == 0 &&
+	       lstat(path, &named) == 0 && opened.st_ino == named.st_ino;
+}
+
+/* A run may be killed before its first write. */
+static void remove_if_empty(const char *path)
+{
+	struct stat status;
+	int fd = open_regular_file(path, &status);
+
+	if (fd < 0)
+		return;
+	if (!status.st_size && lock_abandoned(fd, path))
+		(void)unlink(path);
+	(void)close(fd);
+}
+
 static void recover(void *context, const char *path, bool is_draft)
 {
 	const struct split_options *options = context;
@@ -37,14 +60,11 @@ static void recover(void *context, const char *path, bool is_draft)
 	struct stat status;
 	int fd = is_draft ? piece_open_own(path, &status) : -1;
 
-	/* A run may be killed before its first write. */
-	if (fd < 0 && is_draft && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-	    !status.st_size)
-		(void)unlink(path);
+	if (fd < 0 && is_draft)
+		remove_if_empty(path);
 	if (fd < 0)
 		return;
-	/* A run that is alive holds the lock. */
-	if (flock(fd, LOCK_EX | LOCK_NB) == 0 && piece_file_rewrite(&file, path)) {
+	if (lock_abandoned(fd, path) && piece_file_rewrite(&file, path)) {
 		struct reader *reader = reader_create_from_fd(fd, path);
 		struct writer *writer = piece_stream_writer(&file.output, options);
 		char *name = NULL;

@@ -81,6 +81,14 @@ split_and_stop() {
 	pdump -F time out/p | diff - before
 }
 
+@test "--recover removes an empty draft only if no live run holds it" {
+	ticks 1 >in.pipe
+	mkdir out
+	touch out/.p.{killed,living}.part
+	flock out/.p.living.part psplit --recover -o out/p in.pipe
+	[ "$(names_in out)" = ".p.living.part p" ]
+}
+
 @test "--snapshots cuts where the recorder's snapshot ends, however late the data comes" {
 	need_recording
 	mkfifo control
