@@ -102,6 +102,21 @@ expect_generated() {
 	said 'skipped 1 damaged'
 }
 
+@test "a jitdump is read past such a piece at the end of the reader's window too" {
+	mkdir root
+	generate <<-'END'
+		first = jitdump(("load", 5, 1, 0x1000, 16, "before"))
+		filler = 256 * 1024 - 32 - len(first)
+		with open(f"root/jit-{PID}.dump", "wb") as out:
+		    out.write(first + ps.words(3 | filler << 32).ljust(filler, b"\0") + b"\xff" * 24
+		              + jitdump(("load", 6, 2, 0x2000, 16, "after"))[40:])
+		ps.write("a.pipe", FLAT.attr(), FLAT.mmap(PID, 0x1000, 0x2000, "//anon"),
+		         FLAT.mmap(PID, BASE, 4096, f"/jit-{PID}.dump"), samples([0x1000, 0x2000], start=10))
+	END
+	expect_names 'before after' --symfs root a.pipe
+	said 'skipped 1 damaged'
+}
+
 @test "each holder of a pid keeps its own embedded names, however long the first is remembered" {
 	mkdir -p root/{0,1}
 	generate <<-'END'

@@ -422,6 +422,8 @@ uint64_t jit_parse_dump(struct jit_code *code, struct span bytes)
 		if (type > LARGEST_DUMP_TYPE || size < DUMP_RECORD_HEADER_SIZE) {
 			uint64_t next = next_load(code, bytes, at);
 
+			if (!next && at)
+				break; /* the next window starts here, and so reaches further */
 			code->broken = !next;
 			code->malformed += !code->broken;
 			code->next_eh_frame = (struct span){0};
