@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 #include <strings.h>
-#include <time.h>
 
 #include "base/io.h"
 #include "base/parse.h"
@@ -23,12 +22,16 @@ struct typed_time {
 	const char *zone_name; /* one of the local zone's, such as CEST; or NULL */
 };
 
+uint64_t clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	return clock_gettime(clock, &now) == 0 ? timespec_ns(now) : 0;
+}
+
 uint64_t time_of_day_now(void)
 {
-	struct timespec now = {0};
-
-	(void)clock_gettime(CLOCK_REALTIME, &now);
-	return timespec_ns(now);
+	return clock_ns(CLOCK_REALTIME);
 }
 
 static struct tm local_time(time_t seconds)

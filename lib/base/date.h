@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <time.h>
+
 #include "base/buffer.h"
 
 /* From `since` up to but not including `until`. A zeroed range is not given, and holds any time. */
@@ -40,6 +42,8 @@ const char *time_range_parse_until(void *range, const char *argument);
 	{0, "until", "TIME", time_range_parse_until, range, "take samples before TIME"}
 /* clang-format on */
 
+/* 0 if there is no such clock. */
+uint64_t clock_ns(clockid_t clock);
 uint64_t time_of_day_now(void);
 /* How far local time is ahead of UTC at that time, in nanoseconds. */
 int64_t local_time_offset(uint64_t time_of_day);

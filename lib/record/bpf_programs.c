@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/date.h"
 #include "base/diag.h"
 #include "base/io.h"
 #include "base/text.h"
@@ -153,11 +153,7 @@ static void put_load_event(const struct event *first, const struct bpf_prog_info
 
 static uint64_t load_time_of(const struct bpf_prog_info *info, const struct bpf_records *out)
 {
-	struct timespec now = {0};
-
-	(void)clock_gettime(CLOCK_BOOTTIME, &now);
-
-	uint64_t age = timespec_ns(now) - info->load_time;
+	uint64_t age = clock_ns(CLOCK_BOOTTIME) - info->load_time;
 
 	return max_u64(out->earliest, out->now - min_u64(age, out->now));
 }

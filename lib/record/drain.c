@@ -1,8 +1,8 @@
 #include "record/drain.h"
 
 #include <sys/mman.h>
-#include <time.h>
 
+#include "base/date.h"
 #include "base/io.h"
 #include "record/aux_drain.h"
 #include "record/blocked.h"
@@ -342,12 +342,7 @@ void drain_describe_tasks(struct drain *drain, int workload_pid)
 uint64_t drain_now(struct drain *drain)
 {
 	const struct sampling *sampling = &drain->preamble->settings->sampling;
-	struct timespec now = {0};
-
-	if (sampling->use_clock)
-		(void)clock_gettime(sampling->clock, &now);
-
-	uint64_t time = sampling->use_clock ? timespec_ns(now) : perf_clock_now();
+	uint64_t time = sampling->use_clock ? clock_ns(sampling->clock) : perf_clock_now();
 
 	drain->clock = max_u64(max_u64(drain->clock, drain->newest), time);
 	drain->clock_read_at = monotonic_ns();

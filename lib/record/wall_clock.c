@@ -1,7 +1,5 @@
 #include "record/wall_clock.h"
 
-#include <time.h>
-
 #include "base/date.h"
 #include "base/diag.h"
 #include "base/io.h"
@@ -11,19 +9,11 @@
 #define LONGEST_INTERVAL (10 * NS_PER_SECOND)
 #define MOST_TRIES 5
 
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now = {0};
-
-	(void)clock_gettime(clock, &now);
-	return timespec_ns(now);
-}
-
 static uint64_t recording_time(const struct wall_clock *clock)
 {
 	if (clock->sampling->counting)
 		return monotonic_ns() - clock->started_at + 1; /* 0 would mean no time */
-	return clock->sampling->use_clock ? read_clock(clock->sampling->clock) : perf_clock_now();
+	return clock->sampling->use_clock ? clock_ns(clock->sampling->clock) : perf_clock_now();
 }
 
 /* The process may be preempted between the readings, so the closest pair is taken. */
@@ -52,7 +42,7 @@ static bool are_close(uint64_t a, uint64_t b)
 /* perf's clock is slow to read, so the raw clock, which runs much like it, says when to do so. */
 void wall_clock_check(struct wall_clock *clock, struct buffer *notes)
 {
-	uint64_t raw = read_clock(CLOCK_MONOTONIC_RAW), raw_offset = time_of_day_now() - raw;
+	uint64_t raw = clock_ns(CLOCK_MONOTONIC_RAW), raw_offset = time_of_day_now() - raw;
 	bool is_first = !clock->measured_at;
 
 	if (!is_first && raw - clock->measured_at < LONGEST_INTERVAL &&

@@ -1,9 +1,9 @@
 #include "sym/jit/owner.h"
 
 #include <fcntl.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/date.h"
 #include "base/io.h"
 #include "sys/fs.h"
 #include "sys/perf_event.h"
@@ -18,13 +18,6 @@ struct interval {
 	uint64_t earliest, latest;
 };
 
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	return clock_gettime(clock, &now) == 0 ? timespec_ns(now) : 0;
-}
-
 /* perf's clock takes milliseconds to read, so its distance from the raw clock is kept. */
 static uint64_t perf_clock(void)
 {
@@ -32,9 +25,9 @@ static uint64_t perf_clock(void)
 
 	if (!raw_then) {
 		perf_then = perf_clock_now();
-		raw_then = read_clock(CLOCK_MONOTONIC_RAW);
+		raw_then = clock_ns(CLOCK_MONOTONIC_RAW);
 	}
-	return perf_then ? perf_then + read_clock(CLOCK_MONOTONIC_RAW) - raw_then : 0;
+	return perf_then ? perf_then + clock_ns(CLOCK_MONOTONIC_RAW) - raw_then : 0;
 }
 
 /* Without the stream's own word, the time is dated by its age. A suspend may have added to that. */
@@ -51,11 +44,11 @@ static struct interval time_of_day(const struct recorded_host *host, uint64_t ti
 		return any;
 
 	const struct perf_event_attr *attr = &header->events.items[0]->attr;
-	uint64_t now = attr->use_clockid ? read_clock(attr->clockid) : perf_clock();
-	uint64_t awake = monotonic_ns(), suspended = read_clock(CLOCK_BOOTTIME) - awake;
+	uint64_t now = attr->use_clockid ? clock_ns(attr->clockid) : perf_clock();
+	uint64_t awake = monotonic_ns(), suspended = clock_ns(CLOCK_BOOTTIME) - awake;
 	uint64_t slack = SLACK + (now - time) / DRIFT_DIVISOR;
 
-	then = read_clock(CLOCK_REALTIME) - (now - time);
+	then = time_of_day_now() - (now - time);
 	return now < time ? any : (struct interval){then - suspended - slack, then + slack};
 }
 
@@ -69,7 +62,7 @@ static uint64_t live_start(int32_t pid)
 		field = strchr(field + 1, ' ');
 
 	uint64_t tick = NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-	uint64_t boot = read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME);
+	uint64_t boot = time_of_day_now() - clock_ns(CLOCK_BOOTTIME);
 	uint64_t start = field ? boot + strtoull(field, NULL, 10) * tick : 0;
 
 	free(text);

@@ -1,8 +1,8 @@
 #include "sym/locate/file_mtime.h"
 
-#include <time.h>
 #include <unistd.h>
 
+#include "base/date.h"
 #include "base/io.h"
 #include "sys/perf_event.h"
 
@@ -10,21 +10,13 @@
 #define CLOCK_SLACK (10 * NS_PER_MS)
 #define DRIFT_DIVISOR 1000
 
-/* 0 if there is no such clock. */
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	return clock_gettime(clock, &now) == 0 ? timespec_ns(now) : 0;
-}
-
 /*
  * `now` and `recorded` are from the same clock. Time that it missed, in a suspend or an earlier
  * boot, is not added to the record's age.
  */
 static bool written_after(uint64_t written, uint64_t recorded, uint64_t now)
 {
-	uint64_t wall = read_clock(CLOCK_REALTIME), age = now - recorded;
+	uint64_t wall = time_of_day_now(), age = now - recorded;
 
 	return now > recorded && age < wall &&
 	       written > wall - age + age / DRIFT_DIVISOR + CLOCK_SLACK;
@@ -41,9 +33,9 @@ static bool written_after_record(const struct recorded_host *host, uint64_t writ
 	const struct perf_event_attr *attr = &host->header->events.items[0]->attr;
 
 	if (attr->use_clockid)
-		return written_after(written, recorded, read_clock(attr->clockid));
+		return written_after(written, recorded, clock_ns(attr->clockid));
 	/* perf's clock is slow to read, so the similar raw clock rules out most files first. */
-	return written_after(written, recorded, read_clock(CLOCK_MONOTONIC_RAW) + NS_PER_SECOND) &&
+	return written_after(written, recorded, clock_ns(CLOCK_MONOTONIC_RAW) + NS_PER_SECOND) &&
 	       written_after(written, recorded, perf_clock_now());
 }
 
