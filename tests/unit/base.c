@@ -96,7 +96,7 @@ static void a_cursor_stays_failed_and_inside_its_bytes(void **state)
 
 static void lists_sizes_and_times_parse_exactly_or_not_at_all(void **state)
 {
-	static const char *const bad_lists[] = {"",   "1,", ",1", "7-4",
+	static const char *const bad_lists[] = {"",   "1,", ",1",   "7-4",
 						"1-", "-1", "1 -2", "2147483648"};
 	const char *time = "18446744072.123456789,";
 	number_ranges ranges = {0};
