@@ -1,60 +1,13 @@
 #include "record/drain.h"
 
-#include <sys/mman.h>
-
 #include "base/date.h"
 #include "base/io.h"
-#include "record/aux_drain.h"
 #include "record/blocked.h"
-#include "record/build_ids.h"
-#include "record/dedup.h"
-#include "record/gaps.h"
-#include "record/known_tasks.h"
-#include "record/lost.h"
-#include "record/off_cpu.h"
-#include "record/overwrite.h"
-#include "record/stack_dumps.h"
+#include "record/drain_ring.h"
 
 /* The kernel timestamps a record before it writes it. Longer rounds tolerate a longer gap. */
 #define ROUND_INTERVAL (25 * NS_PER_MS)
 #define ROUND_SIZE (4 * MIB)
-#define MMAP2_IDENTITY_OFFSET 40
-
-struct ring_state {
-	uint64_t newest;
-	uint64_t last_before_overflow, first_after_overflow;
-	bool overflowed;  /* since its counters' lost counts were last read */
-	bool nearly_full; /* when it was last emptied */
-};
-
-struct drain {
-	const struct record_preamble *preamble;
-	const struct stream_header *header;
-	const ring_set *rings;
-	struct ring_state *states; /* by ring */
-	struct queue *queue;
-	struct known_tasks tasks;
-	const struct reopener *reopener;
-	gap_list gaps;
-	struct stack_dumps stack_dumps;
-	struct aux_drain aux;
-	struct bpf_scan bpf;
-	struct dedup *dedup;
-	struct off_cpu *off_cpu;
-	struct overwrite *overwrite; /* NULL unless every sample goes to a backward ring */
-	bool has_backward_rings, skips_samples, trims_stacks;
-
-	struct buffer batch;       /* from one ring */
-	struct buffer synthesized; /* queued ahead of the batch */
-	uint64_t newest;
-	uint64_t clock, clock_read_at; /* a lower bound on the events' clock at `clock_read_at` */
-
-	unsigned rounds_owed;
-	uint64_t round_started_at, newest_before_round, round_size;
-
-	uint64_t samples;
-	struct lost_counts lost;
-};
 
 struct drain *drain_create(const struct record_plan *plan, const struct counters *counters,
 			   const struct record_preamble *preamble, const ring_set *rings,
@@ -117,183 +70,6 @@ static void push(struct drain *drain, struct buffer *records)
 	queue_push(drain->queue, records, drain->newest);
 }
 
-/*
- * The kernel gives no build id to CPU-wide events, which do not ask, nor for the vDSO, for a file
- * whose first page is not in memory, or before Linux 5.12. We patch the MMAP2, because with a
- * separate BUILD_ID record stock perf loses the vDSO's symbols.
- */
-static void complete_build_id(struct record *record, uint8_t *data)
-{
-	struct mmap_record mapping;
-
-	/* Some kernels leave the flag set after they have served a listener that did ask. */
-	if (!record->event->attr.build_id)
-		record_set_misc(data, record->misc &= ~PERF_RECORD_MISC_MMAP_BUILD_ID);
-	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID || !mmap_parse(record, &mapping) ||
-	    !(mapping.protection & PROT_EXEC))
-		return;
-
-	struct build_id id = build_id_of_mapping(&mapping);
-	uint8_t *identity = data + MMAP2_IDENTITY_OFFSET;
-
-	if (!id.size)
-		return;
-	record_set_misc(data, record->misc | PERF_RECORD_MISC_MMAP_BUILD_ID);
-	store_u32(identity, 0);
-	identity[0] = id.size;
-	memcpy(identity + 4, id.bytes, BUILD_ID_MAX);
-}
-
-static struct ring_state *state_of(const struct drain *drain, const struct ring *ring)
-{
-	return &drain->states[ring - drain->rings->items];
-}
-
-static void collect_loss(struct drain *drain, const struct ring *ring)
-{
-	struct ring_state *state = state_of(drain, ring);
-	uint64_t side_band_before = drain->lost.side_band;
-
-	lost_collect(&drain->lost, ring, drain->newest, UINT64_MAX, &drain->synthesized);
-	if (drain->lost.side_band != side_band_before)
-		gaps_open(&drain->gaps,
-			  state->overflowed ? state->last_before_overflow : state->newest);
-	state->overflowed = false;
-}
-
-/* The ring may have dropped records after its newest one. */
-static void note_overflow(struct drain *drain, const struct ring *ring)
-{
-	struct ring_state *state = state_of(drain, ring);
-
-	if (!state->overflowed)
-		state->last_before_overflow = state->newest;
-	state->overflowed = lost_is_per_counter(ring);
-	if (state->overflowed || ring->kind != RING_SIDE_BAND)
-		return;
-	drain->lost.side_band_was_full = true;
-	gaps_open(&drain->gaps, state->newest);
-}
-
-/* Returns false if the counters' exact counts will replace the record. */
-static bool take_lost_record(struct drain *drain, const struct ring *ring,
-			     const struct record *record, uint8_t *data)
-{
-	struct ring_state *state = state_of(drain, ring);
-	struct lost_record lost;
-
-	if (drain->off_cpu && ring->kind == RING_SAMPLES)
-		off_cpu_note_loss(drain->off_cpu, state->newest, record_time(record));
-	drain->lost.may_have_overflowed = true;
-	/* Readers that pair samples need to know where in the ring each gap is. */
-	if (ring->kind == RING_SAMPLES && drain->tasks.plan->has_tracker &&
-	    lost_is_per_counter(ring) && lost_parse(record, &lost)) {
-		lost_collect(&drain->lost, ring, state->first_after_overflow, lost.count,
-			     &drain->synthesized);
-		return false;
-	}
-	note_overflow(drain, ring);
-	if (state->overflowed)
-		return false;
-	if (lost_parse(record, &lost))
-		lost_add(&drain->lost, ring->counters.items[0], lost.count);
-	if (ring->kind == RING_SIDE_BAND)
-		record_set_misc(data, MISC_LOST_SIDE_BAND);
-	return true;
-}
-
-static void unname_if_in_gap(struct drain *drain, const struct record *record)
-{
-	int pid = gaps_unname(&drain->gaps, record, drain->header->events.items[0],
-			      &drain->synthesized);
-
-	/* Its FORK may be among the lost records, and its parent may be gone. */
-	if (pid && gaps_are_open(&drain->gaps))
-		known_tasks_add(&drain->tasks, pid);
-}
-
-/* Returns whether the record, whose bytes are at `data`, goes on to the queue. */
-static bool process_record(struct drain *drain, const struct ring *ring, struct record *record,
-			   uint8_t *data)
-{
-	if (unlikely(drain->skips_samples) && record->type == PERF_RECORD_SAMPLE)
-		return false;
-	if (unlikely(drain->reopener->by_kernel_id.count))
-		reopener_restore(drain->reopener, record, data);
-	if (unlikely(drain->dedup) && dedup_is_duplicate(drain->dedup, record))
-		return false;
-	if (unlikely(drain->preamble->folds_ids))
-		record_set_id(record, data, record->event->ids.items[0]);
-	if (unlikely(drain->tasks.watches_cgroup || record->type != PERF_RECORD_SAMPLE))
-		known_tasks_watch(&drain->tasks, record, &drain->synthesized);
-	if (record->type == PERF_RECORD_LOST && !take_lost_record(drain, ring, record, data))
-		return false;
-	if (record->type == PERF_RECORD_AUX)
-		aux_drain_count(&drain->aux, record);
-	if (record->type == PERF_RECORD_BPF_EVENT)
-		bpf_scan_watch(&drain->bpf, record);
-	if (record->type == PERF_RECORD_MMAP2)
-		complete_build_id(record, data);
-	if (unlikely(drain->gaps.count))
-		unname_if_in_gap(drain, record);
-	if (unlikely(drain->trims_stacks))
-		stack_dumps_trim(&drain->stack_dumps, record, data);
-	if (unlikely(drain->off_cpu) && off_cpu_consume(drain->off_cpu, record))
-		return false;
-	drain->samples += record->type == PERF_RECORD_SAMPLE;
-	if (likely(!drain->overwrite))
-		return true;
-	if (ring->kind == RING_BACKWARD)
-		overwrite_add_to_snapshot(drain->overwrite, record);
-	else
-		overwrite_add_side_band(drain->overwrite, record);
-	return false;
-}
-
-/* The kernel stamps a LOST a moment later than the record that follows it. */
-static uint64_t time_of_next(const struct drain *drain, struct span rest, uint64_t otherwise)
-{
-	struct record next;
-
-	return header_next_record(drain->header, &rest, &next) ? record_time(&next) ?: otherwise
-							       : otherwise;
-}
-
-/* Reads a ring and appends the records to keep to the batch. */
-static void process_ring(struct drain *drain, struct ring *ring)
-{
-	struct ring_state *state = state_of(drain, ring);
-	size_t start = drain->batch.size;
-	struct record record;
-
-	ring_read(ring, &drain->batch);
-	if (drain->batch.size == start)
-		return;
-
-	uint8_t *end = drain->batch.data + start;
-	struct span rest = span_of(end, drain->batch.size - start);
-
-	state->nearly_full = ring->peak > ring->size - ring->size / 8;
-	drain->lost.may_have_overflowed |= rest.size + RECORD_MAX_SIZE > ring->size;
-	while (header_next_record(drain->header, &rest, &record)) {
-		if (unlikely(!record.event))
-			continue;
-
-		uint64_t time = record_time(&record);
-
-		if (unlikely(record.type == PERF_RECORD_LOST))
-			state->first_after_overflow = time_of_next(drain, rest, time);
-		if (process_record(drain, ring, &record, (uint8_t *)record.data))
-			record_move_to(&end, &record);
-		state->newest = max_u64(state->newest, time);
-	}
-	drain->batch.size = (size_t)(end - drain->batch.data);
-	drain->newest = max_u64(drain->newest, state->newest);
-	/* The LOST record comes only with the next record, and samples need their names now. */
-	if (state->nearly_full && ring->kind == RING_SIDE_BAND)
-		note_overflow(drain, ring);
-}
-
 static void log_synthesized(struct drain *drain)
 {
 	struct record record;
@@ -324,7 +100,7 @@ static void describe(struct drain *drain, number_set *pids, uint64_t time)
 			if (ring->kind != RING_SIDE_BAND)
 				break;
 			ring_load_head(ring);
-			process_ring(drain, ring);
+			drain_ring(drain, ring);
 		}
 	}
 	task_scan_reset(&drain->tasks.scan);
@@ -369,7 +145,7 @@ void drain_skip_samples(struct drain *drain)
 		if (ring->kind != RING_SAMPLES)
 			continue;
 		ring_load_head(ring);
-		process_ring(drain, ring);
+		drain_ring(drain, ring);
 		if (lost_is_per_counter(ring))
 			lost_forget_samples(ring);
 	}
@@ -449,11 +225,11 @@ static void empty_forward_rings(struct drain *drain)
 	vector_for_each(ring, drain->rings) {
 		if (ring->kind == RING_BACKWARD)
 			break;
-		process_ring(drain, ring);
+		drain_ring(drain, ring);
 		push_synthesized(drain);
 		push(drain, &drain->batch);
-		if (state_of(drain, ring)->overflowed) {
-			collect_loss(drain, ring);
+		if (ring_state_of(drain, ring)->overflowed) {
+			drain_collect_loss(drain, ring);
 			push_synthesized(drain);
 		}
 	}
@@ -523,7 +299,7 @@ static void take_snapshot(struct drain *drain, bool last)
 {
 	vector_for_each(ring, drain->rings) {
 		if (ring->kind == RING_BACKWARD)
-			process_ring(drain, ring);
+			drain_ring(drain, ring);
 	}
 	push_synthesized(drain);
 	if (drain->overwrite)
@@ -557,11 +333,11 @@ void drain_finish(struct drain *drain)
 	load_heads(drain);
 	empty_forward_rings(drain);
 	vector_for_each(ring, drain->rings) {
-		const struct ring_state *state = state_of(drain, ring);
+		const struct ring_state *state = ring_state_of(drain, ring);
 		uint64_t lost_before = drain->lost.with_switches;
 
 		if (lost_is_per_counter(ring))
-			collect_loss(drain, ring);
+			drain_collect_loss(drain, ring);
 		else if (ring->kind != RING_BACKWARD && state->nearly_full)
 			drain->lost.uncertain = true;
 		if (drain->off_cpu && drain->lost.with_switches != lost_before)

@@ -1,11 +1,9 @@
 /*
  * Moves records from the rings to the queue.
  *
- * On the way it fills in missing build ids, counts lost records, and passes records through
- * reopen.h, dedup.h, gaps.h, stack_dumps.h, off_cpu.h and overwrite.h where those apply.
- * It also writes FINISHED_ROUND. A reader
- * releases a record only at the second FINISHED_ROUND after it, so two follow the last data and an
- * idle recording still prints promptly.
+ * record/drain_ring.h treats each record on the way. This part describes running tasks, takes
+ * snapshots and writes FINISHED_ROUND. A reader releases a record only at the second FINISHED_ROUND
+ * after it, so two follow the last data and an idle recording still prints promptly.
  */
 #pragma once
 
