@@ -41,7 +41,9 @@ bool base_dir_lock(const char *base)
 
 	fs_make_parents(path, 0700);
 	free(path);
-	if (stat(base, &status) == 0 && (status.st_uid != geteuid() || status.st_mode & S_IWOTH)) {
+	if (stat(base, &status) == 0 &&
+	    (status.st_uid != geteuid() || status.st_mode & S_IWOTH ||
+	     (status.st_mode & S_IWGRP && status.st_gid != getegid()))) {
 		diag_fail(
 			"%s: other users can write in it, and so could control the daemon; choose "
 			"a directory of your own as the base",
