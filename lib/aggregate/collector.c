@@ -1,42 +1,9 @@
 #include "aggregate/collector.h"
 
-#include "aggregate/origins.h"
-#include "aggregate/stack_cache.h"
+#include "aggregate/sample_queue.h"
 #include "base/diag.h"
 #include "stream/event_name.h"
 #include "stream/feature.h"
-#include "stream/sum.h"
-
-#define ORIGIN_SLOTS 256
-#define BATCH_SIZE 32
-#define MIN_STACKS_TO_CACHE 256
-#define MIN_SAMPLES_TO_CACHE 16384
-
-struct event_state {
-	struct profile_event *totals;
-	bool expand_inlines;
-	bool is_part_of_sum; /* of the kinds of core */
-	enum wall_state thread_state;
-	struct stack_cache stacks;
-};
-
-struct cached_origin {
-	uint64_t comm_version; /* the thread's, plus one; 0 in an empty slot */
-	struct sample_origin origin;
-	uint32_t number;
-};
-
-/* Samples are added in batches, so that their cache misses overlap. */
-struct queued_sample {
-	struct stack_cache_entry entry;
-	struct stack_cache_entry callers; /* to be cached, unless its `high` is 0 */
-	struct event_state *event;
-	struct weight weight;
-	uint64_t time_of_day; /* 0 without ORIGIN_DATES */
-	uint32_t origin, depth;
-	bool cut;
-	bool has_sibling; /* only the ip's frame is queued; stack `entry.number` has the callers */
-};
 
 struct collector {
 	struct consumer consumer;
@@ -44,18 +11,9 @@ struct collector {
 	struct session *session;
 	struct profile *profile;
 	profile_events *events; /* the profile's own, or its baseline's */
-	unsigned lookup;
-	struct location_cache locations;
-	struct cached_origin origins[ORIGIN_SLOTS]; /* by tid */
-	struct queued_sample queue[BATCH_SIZE];
-	size_t queued;
-	VECTOR(struct frame) queued_frames;
-	struct buffer key;
-
-	/* These are about the current stream. */
-	VECTOR(struct profile_loss) added_loss; /* by event index: what the profile already has */
-	uint64_t first_time, last_time;
-	struct stream_origins stream;
+	struct sample_queue queue;
+	/* By index in the current stream: the loss that the profile already has. */
+	VECTOR(struct profile_loss) added_loss;
 };
 
 static struct collector *collector_of(struct consumer *consumer)
@@ -129,7 +87,7 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 {
 	struct collector *collector = collector_of(consumer);
 	const struct session *session = collector->session;
-	struct event_state *state = memory;
+	struct event_profile *state = memory;
 	char *sum = name_of_sum(session, event);
 	bool is_wall = is_wall_event(collector, event);
 	char *name =
@@ -157,273 +115,20 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	free(name);
 }
 
-static uint32_t origin_of(struct collector *collector, const struct step *step,
-			  enum wall_state state)
-{
-	struct profile *profile = collector->profile;
-	const struct sample *sample = &step->sample;
-	struct cached_origin *cached = &collector->origins[(uint32_t)sample->tid % ORIGIN_SLOTS];
-	bool has_comm = cached->comm_version == step->thread->comm_version + 1;
-
-	if (likely(has_comm && !profile->options.origin_fields &&
-		   !profile->options.payload_key_count && cached->origin.state == state))
-		return cached->number;
-
-	struct sample_origin origin =
-		origin_without_comm(&collector->stream, profile, collector->session, step);
-
-	origin.comm = cached->origin.comm;
-	origin.state = state;
-	if (likely(has_comm && !memcmp(&origin, &cached->origin, sizeof(origin))))
-		return cached->number;
-	origin.comm = locations_add_string(&profile->locations, step->thread->comm);
-	cached->comm_version = step->thread->comm_version + 1;
-	cached->origin = origin;
-	cached->number = intern_add(&profile->origins, span_of(&origin, sizeof(origin)));
-	return cached->number;
-}
-
-static uint32_t intern_stack(struct collector *collector, struct event_state *event,
-			     struct span key, struct stack_cache_entry entry)
-{
-	struct profile_event *totals = event->totals;
-
-	entry.number = intern_add(&totals->stacks, key);
-	vector_extend(&totals->weights, (size_t)entry.number + 1);
-	/* The cache goes by places, so it cannot tell apart addresses that share one. */
-	if ((totals->weights.count >= MIN_STACKS_TO_CACHE ||
-	     totals->sum.samples >= MIN_SAMPLES_TO_CACHE) &&
-	    !collector->profile->options.locations.addresses)
-		stack_cache_add(&event->stacks, entry);
-	return entry.number;
-}
-
-static uint32_t add_stack(struct collector *collector, const struct queued_sample *sample,
-			  const struct frame *frames)
-{
-	struct event_state *event = sample->event;
-	size_t first = event->thread_state != THREAD_RUNNING;
-	size_t size = sizeof(struct profile_stack) + (first + sample->depth) * sizeof(uint32_t);
-	struct profile_stack *key = (struct profile_stack *)buffer_reserve(&collector->key, size);
-
-	key->origin = sample->origin;
-	key->cut = sample->cut;
-	if (first)
-		key->locations[0] = locations_add_pseudo_frame(&collector->profile->locations,
-							       event->thread_state == THREAD_BLOCKED
-								       ? BLOCKED_FRAME_NAME
-								       : RUNNABLE_FRAME_NAME);
-	for (size_t i = 0; i < sample->depth; i++)
-		key->locations[first + i] =
-			location_of(&collector->locations, &frames[i], event->expand_inlines);
-	return intern_stack(collector, event, span_of(key, size), sample->entry);
-}
-
-static inline uint32_t find_sibling(struct collector *collector, struct event_state *event,
-				    uint32_t number, const struct frame *leaf)
-{
-	uint32_t location = location_of(&collector->locations, leaf, event->expand_inlines);
-	struct stack_cache_entry entry = sibling_fingerprint(number, location);
-	const struct stack_cache_entry *known = stack_cache_find(&event->stacks, entry);
-
-	if (likely(known))
-		return known->number;
-
-	struct span model = event->totals->stacks.keys.items[number];
-	struct profile_stack *key =
-		memcpy(buffer_reserve(&collector->key, model.size), model.data, model.size);
-
-	key->locations[event->thread_state != THREAD_RUNNING] = location;
-	return intern_stack(collector, event, span_of(key, model.size), entry);
-}
-
-static inline uint32_t find_stack(struct collector *collector, struct queued_sample *sample,
-				  const struct frame *frames)
-{
-	struct stack_cache *cache = &sample->event->stacks;
-	const struct stack_cache_entry *known = stack_cache_find(cache, sample->entry);
-
-	sample->callers.number =
-		likely(known) ? known->number : add_stack(collector, sample, frames);
-	if (sample->callers.high)
-		stack_cache_add(cache, sample->callers);
-	return sample->callers.number;
-}
-
-/* It only peeks at the locations, as they must be made in the samples' order. */
-static void prefetch_siblings(const struct collector *collector)
-{
-	const struct frame *frames = collector->queued_frames.items;
-
-	for (size_t i = 0; i < collector->queued; frames += collector->queue[i++].depth) {
-		const struct queued_sample *sample = &collector->queue[i];
-		bool expand = sample->event->expand_inlines;
-
-		if (sample->has_sibling &&
-		    frames->place->id < collector->locations.by_place[expand].count)
-			stack_cache_prefetch(
-				&sample->event->stacks,
-				sibling_fingerprint(sample->entry.number,
-						    collector->locations.by_place[expand]
-								    .items[frames->place->id] -
-							    1));
-	}
-}
-
-static void add_queued(struct collector *collector)
-{
-	struct queued_sample *end = collector->queue + collector->queued;
-	const struct frame *frames = collector->queued_frames.items;
-
-	prefetch_siblings(collector);
-	for (struct queued_sample *sample = collector->queue; sample < end; sample++) {
-		sample->entry.number = sample->has_sibling
-					       ? find_sibling(collector, sample->event,
-							      sample->entry.number, frames)
-					       : find_stack(collector, sample, frames);
-		__builtin_prefetch(&sample->event->totals->weights.items[sample->entry.number], 1);
-		frames += sample->depth;
-	}
-	for (const struct queued_sample *sample = collector->queue; sample < end; sample++) {
-		struct profile_event *totals = sample->event->totals;
-
-		weight_add(&totals->weights.items[sample->entry.number], sample->weight);
-		weight_add(&totals->sum, sample->weight);
-		if (unlikely(sample->time_of_day))
-			profile_date_stack(totals, sample->entry.number, sample->time_of_day,
-					   sample->weight.period);
-		totals->cut_samples += sample->cut * sample->weight.samples;
-	}
-	collector->queued = collector->queued_frames.count = 0;
-}
-
 static void free_event(struct consumer *consumer, void *state)
 {
-	add_queued(collector_of(consumer));
-	stack_cache_free(&((struct event_state *)state)->stacks);
-}
-
-static void note_time(struct collector *collector, uint64_t time)
-{
-	if (unlikely(!time || time >= OFF_CPU_FIRST_TIME))
-		return;
-	if (unlikely(!collector->first_time || time < collector->first_time))
-		collector->first_time = time;
-	collector->last_time = max_u64(collector->last_time, time);
-}
-
-/* False unless the sample's callers have been seen before. */
-static inline bool queue_leaf(struct collector *collector, const struct step *step,
-			      struct queued_sample *queued)
-{
-	struct session *session = collector->session;
-	const struct stack_cache *cache = &queued->event->stacks;
-	struct stack_cache_entry callers =
-		callers_fingerprint(queued->origin, step->sample.callchain,
-				    resolver_versions(session->resolver, step->thread->process));
-
-	stack_cache_prefetch(cache, callers);
-
-	struct frame leaf = session_ip_frame(
-		session, collector->lookup | (session->options->inlines ? LOOKUP_INLINES : 0));
-	const struct stack_cache_entry *known = stack_cache_find(cache, callers);
-
-	if (unlikely(!known)) {
-		queued->callers = callers;
-		return false;
-	}
-	__builtin_prefetch(leaf.place);
-	vector_push(&collector->queued_frames, leaf);
-	queued->entry.number = known->number;
-	queued->depth = 1;
-	queued->cut = false;
-	return true;
-}
-
-static void queue_frames(struct collector *collector, struct queued_sample *queued)
-{
-	uint64_t before = unrepeatable_work(collector->session);
-	const struct stack *stack = session_stack_from_ip(collector->session, collector->lookup);
-	size_t used = collector->queued_frames.count;
-
-	if (unrepeatable_work(collector->session) != before)
-		queued->callers.high = 0;
-	queued->entry = stack_fingerprint(queued->origin, stack);
-	queued->depth = (uint32_t)stack->count;
-	queued->cut = stack->cut;
-	stack_cache_prefetch(&queued->event->stacks, queued->entry);
-	vector_reserve(&collector->queued_frames, used + stack->count);
-	memcpy(collector->queued_frames.items + used, stack->frames,
-	       stack->count * sizeof(struct frame));
-	collector->queued_frames.count += stack->count;
-	if (unlikely(collector->profile->options.locations.instructions)) {
-		for (size_t i = used; i < collector->queued_frames.count; i++)
-			function_codes_add(&collector->profile->codes, &collector->locations,
-					   collector->session, &collector->queued_frames.items[i]);
-	}
-}
-
-static inline void queue_weight(struct collector *collector, const struct step *step,
-				struct weight weight)
-{
-	struct event_state *event = session_event_state(collector->session, step->record.event);
-	struct queued_sample *queued = &collector->queue[collector->queued++];
-
-	queued->event = event;
-	queued->weight = weight;
-	queued->origin = origin_of(collector, step, event->thread_state);
-	queued->time_of_day = collector->stream.time_of_day;
-	queued->callers.high = 0;
-	queued->has_sibling = event->stacks.sets &&
-			      has_plain_chain(collector->session->options, &step->sample) &&
-			      queue_leaf(collector, step, queued);
-	if (!queued->has_sibling)
-		queue_frames(collector, queued);
-	if (collector->queued == BATCH_SIZE)
-		add_queued(collector);
-	note_time(collector, step->sample.time);
-}
-
-/* Gives each interval of a time series its part of a wait, and the last one the sample. */
-static void queue_wait(struct collector *collector, const struct step *step)
-{
-	const struct time_range *when = &collector->session->options->select.when;
-	const struct stream_header *header = collector->session->header;
-	uint64_t left = step->sample.period, end;
-	struct step part = *step;
-
-	if (time_range_given(when) && header_time_of_day(header, step->sample.time, &end))
-		left = min_u64(left, end - when->since + 1);
-	do {
-		uint64_t length =
-			wait_in_last_interval(collector->profile, header, part.sample.time, left);
-
-		queue_weight(collector, &part,
-			     (struct weight){part.sample.time == step->sample.time, length,
-					     (double)length * (double)length, length});
-		part.sample.time -= length;
-		left -= length;
-	} while (left);
+	sample_queue_flush(&collector_of(consumer)->queue);
+	stack_cache_free(&((struct event_profile *)state)->stacks);
 }
 
 static void queue_sample(struct consumer *consumer, const struct step *step)
 {
-	struct collector *collector = collector_of(consumer);
-	struct sample_sum sum = sample_sum(&step->sample);
-
-	if (unlikely(collector->profile->options.interval) && sum.count == 1 &&
-	    event_is_off_cpu(step->record.event))
-		queue_wait(collector, step);
-	else
-		queue_weight(
-			collector, step,
-			(struct weight){sum.count, step->sample.period, sum.period_squares,
-					sum.count == 1 ? step->sample.period : LONGEST_UNKNOWN});
+	sample_queue_add(&collector_of(consumer)->queue, step);
 }
 
 static struct profile_event *totals_of(struct session *session, const struct event *event)
 {
-	return ((struct event_state *)session_event_state(session, event))->totals;
+	return ((struct event_profile *)session_event_state(session, event))->totals;
 }
 
 /*
@@ -435,7 +140,7 @@ static struct stat_reading join_running_times(struct session *session,
 {
 	struct stat_reading joined = *own;
 
-	if (!((struct event_state *)session_event_state(session, own->event))->is_part_of_sum)
+	if (!((struct event_profile *)session_event_state(session, own->event))->is_part_of_sum)
 		return joined;
 	vector_for_each(other, &session->stat.round) {
 		if (other != own && other->tid == own->tid && other->cpu == own->cpu &&
@@ -509,7 +214,7 @@ static void take_other(struct consumer *consumer, const struct step *step)
 {
 	struct collector *collector = collector_of(consumer);
 
-	stream_origins_apply(&collector->stream, collector->profile, &step->record);
+	stream_origins_apply(&collector->queue.stream, collector->profile, &step->record);
 }
 
 static void add_dates_and_labels(struct collector *collector)
@@ -517,11 +222,11 @@ static void add_dates_and_labels(struct collector *collector)
 	const struct stream_header *header = collector->session->header;
 	uint64_t first, last;
 
-	if (!collector->last_time || collector->events != &collector->profile->events)
+	if (!collector->queue.last_time || collector->events != &collector->profile->events)
 		return;
-	stream_origins_describe(&collector->stream, collector->profile, header);
-	if (header_time_of_day(header, collector->first_time, &first) &&
-	    header_time_of_day(header, collector->last_time, &last)) {
+	stream_origins_describe(&collector->queue.stream, collector->profile, header);
+	if (header_time_of_day(header, collector->queue.first_time, &first) &&
+	    header_time_of_day(header, collector->queue.last_time, &last)) {
 		time_span_add(&collector->profile->span, first);
 		time_span_add(&collector->profile->span, last);
 	}
@@ -529,7 +234,7 @@ static void add_dates_and_labels(struct collector *collector)
 
 const struct profile *collector_profile(struct collector *collector)
 {
-	add_queued(collector);
+	sample_queue_flush(&collector->queue);
 	if (collector->session->machine) {
 		add_dates_and_labels(collector);
 		vector_for_each(event, &collector->session->header->events)
@@ -571,12 +276,13 @@ static void end_stream(struct consumer *consumer)
 	end_runs(collector->events, collector->session->stream_number);
 	collector->profile->incomplete_streams += !session_stream_is_whole(collector->session);
 	if (collector->events == &collector->profile->events) {
-		collector->profile->duration_ns += collector->last_time - collector->first_time;
+		collector->profile->duration_ns +=
+			collector->queue.last_time - collector->queue.first_time;
 		note_source(collector->profile, collector->session->header);
 	}
-	collector->first_time = collector->last_time = 0;
+	collector->queue.first_time = collector->queue.last_time = 0;
 	vector_free(&collector->added_loss);
-	stream_origins_free(&collector->stream);
+	stream_origins_free(&collector->queue.stream);
 }
 
 static int tick(struct consumer *consumer, bool idle)
@@ -591,9 +297,7 @@ static void free_collector(struct consumer *consumer)
 {
 	struct collector *collector = collector_of(consumer);
 
-	location_cache_free(&collector->locations);
-	vector_free(&collector->queued_frames);
-	buffer_free(&collector->key);
+	sample_queue_free(&collector->queue);
 	free(collector);
 }
 
@@ -628,18 +332,21 @@ static struct consumer *create(struct session *session, const struct collector_o
 						.other = take_other,
 						.end_stream = end_stream,
 						.finish = free_collector,
-						.event_state_size = sizeof(struct event_state),
+						.event_state_size = sizeof(struct event_profile),
 						.init_event = init_event,
 						.free_event = free_event};
 	collector->options = *options;
 	collector->session = session;
 	collector->profile = profile;
 	collector->events = events;
-	collector->lookup = (options->profile.locations.addresses ? 0 : LOOKUP_FUNCTIONS) |
-			    (options->profile.locations.lines ? LOOKUP_LINES : 0) |
-			    (options->profile.locations.split_unknown ? LOOKUP_SPLIT_UNKNOWN : 0) |
-			    (inlines ? LOOKUP_INLINES : 0);
-	collector->locations.locations = &profile->locations;
+	collector->queue.session = session;
+	collector->queue.profile = profile;
+	collector->queue.lookup =
+		(options->profile.locations.addresses ? 0 : LOOKUP_FUNCTIONS) |
+		(options->profile.locations.lines ? LOOKUP_LINES : 0) |
+		(options->profile.locations.split_unknown ? LOOKUP_SPLIT_UNKNOWN : 0) |
+		(inlines ? LOOKUP_INLINES : 0);
+	collector->queue.locations.locations = &profile->locations;
 	return &collector->consumer;
 }
 

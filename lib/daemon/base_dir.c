@@ -223,5 +223,5 @@ void daemon_status_free(struct daemon_status *status)
 	}
 	vector_free(&status->sessions);
 	free(status->problem);
-	*status = (struct daemon_status){0};
+	memset(status, 0, sizeof(*status));
 }

@@ -133,7 +133,7 @@ static void list_directory(struct listing *listing, const char *path)
 	struct buffer entry_path = {0};
 
 	buffer_put_string(&entry_path, path);
-	if (entry_path.data[entry_path.size - 1] != '/')
+	if (*path && path[strlen(path) - 1] != '/')
 		buffer_put_byte(&entry_path, '/');
 
 	size_t prefix = entry_path.size;

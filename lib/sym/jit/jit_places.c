@@ -212,6 +212,9 @@ static void embed_image_late(struct machine_view *view, struct jit_image *state)
 {
 	if (!view->embedding || !state->has_embedded_reason)
 		return;
+
+	int32_t pid = state->jit.image->pid;
+
 	for (const struct image *image = state->jit.image; image; image = image->parent) {
 		struct jit_image *source = map_get(&view->jit_images, image->serial);
 
@@ -224,7 +227,7 @@ static void embed_image_late(struct machine_view *view, struct jit_image *state)
 
 			if (known->unknown_until)
 				embed_late(view, state,
-					   (struct lookup_key){.pid = state->jit.image->pid,
+					   (struct lookup_key){.pid = pid,
 							       .address = slot->key,
 							       .is_return = is_return},
 					   known);
