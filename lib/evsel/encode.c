@@ -175,15 +175,14 @@ static bool try_event_name(struct encoder *encoder, const char *name)
 	return applied;
 }
 
-/* The word that may name an event: NAME or event=NAME. */
-static const char *event_name_in(const struct encoder *encoder, const struct term *term)
+/* An event is named by NAME or event=NAME. */
+static bool may_name_event(const struct encoder *encoder, const struct term *term)
 {
 	struct pmu_field field;
 
 	if (term->value)
-		return strcmp(term->key, "event") ? NULL : term->value;
-	return term_is_common(term) || pmu_field(encoder->pmu, term->key, &field) ? NULL
-										  : term->key;
+		return !strcmp(term->key, "event");
+	return !term_is_common(term) && !pmu_field(encoder->pmu, term->key, &field);
 }
 
 /* The term that names an event is applied first, so that the other terms override it. */
@@ -193,12 +192,13 @@ static bool apply_terms(struct encoder *encoder)
 	const struct term *naming = NULL;
 
 	for (size_t i = 0; i < terms->count && !encoder->event_term; i++) {
-		const char *name = event_name_in(encoder, &terms->items[i]);
+		const struct term *term = &terms->items[i];
 
-		if (name && !try_event_name(encoder, name))
+		if (may_name_event(encoder, term) &&
+		    !try_event_name(encoder, term->value ? term->value : term->key))
 			return false;
 		if (encoder->event_term)
-			naming = &terms->items[i];
+			naming = term;
 	}
 	for (size_t i = 0; i < terms->count; i++) {
 		if (&terms->items[i] != naming && !apply_term(encoder, &terms->items[i]))

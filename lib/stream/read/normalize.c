@@ -171,9 +171,9 @@ static void unwrap_simpleperf_tracing_data(struct normalizer *normalizer, struct
  */
 static void fixup_old_mmap2(struct normalizer *normalizer, struct record *record)
 {
-	struct cursor cursor = cursor_over(record_bytes(record));
+	struct cursor cursor = record_body(record);
 
-	cursor_skip(&cursor, MMAP2_PROT_OFFSET);
+	cursor_skip(&cursor, MMAP2_PROT_OFFSET - RECORD_HEADER_SIZE);
 
 	uint8_t first = cursor_u8(&cursor);
 
