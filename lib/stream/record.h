@@ -93,8 +93,8 @@ static inline struct span record_bytes(const struct record *record)
 
 static inline struct cursor record_body(const struct record *record)
 {
-	return cursor_over(
-		span_of(record->data + RECORD_HEADER_SIZE, record->size - RECORD_HEADER_SIZE));
+	return (struct cursor){.at = record->data + RECORD_HEADER_SIZE,
+			       .end = record->data + record->size};
 }
 
 static inline bool cpumode_is_guest(unsigned cpumode)
