@@ -43,14 +43,16 @@ functions() {
 
 # expect_named FILE: both functions have their whole names, and the lines of their loops.
 expect_named() {
-	local kind
+	local kind body
 	pdump -F ip,sym,srcline "$1" >text 2>messages
 	[ "$(functions <text | cut -c 27- | sort | xargs)" = \
 		"a_socket_filter_whose_name_has_40_bytes_ the_subprogram_of_the_filter" ] ||
 		fail "$1 names: $(functions <text) $(cat messages)"
 	for kind in program:a_socket subprogram:the_sub; do
 		grep -A 1 "_${kind#*:}" text >lines
-		grep -q "filter.bpf.c:$(grep -n "the ${kind%:*}'s loop" "$SOURCE" | cut -d: -f1)$" lines ||
+		body=$(grep -n "the ${kind%:*}'s loop" "$SOURCE" | cut -d: -f1)
+		# Some CPUs take nearly all of a loop's interrupts in its `for` line, and few in its body.
+		grep -qE "filter.bpf.c:($((body - 1))|$body)$" lines ||
 			fail "$1 lacks the line of the ${kind%:*}'s loop: $(sort -u lines)"
 	done
 }
