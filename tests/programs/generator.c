@@ -7,6 +7,7 @@
  *   file      map it from a file that is not ELF, as .NET does
  *   dump      write a jitdump that has its unwind table
  */
+#include <err.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -37,13 +38,19 @@ static void announce(void)
 	fclose(list);
 }
 
+static void map_executable(void *address, int flags, FILE *file)
+{
+	if (fflush(file) || mmap(address, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | flags,
+				 fileno(file), 0) == MAP_FAILED)
+		err(1, "mmap");
+}
+
 static void map_from_file(void)
 {
 	FILE *file = fopen("image.dll", "w+");
 
 	fwrite(code, sizeof(code), 1, file);
-	fflush(file);
-	mmap(CODE, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, fileno(file), 0);
+	map_executable(CODE, MAP_FIXED, file);
 }
 
 /* Times are 0, so the code has been there all along. */
@@ -64,8 +71,7 @@ static void write_dump(void)
 	PUT(dump, 0, 82, 0, 0, 0, 0, (uintptr_t)CODE, 0, (uintptr_t)CODE, 0, 16, 0, 1, 0);
 	fwrite("generated", 10, 1, dump);
 	fwrite(code, sizeof(code), 1, dump);
-	fflush(dump);
-	mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0);
+	map_executable(NULL, 0, dump);
 }
 
 static __attribute__((noinline)) void run_code(void)
