@@ -4,7 +4,6 @@
 #include "session/session.h"
 #include "sym/code.h"
 
-struct span session_code(struct session *session, uint64_t address);
 /* As resolver_find_code(), but the machine is the recording's if there is no object. */
 struct found_code session_find_code(struct session *session, uint64_t address, bool in_kernel,
 				    size_t size);
