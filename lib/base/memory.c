@@ -68,14 +68,22 @@ char *string_copy(const char *text)
 	return memory_copy(span_of_string(text));
 }
 
+char *string_vformat(const char *format, va_list arguments)
+{
+	char *text;
+
+	if (vasprintf(&text, format, arguments) < 0)
+		memory_exhausted();
+	return text;
+}
+
 char *string_format(const char *format, ...)
 {
 	va_list arguments;
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		memory_exhausted();
+	text = string_vformat(format, arguments);
 	va_end(arguments);
 	return text;
 }

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 #include "base/common.h"
@@ -19,6 +20,7 @@ NEVER_NULL void *memory_resize(void *old, size_t count, size_t size);
 NEVER_NULL void *memory_copy(struct span bytes);
 NEVER_NULL char *string_copy(const char *text);
 NEVER_NULL char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
+NEVER_NULL char *string_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 
 /*
  * For a command that will follow pointers all over some tens of megabytes: puts the start of the

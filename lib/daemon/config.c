@@ -64,8 +64,7 @@ static void PRINTF_LIKE(3, 4)
 		return;
 	free(config->problem);
 	va_start(arguments, format);
-	if (vasprintf(&config->problem, format, arguments) < 0)
-		memory_exhausted();
+	config->problem = string_vformat(format, arguments);
 	va_end(arguments);
 	config->problem_line = line;
 }

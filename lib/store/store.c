@@ -56,8 +56,7 @@ void sql_put(struct store *store, const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	if (vasprintf(&text, format, arguments) < 0)
-		memory_exhausted();
+	text = string_vformat(format, arguments);
 	va_end(arguments);
 	buffer_put_string(&store->connection.request, text);
 	free(text);
