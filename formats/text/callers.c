@@ -1,57 +1,71 @@
 #include "formats/text/callers.h"
 
+#include "stream/sum.h"
+
 #define CACHE_LIMIT (8 * MIB)
 
 static void keep_text(struct callers_cache *cache, struct stack_cache_entry key, struct span text)
 {
-	if (cache->storage.size + cache->texts.count * sizeof(text) > CACHE_LIMIT)
-		callers_cache_free(cache);
-	key.number = (uint32_t)cache->texts.count;
-	vector_push(&cache->texts, span_of(arena_copy(&cache->storage, text), text.size));
-	stack_cache_add(&cache->numbers, key);
+	if (cache->texts.size + text.size > CACHE_LIMIT) {
+		stack_cache_free(&cache->offsets);
+		cache->texts.size = 0;
+		cache->clears++;
+	}
+	if (text.size > CACHE_LIMIT)
+		return;
+	/* All at once, as growing would copy it. */
+	(void)buffer_reserve(&cache->texts, cache->texts.capacity ? 0 : CACHE_LIMIT);
+	key.number = (uint32_t)cache->texts.size;
+	buffer_put_u32(&cache->texts, (uint32_t)text.size);
+	buffer_put_span(&cache->texts, text);
+	stack_cache_add(&cache->offsets, key);
 }
 
 void callers_print_stack(struct callers_cache *cache, struct frame_printer *frames,
 			 struct session *session, const struct step *step, unsigned lookup,
 			 uint64_t fields, struct buffer *out)
 {
-	if (!has_plain_chain(session->options, &step->sample)) {
-		frame_print_stack(frames, fields, session_stack(session, lookup), out);
+	const struct sample *sample = &step->sample;
+	/* Whole lines are cached by place, so each caller needs a place of its own. */
+	unsigned callers_lookup = lookup & ~LOOKUP_FUNCTIONS;
+	struct words chain = session_chain(session);
+	size_t leaf_index = chain_leaf_index(session->options, chain, sample->cpumode, sample->ip);
+
+	if (!leaf_index) {
+		frame_print_stack(frames, fields,
+				  session_stack_of(session, chain, callers_lookup, false), out);
 		return;
 	}
 
 	struct stack_cache_entry key =
-		callers_fingerprint(fields, step->sample.callchain,
-				    resolver_versions(session->resolver, step->thread->process));
+		fingerprint_key_with(callers_fingerprint(names_fingerprint(session),
+							 step->thread->process, chain, leaf_index),
+				     fields);
 
-	stack_cache_prefetch(&cache->numbers, key);
+	stack_cache_prefetch(&cache->offsets, key);
+	lookup = leaf_lookup(session, lookup, fields);
 
-	struct frame leaf = session_ip_frame(
-		session, lookup | (session->options->inlines ? LOOKUP_INLINES : 0));
-	const struct stack_cache_entry *known = stack_cache_find(&cache->numbers, key);
+	struct frame leaf = session_ip_frame(session, lookup);
 
-	if (likely(known))
-		__builtin_prefetch(&cache->texts.items[known->number]);
-	frame_print_stack(frames, fields, &(struct stack){.frames = &leaf, .count = 1}, out);
-	if (likely(known)) {
-		buffer_put_span(out, cache->texts.items[known->number]);
+	callers_print_leaf(frames, fields, lookup, leaf.address, leaf.place->id, out);
+	if (likely(stack_cache_find(&cache->offsets, &key))) {
+		stack_cache_count(session, key, sample_sum(sample).count);
+		buffer_put_span(out, callers_text(cache, key.number));
 		return;
 	}
 
-	uint64_t before = unrepeatable_work(session);
-	struct stack callers = *session_stack(session, lookup);
+	struct stack callers = *stack_cache_build(session, chain, callers_lookup, &key);
 	size_t start = out->size;
 
 	callers.frames++;
 	callers.count--;
 	frame_print_stack(frames, fields, &callers, out);
-	if (unrepeatable_work(session) == before)
+	if (key.high)
 		keep_text(cache, key, span_of(out->data + start, out->size - start));
 }
 
 void callers_cache_free(struct callers_cache *cache)
 {
-	stack_cache_free(&cache->numbers);
-	vector_free(&cache->texts);
-	arena_free(&cache->storage);
+	stack_cache_free(&cache->offsets);
+	buffer_free(&cache->texts);
 }

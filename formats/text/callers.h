@@ -9,10 +9,39 @@
 #include "formats/text/frames.h"
 
 struct callers_cache {
-	struct stack_cache numbers;
-	VECTOR(struct span) texts; /* by number */
-	struct arena storage;
+	struct stack_cache offsets; /* into `texts` */
+	struct buffer texts;        /* each after its size, in 32 bits */
+	uint64_t clears;
 };
+
+/* The flags with which a plain chain's first address is looked up. */
+static inline unsigned leaf_lookup(const struct session *session, unsigned lookup, uint64_t fields)
+{
+	if (session->options->inlines)
+		return (lookup & ~LOOKUP_FUNCTIONS) | LOOKUP_INLINES;
+	return has_default_style(fields) ? lookup : lookup & ~LOOKUP_FUNCTIONS;
+}
+
+/* Prints the frame that leaf_lookup() gave. */
+ALWAYS_INLINE void callers_print_leaf(struct frame_printer *frames, uint64_t fields,
+				      unsigned lookup, uint64_t address, uint32_t place_id,
+				      struct buffer *out)
+{
+	if (lookup & LOOKUP_FUNCTIONS) {
+		buffer_put_byte(out, '\t');
+		frame_print_default(frames, address, address, place_id, out);
+		out->data[out->size++] = '\n';
+	} else {
+		frame_print_lines(frames, fields, address, place_id, out);
+	}
+}
+
+static inline struct span callers_text(const struct callers_cache *cache, uint32_t offset)
+{
+	const uint8_t *at = cache->texts.data + offset;
+
+	return span_of(at + sizeof(uint32_t), load_u32(at));
+}
 
 /* `lookup` must be the same in every call. */
 void callers_print_stack(struct callers_cache *cache, struct frame_printer *frames,

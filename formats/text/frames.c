@@ -1,60 +1,17 @@
 #include "formats/text/frames.h"
 
 #include "aggregate/profile.h"
-#include "base/arena.h"
-#include "base/digits.h"
 #include "base/text.h"
-#include "formats/text/fields.h"
 
 #define CACHE_LIMIT (12 * MIB)
-#define FUNCTION_SLOTS 16384
-#define CACHE_LINE 64
-#define DEFAULT_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO)
-#define STYLE_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE)
-#define NUMBERS_ROOM 64 /* for the addresses, offsets and punctuation around two names */
 
-/* Followed by enough bytes for put_padded_text(). */
-struct cached_text {
-	uint32_t size;
-	uint8_t bytes[];
-};
-
-struct cached_frame {
-	uint64_t address;
-	uint64_t style;
-	struct span text;
-};
-
-/*
- * All that a one-line sample needs of its place, in one cache line. A large program's profile has
- * too many functions for the processor's caches, so each pointer followed is a likely miss.
- */
-struct cached_function {
-	const struct place *place;
-	const struct cached_text *dso;
-	uint64_t offset_base; /* the offset in the symbol, less the address if a whole function */
-	uint32_t name_size;
-	bool named, is_whole_function;
-	union {
-		uint8_t short_name[32];
-		const uint8_t *long_name;
-	};
-};
-
-struct frame_printer {
-	bool full_source_path;
-	struct map names;                   /* by the address of the resolver's string */
-	VECTOR(struct cached_frame) frames; /* by place id */
-	struct cached_function *functions;  /* FUNCTION_SLOTS of them, or NULL */
-	struct arena storage;
-	struct buffer scratch;
-};
-
-struct frame_printer *frame_printer_create(bool full_source_path)
+struct frame_printer *frame_printer_create(const struct resolver *resolver, bool full_source_path)
 {
 	struct frame_printer *printer = memory_new(struct frame_printer);
 
+	printer->resolver = resolver;
 	printer->full_source_path = full_source_path;
+	printer->functions = memory_zeroed_lines(FUNCTION_SLOTS * sizeof(*printer->functions));
 	return printer;
 }
 
@@ -63,21 +20,23 @@ static void empty_cache(struct frame_printer *printer)
 	map_free(&printer->names);
 	vector_free(&printer->frames);
 	arena_free(&printer->storage);
-	printer->functions = NULL;
 }
 
 void frame_printer_destroy(struct frame_printer *printer)
 {
 	empty_cache(printer);
 	buffer_free(&printer->scratch);
+	memory_free_lines(printer->functions);
 	free(printer);
 }
 
 /* Called only between frames, when nothing points into the cache. */
 static inline void limit_cache(struct frame_printer *printer)
 {
-	if (unlikely(printer->storage.size > CACHE_LIMIT))
-		empty_cache(printer);
+	if (likely(printer->storage.size <= CACHE_LIMIT))
+		return;
+	empty_cache(printer);
+	memset(printer->functions, 0, FUNCTION_SLOTS * sizeof(*printer->functions));
 }
 
 static const struct cached_text *add_name(struct frame_printer *printer, const char *name)
@@ -109,12 +68,6 @@ static inline struct span escaped_name(struct frame_printer *printer, const char
 	const struct cached_text *text = cached_name(printer, name);
 
 	return span_of(text->bytes, text->size);
-}
-
-static inline uint8_t *put_offset(uint8_t *at, uint64_t offset)
-{
-	memcpy(at, "+0x", 4);
-	return put_hex(at + 3, offset);
 }
 
 static inline void print_names(struct frame_printer *printer, uint64_t fields, const char *function,
@@ -180,83 +133,33 @@ void frame_print_names(struct frame_printer *printer, uint64_t fields, const str
 	print_names(printer, fields, frame->place->symbol, frame_offset(frame), frame, out);
 }
 
-/* Places are allocated in a row, so their addresses spread them evenly. */
-static inline struct cached_function *slot_of(struct frame_printer *printer,
-					      const struct place *place)
+void frame_cache_function(struct frame_printer *printer, uint32_t place_id)
 {
-	if (unlikely(!printer->functions)) {
-		uint8_t *room =
-			arena_zeroed(&printer->storage,
-				     FUNCTION_SLOTS * sizeof(*printer->functions) + CACHE_LINE);
-
-		printer->functions = (void *)(room + -(uintptr_t)room % CACHE_LINE);
-	}
-	return &printer->functions[(uintptr_t)place / CACHE_LINE % FUNCTION_SLOTS];
-}
-
-static __attribute__((noinline)) const struct cached_function *
-add_function(struct frame_printer *printer, const struct frame *frame)
-{
-	const struct place *place = frame->place;
+	const struct place *place = resolver_place(printer->resolver, place_id);
+	struct cached_function *slot = &printer->functions[place_id % FUNCTION_SLOTS];
 
 	limit_cache(printer);
 
-	struct cached_function *slot = slot_of(printer, place);
 	struct span name = escaped_name(printer, place->symbol ? place->symbol : "[unknown]");
 
-	slot->place = place;
+	slot->id_after = place_id + 1;
 	slot->dso = cached_name(printer, place->dso->path);
-	slot->named = place->symbol;
+	slot->named = place->symbol != NULL;
 	slot->is_whole_function = place->is_whole_function;
-	slot->offset_base = frame_offset(frame) - (slot->is_whole_function ? frame->address : 0);
+	slot->offset_base = frame_offset(&(struct frame){.place = place});
 	slot->name_size = (uint32_t)name.size;
 	if (name.size <= sizeof(slot->short_name))
 		memcpy(slot->short_name, name.data, name.size);
 	else
 		slot->long_name = name.data;
-	return slot;
-}
-
-static inline void print_default_ip(struct frame_printer *printer, const struct frame *frame,
-				    struct buffer *out)
-{
-	const struct cached_function *slot = slot_of(printer, frame->place);
-
-	if (unlikely(slot->place != frame->place))
-		slot = add_function(printer, frame);
-
-	uint8_t *at = text_open(out, (size_t)slot->name_size + slot->dso->size + NUMBERS_ROOM);
-
-	*at++ = ' ';
-	at = put_address(at, frame->ip);
-	*at++ = ' ';
-	if (likely(slot->name_size <= sizeof(slot->short_name)))
-		memcpy(at, slot->short_name, sizeof(slot->short_name));
-	else
-		memcpy(at, slot->long_name, slot->name_size);
-	at += slot->name_size;
-
-	uint8_t *after_offset =
-		put_offset(at, slot->offset_base + (slot->is_whole_function ? frame->address : 0));
-
-	at = slot->named ? after_offset : at;
-	*at++ = ' ';
-	*at++ = '(';
-	at = put_padded_text(at, span_of(slot->dso->bytes, slot->dso->size));
-	*at++ = ')';
-	text_close(out, at);
-}
-
-void frame_prefetch(struct frame_printer *printer, const struct frame *frame)
-{
-	__builtin_prefetch(slot_of(printer, frame->place));
 }
 
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		    struct buffer *out)
 {
-	if (likely((fields & STYLE_FIELDS) == DEFAULT_FIELDS)) {
-		print_default_ip(printer, frame, out);
+	if (likely(has_default_style(fields))) {
+		buffer_put_byte(out, ' ');
+		frame_print_default(printer, frame->ip, frame->address, frame->place->id, out);
 		return;
 	}
 	limit_cache(printer);
@@ -296,11 +199,11 @@ static void render_and_cache(struct frame_printer *printer, uint64_t style,
 	render_frame(printer, style, frame, out);
 	vector_extend(&printer->frames, (size_t)frame->place->id + 1);
 
-	struct cached_frame *cached = &printer->frames.items[frame->place->id];
+	struct rendered_frame *cached = &printer->frames.items[frame->place->id];
 	struct span text = span_of(out->data + start, out->size - start);
 
 	if (!cached->text.data)
-		*cached = (struct cached_frame){
+		*cached = (struct rendered_frame){
 			frame->address, style,
 			span_of(arena_copy(&printer->storage, text), text.size)};
 }
@@ -313,22 +216,35 @@ static void print_cut_frame(uint64_t fields, struct buffer *out)
 	buffer_put_string(out, fields & (TEXT_DSO | TEXT_DSOFF) ? " ([unknown])\n" : "\n");
 }
 
+static inline void print_lines(struct frame_printer *printer, uint64_t fields, uint64_t address,
+			       uint32_t id, struct buffer *out)
+{
+	uint64_t style = (fields & STYLE_FIELDS) | TEXT_IP;
+	const struct rendered_frame *cached =
+		id < printer->frames.count ? &printer->frames.items[id] : NULL;
+
+	if (likely(cached && cached->address == address && cached->style == style))
+		buffer_put_span(out, cached->text);
+	else
+		render_and_cache(printer, style,
+				 &(struct frame){.address = address,
+						 .place = resolver_place(printer->resolver, id)},
+				 out);
+}
+
+void frame_print_lines(struct frame_printer *printer, uint64_t fields, uint64_t address,
+		       uint32_t place_id, struct buffer *out)
+{
+	print_lines(printer, fields, address, place_id, out);
+}
+
 void frame_print_stack(struct frame_printer *printer, uint64_t fields, const struct stack *stack,
 		       struct buffer *out)
 {
-	uint64_t style = (fields & STYLE_FIELDS) | TEXT_IP;
 	const struct frame *end = stack->frames + stack->count;
 
-	for (const struct frame *frame = stack->frames; frame < end; frame++) {
-		uint32_t id = frame->place->id;
-		const struct cached_frame *cached =
-			id < printer->frames.count ? &printer->frames.items[id] : NULL;
-
-		if (likely(cached && cached->address == frame->address && cached->style == style))
-			buffer_put_span(out, cached->text);
-		else
-			render_and_cache(printer, style, frame, out);
-	}
+	for (const struct frame *frame = stack->frames; frame < end; frame++)
+		print_lines(printer, fields, frame->address, frame->place->id, out);
 	if (unlikely(stack->cut))
 		print_cut_frame(fields, out);
 }

@@ -7,12 +7,54 @@
  */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/arena.h"
+#include "base/digits.h"
+#include "formats/text/fields.h"
 #include "session/stack.h"
 
-struct frame_printer;
+#define FUNCTION_SLOTS 32768
+#define STYLE_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE)
+#define NUMBERS_ROOM 64 /* for the addresses, offsets and punctuation around two names */
 
-struct frame_printer *frame_printer_create(bool full_source_path);
+/* Followed by enough bytes for put_padded_text(). */
+struct cached_text {
+	uint32_t size;
+	uint8_t bytes[];
+};
+
+struct rendered_frame {
+	uint64_t address;
+	uint64_t style;
+	struct span text;
+};
+
+/*
+ * All that a sampled address needs of its place, in one cache line. A large program's profile has
+ * too many functions for the processor's caches, so each pointer followed is a likely miss.
+ */
+struct cached_function {
+	uint32_t id_after; /* the place's id plus one */
+	uint32_t name_size : 30;
+	uint32_t named : 1, is_whole_function : 1;
+	const struct cached_text *dso;
+	uint64_t offset_base; /* the offset in the symbol, less the address if a whole function */
+	union {
+		uint8_t short_name[40];
+		const uint8_t *long_name;
+	};
+};
+
+struct frame_printer {
+	const struct resolver *resolver;
+	bool full_source_path;
+	struct map names;                     /* by the address of the resolver's string */
+	VECTOR(struct rendered_frame) frames; /* by place id */
+	struct cached_function *functions;    /* by place id, modulo FUNCTION_SLOTS */
+	struct arena storage;
+	struct buffer scratch;
+};
+
+struct frame_printer *frame_printer_create(const struct resolver *resolver, bool full_source_path);
 void frame_printer_destroy(struct frame_printer *printer);
 
 /* In all of these, `fields` are those of formats/text/fields.h. */
@@ -20,11 +62,60 @@ void frame_printer_destroy(struct frame_printer *printer);
 /* " ADDRESS SYMBOL+0xOFFSET (DSO)", for a sample without a stack. */
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		    struct buffer *out);
-/* Prefetches the cache entry that frame_print_ip() will read. */
-void frame_prefetch(struct frame_printer *printer, const struct frame *frame);
 /* As frame_print_ip(), without the address and source line. */
 void frame_print_names(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		       struct buffer *out);
-/* A line for each frame, and for each function inlined there. */
+/* A line for the frame of that address, and for each function inlined there. */
+void frame_print_lines(struct frame_printer *printer, uint64_t fields, uint64_t address,
+		       uint32_t place_id, struct buffer *out);
+/* The same for each frame. */
 void frame_print_stack(struct frame_printer *printer, uint64_t fields, const struct stack *stack,
 		       struct buffer *out);
+
+/* The rest of this file is for the default fields, which most lines have. */
+
+static inline bool has_default_style(uint64_t fields)
+{
+	return (fields & STYLE_FIELDS) == (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO);
+}
+
+void frame_cache_function(struct frame_printer *printer, uint32_t place_id);
+
+/* Prefetches the cache entry that frame_print_default() will read. */
+static inline void frame_prefetch(const struct frame_printer *printer, uint32_t place_id)
+{
+	__builtin_prefetch(&printer->functions[place_id % FUNCTION_SLOTS]);
+}
+
+static inline uint8_t *put_offset(uint8_t *at, uint64_t offset)
+{
+	memcpy(at, "+0x", 4);
+	return put_hex(at + 3, offset);
+}
+
+/* "SHOWN SYMBOL+0xOFFSET (DSO)" for the frame of that address. Room for a byte is left after it. */
+ALWAYS_INLINE void frame_print_default(struct frame_printer *printer, uint64_t shown,
+				       uint64_t address, uint32_t place_id, struct buffer *out)
+{
+	const struct cached_function *slot = &printer->functions[place_id % FUNCTION_SLOTS];
+
+	if (unlikely(slot->id_after != place_id + 1))
+		frame_cache_function(printer, place_id);
+
+	struct span dso = span_of(slot->dso->bytes, slot->dso->size);
+	size_t name_size = slot->name_size;
+	uint64_t offset = slot->offset_base + (slot->is_whole_function ? address : 0);
+	size_t named = slot->named;
+	uint8_t *at = put_address(text_open(out, name_size + dso.size + NUMBERS_ROOM), shown);
+
+	*at++ = ' ';
+	memcpy(at, slot->short_name, sizeof(slot->short_name));
+	if (unlikely(name_size > sizeof(slot->short_name)))
+		memcpy(at, slot->long_name, name_size);
+	at += name_size;
+	/* Without a branch, as named and unnamed addresses come in no order. */
+	at += (size_t)(put_offset(at, offset) - at) & -named;
+	at = put_padded_text(mempcpy(at, " (", 2), dso);
+	*at++ = ')';
+	text_close(out, at);
+}

@@ -1,13 +1,13 @@
 #include "formats/text/prefix.h"
 
+#include <stdio.h>
+
 #include "base/text.h"
 
-#define THREAD_FIELDS (TEXT_COMM | TEXT_PID | TEXT_TID)
 #define COMM_WIDTH 16
 #define ID_WIDTH 5
 #define MISC_WIDTH 6
 #define SECONDS_WIDTH 5
-#define NS_PER_US 1000
 
 static void pad_field(struct buffer *out, size_t start, size_t width)
 {
@@ -35,68 +35,37 @@ static void render_comm(const char *comm, bool has_stack, struct buffer *out)
 	buffer_put_byte(out, ' ');
 }
 
-static void render_ids(uint64_t fields, const struct sample *sample, struct buffer *out)
+static void render_ids(uint64_t fields, const struct cached_thread *ids, struct buffer *out)
 {
-	text_signed(out, fields & TEXT_PID ? sample->pid : sample->tid, ID_WIDTH);
+	text_signed(out, fields & TEXT_PID ? ids->pid : ids->tid, ID_WIDTH);
 	if ((fields & TEXT_PID) && (fields & TEXT_TID)) {
 		buffer_put_byte(out, '/');
 
 		size_t start = out->size;
 
-		text_signed(out, sample->tid, 0);
+		text_signed(out, ids->tid, 0);
 		pad_field(out, start, ID_WIDTH);
 	}
 	buffer_put_byte(out, ' ');
 }
 
-static inline struct span thread_text(struct prefix_printer *printer, uint64_t fields,
-				      bool has_stack, const struct thread *thread,
-				      const struct sample *sample)
+void prefix_cache_thread(struct prefix_printer *printer, struct cached_thread *cached,
+			 const char *comm)
 {
-	struct cached_thread *cached =
-		&printer->threads[(2 * (uint32_t)sample->tid + has_stack) % PREFIX_CACHED_THREADS];
-	uint32_t style = (fields & THREAD_FIELDS) | (has_stack ? TEXT_IP : TEXT_TIME);
+	struct buffer *text = &printer->scratch;
 
-	if (unlikely(cached->comm_version != thread->comm_version || cached->style != style ||
-		     cached->pid != sample->pid || cached->tid != sample->tid)) {
-		struct buffer *text = &printer->scratch;
-
-		text->size = 0;
-		if (fields & TEXT_COMM)
-			render_comm(thread->comm, has_stack, text);
-		if (fields & (TEXT_PID | TEXT_TID))
-			render_ids(fields, sample, text);
-		cached->comm_version = thread->comm_version;
-		cached->pid = sample->pid;
-		cached->tid = sample->tid;
-		cached->style = style;
-		cached->size = (uint32_t)min_u64(text->size, sizeof(cached->text));
-		memcpy(cached->text, buffer_string(text), cached->size);
-	}
-	return span_of(cached->text, cached->size);
+	text->size = 0;
+	if (cached->style & TEXT_COMM)
+		render_comm(comm, cached->style & TEXT_IP, text);
+	if (cached->style & (TEXT_PID | TEXT_TID))
+		render_ids(cached->style, cached, text);
+	cached->size = (uint32_t)min_u64(text->size, sizeof(cached->text));
+	memcpy(cached->text, buffer_string(text), cached->size);
 }
 
-static void print_unusual_cpu(int32_t cpu, struct buffer *out)
+uint8_t *put_unusual_cpu(uint8_t *at, int32_t cpu)
 {
-	buffer_put_string(out, cpu < 0 ? "[-" : "[");
-	text_decimal_zeros(out, cpu < 0 ? -(int64_t)cpu : cpu, cpu < 0 ? 2 : 3);
-	buffer_put_string(out, "] ");
-}
-
-static inline void print_cpu(int32_t cpu, struct buffer *out)
-{
-	if (unlikely((uint32_t)cpu > 999)) {
-		print_unusual_cpu(cpu, out);
-		return;
-	}
-
-	uint8_t *at = text_open(out, 0);
-
-	*at++ = '[';
-	at = put_low_digits(at, cpu, 3);
-	*at++ = ']';
-	*at++ = ' ';
-	text_close(out, at);
+	return at + snprintf((char *)at, TEXT_SLACK, "[%03d] ", cpu);
 }
 
 /* One bit of `misc` has a different meaning in each of these record types. */
@@ -153,7 +122,7 @@ static uint64_t relative_time(struct prefix_printer *printer, uint64_t time)
 	return time > base ? time - base : 0;
 }
 
-static void start_second(struct prefix_printer *printer, uint64_t time)
+void prefix_start_second(struct prefix_printer *printer, uint64_t time)
 {
 	struct buffer *text = &printer->scratch;
 
@@ -163,37 +132,18 @@ static void start_second(struct prefix_printer *printer, uint64_t time)
 	memcpy(printer->second_text, text->data, text->size);
 	printer->second_size = (uint8_t)text->size;
 	printer->second_start = time - time % NS_PER_SECOND;
-}
-
-static inline void print_time(struct prefix_printer *printer, uint64_t time, struct buffer *out)
-{
-	if (unlikely(printer->options.reltime || printer->options.deltatime))
-		time = relative_time(printer, time);
-	if (unlikely(time - printer->second_start >= NS_PER_SECOND ||
-		     time < printer->second_start || !printer->second_size))
-		start_second(printer, time);
-
-	uint32_t fraction = (uint32_t)(time - printer->second_start);
-	uint8_t *at = text_open(out, TEXT_SLACK);
-
-	memcpy(at, printer->second_text, 16);
-	at = put_low_digits(at + printer->second_size, fraction / NS_PER_US, 6);
-	if (printer->options.ns)
-		at = put_low_digits(at, fraction % NS_PER_US, 3);
-	*at++ = ':';
-	*at++ = ' ';
-	text_close(out, at);
+	printer->second_length = min_u64(NS_PER_SECOND, UINT64_MAX - printer->second_start);
 }
 
 void prefix_print(struct prefix_printer *printer, uint64_t fields, bool has_stack,
 		  const struct thread *thread, const struct sample *sample,
 		  const struct record *record, struct buffer *out)
 {
-	struct span text = thread_text(printer, fields, has_stack, thread, sample);
+	uint8_t *at = put_thread(text_open(out, PREFIX_ROOM), printer,
+				 prefix_thread_style(fields, has_stack), thread, sample->pid,
+				 sample->tid);
 
-	text_close(out, put_padded_text(text_open(out, text.size), text));
-	if (fields & TEXT_CPU)
-		print_cpu(sample->cpu, out);
+	text_close(out, fields & TEXT_CPU ? put_cpu(at, sample->cpu) : at);
 	if (unlikely(fields & TEXT_MISC))
 		print_misc(record, out);
 	if (unlikely(fields & TEXT_TOD)) {
@@ -204,6 +154,12 @@ void prefix_print(struct prefix_printer *printer, uint64_t fields, bool has_stac
 				  printer->options.ns, out);
 		buffer_put_byte(out, ' ');
 	}
-	if (fields & TEXT_TIME)
-		print_time(printer, sample->time, out);
+	if (!(fields & TEXT_TIME))
+		return;
+
+	bool is_relative = printer->options.reltime || printer->options.deltatime;
+
+	text_close(out,
+		   put_time(text_open(out, 0), printer,
+			    is_relative ? relative_time(printer, sample->time) : sample->time));
 }

@@ -15,6 +15,9 @@
 #include "stream/sample.h"
 
 #define PREFIX_CACHED_THREADS 256
+#define NS_PER_US 1000
+#define PREFIX_ROOM 256 /* for the thread, the CPU and the time */
+#define PREFIX_USUAL_THREAD 32
 #define PREFIX_LONGEST_THREAD 168 /* a name in which every byte is escaped, and two ids */
 
 /* localtime_r() is slow, so its result is kept for the rest of the second. */
@@ -23,19 +26,21 @@ struct cached_date {
 	char text[32];
 };
 
+struct cached_thread {
+	uint64_t comm_version;
+	int32_t pid, tid;
+	uint32_t style, size;
+	uint8_t text[PREFIX_LONGEST_THREAD];
+};
+
 struct prefix_printer {
 	struct time_options options;
 	uint64_t base_time;            /* of the first or the previous line */
 	const clock_references *clock; /* the stream's; never empty if TEXT_TOD is asked for */
 	struct cached_date date;
-	uint64_t second_start; /* in nanoseconds */
+	uint64_t second_start, second_length; /* in nanoseconds; both 0 at first */
 	uint8_t second_size, second_text[TEXT_SLACK];
-	struct cached_thread {
-		uint64_t comm_version;
-		int32_t pid, tid;
-		uint32_t style, size;
-		uint8_t text[PREFIX_LONGEST_THREAD];
-	} threads[PREFIX_CACHED_THREADS];
+	struct cached_thread threads[PREFIX_CACHED_THREADS];
 	struct buffer scratch;
 };
 
@@ -47,3 +52,56 @@ void prefix_print(struct prefix_printer *printer, uint64_t fields, bool has_stac
 /* "YYYY-MM-DD HH:MM:SS.FRACTION", in local time. */
 void print_time_of_day(struct cached_date *date, uint64_t since_epoch, bool nanoseconds,
 		       struct buffer *out);
+
+/* The rest of this file is the parts of prefix_print() that most lines need. */
+
+static inline uint32_t prefix_thread_style(uint64_t fields, bool has_stack)
+{
+	return (fields & (TEXT_COMM | TEXT_PID | TEXT_TID)) | (has_stack ? TEXT_IP : 0) | TEXT_TIME;
+}
+
+void prefix_cache_thread(struct prefix_printer *printer, struct cached_thread *cached,
+			 const char *comm);
+void prefix_start_second(struct prefix_printer *printer, uint64_t time);
+uint8_t *put_unusual_cpu(uint8_t *at, int32_t cpu);
+
+static inline uint8_t *put_thread(uint8_t *at, struct prefix_printer *printer, uint32_t style,
+				  const struct thread *thread, int32_t pid, int32_t tid)
+{
+	struct cached_thread *cached =
+		&printer->threads[(2 * (uint32_t)tid + !(style & TEXT_IP)) % PREFIX_CACHED_THREADS];
+
+	if (unlikely(cached->comm_version != thread->comm_version || cached->style != style ||
+		     cached->pid != pid || cached->tid != tid)) {
+		*cached = (struct cached_thread){thread->comm_version, pid, tid, .style = style};
+		prefix_cache_thread(printer, cached, thread->comm);
+	}
+	memcpy(at, cached->text, PREFIX_USUAL_THREAD);
+	if (unlikely(cached->size > PREFIX_USUAL_THREAD))
+		memcpy(at, cached->text, sizeof(cached->text));
+	return at + cached->size;
+}
+
+static inline uint8_t *put_cpu(uint8_t *at, int32_t cpu)
+{
+	if (unlikely((uint32_t)cpu > 999))
+		return put_unusual_cpu(at, cpu);
+	*at = '[';
+	return mempcpy(put_three_digits(at + 1, (uint32_t)cpu), "] ", 2);
+}
+
+static inline uint8_t *put_time(uint8_t *at, struct prefix_printer *printer, uint64_t time)
+{
+	if (unlikely(time - printer->second_start >= printer->second_length))
+		prefix_start_second(printer, time);
+
+	uint32_t fraction = (uint32_t)(time - printer->second_start);
+	size_t second_size = printer->second_size;
+	bool nanoseconds = printer->options.ns;
+
+	memcpy(at, printer->second_text, 16);
+	at = put_six_digits(at + second_size, fraction / NS_PER_US);
+	if (unlikely(nanoseconds))
+		at = put_three_digits(at, fraction % NS_PER_US);
+	return mempcpy(at, ": ", 2);
+}

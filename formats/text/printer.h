@@ -14,6 +14,7 @@
 #include "stream/field_names.h"
 
 #define SRCCODE_THREADS 256
+#define PERIOD_WIDTH 10
 
 struct text_event {
 	uint64_t fields;  /* 0: -F hides the event */
@@ -26,6 +27,14 @@ struct text_event {
 	/* The period and the name together, since the period seldom changes. */
 	struct buffer label;
 	uint64_t label_period;
+	/* These are for batches. */
+	uint32_t thread_style;
+	unsigned lookup;
+	enum {
+		SHOWS_NO_ADDRESS,
+		SHOWS_IP,
+		SHOWS_STACK
+	} addresses;
 };
 
 struct text_printer {
@@ -40,7 +49,7 @@ struct text_printer {
 	uint64_t finished_rounds;
 	struct branch_info branch; /* of the current sample, if a field needs it */
 	size_t depth, call_width;  /* for -F callindent */
-	bool view_has_samples;
+	bool view_has_samples, batches_have_ips, batches_have_stacks;
 	struct source_files sources;
 	struct last_srccode {
 		int32_t tid;
@@ -55,8 +64,18 @@ struct text_printer {
 	struct calls calls;
 };
 
+static inline struct text_printer *printer_of(struct consumer *consumer)
+{
+	return container_of(consumer, struct text_printer, consumer);
+}
+
 void text_print_sample(struct text_printer *printer, struct text_event *event,
 		       const struct step *step);
+
+/* In batch.c: the same lines, faster, for the usual fields. See session/batch.h. */
+bool text_plan_batches(struct consumer *consumer, const struct event *event,
+		       struct batch_plan *plan);
+void text_print_batch(struct consumer *consumer, struct batch *batch);
 
 /* The fields that come before the ip or stack, and those that follow it. */
 #define TEXT_LEADING_EXTRAS                                                                        \

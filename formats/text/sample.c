@@ -2,7 +2,6 @@
 #include "formats/text/printer.h"
 #include "tracepoint/tracepoint.h"
 
-#define PERIOD_WIDTH 10
 #define IP_WIDTH 17
 
 static void render_label(struct text_event *event, uint64_t period)
@@ -28,17 +27,14 @@ static inline void print_label(struct text_event *event, uint64_t period, struct
 		   put_padded_text(text_open(out, event->label.size), buffer_span(&event->label)));
 }
 
-/* Frames are cached by place, so each address needs a place of its own: no LOOKUP_FUNCTIONS. */
 static void print_stack(struct text_printer *printer, uint64_t fields, const struct step *step)
 {
-	unsigned lookup = printer->lookup & ~LOOKUP_FUNCTIONS;
-
 	buffer_put_byte(printer->out, '\n');
 	if (printer->options->empty_stacks)
-		(void)session_stack(printer->session, lookup); /* for its warnings */
+		(void)session_stack(printer->session, printer->lookup); /* for its warnings */
 	else
 		callers_print_stack(&printer->callers, printer->frames, printer->session, step,
-				    lookup, fields, printer->out);
+				    printer->lookup, fields, printer->out);
 }
 
 void text_print_sample(struct text_printer *printer, struct text_event *event,
@@ -62,7 +58,7 @@ void text_print_sample(struct text_printer *printer, struct text_event *event,
 	/* Look up first, so that the names arrive from memory while the prefix is written. */
 	if (names_ip) {
 		frame = session_ip_frame(printer->session, printer->lookup);
-		frame_prefetch(printer->frames, &frame);
+		frame_prefetch(printer->frames, frame.place->id);
 	}
 	prefix_print(&printer->prefix, fields, event->shows_stack, step->thread, &step->sample,
 		     &step->record, out);

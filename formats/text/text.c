@@ -11,11 +11,6 @@
 #include "formats/text/printer.h"
 #include "stream/branch_text.h"
 
-static struct text_printer *printer_of(struct consumer *consumer)
-{
-	return container_of(consumer, struct text_printer, consumer);
-}
-
 static size_t widest_event_name(const struct stream_header *header)
 {
 	size_t widest = 0;
@@ -261,6 +256,8 @@ static struct consumer *text_create(struct session *session, struct output *outp
 		.output = output,
 		.begin_stream = begin_stream,
 		.sample = header_only ? print_only_header : print_sample,
+		.plan = text_plan_batches,
+		.samples = text_print_batch,
 		.skipped = print_only_header,
 		.stat_round = header_only ? print_only_header : print_stat_round,
 		.other = header_only ? NULL : take_other_record,
@@ -274,7 +271,7 @@ static struct consumer *text_create(struct session *session, struct output *outp
 	printer->out = &output->buffer;
 	printer->options = &options->text;
 	printer->lookup = format_lookup_flags(options);
-	printer->frames = frame_printer_create(options->text.full_source_path);
+	printer->frames = frame_printer_create(session->resolver, options->text.full_source_path);
 	return &printer->consumer;
 }
 

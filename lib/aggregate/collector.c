@@ -1,6 +1,6 @@
 #include "aggregate/collector.h"
 
-#include "aggregate/sample_queue.h"
+#include "aggregate/adder.h"
 #include "base/diag.h"
 #include "stream/event_name.h"
 #include "stream/feature.h"
@@ -11,7 +11,7 @@ struct collector {
 	struct session *session;
 	struct profile *profile;
 	profile_events *events; /* the profile's own, or its baseline's */
-	struct sample_queue queue;
+	struct sample_adder adder;
 	/* By index in the current stream: the loss that the profile already has. */
 	VECTOR(struct profile_loss) added_loss;
 };
@@ -107,6 +107,9 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 	if (event->attr.freq && event->attr.type == PERF_TYPE_HARDWARE &&
 	    (uint32_t)event->attr.config == PERF_COUNT_HW_CPU_CYCLES)
 		state->totals->frequency = event->attr.sample_freq;
+	state->has_stacks = has_stacks;
+	state->leaf_lookup = collector->adder.lookup |
+			     (has_stacks && session->options->inlines ? LOOKUP_INLINES : 0);
 	state->expand_inlines = has_stacks || collector->options.inlines_without_stacks;
 	state->is_part_of_sum = sum;
 	free(sum);
@@ -117,13 +120,24 @@ static void init_event(struct consumer *consumer, const struct event *event, voi
 
 static void free_event(struct consumer *consumer, void *state)
 {
-	sample_queue_flush(&collector_of(consumer)->queue);
+	(void)consumer;
 	stack_cache_free(&((struct event_profile *)state)->stacks);
 }
 
-static void queue_sample(struct consumer *consumer, const struct step *step)
+static void add_sample(struct consumer *consumer, const struct step *step)
 {
-	sample_queue_add(&collector_of(consumer)->queue, step);
+	adder_add(&collector_of(consumer)->adder, step);
+}
+
+static bool plan_batches(struct consumer *consumer, const struct event *event,
+			 struct batch_plan *plan)
+{
+	return adder_plan(&collector_of(consumer)->adder, event, plan);
+}
+
+static void add_batch(struct consumer *consumer, struct batch *batch)
+{
+	adder_add_batch(&collector_of(consumer)->adder, batch);
 }
 
 static struct profile_event *totals_of(struct session *session, const struct event *event)
@@ -214,7 +228,7 @@ static void take_other(struct consumer *consumer, const struct step *step)
 {
 	struct collector *collector = collector_of(consumer);
 
-	stream_origins_apply(&collector->queue.stream, collector->profile, &step->record);
+	stream_origins_apply(&collector->adder.stream, collector->profile, &step->record);
 }
 
 static void add_dates_and_labels(struct collector *collector)
@@ -222,11 +236,11 @@ static void add_dates_and_labels(struct collector *collector)
 	const struct stream_header *header = collector->session->header;
 	uint64_t first, last;
 
-	if (!collector->queue.last_time || collector->events != &collector->profile->events)
+	if (!collector->adder.last_time || collector->events != &collector->profile->events)
 		return;
-	stream_origins_describe(&collector->queue.stream, collector->profile, header);
-	if (header_time_of_day(header, collector->queue.first_time, &first) &&
-	    header_time_of_day(header, collector->queue.last_time, &last)) {
+	stream_origins_describe(&collector->adder.stream, collector->profile, header);
+	if (header_time_of_day(header, collector->adder.first_time, &first) &&
+	    header_time_of_day(header, collector->adder.last_time, &last)) {
 		time_span_add(&collector->profile->span, first);
 		time_span_add(&collector->profile->span, last);
 	}
@@ -234,7 +248,6 @@ static void add_dates_and_labels(struct collector *collector)
 
 const struct profile *collector_profile(struct collector *collector)
 {
-	sample_queue_flush(&collector->queue);
 	if (collector->session->machine) {
 		add_dates_and_labels(collector);
 		vector_for_each(event, &collector->session->header->events)
@@ -277,12 +290,12 @@ static void end_stream(struct consumer *consumer)
 	collector->profile->incomplete_streams += !session_stream_is_whole(collector->session);
 	if (collector->events == &collector->profile->events) {
 		collector->profile->duration_ns +=
-			collector->queue.last_time - collector->queue.first_time;
+			collector->adder.last_time - collector->adder.first_time;
 		note_source(collector->profile, collector->session->header);
 	}
-	collector->queue.first_time = collector->queue.last_time = 0;
+	collector->adder.first_time = collector->adder.last_time = 0;
 	vector_free(&collector->added_loss);
-	stream_origins_free(&collector->queue.stream);
+	stream_origins_free(&collector->adder.stream);
 }
 
 static int tick(struct consumer *consumer, bool idle)
@@ -297,7 +310,7 @@ static void free_collector(struct consumer *consumer)
 {
 	struct collector *collector = collector_of(consumer);
 
-	sample_queue_free(&collector->queue);
+	adder_free(&collector->adder);
 	free(collector);
 }
 
@@ -327,7 +340,9 @@ static struct consumer *create(struct session *session, const struct collector_o
 	struct collector *collector = memory_new(struct collector);
 	bool inlines = options->inlines_without_stacks && session->options->inlines;
 
-	collector->consumer = (struct consumer){.sample = queue_sample,
+	collector->consumer = (struct consumer){.sample = add_sample,
+						.plan = plan_batches,
+						.samples = add_batch,
 						.stat_round = add_readings,
 						.other = take_other,
 						.end_stream = end_stream,
@@ -339,14 +354,14 @@ static struct consumer *create(struct session *session, const struct collector_o
 	collector->session = session;
 	collector->profile = profile;
 	collector->events = events;
-	collector->queue.session = session;
-	collector->queue.profile = profile;
-	collector->queue.lookup =
+	collector->adder.session = session;
+	collector->adder.profile = profile;
+	collector->adder.lookup =
 		(options->profile.locations.addresses ? 0 : LOOKUP_FUNCTIONS) |
 		(options->profile.locations.lines ? LOOKUP_LINES : 0) |
 		(options->profile.locations.split_unknown ? LOOKUP_SPLIT_UNKNOWN : 0) |
 		(inlines ? LOOKUP_INLINES : 0);
-	collector->queue.locations.locations = &profile->locations;
+	collector->adder.locations.locations = &profile->locations;
 	return &collector->consumer;
 }
 

@@ -87,17 +87,26 @@ uint32_t location_cache_add(struct location_cache *cache, const struct frame *fr
 			    bool expand_inlines);
 void location_cache_free(struct location_cache *cache);
 
+#define NO_LOCATION UINT32_MAX
+
+/* The place's location if it has one yet, or else NO_LOCATION. Not for the option `addresses`. */
+static inline uint32_t location_cache_peek(const struct location_cache *cache, uint32_t place_id,
+					   bool expand_inlines)
+{
+	return likely(place_id < cache->by_place[expand_inlines].count)
+		       ? cache->by_place[expand_inlines].items[place_id] - 1
+		       : NO_LOCATION;
+}
+
 /* Without `expand_inlines`, the location has just the place's symbol, at the innermost line. */
 static inline uint32_t location_of(struct location_cache *cache, const struct frame *frame,
 				   bool expand_inlines)
 {
-	uint32_t id = frame->place->id;
+	uint32_t location = location_cache_peek(cache, frame->place->id, expand_inlines);
 
-	if (likely(id < cache->by_place[expand_inlines].count &&
-		   cache->by_place[expand_inlines].items[id] &&
-		   !cache->locations->options.addresses))
-		return cache->by_place[expand_inlines].items[id] - 1;
-	return location_cache_add(cache, frame, expand_inlines);
+	return likely(location != NO_LOCATION && !cache->locations->options.addresses)
+		       ? location
+		       : location_cache_add(cache, frame, expand_inlines);
 }
 
 static inline const char *string_at(const struct locations *locations, uint32_t number)

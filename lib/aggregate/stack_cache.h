@@ -1,15 +1,15 @@
 /*
  * A set-associative cache from a stack to its number in a profile. A hit reads one cache line.
  *
- * A key is a 96-bit hash, so collisions are too rare to check for. It is made from the sample's
- * origin and the pointers to its places. Sampled addresses seldom recur but their callers do, so
- * two more kinds of key save looking the callers up: one leads from their addresses to some stack
- * that has them, and one from that stack to its sibling with another innermost location.
+ * A key is a 96-bit hash, so collisions are too rare to check for. One kind is made from the
+ * sample's origin and the pointers to its places. Sampled addresses seldom recur but their callers
+ * do, so another kind is made from the callers' addresses, which saves looking them up.
  *
  * A full set evicts its oldest entry. A zeroed cache is empty.
  */
 #pragma once
 
+#include "session/batch.h"
 #include "session/session.h"
 
 #define STACK_CACHE_BITS 13
@@ -18,7 +18,10 @@
 struct stack_cache_entry {
 	uint64_t high; /* never 0 */
 	uint32_t low;
-	uint32_t number;
+	uint32_t number : 29;
+	uint32_t cut : 1;
+	/* If an earlier command unwound it: how, as the session counts that. */
+	uint32_t was_unwound : 1, was_cut : 1;
 };
 
 struct stack_cache_set {
@@ -58,55 +61,70 @@ static inline struct stack_cache_entry stack_fingerprint(uint32_t origin, const 
 	return fingerprint_key(hash);
 }
 
-/* Whether the stack is the sampled address, and then callers that follow from the chain alone. */
-static inline bool has_plain_chain(const struct session_options *options,
-				   const struct sample *sample)
+/*
+ * The index of the sampled address, if that is the stack's first frame and the callers follow from
+ * the rest of the chain alone. Otherwise 0.
+ */
+static inline size_t chain_leaf_index(const struct session_options *options, struct words chain,
+				      unsigned cpumode, uint64_t ip)
 {
-	bool in_user = sample->cpumode == PERF_RECORD_MISC_USER;
+	bool in_user = cpumode == PERF_RECORD_MISC_USER;
+	uint64_t marker = (uint64_t)(in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL);
 
-	return sample->callchain.count >= 2 && !sample->has_extras && !options->ip_only &&
-	       (in_user || (sample->cpumode == PERF_RECORD_MISC_KERNEL && !options->hide_kernel)) &&
-	       words_at(sample->callchain, 0) ==
-		       (uint64_t)(in_user ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL) &&
-	       words_at(sample->callchain, 1) == sample->ip && !callchain_is_marker(sample->ip);
+	if (unlikely(chain.count < 2 || words_at(chain, 0) != marker || callchain_is_marker(ip) ||
+		     (!in_user && (cpumode != PERF_RECORD_MISC_KERNEL || options->hide_kernel))))
+		return 0;
+	if (likely(words_at(chain, 1) == ip))
+		return 1;
+	return in_user && chain.count > 2 && words_at(chain, 1) == marker &&
+			       words_at(chain, 2) == ip
+		       ? 2
+		       : 0;
 }
 
-/*
- * It grows with each frame whose name may change, and with each stack that the session counts. If
- * it grew while a stack was built, its callers must not be cached.
- */
-static inline uint64_t unrepeatable_work(const struct session *session)
+/* Of what the names of any process's callers depend on. */
+static inline struct fingerprint names_fingerprint(struct session *session)
 {
-	const uint64_t *ends = session->stacks.chains.ends;
+	struct fingerprint hash =
+		fingerprint_start(resolver_frame_cache(session->resolver)->clears);
 
-	return resolver_uncached_frames(session->resolver) + ends[UNWIND_CUT] +
-	       ends[UNWIND_EARLIER];
+	fingerprint_add(&hash, session->machine->kernel.version);
+	return hash;
 }
 
-/*
- * `chain` is as it was recorded; its second entry is the sampled address, which is left out.
- * `detail` is whatever else the cached result depends on.
- */
-static inline struct stack_cache_entry callers_fingerprint(uint64_t detail, struct words chain,
-							   struct frame_versions versions)
+/* Adds all of a chain but the sampled address to names_fingerprint(). */
+static inline struct fingerprint callers_fingerprint(struct fingerprint hash,
+						     const struct process *process,
+						     struct words chain, size_t leaf_index)
 {
-	struct fingerprint hash = fingerprint_start(words_at(chain, 0));
-
-	fingerprint_add(&hash, detail);
-	fingerprint_add(&hash, versions.user);
-	fingerprint_add(&hash, versions.kernel);
-	fingerprint_add(&hash, versions.names);
-	for (size_t i = 2; i < chain.count; i++)
+	/* The two markers differ within their low 10 bits, and versions stay far below 2^52. */
+	fingerprint_add(&hash, words_at(chain, 0) << 54 ^ (uint64_t)leaf_index << 52 ^
+				       (process->before_exec.root ? 0 : process->space.version));
+	for (size_t i = leaf_index + 1; i < chain.count; i++)
 		fingerprint_add(&hash, words_at(chain, i));
-	return fingerprint_key(hash);
+	return hash;
 }
 
-/* Of the stack that is like the one of that number, but for its innermost location. */
-static inline struct stack_cache_entry sibling_fingerprint(uint32_t number, uint32_t location)
-{
-	struct fingerprint hash = fingerprint_start(1ULL << 40 | number);
+/*
+ * The stack of a chain that has a leaf index, or is empty. Notes in `key` what stack_cache_count()
+ * needs, or sets its `high` to 0 if the same callers may get other names later.
+ */
+const struct stack *stack_cache_build(struct session *session, struct words chain, unsigned lookup,
+				      struct stack_cache_entry *key);
 
-	fingerprint_add(&hash, location);
+/* For a hit: counts its samples as the session would have, had it built their stack. */
+static inline void stack_cache_count(struct session *session, struct stack_cache_entry entry,
+				     uint64_t samples)
+{
+	if (unlikely(entry.was_unwound))
+		session->stacks.chains.ends[entry.was_cut ? UNWIND_CUT : UNWIND_EARLIER] += samples;
+}
+
+/* `detail` is whatever else the cached result depends on. */
+static inline struct stack_cache_entry fingerprint_key_with(struct fingerprint hash,
+							    uint64_t detail)
+{
+	fingerprint_add(&hash, detail);
 	return fingerprint_key(hash);
 }
 
@@ -123,40 +141,27 @@ static inline void stack_cache_prefetch(const struct stack_cache *cache,
 		__builtin_prefetch(stack_cache_set_of(cache, key));
 }
 
-static inline const struct stack_cache_entry *stack_cache_find(const struct stack_cache *cache,
-							       struct stack_cache_entry key)
+/* Fills in the rest of an entry from its key. False if it is not there, or `high` is 0. */
+static inline bool stack_cache_find(const struct stack_cache *cache, struct stack_cache_entry *key)
 {
-	if (unlikely(!cache->sets))
-		return NULL;
+	if (unlikely(!cache->sets || !key->high))
+		return false;
 
-	const struct stack_cache_entry *entries = stack_cache_set_of(cache, key);
+	const struct stack_cache_entry *entries = stack_cache_set_of(cache, *key);
 	size_t way = 0;
 
 	/* Without a branch, since which way matches cannot be predicted. */
+#pragma GCC unroll 4
 	for (size_t i = 1; i < STACK_CACHE_WAYS; i++)
-		way = entries[i].high == key.high ? i : way;
-	return entries[way].high == key.high && entries[way].low == key.low ? &entries[way] : NULL;
+		way |= i & -(size_t)(entries[i].high == key->high);
+
+	const struct stack_cache_entry *found = &entries[way];
+
+	if (unlikely(found->high != key->high || found->low != key->low))
+		return false;
+	*key = *found;
+	return true;
 }
 
-static inline void stack_cache_add(struct stack_cache *cache, struct stack_cache_entry entry)
-{
-	if (!cache->sets) {
-		size_t size = sizeof(*cache->sets) << STACK_CACHE_BITS;
-
-		cache->sets = aligned_alloc(sizeof(*cache->sets), size);
-		if (!cache->sets)
-			memory_exhausted();
-		memset(cache->sets, 0, size);
-	}
-
-	struct stack_cache_entry *entries = stack_cache_set_of(cache, entry);
-
-	memmove(entries + 1, entries, (STACK_CACHE_WAYS - 1) * sizeof(*entries));
-	entries[0] = entry;
-}
-
-static inline void stack_cache_free(struct stack_cache *cache)
-{
-	free(cache->sets);
-	cache->sets = NULL;
-}
+void stack_cache_add(struct stack_cache *cache, struct stack_cache_entry entry);
+void stack_cache_free(struct stack_cache *cache);

@@ -35,6 +35,13 @@ void *arena_zeroed(struct arena *arena, size_t size)
 	return memset(arena_alloc(arena, size), 0, size);
 }
 
+void *arena_cache_lines(struct arena *arena, size_t size)
+{
+	uint8_t *room = arena_alloc(arena, size + CACHE_LINE);
+
+	return memset(room + -(uintptr_t)room % CACHE_LINE, 0, size);
+}
+
 void *arena_copy(struct arena *arena, struct span bytes)
 {
 	char *copy = arena_alloc(arena, bytes.size + 1);

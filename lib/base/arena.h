@@ -15,6 +15,8 @@ struct arena {
 
 NEVER_NULL void *arena_alloc(struct arena *arena, size_t size);
 NEVER_NULL void *arena_zeroed(struct arena *arena, size_t size);
+/* Zeroed, and aligned to a line of the CPU's cache. */
+NEVER_NULL void *arena_cache_lines(struct arena *arena, size_t size);
 /* The copy has a NUL after it, so it serves as a string too. */
 NEVER_NULL void *arena_copy(struct arena *arena, struct span bytes);
 NEVER_NULL char *arena_text(struct arena *arena, const char *text, size_t size);

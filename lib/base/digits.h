@@ -32,33 +32,33 @@ static inline uint8_t *put_padded_text(uint8_t *at, struct span text)
 	return at + text.size;
 }
 
-static inline uint64_t eight_hex_digits(uint32_t value)
+typedef int8_t text_vector __attribute__((vector_size(16)));
+typedef uint64_t word_vector __attribute__((vector_size(16)));
+
+/* The first eight bytes of each, in turn. */
+static inline text_vector interleave(text_vector a, text_vector b)
 {
-	const uint64_t ones = 0x0101010101010101;
-	uint64_t nibbles = value;
-
-	nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
-	nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
-	nibbles = (nibbles | nibbles << 4) & 0x0f0f0f0f0f0f0f0f;
-
-	uint64_t letters = (nibbles + 6 * ones) >> 4 & ones;
-
-	return htobe64(nibbles + '0' * ones + ('a' - '0' - 10) * letters);
+#define IN_TURN 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
+#ifdef __clang__
+	return __builtin_shufflevector(a, b, IN_TURN);
+#else
+	return __builtin_shuffle(a, b, (text_vector){IN_TURN});
+#endif
 }
 
 static inline unsigned hex_length(uint64_t value)
 {
-	return (67 - __builtin_clzll(value | 1)) / 4;
+	return (63 ^ (unsigned)__builtin_clzll(value | 1)) / 4 + 1;
 }
 
 static inline uint8_t *put_hex(uint8_t *at, uint64_t value)
 {
 	unsigned length = hex_length(value);
+	word_vector bytes = {htobe64(value << (-4 * length & 63)), 0};
+	text_vector digits = interleave((text_vector)(bytes >> 4), (text_vector)bytes) & 15;
 
-	value <<= 64 - 4 * length;
-	store_u64(at, eight_hex_digits(value >> 32));
-	if (length > 8)
-		store_u64(at + 8, eight_hex_digits((uint32_t)value));
+	digits += '0' + ((digits > 9) & ('a' - '0' - 10));
+	memcpy(at, &digits, sizeof(digits));
 	return at + length;
 }
 
@@ -69,16 +69,50 @@ static inline uint8_t *put_address(uint8_t *at, uint64_t value)
 	return put_hex(at + 16 - hex_length(value), value);
 }
 
-/* The last `count` of the eight digits of a value below 100,000,000. */
-static inline uint8_t *put_low_digits(uint8_t *at, uint32_t value, unsigned count)
-{
-	/* Divides by 10000, 100 and 10 within one word. Each multiply and shift is a division. */
-	uint64_t lanes = value / 10000 | (uint64_t)(value % 10000) << 32;
-	uint64_t high = lanes * 10486 >> 20 & 0x0000007f0000007f;
+/* "000", "001" and so on. The byte after each is the number of its leading zeros, 2 at most. */
+extern const uint8_t digit_triples[1000][4];
 
-	lanes = high | (lanes - high * 100) << 16;
-	high = lanes * 103 >> 10 & 0x000f000f000f000f;
-	lanes = high | (lanes - high * 10) << 8;
-	store_u64(at, htole64((lanes + 0x3030303030303030) >> 8 * (8 - count)));
-	return at + count;
+/* For a value below 1000. */
+static inline uint8_t *put_three_digits(uint8_t *at, uint32_t value)
+{
+	memcpy(at, digit_triples[value], 4);
+	return at + 3;
+}
+
+/* For a value below 1,000,000. */
+static inline uint8_t *put_six_digits(uint8_t *at, uint32_t value)
+{
+	return put_three_digits(put_three_digits(at, value / 1000), value % 1000);
+}
+
+uint8_t *put_large_decimal(uint8_t *at, uint64_t value);
+
+static inline uint8_t *put_decimal(uint8_t *at, uint64_t value)
+{
+	if (value >= 1000)
+		return put_large_decimal(at, value);
+
+	unsigned zeros = digit_triples[value][3];
+	uint32_t digits = le32toh(load_u32(digit_triples[value]));
+
+	store_u32(at, htole32(digits >> 8 * zeros));
+	return at + 3 - zeros;
+}
+
+static inline uint8_t *put_signed(uint8_t *at, int64_t value)
+{
+	*at = '-';
+	return put_decimal(at + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
+}
+
+static inline unsigned decimal_length(uint64_t value)
+{
+	/* Each of these is exact as a double. */
+	static const uint64_t powers[] = {0,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,
+					  1e7,  1e8,  1e9,  1e10, 1e11, 1e12, 1e13,
+					  1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
+	/* 1233 / 4096 is just under log10(2). */
+	unsigned guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
+
+	return guess + (value >= powers[guess]);
 }

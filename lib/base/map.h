@@ -34,6 +34,12 @@ static inline uint64_t map_get_number(const struct map *map, uint64_t key)
 	}
 }
 
+static inline void map_prefetch(const struct map *map, uint64_t key)
+{
+	if (likely(map->slots))
+		__builtin_prefetch(&map->slots[map_home(map, key)]);
+}
+
 static inline void *map_get(const struct map *map, uint64_t key)
 {
 	return (void *)(uintptr_t)map_get_number(map, key);

@@ -48,6 +48,22 @@ void *memory_zeroed(size_t count, size_t size)
 	return checked(calloc(count ? count : 1, size ? size : 1));
 }
 
+/* The byte before the table is its distance from the start of its block. */
+void *memory_zeroed_lines(size_t size)
+{
+	uint8_t *block = memory_zeroed(size + CACHE_LINE, 1);
+	uint8_t *lines = block + (CACHE_LINE - (uintptr_t)block % CACHE_LINE);
+
+	lines[-1] = (uint8_t)(lines - block);
+	return lines;
+}
+
+void memory_free_lines(void *lines)
+{
+	if (lines)
+		free((uint8_t *)lines - ((uint8_t *)lines)[-1]);
+}
+
 void *memory_resize(void *old, size_t count, size_t size)
 {
 	return checked(reallocarray(old, count ? count : 1, size ? size : 1));

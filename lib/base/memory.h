@@ -1,7 +1,7 @@
 /*
  * Allocation that cannot fail: when memory runs out the command says so and exits with 1, which
  * leaves its output stream unsealed. Sizes taken from input must be bounded before they get here.
- * Release everything with free().
+ * Release everything with free(), unless it says otherwise.
  */
 #pragma once
 
@@ -21,6 +21,10 @@ NEVER_NULL void *memory_copy(struct span bytes);
 NEVER_NULL char *string_copy(const char *text);
 NEVER_NULL char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
 NEVER_NULL char *string_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
+
+/* Aligned to a line of the CPU's cache. */
+NEVER_NULL void *memory_zeroed_lines(size_t size);
+void memory_free_lines(void *lines);
 
 /*
  * For a command that will follow pointers all over some tens of megabytes: puts the start of the

@@ -7,74 +7,41 @@
 
 #define LONGEST_NUMBER 24
 
-static unsigned decimal_length(uint64_t value)
-{
-	/* Each of these is exact as a double. */
-	static const uint64_t powers[] = {0,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,
-					  1e7,  1e8,  1e9,  1e10, 1e11, 1e12, 1e13,
-					  1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
-	/* 1233 / 4096 is just under log10(2). */
-	unsigned guess = (64 - __builtin_clzll(value | 1)) * 1233 >> 12;
-
-	return guess + (value >= powers[guess]);
-}
-
-/* Appends a field for `length` characters, padded on the left, and returns its end. */
+/* Appends a field for `length` characters, padded on the left, and returns where they go. */
 static inline uint8_t *open_field(struct buffer *out, unsigned length, unsigned width, char pad)
 {
 	unsigned size = length > width ? length : width;
-	uint8_t *field = buffer_reserve(out, size + LONGEST_NUMBER);
+	uint8_t *field = text_open(out, size);
 
 	if (likely(width <= LONGEST_NUMBER))
 		memset(field, pad, LONGEST_NUMBER);
 	else
 		memset(field, pad, width);
 	out->size += size;
-	return field + size;
-}
-
-static inline void write_decimal(uint8_t *end, uint64_t value)
-{
-	static const char pairs[] = "0001020304050607080910111213141516171819"
-				    "2021222324252627282930313233343536373839"
-				    "4041424344454647484950515253545556575859"
-				    "6061626364656667686970717273747576777879"
-				    "8081828384858687888990919293949596979899";
-
-	for (; value >= 100; value /= 100)
-		memcpy(end -= 2, pairs + value % 100 * 2, 2);
-	if (value >= 10)
-		memcpy(end - 2, pairs + value * 2, 2);
-	else
-		end[-1] = (uint8_t)('0' + value);
+	return field + size - length;
 }
 
 void text_decimal(struct buffer *out, uint64_t value, unsigned width)
 {
-	write_decimal(open_field(out, decimal_length(value), width, ' '), value);
+	(void)put_decimal(open_field(out, decimal_length(value), width, ' '), value);
 }
 
 void text_decimal_zeros(struct buffer *out, uint64_t value, unsigned width)
 {
-	write_decimal(open_field(out, decimal_length(value), width, '0'), value);
+	(void)put_decimal(open_field(out, decimal_length(value), width, '0'), value);
 }
 
 void text_signed(struct buffer *out, int64_t value, unsigned width)
 {
-	uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
-	unsigned length = decimal_length(magnitude) + (value < 0);
-	uint8_t *end = open_field(out, length, width, ' ');
+	unsigned length =
+		value < 0 ? 1 + decimal_length(-(uint64_t)value) : decimal_length((uint64_t)value);
 
-	*(end - length) = '-'; /* a digit overwrites it if there is no sign */
-	write_decimal(end, magnitude);
+	(void)put_signed(open_field(out, length, width, ' '), value);
 }
 
 static inline void hex_field(struct buffer *out, uint64_t value, unsigned width, char pad)
 {
-	unsigned length = hex_length(value);
-
-	/* The spare digits land in the room behind the field. */
-	(void)put_hex(open_field(out, length, width, pad) - length, value);
+	(void)put_hex(open_field(out, hex_length(value), width, pad), value);
 }
 
 void text_hex(struct buffer *out, uint64_t value, unsigned width)

@@ -315,7 +315,7 @@ static void decode_stream(struct decoding *decoding, struct reader *reader, stru
 	struct held_stream held = {.reader = reader, .decoding = decoding};
 	bool written = true;
 
-	held.timed = order_create(&(struct order_options){.ignore_rounds = true}, decoding->header,
+	held.timed = order_create(&(struct order_options){.ignore_rounds = true}, reader,
 				  read_record, &held);
 	if (read_opening(&held)) {
 		held.has_timed = next_timed(&held, &held.first_timed);

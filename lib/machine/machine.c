@@ -90,8 +90,8 @@ static void name_thread(struct thread *thread, const char *name)
 	thread->comm_version = unique_version();
 }
 
-static __attribute__((noinline)) struct thread *
-add_or_move_thread(struct machine *machine, struct thread *thread, int32_t pid, int32_t tid)
+NEVER_INLINE struct thread *add_or_move_thread(struct machine *machine, struct thread *thread,
+					       int32_t pid, int32_t tid)
 {
 	if (!thread) {
 		thread = memory_new(struct thread);

@@ -327,7 +327,7 @@ bool merge_streams(struct reader *const *readers, size_t count, const struct ord
 					    .header = reader_header(readers[i]),
 					    .index = merge.inputs.count};
 
-		input.order = order_create(&share, input.header, order_read_reader, input.reader);
+		input.order = order_create(&share, input.reader, NULL, NULL);
 		read_head(&input, true);
 		if (!input.header->events.count) {
 			merge.whole = false;

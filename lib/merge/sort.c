@@ -40,8 +40,7 @@ static void close_source(struct source *source)
 
 static void sort_stream(struct sorter *sorter, struct reader *reader)
 {
-	struct order *order =
-		order_create(sorter->options, reader_header(reader), order_read_reader, reader);
+	struct order *order = order_create(sorter->options, reader, NULL, NULL);
 	struct record record;
 
 	writer_begin(sorter->writer, reader_header(reader));

@@ -22,6 +22,9 @@ struct step {
 	const struct thread *thread; /* the one that `sample` names; NULL for perf's own types */
 };
 
+struct batch;
+struct batch_plan;
+
 /* Embed this in the consumer's own state. Any member may be NULL. */
 struct consumer {
 	struct output *output; /* flushed by the session; a failed write ends the run */
@@ -29,6 +32,12 @@ struct consumer {
 	/* The stream's header fills up as its first records go by. */
 	void (*begin_stream)(struct consumer *consumer);
 	void (*sample)(struct consumer *consumer, const struct step *step);
+	/*
+	 * For speed: see session/batch.h. After sample() has had an event's first sample, plan()
+	 * says whether the others may come to samples() instead.
+	 */
+	bool (*plan)(struct consumer *consumer, const struct event *event, struct batch_plan *plan);
+	void (*samples)(struct consumer *consumer, struct batch *batch);
 	/* A sample that the selection left out. */
 	void (*skipped)(struct consumer *consumer, const struct step *step);
 	/* If set, this gets each STAT_ROUND. Its readings of selected events are in `stat`. */

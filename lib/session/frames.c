@@ -19,21 +19,43 @@ static bool chain_may_miss_ip(const struct event *event, const struct step *step
 	       event_has(event, PERF_SAMPLE_IP);
 }
 
-const struct stack *session_whole_stack(struct session *session, unsigned lookup, bool from_ip)
+static inline struct words build_chain(struct session *session)
 {
-	const struct event *event = session->run->sampled_event;
+	const struct session_private *run = session->run;
+
+	return chain_build(&session->stacks.chains, run->sampled_event, &run->step.sample,
+			   run->step.thread->process);
+}
+
+struct words session_chain(struct session *session)
+{
+	const struct session_private *run = session->run;
+
+	if (!session_has_stacks(session, run->step.record.event))
+		return (struct words){0};
+	return build_chain(session);
+}
+
+static inline const struct stack *whole_stack(struct session *session, struct words chain,
+					      unsigned lookup, bool from_ip)
+{
 	const struct step *step = &session->run->step;
 	const struct process *process = step->thread->process;
 	const struct stack *stack =
-		stack_build(&session->stacks, event, &step->sample, process, lookup);
+		stack_of_chain(&session->stacks, chain, &step->sample, process, lookup);
 
-	if (from_ip && unlikely(chain_may_miss_ip(event, step)))
+	if (from_ip && unlikely(chain_may_miss_ip(session->run->sampled_event, step)))
 		stack_start_at_ip(&session->stacks, &step->sample, process, lookup);
 	return stack;
 }
 
-static inline const struct stack *limited_stack(struct session *session, unsigned lookup,
-						bool from_ip)
+const struct stack *session_whole_stack(struct session *session, unsigned lookup, bool from_ip)
+{
+	return whole_stack(session, build_chain(session), lookup, from_ip);
+}
+
+const struct stack *session_stack_of(struct session *session, struct words chain, unsigned lookup,
+				     bool from_ip)
 {
 	struct session_private *run = session->run;
 	const struct session_options *options = session->options;
@@ -47,8 +69,8 @@ static inline const struct stack *limited_stack(struct session *session, unsigne
 		return stack;
 	}
 
-	const struct stack *whole = session_whole_stack(
-		session, lookup | (options->inlines ? LOOKUP_INLINES : 0), from_ip);
+	const struct stack *whole = whole_stack(
+		session, chain, lookup | (options->inlines ? LOOKUP_INLINES : 0), from_ip);
 
 	if (unlikely(options->hide_kernel) && whole->kernel_count < whole->count) {
 		*stack = (struct stack){whole->frames + whole->kernel_count,
@@ -65,12 +87,12 @@ static inline const struct stack *limited_stack(struct session *session, unsigne
 
 const struct stack *session_stack(struct session *session, unsigned lookup)
 {
-	return limited_stack(session, lookup, false);
+	return session_stack_of(session, session_chain(session), lookup, false);
 }
 
 const struct stack *session_stack_from_ip(struct session *session, unsigned lookup)
 {
-	return limited_stack(session, lookup, true);
+	return session_stack_of(session, session_chain(session), lookup, true);
 }
 
 struct frame session_ip_frame(struct session *session, unsigned lookup)

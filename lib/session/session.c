@@ -7,6 +7,8 @@
 #include "stream/sum.h"
 
 #define STEPS_BETWEEN_TICKS 256
+#define LEAST_DUMP_SIZE (2 * KIB)
+#define PREFETCHED_DUMP_SIZE KIB
 
 struct session *session_create(struct reader *reader, const struct session_options *options)
 {
@@ -31,6 +33,7 @@ void session_destroy(struct session *session)
 {
 	selector_free(&session->run->selector);
 	vector_free(&session->event_states);
+	vector_free(&session->run->batched);
 	chain_builder_free(&session->stacks.chains);
 	vector_free(&session->stacks.frames);
 	resolver_destroy(session->resolver);
@@ -85,7 +88,7 @@ static void forget_events(struct session_private *run)
 	}
 	vector_for_each(state, &run->session->event_states)
 		free(*state);
-	run->session->event_states.count = 0;
+	run->session->event_states.count = run->batched.count = 0;
 	selector_forget_events(&run->selector);
 }
 
@@ -182,19 +185,25 @@ static void deliver_counters(struct session_private *run)
 
 static void describe_guest(struct session_private *run);
 
-static inline void apply_sample(struct session_private *run)
+void session_apply_sample(struct session_private *run)
 {
-	struct session *session = run->session;
 	struct step *step = &run->step;
-	const struct event *event = step->record.event;
 
 	(void)sample_parse(&step->record, &step->sample);
-	if (unlikely(step->sample.cpumode == PERF_RECORD_MISC_GUEST_KERNEL))
+	run->sampled_event = step->record.event;
+	step->sample_type = step->record.event->attr.sample_type;
+	step->thread = machine_apply_sample(run->session->machine, &step->sample);
+}
+
+static inline void apply_sample(struct session_private *run)
+{
+	const struct step *step = &run->step;
+
+	if (unlikely(record_cpumode(&step->record) == PERF_RECORD_MISC_GUEST_KERNEL))
 		describe_guest(run);
-	run->sampled_event = event;
-	step->sample_type = event->attr.sample_type;
-	step->thread = machine_apply_sample(session->machine, &step->sample);
-	loss_of(&session->loss, event)->samples += sample_sum(&step->sample).count;
+	session_apply_sample(run);
+	loss_of(&run->session->loss, step->record.event)->samples +=
+		sample_sum(&step->sample).count;
 }
 
 static bool record_may_rename_events(const struct record *record)
@@ -258,6 +267,8 @@ static void deliver_other(struct session_private *run)
 /* The consumer gets the new mappings as records too, so that a filter's output has them. */
 static void describe_guest(struct session_private *run)
 {
+	(void)sample_parse(&run->step.record, &run->step.sample);
+
 	int32_t pid = run->step.sample.pid;
 
 	if (map_get_number(&run->guests_seen, (uint32_t)pid))
@@ -340,10 +351,11 @@ static void open_stream(struct session_private *run)
 
 	struct order_options order = session->options->order;
 
-	order.lasting = reader_allow_mapping(session->reader);
+	/* A mapped file may change after it is checked. A filter takes that risk only for dumps. */
+	order.lasting = reader_allow_mapping(session->reader,
+					     session->options->as_filter ? LEAST_DUMP_SIZE : 0);
 	if (!session->options->unordered)
-		run->order =
-			order_create(&order, session->header, order_read_reader, session->reader);
+		run->order = order_create(&order, session->reader, NULL, NULL);
 }
 
 static void close_stream(struct session_private *run)
@@ -377,20 +389,70 @@ static inline bool read_record(struct session_private *run)
 			  : reader_next(run->session->reader, record);
 }
 
+static inline void after_steps(struct session_private *run, size_t count)
+{
+	struct consumer *consumer = run->consumer;
+
+	run->steps_since_tick += count;
+	if (unlikely(run->steps_since_tick >= STEPS_BETWEEN_TICKS)) {
+		run->steps_since_tick = 0;
+		if (consumer->tick)
+			(void)consumer->tick(consumer, false);
+	}
+	if (consumer->output) {
+		output_flush_if_full(consumer->output);
+		stop_if_output_failed(run);
+	}
+}
+
+/* The unwinder will read the registers and the innermost frames, which no cache has yet. */
+static void prefetch_dump(const struct timed_record *record)
+{
+	for (size_t at = 0; at < PREFETCHED_DUMP_SIZE; at += CACHE_LINE)
+		__builtin_prefetch(record->data + at);
+	__builtin_prefetch(record->data + record->size - 1);
+}
+
+static void take_ordered(struct session_private *run, const struct timed_record *const *records,
+			 size_t count)
+{
+	struct consumer *consumer = run->consumer;
+	struct record *record = &run->step.record;
+
+	for (size_t taken; count && !run->stopped; records += taken, count -= taken) {
+		taken = batch_may_start(run, *records) ? batch_fill(run, records, count) : 0;
+		if (taken) {
+			consumer->samples(consumer, &run->batch);
+		} else {
+			taken = 1;
+			if (count > 1 && records[1]->size >= LEAST_DUMP_SIZE)
+				prefetch_dump(records[1]);
+			header_view_record(run->session->header, *records, record);
+			take_record(run);
+			if (consumer->plan && record->type == PERF_RECORD_SAMPLE)
+				batch_plan_event(run, run->sampled_event);
+		}
+		after_steps(run, taken);
+	}
+}
+
 static void run_stream(struct session_private *run)
 {
 	struct consumer *consumer = run->consumer;
-	struct output *output = consumer->output;
 
 	if (consumer->begin_stream)
 		consumer->begin_stream(consumer);
-	for (unsigned steps = 1; !run->stopped && read_record(run) && !run->stopped; steps++) {
-		take_record(run);
-		if (unlikely(steps % STEPS_BETWEEN_TICKS == 0) && consumer->tick)
-			(void)consumer->tick(consumer, false);
-		if (output) {
-			output_flush_if_full(output);
-			stop_if_output_failed(run);
+	while (!run->stopped) {
+		const struct timed_record *const *records;
+		size_t count = run->order ? order_next_batch(run->order, &records) : 0;
+
+		if (count) {
+			take_ordered(run, records, count);
+		} else if (read_record(run) && !run->stopped) {
+			take_record(run);
+			after_steps(run, 1);
+		} else {
+			break;
 		}
 	}
 	if (consumer->end_stream)

@@ -94,6 +94,10 @@ static inline bool session_has_stacks(const struct session *session, const struc
 const struct stack *session_stack(struct session *session, unsigned lookup);
 /* The same for those who add samples up: the leaf is the ip, even where the chain's is not. */
 const struct stack *session_stack_from_ip(struct session *session, unsigned lookup);
+/* Either of those in two steps, for callers that cache stacks by their chains. */
+struct words session_chain(struct session *session);
+const struct stack *session_stack_of(struct session *session, struct words chain, unsigned lookup,
+				     bool from_ip);
 /* Either of those without the options' limits. */
 const struct stack *session_whole_stack(struct session *session, unsigned lookup, bool from_ip);
 struct frame session_ip_frame(struct session *session, unsigned lookup);

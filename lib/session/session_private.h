@@ -5,7 +5,7 @@
 #pragma once
 
 #include "select/selection.h"
-#include "session/consumer.h"
+#include "session/batch.h"
 #include "session/counter_totals.h"
 #include "session/stack.h"
 
@@ -18,6 +18,13 @@ struct session_tracepoints {
 	void (*release)(struct session_tracepoints *tracepoints);
 };
 
+struct batched_event {
+	const struct event *event; /* NULL unless its samples come in batches */
+	void *state;
+	unsigned variant; /* see lookup_variant() */
+	bool names_ip, is_planned;
+};
+
 struct session_private {
 	struct session *session;
 	struct consumer *consumer;
@@ -27,6 +34,7 @@ struct session_private {
 	struct session_tracepoints tracepoints;
 	struct map guests_seen; /* by pid */
 	bool stopped;
+	size_t steps_since_tick;
 	bool sample_matches;       /* the current one, its event aside */
 	uint64_t tested, selected; /* samples */
 
@@ -34,4 +42,23 @@ struct session_private {
 	const struct event *sampled_event; /* the one that took the current sample */
 	struct stack stack;
 	struct frame ip_frame;
+
+	VECTOR(struct batched_event) batched; /* by event index */
+	struct batch batch;
 };
+
+/* Fills in the step from its record, and tells the machine. */
+void session_apply_sample(struct session_private *run);
+
+static inline bool batch_may_start(const struct session_private *run,
+				   const struct timed_record *record)
+{
+	return record->event_index < run->batched.count &&
+	       run->batched.items[record->event_index].event;
+}
+
+/* These two are in batching.c. For an event of which the consumer has had a sample. */
+void batch_plan_event(struct session_private *run, const struct event *event);
+/* Makes a batch of as many of the first records as may be in one, and returns their number. */
+size_t batch_fill(struct session_private *run, const struct timed_record *const *records,
+		  size_t count);

@@ -86,14 +86,6 @@ const struct stack *stack_of_chain(struct stack_builder *builder, struct words c
 	return stack;
 }
 
-const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
-				const struct sample *sample, const struct process *process,
-				unsigned lookup)
-{
-	return stack_of_chain(builder, chain_build(&builder->chains, event, sample, process),
-			      sample, process, lookup);
-}
-
 static bool in_same_function(const struct frame *a, const struct frame *b)
 {
 	return a->place->symbol && a->place->symbol == b->place->symbol &&

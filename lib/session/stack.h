@@ -27,11 +27,7 @@ static inline bool event_has_stacks(const struct event *event)
 	       event_has_lbr_stacks(event);
 }
 
-/* Just the ip's frame if that is all the sample has. Valid until the next call. */
-const struct stack *stack_build(struct stack_builder *builder, const struct event *event,
-				const struct sample *sample, const struct process *process,
-				unsigned lookup);
-/* The same, for a caller that has already built the chain. */
+/* Just the ip's frame if the chain has no other. Valid until the next call. */
 const struct stack *stack_of_chain(struct stack_builder *builder, struct words chain,
 				   const struct sample *sample, const struct process *process,
 				   unsigned lookup);

@@ -23,6 +23,15 @@ struct record {
 	uint64_t offset;           /* in its input; if compressed, that of the outer record */
 };
 
+/* A kernel record with its time, in the few bytes that loops over many records can afford. */
+struct timed_record {
+	uint64_t time;
+	const uint8_t *data;
+	uint32_t size;
+	uint16_t event_index;
+	uint16_t type; /* as it was checked; a mapped file may have changed since */
+};
+
 /* The size that the header at `data` states. */
 static inline uint16_t record_size_at(const uint8_t *data)
 {
@@ -105,12 +114,6 @@ static inline bool cpumode_is_guest(unsigned cpumode)
 static inline unsigned record_cpumode(const struct record *record)
 {
 	return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-}
-
-/* In practice, one with a stack dump. Such a sample is better referred to than copied. */
-static inline bool record_is_large_sample(const struct record *record)
-{
-	return record->size >= 2 * KIB && record->type == PERF_RECORD_SAMPLE;
 }
 
 static inline bool record_is_from_kernel(const struct record *record)

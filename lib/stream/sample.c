@@ -1,14 +1,6 @@
 #include "stream/sample.h"
 
 #define FORMAT_LOST (1U << 4)
-#define COMMON_VARIABLE_FIELDS ((uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW))
-
-static inline struct words read_words(struct cursor *cursor, uint64_t count, unsigned words_each)
-{
-	struct span bytes = cursor_array(cursor, count, words_each * sizeof(uint64_t));
-
-	return (struct words){bytes.data, bytes.size / sizeof(uint64_t)};
-}
 
 static inline uint64_t read_if(struct cursor *cursor, bool present)
 {
@@ -30,7 +22,7 @@ struct read_values read_values_parse(struct cursor *cursor, uint64_t format)
 	values.time_enabled = read_if(cursor, format & PERF_FORMAT_TOTAL_TIME_ENABLED);
 	values.time_running = read_if(cursor, format & PERF_FORMAT_TOTAL_TIME_RUNNING);
 	if (format & PERF_FORMAT_GROUP) {
-		values.words = read_words(cursor, first, words_per_value(format));
+		values.words = cursor_words(cursor, first, words_per_value(format));
 		values.count = values.words.count / words_per_value(format);
 	} else {
 		cursor_array(cursor, words_per_value(format) - 1, sizeof(uint64_t));
@@ -68,7 +60,7 @@ static void parse_regs(struct cursor *cursor, uint64_t mask, struct sample_regs 
 	if (!regs->abi)
 		return;
 	regs->mask = mask;
-	regs->values = read_words(cursor, __builtin_popcountll(mask), 1);
+	regs->values = cursor_words(cursor, __builtin_popcountll(mask), 1);
 	if (regs->abi & REGS_ABI_SIMD) {
 		uint64_t vectors = cursor_u64(cursor), vector_words = cursor_u64(cursor);
 		uint64_t predicates = cursor_u64(cursor), predicate_words = cursor_u64(cursor);
@@ -84,9 +76,9 @@ static void parse_branches(struct cursor *cursor, const struct event *event, boo
 	uint64_t count = cursor_u64(cursor);
 
 	extras->branch_hw_index = read_if(cursor, has_index);
-	extras->branches = read_words(cursor, count, 3);
+	extras->branches = cursor_words(cursor, count, 3);
 	if (event->branch_counters)
-		extras->branch_counters = read_words(cursor, count, 1);
+		extras->branch_counters = cursor_words(cursor, count, 1);
 }
 
 static void parse_stack(struct cursor *cursor, struct sample_extras *extras)
@@ -134,16 +126,14 @@ static bool parse_tail(struct cursor cursor, const struct event *event, bool has
 
 static inline void parse_common(struct cursor *cursor, uint64_t fields, struct sample *sample)
 {
-	sample->callchain = (struct words){cursor->at, 0};
-	sample->raw = span_of(NULL, 0);
-	if (fields & PERF_SAMPLE_CALLCHAIN)
-		sample->callchain = read_words(cursor, cursor_u64(cursor), 1);
-	if (fields & PERF_SAMPLE_RAW)
-		sample->raw = cursor_bytes(cursor, cursor_u32(cursor));
+	struct sample_body body = sample_body_parse(cursor, fields);
+
+	sample->callchain = body.callchain;
+	sample->raw = body.raw;
 }
 
-static __attribute__((noinline)) bool
-parse_with_extras(struct cursor cursor, const struct event *event, struct sample *sample)
+NEVER_INLINE bool parse_with_extras(struct cursor cursor, const struct event *event,
+				    struct sample *sample)
 {
 	bool has_index = event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX;
 	const uint8_t *start = cursor.at;

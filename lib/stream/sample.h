@@ -20,6 +20,38 @@ static inline uint64_t words_at(struct words words, size_t index)
 	return load_u64(words.data + index * sizeof(uint64_t));
 }
 
+static inline struct words cursor_words(struct cursor *cursor, uint64_t count, unsigned words_each)
+{
+	size_t item_size = words_each * sizeof(uint64_t);
+
+	if (unlikely(count > cursor_left(cursor) / item_size)) {
+		cursor_fail(cursor);
+		count = 0;
+	}
+	cursor->at += count * item_size;
+	return (struct words){cursor->at - count * item_size, count * words_each};
+}
+
+/* A sample with any other field after its scalars has `extras`. */
+#define COMMON_VARIABLE_FIELDS ((uint64_t)(PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_RAW))
+
+/* Those two fields. */
+struct sample_body {
+	struct words callchain; /* with PERF_CONTEXT_* markers; `data` is set even if absent */
+	struct span raw;
+};
+
+ALWAYS_INLINE struct sample_body sample_body_parse(struct cursor *cursor, uint64_t fields)
+{
+	struct sample_body body = {.callchain.data = cursor->at};
+
+	if (fields & PERF_SAMPLE_CALLCHAIN)
+		body.callchain = cursor_words(cursor, cursor_u64(cursor), 1);
+	if (fields & PERF_SAMPLE_RAW)
+		body.raw = cursor_bytes(cursor, cursor_u32(cursor));
+	return body;
+}
+
 struct sample_regs {
 	uint64_t abi; /* 0: none were taken */
 	uint64_t mask;

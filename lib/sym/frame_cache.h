@@ -2,28 +2,28 @@
  * Two small direct-mapped caches that answer most look-ups from the ip alone.
  *
  * Return addresses recur, so whole frames are cached by ip. Sampled addresses seldom recur, but
- * their mappings do, so for them the way from an ip to its binary's range cache is cached too.
+ * their mappings do, so for them the way from an ip to its binary's place cache is cached too.
  *
  * An entry's tag is its address space's version and its lookup variant, so a new mapping makes old
  * entries miss. Tag 0 is never stored. Clear the cache when a binary's places change.
  */
 #pragma once
 
-#include "sym/range_cache.h"
+#include "sym/places.h"
 
 #define CACHED_FRAME_BITS 12
 #define CACHED_MAPPING_BITS 8
 #define MAPPING_REGION_BITS 20 /* ips that agree above these bits share a slot */
 
 struct cached_frame {
-	uint64_t tag;
-	struct frame frame;
+	uint64_t tag, ip, address;
+	uint32_t place_id;
 };
 
 struct cached_mapping {
 	uint64_t tag, start, size;
 	uint64_t bias; /* a frame's address less its ip */
-	const struct range_cache *places;
+	const struct place_cache *places;
 };
 
 struct frame_cache {
@@ -33,10 +33,24 @@ struct frame_cache {
 	uint64_t clears;
 };
 
-static inline struct cached_frame *frame_cache_slot(struct frame_cache *cache, uint64_t ip,
-						    unsigned variant)
+/* 0 if nothing can be cached, as just after an exec, when there are two address spaces. */
+static inline uint64_t frame_cache_version(const struct machine *machine,
+					   const struct process *process, unsigned cpumode)
 {
-	return &cache->frames[(ip * 2 + variant) * 0x9e3779b97f4a7c15ULL >>
+	if (likely(cpumode == PERF_RECORD_MISC_USER))
+		return likely(process && !process->before_exec.root) ? process->space.version : 0;
+	return cpumode == PERF_RECORD_MISC_KERNEL ? machine->kernel.version : 0;
+}
+
+static inline uint64_t frame_cache_tag(uint64_t version, unsigned variant)
+{
+	return version ? version * LOOKUP_VARIANTS + variant : 0;
+}
+
+static inline struct cached_frame *frame_cache_slot(struct frame_cache *cache, uint64_t tag,
+						    uint64_t ip)
+{
+	return &cache->frames[(ip * 2 + tag % LOOKUP_VARIANTS) * 0x9e3779b97f4a7c15ULL >>
 			      (64 - CACHED_FRAME_BITS)];
 }
 
@@ -46,6 +60,23 @@ static inline struct cached_mapping *frame_cache_mapping_slot(struct frame_cache
 	uint64_t key = tag << 36 ^ ip >> MAPPING_REGION_BITS;
 
 	return &cache->mappings[key * 0x9e3779b97f4a7c15ULL >> (64 - CACHED_MAPPING_BITS)];
+}
+
+/* These two return NULL for a miss. */
+static inline const struct cached_frame *frame_cache_find(struct frame_cache *cache, uint64_t tag,
+							  uint64_t ip)
+{
+	const struct cached_frame *slot = frame_cache_slot(cache, tag, ip);
+
+	return slot->ip == ip && slot->tag == tag && tag ? slot : NULL;
+}
+
+static inline const struct cached_mapping *frame_cache_find_mapping(struct frame_cache *cache,
+								    uint64_t tag, uint64_t ip)
+{
+	const struct cached_mapping *slot = frame_cache_mapping_slot(cache, tag, ip);
+
+	return slot->tag == tag && ip - slot->start < slot->size ? slot : NULL;
 }
 
 static inline void frame_cache_clear(struct frame_cache *cache)

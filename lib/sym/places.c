@@ -21,6 +21,7 @@ void places_free(struct places *places)
 			map_free(&(*dso)->places[i]);
 	}
 	vector_free(&places->dsos);
+	vector_free(&places->by_id);
 	intern_free(&places->dso_keys);
 	vector_free(&places->by_key);
 	map_free(&places->jit_dsos);
@@ -45,7 +46,8 @@ static struct dso_state *add_dso(struct places *places, struct dso dso)
 	state->dso = dso;
 	state->dso.id = (uint32_t)places->dsos.count;
 	state->unknown = arena_new(&places->storage, struct place);
-	*state->unknown = (struct place){.id = places->count++, .dso = &state->dso};
+	*state->unknown = (struct place){.id = (uint32_t)places->by_id.count, .dso = &state->dso};
+	vector_push(&places->by_id, state->unknown);
 	vector_push(&places->dsos, state);
 	return state;
 }
@@ -217,13 +219,14 @@ const struct place *places_make(struct places *places, struct dso_state *dso,
 
 	if (known && same_place(&place, known))
 		return known;
-	place.id = places->count++;
+	place.id = (uint32_t)places->by_id.count;
 	if (place.inline_count)
 		place.inlines = arena_copy(
 			&places->storage,
 			span_of(place.inlines, place.inline_count * sizeof(*place.inlines)));
 	known = memcpy(arena_alloc(&places->storage, sizeof(place)), &place, sizeof(place));
 	map_put(&dso->places[variant], key, known);
+	vector_push(&places->by_id, known);
 	return known;
 }
 
@@ -234,8 +237,7 @@ void place_caches_free(struct place_caches *caches)
 
 		if (!cache)
 			continue;
-		map_free(&cache->by_address);
-		range_cache_free(&cache->by_range);
+		place_cache_free(cache);
 		free(cache);
 		caches->variants[i] = NULL;
 	}
@@ -248,7 +250,7 @@ bool place_caches_remove(struct place_caches *caches, uint64_t address, bool is_
 	for (unsigned flags = 0; flags < LOOKUP_VARIANTS / 2; flags++) {
 		struct place_cache *cache = caches->variants[lookup_variant(flags, is_return)];
 
-		if (cache && map_get(&cache->by_address, address)) {
+		if (cache && map_get_number(&cache->by_address, address)) {
 			map_remove(&cache->by_address, address);
 			found = true;
 		}

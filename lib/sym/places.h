@@ -9,7 +9,7 @@
 
 #include "base/intern.h"
 #include "sym/lookup.h"
-#include "sym/range_cache.h"
+#include "sym/place_cache.h"
 
 /* The answer for an address depends on the lookup flags and on whether it is a return address. */
 #define LOOKUP_VARIANTS 32
@@ -18,12 +18,6 @@ static inline unsigned lookup_variant(unsigned flags, bool is_return)
 {
 	return flags << 1 | is_return;
 }
-
-/* One binary's places for one variant. */
-struct place_cache {
-	struct map by_address;
-	struct range_cache by_range; /* only with LOOKUP_FUNCTIONS */
-};
 
 /* Most variants are never asked for, so each is allocated on first use. */
 struct place_caches {
@@ -48,7 +42,7 @@ struct dso_state {
 
 struct places {
 	bool no_demangle;
-	uint32_t count;
+	VECTOR(const struct place *) by_id;
 	struct arena storage;
 	struct intern text;
 	struct map demangled; /* from a raw name, by pointer, to its copy in `text` */

@@ -75,7 +75,7 @@ static void limit_to_segment(const struct object *object, const struct lookup_ke
 {
 	uint64_t offset = key->address - key->is_return, first, last;
 
-	*valid = range_cache_clip(key->address, *valid);
+	*valid = place_cache_clip(key->address, *valid);
 	if (!valid->onward || !object_link_address(object, offset - valid->below, &first) ||
 	    !object_link_address(object, offset + valid->onward - 1, &last) ||
 	    last - first != valid->below + valid->onward - 1)
@@ -170,9 +170,9 @@ static const struct place *make_place(struct machine_view *view, const struct ad
 						lookup_variant(flags, key->is_return));
 
 	if (is_range)
-		range_cache_add(&cache->by_range, key->address, result.valid, place);
+		place_cache_add_range(cache, key->address, result.valid, place->id);
 	else if (query->is_code || !lookup_result_is_empty(&result))
-		map_put(&cache->by_address, key->address, place);
+		place_cache_add(cache, key->address, place->id);
 	else
 		is_embeddable = false;
 	if (view->embedding && !result.symbol && !state->has_embedded_reason) {
@@ -188,11 +188,9 @@ static const struct place *find_place(struct machine_view *view, const struct ad
 {
 	unsigned variant = lookup_variant(query->context->lookup, query->key.is_return);
 	const struct place_cache *cache = place_cache_of(&query->state->places, variant);
-	const struct place *place = range_cache_find(&cache->by_range, query->key.address);
+	uint32_t id = place_cache_find(cache, query->key.address);
 
-	if (!place)
-		place = map_get(&cache->by_address, query->key.address);
-	return place ? place : make_place(view, query, variant);
+	return id != NO_PLACE ? view->places->by_id.items[id] : make_place(view, query, variant);
 }
 
 /* NULL for user space. If nothing is known of a guest's kernel, the user is told so. */
@@ -307,22 +305,24 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 	return !place;
 }
 
-/* Only for the kernel and opened files, whose range caches are keyed by a frame's `address`. */
+/* Only for the kernel and for files that hold no JIT code. Their places go by a frame's `address`.
+ */
 static void cache_mapping(struct machine_view *view, uint64_t tag, const struct mapping *mapping,
 			  const struct frame *frame)
 {
 	const struct binary_state *state = view->binaries.items[mapping->binary->index];
 	enum binary_kind kind = mapping->binary->kind;
 
-	if (kind == BINARY_KERNEL || (kind == BINARY_FILE && state->object))
+	if (kind == BINARY_KERNEL ||
+	    (kind == BINARY_FILE &&
+	     (state->object || (view->embedded && state->id.size && !state->may_hold_jit))))
 		*frame_cache_mapping_slot(&view->frame_cache, tag, frame->ip) =
-			(struct cached_mapping){
-				tag, mapping->start, mapping->end - mapping->start,
-				frame->address - frame->ip,
-				&state->places.variants[tag % LOOKUP_VARIANTS]->by_range};
+			(struct cached_mapping){tag, mapping->start, mapping->end - mapping->start,
+						frame->address - frame->ip,
+						state->places.variants[tag % LOOKUP_VARIANTS]};
 }
 
-void resolve_frame(struct machine_view *view, const struct sample_context *context, bool is_return,
+bool resolve_frame(struct machine_view *view, const struct sample_context *context, bool is_return,
 		   uint64_t tag, struct frame *frame)
 {
 	const struct mapping *mapping =
@@ -332,12 +332,13 @@ void resolve_frame(struct machine_view *view, const struct sample_context *conte
 	if (!mapping)
 		frame->place = find_unmapped(view, context, frame->ip, is_return);
 	else if (!resolve_mapped(view, context, mapping, is_return, frame))
-		return;
+		return false;
 	if (!tag)
-		return;
-	*frame_cache_slot(&view->frame_cache, frame->ip, tag % LOOKUP_VARIANTS) =
-		(struct cached_frame){tag, *frame};
+		return false;
+	*frame_cache_slot(&view->frame_cache, tag, frame->ip) =
+		(struct cached_frame){tag, frame->ip, frame->address, frame->place->id};
 	view->frame_cache.is_used = true;
-	if (mapping && !is_return && frame->place->is_whole_function)
+	if (mapping && !is_return)
 		cache_mapping(view, tag, mapping, frame);
+	return true;
 }

@@ -9,6 +9,6 @@
 
 #include "sym/view.h"
 
-/* Takes `frame->ip` and fills in the rest. Caches the frame under `tag`, unless that is 0. */
-void resolve_frame(struct machine_view *view, const struct sample_context *context, bool is_return,
+/* Takes `frame->ip` and fills in the rest. True if it cached the frame under `tag`; never for 0. */
+bool resolve_frame(struct machine_view *view, const struct sample_context *context, bool is_return,
 		   uint64_t tag, struct frame *frame);

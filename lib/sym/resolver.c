@@ -124,64 +124,46 @@ void resolver_describe_guest(struct resolver *resolver, int32_t pid, struct buff
 	guest_kernels_describe(&view->guests, &view->kernels, view->machine, pid, out);
 }
 
-/* 0 just after an exec, when an address may lie in either of two address spaces. */
-static inline uint64_t address_space_version(const struct machine *machine,
-					     const struct sample_context *context)
+NEVER_INLINE void resolve_uncached(struct resolver *resolver, const struct sample_context *context,
+				   bool is_return, uint64_t tag, struct frame *frame)
 {
-	const struct process *process = context->process;
-
-	if (likely(context->cpumode == PERF_RECORD_MISC_USER))
-		return likely(process && !process->before_exec.root) ? process->space.version : 0;
-	return context->cpumode == PERF_RECORD_MISC_KERNEL ? machine->kernel.version : 0;
-}
-
-static inline bool find_by_mapping(struct frame_cache *cache, uint64_t tag, struct frame *frame)
-{
-	const struct cached_mapping *known = frame_cache_mapping_slot(cache, tag, frame->ip);
-
-	if (known->tag != tag || frame->ip - known->start >= known->size)
-		return false;
-	frame->address = frame->ip + known->bias;
-	frame->place = range_cache_find(known->places, frame->address);
-	return frame->place;
-}
-
-static inline bool holds_frame(const struct cached_frame *slot, uint64_t tag, uint64_t ip)
-{
-	return slot->frame.ip == ip && slot->tag == tag && tag;
+	resolver->uncached_frames +=
+		!resolve_frame(&resolver->host, context, is_return, tag, frame);
 }
 
 void resolver_frame(struct resolver *resolver, const struct sample_context *context, uint64_t ip,
 		    bool is_return, struct frame *frame)
 {
-	struct machine_view *view = &resolver->host;
-	unsigned variant = lookup_variant(context->lookup, is_return);
-	uint64_t version = address_space_version(view->machine, context);
-	uint64_t tag = version ? version * LOOKUP_VARIANTS + variant : 0;
+	struct frame_cache *cache = &resolver->host.frame_cache;
+	uint64_t tag = frame_cache_tag(
+		frame_cache_version(resolver->host.machine, context->process, context->cpumode),
+		lookup_variant(context->lookup, is_return));
+	const struct cached_frame *known = frame_cache_find(cache, tag, ip);
+	const struct cached_mapping *mapping;
+	uint32_t id = NO_PLACE;
 
 	frame->ip = ip;
-	if (!is_return && find_by_mapping(&view->frame_cache, tag, frame))
-		return;
-
-	const struct cached_frame *known = frame_cache_slot(&view->frame_cache, ip, variant);
-
-	if (likely(holds_frame(known, tag, ip))) {
-		*frame = known->frame;
-		return;
+	if (known) {
+		frame->address = known->address;
+		id = known->place_id;
+	} else if (!is_return && (mapping = frame_cache_find_mapping(cache, tag, ip))) {
+		frame->address = ip + mapping->bias;
+		id = place_cache_find(mapping->places, frame->address);
 	}
-	resolve_frame(view, context, is_return, tag, frame);
-	resolver->uncached_frames += !holds_frame(known, tag, ip);
+	if (likely(id != NO_PLACE))
+		frame->place = resolver_place(resolver, id);
+	else
+		resolve_uncached(resolver, context, is_return, tag, frame);
 }
 
-struct frame_versions resolver_versions(const struct resolver *resolver,
-					const struct process *process)
+struct frame_cache *resolver_frame_cache(struct resolver *resolver)
 {
-	const struct machine_view *view = &resolver->host;
-	const struct sample_context in_user = {.process = process,
-					       .cpumode = PERF_RECORD_MISC_USER};
+	return &resolver->host.frame_cache;
+}
 
-	return (struct frame_versions){address_space_version(view->machine, &in_user),
-				       view->machine->kernel.version, view->frame_cache.clears};
+const struct place *resolver_place(const struct resolver *resolver, uint32_t id)
+{
+	return resolver->places.by_id.items[id];
 }
 
 uint64_t resolver_uncached_frames(const struct resolver *resolver)

@@ -13,6 +13,7 @@
 #include "stream/header.h"
 #include "sym/types.h"
 
+struct frame_cache;
 struct kernel_source;
 struct object;
 struct resolver;
@@ -38,16 +39,11 @@ void resolver_describe_guest(struct resolver *resolver, int32_t pid, struct buff
 void resolver_frame(struct resolver *resolver, const struct sample_context *context, uint64_t ip,
 		    bool is_return, struct frame *frame);
 
-/*
- * For callers that cache frames. While the three versions stay the same, so do the frames of a
- * process and of the kernel, except those that resolver_frame() counts as uncached.
+/* For callers that look many addresses up at once, or cache frames: see sym/frame_cache.h. */
+struct frame_cache *resolver_frame_cache(struct resolver *resolver);
+const struct place *resolver_place(const struct resolver *resolver, uint32_t id);
+/* Counts the frames whose names may change although no mapping does, and the cache is not cleared.
  */
-struct frame_versions {
-	uint64_t user, kernel, names;
-};
-
-struct frame_versions resolver_versions(const struct resolver *resolver,
-					const struct process *process);
 uint64_t resolver_uncached_frames(const struct resolver *resolver);
 
 /* The ELF file behind a mapping, or NULL; see sym/object.h. Cheap after the first call. */

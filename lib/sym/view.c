@@ -179,7 +179,7 @@ static void set_object(struct machine_view *view, struct binary_state *state, st
 	state->object =
 		object_store_add(view->store, &view->locator, found.file, state->path, process);
 	place_caches_free(&state->places);
-	if (state->searched) /* its addresses were cached as unknown */
+	if (state->searched || view->embedded) /* its addresses were cached without the file */
 		frame_cache_clear(&view->frame_cache);
 }
 

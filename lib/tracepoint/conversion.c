@@ -157,10 +157,11 @@ static enum conversion_kind scan_kind(struct scanner *scanner, struct conversion
 	return skip_letter(scanner, 'p') ? scan_pointer(scanner, conversion) : CONVERT_NOTHING;
 }
 
-static void find_shortcuts(struct conversion *conversion)
+static void find_shortcuts(struct conversion *conversion, bool is_little_endian)
 {
 	const struct expression *value = conversion->value;
 	const struct trace_field *field = value->field;
+	uint64_t offset = 0, size = 0;
 
 	conversion->plain = !conversion->left_aligned && !conversion->alternate &&
 			    !conversion->upper_case && !conversion->sign &&
@@ -168,14 +169,22 @@ static void find_shortcuts(struct conversion *conversion)
 			    conversion->width <= MAX_CONVERSION_WIDTH &&
 			    !(conversion->zero_padded && conversion->kind == CONVERT_SIGNED);
 	if (value->kind == EXPRESSION_FIELD && field_is_scalar(field)) {
-		conversion->direct_offset = field->offset;
-		conversion->direct_size = field->size;
+		offset = field->offset;
+		size = field->size;
 	} else if (value->kind == EXPRESSION_ELEMENT && field->storage == STORED_INLINE &&
 		   value->a->kind == EXPRESSION_CONSTANT &&
 		   value->a->number < field->size / value->number) {
-		conversion->direct_offset = field->offset + value->a->number * value->number;
-		conversion->direct_size = value->number;
+		offset = field->offset + value->a->number * value->number;
+		size = value->number;
 	}
+	if (!is_integer_size(size) || !is_little_endian || !conversion->plain ||
+	    conversion->width || conversion->kind > CONVERT_HEX ||
+	    conversion->literal.size > LITERAL_SLACK)
+		return;
+	conversion->word_end = offset + sizeof(uint64_t);
+	conversion->mask = UINT64_MAX >> max_u64(conversion->unused_bits, 64 - 8 * size);
+	if (conversion->kind == CONVERT_SIGNED)
+		conversion->sign_bit = 1ULL << (63 - conversion->unused_bits);
 }
 
 /* Scans what follows a percent sign. */
@@ -192,7 +201,7 @@ static bool scan_conversion(struct scanner *scanner, struct conversion *conversi
 	conversion->kind = scan_kind(scanner, conversion);
 	if (conversion->kind == CONVERT_NOTHING || !take_argument(scanner, &conversion->value))
 		return false;
-	find_shortcuts(conversion);
+	find_shortcuts(conversion, !scanner->catalog->tracing.big_endian);
 	return true;
 }
 
@@ -205,6 +214,7 @@ const struct conversion *conversions_parse(struct trace_catalog *catalog, const 
 
 	for (struct conversion *conversion = conversions;; conversion++) {
 		conversion->literal = scan_literal(&scanner);
+		conversion->word_end = UINT64_MAX;
 		if (!skip_letter(&scanner, '%'))
 			return conversions;
 		if (!scan_conversion(&scanner, conversion))

@@ -6,6 +6,7 @@
 
 /* Limits the text of one payload, since a format can repeat a large field many times. */
 #define MAX_TEXT_SIZE MIB
+#define WORDS_ROOM 512
 #define MAX_HEX_BYTES 64 /* for %ph, as in the kernel */
 
 struct layout {
@@ -91,27 +92,16 @@ static void print_any_integer(const struct conversion *conversion, struct payloa
 	pad(out, start, &layout);
 }
 
-static inline uint64_t number_of(const struct conversion *conversion, struct payload *payload)
-{
-	if (likely(conversion->direct_size &&
-		   conversion->direct_offset + conversion->direct_size <= payload->raw.size))
-		return load_integer(payload->raw.data + conversion->direct_offset,
-				    conversion->direct_size, payload->format->tracepoint.swap);
-	return expression_number(conversion->value, payload);
-}
-
-static inline void print_integer(const struct conversion *conversion, struct payload *payload,
-				 struct buffer *out)
+static void print_integer(const struct conversion *conversion, struct payload *payload,
+			  struct buffer *out)
 {
 	unsigned unused_bits = conversion->unused_bits, width = conversion->width;
-	uint64_t value = number_of(conversion, payload) << unused_bits;
+	uint64_t value = expression_number(conversion->value, payload) << unused_bits;
 
 	value = conversion->kind == CONVERT_SIGNED ? (uint64_t)((int64_t)value >> unused_bits)
 						   : value >> unused_bits;
 	if (unlikely(!conversion->plain || conversion->kind == CONVERT_OCTAL))
 		print_any_integer(conversion, payload, value, out);
-	else if (conversion->kind == CONVERT_HEX && !width)
-		text_close(out, put_hex(text_open(out, 0), value));
 	else if (conversion->kind == CONVERT_SIGNED)
 		text_signed(out, (int64_t)value, width);
 	else if (conversion->kind == CONVERT_HEX)
@@ -124,7 +114,7 @@ static void print_function(const struct conversion *conversion, struct payload *
 			   struct buffer *out)
 {
 	const struct trace_catalog *catalog = payload->format->catalog;
-	uint64_t address = number_of(conversion, payload), offset = 0;
+	uint64_t address = expression_number(conversion->value, payload), offset = 0;
 	const char *name =
 		catalog->namer ? catalog->namer(catalog->namer_context, address, &offset) : NULL;
 
@@ -148,7 +138,7 @@ static void print_text(const struct conversion *conversion, struct payload *payl
 	if (conversion->kind == CONVERT_STRING) {
 		expression_print(conversion->value, payload, layout.precision, out);
 	} else {
-		uint8_t character = (uint8_t)number_of(conversion, payload);
+		uint8_t character = (uint8_t)expression_number(conversion->value, payload);
 
 		text_escaped(out, span_of(&character, character != 0));
 	}
@@ -189,7 +179,7 @@ static void print_other(const struct conversion *conversion, struct payload *pay
 			       expression_bytes(conversion->value, payload), out);
 		break;
 	default:
-		address = number_of(conversion, payload);
+		address = expression_number(conversion->value, payload);
 		if (address)
 			print_hex_number(address, out);
 		else
@@ -208,19 +198,46 @@ static inline void print_literal(struct span literal, struct buffer *out)
 	out->size += literal.size;
 }
 
-static void run_program(const struct conversion *conversion, struct payload *payload,
-			struct buffer *out)
+/* Prints the conversions from this one on that have a `word_end` in `raw`, and returns the next. */
+ALWAYS_INLINE const struct conversion *print_words(const struct conversion *conversion,
+						   struct span raw, struct buffer *out)
 {
-	for (size_t limit = out->size + MAX_TEXT_SIZE; out->size < limit; conversion++) {
+	uint8_t *at = text_open(out, WORDS_ROOM), *limit = at + WORDS_ROOM;
+
+	for (; conversion->word_end <= raw.size && at < limit; conversion++) {
+		uint64_t value =
+			le64toh(load_u64(raw.data + conversion->word_end - 8)) & conversion->mask;
+		uint64_t sign_bit = conversion->sign_bit;
+		bool is_hex = conversion->kind == CONVERT_HEX;
+		uint8_t *digits = at + conversion->literal.size;
+
+		memcpy(at, conversion->literal.data, LITERAL_SLACK);
+		if (is_hex)
+			at = put_hex(digits, value);
+		else if (unlikely(value & sign_bit))
+			at = put_signed(digits, (int64_t)((value ^ sign_bit) - sign_bit));
+		else
+			at = put_decimal(digits, value);
+	}
+	text_close(out, at);
+	return conversion;
+}
+
+/* False if a field lies outside the payload. */
+NEVER_INLINE bool run_program(const struct conversion *conversion, struct payload payload,
+			      size_t limit, struct buffer *out)
+{
+	for (; out->size < limit; conversion = print_words(conversion + 1, payload.raw, out)) {
 		print_literal(conversion->literal, out);
 		if (conversion->kind == CONVERT_NOTHING)
-			return;
+			return !payload.out_of_bounds;
 		if (conversion->kind <= CONVERT_OCTAL)
-			print_integer(conversion, payload, out);
+			print_integer(conversion, &payload, out);
 		else
-			print_other(conversion, payload, out);
+			print_other(conversion, &payload, out);
 	}
 	buffer_put_string(out, "...");
+	return !payload.out_of_bounds;
 }
 
 static void print_raw_array(const struct trace_field *field, struct span bytes, struct buffer *out)
@@ -252,8 +269,8 @@ static void print_raw_number(const struct trace_field *field, uint64_t value, st
 }
 
 /* What perf prints when it cannot use the print format. */
-static void print_raw_fields(const struct tracepoint *tracepoint, struct span raw,
-			     struct buffer *out)
+NEVER_INLINE void print_raw_fields(const struct tracepoint *tracepoint, struct span raw,
+				   struct buffer *out)
 {
 	size_t limit = out->size + MAX_TEXT_SIZE;
 
@@ -276,18 +293,24 @@ static void print_raw_fields(const struct tracepoint *tracepoint, struct span ra
 
 void tracepoint_print(const struct tracepoint *tracepoint, struct span raw, struct buffer *out)
 {
-	struct payload payload = {.format = format_of(tracepoint), .raw = raw};
+	struct event_format *format = format_of(tracepoint);
 	size_t start = out->size;
 
 	if (!raw.size)
 		return;
-	if (likely(payload.format->conversions)) {
-		run_program(payload.format->conversions, &payload, out);
-		if (likely(!payload.out_of_bounds))
+	if (likely(format->conversions)) {
+		const struct conversion *rest = print_words(format->conversions, raw, out);
+
+		if (likely(rest->kind == CONVERT_NOTHING)) {
+			print_literal(rest->literal, out);
+			return;
+		}
+		if (run_program(rest, (struct payload){.format = format, .raw = raw},
+				start + MAX_TEXT_SIZE, out))
 			return;
 		out->size = start;
 	}
-	buffer_put_string(out, payload.out_of_bounds ? "[BAD PAYLOAD]" : "[FAILED TO PARSE]");
+	buffer_put_string(out, format->conversions ? "[BAD PAYLOAD]" : "[FAILED TO PARSE]");
 	print_raw_fields(tracepoint, raw, out);
 }
 

@@ -108,8 +108,12 @@ struct conversion {
 	int width, precision; /* the latter is -1 if there is none */
 	const struct expression *value;
 	const struct expression *width_from, *precision_from; /* for a `*`, or NULL */
-	/* If `value` is just an integer at a fixed offset, its place. Otherwise the size is 0. */
-	uint32_t direct_offset, direct_size;
+	/*
+	 * Most conversions print a little-endian integer at a fixed offset, with no padding and
+	 * after a short literal. It is then in the 8 bytes before `word_end`, which is otherwise
+	 * UINT64_MAX.
+	 */
+	uint64_t word_end, mask, sign_bit;
 	const char *separator;                /* for CONVERT_BYTES */
 	const struct fallback_form *fallback; /* for CONVERT_FALLBACK */
 };

@@ -5,7 +5,6 @@
 #include "unwind/cfi.h"
 
 #define NOTE_VERSION 1
-#define RECENT_BITS 11
 #define RULE_MAX_SIZE (8 * KIB) /* more than the longest that cfi_compile() makes */
 #define ENTRY_MAX_SIZE (RULE_MAX_SIZE + 32)
 
@@ -16,13 +15,8 @@ struct binary_rules {
 	struct map embedded; /* the offsets whose rules have gone out in notes */
 };
 
-struct recent_rule {
-	uint64_t address, space_version;
-	const struct rule *rule;
-};
-
 struct rule_cache {
-	struct recent_rule recent[1 << RECENT_BITS];
+	struct recent_rule recent[1 << RECENT_RULE_BITS];
 	bool has_recent;
 	struct map jit_rules; /* by place: the rule, or `no_jit_rule` */
 	struct resolver *resolver;
@@ -152,9 +146,17 @@ static void embed(struct rule_cache *cache, struct binary_rules *table, uint64_t
 	buffer_put_varint(note, offset);
 }
 
-static struct recent_rule *recent_slot(struct rule_cache *cache, uint64_t address)
+static void remember(struct rule_cache *cache, const struct arch *arch,
+		     const struct process *process, uint64_t address, const struct rule *rule)
 {
-	return &cache->recent[address * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_BITS)];
+	bool is_usual = !rule->flags && rule->cfa.kind == CFI_REGISTER &&
+			rule->cfa.base == arch->sp && rule->cfa.offset > 0 &&
+			rule->return_address.kind == CFI_SAVED && !rule_saved(rule, arch->sp);
+
+	*recent_rule_slot(cache->recent, address) = (struct recent_rule){
+		address, process->space.version, rule, is_usual ? (uint32_t)rule->cfa.offset : 0,
+		rule->return_address.offset};
+	cache->has_recent = true;
 }
 
 static void forget_recent(struct rule_cache *cache)
@@ -165,14 +167,9 @@ static void forget_recent(struct rule_cache *cache)
 	map_free(&cache->jit_rules);
 }
 
-const struct rule *rule_cache_recent(struct rule_cache *cache, const struct process *process,
-				     uint64_t address)
+struct recent_rule *rule_cache_recent(struct rule_cache *cache)
 {
-	const struct recent_rule *slot = recent_slot(cache, address);
-
-	return slot->address == address && slot->space_version == process->space.version
-		       ? slot->rule
-		       : NULL;
+	return cache->recent;
 }
 
 static const struct rule *compile_jit(struct rule_cache *cache, const struct arch *arch,
@@ -240,8 +237,7 @@ const struct rule *rule_cache_find(struct rule_cache *cache, const struct arch *
 	}
 	if (cache->notes && !map_get_number(&table->embedded, offset))
 		embed(cache, table, offset, rule);
-	*recent_slot(cache, address) = (struct recent_rule){address, process->space.version, rule};
-	cache->has_recent = true;
+	remember(cache, arch, process, address, rule);
 	return rule;
 }
 

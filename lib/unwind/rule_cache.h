@@ -18,9 +18,37 @@ struct rule_cache *rule_cache_create(struct resolver *resolver);
 void rule_cache_destroy(struct rule_cache *cache);
 void rule_cache_begin_stream(struct rule_cache *cache);
 
-/* A recent result of rule_cache_find(), if the mappings have not changed since; or NULL. */
-const struct rule *rule_cache_recent(struct rule_cache *cache, const struct process *process,
-				     uint64_t address);
+#define RECENT_RULE_BITS 12
+
+/* A recent result of rule_cache_find(). */
+struct recent_rule {
+	uint64_t address, space_version;
+	const struct rule *rule;
+	/*
+	 * Nearly all rules say that the caller's SP is this far above the SP, and that the return
+	 * address is saved at that offset from it. For any other, the size is 0.
+	 */
+	uint32_t frame_size;
+	int32_t return_offset;
+};
+
+/* The same table for the cache's whole life. */
+struct recent_rule *rule_cache_recent(struct rule_cache *cache);
+
+static inline struct recent_rule *recent_rule_slot(struct recent_rule *table, uint64_t address)
+{
+	return &table[address * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_RULE_BITS)];
+}
+
+/* NULL unless it is there, and the mappings have not changed since. */
+static inline const struct recent_rule *recent_rule_find(struct recent_rule *table,
+							 uint64_t space_version, uint64_t address)
+{
+	const struct recent_rule *slot = recent_rule_slot(table, address);
+
+	return slot->address == address && slot->space_version == space_version ? slot : NULL;
+}
+
 /* NULL if the rule is not embedded and the binary's file cannot be found. */
 const struct rule *rule_cache_find(struct rule_cache *cache, const struct arch *arch,
 				   const struct process *process, const struct mapping *mapping,

@@ -1,5 +1,6 @@
 #include "unwind/unwinder.h"
 
+#include <endian.h>
 #include <sys/mman.h>
 
 #include "unwind/cfi.h"
@@ -8,8 +9,7 @@
 #define STEPS_PER_FRAME 256
 /* A frame pointer further than this from the stack pointer is taken to be invalid. */
 #define LARGEST_FRAME MIB
-#define PREFETCH_SIZE (2 * KIB)
-#define CACHE_LINE 64
+#define PREFETCH_DISTANCE 512
 
 struct walk {
 	struct frames frames;
@@ -17,7 +17,6 @@ struct walk {
 	const struct process *process;
 	const struct mapping *mapping; /* the last one found; callers are often in the same */
 	enum unwind_end end;
-	size_t prefetched; /* bytes of the dump */
 };
 
 void unwinder_init(struct unwinder *unwinder, struct resolver *resolver)
@@ -91,10 +90,11 @@ static uint64_t strip_pac(struct walk *walk, uint64_t address)
 static const struct rule *rule_at(struct walk *walk, uint64_t address)
 {
 	struct rule_cache *cache = walk->unwinder->rules;
-	const struct rule *rule = rule_cache_recent(cache, walk->process, address);
+	const struct recent_rule *recent =
+		recent_rule_find(rule_cache_recent(cache), walk->process->space.version, address);
 
-	if (likely(rule))
-		return rule;
+	if (likely(recent))
+		return recent->rule;
 
 	const struct mapping *mapping = code_at(walk, address);
 
@@ -249,15 +249,43 @@ static bool step(struct walk *walk, size_t depth)
 	return true;
 }
 
-/* The dump is no longer in the CPU cache, and unwinding would stall on each line in turn. */
-static void prefetch(struct walk *walk, size_t depth)
+/* Does what step() does while rules are cached and usual, and returns the depth that it reached. */
+static size_t step_over_usual_frames(struct walk *walk, size_t depth, size_t limit)
 {
-	const struct frames *frames = &walk->frames;
-	uint64_t end = min_u64(frames->dump.size,
-			       frames->items[depth].sp - frames->items[0].sp + PREFETCH_SIZE);
+	struct frames *frames = &walk->frames;
+	struct recent_rule *recent = rule_cache_recent(walk->unwinder->rules);
+	struct raw_frame *first = &frames->items[depth], *frame = first,
+			 *last = &frames->items[limit - 1];
+	const struct span dump = frames->dump;
+	const uint64_t version = walk->process->space.version, dump_start = frames->items[0].sp;
+	const bool has_pac = *frames->arch->address_widths;
+	uint64_t address = frame->pc - !frame->interrupted, sp = frame->sp;
 
-	for (; walk->prefetched < end; walk->prefetched += CACHE_LINE)
-		__builtin_prefetch(frames->dump.data + walk->prefetched);
+	if (frame->sp_is_guess || dump.size < sizeof(uint64_t))
+		return depth;
+	for (const struct recent_rule *known;
+	     frame < last && (known = recent_rule_find(recent, version, address)); frame++) {
+		uint64_t cfa = sp + known->frame_size;
+		uint64_t at = cfa + (uint64_t)known->return_offset - dump_start;
+
+		if (cfa <= sp || at > dump.size - sizeof(uint64_t))
+			break;
+
+		uint64_t pc = le64toh(load_u64(dump.data + at));
+
+		/* The dump is in no cache of the CPU's, and each step would wait for its line. */
+		__builtin_prefetch(dump.data + min_u64(at + PREFETCH_DISTANCE, dump.size));
+		if (has_pac)
+			pc = strip_pac(walk, pc);
+		if ((int64_t)pc <= 0)
+			break;
+		frame->rule = known->rule;
+		frame->cfa = sp = cfa;
+		frame[1] = (struct raw_frame){.pc = pc, .sp = cfa};
+		address = pc - 1;
+	}
+	frames->steps_left += STEPS_PER_FRAME * (unsigned)(frame - first);
+	return (size_t)(frame - frames->items);
 }
 
 /*
@@ -300,9 +328,11 @@ static void walk_up(struct walk *walk, size_t limit)
 	const struct raw_frame *frames = walk->frames.items;
 	size_t depth = 0;
 
-	prefetch(walk, 0);
-	while (step(walk, depth) && depth + 1 < limit)
-		prefetch(walk, ++depth);
+	for (;; depth++) {
+		depth = step_over_usual_frames(walk, depth, limit);
+		if (!step(walk, depth) || depth + 1 >= limit)
+			break;
+	}
 	if (walk->end != UNWIND_COMPLETE)
 		depth = end_at_fiber_entry(walk, depth);
 	vector_reserve(&unwinder->addresses, depth + 1);

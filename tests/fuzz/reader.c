@@ -16,9 +16,7 @@ static uint64_t sort_all(struct reader *reader, int fd)
 	uint64_t fingerprint = 0;
 
 	while (reader_next_stream(reader)) {
-		struct order *order =
-			order_create(&(struct order_options){0}, reader_header(reader),
-				     order_read_reader, reader);
+		struct order *order = order_create(&(struct order_options){0}, reader, NULL, NULL);
 
 		writer_begin(writer, reader_header(reader));
 		while (order_next(order, &record)) {

@@ -4,8 +4,6 @@
 
 #include "stream/sample.h"
 
-#define HOT static inline __attribute__((always_inline))
-
 /* The parts of a record. The spans follow its head in this order, and cover the rest of it. */
 struct record_parts {
 	struct dense_form form;
@@ -14,7 +12,7 @@ struct record_parts {
 	struct span payload;
 };
 
-HOT void put_bits(struct columns *columns, uint64_t bits, unsigned count)
+ALWAYS_INLINE void put_bits(struct columns *columns, uint64_t bits, unsigned count)
 {
 	struct buffer *buffer = &columns->buffers[COLUMN_BITS];
 	uint64_t word = columns->bits | bits << columns->bit_count;
@@ -26,7 +24,7 @@ HOT void put_bits(struct columns *columns, uint64_t bits, unsigned count)
 	columns->bit_count = count % 8;
 }
 
-HOT void put_number(struct columns *columns, enum dense_column column, uint64_t number)
+ALWAYS_INLINE void put_number(struct columns *columns, enum dense_column column, uint64_t number)
 {
 	uint64_t magnitude = number_magnitude(number);
 	unsigned symbol = (unsigned)(number >> 63) * SYMBOL_NEGATIVE;
@@ -88,7 +86,7 @@ static bool is_switch(const struct record *record)
 	       record->event->layout.trailer_size <= record->size - RECORD_HEADER_SIZE;
 }
 
-HOT bool split_record(const struct record *record, struct record_parts *parts)
+ALWAYS_INLINE bool split_record(const struct record *record, struct record_parts *parts)
 {
 	const struct sample_layout *layout = &record->event->layout;
 	struct dense_form *form = &parts->form;
@@ -118,7 +116,7 @@ HOT bool split_record(const struct record *record, struct record_parts *parts)
 	return record->size == form->head_size || split_variable(record, parts);
 }
 
-HOT bool forms_are_equal(const struct dense_form *a, const struct dense_form *b)
+ALWAYS_INLINE bool forms_are_equal(const struct dense_form *a, const struct dense_form *b)
 {
 	uint64_t difference = 0;
 
@@ -169,8 +167,8 @@ static void define_shape(struct columns *columns, const struct record *record, s
 }
 
 /* Each add_ function returns its control bit. This one leaves the shape in `tables.shape`. */
-HOT unsigned add_shape(struct columns *columns, const struct record *record,
-		       const struct dense_form *form)
+ALWAYS_INLINE unsigned add_shape(struct columns *columns, const struct record *record,
+				 const struct dense_form *form)
 {
 	struct column_tables *tables = &columns->tables;
 	size_t count = tables->shapes.count;
@@ -195,7 +193,8 @@ HOT unsigned add_shape(struct columns *columns, const struct record *record,
 	return CONTROL_OTHER_SHAPE;
 }
 
-HOT unsigned add_time(struct columns *columns, const struct dense_shape *shape, uint64_t time)
+ALWAYS_INLINE unsigned add_time(struct columns *columns, const struct dense_shape *shape,
+				uint64_t time)
 {
 	struct column_tables *tables = &columns->tables;
 	uint64_t *clock = &tables->clock_times.items[shape->clock];
@@ -208,8 +207,8 @@ HOT unsigned add_time(struct columns *columns, const struct dense_shape *shape, 
 	return use_previous ? CONTROL_TIME_FROM_PREVIOUS : 0;
 }
 
-HOT void put_change(struct columns *columns, enum dense_column column, uint64_t *latest,
-		    uint64_t value)
+ALWAYS_INLINE void put_change(struct columns *columns, enum dense_column column, uint64_t *latest,
+			      uint64_t value)
 {
 	put_number(columns, column, value - *latest);
 	*latest = value;
@@ -232,7 +231,7 @@ static uint32_t define_address(struct columns *columns, enum dense_column column
 	return tables->address_guesses.count - 1;
 }
 
-HOT unsigned add_ip(struct columns *columns, struct dense_shape *shape, uint64_t ip)
+ALWAYS_INLINE unsigned add_ip(struct columns *columns, struct dense_shape *shape, uint64_t ip)
 {
 	uint64_t known = map_get_number(&columns->tables.addresses, ip);
 
@@ -271,8 +270,8 @@ static void define_chain(struct columns *columns, struct words chain, uint32_t c
 }
 
 /* A chain's second entry is normally the ip. XORed with it, many samples share a chain. */
-HOT unsigned add_chain(struct columns *columns, const struct dense_shape *shape, struct words chain,
-		       uint64_t ip)
+ALWAYS_INLINE unsigned add_chain(struct columns *columns, const struct dense_shape *shape,
+				 struct words chain, uint64_t ip)
 {
 	struct column_tables *tables = &columns->tables;
 	size_t count = tables->chains.keys.count, size = 8 * chain.count;
@@ -295,7 +294,8 @@ HOT unsigned add_chain(struct columns *columns, const struct dense_shape *shape,
 	return CONTROL_OTHER_CHAIN;
 }
 
-HOT unsigned add_payload(struct columns *columns, struct dense_shape *shape, struct span payload)
+ALWAYS_INLINE unsigned add_payload(struct columns *columns, struct dense_shape *shape,
+				   struct span payload)
 {
 	struct column_tables *tables = &columns->tables;
 	size_t count = tables->payloads.keys.count;
@@ -321,8 +321,8 @@ HOT unsigned add_payload(struct columns *columns, struct dense_shape *shape, str
 	return CONTROL_OTHER_PAYLOAD;
 }
 
-HOT unsigned add_shaped(struct columns *columns, const struct record *record,
-			const struct record_parts *parts)
+ALWAYS_INLINE unsigned add_shaped(struct columns *columns, const struct record *record,
+				  const struct record_parts *parts)
 {
 	const struct dense_form *form = &parts->form;
 	unsigned control = add_shape(columns, record, form);

@@ -5,7 +5,6 @@
 #define CHAIN_MAX (UINT16_MAX / 8)
 /* A record's size is checked after it is built, so this fits one with every part at its largest. */
 #define RECORD_ROOM (DENSE_HEAD_MAX + 4 * (UINT16_MAX + (size_t)16))
-#define HOT static inline __attribute__((always_inline))
 
 struct expansion {
 	struct dense_tables *tables;
@@ -14,12 +13,12 @@ struct expansion {
 	bool swap, failed;
 };
 
-HOT uint64_t in_record_order(const struct expansion *state, uint64_t word)
+ALWAYS_INLINE uint64_t in_record_order(const struct expansion *state, uint64_t word)
 {
 	return unlikely(state->swap) ? __builtin_bswap64(word) : word;
 }
 
-HOT uint64_t read_bits(struct expansion *state, unsigned count)
+ALWAYS_INLINE uint64_t read_bits(struct expansion *state, unsigned count)
 {
 	uint64_t word = le64toh(load_u64(state->columns[COLUMN_BITS].at + state->bit / 8));
 
@@ -40,7 +39,7 @@ static uint64_t read_wide(struct expansion *state, unsigned symbol)
 	return low | read_bits(state, 32) << 32;
 }
 
-HOT uint64_t read_number(struct expansion *state, enum dense_column column)
+ALWAYS_INLINE uint64_t read_number(struct expansion *state, enum dense_column column)
 {
 	unsigned byte = cursor_u8(&state->columns[column]);
 	unsigned symbol = byte % SYMBOL_NEGATIVE, low_bits = symbol_low_bits(symbol);
@@ -55,7 +54,7 @@ HOT uint64_t read_number(struct expansion *state, enum dense_column column)
 }
 
 /* Whether `index` names an entry of a table that has `count`; the block fails if not. */
-HOT bool exists(struct expansion *state, uint64_t index, size_t count)
+ALWAYS_INLINE bool exists(struct expansion *state, uint64_t index, size_t count)
 {
 	if (likely(index < count && index < DENSE_TABLE_MAX))
 		return true;
@@ -174,7 +173,7 @@ static uint64_t define_payload(struct expansion *state)
 	return tables->payloads.count - 1;
 }
 
-HOT struct dense_shape *read_shape(struct expansion *state, unsigned control)
+ALWAYS_INLINE struct dense_shape *read_shape(struct expansion *state, unsigned control)
 {
 	struct dense_tables *tables = state->tables;
 	uint64_t index;
@@ -195,7 +194,8 @@ HOT struct dense_shape *read_shape(struct expansion *state, unsigned control)
 	return &tables->shapes.items[index];
 }
 
-HOT uint64_t read_time(struct expansion *state, const struct dense_shape *shape, unsigned control)
+ALWAYS_INLINE uint64_t read_time(struct expansion *state, const struct dense_shape *shape,
+				 unsigned control)
 {
 	struct dense_tables *tables = state->tables;
 	uint64_t *clock = &tables->clocks.items[shape->clock];
@@ -204,7 +204,7 @@ HOT uint64_t read_time(struct expansion *state, const struct dense_shape *shape,
 	return tables->time = *clock = base + read_number(state, COLUMN_TIME);
 }
 
-HOT uint64_t read_ip(struct expansion *state, struct dense_shape *shape, unsigned control)
+ALWAYS_INLINE uint64_t read_ip(struct expansion *state, struct dense_shape *shape, unsigned control)
 {
 	struct dense_tables *tables = state->tables;
 	uint64_t index = shape->ip;
@@ -220,19 +220,20 @@ HOT uint64_t read_ip(struct expansion *state, struct dense_shape *shape, unsigne
 	return tables->addresses.items[index].value;
 }
 
-HOT uint8_t *copy_span(uint8_t *to, struct span bytes)
+ALWAYS_INLINE uint8_t *copy_span(uint8_t *to, struct span bytes)
 {
 	return mempcpy(to, bytes.data, bytes.size);
 }
 
-HOT uint8_t *copy_string(uint8_t *to, const struct dense_tables *tables, struct dense_string string)
+ALWAYS_INLINE uint8_t *copy_string(uint8_t *to, const struct dense_tables *tables,
+				   struct dense_string string)
 {
 	return mempcpy(to, tables->strings.data + string.offset, string.size);
 }
 
 /* `ip` is in the record's byte order. */
-HOT uint8_t *write_chain(struct expansion *state, const struct dense_shape *shape, unsigned control,
-			 uint64_t ip, uint8_t *to)
+ALWAYS_INLINE uint8_t *write_chain(struct expansion *state, const struct dense_shape *shape,
+				   unsigned control, uint64_t ip, uint8_t *to)
 {
 	struct dense_tables *tables = state->tables;
 	uint64_t index = 0;
@@ -257,8 +258,8 @@ HOT uint8_t *write_chain(struct expansion *state, const struct dense_shape *shap
 	return end;
 }
 
-HOT uint8_t *write_payload(struct expansion *state, struct dense_shape *shape, unsigned control,
-			   uint8_t *to)
+ALWAYS_INLINE uint8_t *write_payload(struct expansion *state, struct dense_shape *shape,
+				     unsigned control, uint8_t *to)
 {
 	struct dense_tables *tables = state->tables;
 	uint64_t index;
@@ -279,7 +280,7 @@ HOT uint8_t *write_payload(struct expansion *state, struct dense_shape *shape, u
 	return copy_string(to, tables, tables->payloads.items[index]);
 }
 
-HOT uint8_t *write_shaped(struct expansion *state, unsigned control, uint8_t *record)
+ALWAYS_INLINE uint8_t *write_shaped(struct expansion *state, unsigned control, uint8_t *record)
 {
 	struct dense_shape *shape = read_shape(state, control);
 

@@ -7,23 +7,28 @@
 #include "stream/event.h"
 
 #define CHUNK_SIZE (256 * KIB)
-#define FILE_BUFFER_SIZE (96 * KIB) /* holds the largest entry */
+#define FILE_BLOCK_SIZE (64 * KIB) /* and the rest of its last record */
 #define FILES_PER_MERGE 128
-#define PREFETCH_DISTANCE 512
-#define PREFETCHED_SAMPLES 3
 
+/* Entries fill it from the start, and the bytes that they point to from the end. */
 struct chunk {
 	size_t users; /* its runs, and the queue while it appends here */
 	struct chunk *next_spare;
-	uint8_t bytes[CHUNK_SIZE];
+	struct timed_record entries[CHUNK_SIZE / sizeof(struct timed_record)];
+};
+
+/* A run in a file is a series of blocks: this header, the entries, and then their bytes. */
+struct block_header {
+	uint32_t entries_size, bytes_size;
 };
 
 struct run {
-	uint8_t *at, *end;
-	struct chunk *chunk; /* NULL for a file */
-	unsigned level;      /* 0 in memory; a file's is one above those merged into it */
+	const struct timed_record *at, *end;
+	struct chunk *chunk;    /* NULL for a file */
+	uint64_t lasting_bytes; /* of its records that were not copied */
+	unsigned level;         /* 0 in memory; a file's is one above those merged into it */
 	int fd;
-	uint8_t *file_buffer;
+	struct buffer block;
 	uint64_t file_offset, file_size;
 };
 
@@ -38,34 +43,28 @@ typedef VECTOR(struct head) heap;
 
 struct merge_queue {
 	heap heads;
-	bool top_was_taken; /* the caller is still using its entry */
 	/* The run being appended: in no heap yet. */
 	struct chunk *chunk;
-	uint8_t *open_start, *open_end;
-	uint64_t open_time, sequence;
+	struct timed_record *open_start, *open_end;
+	uint8_t *bytes_start;
+	uint64_t open_lasting_bytes, sequence;
 
 	struct chunk *spares;
 	uint64_t memory_used, memory_allowed;
 	bool failed;
 };
 
-static inline size_t entry_size(uint32_t record_size)
-{
-	return sizeof(struct merge_queue_entry) + round_up_8(record_size);
-}
-
+/* No record's time is UINT64_MAX, so the sum cannot wrap. */
 static inline bool precedes(const struct head *a, const struct head *b)
 {
-	return a->time < b->time || (a->time == b->time && a->sequence < b->sequence);
+	return a->time < b->time + (a->sequence < b->sequence);
 }
 
-static inline void sift_down(heap *heads)
+/* Puts `moving` at that index, and then as far down as it belongs. */
+static inline void sift_down(struct head *items, size_t count, size_t at, struct head moving)
 {
-	struct head *items = heads->items, moving = items[0];
-	size_t at = 0;
-
-	for (size_t child = 1; child < heads->count; at = child, child = 2 * at + 1) {
-		child += child + 1 < heads->count && precedes(&items[child + 1], &items[child]);
+	for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
+		child += child + 1 < count && precedes(&items[child + 1], &items[child]);
 		if (!precedes(&items[child], &moving))
 			break;
 		items[at] = items[child];
@@ -98,62 +97,142 @@ static void destroy_run(struct merge_queue *queue, struct run *run)
 		release_chunk(queue, run->chunk);
 	else
 		(void)close(run->fd);
-	queue->memory_used -= RUN_COST;
-	free(run->file_buffer);
+	queue->memory_used -= RUN_COST + run->lasting_bytes;
+	buffer_free(&run->block);
 	free(run);
 }
 
-static void fail(struct merge_queue *queue)
+static bool fail(struct merge_queue *queue)
 {
 	if (!queue->failed)
 		temp_report_failure();
 	queue->failed = true;
+	return false;
 }
 
-static inline bool holds_entry(const struct run *run)
+/* False at the end of the run, and for one in memory. */
+static bool read_block(struct merge_queue *queue, struct run *run)
 {
-	size_t left = (size_t)(run->end - run->at);
+	struct block_header header;
 
-	return left >= sizeof(struct merge_queue_entry) &&
-	       left >= entry_size(((struct merge_queue_entry *)run->at)->size);
-}
-
-/* False at the end of the run. */
-static bool refill(struct merge_queue *queue, struct run *run)
-{
-	size_t kept = (size_t)(run->end - run->at);
-	size_t wanted = min_u64(FILE_BUFFER_SIZE - kept, run->file_size - run->file_offset);
-
-	if (!wanted)
+	if (run->file_offset == run->file_size)
 		return false;
-	memmove(run->file_buffer, run->at, kept);
-	if (!read_all_at(run->fd, run->file_buffer + kept, wanted, run->file_offset)) {
-		fail(queue);
-		return false;
-	}
-	run->file_offset += wanted;
-	run->at = run->file_buffer;
-	run->end = run->at + kept + wanted;
+	if (!read_all_at(run->fd, &header, sizeof(header), run->file_offset))
+		return fail(queue);
+
+	size_t size = (size_t)header.entries_size + header.bytes_size;
+	uint8_t *block = buffer_reserve(&run->block, size), *bytes = block + header.entries_size;
+	struct timed_record *entry = (struct timed_record *)block;
+
+	if (!read_all_at(run->fd, block, size, run->file_offset + sizeof(header)))
+		return fail(queue);
+	run->file_offset += sizeof(header) + size;
+	run->at = entry;
+	run->end = (struct timed_record *)bytes;
+	for (; entry < run->end; bytes += entry++->size)
+		entry->data = bytes;
 	return true;
 }
 
-static inline void advance_top(struct merge_queue *queue, heap *heads)
+/* The top run may have been left at its end, so that its last records stayed valid. */
+static void refill_top(struct merge_queue *queue, heap *heads)
 {
-	struct run *run = heads->items[0].run;
-	const struct merge_queue_entry *entry = (struct merge_queue_entry *)run->at;
+	if (!heads->count || heads->items->run->at < heads->items->run->end)
+		return;
 
-	if (unlikely(entry->is_reference))
-		queue->memory_used -= merge_queue_entry_bytes(entry).size;
-	run->at += entry_size(entry->size);
-	/* A round is larger than the cache, and the CPU prefetches only a few runs by itself. */
-	__builtin_prefetch(run->at + PREFETCH_DISTANCE);
-	if (likely(holds_entry(run)) || (!run->chunk && refill(queue, run))) {
-		heads->items[0].time = ((struct merge_queue_entry *)run->at)->time;
+	struct head top = heads->items[0];
+
+	if (read_block(queue, top.run)) {
+		top.time = top.run->at->time;
 	} else {
-		heads->items[0] = heads->items[--heads->count];
-		destroy_run(queue, run);
+		destroy_run(queue, top.run);
+		top = heads->items[--heads->count];
 	}
-	sift_down(heads);
+	sift_down(heads->items, heads->count, 0, top);
+}
+
+/* The time of the earliest run but the top one and `second`, which is one of its children. */
+static inline uint64_t third_time(const heap *heads, size_t second)
+{
+	const size_t others[] = {3 - second, 2 * second + 1, 2 * second + 2};
+	uint64_t time = UINT64_MAX;
+
+	for (size_t i = 0; i < ARRAY_SIZE(others) && others[i] < heads->count; i++)
+		time = min_u64(time, heads->items[others[i]].time);
+	return time;
+}
+
+/*
+ * With few CPUs busy, long stretches come from one or two runs, and need neither the heap nor a
+ * branch to choose between them. This leaves each run its last record.
+ */
+static void take_stretch(heap *heads, uint64_t limit, size_t most_bytes,
+			 struct taken_records *taken)
+{
+	struct head *items = heads->items;
+	size_t second =
+		heads->count > 1 ? 1 + (heads->count > 2 && precedes(&items[2], &items[1])) : 0;
+	static const struct timed_record never = {.time = UINT64_MAX};
+	struct run *top = items->run, *other = items[second].run;
+	const struct timed_record *a = top->at, *b = second ? other->at : &never;
+	const struct timed_record *last_a = top->end - 1, *last_b = other->end - 1;
+	uint64_t b_wins_ties = items[second].sequence < items->sequence;
+
+	/* Records of the same time as a third run's are left to the heap. */
+	limit = min_u64(limit, third_time(heads, second ? second : 1) - 1);
+	limit = min_u64(limit, min_u64(last_a->time, second ? last_b->time : UINT64_MAX) - 1);
+
+	size_t count = taken->count, bytes = taken->bytes;
+
+	for (; count < ARRAY_SIZE(taken->items) && bytes < most_bytes; count++) {
+		uintptr_t b_step = -(uintptr_t)(b->time < a->time + b_wins_ties) & sizeof(*b);
+		const struct timed_record *entry = b_step ? b : a;
+
+		if (entry->time > limit)
+			break;
+		__builtin_prefetch(entry->data);
+		taken->items[count] = entry;
+		bytes += entry->size;
+		b = (const void *)((const uint8_t *)b + b_step);
+		a = (const void *)((const uint8_t *)(a + 1) - b_step);
+	}
+	taken->count = count;
+	taken->bytes = bytes;
+	if (second) {
+		other->at = b;
+		sift_down(items, heads->count, second,
+			  (struct head){b->time, items[second].sequence, other});
+	}
+	top->at = a;
+	sift_down(items, heads->count, 0, (struct head){a->time, items->sequence, top});
+}
+
+static void take_from(struct merge_queue *queue, heap *heads, uint64_t limit, size_t most_bytes,
+		      struct taken_records *taken)
+{
+	taken->count = taken->bytes = 0;
+	refill_top(queue, heads);
+	if (!heads->count)
+		return;
+	take_stretch(heads, limit, most_bytes, taken);
+
+	struct head *items = heads->items;
+	size_t run_count = heads->count, count = taken->count, bytes = taken->bytes;
+
+	while (items->time <= limit && count < ARRAY_SIZE(taken->items) && bytes < most_bytes) {
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a freed run has left the heap */
+		struct run *run = items->run;
+		const struct timed_record *entry = run->at++;
+
+		__builtin_prefetch(entry->data); /* a round is larger than the CPU's cache */
+		taken->items[count++] = entry;
+		bytes += entry->size;
+		if (unlikely(run->at == run->end))
+			break;
+		sift_down(items, run_count, 0, (struct head){entry[1].time, items->sequence, run});
+	}
+	taken->count = count;
+	taken->bytes = bytes;
 }
 
 static void add_run(struct merge_queue *queue, struct run run, uint64_t sequence)
@@ -161,54 +240,55 @@ static void add_run(struct merge_queue *queue, struct run run, uint64_t sequence
 	struct run *stored = memory_copy(span_of(&run, sizeof(run)));
 
 	queue->memory_used += RUN_COST;
-	if (stored->chunk || refill(queue, stored))
-		heap_push(&queue->heads,
-			  (struct head){((struct merge_queue_entry *)stored->at)->time, sequence,
-					stored});
+	if (stored->chunk || read_block(queue, stored))
+		heap_push(&queue->heads, (struct head){stored->at->time, sequence, stored});
 	else
 		destroy_run(queue, stored);
 }
 
-static inline void settle(struct merge_queue *queue)
+static void close_run(struct merge_queue *queue)
 {
-	if (queue->top_was_taken)
-		advance_top(queue, &queue->heads);
-	queue->top_was_taken = false;
-	if (likely(queue->open_start == queue->open_end))
+	refill_top(queue, &queue->heads);
+	if (queue->open_start == queue->open_end)
 		return;
 	queue->chunk->users++;
 	add_run(queue,
-		(struct run){
-			.at = queue->open_start, .end = queue->open_end, .chunk = queue->chunk},
+		(struct run){.at = queue->open_start,
+			     .end = queue->open_end,
+			     .chunk = queue->chunk,
+			     .lasting_bytes = queue->open_lasting_bytes},
 		queue->sequence++);
 	queue->open_start = queue->open_end;
+	queue->open_lasting_bytes = 0;
 }
 
 static void drain_into(struct merge_queue *queue, heap *heads, struct run *file)
 {
-	struct buffer out = {0};
+	struct buffer block = {0}, bytes = {0};
+	struct taken_records taken;
 
 	while (heads->count) {
-		const struct merge_queue_entry *entry =
-			(struct merge_queue_entry *)heads->items[0].run->at;
-		struct span bytes = merge_queue_entry_bytes(entry);
-		struct merge_queue_entry *copy =
-			memset(buffer_extend(&out, entry_size((uint32_t)bytes.size)), 0,
-			       entry_size((uint32_t)bytes.size));
-
-		*copy = (struct merge_queue_entry){entry->time, (uint32_t)bytes.size,
-						   entry->event_index, false};
-		memcpy(copy + 1, bytes.data, bytes.size);
-		advance_top(queue, heads);
-		if (out.size < CHUNK_SIZE && heads->count)
-			continue;
-		if (!queue->failed && write_all(file->fd, buffer_span(&out)))
-			file->file_size += out.size;
+		block.size = bytes.size = 0;
+		(void)buffer_extend(&block, sizeof(struct block_header));
+		while (heads->count && block.size + bytes.size < FILE_BLOCK_SIZE) {
+			take_from(queue, heads, UINT64_MAX,
+				  FILE_BLOCK_SIZE - block.size - bytes.size, &taken);
+			for (size_t i = 0; i < taken.count; i++) {
+				buffer_put(&block, taken.items[i], sizeof(*taken.items[i]));
+				buffer_put(&bytes, taken.items[i]->data, taken.items[i]->size);
+			}
+			refill_top(queue, heads);
+		}
+		*(struct block_header *)block.data = (struct block_header){
+			(uint32_t)(block.size - sizeof(struct block_header)), (uint32_t)bytes.size};
+		if (!queue->failed && write_all(file->fd, buffer_span(&block)) &&
+		    write_all(file->fd, buffer_span(&bytes)))
+			file->file_size += block.size + bytes.size;
 		else
-			fail(queue);
-		out.size = 0;
+			(void)fail(queue);
 	}
-	buffer_free(&out);
+	buffer_free(&block);
+	buffer_free(&bytes);
 }
 
 /*
@@ -234,7 +314,6 @@ static void merge_level(struct merge_queue *queue, unsigned level)
 	queue->heads = others;
 	drain_into(queue, &chosen, &file);
 	vector_free(&chosen);
-	file.at = file.end = file.file_buffer = memory_alloc(FILE_BUFFER_SIZE);
 	add_run(queue, file, sequence);
 }
 
@@ -264,67 +343,52 @@ static void start_chunk(struct merge_queue *queue)
 		queue->spares = queue->spares->next_spare;
 	queue->chunk->users = 1;
 	queue->memory_used += sizeof(struct chunk);
-	queue->open_start = queue->open_end = queue->chunk->bytes;
+	queue->open_start = queue->open_end = queue->chunk->entries;
+	queue->bytes_start = (uint8_t *)(queue->chunk + 1);
 }
 
 static inline bool has_room(const struct merge_queue *queue, size_t size)
 {
-	return size <= (size_t)(queue->chunk->bytes + CHUNK_SIZE - queue->open_end);
+	return size <= (size_t)(queue->bytes_start - (uint8_t *)queue->open_end);
 }
 
-static void start_run(struct merge_queue *queue, size_t size)
+void merge_queue_add(struct merge_queue *queue, const struct timed_record *records, size_t count,
+		     bool lasting)
 {
-	settle(queue);
-	if (queue->memory_used > queue->memory_allowed && !queue->failed)
-		spill(queue);
-	if (!has_room(queue, size))
-		start_chunk(queue);
+	const struct timed_record *last = records + count - 1;
+	size_t bytes = (size_t)(last->data - records->data) + last->size;
+	size_t copied = lasting ? 0 : round_up_8(bytes), size = count * sizeof(*records) + copied;
+
+	if (!has_room(queue, size) || (lasting && queue->memory_used > queue->memory_allowed) ||
+	    (queue->open_start < queue->open_end && records->time < queue->open_end[-1].time)) {
+		close_run(queue);
+		if (queue->memory_used > queue->memory_allowed && !queue->failed)
+			spill(queue);
+		if (!has_room(queue, size))
+			start_chunk(queue);
+	}
+
+	struct timed_record *entries = memcpy(queue->open_end, records, count * sizeof(*records));
+
+	queue->open_end += count;
+	if (lasting) {
+		queue->open_lasting_bytes += bytes;
+		queue->memory_used += bytes;
+		return;
+	}
+
+	const uint8_t *original = records->data;
+	const uint8_t *copy = memcpy(queue->bytes_start -= copied, original, bytes);
+
+	for (size_t i = 0; i < count; i++)
+		entries[i].data = copy + (records[i].data - original);
 }
 
-static inline void append(struct merge_queue *queue, struct merge_queue_entry header,
-			  const void *contents)
+void merge_queue_take(struct merge_queue *queue, uint64_t limit, size_t most_bytes,
+		      struct taken_records *taken)
 {
-	size_t size = entry_size(header.size);
-
-	if (unlikely(header.time < queue->open_time || !has_room(queue, size) ||
-		     (header.is_reference && queue->memory_used > queue->memory_allowed)))
-		start_run(queue, size);
-
-	struct merge_queue_entry *entry = (struct merge_queue_entry *)queue->open_end;
-
-	*entry = header;
-	memcpy(entry + 1, contents, header.size);
-	queue->open_end += size;
-	queue->open_time = header.time;
-}
-
-void merge_queue_add(struct merge_queue *queue, const struct record *record, uint64_t time)
-{
-	append(queue, (struct merge_queue_entry){time, record->size, record->event->index, false},
-	       record->data);
-}
-
-void merge_queue_add_reference(struct merge_queue *queue, const struct record *record,
-			       uint64_t time)
-{
-	struct span bytes = record_bytes(record);
-
-	append(queue, (struct merge_queue_entry){time, sizeof(bytes), record->event->index, true},
-	       &bytes);
-	queue->memory_used += bytes.size;
-	/* Samples have much the same size, and the reader would stall on each one's header in turn.
-	 */
-	__builtin_prefetch((const void *)((uintptr_t)bytes.data + PREFETCHED_SAMPLES * bytes.size));
-}
-
-const struct merge_queue_entry *merge_queue_take(struct merge_queue *queue, uint64_t limit)
-{
-	settle(queue);
-	if (!queue->heads.count || queue->heads.items[0].time > limit)
-		return NULL;
-	queue->top_was_taken = true;
-	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a run leaves the heap before it is freed */
-	return (struct merge_queue_entry *)queue->heads.items[0].run->at;
+	close_run(queue);
+	take_from(queue, &queue->heads, limit, most_bytes, taken);
 }
 
 bool merge_queue_failed(const struct merge_queue *queue)

@@ -9,30 +9,32 @@
 
 #include "stream/record.h"
 
-/* Each record is stored behind one of these, padded to 8. */
-struct merge_queue_entry {
-	uint64_t time;
-	uint32_t size;
-	uint32_t event_index : 31;
-	uint32_t is_reference : 1; /* what follows is not the record, but a span of it */
-};
-
-static inline struct span merge_queue_entry_bytes(const struct merge_queue_entry *entry)
-{
-	return unlikely(entry->is_reference) ? *(const struct span *)(entry + 1)
-					     : span_of(entry + 1, entry->size);
-}
+/* The most that one merge_queue_add() takes, unless it is a single record. */
+#define MOST_ADDED_RECORDS 256
+#define MOST_ADDED_BYTES (32 * KIB)
+#define MOST_ORDERED_AT_ONCE 128
 
 struct merge_queue;
 
+/* Records that were taken from the queue. They are valid until it is next used. */
+struct taken_records {
+	const struct timed_record *items[MOST_ORDERED_AT_ONCE];
+	size_t count, bytes;
+};
+
 struct merge_queue *merge_queue_create(uint64_t memory);
 void merge_queue_destroy(struct merge_queue *queue);
-void merge_queue_add(struct merge_queue *queue, const struct record *record, uint64_t time);
-/* The same without a copy, for a record that outlasts the queue. It counts as memory all the same.
+/*
+ * Adds records that lie back to back and are in time order. With `lasting`, their bytes outlast the
+ * queue and are not copied, but count as memory all the same.
  */
-void merge_queue_add_reference(struct merge_queue *queue, const struct record *record,
-			       uint64_t time);
-/* Removes the oldest record if its time is at most `limit`. It is valid until the next call. */
-const struct merge_queue_entry *merge_queue_take(struct merge_queue *queue, uint64_t limit);
+void merge_queue_add(struct merge_queue *queue, const struct timed_record *records, size_t count,
+		     bool lasting);
+/*
+ * Takes some of the oldest records, up to the time `limit`, and none after the one that reaches
+ * `most_bytes`. Takes at least one if there is one.
+ */
+void merge_queue_take(struct merge_queue *queue, uint64_t limit, size_t most_bytes,
+		      struct taken_records *taken);
 /* A temporary file failed, and records are missing. That has been reported. */
 bool merge_queue_failed(const struct merge_queue *queue);

@@ -2,17 +2,18 @@
 
 #include "base/diag.h"
 #include "stream/encode.h"
-#include "stream/order/merge_queue.h"
-#include "stream/read/reader.h"
 #include "stream/sample.h"
 
 struct order {
+	struct reader *reader;
 	const struct stream_header *header;
 	order_source *source;
 	void *context;
 	bool ignore_rounds;
 	const struct span *lasting;
 	struct merge_queue *queue;
+	struct taken_records taken;
+	size_t delivered; /* of those */
 
 	uint64_t newest, newest_at_round; /* the newest time: so far, and at the last round */
 	uint64_t release_limit, released;
@@ -22,17 +23,13 @@ struct order {
 	uint64_t late_count, worst_lateness;
 };
 
-bool order_read_reader(void *reader, struct record *record)
-{
-	return reader_next(reader, record);
-}
-
-struct order *order_create(const struct order_options *options, const struct stream_header *header,
+struct order *order_create(const struct order_options *options, struct reader *reader,
 			   order_source *source, void *context)
 {
 	struct order *order = memory_new(struct order);
 
-	order->header = header;
+	order->reader = reader;
+	order->header = reader_header(reader);
 	order->source = source;
 	order->context = context;
 	order->ignore_rounds = options->ignore_rounds;
@@ -65,54 +62,70 @@ bool order_failed(const struct order *order)
 	return merge_queue_failed(order->queue);
 }
 
-static inline bool release(struct order *order, struct record *record)
+/* False, and the end of releasing, if no record is due. */
+static bool take_due(struct order *order)
 {
-	const struct merge_queue_entry *entry =
-		merge_queue_take(order->queue, order->release_limit);
+	struct taken_records *taken = &order->taken;
 
-	if (likely(entry)) {
-		struct span bytes = merge_queue_entry_bytes(entry);
-
-		record_point_at(record, bytes.data, (uint32_t)bytes.size,
-				order->header->events.items[entry->event_index]);
-		/* Its header was checked, but a mapped file may have changed since. */
-		if (unlikely(entry->is_reference))
-			record->type = PERF_RECORD_SAMPLE;
-		order->released = max_u64(order->released, entry->time);
-		order->bytes_since_rounds += bytes.size;
-	} else {
+	merge_queue_take(order->queue, order->release_limit,
+			 ROUND_PAIR_INTERVAL - order->bytes_since_rounds, taken);
+	order->delivered = 0;
+	order->bytes_since_rounds += taken->bytes;
+	if (taken->count)
+		order->released = max_u64(order->released, taken->items[taken->count - 1]->time);
+	else
 		order->releasing = false;
-	}
-	if (unlikely(order->bytes_since_rounds >= (entry ? ROUND_PAIR_INTERVAL : 1))) {
+	if (order->bytes_since_rounds >= (taken->count ? ROUND_PAIR_INTERVAL : 1)) {
 		order->bytes_since_rounds = 0;
 		order->rounds_pending = 2;
 	}
-	return entry;
+	return taken->count;
 }
 
-static inline bool may_stay_in_place(const struct order *order, const struct record *record)
+/* The records are in time order. */
+static void enqueue(struct order *order, const struct timed_record *records, size_t count)
 {
-	return record_is_large_sample(record) && order->lasting &&
-	       (uintptr_t)record->data - (uintptr_t)order->lasting->data < order->lasting->size;
+	const struct span *lasting = order->lasting;
+
+	for (size_t i = 0; i < count && records[i].time < order->released; i++) {
+		order->late_count++;
+		order->worst_lateness =
+			max_u64(order->worst_lateness, order->released - records[i].time);
+	}
+	order->newest = max_u64(order->newest, records[count - 1].time);
+	/* Only a sample is checked again when it is parsed, so any other record is copied. */
+	merge_queue_add(order->queue, records, count,
+			records->type == PERF_RECORD_SAMPLE && lasting &&
+				(uintptr_t)records->data - (uintptr_t)lasting->data <
+					lasting->size);
+}
+
+/* Queues the plain samples that come next, and reads the record after them. */
+static bool read_on(struct order *order, struct record *record)
+{
+	struct timed_record samples[MOST_ADDED_RECORDS];
+
+	if (order->source)
+		return order->source(order->context, record);
+	for (size_t count; !merge_queue_failed(order->queue) &&
+			   (count = reader_next_samples(order->reader, samples, ARRAY_SIZE(samples),
+							MOST_ADDED_BYTES));)
+		enqueue(order, samples, count);
+	return reader_next(order->reader, record);
 }
 
 /* Queues records until some can be released (false) or one without a time comes (true). */
 static bool fill_queue(struct order *order, struct record *record)
 {
-	while (order->source(order->context, record) && !merge_queue_failed(order->queue)) {
+	while (read_on(order, record) && !merge_queue_failed(order->queue)) {
 		uint64_t time = record_time(record);
 
-		if (likely(time)) {
-			if (unlikely(time < order->released)) {
-				order->late_count++;
-				order->worst_lateness =
-					max_u64(order->worst_lateness, order->released - time);
-			}
-			order->newest = max_u64(order->newest, time);
-			if (unlikely(may_stay_in_place(order, record)))
-				merge_queue_add_reference(order->queue, record, time);
-			else
-				merge_queue_add(order->queue, record, time);
+		if (time) {
+			enqueue(order,
+				&(struct timed_record){time, record->data, record->size,
+						       (uint16_t)record->event->index,
+						       (uint16_t)record->type},
+				1);
 		} else if (record->type != RECORD_FINISHED_ROUND) {
 			return true;
 		} else if (!order->ignore_rounds) {
@@ -127,31 +140,48 @@ static bool fill_queue(struct order *order, struct record *record)
 	return false;
 }
 
+static inline bool has_taken(const struct order *order)
+{
+	return order->delivered < order->taken.count;
+}
+
 bool order_next(struct order *order, struct record *record)
 {
 	static const struct perf_event_header round = {RECORD_FINISHED_ROUND, 0, sizeof(round)};
 
-	for (;;) {
-		if (unlikely(order->rounds_pending)) {
+	while (unlikely(!has_taken(order))) {
+		if (order->rounds_pending) {
 			order->rounds_pending--;
 			*record = record_view(span_of(&round, sizeof(round)));
 			return true;
 		}
-		if (likely(order->releasing)) {
-			if (likely(release(order, record)))
-				return true;
-		} else if (order->source_ended) {
+		if (order->releasing)
+			(void)take_due(order);
+		else if (order->source_ended)
 			return false;
-		} else if (fill_queue(order, record)) {
+		else if (fill_queue(order, record))
 			return true;
-		}
 	}
+	header_view_record(order->header, order->taken.items[order->delivered++], record);
+	return true;
+}
+
+size_t order_next_batch(struct order *order, const struct timed_record *const **records)
+{
+	if (!has_taken(order) && (order->rounds_pending || !order->releasing || !take_due(order)))
+		return 0;
+
+	size_t count = order->taken.count - order->delivered;
+
+	*records = order->taken.items + order->delivered;
+	order->delivered += count;
+	return count;
 }
 
 bool order_drain(struct order *order, struct record *record)
 {
 	order->release_limit = UINT64_MAX;
-	if (!order->rounds_pending && release(order, record))
-		return true;
-	return order->rounds_pending && order_next(order, record);
+	if (!has_taken(order) && !order->rounds_pending)
+		(void)take_due(order);
+	return (has_taken(order) || order->rounds_pending) && order_next(order, record);
 }

@@ -12,7 +12,8 @@
  */
 #pragma once
 
-#include "stream/header.h"
+#include "stream/order/merge_queue.h"
+#include "stream/read/reader.h"
 
 #define ORDER_DEFAULT_MEMORY (24 * MIB) /* with symbols, a command stays under 64 MiB */
 #define ORDER_LEAST_MEMORY MIB
@@ -23,20 +24,24 @@ struct order_options {
 	const struct span *lasting; /* from reader_allow_mapping(), or NULL */
 };
 
-/* Supplies the records; false at the end. order_read_reader() is the one for a reader. */
+/* Stands in for reader_next(), for a caller that keeps some of the reader's records for itself. */
 typedef bool order_source(void *context, struct record *record);
-bool order_read_reader(void *reader, struct record *record);
 
 struct order;
 
-/* Every record's event must be one of `header`'s. */
-struct order *order_create(const struct order_options *options, const struct stream_header *header,
+/* For the reader's current stream. `source` may be NULL. */
+struct order *order_create(const struct order_options *options, struct reader *reader,
 			   order_source *source, void *context);
 /* Warns if any record came too late. */
 void order_report(const struct order *order);
 void order_destroy(struct order *order);
 /* False at the end, or after a reported failure of a temporary file. */
 bool order_next(struct order *order, struct record *record);
+/*
+ * The next few records at once, without reading; they are valid until the next call. Returns how
+ * many, or 0 if the next one must come through order_next().
+ */
+size_t order_next_batch(struct order *order, const struct timed_record *const **records);
 /* The next queued record, without reading. It may be called from within the source. */
 bool order_drain(struct order *order, struct record *record);
 bool order_failed(const struct order *order);

@@ -43,3 +43,12 @@ uint32_t record_body_end(const struct record *record)
 	skip_contents(&body, record->type);
 	return body.failed ? 0 : (uint32_t)round_up_8((size_t)(body.at - record->data));
 }
+
+bool extended_sample_is_plain(const struct event *event, struct span bytes)
+{
+	struct record record;
+	struct sample sample;
+
+	record_point_at(&record, bytes.data, (uint32_t)bytes.size, event);
+	return sample_parse(&record, &sample) && !callchain_is_deferred(sample.callchain);
+}

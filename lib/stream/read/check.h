@@ -10,27 +10,25 @@ bool record_is_well_formed(const struct record *record);
 /* Where the body of a kernel record ends, or 0 if its type or contents do not tell. */
 uint32_t record_body_end(const struct record *record);
 
-/* For the reader's fast path: a sample that is well formed and needs no deferred call chain. */
-static inline bool sample_is_plain(const struct event *event, const uint8_t *data, uint32_t size)
+/*
+ * The rest is for the reader's fast path. A plain sample is well formed and needs no deferred call
+ * chain. These two are for events with and without fields beyond COMMON_VARIABLE_FIELDS.
+ */
+bool extended_sample_is_plain(const struct event *event, struct span bytes);
+
+ALWAYS_INLINE bool body_is_plain(struct cursor body, uint64_t fields)
 {
-	const struct sample_layout *layout = &event->layout;
-	struct cursor cursor = cursor_over(span_of(data, size));
-	struct sample sample;
+	struct words chain = sample_body_parse(&body, fields).callchain;
 
-	cursor_skip(&cursor, layout->fixed_size);
-	if (!layout->variable)
-		return !cursor.failed;
-	if (layout->variable == PERF_SAMPLE_RAW) {
-		cursor_skip(&cursor, cursor_u32(&cursor));
-		return !cursor.failed;
-	}
-	if (layout->variable == PERF_SAMPLE_CALLCHAIN) {
-		struct span chain = cursor_array(&cursor, cursor_u64(&cursor), sizeof(uint64_t));
+	return !body.failed && !callchain_is_deferred(chain);
+}
 
-		return !cursor.failed &&
-		       !callchain_is_deferred((struct words){chain.data, chain.size / 8});
-	}
-	return sample_parse(&(struct record){.data = data, .size = size, .event = event},
-			    &sample) &&
-	       !callchain_is_deferred(sample.callchain);
+ALWAYS_INLINE bool sample_is_plain(const struct event *event, struct span bytes)
+{
+	struct cursor cursor = {.at = bytes.data, .end = bytes.data + bytes.size};
+
+	if (unlikely(event->layout.variable & ~COMMON_VARIABLE_FIELDS))
+		return extended_sample_is_plain(event, bytes);
+	cursor_skip(&cursor, event->layout.fixed_size);
+	return body_is_plain(cursor, event->layout.variable);
 }

@@ -1,7 +1,7 @@
 /*
  * A regular file that is read through a mapping, from start to end.
  *
- * Most of a stack dump is never looked at, so copying such samples would take most of a run. The
+ * Samples then wait for their turn in place, and most of a stack dump is never touched. The
  * bytes stay valid until the map is closed, but only a window behind the reader stays in memory.
  * If the file is truncated or cannot be read, what is lost reads as zeros.
  */

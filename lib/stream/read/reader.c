@@ -10,20 +10,21 @@
 /* About one chunk of the seal, as a chunk cannot end inside a run. */
 #define RUN_SIZE (4 * KIB)
 #define SHORTEST_RUN_SIZE 256
+#define KNOWN_ID_BITS 4
+#define PREFETCHED_SAMPLES ((uintptr_t)16)
 
 struct reader {
 	/* The fast path: buffered bytes from which samples can be taken directly. */
 	struct window window;
 	size_t run_size; /* 0 unless runs are allowed */
-	uint64_t cached_id;
-	const struct event *cached_event; /* of the last sample */
 
 	struct stream_header header;
 	struct inputs inputs;
 	struct pending_attrs pending;
 	struct normalizer normalizer;
 	struct deferred_chains deferred;
-	bool in_stream, may_map;
+	bool in_stream;
+	uint32_t size_to_map; /* of a sample */
 	const uint8_t *nowhere;
 	char *only_path;
 	char *const *operands; /* those that are not yet among the inputs */
@@ -44,6 +45,7 @@ struct reader *reader_create(char *const *paths, size_t count)
 	reader->operands = count ? paths : &reader->only_path;
 	reader->operand_count = count ? count : 1;
 	reader->inputs.given_fd = -1;
+	reader->size_to_map = UINT32_MAX;
 	reader->inputs.header = reader->normalizer.header = &reader->header;
 	close_window(reader);
 	return reader;
@@ -230,7 +232,7 @@ static bool next_joined(struct reader *reader, struct record *record)
 	return true;
 }
 
-static __attribute__((noinline)) bool next_slow_path(struct reader *reader, struct record *record)
+NEVER_INLINE bool next_slow_path(struct reader *reader, struct record *record)
 {
 	const struct stream_header *header = &reader->header;
 
@@ -241,50 +243,50 @@ static __attribute__((noinline)) bool next_slow_path(struct reader *reader, stru
 		end_stream(reader);
 		return false;
 	}
-	if (reader->may_map && record_is_large_sample(record) && !reader->inputs.last_was_packed)
+	if (record->type == PERF_RECORD_SAMPLE && record->size >= reader->size_to_map &&
+	    !reader->inputs.last_was_packed)
 		source_use_map(reader->inputs.source);
 	if (header->events.count && pending_attrs_is_idle(&reader->pending, header) &&
-	    deferred_chains_is_idle(&reader->deferred) &&
-	    !source_is_stopped(reader->inputs.source) &&
-	    inputs_window(&reader->inputs, &reader->window)) {
-		reader->cached_id = 0;
-		reader->cached_event = header->events.items[0];
-	}
+	    deferred_chains_is_idle(&reader->deferred) && !source_is_stopped(reader->inputs.source))
+		(void)inputs_window(&reader->inputs, &reader->window);
 	return true;
 }
 
-/* The size of the whole, plain sample at `at`, or 0. Its event is left in `cached_event`. */
-static inline uint32_t plain_sample_at(struct reader *reader, const uint8_t *at, const uint8_t *end)
+/* NULL also for the first stray id, which the normalizer must see, on the slow path. */
+static inline const struct event *event_of_id(const struct reader *reader, uint64_t id)
 {
+	return !reader->normalizer.took_stray_sample && header_id_is_stray(&reader->header, id)
+		       ? NULL
+		       : header_event_by_id(&reader->header, id);
+}
+
+/* The size of the whole, plain sample at `at`, or 0. */
+ALWAYS_INLINE uint32_t plain_sample_at(const struct reader *reader, const uint8_t *at,
+				       const uint8_t *end, const struct event **event)
+{
+	const struct stream_header *header = &reader->header;
+
 	if (unlikely(end - at < RECORD_HEADER_SIZE || load_u32(at) != PERF_RECORD_SAMPLE))
 		return 0;
 
-	uint32_t size = record_size_at(at);
-	uint32_t id_offset = reader->header.sample_id_offset;
+	uint32_t size = record_size_at(at), id_offset = header->sample_id_offset;
 
 	if (unlikely(size > (size_t)(end - at) || size < id_offset + sizeof(uint64_t)))
 		return 0;
-	if (id_offset && load_u64(at + id_offset) != reader->cached_id) {
-		uint64_t id = load_u64(at + id_offset);
-		const struct event *event = header_event_by_id(&reader->header, id);
 
-		/* The normalizer must see the first stray id, on the slow path. */
-		if (unlikely(!event || (!reader->normalizer.took_stray_sample &&
-					header_id_is_stray(&reader->header, id))))
-			return 0;
-		reader->cached_id = id;
-		reader->cached_event = event;
-	}
-	return sample_is_plain(reader->cached_event, at, size) ? size : 0;
+	*event =
+		id_offset ? event_of_id(reader, load_u64(at + id_offset)) : header->events.items[0];
+	return *event && sample_is_plain(*event, span_of(at, size)) ? size : 0;
 }
 
 static void extend_to_run(struct reader *reader, struct record *record)
 {
 	const uint8_t *at = record->data + record->size, *end = reader->window.end;
 	size_t limit = reader->run_size;
+	const struct event *event;
 
-	for (uint32_t size;
-	     (size_t)(at - record->data) < limit && (size = plain_sample_at(reader, at, end));)
+	for (uint32_t size; (size_t)(at - record->data) < limit &&
+			    (size = plain_sample_at(reader, at, end, &event));)
 		at += size;
 	record->type = RECORD_SAMPLE_RUN;
 	record->size = (uint32_t)(at - record->data);
@@ -296,16 +298,117 @@ bool reader_next(struct reader *reader, struct record *record)
 {
 	struct window *window = &reader->window;
 	const uint8_t *at = *window->at;
-	uint32_t size = plain_sample_at(reader, at, window->end);
+	const struct event *event;
+	uint32_t size = plain_sample_at(reader, at, window->end, &event);
 
 	if (unlikely(!size))
 		return next_slow_path(reader, record);
-	record_point_at(record, at, size, reader->cached_event);
+	record_point_at(record, at, size, event);
 	record->offset = window->offset_base + ((uintptr_t)at & window->offset_mask);
 	if (reader->run_size)
 		extend_to_run(reader, record);
 	*window->at = at + record->size;
 	return true;
+}
+
+static inline bool have_same_layout(const struct event *a, const struct event *b)
+{
+	return a->layout.variable == b->layout.variable && a->layout.time == b->layout.time &&
+	       a->layout.fixed_size == b->layout.fixed_size;
+}
+
+/*
+ * Takes the plain sample at `*at`, and those after it whose events are laid out alike. `variable`
+ * is that of the layout; the loop is much shorter where it is a constant.
+ */
+ALWAYS_INLINE struct timed_record *take_alike(const struct reader *reader,
+					      const struct event *first, uint64_t variable,
+					      const uint8_t *end, struct timed_record *restrict to,
+					      const struct timed_record *limit)
+{
+	const size_t id_offset = reader->header.sample_id_offset, time_offset = first->layout.time;
+	const size_t fixed_size = first->layout.fixed_size;
+	const uint8_t *at = *reader->window.at;
+	/* A ring has an id for each of its events. */
+	struct known_id {
+		uint64_t id;
+		uint16_t event_index;
+	} ids[1 << KNOWN_ID_BITS];
+	uint64_t previous = 1; /* 0 is no time */
+
+	for (size_t i = 0; id_offset && i < ARRAY_SIZE(ids); i++)
+		ids[i] = (struct known_id){load_u64(at + id_offset), (uint16_t)first->index};
+	for (; to < limit && end - at >= RECORD_HEADER_SIZE && load_u32(at) == PERF_RECORD_SAMPLE;
+	     to++) {
+		size_t size = record_size_at(at);
+		uint16_t event_index = 0;
+
+		if (unlikely(size < fixed_size || size > (size_t)(end - at)))
+			break;
+		if (id_offset) {
+			uint64_t id = load_u64(at + id_offset);
+			struct known_id *known =
+				&ids[id * 0x9e3779b97f4a7c15ULL >> (64 - KNOWN_ID_BITS)];
+
+			if (unlikely(known->id != id)) {
+				const struct event *event = event_of_id(reader, id);
+
+				if (!event || !have_same_layout(event, first))
+					break;
+				*known = (struct known_id){id, (uint16_t)event->index};
+			}
+			event_index = known->event_index;
+		}
+
+		uint64_t time = load_u64(at + time_offset);
+
+		if (unlikely(time < previous || time == UINT64_MAX))
+			break;
+		if (variable & ~COMMON_VARIABLE_FIELDS
+			    ? !extended_sample_is_plain(reader->header.events.items[event_index],
+							span_of(at, size))
+			    : !body_is_plain(
+				      (struct cursor){.at = at + fixed_size, .end = at + size},
+				      variable))
+			break;
+		/* Samples have much the same size, and a mapped file is in no cache of the CPU's.
+		 */
+		__builtin_prefetch((const void *)((uintptr_t)at + PREFETCHED_SAMPLES * size));
+		*to = (struct timed_record){time, at, (uint32_t)size, event_index,
+					    PERF_RECORD_SAMPLE};
+		previous = time;
+		at += size;
+	}
+	*reader->window.at = at;
+	return to;
+}
+
+size_t reader_next_samples(struct reader *reader, struct timed_record *samples, size_t most,
+			   size_t most_bytes)
+{
+	const uint8_t *at = *reader->window.at, *end = reader->window.end;
+	const struct timed_record *limit = samples + most, *last;
+	const struct event *first;
+	uint32_t size = plain_sample_at(reader, at, end, &first);
+
+	if (!size || !first->layout.time ||
+	    reader->header.sample_id_offset + sizeof(uint64_t) > first->layout.fixed_size)
+		return 0;
+	end = at + min_u64((size_t)(end - at), max_u64(size, most_bytes));
+	switch (first->layout.variable) {
+	case 0:
+		last = take_alike(reader, first, 0, end, samples, limit);
+		break;
+	case PERF_SAMPLE_CALLCHAIN:
+		last = take_alike(reader, first, PERF_SAMPLE_CALLCHAIN, end, samples, limit);
+		break;
+	case PERF_SAMPLE_RAW:
+		last = take_alike(reader, first, PERF_SAMPLE_RAW, end, samples, limit);
+		break;
+	default:
+		last = take_alike(reader, first, first->layout.variable, end, samples, limit);
+	}
+	return (size_t)(last - samples);
 }
 
 const struct stream_header *reader_header(const struct reader *reader)
@@ -339,9 +442,9 @@ void reader_on_idle(struct reader *reader, int (*idle)(void *context), void *con
 	reader->inputs.context.idle_context = context;
 }
 
-const struct span *reader_allow_mapping(struct reader *reader)
+const struct span *reader_allow_mapping(struct reader *reader, uint32_t sample_size)
 {
-	reader->may_map = true;
+	reader->size_to_map = sample_size;
 	return &reader->inputs.context.lasting;
 }
 

@@ -43,6 +43,12 @@ bool reader_next_stream(struct reader *reader);
 const char *reader_find_next_stream(struct reader *reader);
 /* False at the end of the current stream. */
 bool reader_next(struct reader *reader, struct record *record);
+/*
+ * Takes samples that need no more reading or work, lie back to back and are in time order: at most
+ * `most`, in at most `most_bytes` if there are several. 0 if the next record is for reader_next().
+ */
+size_t reader_next_samples(struct reader *reader, struct timed_record *samples, size_t most,
+			   size_t most_bytes);
 /* The same address for the reader's whole life. */
 const struct stream_header *reader_header(const struct reader *reader);
 /* False if part of the current stream is missing or damaged, here or in an earlier stage. */
@@ -60,10 +66,10 @@ void reader_stop(struct reader *reader);
 void reader_on_idle(struct reader *reader, int (*idle)(void *context), void *context);
 
 /*
- * Lets a file with large samples be mapped. A record that lies within the returned span, which
- * follows the current input, stays valid until the next stream.
+ * Lets a file be mapped once it has a sample of at least this size. A record that lies within the
+ * returned span, which follows the current input, stays valid until the next stream.
  */
-const struct span *reader_allow_mapping(struct reader *reader);
+const struct span *reader_allow_mapping(struct reader *reader, uint32_t sample_size);
 
 /*
  * For filters that only pass samples on: lets consecutive samples come as one record of type

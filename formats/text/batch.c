@@ -1,0 +1,151 @@
+/* What sample.c prints, for whole batches of samples that show no more than the default fields. */
+#include "formats/text/printer.h"
+#include "tracepoint/tracepoint.h"
+
+#define USUAL_FIELDS                                                                               \
+	(TEXT_COMM | TEXT_PID | TEXT_TID | TEXT_CPU | TEXT_TIME | TEXT_PERIOD | TEXT_EVENT |       \
+	 TEXT_TRACE | TEXT_IP | TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_BLANK)
+#define LONGEST_LABEL (2 * TEXT_SLACK)
+
+bool text_plan_batches(struct consumer *consumer, const struct event *event,
+		       struct batch_plan *plan)
+{
+	struct text_printer *printer = printer_of(consumer);
+	const struct text_options *options = printer->options;
+	struct text_event *text = session_event_state(printer->session, event);
+	uint64_t fields = text->fields;
+
+	if (!text->checked || (fields & ~(uint64_t)USUAL_FIELDS) || text->is_branch ||
+	    ((fields & TEXT_IP) && !has_default_style(fields)) ||
+	    ((fields & TEXT_CPU) && !event->layout.cpu) || text->name.size > LONGEST_LABEL ||
+	    options->time.reltime || options->time.deltatime || options->trace_view ||
+	    options->empty_stacks)
+		return false;
+	(void)buffer_reserve(&text->name, TEXT_SLACK);
+	text->thread_style = prefix_thread_style(fields, text->shows_stack);
+	text->addresses = text->shows_stack  ? SHOWS_STACK
+			  : fields & TEXT_IP ? SHOWS_IP
+					     : SHOWS_NO_ADDRESS;
+	text->lookup = text->shows_stack ? leaf_lookup(printer->session, printer->lookup, fields)
+					 : printer->lookup;
+	*plan = (struct batch_plan){fields & TEXT_IP, text->lookup};
+	printer->batches_have_ips |= text->addresses == SHOWS_IP;
+	printer->batches_have_stacks |= text->shows_stack;
+	return true;
+}
+
+/* Finds each sample's entry in the cache of callers, and starts to fetch their text. */
+static void find_callers(struct text_printer *printer, struct batch *batch,
+			 struct stack_cache_entry *entries)
+{
+	const struct callers_cache *cache = &printer->callers;
+	const struct fingerprint names = names_fingerprint(printer->session);
+	struct stack_cache_entry *end = entries;
+
+	batch_for_each(sample, batch) {
+		const struct text_event *text = sample->state;
+		struct words chain = batch_body(sample).callchain;
+		size_t leaf_index = text->shows_stack
+					    ? chain_leaf_index(printer->session->options, chain,
+							       sample->cpumode, sample->ip)
+					    : 0;
+
+		end->high = 0;
+		if (likely(leaf_index)) {
+			*end = fingerprint_key_with(callers_fingerprint(names,
+									sample->thread->process,
+									chain, leaf_index),
+						    text->fields);
+			stack_cache_prefetch(&cache->offsets, *end);
+		}
+		end++;
+	}
+	for (struct stack_cache_entry *entry = entries; entry < end; entry++) {
+		if (likely(stack_cache_find(&cache->offsets, entry)))
+			__builtin_prefetch(cache->texts.data + entry->number);
+		else
+			entry->high = 0;
+	}
+}
+
+/* A sampling frequency gives each sample of a hardware event a period of its own. */
+NEVER_INLINE uint8_t *put_other_label(uint8_t *at, const struct text_event *text, uint64_t period)
+{
+	memset(at, ' ', 16);
+	at = put_decimal(at + PERIOD_WIDTH - min_u64(decimal_length(period), PERIOD_WIDTH), period);
+	*at++ = ' ';
+	return text->fields & TEXT_EVENT ? put_padded_text(at, buffer_span(&text->name)) : at;
+}
+
+/* Up to the event's name. Room for a byte is left after it. */
+ALWAYS_INLINE uint8_t *put_start(struct text_printer *printer, const struct batch_sample *sample,
+				 struct buffer *out)
+{
+	const struct text_event *text = sample->state;
+	const struct thread *thread = sample->thread;
+	uint64_t fields = text->fields, period;
+	uint8_t *at = text_open(out, PREFIX_ROOM + 2 * LONGEST_LABEL);
+
+	at = put_thread(at, &printer->prefix, text->thread_style, thread, thread->pid, thread->tid);
+	if (fields & TEXT_CPU)
+		at = put_cpu(at, batch_cpu(sample));
+	if (likely(fields & TEXT_TIME))
+		at = put_time(at, &printer->prefix, sample->record->time);
+	if ((fields & TEXT_PERIOD) && (period = batch_period(sample)) != text->label_period)
+		at = put_other_label(at, text, period);
+	else
+		at = put_padded_text(at, buffer_span(&text->label));
+	if (!text->tracepoint)
+		return at;
+	text_close(out, at);
+	tracepoint_print(text->tracepoint, batch_body(sample).raw, out);
+	return text_open(out, 0);
+}
+
+ALWAYS_INLINE void end_part(struct buffer *out, uint8_t *at, uint8_t last)
+{
+	*at = last;
+	text_close(out, at + 1);
+}
+
+void text_print_batch(struct consumer *consumer, struct batch *batch)
+{
+	struct text_printer *printer = printer_of(consumer);
+	struct frame_printer *frames = printer->frames;
+	struct output *output = consumer->output;
+	struct buffer *out = &output->buffer;
+	struct stack_cache_entry callers[ARRAY_SIZE(batch->samples)];
+	uint64_t clears = printer->callers.clears;
+
+	if (printer->batches_have_ips || printer->batches_have_stacks) {
+		batch_for_each(sample, batch)
+			frame_prefetch(frames, sample->place_id);
+	}
+	if (printer->batches_have_stacks)
+		find_callers(printer, batch, callers);
+	batch_for_each(sample, batch) {
+		const struct text_event *text = sample->state;
+		const struct stack_cache_entry *entry = &callers[sample - batch->samples];
+
+		if (text->addresses == SHOWS_NO_ADDRESS) {
+			end_part(out, put_start(printer, sample, out), '\n');
+		} else if (unlikely(sample->place_id == NO_PLACE)) {
+			batch_deliver(batch, sample);
+		} else if (text->addresses == SHOWS_IP) {
+			end_part(out, put_start(printer, sample, out), ' ');
+			frame_print_default(frames, sample->ip, sample->address, sample->place_id,
+					    out);
+			out->data[out->size++] = '\n';
+		} else if (entry->high && clears == printer->callers.clears) {
+			end_part(out, put_start(printer, sample, out), '\n');
+			callers_print_leaf(frames, text->fields, text->lookup, sample->address,
+					   sample->place_id, out);
+			buffer_put_span(out, callers_text(&printer->callers, entry->number));
+			stack_cache_count(printer->session, *entry, 1);
+			buffer_put_byte(out, '\n');
+		} else {
+			batch_deliver(batch, sample);
+		}
+		output_flush_if_full(output);
+	}
+}

@@ -1,0 +1,138 @@
+/* Makes the batches of session/batch.h. */
+#include "session/session.h"
+#include "session/session_private.h"
+
+/* A sum of samples is in the payload of an event that is no tracepoint. */
+static bool has_plain_samples(const struct event *event)
+{
+	return !(event->layout.variable & ~COMMON_VARIABLE_FIELDS) && event->layout.tid &&
+	       (event->attr.type == PERF_TYPE_TRACEPOINT || !event_has(event, PERF_SAMPLE_RAW));
+}
+
+void batch_plan_event(struct session_private *run, const struct event *event)
+{
+	struct consumer *consumer = run->consumer;
+	struct batch_plan plan = {0};
+
+	vector_extend(&run->batched, (size_t)event->index + 1);
+
+	struct batched_event *batched = &run->batched.items[event->index];
+
+	if (batched->is_planned)
+		return;
+	batched->is_planned = true;
+	if (run->selector.is_active || !has_plain_samples(event) ||
+	    !consumer->plan(consumer, event, &plan) || (plan.names_ip && !event->layout.ip))
+		return;
+	batched->event = event;
+	batched->state = session_event_state(run->session, event);
+	batched->names_ip = plan.names_ip;
+	batched->variant = lookup_variant(plan.lookup, false);
+}
+
+/* Starts to fetch what finish_look_up() will read. */
+static inline void start_look_up(struct frame_cache *cache, uint64_t tag,
+				 struct batch_sample *sample)
+{
+	const struct cached_mapping *mapping = frame_cache_find_mapping(cache, tag, sample->ip);
+	const struct cached_frame *frame;
+
+	if (likely(mapping)) {
+		sample->places = mapping->places;
+		sample->address = sample->ip + mapping->bias;
+		sample->page = place_cache_page(sample->places, sample->address);
+		if (sample->page)
+			__builtin_prefetch(sample->page);
+		else
+			map_prefetch(&sample->places->by_address, sample->address);
+	} else if ((frame = frame_cache_find(cache, tag, sample->ip))) {
+		sample->address = frame->address;
+		sample->place_id = frame->place_id;
+	}
+}
+
+static inline void finish_look_up(struct batch_sample *sample)
+{
+	if (likely(sample->places))
+		sample->place_id =
+			place_cache_find_in(sample->places, sample->page, sample->address);
+}
+
+size_t batch_fill(struct session_private *run, const struct timed_record *const *records,
+		  size_t count)
+{
+	const struct machine *machine = run->session->machine;
+	const struct map threads = machine->threads;
+	const struct batched_event *events = run->batched.items;
+	const size_t event_count = run->batched.count;
+	struct event_loss *losses = run->session->loss.events.items;
+	struct frame_cache *cache = resolver_frame_cache(run->session->resolver);
+	struct batch_sample *sample = run->batch.samples;
+	bool names_any = false;
+
+	for (const struct timed_record *const *end = records + count; records < end; records++) {
+		const struct timed_record *record = *records;
+		const uint8_t *data = record->data;
+
+		if (unlikely(record->type != PERF_RECORD_SAMPLE ||
+			     record->event_index >= event_count))
+			break;
+
+		const struct batched_event *batched = &events[record->event_index];
+		const struct event *event = batched->event;
+		unsigned cpumode = load_u16(data + offsetof(struct perf_event_header, misc)) &
+				   PERF_RECORD_MISC_CPUMODE_MASK;
+
+		if (unlikely(!event || cpumode - PERF_RECORD_MISC_KERNEL > 1))
+			break;
+
+		const uint8_t *ids = data + event->layout.tid;
+		const struct thread *thread = map_get(&threads, load_u32(ids + sizeof(uint32_t)));
+
+		if (unlikely(!thread || thread->pid != (int32_t)load_u32(ids) ||
+			     thread->process->before_exec.root))
+			break;
+		sample->record = record;
+		sample->event = event;
+		sample->state = batched->state;
+		sample->thread = thread;
+		sample->place_id = NO_PLACE;
+		sample->places = NULL;
+		if (batched->names_ip) {
+			const struct address_space *space = cpumode == PERF_RECORD_MISC_USER
+								    ? &thread->process->space
+								    : &machine->kernel;
+
+			names_any = true;
+			sample->cpumode = cpumode;
+			sample->ip = load_u64(data + event->layout.ip);
+			start_look_up(cache, space->version * LOOKUP_VARIANTS + batched->variant,
+				      sample);
+		}
+		losses[record->event_index].samples++;
+		sample++;
+	}
+	run->batch.session = run->session;
+	run->batch.end = sample;
+	if (names_any) {
+		batch_for_each(filled, &run->batch)
+			finish_look_up(filled);
+	}
+	return (size_t)(sample - run->batch.samples);
+}
+
+void batch_deliver(struct batch *batch, struct batch_sample *sample)
+{
+	struct session *session = batch->session;
+	struct session_private *run = session->run;
+	const struct frame_cache *cache = resolver_frame_cache(session->resolver);
+	uint64_t clears = cache->clears;
+
+	header_view_record(session->header, sample->record, &run->step.record);
+	session_apply_sample(run);
+	run->consumer->sample(run->consumer, &run->step);
+	if (run->consumer->output)
+		output_flush_if_full(run->consumer->output);
+	while (cache->clears != clears && ++sample < batch->end)
+		sample->place_id = NO_PLACE;
+}
