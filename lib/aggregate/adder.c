@@ -288,8 +288,15 @@ void adder_add_batch(struct sample_adder *adder, struct batch *batch)
 		}
 		add_to_stack(event->totals, stack, weight_of_period(1, batch_period(sample)));
 		stack_cache_count(adder->session, stack, 1);
-		note_time(adder, sample->record->time);
 	}
+
+	/* A batch is in time order. */
+	const struct batch_sample *last = batch->end - 1;
+
+	while (last > batch->samples && last->record->time >= OFF_CPU_FIRST_TIME)
+		last--;
+	note_time(adder, batch->samples->record->time);
+	note_time(adder, last->record->time);
 }
 
 void adder_free(struct sample_adder *adder)

@@ -44,7 +44,7 @@ static inline struct fingerprint fingerprint_start(uint64_t seed)
 static inline void fingerprint_add(struct fingerprint *hash, uint64_t word)
 {
 	hash->high = ((hash->high >> 32 | hash->high << 32) ^ word) * 0x9e3779b97f4a7c15ULL;
-	hash->low = ((hash->low >> 37 | hash->low << 27) + word) * 0xc4ceb9fe1a85ec53ULL;
+	hash->low += hash->high; /* of every step, so it differs even where the last ones agree */
 }
 
 static inline struct stack_cache_entry fingerprint_key(struct fingerprint hash)
@@ -98,8 +98,9 @@ static inline struct fingerprint callers_fingerprint(struct fingerprint hash,
 						     struct words chain, size_t leaf_index)
 {
 	/* The two markers differ within their low 10 bits, and versions stay far below 2^52. */
-	fingerprint_add(&hash, words_at(chain, 0) << 54 ^ (uint64_t)leaf_index << 52 ^
-				       (process->before_exec.root ? 0 : process->space.version));
+	fingerprint_add(&hash,
+			words_at(chain, 0) << 54 ^ (uint64_t)leaf_index << 52 ^
+				(process->before_exec.root ? 0 : process->space.code_version));
 	for (size_t i = leaf_index + 1; i < chain.count; i++)
 		fingerprint_add(&hash, words_at(chain, i));
 	return hash;
@@ -134,7 +135,7 @@ static inline struct stack_cache_entry *stack_cache_set_of(const struct stack_ca
 	return cache->sets[key.high >> (64 - STACK_CACHE_BITS)].entries;
 }
 
-static inline void stack_cache_prefetch(const struct stack_cache *cache,
+ALWAYS_INLINE void stack_cache_prefetch(const struct stack_cache *cache,
 					struct stack_cache_entry key)
 {
 	if (likely(cache->sets))

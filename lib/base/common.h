@@ -14,6 +14,7 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+/* A function that only prefetches needs this one, or GCC may drop its calls as having no effect. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE static __attribute__((noinline))
 #define likely(condition) __builtin_expect(!!(condition), 1)

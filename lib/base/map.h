@@ -34,7 +34,7 @@ static inline uint64_t map_get_number(const struct map *map, uint64_t key)
 	}
 }
 
-static inline void map_prefetch(const struct map *map, uint64_t key)
+ALWAYS_INLINE void map_prefetch(const struct map *map, uint64_t key)
 {
 	if (likely(map->slots))
 		__builtin_prefetch(&map->slots[map_home(map, key)]);

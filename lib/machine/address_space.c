@@ -1,6 +1,7 @@
 #include "machine/address_space.h"
 
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #include "base/hash.h"
 
@@ -122,16 +123,32 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 	return next && next->start <= address ? next : NULL;
 }
 
+void address_space_renew(struct address_space *space)
+{
+	space->version = space->code_version = unique_version();
+	space->data_is_cached = false;
+}
+
+static bool has_code(const struct mapping_node *tree)
+{
+	return tree && ((tree->mapping.protection & PROT_EXEC) || has_code(tree->below) ||
+			has_code(tree->above));
+}
+
 void address_space_map(struct address_space *space, struct mapping mapping)
 {
 	if (mapping.end <= mapping.start)
 		return;
 
 	struct mapping_node *above = split(&space->root, mapping.end);
+	struct mapping_node *replaced = split(&space->root, mapping.start);
 
-	release(split(&space->root, mapping.start));
+	if (space->data_is_cached || (mapping.protection & PROT_EXEC) || has_code(replaced))
+		address_space_renew(space);
+	else
+		space->version = unique_version();
+	release(replaced);
 	space->root = join(join(space->root, mapping.binary ? create_node(mapping) : NULL), above);
-	space->version = unique_version();
 }
 
 void address_space_copy(struct address_space *to, const struct address_space *from)
@@ -146,5 +163,5 @@ void address_space_clear(struct address_space *space)
 {
 	release(space->root);
 	space->root = NULL;
-	space->version = unique_version();
+	address_space_renew(space);
 }

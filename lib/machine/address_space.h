@@ -5,7 +5,8 @@
  * a fork costs nothing, and a new mapping costs the logarithm of their number.
  *
  * Every change gives the space a version that no space in the program has had before, so a
- * version is a safe key for a cache of addresses. Call address_space_clear() before first use.
+ * version is a safe key for a cache of addresses. A program maps data all the time, so caches of
+ * code have a version of their own. Call address_space_clear() before first use.
  */
 #pragma once
 
@@ -22,6 +23,10 @@ struct mapping {
 struct address_space {
 	struct mapping_node *root; /* NULL if nothing is mapped */
 	uint64_t version;          /* never 0 */
+	/* Likewise, but it stays if only data is mapped, unless `data_is_cached` was set meanwhile.
+	 */
+	uint64_t code_version;
+	bool data_is_cached;
 };
 
 /* A number that the program has not used before, never 0. */
@@ -37,6 +42,8 @@ const struct mapping *address_space_next(const struct address_space *space, uint
 
 /* Unmaps whatever the mapping overlaps, then adds it, unless its binary is NULL. */
 void address_space_map(struct address_space *space, struct mapping mapping);
+/* Gives it new versions. */
+void address_space_renew(struct address_space *space);
 void address_space_copy(struct address_space *to, const struct address_space *from);
 /* Frees the mappings, and leaves the space usable. */
 void address_space_clear(struct address_space *space);

@@ -141,7 +141,7 @@ struct thread *machine_apply_sample(struct machine *machine, const struct sample
 	if (unlikely(thread->process->before_exec.root) &&
 	    sample->cpumode == PERF_RECORD_MISC_USER) {
 		address_space_clear(&thread->process->before_exec);
-		thread->process->space.version = unique_version();
+		address_space_renew(&thread->process->space);
 	}
 	return thread;
 }
@@ -332,6 +332,7 @@ static void map_in_process(struct process *process, struct mapping mapping, uint
 	    binary_may_hold_jit(mapping.binary))
 		mapping.generation = 0; /* any ancestor may have made it */
 	image_add_mapping(process->image, &mapping, time);
+	process->space.data_is_cached |= !!process->before_exec.root; /* it may hide that code */
 	address_space_map(&process->space, mapping);
 	if (strcmp(mapping.binary->path, LOST_MAPPINGS_PATH) == 0)
 		process->program_text =

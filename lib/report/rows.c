@@ -2,17 +2,23 @@
 
 #include <fnmatch.h>
 
-uint32_t rows_add_frame(struct rows *rows, struct span values, enum side side, struct weight weight,
-			bool is_innermost)
+#define KNOWN_ROW_BITS 12
+
+static uint32_t find_row(struct rows *rows, struct span values)
 {
 	uint32_t number = intern_add(&rows->numbers, values);
 
 	vector_extend(&rows->list, (size_t)number + 1);
+	rows->list.items[number].values = (const uint64_t *)rows->numbers.keys.items[number].data;
+	rows->list.items[number].number = number;
+	return number;
+}
 
+static inline void add_to_row(struct rows *rows, uint32_t number, enum side side,
+			      struct weight weight, bool is_innermost)
+{
 	struct row *row = &rows->list.items[number];
 
-	row->values = (const uint64_t *)rows->numbers.keys.items[number].data;
-	row->number = number;
 	if (is_innermost)
 		weight_add(&row->self[side], weight);
 	if (row->last_stack != rows->stacks_seen) {
@@ -20,7 +26,38 @@ uint32_t rows_add_frame(struct rows *rows, struct span values, enum side side, s
 		row->cut_period[side] += rows->stack_is_cut ? weight.period : 0;
 	}
 	row->last_stack = rows->stacks_seen;
+}
+
+uint32_t rows_add_frame(struct rows *rows, struct span values, enum side side, struct weight weight,
+			bool is_innermost)
+{
+	uint32_t number = find_row(rows, values);
+
+	add_to_row(rows, number, side, weight, is_innermost);
 	return number;
+}
+
+/* The same frames recur in most stacks, so their rows are cached. */
+struct known_row {
+	const struct profile_frame *frame;
+	uint32_t origin, number;
+};
+
+static inline uint32_t row_of_frame(struct rows *rows, uint32_t origin,
+				    const struct profile_frame *frame)
+{
+	uint64_t hash = ((uintptr_t)frame + ((uint64_t)origin << 40)) * 0x9e3779b97f4a7c15ULL;
+	struct known_row *known = &rows->known[hash >> (64 - KNOWN_ROW_BITS)];
+	uint64_t values[MAX_SORT_KEYS];
+
+	if (known->frame == frame && known->origin == origin)
+		return known->number;
+	sort_order_values(rows->order, &rows->profile->locations, origin_at(rows->profile, origin),
+			  frame, values);
+	*known = (struct known_row){
+		frame, origin,
+		find_row(rows, span_of(values, rows->order->count * sizeof(*values)))};
+	return known->number;
 }
 
 /* 0 for the kernel, 1 for a system library or no known file, 2 for the program. */
@@ -76,13 +113,12 @@ void rows_add_range(struct rows *rows, const struct profile_event *event, enum s
 		    size_t first, size_t end)
 {
 	const struct locations *locations = &rows->profile->locations;
-	const struct sort_order *order = rows->order;
 	frame_list frames = {0};
-	uint64_t values[MAX_SORT_KEYS];
 
+	if (!rows->known)
+		rows->known = memory_zeroed(1 << KNOWN_ROW_BITS, sizeof(*rows->known));
 	for (size_t number = first; number < end; number++) {
-		const struct sample_origin *origin =
-			origin_at(rows->profile, stack_at(event, number)->origin);
+		uint32_t origin = stack_at(event, number)->origin;
 		struct weight weight = event->weights.items[number];
 		bool is_innermost = true;
 
@@ -94,9 +130,8 @@ void rows_add_range(struct rows *rows, const struct profile_event *event, enum s
 			if (rows->skips_inlined &&
 			    function_at(locations, frames.items[i]->function)->inlined)
 				continue;
-			sort_order_values(order, locations, origin, frames.items[i], values);
-			rows_add_frame(rows, span_of(values, order->count * sizeof(*values)), side,
-				       weight, is_innermost);
+			add_to_row(rows, row_of_frame(rows, origin, frames.items[i]), side, weight,
+				   is_innermost);
 			is_innermost = false;
 		}
 	}
@@ -161,4 +196,6 @@ void rows_free(struct rows *rows)
 {
 	vector_free(&rows->list);
 	intern_free(&rows->numbers);
+	free(rows->known);
+	rows->known = NULL;
 }

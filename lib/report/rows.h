@@ -30,6 +30,7 @@ struct rows {
 	bool skips_inlined; /* inline frames count toward the function that holds them */
 	VECTOR(struct row) list;
 	struct intern numbers;
+	struct known_row *known;
 	size_t stacks_seen;
 	bool stack_is_cut;
 	uint64_t cut_period[2]; /* of all cut stacks, by side */

@@ -1,6 +1,6 @@
 /*
- * Consecutive samples, handed to a consumer together so that its loops are short and their cache
- * misses overlap.
+ * Consecutive samples, in time order and never none, handed to a consumer together so that its
+ * loops are short and their cache misses overlap.
  *
  * A batch has only samples that change nothing in the session: of known threads, on the host, with
  * no selection to pass and no fields but scalars, a call chain and a tracepoint's payload. Their

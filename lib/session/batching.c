@@ -62,6 +62,7 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 		  size_t count)
 {
 	const struct machine *machine = run->session->machine;
+	const uint64_t kernel_version = machine->kernel.version;
 	const struct map threads = machine->threads;
 	const struct batched_event *events = run->batched.items;
 	const size_t event_count = run->batched.count;
@@ -99,15 +100,14 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 		sample->place_id = NO_PLACE;
 		sample->places = NULL;
 		if (batched->names_ip) {
-			const struct address_space *space = cpumode == PERF_RECORD_MISC_USER
-								    ? &thread->process->space
-								    : &machine->kernel;
+			uint64_t version = cpumode == PERF_RECORD_MISC_USER
+						   ? thread->process->space.code_version
+						   : kernel_version;
 
 			names_any = true;
 			sample->cpumode = cpumode;
 			sample->ip = load_u64(data + event->layout.ip);
-			start_look_up(cache, space->version * LOOKUP_VARIANTS + batched->variant,
-				      sample);
+			start_look_up(cache, version * LOOKUP_VARIANTS + batched->variant, sample);
 		}
 		losses[record->event_index].samples++;
 		sample++;

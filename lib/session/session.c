@@ -8,7 +8,6 @@
 
 #define STEPS_BETWEEN_TICKS 256
 #define LEAST_DUMP_SIZE (2 * KIB)
-#define PREFETCHED_DUMP_SIZE KIB
 
 struct session *session_create(struct reader *reader, const struct session_options *options)
 {
@@ -406,10 +405,10 @@ static inline void after_steps(struct session_private *run, size_t count)
 }
 
 /* The unwinder will read the registers and the innermost frames, which no cache has yet. */
-static void prefetch_dump(const struct timed_record *record)
+ALWAYS_INLINE void prefetch_dump(const struct timed_record *record)
 {
-	for (size_t at = 0; at < PREFETCHED_DUMP_SIZE; at += CACHE_LINE)
-		__builtin_prefetch(record->data + at);
+	for (size_t at = 0; at < LEAST_DUMP_SIZE; at += CACHE_LINE)
+		__builtin_prefetch(record->data + at, 0, 2);
 	__builtin_prefetch(record->data + record->size - 1);
 }
 
@@ -425,8 +424,8 @@ static void take_ordered(struct session_private *run, const struct timed_record 
 			consumer->samples(consumer, &run->batch);
 		} else {
 			taken = 1;
-			if (count > 1 && records[1]->size >= LEAST_DUMP_SIZE)
-				prefetch_dump(records[1]);
+			if (count > 2 && records[2]->size >= LEAST_DUMP_SIZE)
+				prefetch_dump(records[2]);
 			header_view_record(run->session->header, *records, record);
 			take_record(run);
 			if (consumer->plan && record->type == PERF_RECORD_SAMPLE)

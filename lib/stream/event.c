@@ -32,6 +32,8 @@ struct sample_layout sample_layout_of(const struct perf_event_attr *attr)
 	layout.stream_id = place_field(&layout, type & PERF_SAMPLE_STREAM_ID);
 	layout.cpu = place_field(&layout, type & PERF_SAMPLE_CPU);
 	layout.period = place_field(&layout, type & PERF_SAMPLE_PERIOD);
+	layout.user_regs = (uint8_t)__builtin_popcountll(attr->sample_regs_user);
+	layout.intr_regs = (uint8_t)__builtin_popcountll(attr->sample_regs_intr);
 	if (identifier)
 		layout.id = identifier;
 	if (attr->sample_id_all) {

@@ -14,10 +14,11 @@
 /* Byte offsets from the start of a sample record; 0 for an absent field. */
 struct sample_layout {
 	uint8_t id, ip, tid, time, addr, stream_id, cpu, period;
-	uint8_t fixed_size;   /* header and the fields above */
-	uint64_t variable;    /* the sample_type bits of the fields after them */
-	uint8_t trailer_size; /* on other kernel records; 0 without sample_id_all */
-	uint8_t trailer_time; /* distance of the time from the record's end, or 0 */
+	uint8_t fixed_size;           /* header and the fields above */
+	uint64_t variable;            /* the sample_type bits of the fields after them */
+	uint8_t user_regs, intr_regs; /* how many are sampled */
+	uint8_t trailer_size;         /* on other kernel records; 0 without sample_id_all */
+	uint8_t trailer_time;         /* distance of the time from the record's end, or 0 */
 };
 
 struct event {

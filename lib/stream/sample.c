@@ -54,13 +54,14 @@ struct read_value read_values_at(const struct read_values *values, size_t index)
 	return value;
 }
 
-static void parse_regs(struct cursor *cursor, uint64_t mask, struct sample_regs *regs)
+ALWAYS_INLINE void parse_regs(struct cursor *cursor, uint64_t mask, unsigned count,
+			      struct sample_regs *regs)
 {
 	regs->abi = cursor_u64(cursor);
 	if (!regs->abi)
 		return;
 	regs->mask = mask;
-	regs->values = cursor_words(cursor, __builtin_popcountll(mask), 1);
+	regs->values = cursor_words(cursor, count, 1);
 	if (regs->abi & REGS_ABI_SIMD) {
 		uint64_t vectors = cursor_u64(cursor), vector_words = cursor_u64(cursor);
 		uint64_t predicates = cursor_u64(cursor), predicate_words = cursor_u64(cursor);
@@ -70,8 +71,8 @@ static void parse_regs(struct cursor *cursor, uint64_t mask, struct sample_regs 
 	}
 }
 
-static void parse_branches(struct cursor *cursor, const struct event *event, bool has_index,
-			   struct sample_extras *extras)
+ALWAYS_INLINE void parse_branches(struct cursor *cursor, const struct event *event, bool has_index,
+				  struct sample_extras *extras)
 {
 	uint64_t count = cursor_u64(cursor);
 
@@ -81,7 +82,7 @@ static void parse_branches(struct cursor *cursor, const struct event *event, boo
 		extras->branch_counters = cursor_words(cursor, count, 1);
 }
 
-static void parse_stack(struct cursor *cursor, struct sample_extras *extras)
+ALWAYS_INLINE void parse_stack(struct cursor *cursor, struct sample_extras *extras)
 {
 	extras->stack_capacity = cursor_u64(cursor);
 	if (!extras->stack_capacity)
@@ -96,17 +97,22 @@ static void parse_stack(struct cursor *cursor, struct sample_extras *extras)
 		extras->stack.size = valid;
 }
 
-static bool parse_tail(struct cursor cursor, const struct event *event, bool has_branch_index,
+static bool parse_tail(struct span bytes, const struct event *event, bool has_branch_index,
 		       struct sample_extras *extras)
 {
+	static const struct sample_extras none;
 	uint64_t type = event->attr.sample_type;
+	struct cursor cursor = {.at = bytes.data, .end = bytes.data + bytes.size};
 
-	*extras = (struct sample_extras){.read = extras->read};
+	/* Copied, since GCC would clear it with a string instruction that is slow to start. */
+	memcpy(&extras->branches, &none.branches,
+	       sizeof(none) - offsetof(struct sample_extras, branches));
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		parse_branches(&cursor, event, has_branch_index, extras);
 	extras->user_state.data = cursor.at;
 	if (type & PERF_SAMPLE_REGS_USER)
-		parse_regs(&cursor, event->attr.sample_regs_user, &extras->user_regs);
+		parse_regs(&cursor, event->attr.sample_regs_user, event->layout.user_regs,
+			   &extras->user_regs);
 	if (type & PERF_SAMPLE_STACK_USER)
 		parse_stack(&cursor, extras);
 	extras->user_state.size = (size_t)(cursor.at - extras->user_state.data);
@@ -114,7 +120,8 @@ static bool parse_tail(struct cursor cursor, const struct event *event, bool has
 	extras->data_src = read_if(&cursor, type & PERF_SAMPLE_DATA_SRC);
 	extras->transaction = read_if(&cursor, type & PERF_SAMPLE_TRANSACTION);
 	if (type & PERF_SAMPLE_REGS_INTR)
-		parse_regs(&cursor, event->attr.sample_regs_intr, &extras->intr_regs);
+		parse_regs(&cursor, event->attr.sample_regs_intr, event->layout.intr_regs,
+			   &extras->intr_regs);
 	extras->phys_addr = read_if(&cursor, type & PERF_SAMPLE_PHYS_ADDR);
 	extras->cgroup = read_if(&cursor, type & PERF_SAMPLE_CGROUP);
 	extras->data_page_size = read_if(&cursor, type & PERF_SAMPLE_DATA_PAGE_SIZE);
@@ -124,7 +131,7 @@ static bool parse_tail(struct cursor cursor, const struct event *event, bool has
 	return !cursor.failed;
 }
 
-static inline void parse_common(struct cursor *cursor, uint64_t fields, struct sample *sample)
+ALWAYS_INLINE void parse_common(struct cursor *cursor, uint64_t fields, struct sample *sample)
 {
 	struct sample_body body = sample_body_parse(cursor, fields);
 
@@ -132,24 +139,34 @@ static inline void parse_common(struct cursor *cursor, uint64_t fields, struct s
 	sample->raw = body.raw;
 }
 
-NEVER_INLINE bool parse_with_extras(struct cursor cursor, const struct event *event,
+static size_t read_values_size(struct span bytes, uint64_t format)
+{
+	struct cursor cursor = cursor_over(bytes);
+
+	(void)read_values_parse(&cursor, format);
+	return cursor.failed ? SIZE_MAX : bytes.size - cursor_left(&cursor);
+}
+
+NEVER_INLINE bool parse_with_extras(struct span bytes, const struct event *event,
 				    struct sample *sample)
 {
 	bool has_index = event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX;
-	const uint8_t *start = cursor.at;
+	struct cursor cursor = {.at = bytes.data, .end = bytes.data + bytes.size};
 
-	if (event_has(event, PERF_SAMPLE_READ))
-		(void)read_values_parse(&cursor, event->attr.read_format);
-	sample->extras.read = span_of(start, (size_t)(cursor.at - start));
+	sample->extras.read =
+		cursor_bytes(&cursor, event_has(event, PERF_SAMPLE_READ)
+					      ? read_values_size(bytes, event->attr.read_format)
+					      : 0);
 	parse_common(&cursor, event->layout.variable, sample);
-	if (parse_tail(cursor, event, has_index, &sample->extras))
-		return true;
 
+	bool failed = cursor.failed;
+	struct span tail = span_of(cursor.at, cursor_left(&cursor));
+
+	if (parse_tail(tail, event, has_index, &sample->extras))
+		return !failed;
 	/* With no branch data at all, the kernel writes a count of 0 and leaves the index out. */
-	struct cursor ahead = cursor;
-
-	return has_index && cursor_u64(&ahead) == 0 &&
-	       parse_tail(cursor, event, false, &sample->extras);
+	return has_index && cursor_u64(&cursor) == 0 &&
+	       parse_tail(tail, event, false, &sample->extras) && !failed;
 }
 
 static inline uint64_t fixed_field(const struct record *record, uint8_t offset, uint64_t absent)
@@ -160,26 +177,26 @@ static inline uint64_t fixed_field(const struct record *record, uint8_t offset, 
 bool sample_parse(const struct record *record, struct sample *sample)
 {
 	const struct event *event = record->event;
-	const struct sample_layout layout = event->layout;
+	const struct sample_layout *layout = &event->layout;
 	struct cursor cursor = cursor_over(record_bytes(record));
 
-	cursor_skip(&cursor, layout.fixed_size);
+	cursor_skip(&cursor, layout->fixed_size);
 	if (unlikely(cursor.failed))
 		return false;
-	sample->ip = fixed_field(record, layout.ip, 0);
-	sample->time = fixed_field(record, layout.time, 0);
-	sample->addr = fixed_field(record, layout.addr, 0);
-	sample->id = fixed_field(record, layout.id, 0);
-	sample->stream_id = fixed_field(record, layout.stream_id, 0);
-	sample->period = fixed_field(record, layout.period, event->attr.sample_period);
-	sample->pid = layout.tid ? (int32_t)load_u32(record->data + layout.tid) : -1;
-	sample->tid = layout.tid ? (int32_t)load_u32(record->data + layout.tid + 4) : -1;
-	sample->cpu = layout.cpu ? (int32_t)load_u32(record->data + layout.cpu) : -1;
+	sample->ip = fixed_field(record, layout->ip, 0);
+	sample->time = fixed_field(record, layout->time, 0);
+	sample->addr = fixed_field(record, layout->addr, 0);
+	sample->id = fixed_field(record, layout->id, 0);
+	sample->stream_id = fixed_field(record, layout->stream_id, 0);
+	sample->period = fixed_field(record, layout->period, event->attr.sample_period);
+	sample->pid = layout->tid ? (int32_t)load_u32(record->data + layout->tid) : -1;
+	sample->tid = layout->tid ? (int32_t)load_u32(record->data + layout->tid + 4) : -1;
+	sample->cpu = layout->cpu ? (int32_t)load_u32(record->data + layout->cpu) : -1;
 	sample->cpumode = record_cpumode(record);
-	sample->has_extras = layout.variable & ~COMMON_VARIABLE_FIELDS;
+	sample->has_extras = layout->variable & ~COMMON_VARIABLE_FIELDS;
 	if (unlikely(sample->has_extras))
-		return parse_with_extras(cursor, event, sample);
-	parse_common(&cursor, layout.variable, sample);
+		return parse_with_extras(cursor_rest(&cursor), event, sample);
+	parse_common(&cursor, layout->variable, sample);
 	return !cursor.failed;
 }
 

@@ -4,8 +4,8 @@
  * Return addresses recur, so whole frames are cached by ip. Sampled addresses seldom recur, but
  * their mappings do, so for them the way from an ip to its binary's place cache is cached too.
  *
- * An entry's tag is its address space's version and its lookup variant, so a new mapping makes old
- * entries miss. Tag 0 is never stored. Clear the cache when a binary's places change.
+ * An entry's tag is its address space's version and its lookup variant, so a mapping that matters
+ * makes old entries miss. Tag 0 is never stored. Clear the cache when a binary's places change.
  */
 #pragma once
 
@@ -38,7 +38,8 @@ static inline uint64_t frame_cache_version(const struct machine *machine,
 					   const struct process *process, unsigned cpumode)
 {
 	if (likely(cpumode == PERF_RECORD_MISC_USER))
-		return likely(process && !process->before_exec.root) ? process->space.version : 0;
+		return likely(process && !process->before_exec.root) ? process->space.code_version
+								     : 0;
 	return cpumode == PERF_RECORD_MISC_KERNEL ? machine->kernel.version : 0;
 }
 

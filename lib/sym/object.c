@@ -391,6 +391,13 @@ static void find_fde(struct object *object, uint64_t address, bool is_return,
 	}
 }
 
+static bool is_plt_stub(const char *name)
+{
+	const char *suffix = strrchr(name, '@');
+
+	return suffix && !strcmp(suffix, "@plt");
+}
+
 void object_find(struct object *object, uint64_t address, bool is_return, unsigned flags,
 		 struct lookup_result *result)
 {
@@ -427,6 +434,9 @@ void object_find(struct object *object, uint64_t address, bool is_return, unsign
 		object->lost_lines = true;
 		flags &= ~(unsigned)LOOKUP_LINES;
 	}
+	/* No unit describes a PLT stub, and finding that out would read them all. */
+	if (symbol.name && is_plt_stub(symbol.name))
+		return;
 	if (!object->lines)
 		object->lines = lines_create(object->dwarf, object->has_package);
 	lines_find(object->lines, address - is_return, flags, result);

@@ -338,6 +338,9 @@ bool resolve_frame(struct machine_view *view, const struct sample_context *conte
 	*frame_cache_slot(&view->frame_cache, tag, frame->ip) =
 		(struct cached_frame){tag, frame->ip, frame->address, frame->place->id};
 	view->frame_cache.is_used = true;
+	if (context->cpumode == PERF_RECORD_MISC_USER &&
+	    !(mapping && (mapping->protection & PROT_EXEC)))
+		((struct process *)context->process)->space.data_is_cached = true;
 	if (mapping && !is_return)
 		cache_mapping(view, tag, mapping, frame);
 	return true;

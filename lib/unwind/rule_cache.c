@@ -154,8 +154,8 @@ static void remember(struct rule_cache *cache, const struct arch *arch,
 			rule->return_address.kind == CFI_SAVED && !rule_saved(rule, arch->sp);
 
 	*recent_rule_slot(cache->recent, address) = (struct recent_rule){
-		address, process->space.version, rule, is_usual ? (uint32_t)rule->cfa.offset : 0,
-		rule->return_address.offset};
+		address, process->space.code_version, rule,
+		is_usual ? (uint32_t)rule->cfa.offset : 0, rule->return_address.offset};
 	cache->has_recent = true;
 }
 

@@ -90,8 +90,8 @@ static uint64_t strip_pac(struct walk *walk, uint64_t address)
 static const struct rule *rule_at(struct walk *walk, uint64_t address)
 {
 	struct rule_cache *cache = walk->unwinder->rules;
-	const struct recent_rule *recent =
-		recent_rule_find(rule_cache_recent(cache), walk->process->space.version, address);
+	const struct recent_rule *recent = recent_rule_find(
+		rule_cache_recent(cache), walk->process->space.code_version, address);
 
 	if (likely(recent))
 		return recent->rule;
@@ -257,7 +257,8 @@ static size_t step_over_usual_frames(struct walk *walk, size_t depth, size_t lim
 	struct raw_frame *first = &frames->items[depth], *frame = first,
 			 *last = &frames->items[limit - 1];
 	const struct span dump = frames->dump;
-	const uint64_t version = walk->process->space.version, dump_start = frames->items[0].sp;
+	const uint64_t version = walk->process->space.code_version,
+		       dump_start = frames->items[0].sp;
 	const bool has_pac = *frames->arch->address_widths;
 	uint64_t address = frame->pc - !frame->interrupted, sp = frame->sp;
 

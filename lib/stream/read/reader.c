@@ -11,7 +11,6 @@
 #define RUN_SIZE (4 * KIB)
 #define SHORTEST_RUN_SIZE 256
 #define KNOWN_ID_BITS 4
-#define PREFETCHED_SAMPLES ((uintptr_t)16)
 
 struct reader {
 	/* The fast path: buffered bytes from which samples can be taken directly. */
@@ -311,6 +310,22 @@ bool reader_next(struct reader *reader, struct record *record)
 	return true;
 }
 
+/*
+ * A mapped file is in no cache of the CPU's, and each size is needed to find the next sample. But
+ * samples have much the same size. Of a stack dump, only what surrounds it is checked.
+ */
+ALWAYS_INLINE void prefetch_samples(const uint8_t *at, size_t size, bool may_have_dump)
+{
+	if (!may_have_dump) {
+		__builtin_prefetch((const void *)((uintptr_t)at + 4 * KIB));
+		__builtin_prefetch((const void *)((uintptr_t)at + 4 * KIB + CACHE_LINE));
+		return;
+	}
+	for (uintptr_t line = 0; line < 7; line++)
+		__builtin_prefetch(
+			(const void *)((uintptr_t)at + 4 * size + (line - 1) * CACHE_LINE));
+}
+
 static inline bool have_same_layout(const struct event *a, const struct event *b)
 {
 	return a->layout.variable == b->layout.variable && a->layout.time == b->layout.time &&
@@ -371,9 +386,7 @@ ALWAYS_INLINE struct timed_record *take_alike(const struct reader *reader,
 				      (struct cursor){.at = at + fixed_size, .end = at + size},
 				      variable))
 			break;
-		/* Samples have much the same size, and a mapped file is in no cache of the CPU's.
-		 */
-		__builtin_prefetch((const void *)((uintptr_t)at + PREFETCHED_SAMPLES * size));
+		prefetch_samples(at, size, variable & ~COMMON_VARIABLE_FIELDS);
 		*to = (struct timed_record){time, at, (uint32_t)size, event_index,
 					    PERF_RECORD_SAMPLE};
 		previous = time;

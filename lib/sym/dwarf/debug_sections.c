@@ -21,7 +21,7 @@ static const char section_names[][NAME_SIZE] = {
 	".debug_line",        ".debug_frame",    ".debug_info",  ".debug_abbrev",
 	".debug_str",         ".debug_line_str", ".debug_addr",  ".debug_ranges",
 	".debug_str_offsets", ".debug_rnglists", ".debug_types", ".debug_sup",
-	".gnu_debugaltlink",
+	".gnu_debugaltlink",  ".debug_aranges",
 };
 #define LINE_SECTION 0
 #define FRAME_SECTION 1

@@ -10,7 +10,7 @@
 struct unit {
 	Dwarf_Die die;  /* owns the line table */
 	Dwarf_Die tree; /* owns the functions: another DIE if the unit is split off */
-	bool indexed;
+	bool indexed, is_confirmed;
 	struct address_ranges functions;
 };
 
@@ -29,13 +29,15 @@ struct function {
 };
 
 struct lines {
-	struct address_ranges units;
+	Dwarf *dwarf;                            /* NULL if it cannot be used */
+	struct address_ranges listed_units;      /* those of .debug_aranges */
+	struct address_ranges units;             /* all, once `has_all_units` */
 	VECTOR(struct address_ranges *) indexes; /* to free */
 	struct arena storage;
 	struct intern text; /* copies, which stay valid if the file is overwritten */
 	struct map copies;  /* into `text`, by libdw's pointer */
 	struct inline_frame frames[DEEPEST_INLINING];
-	bool damaged, has_package, lacks_split_units;
+	bool has_all_units, damaged, has_package, lacks_split_units;
 };
 
 /* Linkers leave the ranges of discarded code at 0 or 1, or at the top of memory. */
@@ -120,24 +122,88 @@ static bool has_valid_strings(Dwarf *dwarf)
 	return true;
 }
 
-struct lines *lines_create(Dwarf *dwarf, bool has_package)
+static int compare_units(const void *left, const void *right)
 {
-	struct lines *lines = memory_new(struct lines);
+	const struct address_range *a = left, *b = right;
+
+	return (a->value > b->value) - (a->value < b->value);
+}
+
+/* In the order of the units, as find_first() needs. */
+static void index_listed_units(struct lines *lines)
+{
+	struct address_ranges *index = &lines->listed_units;
+	Dwarf_Aranges *table;
+	Dwarf_Addr start;
+	Dwarf_Word size;
+	Dwarf_Off offset, previous = 0;
+	struct unit *unit = NULL;
+	size_t count;
+
+	if (dwarf_getaranges(lines->dwarf, &table, &count) != 0)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (dwarf_getarangeinfo(dwarf_onearange(table, i), &start, &size, &offset) == 0 &&
+		    start > 1 && start < start + size)
+			address_ranges_add(index, start, start + size, (void *)(uintptr_t)offset,
+					   0);
+	}
+	vector_sort(&index->all, compare_units);
+	vector_for_each(range, &index->all) {
+		offset = (uintptr_t)range->value;
+		if (!unit || offset != previous) {
+			unit = arena_new(&lines->storage, struct unit);
+			(void)dwarf_offdie(lines->dwarf, offset, &unit->die);
+		}
+		previous = offset;
+		range->value = unit;
+	}
+	finish_index(lines, index);
+}
+
+static void index_all_units(struct lines *lines)
+{
 	Dwarf_CU *unit = NULL;
 	Dwarf_Die die;
 	uint8_t type;
-	int result = has_valid_strings(dwarf) && has_valid_strings(dwarf_getalt(dwarf)) ? 0 : -1;
+	int result;
 
-	while (!result &&
-	       !(result = dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, NULL))) {
+	while (!(result = dwarf_get_units(lines->dwarf, unit, &unit, NULL, &type, &die, NULL))) {
 		if (!dwarf_tag(&die))
 			lines->damaged = true;
 		else if (type == DW_UT_compile || type == DW_UT_skeleton)
 			(void)add_item(lines, &lines->units, &die, sizeof(struct unit));
 	}
 	lines->damaged |= result < 0;
-	lines->has_package = has_package;
+	lines->has_all_units = true;
 	finish_index(lines, &lines->units);
+}
+
+/*
+ * Reading every unit's first DIE can take longer than all look-ups together. But .debug_aranges is
+ * optional and may be incomplete, so it is only a hint, which the unit must confirm.
+ */
+static struct unit *find_unit(struct lines *lines, uint64_t address, struct valid_range *valid)
+{
+	struct unit *unit = find_first(&lines->listed_units, address, valid);
+
+	if (unit && (unit->is_confirmed ||
+		     (unit->is_confirmed = unit->die.addr && dwarf_haspc(&unit->die, address) > 0)))
+		return unit;
+	if (!lines->has_all_units)
+		index_all_units(lines);
+	return find_first(&lines->units, address, valid);
+}
+
+struct lines *lines_create(Dwarf *dwarf, bool has_package)
+{
+	struct lines *lines = memory_new(struct lines);
+
+	lines->has_package = has_package;
+	lines->damaged = !has_valid_strings(dwarf) || !has_valid_strings(dwarf_getalt(dwarf));
+	lines->dwarf = lines->damaged ? NULL : dwarf;
+	if (lines->dwarf)
+		index_listed_units(lines);
 	return lines;
 }
 
@@ -397,7 +463,7 @@ static uint32_t start_line_of(const Dwarf_Die *die)
 
 void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lookup_result *result)
 {
-	struct unit *unit = find_first(&lines->units, address, &result->valid);
+	struct unit *unit = lines->dwarf ? find_unit(lines, address, &result->valid) : NULL;
 
 	if (!unit)
 		return;

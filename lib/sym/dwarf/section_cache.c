@@ -14,7 +14,7 @@
 
 #define DIRECTORY_NAME "perfpipe-dwarf"
 #define LAYOUT 1 /* to be raised when the trailer or BLOCK_SIZE changes */
-#define SMALLEST_SECTION MIB
+#define SMALLEST_SECTION (128 * KIB)
 #define LARGEST_CACHE (1024 * MIB)
 #define FREE_SPACE_FACTOR 10 /* a copy takes at most a tenth of what is free */
 #define BLOCK_SIZE (2 * MIB)
