@@ -86,7 +86,7 @@ ALWAYS_INLINE uint8_t *put_start(struct text_printer *printer, const struct batc
 	uint64_t fields = text->fields, period;
 	uint8_t *at = text_open(out, PREFIX_ROOM + 2 * LONGEST_LABEL);
 
-	at = put_thread(at, &printer->prefix, text->thread_style, thread, thread->pid, thread->tid);
+	at = put_thread(at, &printer->prefix, text->thread_style, thread, &thread->pid);
 	if (fields & TEXT_CPU)
 		at = put_cpu(at, batch_cpu(sample));
 	if (likely(fields & TEXT_TIME))

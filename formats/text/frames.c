@@ -145,7 +145,8 @@ void frame_cache_function(struct frame_printer *printer, uint32_t place_id)
 	slot->id_after = place_id + 1;
 	slot->dso = cached_name(printer, place->dso->path);
 	slot->named = place->symbol != NULL;
-	slot->is_whole_function = place->is_whole_function;
+	/* An offset that is not printed may be wrong, and then the test of this is predictable. */
+	slot->is_whole_function = place->is_whole_function || !place->symbol;
 	slot->offset_base = frame_offset(&(struct frame){.place = place});
 	slot->name_size = (uint32_t)name.size;
 	if (name.size <= sizeof(slot->short_name))

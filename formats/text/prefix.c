@@ -35,30 +35,33 @@ static void render_comm(const char *comm, bool has_stack, struct buffer *out)
 	buffer_put_byte(out, ' ');
 }
 
-static void render_ids(uint64_t fields, const struct cached_thread *ids, struct buffer *out)
+static void render_ids(uint64_t fields, int32_t pid, int32_t tid, struct buffer *out)
 {
-	text_signed(out, fields & TEXT_PID ? ids->pid : ids->tid, ID_WIDTH);
+	text_signed(out, fields & TEXT_PID ? pid : tid, ID_WIDTH);
 	if ((fields & TEXT_PID) && (fields & TEXT_TID)) {
 		buffer_put_byte(out, '/');
 
 		size_t start = out->size;
 
-		text_signed(out, ids->tid, 0);
+		text_signed(out, tid, 0);
 		pad_field(out, start, ID_WIDTH);
 	}
 	buffer_put_byte(out, ' ');
 }
 
-void prefix_cache_thread(struct prefix_printer *printer, struct cached_thread *cached,
-			 const char *comm)
+void prefix_cache_thread(struct prefix_printer *printer, struct cached_thread *cached, uint64_t key,
+			 const void *ids, const char *comm)
 {
 	struct buffer *text = &printer->scratch;
+	uint64_t fields = key % (1 << THREAD_STYLE_BITS) >> 1;
 
+	cached->key = key;
+	memcpy(cached->ids, ids, sizeof(cached->ids));
 	text->size = 0;
-	if (cached->style & TEXT_COMM)
-		render_comm(comm, cached->style & TEXT_IP, text);
-	if (cached->style & (TEXT_PID | TEXT_TID))
-		render_ids(cached->style, cached, text);
+	if (fields & TEXT_COMM)
+		render_comm(comm, key & 1, text);
+	if (fields & (TEXT_PID | TEXT_TID))
+		render_ids(fields, cached->ids[0], cached->ids[1], text);
 	cached->size = (uint32_t)min_u64(text->size, sizeof(cached->text));
 	memcpy(cached->text, buffer_string(text), cached->size);
 }
@@ -140,8 +143,8 @@ void prefix_print(struct prefix_printer *printer, uint64_t fields, bool has_stac
 		  const struct record *record, struct buffer *out)
 {
 	uint8_t *at = put_thread(text_open(out, PREFIX_ROOM), printer,
-				 prefix_thread_style(fields, has_stack), thread, sample->pid,
-				 sample->tid);
+				 prefix_thread_style(fields, has_stack), thread,
+				 (int32_t[]){sample->pid, sample->tid});
 
 	text_close(out, fields & TEXT_CPU ? put_cpu(at, sample->cpu) : at);
 	if (unlikely(fields & TEXT_MISC))

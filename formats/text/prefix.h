@@ -27,9 +27,9 @@ struct cached_date {
 };
 
 struct cached_thread {
-	uint64_t comm_version;
-	int32_t pid, tid;
-	uint32_t style, size;
+	uint64_t key;   /* the name's version, and then the style */
+	int32_t ids[2]; /* pid and tid */
+	uint32_t size;
 	uint8_t text[PREFIX_LONGEST_THREAD];
 };
 
@@ -55,30 +55,31 @@ void print_time_of_day(struct cached_date *date, uint64_t since_epoch, bool nano
 
 /* The rest of this file is the parts of prefix_print() that most lines need. */
 
+#define THREAD_STYLE_BITS 4
+
 static inline uint32_t prefix_thread_style(uint64_t fields, bool has_stack)
 {
-	return (fields & (TEXT_COMM | TEXT_PID | TEXT_TID)) | (has_stack ? TEXT_IP : 0) | TEXT_TIME;
+	return (uint32_t)(fields & (TEXT_COMM | TEXT_PID | TEXT_TID)) << 1 | has_stack;
 }
 
-void prefix_cache_thread(struct prefix_printer *printer, struct cached_thread *cached,
-			 const char *comm);
+void prefix_cache_thread(struct prefix_printer *printer, struct cached_thread *cached, uint64_t key,
+			 const void *ids, const char *comm);
 void prefix_start_second(struct prefix_printer *printer, uint64_t time);
 uint8_t *put_unusual_cpu(uint8_t *at, int32_t cpu);
 
+/* `ids` are the pid and the tid, at any alignment. */
 static inline uint8_t *put_thread(uint8_t *at, struct prefix_printer *printer, uint32_t style,
-				  const struct thread *thread, int32_t pid, int32_t tid)
+				  const struct thread *thread, const void *ids)
 {
-	struct cached_thread *cached =
-		&printer->threads[(2 * (uint32_t)tid + !(style & TEXT_IP)) % PREFIX_CACHED_THREADS];
+	uint32_t tid = load_u32((const uint8_t *)ids + sizeof(int32_t));
+	struct cached_thread *cached = &printer->threads[(2 * tid + style) % PREFIX_CACHED_THREADS];
+	uint64_t key = thread->comm_version << THREAD_STYLE_BITS | style;
 
-	if (unlikely(cached->comm_version != thread->comm_version || cached->style != style ||
-		     cached->pid != pid || cached->tid != tid)) {
-		*cached = (struct cached_thread){thread->comm_version, pid, tid, .style = style};
-		prefix_cache_thread(printer, cached, thread->comm);
-	}
+	if (unlikely(cached->key != key || load_u64(cached->ids) != load_u64(ids)))
+		prefix_cache_thread(printer, cached, key, ids, thread->comm);
 	memcpy(at, cached->text, PREFIX_USUAL_THREAD);
 	if (unlikely(cached->size > PREFIX_USUAL_THREAD))
-		memcpy(at, cached->text, sizeof(cached->text));
+		memcpy(at, cached->text, cached->size);
 	return at + cached->size;
 }
 

@@ -57,7 +57,10 @@ static inline uint8_t *put_hex(uint8_t *at, uint64_t value)
 	word_vector bytes = {htobe64(value << (-4 * length & 63)), 0};
 	text_vector digits = interleave((text_vector)(bytes >> 4), (text_vector)bytes) & 15;
 
-	digits += '0' + ((digits > 9) & ('a' - '0' - 10));
+	/* The mask is applied to words, or GCC makes a slower selection of it. */
+	word_vector letters = (word_vector)(digits > 9) & ('a' - '0' - 10) * 0x0101010101010101;
+
+	digits += '0' + (text_vector)letters;
 	memcpy(at, &digits, sizeof(digits));
 	return at + length;
 }

@@ -37,7 +37,7 @@ struct process {
 };
 
 struct thread {
-	int32_t pid, tid;
+	int32_t pid, tid;        /* in this order, as in a sample */
 	struct process *process; /* never NULL */
 	char comm[128];        /* ":TID" until it is named; simpleperf passes the kernel's limit */
 	uint64_t comm_version; /* unique within the program, and new after a rename */

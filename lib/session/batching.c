@@ -34,13 +34,13 @@ void batch_plan_event(struct session_private *run, const struct event *event)
 static inline void start_look_up(struct frame_cache *cache, uint64_t tag,
 				 struct batch_sample *sample)
 {
-	const struct cached_mapping *mapping = frame_cache_find_mapping(cache, tag, sample->ip);
+	struct cached_mapping *mapping = frame_cache_find_mapping(cache, tag, sample->ip);
 	const struct cached_frame *frame;
 
 	if (likely(mapping)) {
 		sample->places = mapping->places;
 		sample->address = sample->ip + mapping->bias;
-		sample->page = place_cache_page(sample->places, sample->address);
+		sample->page = cached_mapping_page(mapping, sample->address);
 		if (sample->page)
 			__builtin_prefetch(sample->page);
 		else

@@ -20,10 +20,14 @@ struct cached_frame {
 	uint32_t place_id;
 };
 
+/* The part of a mapping that lies in one region. */
 struct cached_mapping {
 	uint64_t tag, start, size;
 	uint64_t bias; /* a frame's address less its ip */
 	const struct place_cache *places;
+	uint64_t first_group; /* the number of that of `start` */
+	/* Copied from `places` on first use. */
+	const struct range_page *groups[(1 << (MAPPING_REGION_BITS - RANGE_GROUP_BITS)) + 2];
 };
 
 struct frame_cache {
@@ -72,12 +76,24 @@ static inline const struct cached_frame *frame_cache_find(struct frame_cache *ca
 	return slot->ip == ip && slot->tag == tag && tag ? slot : NULL;
 }
 
-static inline const struct cached_mapping *frame_cache_find_mapping(struct frame_cache *cache,
-								    uint64_t tag, uint64_t ip)
+static inline struct cached_mapping *frame_cache_find_mapping(struct frame_cache *cache,
+							      uint64_t tag, uint64_t ip)
 {
-	const struct cached_mapping *slot = frame_cache_mapping_slot(cache, tag, ip);
+	struct cached_mapping *slot = frame_cache_mapping_slot(cache, tag, ip);
 
 	return slot->tag == tag && ip - slot->start < slot->size ? slot : NULL;
+}
+
+/* As place_cache_page(), for an address in the mapping. */
+static inline const struct range_page *cached_mapping_page(struct cached_mapping *mapping,
+							   uint64_t address)
+{
+	const struct range_page **group =
+		&mapping->groups[(address >> RANGE_GROUP_BITS) - mapping->first_group];
+
+	if (unlikely(!*group) && !(*group = place_cache_group(mapping->places, address)))
+		return NULL;
+	return range_page_in(*group, address);
 }
 
 static inline void frame_cache_clear(struct frame_cache *cache)

@@ -8,8 +8,8 @@ static struct range_page *allocate_pages(struct place_cache *cache, size_t count
 /* The page, or its continuation, that has a free entry. */
 static struct range_page *page_with_room(struct place_cache *cache, uint64_t address)
 {
-	if (!place_cache_page(cache, address))
-		map_put(&cache->groups, (address >> RANGE_PAGE_BITS) / RANGE_GROUP_PAGES,
+	if (!place_cache_group(cache, address))
+		map_put(&cache->groups, address >> RANGE_GROUP_BITS,
 			allocate_pages(cache, RANGE_GROUP_PAGES));
 
 	struct range_page *page = (struct range_page *)place_cache_page(cache, address);

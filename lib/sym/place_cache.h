@@ -16,7 +16,8 @@
 
 #define RANGE_PAGE_BITS 10
 #define RANGE_PAGE_SIZE (1U << RANGE_PAGE_BITS)
-#define RANGE_GROUP_PAGES 64
+#define RANGE_GROUP_BITS 16
+#define RANGE_GROUP_PAGES (1U << (RANGE_GROUP_BITS - RANGE_PAGE_BITS))
 #define RANGES_PER_PAGE 6
 
 typedef int16_t page_offsets __attribute__((vector_size(16)));
@@ -34,14 +35,23 @@ struct place_cache {
 	struct arena storage;
 };
 
-/* NULL if no range lies near the address. */
+/* These return NULL if no range lies near the address. */
+static inline const struct range_page *place_cache_group(const struct place_cache *cache,
+							 uint64_t address)
+{
+	return map_get(&cache->groups, address >> RANGE_GROUP_BITS);
+}
+
+static inline const struct range_page *range_page_in(const struct range_page *group,
+						     uint64_t address)
+{
+	return group ? &group[(address >> RANGE_PAGE_BITS) % RANGE_GROUP_PAGES] : NULL;
+}
+
 static inline const struct range_page *place_cache_page(const struct place_cache *cache,
 							uint64_t address)
 {
-	uint64_t number = address >> RANGE_PAGE_BITS;
-	const struct range_page *group = map_get(&cache->groups, number / RANGE_GROUP_PAGES);
-
-	return group ? &group[number % RANGE_GROUP_PAGES] : NULL;
+	return range_page_in(place_cache_group(cache, address), address);
 }
 
 /* `page` is the address's. NO_PLACE if the address is not cached. */

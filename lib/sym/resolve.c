@@ -312,14 +312,21 @@ static void cache_mapping(struct machine_view *view, uint64_t tag, const struct 
 {
 	const struct binary_state *state = view->binaries.items[mapping->binary->index];
 	enum binary_kind kind = mapping->binary->kind;
+	struct cached_mapping *slot = frame_cache_mapping_slot(&view->frame_cache, tag, frame->ip);
+	uint64_t region_mask = (1 << MAPPING_REGION_BITS) - 1, bias = frame->address - frame->ip;
+	uint64_t first = max_u64(mapping->start, frame->ip & ~region_mask);
+	uint64_t last = min_u64(mapping->end - 1, frame->ip | region_mask);
+	bool is_embedded = view->embedded && state->id.size && !state->may_hold_jit;
 
-	if (kind == BINARY_KERNEL ||
-	    (kind == BINARY_FILE &&
-	     (state->object || (view->embedded && state->id.size && !state->may_hold_jit))))
-		*frame_cache_mapping_slot(&view->frame_cache, tag, frame->ip) =
-			(struct cached_mapping){tag, mapping->start, mapping->end - mapping->start,
-						frame->address - frame->ip,
-						state->places.variants[tag % LOOKUP_VARIANTS]};
+	if ((kind != BINARY_KERNEL && !(kind == BINARY_FILE && (state->object || is_embedded))) ||
+	    (slot->tag == tag && slot->start == first) || first + bias > last + bias)
+		return;
+	*slot = (struct cached_mapping){.tag = tag,
+					.start = first,
+					.size = last - first + 1,
+					.bias = bias,
+					.places = state->places.variants[tag % LOOKUP_VARIANTS],
+					.first_group = (first + bias) >> RANGE_GROUP_BITS};
 }
 
 bool resolve_frame(struct machine_view *view, const struct sample_context *context, bool is_return,

@@ -139,7 +139,7 @@ void resolver_frame(struct resolver *resolver, const struct sample_context *cont
 		frame_cache_version(resolver->host.machine, context->process, context->cpumode),
 		lookup_variant(context->lookup, is_return));
 	const struct cached_frame *known = frame_cache_find(cache, tag, ip);
-	const struct cached_mapping *mapping;
+	struct cached_mapping *mapping;
 	uint32_t id = NO_PLACE;
 
 	frame->ip = ip;
@@ -148,7 +148,9 @@ void resolver_frame(struct resolver *resolver, const struct sample_context *cont
 		id = known->place_id;
 	} else if (!is_return && (mapping = frame_cache_find_mapping(cache, tag, ip))) {
 		frame->address = ip + mapping->bias;
-		id = place_cache_find(mapping->places, frame->address);
+		id = place_cache_find_in(mapping->places,
+					 cached_mapping_page(mapping, frame->address),
+					 frame->address);
 	}
 	if (likely(id != NO_PLACE))
 		frame->place = resolver_place(resolver, id);

@@ -151,6 +151,13 @@ static void refill_top(struct merge_queue *queue, heap *heads)
 	sift_down(heads->items, heads->count, 0, top);
 }
 
+/* A round is larger than the CPU's cache. */
+ALWAYS_INLINE void prefetch_record(const struct timed_record *entry)
+{
+	__builtin_prefetch(entry->data);
+	__builtin_prefetch(entry->data + entry->size - 1);
+}
+
 /* The time of the earliest run but the top one and `second`, which is one of its children. */
 static inline uint64_t third_time(const heap *heads, size_t second)
 {
@@ -190,7 +197,7 @@ static void take_stretch(heap *heads, uint64_t limit, size_t most_bytes,
 
 		if (entry->time > limit)
 			break;
-		__builtin_prefetch(entry->data);
+		prefetch_record(entry);
 		taken->items[count] = entry;
 		bytes += entry->size;
 		b = (const void *)((const uint8_t *)b + b_step);
@@ -224,7 +231,7 @@ static void take_from(struct merge_queue *queue, heap *heads, uint64_t limit, si
 		struct run *run = items->run;
 		const struct timed_record *entry = run->at++;
 
-		__builtin_prefetch(entry->data); /* a round is larger than the CPU's cache */
+		prefetch_record(entry);
 		taken->items[count++] = entry;
 		bytes += entry->size;
 		if (unlikely(run->at == run->end))

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <elf.h>
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define CHUNK_SIZE (64 * KIB)
@@ -120,10 +121,15 @@ bool kallsyms_read(struct kallsyms *table, int fd)
 
 void kallsyms_free(struct kallsyms *table)
 {
-	vector_free(&table->core);
+	if (table->stored.mapping.size) {
+		sigbus_guard_remove(&table->stored);
+		(void)munmap((void *)table->stored.mapping.data, table->stored.mapping.size);
+	} else {
+		vector_free(&table->core);
+		buffer_free(&table->text);
+	}
 	vector_free(&table->modules);
 	intern_free(&table->module_names);
-	buffer_free(&table->text);
 }
 
 /* `symbol` must be the last of its aliases. */

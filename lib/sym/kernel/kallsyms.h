@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
+#include "base/sigbus_guard.h"
 #include "elf/kallsyms_line.h"
 #include "sym/lookup.h"
 
@@ -30,6 +31,7 @@ struct kallsyms {
 	bool has_addresses; /* without privilege they all read as zero */
 	bool core_only;     /* set before reading, to stop at the first module */
 	bool reached_modules;
+	struct sigbus_guard stored; /* if `core` and `text` lie in a mapped file */
 };
 
 /* Reads to the end. False with the cause in errno. A zeroed table is empty. */

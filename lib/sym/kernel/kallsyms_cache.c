@@ -1,6 +1,7 @@
 #include "sym/kernel/kallsyms_cache.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/hash.h"
@@ -74,14 +75,17 @@ static bool read_cache(struct kallsyms *table, int fd, uint64_t file_size, uint6
 
 	if (sizeof(header) + symbols_size + header.text_size != file_size)
 		return false;
-	vector_reserve(&table->core, header.symbol_count);
-	table->core.count = header.symbol_count;
+
+	uint8_t *file = mmap(NULL, file_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+
+	if (file == MAP_FAILED)
+		return false;
+	sigbus_guard_add(&table->stored, span_of(file, file_size));
+	table->core = (kernel_symbols){(struct kernel_symbol *)(file + sizeof(header)),
+				       header.symbol_count, 0};
+	table->text = (struct buffer){file + sizeof(header) + symbols_size, header.text_size, 0};
 	table->line_count = header.line_count;
 	table->has_addresses = header.symbol_count;
-	if (!read_all_at(fd, table->core.items, symbols_size, sizeof(header)) ||
-	    !read_all_at(fd, buffer_extend(&table->text, header.text_size), header.text_size,
-			 sizeof(header) + symbols_size))
-		return false;
 
 	struct cache_header expected = header_of(table, key);
 
