@@ -5,7 +5,8 @@
 #define USUAL_FIELDS                                                                               \
 	(TEXT_COMM | TEXT_PID | TEXT_TID | TEXT_CPU | TEXT_TIME | TEXT_PERIOD | TEXT_EVENT |       \
 	 TEXT_TRACE | TEXT_IP | TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_BLANK)
-#define LONGEST_LABEL (2 * TEXT_SLACK)
+#define LONGEST_LABEL 128
+#define LINE_ROOM (PREFIX_ROOM + 2 * LONGEST_LABEL + FRAME_ROOM)
 
 bool text_plan_batches(struct consumer *consumer, const struct event *event,
 		       struct batch_plan *plan)
@@ -77,14 +78,13 @@ NEVER_INLINE uint8_t *put_other_label(uint8_t *at, const struct text_event *text
 	return text->fields & TEXT_EVENT ? put_padded_text(at, buffer_span(&text->name)) : at;
 }
 
-/* Up to the event's name. Room for a byte is left after it. */
-ALWAYS_INLINE uint8_t *put_start(struct text_printer *printer, const struct batch_sample *sample,
-				 struct buffer *out)
+/* Up to the event's name and its payload. Needs LINE_ROOM open at `at`, and leaves FRAME_ROOM. */
+ALWAYS_INLINE uint8_t *put_start(uint8_t *at, struct text_printer *printer,
+				 const struct batch_sample *sample, struct buffer *out)
 {
 	const struct text_event *text = sample->state;
 	const struct thread *thread = sample->thread;
 	uint64_t fields = text->fields, period;
-	uint8_t *at = text_open(out, PREFIX_ROOM + 2 * LONGEST_LABEL);
 
 	at = put_thread(at, &printer->prefix, text->thread_style, thread, &thread->pid);
 	if (fields & TEXT_CPU)
@@ -99,13 +99,14 @@ ALWAYS_INLINE uint8_t *put_start(struct text_printer *printer, const struct batc
 		return at;
 	text_close(out, at);
 	tracepoint_print(text->tracepoint, batch_body(sample).raw, out);
-	return text_open(out, 0);
+	return text_open(out, FRAME_ROOM);
 }
 
-ALWAYS_INLINE void end_part(struct buffer *out, uint8_t *at, uint8_t last)
+/* Until the buffer is next full, each line finds LINE_ROOM open. */
+static uint8_t *open_lines(struct output *output)
 {
-	*at = last;
-	text_close(out, at + 1);
+	output_flush_if_full(output);
+	return text_open(&output->buffer, OUTPUT_FLUSH_SIZE + LINE_ROOM - output->buffer.size);
 }
 
 void text_print_batch(struct consumer *consumer, struct batch *batch)
@@ -123,29 +124,41 @@ void text_print_batch(struct consumer *consumer, struct batch *batch)
 	}
 	if (printer->batches_have_stacks)
 		find_callers(printer, batch, callers);
+
+	uint8_t *at = open_lines(output);
+	const struct stack_cache_entry *entry = callers;
+
 	batch_for_each(sample, batch) {
 		const struct text_event *text = sample->state;
-		const struct stack_cache_entry *entry = &callers[sample - batch->samples];
+		bool has_place = sample->place_id != NO_PLACE;
 
-		if (text->addresses == SHOWS_NO_ADDRESS) {
-			end_part(out, put_start(printer, sample, out), '\n');
-		} else if (unlikely(sample->place_id == NO_PLACE)) {
-			batch_deliver(batch, sample);
-		} else if (text->addresses == SHOWS_IP) {
-			end_part(out, put_start(printer, sample, out), ' ');
-			frame_print_default(frames, sample->ip, sample->address, sample->place_id,
-					    out);
-			out->data[out->size++] = '\n';
-		} else if (entry->high && clears == printer->callers.clears) {
-			end_part(out, put_start(printer, sample, out), '\n');
-			callers_print_leaf(frames, text->fields, text->lookup, sample->address,
-					   sample->place_id, out);
-			buffer_put_span(out, callers_text(&printer->callers, entry->number));
+		if (text->addresses == SHOWS_IP && likely(has_place)) {
+			at = put_start(at, printer, sample, out);
+			*at++ = ' ';
+			at = put_default_frame(at, frames, sample->ip, sample->address,
+					       sample->place_id, out);
+			*at++ = '\n';
+		} else if (text->addresses == SHOWS_NO_ADDRESS) {
+			at = put_start(at, printer, sample, out);
+			*at++ = '\n';
+		} else if (has_place && entry->high && clears == printer->callers.clears) {
+			at = put_start(at, printer, sample, out);
+			*at++ = '\n';
+			at = put_leaf(at, frames, text->fields, text->lookup, sample->address,
+				      sample->place_id, out);
+			at = put_any_text(at, callers_text(&printer->callers, entry->number), out);
+			*at++ = '\n';
 			stack_cache_count(printer->session, *entry, 1);
-			buffer_put_byte(out, '\n');
 		} else {
+			text_close(out, at);
 			batch_deliver(batch, sample);
+			at = open_lines(output);
 		}
-		output_flush_if_full(output);
+		if (unlikely(at >= out->data + OUTPUT_FLUSH_SIZE)) {
+			text_close(out, at);
+			at = open_lines(output);
+		}
+		entry++;
 	}
+	text_close(out, at);
 }

@@ -47,7 +47,8 @@ void callers_print_stack(struct callers_cache *cache, struct frame_printer *fram
 
 	struct frame leaf = session_ip_frame(session, lookup);
 
-	callers_print_leaf(frames, fields, lookup, leaf.address, leaf.place->id, out);
+	text_close(out, put_leaf(text_open(out, FRAME_ROOM), frames, fields, lookup, leaf.address,
+				 leaf.place->id, out));
 	if (likely(stack_cache_find(&cache->offsets, &key))) {
 		stack_cache_count(session, key, sample_sum(sample).count);
 		buffer_put_span(out, callers_text(cache, key.number));

@@ -22,18 +22,20 @@ static inline unsigned leaf_lookup(const struct session *session, unsigned looku
 	return has_default_style(fields) ? lookup : lookup & ~LOOKUP_FUNCTIONS;
 }
 
-/* Prints the frame that leaf_lookup() gave. */
-ALWAYS_INLINE void callers_print_leaf(struct frame_printer *frames, uint64_t fields,
-				      unsigned lookup, uint64_t address, uint32_t place_id,
-				      struct buffer *out)
+/* The frame that leaf_lookup() gave. Needs FRAME_ROOM open at `at`. */
+ALWAYS_INLINE uint8_t *put_leaf(uint8_t *at, struct frame_printer *frames, uint64_t fields,
+				unsigned lookup, uint64_t address, uint32_t place_id,
+				struct buffer *out)
 {
-	if (lookup & LOOKUP_FUNCTIONS) {
-		buffer_put_byte(out, '\t');
-		frame_print_default(frames, address, address, place_id, out);
-		out->data[out->size++] = '\n';
-	} else {
+	if (!(lookup & LOOKUP_FUNCTIONS)) {
+		text_close(out, at);
 		frame_print_lines(frames, fields, address, place_id, out);
+		return text_open(out, 0);
 	}
+	*at++ = '\t';
+	at = put_default_frame(at, frames, address, address, place_id, out);
+	*at++ = '\n';
+	return at;
 }
 
 static inline struct span callers_text(const struct callers_cache *cache, uint32_t offset)

@@ -18,6 +18,7 @@ struct frame_printer *frame_printer_create(const struct resolver *resolver, bool
 static void empty_cache(struct frame_printer *printer)
 {
 	map_free(&printer->names);
+	map_free(&printer->dsos);
 	vector_free(&printer->frames);
 	arena_free(&printer->storage);
 }
@@ -39,12 +40,15 @@ static inline void limit_cache(struct frame_printer *printer)
 	memset(printer->functions, 0, FUNCTION_SLOTS * sizeof(*printer->functions));
 }
 
-static const struct cached_text *add_name(struct frame_printer *printer, const char *name)
+static const struct cached_text *keep_escaped(struct frame_printer *printer, const char *before,
+					      const char *name, const char *after)
 {
 	struct buffer *escaped = &printer->scratch;
 
 	escaped->size = 0;
+	buffer_put_string(escaped, before);
 	text_escaped(escaped, span_of_string(name));
+	buffer_put_string(escaped, after);
 
 	struct cached_text *text =
 		arena_zeroed(&printer->storage, sizeof(*text) + max_u64(escaped->size, TEXT_SLACK));
@@ -52,21 +56,17 @@ static const struct cached_text *add_name(struct frame_printer *printer, const c
 	text->size = (uint32_t)escaped->size;
 	if (escaped->size)
 		memcpy(text->bytes, escaped->data, escaped->size);
-	map_put(&printer->names, (uintptr_t)name, text);
 	return text;
-}
-
-static inline const struct cached_text *cached_name(struct frame_printer *printer, const char *name)
-{
-	const struct cached_text *text = map_get(&printer->names, (uintptr_t)name);
-
-	return likely(text) ? text : add_name(printer, name);
 }
 
 static inline struct span escaped_name(struct frame_printer *printer, const char *name)
 {
-	const struct cached_text *text = cached_name(printer, name);
+	const struct cached_text *text = map_get(&printer->names, (uintptr_t)name);
 
+	if (unlikely(!text)) {
+		text = keep_escaped(printer, "", name, "");
+		map_put(&printer->names, (uintptr_t)name, text);
+	}
 	return span_of(text->bytes, text->size);
 }
 
@@ -76,7 +76,7 @@ static inline void print_names(struct frame_printer *printer, uint64_t fields, c
 	const struct place *place = frame->place;
 	struct span name = escaped_name(printer, function ? function : "[unknown]");
 	struct span dso = escaped_name(printer, place->dso->path);
-	uint8_t *at = text_open(out, name.size + dso.size + NUMBERS_ROOM);
+	uint8_t *at = text_open(out, name.size + dso.size + FRAME_ROOM);
 
 	if (fields & TEXT_SYM) {
 		*at++ = ' ';
@@ -97,7 +97,7 @@ static inline void print_names(struct frame_printer *printer, uint64_t fields, c
 
 static inline void print_address(char lead, uint64_t address, struct buffer *out)
 {
-	uint8_t *at = text_open(out, NUMBERS_ROOM);
+	uint8_t *at = text_open(out, FRAME_ROOM);
 
 	*at++ = lead;
 	text_close(out, put_address(at, address));
@@ -142,25 +142,31 @@ void frame_cache_function(struct frame_printer *printer, uint32_t place_id)
 
 	struct span name = escaped_name(printer, place->symbol ? place->symbol : "[unknown]");
 
-	slot->id_after = place_id + 1;
-	slot->dso = cached_name(printer, place->dso->path);
-	slot->named = place->symbol != NULL;
-	/* An offset that is not printed may be wrong, and then the test of this is predictable. */
-	slot->is_whole_function = place->is_whole_function || !place->symbol;
-	slot->offset_base = frame_offset(&(struct frame){.place = place});
-	slot->name_size = (uint32_t)name.size;
-	if (name.size <= sizeof(slot->short_name))
-		memcpy(slot->short_name, name.data, name.size);
+	if (!map_get(&printer->dsos, place->dso->id))
+		map_put(&printer->dsos, place->dso->id,
+			keep_escaped(printer, " (", place->dso->path, ")"));
+	*slot = (struct cached_function){.id_after = place_id + 1,
+					 .name_size = (uint32_t)name.size,
+					 .dso = map_get(&printer->dsos, place->dso->id),
+					 .offset_base =
+						 frame_offset(&(struct frame){.place = place}),
+					 .offset_mask = place->symbol ? -1 : 0,
+					 .address_mask = place->is_whole_function ? -1 : 0};
+	if (name.size <= sizeof(slot->name))
+		memcpy(slot->name, name.data, name.size);
 	else
-		slot->long_name = name.data;
+		memcpy(slot->name, &name.data, sizeof(name.data));
 }
 
 void frame_print_ip(struct frame_printer *printer, uint64_t fields, const struct frame *frame,
 		    struct buffer *out)
 {
 	if (likely(has_default_style(fields))) {
-		buffer_put_byte(out, ' ');
-		frame_print_default(printer, frame->ip, frame->address, frame->place->id, out);
+		uint8_t *at = text_open(out, FRAME_ROOM);
+
+		*at++ = ' ';
+		text_close(out, put_default_frame(at, printer, frame->ip, frame->address,
+						  frame->place->id, out));
 		return;
 	}
 	limit_cache(printer);

@@ -14,7 +14,7 @@
 
 #define FUNCTION_SLOTS 32768
 #define STYLE_FIELDS (TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_DSOFF | TEXT_SRCLINE)
-#define NUMBERS_ROOM 64 /* for the addresses, offsets and punctuation around two names */
+#define FRAME_ROOM 192 /* for the addresses, offsets and punctuation, and two short names */
 
 /* Followed by enough bytes for put_padded_text(). */
 struct cached_text {
@@ -34,19 +34,18 @@ struct rendered_frame {
  */
 struct cached_function {
 	uint32_t id_after; /* the place's id plus one */
-	uint32_t name_size : 30;
-	uint32_t named : 1, is_whole_function : 1;
-	const struct cached_text *dso;
+	uint32_t name_size;
+	const struct cached_text *dso; /* with the space and the brackets */
 	uint64_t offset_base; /* the offset in the symbol, less the address if a whole function */
-	union {
-		uint8_t short_name[40];
-		const uint8_t *long_name;
-	};
+	uint8_t name[38];     /* or, if it is longer, a pointer to it */
+	/* All ones or 0: whether the offset is printed, and whether the address is part of it. */
+	int8_t offset_mask, address_mask;
 };
 
 struct frame_printer {
 	const struct resolver *resolver;
 	bool full_source_path;
+	struct map dsos;                      /* as in struct cached_function, by id */
 	struct map names;                     /* by the address of the resolver's string */
 	VECTOR(struct rendered_frame) frames; /* by place id */
 	struct cached_function *functions;    /* by place id, modulo FUNCTION_SLOTS */
@@ -93,29 +92,44 @@ static inline uint8_t *put_offset(uint8_t *at, uint64_t offset)
 	return put_hex(at + 3, offset);
 }
 
-/* "SHOWN SYMBOL+0xOFFSET (DSO)" for the frame of that address. Room for a byte is left after it. */
-ALWAYS_INLINE void frame_print_default(struct frame_printer *printer, uint64_t shown,
-				       uint64_t address, uint32_t place_id, struct buffer *out)
+/* Appends text of any length at `at`, the open end of `out`. Leaves FRAME_ROOM open after it. */
+static inline uint8_t *put_any_text(uint8_t *at, struct span text, struct buffer *out)
+{
+	text_close(out, at);
+	return mempcpy(text_open(out, text.size + FRAME_ROOM), text.data, text.size);
+}
+
+/* "SHOWN SYMBOL+0xOFFSET (DSO)" for the frame of that address. Needs FRAME_ROOM open at `at`. */
+ALWAYS_INLINE uint8_t *put_default_frame(uint8_t *at, struct frame_printer *printer, uint64_t shown,
+					 uint64_t address, uint32_t place_id, struct buffer *out)
 {
 	const struct cached_function *slot = &printer->functions[place_id % FUNCTION_SLOTS];
 
 	if (unlikely(slot->id_after != place_id + 1))
 		frame_cache_function(printer, place_id);
 
-	struct span dso = span_of(slot->dso->bytes, slot->dso->size);
-	size_t name_size = slot->name_size;
-	uint64_t offset = slot->offset_base + (slot->is_whole_function ? address : 0);
-	size_t named = slot->named;
-	uint8_t *at = put_address(text_open(out, name_size + dso.size + NUMBERS_ROOM), shown);
+	const struct cached_function function = *slot;
 
+	at = put_address(at, shown);
 	*at++ = ' ';
-	memcpy(at, slot->short_name, sizeof(slot->short_name));
-	if (unlikely(name_size > sizeof(slot->short_name)))
-		memcpy(at, slot->long_name, name_size);
-	at += name_size;
-	/* Without a branch, as named and unnamed addresses come in no order. */
-	at += (size_t)(put_offset(at, offset) - at) & -named;
-	at = put_padded_text(mempcpy(at, " (", 2), dso);
-	*at++ = ')';
-	text_close(out, at);
+	if (likely(function.name_size <= sizeof(slot->name))) {
+		/* In whole words, so with what follows it. */
+		memcpy(at, (const uint8_t *)slot + offsetof(struct cached_function, name),
+		       round_up_8(sizeof(slot->name)));
+		at += function.name_size;
+	} else {
+		const uint8_t *name;
+
+		memcpy(&name, slot->name, sizeof(name));
+		at = put_any_text(at, span_of(name, function.name_size), out);
+	}
+
+	/* Without branches, as named and unnamed addresses come in no order. */
+	uint8_t *after_offset =
+		put_offset(at, function.offset_base + (address & (uint64_t)function.address_mask));
+	struct span dso = span_of(function.dso->bytes, function.dso->size);
+
+	at += (after_offset - at) & function.offset_mask;
+	return likely(dso.size <= TEXT_SLACK) ? put_padded_text(at, dso)
+					      : put_any_text(at, dso, out);
 }

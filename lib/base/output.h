@@ -13,6 +13,8 @@
 #include "base/buffer.h"
 #include "base/diag.h"
 
+#define OUTPUT_FLUSH_SIZE (128 * KIB)
+
 enum output_kind {
 	OUTPUT_TEXT,
 	OUTPUT_BINARY, /* refused on a terminal */
@@ -48,6 +50,6 @@ void output_close(struct output *output, enum status outcome);
 
 static inline void output_flush_if_full(struct output *output)
 {
-	if (unlikely(output->buffer.size >= 128 * KIB))
+	if (unlikely(output->buffer.size >= OUTPUT_FLUSH_SIZE))
 		output_flush(output);
 }

@@ -59,13 +59,11 @@ const char *demangle(const char *name, struct buffer *scratch)
 {
 	scratch->size = 0;
 	if (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R' || name[1] == 'G')) {
-		const char *suffix = strrchr(name, '@');
-		bool is_stub = suffix && strcmp(suffix, PLT_SUFFIX) == 0;
 		char *bare = memory_copy(span_of(name, strcspn(name, "@")));
 		bool understood = demangle_native(bare, scratch);
 
 		free(bare);
-		if (is_stub)
+		if (is_plt_stub(name))
 			buffer_put_string(scratch, PLT_SUFFIX);
 		return understood ? buffer_string(scratch) : name;
 	}

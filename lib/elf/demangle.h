@@ -5,6 +5,13 @@
 
 #define PLT_SUFFIX "@plt"
 
+static inline bool is_plt_stub(const char *name)
+{
+	const char *suffix = strrchr(name, '@');
+
+	return suffix && strcmp(suffix, PLT_SUFFIX) == 0;
+}
+
 /* The demangled name, in `scratch`; or `name` itself if it is not mangled. */
 const char *demangle(const char *name, struct buffer *scratch);
 

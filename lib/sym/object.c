@@ -6,6 +6,7 @@
 #include "base/diag.h"
 #include "base/io.h"
 #include "elf/call_insn.h"
+#include "elf/demangle.h"
 #include "elf/same_code.h"
 #include "sym/dwarf/fde_ranges.h"
 
@@ -389,13 +390,6 @@ static void find_fde(struct object *object, uint64_t address, bool is_return,
 		result->offset = address - fde->start;
 		result->size = fde->end - fde->start;
 	}
-}
-
-static bool is_plt_stub(const char *name)
-{
-	const char *suffix = strrchr(name, '@');
-
-	return suffix && !strcmp(suffix, "@plt");
 }
 
 void object_find(struct object *object, uint64_t address, bool is_return, unsigned flags,

@@ -1,5 +1,7 @@
 #include "sym/place_cache.h"
 
+#define BLOCK_SIZE (16 * KIB)
+
 static struct range_page *allocate_pages(struct place_cache *cache, size_t count)
 {
 	return arena_cache_lines(&cache->storage, count * sizeof(struct range_page));
@@ -29,15 +31,20 @@ void place_cache_add(struct place_cache *cache, uint64_t address, uint32_t id)
 void place_cache_add_range(struct place_cache *cache, uint64_t address, struct valid_range valid,
 			   uint32_t id)
 {
-	struct range_page *page = page_with_room(cache, address);
-	unsigned unused = 0;
+	uint64_t below = min_u64(valid.below, address % BLOCK_SIZE), start = address - below;
+	uint64_t left = below + min_u64(valid.onward, BLOCK_SIZE - address % BLOCK_SIZE);
 
-	while (page->end[unused])
-		unused++;
-	valid = place_cache_clip(address, valid);
-	page->first[unused] = (int16_t)(address % RANGE_PAGE_SIZE - valid.below);
-	page->end[unused] = (int16_t)(address % RANGE_PAGE_SIZE + valid.onward);
-	page->ids[unused] = id;
+	for (uint64_t size; left; start += size, left -= size) {
+		struct range_page *page = page_with_room(cache, start);
+		unsigned unused = 0;
+
+		while (page->end[unused])
+			unused++;
+		size = min_u64(left, RANGE_PAGE_SIZE - start % RANGE_PAGE_SIZE);
+		page->first[unused] = (int16_t)(start % RANGE_PAGE_SIZE);
+		page->end[unused] = (int16_t)(start % RANGE_PAGE_SIZE + size);
+		page->ids[unused] = id;
+	}
 }
 
 void place_cache_free(struct place_cache *cache)

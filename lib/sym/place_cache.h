@@ -3,8 +3,8 @@
  *
  * A range is a function, or the gap between two. A profile hits many more addresses than functions,
  * so ranges fit in the CPU's cache where single addresses do not. Addresses are divided into pages,
- * each with a short unordered list of ranges; a range is clipped to its page. A zeroed cache is
- * empty.
+ * each with a short unordered list of ranges; a range has an entry in each of its pages. A zeroed
+ * cache is empty.
  */
 #pragma once
 
@@ -78,15 +78,7 @@ static inline uint32_t place_cache_find(const struct place_cache *cache, uint64_
 }
 
 void place_cache_add(struct place_cache *cache, uint64_t address, uint32_t id);
+/* Adds the part of the range that lies near the address. */
 void place_cache_add_range(struct place_cache *cache, uint64_t address, struct valid_range valid,
 			   uint32_t id);
 void place_cache_free(struct place_cache *cache);
-
-/* Clips a range to the address's page. */
-static inline struct valid_range place_cache_clip(uint64_t address, struct valid_range valid)
-{
-	uint64_t offset = address % RANGE_PAGE_SIZE;
-
-	return (struct valid_range){min_u64(valid.below, offset),
-				    min_u64(valid.onward, RANGE_PAGE_SIZE - offset)};
-}

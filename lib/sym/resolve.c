@@ -73,13 +73,18 @@ static struct lookup_result find_in_ksymbol(struct machine_view *view,
 static void limit_to_segment(const struct object *object, const struct lookup_key *key,
 			     struct valid_range *valid)
 {
-	uint64_t offset = key->address - key->is_return, first, last;
+	uint64_t offset = key->address - key->is_return;
 
-	*valid = place_cache_clip(key->address, *valid);
-	if (!valid->onward || !object_link_address(object, offset - valid->below, &first) ||
-	    !object_link_address(object, offset + valid->onward - 1, &last) ||
-	    last - first != valid->below + valid->onward - 1)
-		*valid = (struct valid_range){0};
+	vector_for_each(segment, &object->segments) {
+		uint64_t within = offset - segment->offset;
+
+		if (within >= segment->size)
+			continue;
+		valid->below = min_u64(valid->below, within);
+		valid->onward = min_u64(valid->onward, segment->size - within);
+		return;
+	}
+	*valid = (struct valid_range){0};
 }
 
 /* False if there is no file to look in. */
