@@ -26,7 +26,8 @@ void batch_plan_event(struct session_private *run, const struct event *event)
 		return;
 	batched->event = event;
 	batched->state = session_event_state(run->session, event);
-	batched->names_ip = plan.names_ip;
+	batched->ids_offset = event->layout.tid;
+	batched->ip_offset = plan.names_ip ? event->layout.ip : 0;
 	batched->variant = lookup_variant(plan.lookup, false);
 }
 
@@ -58,18 +59,37 @@ static inline void finish_look_up(struct batch_sample *sample)
 			place_cache_find_in(sample->places, sample->page, sample->address);
 }
 
+/* NULL unless a sample of these ids would leave the machine as it is. */
+static inline const struct batched_thread *find_thread(struct session_private *run,
+						       const uint8_t *ids)
+{
+	uint32_t tid = load_u32(ids + sizeof(uint32_t));
+	struct batched_thread *slot = &run->batched_threads[tid % ARRAY_SIZE(run->batched_threads)];
+
+	if (likely(slot->ids == load_u64(ids) && slot->step_count == run->step_count))
+		return slot;
+
+	const struct machine *machine = run->session->machine;
+	const struct thread *thread = machine_find_thread(machine, (int32_t)tid);
+
+	if (!thread || thread->pid != (int32_t)load_u32(ids) || thread->process->before_exec.root)
+		return NULL;
+	*slot = (struct batched_thread){load_u64(ids),
+					run->step_count,
+					thread,
+					{frame_cache_tag(machine->kernel.version, 0),
+					 frame_cache_tag(thread->process->space.code_version, 0)}};
+	return slot;
+}
+
 size_t batch_fill(struct session_private *run, const struct timed_record *const *records,
 		  size_t count)
 {
-	const struct machine *machine = run->session->machine;
-	const uint64_t kernel_version = machine->kernel.version;
-	const struct map threads = machine->threads;
 	const struct batched_event *events = run->batched.items;
-	const size_t event_count = run->batched.count;
 	struct event_loss *losses = run->session->loss.events.items;
+	const size_t event_count = run->batched.count;
 	struct frame_cache *cache = resolver_frame_cache(run->session->resolver);
 	struct batch_sample *sample = run->batch.samples;
-	bool names_any = false;
 
 	for (const struct timed_record *const *end = records + count; records < end; records++) {
 		const struct timed_record *record = *records;
@@ -80,44 +100,32 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 			break;
 
 		const struct batched_event *batched = &events[record->event_index];
-		const struct event *event = batched->event;
-		unsigned cpumode = load_u16(data + offsetof(struct perf_event_header, misc)) &
-				   PERF_RECORD_MISC_CPUMODE_MASK;
+		const struct batched_thread *thread;
+		size_t in_user = (load_u16(data + offsetof(struct perf_event_header, misc)) &
+				  PERF_RECORD_MISC_CPUMODE_MASK) -
+				 (size_t)PERF_RECORD_MISC_KERNEL;
 
-		if (unlikely(!event || cpumode - PERF_RECORD_MISC_KERNEL > 1))
-			break;
-
-		const uint8_t *ids = data + event->layout.tid;
-		const struct thread *thread = map_get(&threads, load_u32(ids + sizeof(uint32_t)));
-
-		if (unlikely(!thread || thread->pid != (int32_t)load_u32(ids) ||
-			     thread->process->before_exec.root))
+		if (unlikely(!batched->event || in_user > 1 ||
+			     !(thread = find_thread(run, data + batched->ids_offset))))
 			break;
 		sample->record = record;
-		sample->event = event;
+		sample->event = batched->event;
 		sample->state = batched->state;
-		sample->thread = thread;
+		sample->thread = thread->thread;
 		sample->place_id = NO_PLACE;
+		sample->cpumode = (uint32_t)(PERF_RECORD_MISC_KERNEL + in_user);
 		sample->places = NULL;
-		if (batched->names_ip) {
-			uint64_t version = cpumode == PERF_RECORD_MISC_USER
-						   ? thread->process->space.code_version
-						   : kernel_version;
-
-			names_any = true;
-			sample->cpumode = cpumode;
-			sample->ip = load_u64(data + event->layout.ip);
-			start_look_up(cache, version * LOOKUP_VARIANTS + batched->variant, sample);
-		}
 		losses[record->event_index].samples++;
+		if (batched->ip_offset) {
+			sample->ip = load_u64(data + batched->ip_offset);
+			start_look_up(cache, thread->tags[in_user] + batched->variant, sample);
+		}
 		sample++;
 	}
 	run->batch.session = run->session;
 	run->batch.end = sample;
-	if (names_any) {
-		batch_for_each(filled, &run->batch)
-			finish_look_up(filled);
-	}
+	batch_for_each(filled, &run->batch)
+		finish_look_up(filled);
 	return (size_t)(sample - run->batch.samples);
 }
 

@@ -291,6 +291,7 @@ static inline void take_record(struct session_private *run)
 {
 	const struct record *record = &run->step.record;
 
+	run->step_count++;
 	if (unlikely(record->type != PERF_RECORD_SAMPLE)) {
 		apply_other(run);
 		deliver_other(run);

@@ -21,8 +21,18 @@ struct session_tracepoints {
 struct batched_event {
 	const struct event *event; /* NULL unless its samples come in batches */
 	void *state;
-	unsigned variant; /* see lookup_variant() */
-	bool names_ip, is_planned;
+	unsigned variant;               /* see lookup_variant() */
+	uint16_t ids_offset, ip_offset; /* the latter is 0 unless the ip is to be named */
+	bool is_planned;
+};
+
+/* It holds until the session next takes a record by itself. */
+struct batched_thread {
+	uint64_t ids; /* the pid and tid, as in a sample */
+	uint64_t step_count;
+	const struct thread *thread;
+	uint64_t tags[2]; /* for the frame cache, less the variant: in the kernel, and in user space
+			   */
 };
 
 struct session_private {
@@ -43,7 +53,9 @@ struct session_private {
 	struct stack stack;
 	struct frame ip_frame;
 
-	VECTOR(struct batched_event) batched; /* by event index */
+	VECTOR(struct batched_event) batched;       /* by event index */
+	struct batched_thread batched_threads[256]; /* by tid */
+	uint64_t step_count;                        /* of records that were in no batch */
 	struct batch batch;
 };
 
