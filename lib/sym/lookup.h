@@ -35,10 +35,9 @@ struct lookup_result {
 	uint8_t binding;
 	uint32_t inline_count;
 	const struct inline_frame *inlines; /* innermost first */
-	const void *inlined_call;  /* one pointer for all addresses with these inlines, or NULL */
-	struct source_line source; /* the outermost call, if there are inlines */
-	const char *reason;        /* why there is no symbol, or NULL */
-	struct valid_range valid;  /* the nearby addresses that differ only in `offset` */
+	struct source_line source;          /* the outermost call, if there are inlines */
+	const char *reason;                 /* why there is no symbol, or NULL */
+	struct valid_range valid;           /* the nearby addresses that differ only in `offset` */
 };
 
 static inline bool lookup_result_is_empty(const struct lookup_result *result)

@@ -200,14 +200,15 @@ const struct place *places_make(struct places *places, struct dso_state *dso,
 		place.symbol_binding = result->binding;
 		place.is_whole_function = flags & LOOKUP_FUNCTIONS;
 	}
+	add_inlines_and_lines(places, &place, result, flags);
 	if (place.is_whole_function) {
-		place.symbol_start = address - result->offset;
-		/* One inlined call can have code in both a function and its cold part. */
-		key = place.symbol_start ^ (uintptr_t)result->inlined_call * 0x9e3779b97f4a7c15ULL;
+		key = place.symbol_start = address - result->offset;
+		/* Equal names have one pointer. */
+		for (uint32_t i = 0; i < place.inline_count; i++)
+			key = (key + (uintptr_t)place.inlines[i].function) * 0x9e3779b97f4a7c15ULL;
 	} else if (place.symbol) {
 		place.symbol_offset = result->offset;
 	}
-	add_inlines_and_lines(places, &place, result, flags);
 	if (same_place(&place, dso->unknown))
 		return dso->unknown;
 	if (!dso->places)

@@ -170,7 +170,14 @@ static const struct place *make_place(struct machine_view *view, const struct ad
 	/* Fetched only now, because opening the binary's file drops its caches. */
 	struct place_cache *cache = place_cache_of(&state->places, variant);
 	bool is_range = result.valid.onward && may_cache_range(view, query);
-	unsigned flags = query->context->lookup & (is_range ? ~0U : ~(unsigned)LOOKUP_FUNCTIONS);
+	unsigned flags = query->context->lookup;
+
+	/* Addresses that are cached one by one can share a place too, if frames hold them as they
+	 * are. */
+	if (!is_range && ((flags & LOOKUP_LINES) ||
+			  (dso->dso.in_kernel && state->binary->kind != BINARY_KERNEL)))
+		flags &= ~(unsigned)LOOKUP_FUNCTIONS;
+
 	const struct place *place = places_make(view->places, dso, &result, key->address,
 						lookup_variant(flags, key->is_return));
 

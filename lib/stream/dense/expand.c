@@ -2,15 +2,23 @@
 
 #include <endian.h>
 
+#define USUAL_STRING_SIZE 128
 #define CHAIN_MAX (UINT16_MAX / 8)
 /* A record's size is checked after it is built, so this fits one with every part at its largest. */
-#define RECORD_ROOM (DENSE_HEAD_MAX + 4 * (UINT16_MAX + (size_t)16))
+#define RECORD_ROOM (DENSE_HEAD_MAX + 4 * (UINT16_MAX + (size_t)16) + USUAL_STRING_SIZE)
+
+/* What a byte of a column says of its number. */
+struct symbol {
+	uint64_t high; /* the number if its low bits are 0 */
+	uint32_t mask, low_bits;
+};
 
 struct expansion {
 	struct dense_tables *tables;
 	struct cursor columns[COLUMN_COUNT];
 	size_t bit, bit_count;
 	bool swap, failed;
+	struct symbol symbols[256];
 };
 
 ALWAYS_INLINE uint64_t in_record_order(const struct expansion *state, uint64_t word)
@@ -18,39 +26,55 @@ ALWAYS_INLINE uint64_t in_record_order(const struct expansion *state, uint64_t w
 	return unlikely(state->swap) ? __builtin_bswap64(word) : word;
 }
 
-ALWAYS_INLINE uint64_t read_bits(struct expansion *state, unsigned count)
+/* This may pass the end of the bits, by less than DENSE_BITS_SLACK between two bits_remain(). */
+ALWAYS_INLINE uint64_t next_bits(struct expansion *state, unsigned count)
 {
 	uint64_t word = le64toh(load_u64(state->columns[COLUMN_BITS].at + state->bit / 8));
 
 	word >>= state->bit % 8;
 	state->bit += count;
-	if (unlikely(state->bit > state->bit_count)) {
-		state->bit = 0;
-		state->failed = true;
-	}
-	return word & ((1ULL << count) - 1);
+	return word;
 }
 
-static uint64_t read_wide(struct expansion *state, unsigned symbol)
+/* The block fails if not. */
+ALWAYS_INLINE bool bits_remain(struct expansion *state)
 {
-	uint64_t low = read_bits(state, 32);
+	if (likely(state->bit <= state->bit_count))
+		return true;
+	state->bit = 0;
+	state->failed = true;
+	return false;
+}
 
-	state->failed |= symbol != SYMBOL_WIDE;
-	return low | read_bits(state, 32) << 32;
+static uint64_t read_wide(struct expansion *state, unsigned byte)
+{
+	uint64_t low = (uint32_t)next_bits(state, 32);
+
+	state->failed |= byte % SYMBOL_NEGATIVE != SYMBOL_WIDE;
+	return (low | next_bits(state, 32) << 32) ^ -(uint64_t)(byte / SYMBOL_NEGATIVE);
+}
+
+static void tabulate_symbols(struct expansion *state)
+{
+	for (unsigned byte = 0; byte < ARRAY_SIZE(state->symbols); byte++) {
+		unsigned symbol = byte % SYMBOL_NEGATIVE, low_bits = symbol_low_bits(symbol);
+
+		state->symbols[byte] =
+			(struct symbol){.high = (uint64_t)(symbol - 4 * low_bits) << low_bits ^
+						-(uint64_t)(byte / SYMBOL_NEGATIVE),
+					.mask = (1U << low_bits) - 1,
+					.low_bits = symbol < SYMBOL_WIDE ? low_bits : 64};
+	}
 }
 
 ALWAYS_INLINE uint64_t read_number(struct expansion *state, enum dense_column column)
 {
 	unsigned byte = cursor_u8(&state->columns[column]);
-	unsigned symbol = byte % SYMBOL_NEGATIVE, low_bits = symbol_low_bits(symbol);
-	uint64_t magnitude;
+	const struct symbol *symbol = &state->symbols[byte];
 
-	if (unlikely(symbol >= SYMBOL_WIDE))
-		magnitude = read_wide(state, symbol);
-	else
-		magnitude =
-			(uint64_t)(symbol - 4 * low_bits) << low_bits | read_bits(state, low_bits);
-	return magnitude ^ -(uint64_t)(byte / SYMBOL_NEGATIVE);
+	if (unlikely(symbol->low_bits == 64))
+		return read_wide(state, byte);
+	return symbol->high ^ (next_bits(state, symbol->low_bits) & symbol->mask);
 }
 
 /* Whether `index` names an entry of a table that has `count`; the block fails if not. */
@@ -123,7 +147,8 @@ static uint64_t define_address(struct expansion *state)
 		return REFERENCE_NEW;
 	vector_push(&tables->addresses,
 		    (struct dense_address){.value = tables->pages.items[page] << DENSE_PAGE_BITS |
-						    read_bits(state, DENSE_PAGE_BITS)});
+						    next_bits(state, DENSE_PAGE_BITS) %
+							    (1 << DENSE_PAGE_BITS)});
 	return tables->addresses.count - 1;
 }
 
@@ -145,13 +170,14 @@ static uint64_t define_chain(struct expansion *state, uint32_t callee)
 			frame = define_address(state);
 		else if (frame == REFERENCE_GUESSED && previous < tables->addresses.count)
 			frame = tables->addresses.items[previous].caller;
-		if (!exists(state, frame, tables->addresses.count))
+		if (!bits_remain(state) || !exists(state, frame, tables->addresses.count))
 			return REFERENCE_NEW;
 		tables->addresses.items[previous].caller = frame;
 		previous = frame;
 		buffer_put_u64(&tables->strings,
 			       in_record_order(state, tables->addresses.items[frame].value));
 	}
+	(void)buffer_reserve(&tables->strings, USUAL_STRING_SIZE);
 	vector_push(&tables->chains, chain);
 	return tables->chains.count - 1;
 }
@@ -169,6 +195,7 @@ static uint64_t define_payload(struct expansion *state)
 
 	buffer_put_u32(&tables->strings, state->swap ? __builtin_bswap32(bytes.size) : bytes.size);
 	buffer_put_span(&tables->strings, bytes);
+	(void)buffer_reserve(&tables->strings, USUAL_STRING_SIZE);
 	vector_push(&tables->payloads, payload);
 	return tables->payloads.count - 1;
 }
@@ -228,7 +255,13 @@ ALWAYS_INLINE uint8_t *copy_span(uint8_t *to, struct span bytes)
 ALWAYS_INLINE uint8_t *copy_string(uint8_t *to, const struct dense_tables *tables,
 				   struct dense_string string)
 {
-	return mempcpy(to, tables->strings.data + string.offset, string.size);
+	const uint8_t *from = tables->strings.data + string.offset;
+
+	/* Sizes come in no order, so most are copied without a branch on them. */
+	memcpy(to, from, USUAL_STRING_SIZE);
+	if (unlikely(string.size > USUAL_STRING_SIZE))
+		memcpy(to, from, string.size);
+	return to + string.size;
 }
 
 /* `ip` is in the record's byte order. */
@@ -356,12 +389,13 @@ bool dense_expand(struct dense_tables *tables, const struct span columns[COLUMN_
 
 	for (unsigned i = 0; i < COLUMN_COUNT; i++)
 		state.columns[i] = cursor_swapped(columns[i], swap);
+	tabulate_symbols(&state);
 	for (size_t i = 0; i < controls.size; i++) {
 		if (likely(controls.data[i] < CONTROL_VERBATIM))
 			at = write_shaped(&state, controls.data[i], at);
 		else
 			at = write_verbatim(&state, controls.data[i], at);
-		if (unlikely(state.failed || at > end))
+		if (unlikely(!bits_remain(&state) || state.failed || at > end))
 			return false;
 	}
 	out->size = size;

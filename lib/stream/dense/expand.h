@@ -11,8 +11,8 @@
 #include "base/vector.h"
 #include "stream/dense/format.h"
 
-/* Low bits are loaded by the word, so this many bytes after COLUMN_BITS must be readable. */
-#define DENSE_BITS_SLACK 8
+/* Low bits are checked once a record, so this many bytes after COLUMN_BITS must be readable. */
+#define DENSE_BITS_SLACK 128
 
 struct dense_address {
 	uint64_t value;

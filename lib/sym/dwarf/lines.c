@@ -484,7 +484,6 @@ void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lo
 	struct call *call = innermost_call(lines, function, address, &result->valid);
 
 	result->inlines = lines->frames;
-	result->inlined_call = call;
 	for (; call; call = call->caller) {
 		if (!call->frame.function)
 			call->frame.function = function_name(lines, &call->die);
