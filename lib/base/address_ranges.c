@@ -16,19 +16,46 @@ static void insertion_sort(struct address_range *items, size_t count)
 	}
 }
 
-static void sort_by_digit(const struct address_range *from, struct address_range *to, size_t count,
-			  unsigned shift)
+/* A key has 32 bits of a range's start above the range's index. */
+static void sort_by_digit(const uint64_t *from, uint64_t *to, size_t count, unsigned shift)
 {
 	uint32_t next[DIGITS] = {0}, total = 0;
 
 	for (size_t i = 0; i < count; i++)
-		next[(from[i].start >> shift) % DIGITS]++;
+		next[(from[i] >> shift) % DIGITS]++;
 	for (unsigned digit = 0; digit < DIGITS; digit++) {
 		total += next[digit];
 		next[digit] = total - next[digit];
 	}
 	for (size_t i = 0; i < count; i++)
-		to[next[(from[i].start >> shift) % DIGITS]++] = from[i];
+		to[next[(from[i] >> shift) % DIGITS]++] = from[i];
+}
+
+/* Sorts by the 32 bits of the starts from `half` on. Keys are a quarter of a range's size. */
+static void sort_by_half(struct address_ranges *ranges, unsigned half, uint32_t varying)
+{
+	struct address_range *items = ranges->all.items;
+	size_t count = ranges->all.count;
+	uint64_t *keys = memory_alloc(2 * count * sizeof(*keys)), *from = keys, *to = keys + count;
+	struct address_range *sorted = memory_alloc(count * sizeof(*sorted));
+
+	for (size_t i = 0; i < count; i++)
+		from[i] = items[i].start >> half << 32 | i;
+	for (unsigned shift = 0; shift < 32; shift += DIGIT_BITS) {
+		uint64_t *spare = from;
+
+		if ((varying >> shift) % DIGITS == 0)
+			continue;
+		sort_by_digit(from, to, count, 32 + shift);
+		from = to;
+		to = spare;
+	}
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = items[(uint32_t)from[i]];
+	free(keys);
+	free(items);
+	ranges->all.items = sorted;
+	ranges->all.capacity = count;
 }
 
 /* A radix sort: it is stable, and several times faster than qsort() on a large symbol table. */
@@ -49,21 +76,10 @@ void address_ranges_sort(struct address_ranges *ranges)
 		insertion_sort(items, count);
 		return;
 	}
-
-	struct address_range *spare = memory_alloc(count * sizeof(*spare));
-
-	for (unsigned shift = 0; shift < 64; shift += DIGIT_BITS) {
-		struct address_range *from = items;
-
-		if ((varying >> shift) % DIGITS == 0)
-			continue;
-		sort_by_digit(from, spare, count, shift);
-		items = spare;
-		spare = from;
+	for (unsigned half = 0; half < 64; half += 32) {
+		if ((uint32_t)(varying >> half))
+			sort_by_half(ranges, half, (uint32_t)(varying >> half));
 	}
-	free(spare);
-	ranges->all.items = items;
-	ranges->all.capacity = count;
 }
 
 void address_ranges_link(struct address_ranges *ranges)

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #define HUGE_PAGE_SIZE (2 * MIB)
-#define HUGE_HEAP_SIZE (30 * MIB) /* glibc serves at most 32 MiB at once from the heap */
+#define HUGE_BLOCK_SIZE (30 * MIB) /* glibc serves at most 32 MiB at once from the heap */
+#define HUGE_HEAP_BLOCKS 3
 
 /* Not through base/diag.h, which allocates. */
 void memory_exhausted(void)
@@ -108,16 +109,18 @@ void memory_prefer_huge_pages(void)
 {
 	prefers_huge_pages = true;
 #ifdef M_MMAP_THRESHOLD
-	/* Grow the heap with a block that is never touched; malloc keeps the room after free(). */
-	if (!mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE + MIB) ||
-	    !mallopt(M_TRIM_THRESHOLD, 2 * HUGE_HEAP_SIZE))
+	void *blocks[HUGE_HEAP_BLOCKS];
+
+	/* Grow the heap with blocks that are never touched; malloc keeps the room after free(). */
+	if (!mallopt(M_MMAP_THRESHOLD, HUGE_BLOCK_SIZE + MIB) ||
+	    !mallopt(M_TRIM_THRESHOLD, (HUGE_HEAP_BLOCKS + 1) * HUGE_BLOCK_SIZE))
 		return;
-
-	uint8_t *block = malloc(HUGE_HEAP_SIZE);
-
-	if (block)
-		advise_huge_pages(block, HUGE_HEAP_SIZE);
-	free(block);
-	(void)mallopt(M_MMAP_THRESHOLD, HUGE_HEAP_SIZE / 4);
+	for (size_t i = 0; i < HUGE_HEAP_BLOCKS; i++) {
+		if ((blocks[i] = malloc(HUGE_BLOCK_SIZE)))
+			advise_huge_pages(blocks[i], HUGE_BLOCK_SIZE);
+	}
+	for (size_t i = 0; i < HUGE_HEAP_BLOCKS; i++)
+		free(blocks[i]);
+	(void)mallopt(M_MMAP_THRESHOLD, HUGE_BLOCK_SIZE / 4);
 #endif
 }

@@ -408,7 +408,7 @@ static inline void after_steps(struct session_private *run, size_t count)
 /* The unwinder will read the registers and the innermost frames, which no cache has yet. */
 ALWAYS_INLINE void prefetch_dump(const struct timed_record *record)
 {
-	for (size_t at = 0; at < LEAST_DUMP_SIZE; at += CACHE_LINE)
+	for (size_t at = 0; at < KIB; at += CACHE_LINE)
 		__builtin_prefetch(record->data + at, 0, 2);
 	__builtin_prefetch(record->data + record->size - 1);
 }

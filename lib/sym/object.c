@@ -432,7 +432,8 @@ void object_find(struct object *object, uint64_t address, bool is_return, unsign
 	if (symbol.name && is_plt_stub(symbol.name))
 		return;
 	if (!object->lines)
-		object->lines = lines_create(object->dwarf, object->has_package);
+		object->lines =
+			lines_create(object->dwarf, object->decompressed, object->has_package);
 	lines_find(object->lines, address - is_return, flags, result);
 	/* Without a symbol, the range may span several functions. */
 	if (!result->symbol && result->inline_count)

@@ -9,7 +9,6 @@
 #define STEPS_PER_FRAME 256
 /* A frame pointer further than this from the stack pointer is taken to be invalid. */
 #define LARGEST_FRAME MIB
-#define PREFETCH_DISTANCE 512
 
 struct walk {
 	struct frames frames;
@@ -274,8 +273,6 @@ static size_t step_over_usual_frames(struct walk *walk, size_t depth, size_t lim
 
 		uint64_t pc = le64toh(load_u64(dump.data + at));
 
-		/* The dump is in no cache of the CPU's, and each step would wait for its line. */
-		__builtin_prefetch(dump.data + min_u64(at + PREFETCH_DISTANCE, dump.size));
 		if (has_pac)
 			pc = strip_pac(walk, pc);
 		if ((int64_t)pc <= 0)
@@ -373,7 +370,17 @@ enum unwind_end unwind(struct unwinder *unwinder, const struct event *event,
 			    .process = process,
 			    .end = UNWIND_LOST};
 
+	struct last_stack *last =
+		&unwinder->last_stacks[(uint32_t)sample->tid % ARRAY_SIZE(unwinder->last_stacks)];
+
+	/* Each step would wait for its line of the dump, but outer frames tend to stay in place. */
+	for (size_t i = 0; i < last->count; i++)
+		__builtin_prefetch(dump.data + min_u64(last->slots[i] - first.sp, dump.size));
 	walk_up(&walk, limit);
+	last->count = min_u64(unwinder->addresses.count - 1, ARRAY_SIZE(last->slots));
+	for (size_t i = 0; i < last->count; i++)
+		last->slots[i] = walk.frames.items[unwinder->addresses.count - last->count + i].sp -
+				 sizeof(uint64_t);
 	return walk.end;
 }
 

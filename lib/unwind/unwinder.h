@@ -21,12 +21,19 @@ enum unwind_end {
 	UNWIND_END_COUNT,
 };
 
+/* Where the outer return addresses of a thread's last stack were saved. */
+struct last_stack {
+	uint64_t slots[31];
+	size_t count;
+};
+
 struct unwinder {
 	struct rule_cache *rules;
 	const struct stream_header *header;
 	const struct machine *machine;
 	VECTOR(struct raw_frame) frames;
-	VECTOR(uint64_t) addresses; /* the result, innermost first */
+	VECTOR(uint64_t) addresses;        /* the result, innermost first */
+	struct last_stack last_stacks[16]; /* by tid */
 };
 
 void unwinder_init(struct unwinder *unwinder, struct resolver *resolver);

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#define WINDOW_SIZE (16 * MIB) /* about what waits for its turn in time order */
+#define WINDOW_SIZE (8 * MIB) /* about what waits for its turn in time order */
 #define RELEASE_SIZE (2 * MIB)
-#define REVISITED_SIZE (8 * WINDOW_SIZE)
+#define REVISITED_SIZE (16 * WINDOW_SIZE)
 
 bool file_map_open(struct file_map *map, int fd, uint64_t size)
 {

@@ -14,6 +14,7 @@
 
 #define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 #define LARGEST_RATIO 1032   /* deflate's limit, so a small file cannot claim much memory */
+#define SMALLEST_RELEASED (16 * MIB)
 #define NAME_SIZE 24
 
 /* All that is read for inline frames, lines and unwinding. */
@@ -251,6 +252,16 @@ void debug_sections_destroy(struct debug_sections *decompressed)
 	if (decompressed->image)
 		(void)munmap(decompressed->image, decompressed->size);
 	free(decompressed);
+}
+
+void debug_sections_release(const struct debug_sections *decompressed)
+{
+	for (size_t i = 0; decompressed && i < SECTION_COUNT; i++) {
+		struct span copy = decompressed->sections[i].contents.guard.mapping;
+
+		if (copy.size >= SMALLEST_RELEASED)
+			(void)madvise((void *)copy.data, copy.size, MADV_DONTNEED);
+	}
 }
 
 Elf *debug_sections_elf(const struct debug_sections *decompressed)

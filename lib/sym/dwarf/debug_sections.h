@@ -26,3 +26,5 @@ void debug_sections_destroy(struct debug_sections *decompressed);
 Elf *debug_sections_elf(const struct debug_sections *decompressed);
 /* Must precede any use of line tables. False if they are too damaged to use. Takes NULL. */
 bool debug_sections_load_lines(struct debug_sections *decompressed);
+/* Gives back the memory of large cached copies, which stay readable. Takes NULL. */
+void debug_sections_release(const struct debug_sections *decompressed);

@@ -6,11 +6,18 @@
 
 #define DEEPEST_NESTING 1024
 #define LONGEST_ORIGIN_CHAIN 16
+#define UNITS_BETWEEN_RELEASES 16
 
 struct unit {
 	Dwarf_Die die;  /* owns the line table */
 	Dwarf_Die tree; /* owns the functions: another DIE if the unit is split off */
 	bool indexed, is_confirmed;
+	/*
+	 * Most DIEs of C++ are the members of types. GCC defines their functions elsewhere, unless
+	 * the type is local to a function. So the others are searched only for an address that is
+	 * not found.
+	 */
+	bool skips_types;
 	struct address_ranges functions;
 };
 
@@ -29,7 +36,9 @@ struct function {
 };
 
 struct lines {
-	Dwarf *dwarf;                            /* NULL if it cannot be used */
+	Dwarf *dwarf; /* NULL if it cannot be used */
+	const struct debug_sections *sections;
+	unsigned units_read;
 	struct address_ranges listed_units;      /* those of .debug_aranges */
 	struct address_ranges units;             /* all, once `has_all_units` */
 	VECTOR(struct address_ranges *) indexes; /* to free */
@@ -122,6 +131,13 @@ static bool has_valid_strings(Dwarf *dwarf)
 	return true;
 }
 
+/* The kernel may map megabytes around each byte that is read, and units lie far apart. */
+static void count_unit_read(struct lines *lines)
+{
+	if (++lines->units_read % UNITS_BETWEEN_RELEASES == 0)
+		debug_sections_release(lines->sections);
+}
+
 static int compare_units(const void *left, const void *right)
 {
 	const struct address_range *a = left, *b = right;
@@ -140,6 +156,10 @@ static void index_listed_units(struct lines *lines)
 	struct unit *unit = NULL;
 	size_t count;
 
+	/* Or the next call would read all their headers at once. */
+	for (Dwarf_CU *next = NULL;
+	     !dwarf_get_units(lines->dwarf, next, &next, NULL, NULL, NULL, NULL);)
+		count_unit_read(lines);
 	if (dwarf_getaranges(lines->dwarf, &table, &count) != 0)
 		return;
 	for (size_t i = 0; i < count; i++) {
@@ -169,6 +189,7 @@ static void index_all_units(struct lines *lines)
 	int result;
 
 	while (!(result = dwarf_get_units(lines->dwarf, unit, &unit, NULL, &type, &die, NULL))) {
+		count_unit_read(lines);
 		if (!dwarf_tag(&die))
 			lines->damaged = true;
 		else if (type == DW_UT_compile || type == DW_UT_skeleton)
@@ -195,10 +216,11 @@ static struct unit *find_unit(struct lines *lines, uint64_t address, struct vali
 	return find_first(&lines->units, address, valid);
 }
 
-struct lines *lines_create(Dwarf *dwarf, bool has_package)
+struct lines *lines_create(Dwarf *dwarf, const struct debug_sections *sections, bool has_package)
 {
 	struct lines *lines = memory_new(struct lines);
 
+	lines->sections = sections;
 	lines->has_package = has_package;
 	lines->damaged = !has_valid_strings(dwarf) || !has_valid_strings(dwarf_getalt(dwarf));
 	lines->dwarf = lines->damaged ? NULL : dwarf;
@@ -232,7 +254,7 @@ void lines_destroy(struct lines *lines)
 
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
 static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent,
-			    unsigned depth)
+			    bool is_local, unsigned depth)
 {
 	Dwarf_Die die;
 
@@ -245,16 +267,19 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
 				break;
 			(void)add_item(lines, &unit->functions, &die, sizeof(struct function));
 			/* Lambdas and nested functions lie inside their parent function. */
-			index_functions(lines, unit, &die, depth + 1);
+			index_functions(lines, unit, &die, true, depth + 1);
 			break;
-		case DW_TAG_namespace:
-		case DW_TAG_module:
 		case DW_TAG_class_type:
 		case DW_TAG_structure_type:
 		case DW_TAG_union_type:
 		case DW_TAG_enumeration_type:
+			if (is_local || !unit->skips_types)
+				index_functions(lines, unit, &die, is_local, depth + 1);
+			break;
+		case DW_TAG_namespace:
+		case DW_TAG_module:
 		case DW_TAG_lexical_block:
-			index_functions(lines, unit, &die, depth + 1);
+			index_functions(lines, unit, &die, is_local, depth + 1);
 			break;
 		default:
 			break;
@@ -316,8 +341,31 @@ static void index_unit(struct lines *lines, struct unit *unit)
 		unit->tree = split;
 	else if (split_name)
 		lines->lacks_split_units = true;
-	index_functions(lines, unit, &unit->tree, 0);
+
+	const char *producer = string_attribute(&unit->tree, DW_AT_producer);
+
+	unit->skips_types = producer && !strncmp(producer, "GNU C", strlen("GNU C"));
+	index_functions(lines, unit, &unit->tree, false, 0);
 	finish_index(lines, &unit->functions);
+	count_unit_read(lines);
+}
+
+static struct function *find_function(struct lines *lines, struct unit *unit, uint64_t address,
+				      struct valid_range *valid)
+{
+	if (!unit->indexed)
+		index_unit(lines, unit);
+
+	struct function *function = find_first(&unit->functions, address, valid);
+
+	if (function || !unit->skips_types)
+		return function;
+	unit->skips_types = false;
+	unit->functions.all.count = 0;
+	index_functions(lines, unit, &unit->tree, false, 0);
+	address_ranges_sort(&unit->functions);
+	address_ranges_link(&unit->functions);
+	return find_first(&unit->functions, address, valid);
 }
 
 /* A caller is added before its callees, so of ranges with one start the last is the innermost. */
@@ -473,10 +521,8 @@ void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lo
 	}
 	if (!(flags & LOOKUP_INLINES))
 		return;
-	if (!unit->indexed)
-		index_unit(lines, unit);
 
-	struct function *function = find_first(&unit->functions, address, &result->valid);
+	struct function *function = find_function(lines, unit, address, &result->valid);
 
 	if (!function)
 		return;

@@ -8,12 +8,16 @@
 
 #include <elfutils/libdw.h>
 
+#include "sym/dwarf/debug_sections.h"
 #include "sym/lookup.h"
 
 struct lines;
 
-/* `dwarf` stays the caller's. With `has_package`, libdw may find split units in a .dwp file. */
-struct lines *lines_create(Dwarf *dwarf, bool has_package);
+/*
+ * `dwarf` and its sections, which may be NULL, stay the caller's. With `has_package`, libdw may
+ * find split units in a .dwp file.
+ */
+struct lines *lines_create(Dwarf *dwarf, const struct debug_sections *sections, bool has_package);
 void lines_destroy(struct lines *lines);
 /* Whether some of the DWARF that was needed so far could not be read. Takes NULL. */
 bool lines_saw_damage(const struct lines *lines);
