@@ -2,8 +2,9 @@
  * Consecutive samples, in time order and never none, handed to a consumer together so that its
  * loops are short and their cache misses overlap.
  *
- * A batch has only samples that change nothing in the session: of known threads, on the host, with
- * no selection to pass and no fields but scalars, a call chain and a tracepoint's payload. Their
+ * A batch has only samples that change nothing in the session: of known threads, on the host, and
+ * with no fields but scalars, a call chain and a tracepoint's payload. Those among them that the
+ * selection leaves out are dropped, without a call of skipped(). The others'
  * places come from the resolver's caches alone. So a consumer deals with the usual case, and gives
  * each other sample to batch_deliver(). The result must be the same either way.
  */

@@ -9,7 +9,16 @@ static bool has_plain_samples(const struct event *event)
 	       (event->attr.type == PERF_TYPE_TRACEPOINT || !event_has(event, PERF_SAMPLE_RAW));
 }
 
-void batch_plan_event(struct session_private *run, const struct event *event)
+/* Whether the selection needs only a sample's own scalars and its thread. */
+static bool is_plain_selection(const struct selector *selector)
+{
+	const struct selection *selection = selector->selection;
+
+	return !selector->tests_frames && !selection->invert &&
+	       !names_given(&selection->switch_on) && !names_given(&selection->switch_off);
+}
+
+void batch_plan_event(struct session_private *run, const struct event *event, bool was_selected)
 {
 	struct consumer *consumer = run->consumer;
 	struct batch_plan plan = {0};
@@ -20,15 +29,38 @@ void batch_plan_event(struct session_private *run, const struct event *event)
 
 	if (batched->is_planned)
 		return;
-	batched->is_planned = true;
-	if (run->selector.is_active || !has_plain_samples(event) ||
-	    !consumer->plan(consumer, event, &plan) || (plan.names_ip && !event->layout.ip))
+	batched->is_selected = selector_matches_event(&run->selector, event);
+	batched->is_planned = was_selected || !batched->is_selected;
+	if (!batched->is_planned || !is_plain_selection(&run->selector) ||
+	    !has_plain_samples(event) ||
+	    (batched->is_selected && !consumer->plan(consumer, event, &plan)) ||
+	    (plan.names_ip && !event->layout.ip))
 		return;
 	batched->event = event;
-	batched->state = session_event_state(run->session, event);
+	batched->state = batched->is_selected ? session_event_state(run->session, event) : NULL;
 	batched->ids_offset = event->layout.tid;
 	batched->ip_offset = plan.names_ip ? event->layout.ip : 0;
 	batched->variant = lookup_variant(plan.lookup, false);
+}
+
+NEVER_INLINE bool select_batched(struct session_private *run, const struct batched_event *batched,
+				 const struct batch_sample *sample)
+{
+	struct sample scalars;
+
+	scalars.pid = sample->thread->pid;
+	scalars.tid = sample->thread->tid;
+	scalars.cpu = batched->event->layout.cpu ? batch_cpu(sample) : -1;
+	scalars.time = sample->record->time;
+
+	bool selected = (!run->selector.tests_samples ||
+			 selector_matches_sample(&run->selector, run->session->header, &scalars,
+						 sample->thread)) &&
+			batched->is_selected;
+
+	run->tested++;
+	run->selected += selected;
+	return selected;
 }
 
 /* Starts to fetch what finish_look_up() will read. */
@@ -90,9 +122,11 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 	const size_t event_count = run->batched.count;
 	struct frame_cache *cache = resolver_frame_cache(run->session->resolver);
 	struct batch_sample *sample = run->batch.samples;
+	const struct timed_record *const *next = records;
+	const bool selects = run->selector.is_active;
 
-	for (const struct timed_record *const *end = records + count; records < end; records++) {
-		const struct timed_record *record = *records;
+	for (; next < records + count; next++) {
+		const struct timed_record *record = *next;
 		const uint8_t *data = record->data;
 
 		if (unlikely(record->type != PERF_RECORD_SAMPLE ||
@@ -116,6 +150,8 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 		sample->cpumode = (uint32_t)(PERF_RECORD_MISC_KERNEL + in_user);
 		sample->places = NULL;
 		losses[record->event_index].samples++;
+		if (unlikely(selects) && !select_batched(run, batched, sample))
+			continue;
 		if (batched->ip_offset) {
 			sample->ip = load_u64(data + batched->ip_offset);
 			start_look_up(cache, thread->tags[in_user] + batched->variant, sample);
@@ -126,7 +162,7 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 	run->batch.end = sample;
 	batch_for_each(filled, &run->batch)
 		finish_look_up(filled);
-	return (size_t)(sample - run->batch.samples);
+	return (size_t)(next - records);
 }
 
 void batch_deliver(struct batch *batch, struct batch_sample *sample)

@@ -413,24 +413,31 @@ ALWAYS_INLINE void prefetch_dump(const struct timed_record *record)
 	__builtin_prefetch(record->data + record->size - 1);
 }
 
+static void take_singly(struct session_private *run, const struct timed_record *record)
+{
+	uint64_t left_out = run->tested - run->selected;
+
+	/* The reader reports a mapped file that was truncated, whose bytes are now 0. */
+	if (unlikely(!load_u32(record->data)))
+		return;
+	header_view_record(run->session->header, record, &run->step.record);
+	take_record(run);
+	if (run->consumer->plan && record->type == PERF_RECORD_SAMPLE)
+		batch_plan_event(run, run->sampled_event, run->tested - run->selected == left_out);
+}
+
 static void take_ordered(struct session_private *run, const struct timed_record *const *records,
 			 size_t count)
 {
-	struct consumer *consumer = run->consumer;
-	struct record *record = &run->step.record;
-
 	for (size_t taken; count && !run->stopped; records += taken, count -= taken) {
 		taken = batch_may_start(run, *records) ? batch_fill(run, records, count) : 0;
-		if (taken) {
-			consumer->samples(consumer, &run->batch);
-		} else {
-			taken = 1;
+		if (!taken) {
 			if (count > 2 && records[2]->size >= LEAST_DUMP_SIZE)
 				prefetch_dump(records[2]);
-			header_view_record(run->session->header, *records, record);
-			take_record(run);
-			if (consumer->plan && record->type == PERF_RECORD_SAMPLE)
-				batch_plan_event(run, run->sampled_event);
+			take_singly(run, *records);
+			taken = 1;
+		} else if (run->batch.end > run->batch.samples) {
+			run->consumer->samples(run->consumer, &run->batch);
 		}
 		after_steps(run, taken);
 	}

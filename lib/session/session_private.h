@@ -23,7 +23,7 @@ struct batched_event {
 	void *state;
 	unsigned variant;               /* see lookup_variant() */
 	uint16_t ids_offset, ip_offset; /* the latter is 0 unless the ip is to be named */
-	bool is_planned;
+	bool is_planned, is_selected;
 };
 
 /* It holds until the session next takes a record by itself. */
@@ -69,8 +69,9 @@ static inline bool batch_may_start(const struct session_private *run,
 	       run->batched.items[record->event_index].event;
 }
 
-/* These two are in batching.c. For an event of which the consumer has had a sample. */
-void batch_plan_event(struct session_private *run, const struct event *event);
-/* Makes a batch of as many of the first records as may be in one, and returns their number. */
+/* These two are in batching.c. The first follows each sample that was in no batch. */
+void batch_plan_event(struct session_private *run, const struct event *event, bool was_selected);
+/* Takes as many of the first records as it may, and returns their number. The batch may be empty.
+ */
 size_t batch_fill(struct session_private *run, const struct timed_record *const *records,
 		  size_t count);

@@ -1,15 +1,16 @@
 #!/usr/bin/env bats
-# A file of stack dumps is read through a mapping. That must not show.
+# A file is read through a mapping. That must not show.
 
 load ../lib/common
 
-# dumps FILE COUNT PER_ROUND: samples of 8 KiB, of which each pair is out of order.
+# dumps FILE COUNT PER_ROUND [SIZE]: samples of 8 KiB or that size, of which each pair is out of order.
 dumps() {
 	generate "$@" <<-'END'
 		path, count, per_round = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+		size = int(sys.argv[4]) if sys.argv[4:] else 8192
 		event = Event(IP | TID | TIME | RAW)
 		write(path, event.attr(), *(
-		    event.sample(time=(i ^ 1) + 1, ip=0x1000 + i, raw=bytes([i % 256]) * 8188) +
+		    event.sample(time=(i ^ 1) + 1, ip=0x1000 + i, raw=bytes([i % 256]) * (size - 4)) +
 		    ROUND * (i % per_round == per_round - 1) for i in range(count)))
 	END
 }
@@ -42,4 +43,12 @@ while_reading() {
 	dumps a.pipe 12000 100
 	run -3 while_reading a.pipe truncate -s 100000 a.pipe
 	grep -E 'truncated|cut short' messages
+}
+
+@test "samples that a truncation takes away while they wait for their turn are not printed" {
+	dumps a.pipe 50000 100000 24
+	run -3 while_reading a.pipe truncate -s 4096 a.pipe
+	grep -q truncated messages
+	between 1 "$(wc -l <out)" 49999
+	run ! grep -v ' 1/1 ' out
 }

@@ -444,6 +444,33 @@ garble() {
 		dd of=spin seek=$((0x$offset + $3)) oflag=seek_bytes conv=notrunc status=none
 }
 
+@test "inline frames do not depend on .debug_aranges, even if it is incomplete or wrong" {
+	for unit in a b; do
+		echo "static inline __attribute__((always_inline)) void in_$unit(void) { __asm__(\"nop\"); }
+			void $unit(void) { in_$unit(); }" >$unit.c
+	done
+	echo 'int main(void) {}' >main.c
+	cc -O2 -g -fcf-protection=none -Wl,--build-id a.c b.c main.c -o whole
+	objcopy --dump-section .debug_aranges=ranges whole
+	generate <<-'END'
+		data = bytearray(open("ranges", "rb").read())
+		size = 4 + int.from_bytes(data[:4], "little")
+		open("incomplete", "wb").write(data[size:])
+		data[6:10], data[size + 6:size + 10] = data[size + 6:size + 10], data[6:10]
+		open("swapped", "wb").write(data)
+		open("garbled", "wb").write(b"\xf0" * len(data))
+	END
+	for kind in ranges incomplete swapped garbled; do
+		objcopy --update-section .debug_aranges=$kind whole "with-$kind"
+		generate "with-$kind" <<-'END'
+			elf = Elf(sys.argv[1])
+			ips = (elf.ip(elf.symbols()[name]) for name in "ab")
+			write("a.pipe", CPU.attr(), elf.mapping(CPU), samples(ips, CPU))
+		END
+		[ "$(pdump -F ip,sym a.pipe | awk 'NF { print $2 }' | xargs)" = "in_a a in_b b" ]
+	done
+}
+
 @test "a garbled section gives no garbled names, and one message" {
 	cp "$(program spin)" good
 	PROBE_PATH=$PWD/spin probe a.pipe good hot_a

@@ -13,6 +13,25 @@ load ../lib/streams
 	END
 }
 
+@test "any number of rings is merged stably, with many equal times" {
+	generate <<-'END'
+		import random
+		rng, event = random.Random(4), Event()
+		for ring_count in 1, 2, 3, 4, 40:
+		    time, serial, samples, parts = 1, 0, [], [event.attr()]
+		    for _ in range(12):
+		        rings, cpu = [[] for _ in range(ring_count)], 0
+		        for serial in range(serial, serial + rng.randrange(2000)):
+		            time += rng.randrange(2)
+		            cpu = rng.randrange(ring_count) if rng.random() < 0.4 else cpu
+		            rings[cpu].append(event.sample(time=time, ip=serial))
+		        samples += sum(rings, [])
+		        parts += [*sum(rings, []), ROUND]
+		    output = must("psort", HEADER + b"".join(parts))
+		    assert contents(output, SAMPLE) == sorted(samples, key=time_of)
+	END
+}
+
 @test "late records are delivered and counted, and --full orders them" {
 	generate <<-'END'
 		event = Event()

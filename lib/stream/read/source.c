@@ -64,7 +64,11 @@ struct source *source_stack(struct source *beneath, struct source_decoder *decod
 
 static void close_map(struct source *source)
 {
-	if (source->map.guard.tripped)
+	struct stat status;
+
+	/* Within its new last page, the file reads as zeros without a fault. */
+	if (source->map.guard.tripped ||
+	    (fstat(source->fd, &status) == 0 && (uint64_t)status.st_size < source->map.bytes.size))
 		source_damaged(source,
 			       "it was truncated, or its disk failed, while it was being read");
 	source->context->lasting = span_of(NULL, 0);
