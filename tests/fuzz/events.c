@@ -1,4 +1,5 @@
-/* The syntax of -e, SDT operands and numbers. Nothing is configured, so no probe is made. */
+/* The syntax of -e, address filters, SDT operands and numbers. Nothing is configured, so no probe
+ * is made. */
 #include "base/diag.h"
 #include "evsel/evsel.h"
 #include "probe/fetch.h"
@@ -15,6 +16,16 @@ static void translate_operands(struct evlist *list, const char *text, unsigned m
 			    &(struct sdt_note){.arguments = text}, 0, &fetches);
 	vector_free(&fetches);
 	vector_free(&file.symbols);
+}
+
+static void translate_filters(struct evlist *list, const char *text)
+{
+	const struct pmu pmu = {.path = (char *)"/absent"};
+	struct evsel evsel = {.name = "trace", .config = &(struct event_config){.pmu = &pmu}};
+
+	/* That would open whatever file follows. */
+	if (!strchr(text, '@'))
+		(void)evsel_add_address_filters(list, &evsel, text);
 }
 
 static void parse_numbers(const char *text)
@@ -41,6 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		(void)evlist_parse(&list, text);
 	translate_operands(&list, text, EM_X86_64);
 	translate_operands(&list, text, EM_AARCH64);
+	translate_filters(&list, text);
 	parse_numbers(text);
 	evlist_free(&list);
 	free(text);

@@ -46,13 +46,16 @@ struct jit_match {
 };
 
 void jit_code_free(struct jit_code *code);
+/* For the parsers. NULL if the function is empty or malformed. Its name must be a kept one. */
+const struct jit_function *jit_code_add(struct jit_code *code, struct jit_function parsed);
+const char *jit_code_keep_name(struct jit_code *code, struct span name);
 /* `slack` is how far the sample's clock may be from the file's, either way. */
 struct jit_match jit_code_find(const struct jit_code *code, uint64_t address, uint64_t time,
 			       uint64_t slack);
 
 /*
- * Each takes the next bytes of its file and returns how far to advance, which may be past them.
- * An unfinished line or record is left for the next call.
+ * These are in perf_map.c and jitdump.c. Each takes the next bytes of its file and returns how far
+ * to advance, which may be past them. An unfinished line or record is left for the next call.
  */
 uint64_t jit_parse_map(struct jit_code *code, struct span bytes);
 uint64_t jit_parse_dump(struct jit_code *code, struct span bytes);
