@@ -129,14 +129,63 @@ uint32_t common_prefix_length(const struct folded_stack *a, const struct folded_
 	return shared;
 }
 
-static int compare_stacks(const void *left, const void *right)
+/* 0 past its end, so that a stack comes before those that extend it. */
+static inline uint64_t sort_key_at(const struct folded_stack *stack, uint32_t level)
 {
-	const struct folded_stack *a = left, *b = right;
-	uint32_t shared = common_prefix_length(a, b);
+	return level < stack->depth ? (uint64_t)stack->frames[level] + 1 : 0;
+}
 
-	if (shared == a->depth || shared == b->depth)
-		return (a->depth > b->depth) - (a->depth < b->depth);
-	return a->frames[shared] < b->frames[shared] ? -1 : 1;
+static inline void swap_stacks(struct folded_stack *a, struct folded_stack *b)
+{
+	const struct folded_stack moved = *a;
+
+	*a = *b;
+	*b = moved;
+}
+
+/* Stacks that agree in the frames before `level`. */
+struct unsorted {
+	struct folded_stack *first, *end;
+	uint32_t level;
+};
+
+/* A multikey quicksort, as qsort() would compare the long common prefixes over and over. */
+static void sort_stacks(struct folded_stack *items, size_t count)
+{
+	VECTOR(struct unsorted) parts = {0};
+	uint64_t random = 1;
+
+	if (count)
+		vector_push(&parts, (struct unsorted){items, items + count, 0});
+	while (parts.count) {
+		const struct unsorted part = parts.items[--parts.count];
+		struct folded_stack *below = part.first, *above = part.end;
+
+		if (above - below < 2)
+			continue;
+		random = random * 6364136223846793005ULL + 1;
+
+		uint64_t pivot =
+			sort_key_at(below + (random >> 32) % (size_t)(above - below), part.level);
+
+		for (struct folded_stack *at = below; at < above;) {
+			uint64_t key = sort_key_at(at, part.level);
+
+			if (key < pivot)
+				swap_stacks(below++, at++);
+			else if (key > pivot)
+				swap_stacks(at, --above);
+			else
+				at++;
+		}
+		if (part.first < below)
+			vector_push(&parts, (struct unsorted){part.first, below, part.level});
+		if (above < part.end)
+			vector_push(&parts, (struct unsorted){above, part.end, part.level});
+		if (pivot)
+			vector_push(&parts, (struct unsorted){below, above, part.level + 1});
+	}
+	vector_free(&parts);
 }
 
 void fold_stacks(struct folded_stacks *stacks, const struct profile *profile,
@@ -148,11 +197,12 @@ void fold_stacks(struct folded_stacks *stacks, const struct profile *profile,
 	add_stacks(stacks, profile, names, event, false);
 	if (baseline)
 		add_stacks(stacks, profile, names, baseline, true);
-	vector_sort(&stacks->list, compare_stacks);
+	sort_stacks(stacks->list.items, stacks->list.count);
 	vector_for_each(folded, &stacks->list) {
 		struct folded_stack *last = &stacks->list.items[kept ? kept - 1 : 0];
 
-		if (kept && !compare_stacks(last, folded)) {
+		if (kept && last->depth == folded->depth &&
+		    common_prefix_length(last, folded) == last->depth) {
 			last->samples += folded->samples;
 			last->period += folded->period;
 			last->baseline_period += folded->baseline_period;

@@ -33,14 +33,16 @@ void file_map_close(struct file_map *map)
 		(void)munmap((void *)map->bytes.data, map->bytes.size);
 }
 
-/* A sample that waited long brings its pages back, so older parts are released again. */
+/* A sample that waited long brings its pages back, so now and then older parts go again. */
 void file_map_advance(struct file_map *map, uint64_t offset)
 {
 	if (offset < map->released + WINDOW_SIZE + RELEASE_SIZE)
 		return;
 
-	uint64_t start = map->released - min_u64(map->released, REVISITED_SIZE);
+	uint64_t end = (offset - WINDOW_SIZE) / RELEASE_SIZE * RELEASE_SIZE, start = map->released;
 
-	map->released = (offset - WINDOW_SIZE) / RELEASE_SIZE * RELEASE_SIZE;
-	(void)madvise((void *)(map->bytes.data + start), map->released - start, MADV_DONTNEED);
+	if (start / WINDOW_SIZE != end / WINDOW_SIZE)
+		start -= min_u64(start, REVISITED_SIZE);
+	map->released = end;
+	(void)madvise((void *)(map->bytes.data + start), end - start, MADV_DONTNEED);
 }
