@@ -36,12 +36,10 @@ bool text_plan_batches(struct consumer *consumer, const struct event *event,
 }
 
 /* Finds each sample's entry in the cache of callers, and starts to fetch their text. */
-static void find_callers(struct text_printer *printer, struct batch *batch,
-			 struct stack_cache_entry *entries)
+static void find_callers(struct text_printer *printer, struct batch *batch)
 {
 	const struct callers_cache *cache = &printer->callers;
 	const struct fingerprint names = names_fingerprint(printer->session);
-	struct stack_cache_entry *end = entries;
 
 	batch_for_each(sample, batch) {
 		const struct text_event *text = sample->state;
@@ -51,21 +49,20 @@ static void find_callers(struct text_printer *printer, struct batch *batch,
 							       sample->cpumode, sample->ip)
 					    : 0;
 
-		end->high = 0;
+		sample->stack.high = 0;
 		if (likely(leaf_index)) {
-			*end = fingerprint_key_with(callers_fingerprint(names,
-									sample->thread->process,
-									chain, leaf_index),
-						    text->fields);
-			stack_cache_prefetch(&cache->offsets, *end);
+			sample->stack = fingerprint_key_with(
+				callers_fingerprint(names, sample->thread->process, chain,
+						    leaf_index),
+				text->fields);
+			stack_cache_prefetch(&cache->offsets, sample->stack);
 		}
-		end++;
 	}
-	for (struct stack_cache_entry *entry = entries; entry < end; entry++) {
-		if (likely(stack_cache_find(&cache->offsets, entry)))
-			__builtin_prefetch(cache->texts.data + entry->number);
+	batch_for_each(sample, batch) {
+		if (likely(stack_cache_find(&cache->offsets, &sample->stack)))
+			__builtin_prefetch(cache->texts.data + sample->stack.number);
 		else
-			entry->high = 0;
+			sample->stack.high = 0;
 	}
 }
 
@@ -115,7 +112,6 @@ void text_print_batch(struct consumer *consumer, struct batch *batch)
 	struct frame_printer *frames = printer->frames;
 	struct output *output = consumer->output;
 	struct buffer *out = &output->buffer;
-	struct stack_cache_entry callers[ARRAY_SIZE(batch->samples)];
 	uint64_t clears = printer->callers.clears;
 
 	if (printer->batches_have_ips || printer->batches_have_stacks) {
@@ -123,10 +119,9 @@ void text_print_batch(struct consumer *consumer, struct batch *batch)
 			frame_prefetch(frames, sample->place_id);
 	}
 	if (printer->batches_have_stacks)
-		find_callers(printer, batch, callers);
+		find_callers(printer, batch);
 
 	uint8_t *at = open_lines(output);
-	const struct stack_cache_entry *entry = callers;
 
 	batch_for_each(sample, batch) {
 		const struct text_event *text = sample->state;
@@ -141,14 +136,15 @@ void text_print_batch(struct consumer *consumer, struct batch *batch)
 		} else if (text->addresses == SHOWS_NO_ADDRESS) {
 			at = put_start(at, printer, sample, out);
 			*at++ = '\n';
-		} else if (has_place && entry->high && clears == printer->callers.clears) {
+		} else if (has_place && sample->stack.high && clears == printer->callers.clears) {
 			at = put_start(at, printer, sample, out);
 			*at++ = '\n';
 			at = put_leaf(at, frames, text->fields, text->lookup, sample->address,
 				      sample->place_id, out);
-			at = put_any_text(at, callers_text(&printer->callers, entry->number), out);
+			at = put_any_text(at, callers_text(&printer->callers, sample->stack.number),
+					  out);
 			*at++ = '\n';
-			stack_cache_count(printer->session, *entry, 1);
+			stack_cache_count(printer->session, sample->stack, 1);
 		} else {
 			text_close(out, at);
 			batch_deliver(batch, sample);
@@ -158,7 +154,6 @@ void text_print_batch(struct consumer *consumer, struct batch *batch)
 			text_close(out, at);
 			at = open_lines(output);
 		}
-		entry++;
 	}
 	text_close(out, at);
 }

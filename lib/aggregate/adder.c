@@ -263,31 +263,27 @@ peek_at_key(struct sample_adder *adder, struct fingerprint names, const struct b
 void adder_add_batch(struct sample_adder *adder, struct batch *batch)
 {
 	const struct fingerprint names = names_fingerprint(adder->session);
-	struct stack_cache_entry keys[ARRAY_SIZE(batch->samples)], *key = keys;
 
 	batch_for_each(sample, batch)
-		*key++ = peek_at_key(adder, names, sample);
-	key = keys;
+		sample->stack = peek_at_key(adder, names, sample);
 	batch_for_each(sample, batch) {
 		const struct event_profile *event = sample->state;
 
-		if (likely(stack_cache_find(&event->stacks, key)))
-			__builtin_prefetch(&event->totals->weights.items[key->number], 1);
+		if (likely(stack_cache_find(&event->stacks, &sample->stack)))
+			__builtin_prefetch(&event->totals->weights.items[sample->stack.number], 1);
 		else
-			key->high = 0;
-		key++;
+			sample->stack.high = 0;
 	}
-	key = keys;
 	batch_for_each(sample, batch) {
 		const struct event_profile *event = sample->state;
-		const struct stack_cache_entry stack = *key++;
 
-		if (unlikely(!stack.high || sample->place_id == NO_PLACE)) {
+		if (unlikely(!sample->stack.high || sample->place_id == NO_PLACE)) {
 			batch_deliver(batch, sample);
 			continue;
 		}
-		add_to_stack(event->totals, stack, weight_of_period(1, batch_period(sample)));
-		stack_cache_count(adder->session, stack, 1);
+		add_to_stack(event->totals, sample->stack,
+			     weight_of_period(1, batch_period(sample)));
+		stack_cache_count(adder->session, sample->stack, 1);
 	}
 
 	/* A batch is in time order. */

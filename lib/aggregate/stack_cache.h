@@ -15,15 +15,6 @@
 #define STACK_CACHE_BITS 13
 #define STACK_CACHE_WAYS 4
 
-struct stack_cache_entry {
-	uint64_t high; /* never 0 */
-	uint32_t low;
-	uint32_t number : 29;
-	uint32_t cut : 1;
-	/* If an earlier command unwound it: how, as the session counts that. */
-	uint32_t was_unwound : 1, was_cut : 1;
-};
-
 struct stack_cache_set {
 	struct stack_cache_entry entries[STACK_CACHE_WAYS];
 };

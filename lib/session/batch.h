@@ -11,6 +11,7 @@
 #pragma once
 
 #include "session/consumer.h"
+#include "session/stack.h"
 #include "stream/order/order.h"
 #include "sym/frame_cache.h"
 
@@ -30,9 +31,13 @@ struct batch_sample {
 	uint32_t place_id;
 	uint32_t cpumode;
 
-	/* Private to batching.c. */
-	const struct place_cache *places;
-	const struct range_page *page;
+	union {
+		struct stack_cache_entry stack; /* the consumer's to set */
+		struct {                        /* until the batch is handed over */
+			const struct place_cache *places;
+			const struct range_page *page;
+		};
+	};
 };
 
 struct batch {

@@ -14,6 +14,16 @@ struct stack {
 	bool cut;            /* the dump ended before the thread's entry was reached */
 };
 
+/* What a consumer keeps of a stack: see aggregate/stack_cache.h. */
+struct stack_cache_entry {
+	uint64_t high; /* never 0 */
+	uint32_t low;
+	uint32_t number : 29;
+	uint32_t cut : 1;
+	/* If an earlier command unwound it: how, as the session counts that. */
+	uint32_t was_unwound : 1, was_cut : 1;
+};
+
 struct stack_builder {
 	struct resolver *resolver;
 	struct chain_builder chains;
