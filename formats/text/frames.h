@@ -80,7 +80,7 @@ static inline bool has_default_style(uint64_t fields)
 
 void frame_cache_function(struct frame_printer *printer, uint32_t place_id);
 
-/* Prefetches the cache entry that frame_print_default() will read. */
+/* Prefetches the cache entry that put_default_frame() will read. */
 ALWAYS_INLINE void frame_prefetch(const struct frame_printer *printer, uint32_t place_id)
 {
 	__builtin_prefetch(&printer->functions[place_id % FUNCTION_SLOTS]);

@@ -16,9 +16,9 @@
 
 #define PREFIX_CACHED_THREADS 256
 #define NS_PER_US 1000
-#define PREFIX_ROOM 256 /* for the thread, the CPU and the time */
 #define PREFIX_USUAL_THREAD 32
-#define PREFIX_LONGEST_THREAD 168 /* a name in which every byte is escaped, and two ids */
+#define PREFIX_LONGEST_THREAD 556 /* a name in which every byte is escaped, and two ids */
+#define PREFIX_ROOM (PREFIX_LONGEST_THREAD + 64) /* with the CPU and the time */
 
 /* localtime_r() is slow, so its result is kept for the rest of the second. */
 struct cached_date {

@@ -73,7 +73,7 @@ static uint32_t intern_stack(struct sample_adder *adder, struct event_profile *e
 	return number;
 }
 
-/* The cache goes by places, so it cannot tell apart addresses that share one. */
+/* The cache goes by places and locations, so it cannot tell apart addresses that share one. */
 static bool is_worth_caching(const struct sample_adder *adder, const struct profile_event *totals)
 {
 	return (totals->weights.count >= MIN_STACKS_TO_CACHE ||

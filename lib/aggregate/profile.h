@@ -66,8 +66,7 @@ struct weight {
 /* A sum of samples from pquery does not say which of them was the largest. */
 #define LONGEST_UNKNOWN UINT64_MAX
 
-/* Where a sample was taken; origin_of() in adder.c fills it. It is a key, so has no padding.
- */
+/* Where a sample was taken; adder.c fills it. It is a key, so has no padding. */
 struct sample_origin {
 	uint32_t comm;         /* a string's number */
 	int32_t pid, tid, cpu; /* each 0 unless it is in `origin_fields` */

@@ -1,9 +1,11 @@
 /*
- * A set-associative cache from a stack to its number in a profile. A hit reads one cache line.
+ * A set-associative cache from a stack to a number: its own in a profile, or the offset of its
+ * text. A hit reads one cache line.
  *
  * A key is a 96-bit hash, so collisions are too rare to check for. One kind is made from the
  * sample's origin and the pointers to its places. Sampled addresses seldom recur but their callers
- * do, so another kind is made from the callers' addresses, which saves looking them up.
+ * do, so another kind is made from the call chain without the sampled address, and the versions of
+ * the mappings. A hit on that saves looking the callers up.
  *
  * A full set evicts its oldest entry. A zeroed cache is empty.
  */

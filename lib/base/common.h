@@ -14,12 +14,13 @@
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
-/* A function that only prefetches needs this one, or GCC may drop its calls as having no effect. */
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-#define NEVER_INLINE static __attribute__((noinline))
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+#define NEVER_INLINE static __attribute__((noinline))
+/* A function that only prefetches needs this, or GCC may drop its calls as having no effect. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -56,6 +57,12 @@ static inline uint64_t min_u64(uint64_t a, uint64_t b)
 static inline uint64_t max_u64(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
+}
+
+/* Spreads keys over the slots of a table that has 2 to the power of `bits`, which is not 0. */
+static inline size_t slot_of_key(uint64_t key, unsigned bits)
+{
+	return (size_t)(key * 0x9e3779b97f4a7c15ULL >> (64 - bits));
 }
 
 static inline uint64_t round_up_8(uint64_t size)

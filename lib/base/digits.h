@@ -35,16 +35,13 @@ static inline uint8_t *put_padded_text(uint8_t *at, struct span text)
 typedef int8_t text_vector __attribute__((vector_size(16)));
 typedef uint64_t word_vector __attribute__((vector_size(16)));
 
-/* The first eight bytes of each, in turn. */
-static inline text_vector interleave(text_vector a, text_vector b)
-{
+/* The first eight bytes of each, in turn. Not a function, as not every ABI can pass vectors. */
 #define IN_TURN 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
 #ifdef __clang__
-	return __builtin_shufflevector(a, b, IN_TURN);
+#define interleave(a, b) __builtin_shufflevector(a, b, IN_TURN)
 #else
-	return __builtin_shuffle(a, b, (text_vector){IN_TURN});
+#define interleave(a, b) __builtin_shuffle(a, b, (text_vector){IN_TURN})
 #endif
-}
 
 static inline unsigned hex_length(uint64_t value)
 {

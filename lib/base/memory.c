@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define HUGE_PAGE_SIZE (2 * MIB)
@@ -105,8 +106,17 @@ char *string_format(const char *format, ...)
 	return text;
 }
 
+bool memory_is_limited(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
 void memory_prefer_huge_pages(void)
 {
+	if (memory_is_limited())
+		return;
 	prefers_huge_pages = true;
 #ifdef M_MMAP_THRESHOLD
 	void *blocks[HUGE_HEAP_BLOCKS];

@@ -26,6 +26,9 @@ NEVER_NULL char *string_vformat(const char *format, va_list arguments) PRINTF_LI
 NEVER_NULL void *memory_zeroed_lines(size_t size);
 void memory_free_lines(void *lines);
 
+/* Whether `ulimit -v` applies. Room that is only reserved then counts, and is missed elsewhere. */
+bool memory_is_limited(void);
+
 /*
  * For a command that will follow pointers all over some tens of megabytes: puts the start of the
  * heap on huge pages, where the system offers them, which saves page faults and TLB misses.

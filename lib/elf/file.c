@@ -9,6 +9,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/diag.h"
 #include "base/hash.h"
 #include "base/io.h"
 #include "elf/notes.h"
@@ -92,7 +93,11 @@ static struct elf_file *open_fd(int fd, const char *path, const struct stat *sta
 
 	bool valid = file->elf && gelf_getehdr(file->elf, &file->header);
 	void *image = mmap(NULL, (size_t)status->st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+	int fault = image == MAP_FAILED && errno == ENOMEM ? ENOMEM : ENOEXEC;
 
+	/* Said here, as callers pass over a debug file that does not open. */
+	if (fault == ENOMEM)
+		diag_repeated("%s: not read, for lack of memory; see ulimit -v", path);
 	if (image != MAP_FAILED)
 		file->image = span_of(image, (size_t)status->st_size);
 	if (valid && ioctl(fd, FS_IOC_GETVERSION, &generation) == 0)
@@ -103,7 +108,7 @@ static struct elf_file *open_fd(int fd, const char *path, const struct stat *sta
 	(void)close(fd);
 	if (!valid || !file->image.size) {
 		elf_file_close(file);
-		errno = ENOEXEC;
+		errno = fault;
 		return NULL;
 	}
 	guard_mappings(file);

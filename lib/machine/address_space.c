@@ -126,7 +126,7 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 void address_space_renew(struct address_space *space)
 {
 	space->version = space->code_version = unique_version();
-	space->data_is_cached = false;
+	space->watches_data = false;
 }
 
 static bool has_code(const struct mapping_node *tree)
@@ -143,7 +143,7 @@ void address_space_map(struct address_space *space, struct mapping mapping)
 	struct mapping_node *above = split(&space->root, mapping.end);
 	struct mapping_node *replaced = split(&space->root, mapping.start);
 
-	if (space->data_is_cached || (mapping.protection & PROT_EXEC) || has_code(replaced))
+	if (space->watches_data || (mapping.protection & PROT_EXEC) || has_code(replaced))
 		address_space_renew(space);
 	else
 		space->version = unique_version();

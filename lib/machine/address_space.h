@@ -23,10 +23,9 @@ struct mapping {
 struct address_space {
 	struct mapping_node *root; /* NULL if nothing is mapped */
 	uint64_t version;          /* never 0 */
-	/* Likewise, but it stays if only data is mapped, unless `data_is_cached` was set meanwhile.
-	 */
+	/* Likewise, but mapping data over no code leaves it: see address_space_watch_data(). */
 	uint64_t code_version;
-	bool data_is_cached;
+	bool watches_data;
 };
 
 /* A number that the program has not used before, never 0. */
@@ -42,6 +41,15 @@ const struct mapping *address_space_next(const struct address_space *space, uint
 
 /* Unmaps whatever the mapping overlaps, then adds it, unless its binary is NULL. */
 void address_space_map(struct address_space *space, struct mapping mapping);
+/*
+ * Makes the next change of any kind renew `code_version`. Call it after caching, under that
+ * version, an address that is not code. It changes no mapping, so it takes a constant space.
+ */
+static inline void address_space_watch_data(const struct address_space *space)
+{
+	((struct address_space *)space)->watches_data = true;
+}
+
 /* Gives it new versions. */
 void address_space_renew(struct address_space *space);
 void address_space_copy(struct address_space *to, const struct address_space *from);

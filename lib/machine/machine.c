@@ -332,7 +332,9 @@ static void map_in_process(struct process *process, struct mapping mapping, uint
 	    binary_may_hold_jit(mapping.binary))
 		mapping.generation = 0; /* any ancestor may have made it */
 	image_add_mapping(process->image, &mapping, time);
-	process->space.data_is_cached |= !!process->before_exec.root; /* it may hide that code */
+	/* Even data hides the code that was at its addresses before an exec. */
+	if (process->before_exec.root)
+		address_space_watch_data(&process->space);
 	address_space_map(&process->space, mapping);
 	if (strcmp(mapping.binary->path, LOST_MAPPINGS_PATH) == 0)
 		process->program_text =

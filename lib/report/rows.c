@@ -46,8 +46,8 @@ struct known_row {
 static inline uint32_t row_of_frame(struct rows *rows, uint32_t origin,
 				    const struct profile_frame *frame)
 {
-	uint64_t hash = ((uintptr_t)frame + ((uint64_t)origin << 40)) * 0x9e3779b97f4a7c15ULL;
-	struct known_row *known = &rows->known[hash >> (64 - KNOWN_ROW_BITS)];
+	uint64_t key = (uintptr_t)frame + ((uint64_t)origin << 40);
+	struct known_row *known = &rows->known[slot_of_key(key, KNOWN_ROW_BITS)];
 	uint64_t values[MAX_SORT_KEYS];
 
 	if (known->frame == frame && known->origin == origin)

@@ -2,7 +2,7 @@
 #include "session/session.h"
 #include "session/session_private.h"
 
-/* A sum of samples is in the payload of an event that is no tracepoint. */
+/* The payload of an event that is no tracepoint may hold a sum: see stream/sum.h. */
 static bool has_plain_samples(const struct event *event)
 {
 	return !(event->layout.variable & ~COMMON_VARIABLE_FIELDS) && event->layout.tid &&

@@ -31,8 +31,7 @@ struct batched_thread {
 	uint64_t ids; /* the pid and tid, as in a sample */
 	uint64_t step_count;
 	const struct thread *thread;
-	uint64_t tags[2]; /* for the frame cache, less the variant: in the kernel, and in user space
-			   */
+	uint64_t tags[2]; /* frame_cache_tag() for the kernel and user space */
 };
 
 struct session_private {
@@ -71,7 +70,6 @@ static inline bool batch_may_start(const struct session_private *run,
 
 /* These two are in batching.c. The first follows each sample that was in no batch. */
 void batch_plan_event(struct session_private *run, const struct event *event, bool was_selected);
-/* Takes as many of the first records as it may, and returns their number. The batch may be empty.
- */
+/* Returns how many of the first records it took. Even so, the batch may be empty. */
 size_t batch_fill(struct session_private *run, const struct timed_record *const *records,
 		  size_t count);

@@ -25,7 +25,7 @@ struct cached_mapping {
 	uint64_t tag, start, size;
 	uint64_t bias; /* a frame's address less its ip */
 	const struct place_cache *places;
-	uint64_t first_group; /* the number of that of `start` */
+	uint64_t first_group; /* the number of the group that `start` falls in */
 	/* Copied from `places` on first use. */
 	const struct range_page *groups[(1 << (MAPPING_REGION_BITS - RANGE_GROUP_BITS)) + 2];
 };
@@ -55,8 +55,7 @@ static inline uint64_t frame_cache_tag(uint64_t version, unsigned variant)
 static inline struct cached_frame *frame_cache_slot(struct frame_cache *cache, uint64_t tag,
 						    uint64_t ip)
 {
-	return &cache->frames[(ip * 2 + tag % LOOKUP_VARIANTS) * 0x9e3779b97f4a7c15ULL >>
-			      (64 - CACHED_FRAME_BITS)];
+	return &cache->frames[slot_of_key(ip * 2 + tag % LOOKUP_VARIANTS, CACHED_FRAME_BITS)];
 }
 
 static inline struct cached_mapping *frame_cache_mapping_slot(struct frame_cache *cache,
@@ -64,7 +63,7 @@ static inline struct cached_mapping *frame_cache_mapping_slot(struct frame_cache
 {
 	uint64_t key = tag << 36 ^ ip >> MAPPING_REGION_BITS;
 
-	return &cache->mappings[key * 0x9e3779b97f4a7c15ULL >> (64 - CACHED_MAPPING_BITS)];
+	return &cache->mappings[slot_of_key(key, CACHED_MAPPING_BITS)];
 }
 
 /* These two return NULL for a miss. */

@@ -172,8 +172,10 @@ static const struct place *make_place(struct machine_view *view, const struct ad
 	bool is_range = result.valid.onward && may_cache_range(view, query);
 	unsigned flags = query->context->lookup;
 
-	/* Addresses that are cached one by one can share a place too, if frames hold them as they
-	 * are. */
+	/*
+	 * Addresses that are cached one by one can still share their function's place. But lines
+	 * differ within it, and a module's frames hold ips, from which no offset would follow.
+	 */
 	if (!is_range && ((flags & LOOKUP_LINES) ||
 			  (dso->dso.in_kernel && state->binary->kind != BINARY_KERNEL)))
 		flags &= ~(unsigned)LOOKUP_FUNCTIONS;
@@ -317,8 +319,7 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 	return !place;
 }
 
-/* Only for the kernel and for files that hold no JIT code. Their places go by a frame's `address`.
- */
+/* For the kernel and files without JIT code, whose places go by a frame's `address`. */
 static void cache_mapping(struct machine_view *view, uint64_t tag, const struct mapping *mapping,
 			  const struct frame *frame)
 {
@@ -359,7 +360,7 @@ bool resolve_frame(struct machine_view *view, const struct sample_context *conte
 	view->frame_cache.is_used = true;
 	if (context->cpumode == PERF_RECORD_MISC_USER &&
 	    !(mapping && (mapping->protection & PROT_EXEC)))
-		((struct process *)context->process)->space.data_is_cached = true;
+		address_space_watch_data(&context->process->space);
 	if (mapping && !is_return)
 		cache_mapping(view, tag, mapping, frame);
 	return true;

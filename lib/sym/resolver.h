@@ -42,8 +42,7 @@ void resolver_frame(struct resolver *resolver, const struct sample_context *cont
 /* For callers that look many addresses up at once, or cache frames: see sym/frame_cache.h. */
 struct frame_cache *resolver_frame_cache(struct resolver *resolver);
 const struct place *resolver_place(const struct resolver *resolver, uint32_t id);
-/* Counts the frames whose names may change although no mapping does, and the cache is not cleared.
- */
+/* Counts the frames that no cache may keep, such as those of JIT code. */
 uint64_t resolver_uncached_frames(const struct resolver *resolver);
 
 /* The ELF file behind a mapping, or NULL; see sym/object.h. Cheap after the first call. */

@@ -37,7 +37,7 @@ struct recent_rule *rule_cache_recent(struct rule_cache *cache);
 
 static inline struct recent_rule *recent_rule_slot(struct recent_rule *table, uint64_t address)
 {
-	return &table[address * 0x9e3779b97f4a7c15ULL >> (64 - RECENT_RULE_BITS)];
+	return &table[slot_of_key(address, RECENT_RULE_BITS)];
 }
 
 /* NULL unless it is there, and the mappings have not changed since. */

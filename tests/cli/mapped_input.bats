@@ -52,3 +52,11 @@ while_reading() {
 	between 1 "$(wc -l <out)" 49999
 	run ! grep -v ' 1/1 ' out
 }
+
+@test "a file that is overwritten in place while it is read counts as damaged" {
+	dumps a.pipe 50000 100000 24
+	cp a.pipe b.pipe
+	touch -d 2001-01-01 a.pipe
+	run -3 while_reading a.pipe dd if=b.pipe of=a.pipe conv=notrunc status=none
+	grep -q overwritten messages
+}

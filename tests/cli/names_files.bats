@@ -456,11 +456,12 @@ garble() {
 		data = bytearray(open("ranges", "rb").read())
 		size = 4 + int.from_bytes(data[:4], "little")
 		open("incomplete", "wb").write(data[size:])
+		open("widened", "wb").write(data[:24] + words(0x40) + data[32:size])
 		data[6:10], data[size + 6:size + 10] = data[size + 6:size + 10], data[6:10]
 		open("swapped", "wb").write(data)
 		open("garbled", "wb").write(b"\xf0" * len(data))
 	END
-	for kind in ranges incomplete swapped garbled; do
+	for kind in ranges incomplete widened swapped garbled; do
 		objcopy --update-section .debug_aranges=$kind whole "with-$kind"
 		generate "with-$kind" <<-'END'
 			elf = Elf(sys.argv[1])
@@ -634,4 +635,17 @@ while True:
 	nsenter -n -t "$started" pdump --debuginfod -F ip,sym a.pipe | grep hot_a
 	rm -r spin fetched
 	nsenter -n -t "$started" pdump --debuginfod -F ip,sym a.pipe | grep hot_a
+}
+
+@test "a limit on address space costs no names, or says that it did" {
+	need_plain_build
+	cp "$(program spin)" spin
+	truncate -s 16M spin
+	probe a.pipe spin hot_a
+	for kib in 80000 110000 140000; do
+		(ulimit -v $kib && expect_names hot_a a.pipe)
+	done
+	truncate -s 1G spin
+	(ulimit -v 140000 && expect_names '[unknown]' a.pipe)
+	said 'spin: not read, for lack of memory'
 }

@@ -40,7 +40,7 @@ class Recording:
         if kind == 0:
             return self.start(pid)
         if kind == 1:
-            return [FLAT.comm(pid, "n" * rng.randrange(1, 60), tid, self.time)]
+            return [FLAT.comm(pid, rng.choice("n\x01") * rng.randrange(1, 140), tid, self.time)]
         if kind == 2 and tid != pid:
             self.owners[tid] = rng.choice(PIDS)
             return []

@@ -1,7 +1,9 @@
 #include "stream/read/file_map.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
+
+#include "base/io.h"
+#include "base/memory.h"
 
 #define WINDOW_SIZE (8 * MIB) /* about what waits for its turn in time order */
 #define RELEASE_SIZE (2 * MIB)
@@ -9,11 +11,9 @@
 
 bool file_map_open(struct file_map *map, int fd, uint64_t size)
 {
-	struct rlimit limit;
+	struct stat status;
 
-	/* A limited address space is better left to the heap. */
-	if (size > SIZE_MAX / 4 || getrlimit(RLIMIT_AS, &limit) != 0 ||
-	    limit.rlim_cur != RLIM_INFINITY)
+	if (size > SIZE_MAX / 4 || memory_is_limited() || fstat(fd, &status) != 0)
 		return false;
 
 	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
@@ -22,8 +22,20 @@ bool file_map_open(struct file_map *map, int fd, uint64_t size)
 		return false;
 	(void)madvise(bytes, size, MADV_SEQUENTIAL);
 	map->bytes = span_of(bytes, size);
+	map->modified = timespec_ns(status.st_mtim);
 	sigbus_guard_add(&map->guard, map->bytes);
 	return true;
+}
+
+bool file_map_has_changed(const struct file_map *map, int fd)
+{
+	struct stat status;
+
+	if (map->guard.tripped || fstat(fd, &status) != 0 ||
+	    (uint64_t)status.st_size < map->bytes.size)
+		return true;
+	return (uint64_t)status.st_size == map->bytes.size &&
+	       timespec_ns(status.st_mtim) != map->modified;
 }
 
 void file_map_close(struct file_map *map)

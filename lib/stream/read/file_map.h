@@ -13,11 +13,15 @@
 struct file_map {
 	struct span bytes;
 	struct sigbus_guard guard;
+	uint64_t modified; /* the file's time */
 	uint64_t released; /* the offset up to which memory has been given back */
 };
 
 /* False if the file cannot be mapped. */
 bool file_map_open(struct file_map *map, int fd, uint64_t size);
+/* Whether its bytes may have changed since it was opened. A file that grows is taken as appended
+ * to. */
+bool file_map_has_changed(const struct file_map *map, int fd);
 void file_map_close(struct file_map *map);
 /* Says that the reader has come to this offset. */
 void file_map_advance(struct file_map *map, uint64_t offset);

@@ -362,8 +362,7 @@ ALWAYS_INLINE struct timed_record *take_alike(const struct reader *reader,
 			break;
 		if (id_offset) {
 			uint64_t id = load_u64(at + id_offset);
-			struct known_id *known =
-				&ids[id * 0x9e3779b97f4a7c15ULL >> (64 - KNOWN_ID_BITS)];
+			struct known_id *known = &ids[slot_of_key(id, KNOWN_ID_BITS)];
 
 			if (unlikely(known->id != id)) {
 				const struct event *event = event_of_id(reader, id);

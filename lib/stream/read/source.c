@@ -64,13 +64,10 @@ struct source *source_stack(struct source *beneath, struct source_decoder *decod
 
 static void close_map(struct source *source)
 {
-	struct stat status;
-
-	/* Within its new last page, the file reads as zeros without a fault. */
-	if (source->map.guard.tripped ||
-	    (fstat(source->fd, &status) == 0 && (uint64_t)status.st_size < source->map.bytes.size))
-		source_damaged(source,
-			       "it was truncated, or its disk failed, while it was being read");
+	if (file_map_has_changed(&source->map, source->fd))
+		source_damaged(
+			source,
+			"it was truncated or overwritten, or its disk failed, while it was being read");
 	source->context->lasting = span_of(NULL, 0);
 	file_map_close(&source->map);
 }

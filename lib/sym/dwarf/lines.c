@@ -11,14 +11,14 @@
 struct unit {
 	Dwarf_Die die;  /* owns the line table */
 	Dwarf_Die tree; /* owns the functions: another DIE if the unit is split off */
-	bool indexed, is_confirmed;
+	bool indexed, has_code;
 	/*
-	 * Most DIEs of C++ are the members of types. GCC defines their functions elsewhere, unless
-	 * the type is local to a function. So the others are searched only for an address that is
-	 * not found.
+	 * Most DIEs of C++ are members of types, but GCC puts a function inside a type only if that
+	 * is local. So other types are searched only once an address has not been found.
 	 */
 	bool skips_types;
 	struct address_ranges functions;
+	struct address_ranges code; /* for a listed unit, once `has_code` */
 };
 
 struct call {
@@ -200,6 +200,17 @@ static void index_all_units(struct lines *lines)
 	finish_index(lines, &lines->units);
 }
 
+static bool unit_holds(struct lines *lines, struct unit *unit, uint64_t address,
+		       struct valid_range *valid)
+{
+	if (!unit->has_code) {
+		unit->has_code = true;
+		(void)add_item(lines, &unit->code, &unit->die, sizeof(unit->die));
+		finish_index(lines, &unit->code);
+	}
+	return find_within(&unit->code, address, valid);
+}
+
 /*
  * Reading every unit's first DIE can take longer than all look-ups together. But .debug_aranges is
  * optional and may be incomplete, so it is only a hint, which the unit must confirm.
@@ -208,8 +219,7 @@ static struct unit *find_unit(struct lines *lines, uint64_t address, struct vali
 {
 	struct unit *unit = find_first(&lines->listed_units, address, valid);
 
-	if (unit && (unit->is_confirmed ||
-		     (unit->is_confirmed = unit->die.addr && dwarf_haspc(&unit->die, address) > 0)))
+	if (unit && unit->die.addr && unit_holds(lines, unit, address, valid))
 		return unit;
 	if (!lines->has_all_units)
 		index_all_units(lines);
