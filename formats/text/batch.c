@@ -6,6 +6,7 @@
 	(TEXT_COMM | TEXT_PID | TEXT_TID | TEXT_CPU | TEXT_TIME | TEXT_PERIOD | TEXT_EVENT |       \
 	 TEXT_TRACE | TEXT_IP | TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_BLANK)
 #define LONGEST_LABEL 128
+#define MOST_BUFFERED MIB /* the session flushes between batches, which is usually enough */
 #define LINE_ROOM (PREFIX_ROOM + 2 * LONGEST_LABEL + FRAME_ROOM)
 
 bool text_plan_batches(struct consumer *consumer, const struct event *event,
@@ -99,11 +100,12 @@ ALWAYS_INLINE uint8_t *put_start(uint8_t *at, struct text_printer *printer,
 	return text_open(out, FRAME_ROOM);
 }
 
-/* Until the buffer is next full, each line finds LINE_ROOM open. */
+/* Each line finds LINE_ROOM open, as long as the buffer holds less than MOST_BUFFERED. */
 static uint8_t *open_lines(struct output *output)
 {
-	output_flush_if_full(output);
-	return text_open(&output->buffer, OUTPUT_FLUSH_SIZE + LINE_ROOM - output->buffer.size);
+	if (output->buffer.size >= MOST_BUFFERED)
+		output_flush(output);
+	return text_open(&output->buffer, MOST_BUFFERED + LINE_ROOM - output->buffer.size);
 }
 
 void text_print_batch(struct consumer *consumer, struct batch *batch)
@@ -150,7 +152,7 @@ void text_print_batch(struct consumer *consumer, struct batch *batch)
 			batch_deliver(batch, sample);
 			at = open_lines(output);
 		}
-		if (unlikely(at >= out->data + OUTPUT_FLUSH_SIZE)) {
+		if (unlikely(at >= out->data + MOST_BUFFERED)) {
 			text_close(out, at);
 			at = open_lines(output);
 		}

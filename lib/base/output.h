@@ -13,8 +13,6 @@
 #include "base/buffer.h"
 #include "base/diag.h"
 
-#define OUTPUT_FLUSH_SIZE (128 * KIB)
-
 enum output_kind {
 	OUTPUT_TEXT,
 	OUTPUT_BINARY, /* refused on a terminal */
@@ -50,6 +48,6 @@ void output_close(struct output *output, enum status outcome);
 
 static inline void output_flush_if_full(struct output *output)
 {
-	if (unlikely(output->buffer.size >= OUTPUT_FLUSH_SIZE))
+	if (unlikely(output->buffer.size >= 128 * KIB))
 		output_flush(output);
 }

@@ -21,8 +21,8 @@ static inline void add_address(struct dso_hits *hits, const struct machine *mach
 {
 	uint64_t version =
 		cpumode == PERF_RECORD_MISC_USER ? process->space.version : machine->kernel.version;
-	uint64_t hash = ((address >> REGION_BITS) + (version << 32)) * 0x9e3779b97f4a7c15ULL;
-	struct recent_hit *recent = &hits->recent[hash >> (64 - RECENT_HIT_BITS)];
+	uint64_t key = (address >> REGION_BITS) + (version << 32);
+	struct recent_hit *recent = &hits->recent[slot_of_key(key, RECENT_HIT_BITS)];
 
 	if (likely(recent->version == version && address - recent->start < recent->length))
 		return;

@@ -175,8 +175,6 @@ void batch_deliver(struct batch *batch, struct batch_sample *sample)
 	header_view_record(session->header, sample->record, &run->step.record);
 	session_apply_sample(run);
 	run->consumer->sample(run->consumer, &run->step);
-	if (run->consumer->output)
-		output_flush_if_full(run->consumer->output);
 	while (cache->clears != clears && ++sample < batch->end)
 		sample->place_id = NO_PLACE;
 }

@@ -162,7 +162,7 @@ static void deliver_counters(struct session_private *run)
 	struct cursor block = cursor_over(step->sample.extras.read);
 	struct read_values values = read_values_parse(&block, leader->attr.read_format);
 
-	for (size_t i = 0; i < values.count && !run->stopped; i++) {
+	for (size_t i = 0; i < values.count && !run->stopped && !run->input_changed; i++) {
 		struct read_value reading = read_values_at(&values, i);
 		const struct event *event = header_event_by_id(run->session->header, reading.id);
 
@@ -399,9 +399,14 @@ static inline void after_steps(struct session_private *run, size_t count)
 		if (consumer->tick)
 			(void)consumer->tick(consumer, false);
 	}
-	if (consumer->output) {
-		output_flush_if_full(consumer->output);
-		stop_if_output_failed(run);
+	if (!consumer->output)
+		return;
+	output_flush_if_full(consumer->output);
+	stop_if_output_failed(run);
+	/* A write may have waited for long, as for a pager. */
+	if (unlikely(consumer->output->written != run->written_at_check)) {
+		run->written_at_check = consumer->output->written;
+		run->input_changed = !reader_check_mapping(run->session->reader);
 	}
 }
 
@@ -417,7 +422,7 @@ static void take_singly(struct session_private *run, const struct timed_record *
 {
 	uint64_t left_out = run->tested - run->selected;
 
-	/* The reader reports a mapped file that was truncated, whose bytes are now 0. */
+	/* A mapped file that was truncated reads as zeros, and will be reported. */
 	if (unlikely(!load_u32(record->data)))
 		return;
 	header_view_record(run->session->header, record, &run->step.record);
@@ -429,7 +434,8 @@ static void take_singly(struct session_private *run, const struct timed_record *
 static void take_ordered(struct session_private *run, const struct timed_record *const *records,
 			 size_t count)
 {
-	for (size_t taken; count && !run->stopped; records += taken, count -= taken) {
+	for (size_t taken; count && !run->stopped && !run->input_changed;
+	     records += taken, count -= taken) {
 		taken = batch_may_start(run, *records) ? batch_fill(run, records, count) : 0;
 		if (!taken) {
 			if (count > 2 && records[2]->size >= LEAST_DUMP_SIZE)
@@ -449,7 +455,7 @@ static void run_stream(struct session_private *run)
 
 	if (consumer->begin_stream)
 		consumer->begin_stream(consumer);
-	while (!run->stopped) {
+	for (run->input_changed = false; !run->stopped && !run->input_changed;) {
 		const struct timed_record *const *records;
 		size_t count = run->order ? order_next_batch(run->order, &records) : 0;
 
@@ -462,6 +468,7 @@ static void run_stream(struct session_private *run)
 			break;
 		}
 	}
+	(void)reader_check_mapping(run->session->reader);
 	if (consumer->end_stream)
 		consumer->end_stream(consumer);
 	/* The output comes before the closing messages, for those who read both on one screen. */

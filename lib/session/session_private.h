@@ -42,7 +42,8 @@ struct session_private {
 	struct counter_totals totals;
 	struct session_tracepoints tracepoints;
 	struct map guests_seen; /* by pid */
-	bool stopped;
+	bool stopped, input_changed;
+	uint64_t written_at_check; /* the output's, at the last reader_check_mapping() */
 	size_t steps_since_tick;
 	bool sample_matches;       /* the current one, its event aside */
 	uint64_t tested, selected; /* samples */

@@ -53,10 +53,15 @@ while_reading() {
 	run ! grep -v ' 1/1 ' out
 }
 
-@test "a file that is overwritten in place while it is read counts as damaged" {
-	dumps a.pipe 50000 100000 24
-	cp a.pipe b.pipe
-	touch -d 2001-01-01 a.pipe
-	run -3 while_reading a.pipe dd if=b.pipe of=a.pipe conv=notrunc status=none
-	grep -q overwritten messages
+@test "a file that is overwritten while it is read counts as damaged, and lends no samples" {
+	dumps b.pipe 60000 100000 32
+	for bytes in 2000000 9000000; do
+		dumps a.pipe 50000 100000 24
+		pdump -q -F comm,pid,tid,time,event,ip,sym,dso a.pipe >whole
+		touch -d 2001-01-01 a.pipe
+		run -3 while_reading a.pipe \
+			dd if=b.pipe of=a.pipe bs=$bytes count=1 conv=notrunc status=none
+		grep -q overwritten messages
+		cmp <(tail -n +2 out) <(head -n "$(wc -l <out)" whole | tail -n +2)
+	done
 }

@@ -456,7 +456,7 @@ garble() {
 		data = bytearray(open("ranges", "rb").read())
 		size = 4 + int.from_bytes(data[:4], "little")
 		open("incomplete", "wb").write(data[size:])
-		open("widened", "wb").write(data[:24] + words(0x40) + data[32:size])
+		open("widened", "wb").write(2 * (data[:24] + words(0x40) + data[32:size]) + data[2 * size:])
 		data[6:10], data[size + 6:size + 10] = data[size + 6:size + 10], data[6:10]
 		open("swapped", "wb").write(data)
 		open("garbled", "wb").write(b"\xf0" * len(data))

@@ -2,12 +2,21 @@
 
 #include <sys/mman.h>
 
+#include "base/hash.h"
 #include "base/io.h"
 #include "base/memory.h"
 
 #define WINDOW_SIZE (8 * MIB) /* about what waits for its turn in time order */
+#define TAIL_SIZE 240
 #define RELEASE_SIZE (2 * MIB)
 #define REVISITED_SIZE (16 * WINDOW_SIZE)
+
+static uint64_t hash_tail(const struct file_map *map)
+{
+	size_t size = min_u64(map->bytes.size, TAIL_SIZE);
+
+	return hash_bytes(span_of(map->bytes.data + map->bytes.size - size, size));
+}
 
 bool file_map_open(struct file_map *map, int fd, uint64_t size)
 {
@@ -24,18 +33,18 @@ bool file_map_open(struct file_map *map, int fd, uint64_t size)
 	map->bytes = span_of(bytes, size);
 	map->modified = timespec_ns(status.st_mtim);
 	sigbus_guard_add(&map->guard, map->bytes);
+	map->tail_hash = hash_tail(map);
 	return true;
 }
 
+/* The time tells nothing of a file that has grown, but one that was written anew ends otherwise. */
 bool file_map_has_changed(const struct file_map *map, int fd)
 {
 	struct stat status;
 
-	if (map->guard.tripped || fstat(fd, &status) != 0 ||
-	    (uint64_t)status.st_size < map->bytes.size)
-		return true;
-	return (uint64_t)status.st_size == map->bytes.size &&
-	       timespec_ns(status.st_mtim) != map->modified;
+	return hash_tail(map) != map->tail_hash || map->guard.tripped || fstat(fd, &status) != 0 ||
+	       ((uint64_t)status.st_size <= map->bytes.size &&
+		timespec_ns(status.st_mtim) != map->modified);
 }
 
 void file_map_close(struct file_map *map)

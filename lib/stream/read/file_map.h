@@ -13,14 +13,13 @@
 struct file_map {
 	struct span bytes;
 	struct sigbus_guard guard;
-	uint64_t modified; /* the file's time */
-	uint64_t released; /* the offset up to which memory has been given back */
+	uint64_t modified, tail_hash; /* as they were at first */
+	uint64_t released;            /* the offset up to which memory has been given back */
 };
 
 /* False if the file cannot be mapped. */
 bool file_map_open(struct file_map *map, int fd, uint64_t size);
-/* Whether its bytes may have changed since it was opened. A file that grows is taken as appended
- * to. */
+/* Whether its bytes may have changed since it was opened. Appending changes none. */
 bool file_map_has_changed(const struct file_map *map, int fd);
 void file_map_close(struct file_map *map);
 /* Says that the reader has come to this offset. */

@@ -460,6 +460,14 @@ const struct span *reader_allow_mapping(struct reader *reader, uint32_t sample_s
 	return &reader->inputs.context.lasting;
 }
 
+bool reader_check_mapping(struct reader *reader)
+{
+	if (!reader->inputs.source || source_check_map(reader->inputs.source))
+		return true;
+	close_window(reader);
+	return false;
+}
+
 void reader_allow_runs(struct reader *reader)
 {
 	reader->run_size = SHORTEST_RUN_SIZE;

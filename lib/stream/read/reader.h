@@ -70,6 +70,8 @@ void reader_on_idle(struct reader *reader, int (*idle)(void *context), void *con
  * returned span, which follows the current input, stays valid until the next stream.
  */
 const struct span *reader_allow_mapping(struct reader *reader, uint32_t sample_size);
+/* Call it after using such records. False, after a report, if the file has changed under them. */
+bool reader_check_mapping(struct reader *reader);
 
 /*
  * For filters that only pass samples on: lets consecutive samples come as one record of type

@@ -62,12 +62,19 @@ struct source *source_stack(struct source *beneath, struct source_decoder *decod
 	return source;
 }
 
+bool source_check_map(struct source *source)
+{
+	if (!source->map.bytes.size || !file_map_has_changed(&source->map, source->fd))
+		return true;
+	source_damaged(
+		source,
+		"it was truncated or overwritten, or its disk failed, while it was being read; the rest is left out");
+	source->context->abandoned = true;
+	return false;
+}
+
 static void close_map(struct source *source)
 {
-	if (file_map_has_changed(&source->map, source->fd))
-		source_damaged(
-			source,
-			"it was truncated or overwritten, or its disk failed, while it was being read");
 	source->context->lasting = span_of(NULL, 0);
 	file_map_close(&source->map);
 }

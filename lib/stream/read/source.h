@@ -84,6 +84,8 @@ bool source_need(struct source *source, size_t size);
 
 /* If the source is a regular file, views of what follows stay valid until it is closed. */
 void source_use_map(struct source *source);
+/* False, after a report, if those bytes have changed. No more of the input is then read. */
+bool source_check_map(struct source *source);
 
 /* Makes the rest of the source seekable, by copying it to a temporary file if needed. */
 bool source_make_seekable(struct source *source);

@@ -145,6 +145,28 @@ static int compare_units(const void *left, const void *right)
 	return (a->value > b->value) - (a->value < b->value);
 }
 
+/*
+ * .debug_aranges has a table for each unit, even an empty one, unless some compiler wrote none. An
+ * unlisted unit may then be the first to describe code that the linker merged.
+ */
+static bool lists_every_unit(struct lines *lines)
+{
+	Elf *elf = dwarf_getelf(lines->dwarf);
+	bool is_big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
+	struct cursor tables =
+		cursor_swapped(elf_section_bytes(elf_section_named(elf, ".debug_aranges")),
+			       is_big_endian != HOST_IS_BIG_ENDIAN);
+	uint8_t type;
+
+	for (Dwarf_CU *unit = NULL; !tables.failed && !dwarf_get_units(lines->dwarf, unit, &unit,
+								       NULL, &type, NULL, NULL);) {
+		count_unit_read(lines);
+		if (type == DW_UT_compile || type == DW_UT_skeleton)
+			cursor_skip(&tables, cursor_u32(&tables));
+	}
+	return !tables.failed;
+}
+
 /* In the order of the units, as find_first() needs. */
 static void index_listed_units(struct lines *lines)
 {
@@ -156,11 +178,7 @@ static void index_listed_units(struct lines *lines)
 	struct unit *unit = NULL;
 	size_t count;
 
-	/* Or the next call would read all their headers at once. */
-	for (Dwarf_CU *next = NULL;
-	     !dwarf_get_units(lines->dwarf, next, &next, NULL, NULL, NULL, NULL);)
-		count_unit_read(lines);
-	if (dwarf_getaranges(lines->dwarf, &table, &count) != 0)
+	if (!lists_every_unit(lines) || dwarf_getaranges(lines->dwarf, &table, &count) != 0)
 		return;
 	for (size_t i = 0; i < count; i++) {
 		if (dwarf_getarangeinfo(dwarf_onearange(table, i), &start, &size, &offset) == 0 &&
@@ -213,7 +231,7 @@ static bool unit_holds(struct lines *lines, struct unit *unit, uint64_t address,
 
 /*
  * Reading every unit's first DIE can take longer than all look-ups together. But .debug_aranges is
- * optional and may be incomplete, so it is only a hint, which the unit must confirm.
+ * optional and may be wrong, so it is only a hint, which the unit must confirm.
  */
 static struct unit *find_unit(struct lines *lines, uint64_t address, struct valid_range *valid)
 {
