@@ -106,8 +106,12 @@ struct address_range *address_ranges_lookup(const struct address_ranges *ranges,
 					      (count ? found->start : UINT64_MAX) - address};
 		return NULL;
 	}
-	for (; count > 1; count -= count / 2)
+	for (; count > 1; count -= count / 2) {
+		/* Either may be read next, and a large table is not in the CPU's cache. */
+		__builtin_prefetch(found + count / 4);
+		__builtin_prefetch(found + count / 2 + count / 4);
 		found = found[count / 2].start <= address ? found + count / 2 : found;
+	}
 
 	bool is_last = found + 1 == ranges->all.items + ranges->all.count;
 

@@ -23,14 +23,15 @@ static void append(const char *text, size_t size, void *context)
 	buffer_put(sink->out, text, size);
 }
 
-/* Rust's legacy names are also valid C++ names, so Rust is tried first. */
+/* Rust's legacy names are also valid C++ names, so one with their hash is tried as Rust. */
 static bool demangle_native(const char *name, struct buffer *out)
 {
 	struct sink sink = {.out = out};
 
 	if (setjmp(sink.too_long))
 		return false;
-	if (rust_demangle_callback(name, DMGL_NO_OPTS, append, &sink))
+	if ((name[1] != 'Z' || strstr(name, "17h")) &&
+	    rust_demangle_callback(name, DMGL_NO_OPTS, append, &sink))
 		return true;
 	out->size = 0;
 	return cplus_demangle_v3_callback(name, DMGL_NO_OPTS, append, &sink);

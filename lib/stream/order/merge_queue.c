@@ -9,6 +9,7 @@
 #define CHUNK_SIZE (256 * KIB)
 #define FILE_BLOCK_SIZE (64 * KIB) /* and the rest of its last record */
 #define FILES_PER_MERGE 128
+#define PREFETCH_DISTANCE 768
 
 /* Entries fill it from the start, and the bytes that they point to from the end. */
 struct chunk {
@@ -154,6 +155,7 @@ static void refill_top(struct merge_queue *queue, heap *heads)
 /* A round is larger than the CPU's cache. */
 ALWAYS_INLINE void prefetch_record(const struct timed_record *entry)
 {
+	__builtin_prefetch((const void *)((uintptr_t)entry + PREFETCH_DISTANCE));
 	__builtin_prefetch(entry->data);
 	__builtin_prefetch(entry->data + entry->size - 1);
 }
