@@ -3,16 +3,18 @@
 #include "stream/sum.h"
 
 #define CACHE_LIMIT (8 * MIB)
+/* A longer one is put together from its frames sooner than it comes back from memory. */
+#define LONGEST_TEXT (4 * KIB)
 
 static void keep_text(struct callers_cache *cache, struct stack_cache_entry key, struct span text)
 {
+	if (text.size > LONGEST_TEXT)
+		return;
 	if (cache->texts.size + text.size > CACHE_LIMIT) {
 		stack_cache_free(&cache->offsets);
 		cache->texts.size = 0;
 		cache->clears++;
 	}
-	if (text.size > CACHE_LIMIT)
-		return;
 	/* All at once, as growing would copy it. */
 	(void)buffer_reserve(&cache->texts, cache->texts.capacity ? 0 : CACHE_LIMIT);
 	key.number = (uint32_t)cache->texts.size;
