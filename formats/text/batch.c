@@ -6,8 +6,8 @@
 	(TEXT_COMM | TEXT_PID | TEXT_TID | TEXT_CPU | TEXT_TIME | TEXT_PERIOD | TEXT_EVENT |       \
 	 TEXT_TRACE | TEXT_IP | TEXT_SYM | TEXT_SYMOFF | TEXT_DSO | TEXT_BLANK)
 #define LONGEST_LABEL 128
-#define MOST_BUFFERED (512 * KIB) /* the session flushes between batches, which is usually enough  \
-				   */
+/* The session flushes between batches, which is usually enough. */
+#define MOST_BUFFERED (512 * KIB)
 #define LINE_ROOM (PREFIX_ROOM + 2 * LONGEST_LABEL + FRAME_ROOM)
 
 bool text_plan_batches(struct consumer *consumer, const struct event *event,

@@ -15,10 +15,15 @@ dumps() {
 	END
 }
 
-# while_reading FILE COMMAND...: runs the command when pdump is held up by its output, part way in.
+# while_reading FILE COMMAND...: runs the command when pdump is part way in.
 while_reading() {
-	pdump -q -F comm,pid,tid,time,event,ip,sym,dso "$1" 2>messages |
+	{ echo $BASHPID >pid && exec pdump -q -F comm,pid,tid,time,event,ip,sym,dso "$1" 2>messages; } |
 		{ read -r first && "${@:2}" && echo "$first" && cat; } >out
+}
+
+# once_held_up COMMAND...: for while_reading. Waits until pdump has filled its pipe, as for a pager.
+once_held_up() {
+	eventually grep -q '^State:.S' "/proc/$(<pid)/status" && "$@"
 }
 
 @test "large samples read the same from a file as from a pipe, with or without rounds" {
@@ -47,19 +52,19 @@ while_reading() {
 
 @test "samples that a truncation takes away while they wait for their turn are not printed" {
 	dumps a.pipe 50000 100000 24
-	run -3 while_reading a.pipe truncate -s 4096 a.pipe
+	run -3 while_reading a.pipe once_held_up truncate -s 4096 a.pipe
 	grep -q truncated messages
 	between 1 "$(wc -l <out)" 49999
 	run ! grep -v ' 1/1 ' out
 }
 
-@test "a file that is overwritten while it is read counts as damaged, and lends no samples" {
+@test "a file that is overwritten while pdump waits counts as damaged, and lends no samples" {
 	dumps b.pipe 60000 100000 32
 	for bytes in 2000000 9000000; do
 		dumps a.pipe 50000 100000 24
 		pdump -q -F comm,pid,tid,time,event,ip,sym,dso a.pipe >whole
 		touch -d 2001-01-01 a.pipe
-		run -3 while_reading a.pipe \
+		run -3 while_reading a.pipe once_held_up \
 			dd if=b.pipe of=a.pipe bs=$bytes count=1 conv=notrunc status=none
 		grep -q overwritten messages
 		cmp <(tail -n +2 out) <(head -n "$(wc -l <out)" whole | tail -n +2)
