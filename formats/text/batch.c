@@ -32,7 +32,7 @@ bool text_plan_batches(struct consumer *consumer, const struct event *event,
 	text->lookup = text->shows_stack ? leaf_lookup(printer->session, printer->lookup, fields)
 					 : printer->lookup;
 	*plan = (struct batch_plan){fields & TEXT_IP, text->lookup};
-	printer->batches_have_ips |= text->addresses == SHOWS_IP;
+	printer->batches_have_ips |= plan->names_ip;
 	printer->batches_have_stacks |= text->shows_stack;
 	return true;
 }
@@ -117,7 +117,7 @@ void text_print_batch(struct consumer *consumer, struct batch *batch)
 	struct buffer *out = &output->buffer;
 	uint64_t clears = printer->callers.clears;
 
-	if (printer->batches_have_ips || printer->batches_have_stacks) {
+	if (printer->batches_have_ips) {
 		batch_for_each(sample, batch)
 			frame_prefetch(frames, sample->place_id);
 	}

@@ -4,9 +4,9 @@
  *
  * A batch has only samples that change nothing in the session: of known threads, on the host, and
  * with no fields but scalars, a call chain and a tracepoint's payload. Those among them that the
- * selection leaves out are dropped, without a call of skipped(). The others'
- * places come from the resolver's caches alone. So a consumer deals with the usual case, and gives
- * each other sample to batch_deliver(). The result must be the same either way.
+ * selection leaves out are dropped, without a call of skipped(). Places come from the resolver's
+ * caches alone. So a consumer deals with the usual case, and gives each other sample to
+ * batch_deliver(). The result must be the same either way.
  */
 #pragma once
 

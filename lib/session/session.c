@@ -162,7 +162,7 @@ static void deliver_counters(struct session_private *run)
 	struct cursor block = cursor_over(step->sample.extras.read);
 	struct read_values values = read_values_parse(&block, leader->attr.read_format);
 
-	for (size_t i = 0; i < values.count && !run->stopped && !run->input_changed; i++) {
+	for (size_t i = 0; i < values.count && !run->stopped; i++) {
 		struct read_value reading = read_values_at(&values, i);
 		const struct event *event = header_event_by_id(run->session->header, reading.id);
 
@@ -455,7 +455,8 @@ static void run_stream(struct session_private *run)
 
 	if (consumer->begin_stream)
 		consumer->begin_stream(consumer);
-	for (run->input_changed = false; !run->stopped && !run->input_changed;) {
+	run->input_changed = false;
+	while (!run->stopped && !run->input_changed) {
 		const struct timed_record *const *records;
 		size_t count = run->order ? order_next_batch(run->order, &records) : 0;
 
