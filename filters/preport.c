@@ -9,8 +9,8 @@
 #include "cli/names.h"
 #include "formats/report/live.h"
 
-#define MOST_DEFAULT_THREADS                                                                       \
-	4 /* each has a profile of its own, and records that wait for their turn */
+/* Each thread has a profile of its own, and records that wait for their turn. */
+#define MOST_DEFAULT_THREADS 4
 
 static struct session_options session_options;
 static struct report_options report = {.view = views, .view_options.percent_limit = -1};

@@ -63,13 +63,10 @@ char *arena_format(struct arena *arena, const char *format, ...)
 	char *text;
 
 	va_start(arguments, format);
-	int size = vasprintf(&text, format, arguments);
-
+	text = string_vformat(format, arguments);
 	va_end(arguments);
-	if (size < 0)
-		memory_exhausted();
 
-	char *kept = arena_text(arena, text, (size_t)size);
+	char *kept = arena_text(arena, text, strlen(text));
 
 	free(text);
 	return kept;

@@ -124,15 +124,23 @@ Elf *object_elf(struct object *object)
 	return object->has_code && !object->overwritten ? object->main->elf : NULL;
 }
 
-bool object_link_address(const struct object *object, uint64_t file_offset, uint64_t *address)
+const struct load_segment *object_segment_at(const struct object *object, uint64_t file_offset)
 {
 	vector_for_each(segment, &object->segments) {
-		if (file_offset - segment->offset < segment->size) {
-			*address = file_offset - segment->offset + segment->address;
-			return true;
-		}
+		if (file_offset - segment->offset < segment->size)
+			return segment;
 	}
-	return false;
+	return NULL;
+}
+
+bool object_link_address(const struct object *object, uint64_t file_offset, uint64_t *address)
+{
+	const struct load_segment *segment = object_segment_at(object, file_offset);
+
+	if (!segment)
+		return false;
+	*address = file_offset - segment->offset + segment->address;
+	return true;
 }
 
 static void ask_servers(struct object *object)

@@ -56,6 +56,8 @@ Elf *object_elf(struct object *object);
 /* Its .debug_frame, from a separate file if need be, or NULL. */
 Dwarf_CFI *object_debug_frame(struct object *object);
 struct symtab *object_symbols(struct object *object);
+/* The first segment that holds a file offset, or NULL. */
+const struct load_segment *object_segment_at(const struct object *object, uint64_t file_offset);
 /* The link-time address of a file offset. */
 bool object_link_address(const struct object *object, uint64_t file_offset, uint64_t *address);
 /* Looks up a link-time address; for a kernel module, that is an offset into its code. */

@@ -74,17 +74,17 @@ static void limit_to_segment(const struct object *object, const struct lookup_ke
 			     struct valid_range *valid)
 {
 	uint64_t offset = key->address - key->is_return;
+	const struct load_segment *segment = object_segment_at(object, offset);
 
-	vector_for_each(segment, &object->segments) {
-		uint64_t within = offset - segment->offset;
-
-		if (within >= segment->size)
-			continue;
-		valid->below = min_u64(valid->below, within);
-		valid->onward = min_u64(valid->onward, segment->size - within);
+	if (!segment) {
+		*valid = (struct valid_range){0};
 		return;
 	}
-	*valid = (struct valid_range){0};
+
+	uint64_t within = offset - segment->offset;
+
+	valid->below = min_u64(valid->below, within);
+	valid->onward = min_u64(valid->onward, segment->size - within);
 }
 
 /* False if there is no file to look in. */
