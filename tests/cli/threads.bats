@@ -52,7 +52,9 @@ as_on_one_thread() {
 	strace -f -e trace=openat -o opened preport --threads 2 pieces/* &>/dev/null
 	grep 'pieces/[1-7]"' opened | cut -d' ' -f1 >readers
 	same 7 "$(wc -l <readers)"
-	same 2 "$(sort -u readers | wc -l)"
+	# A quick worker may take both parts, so all that is certain is that the main thread took none.
+	run ! grep -x "$(awk 'NR == 1 { print $1 }' opened)" readers
+	same 3 "$(grep -c 'exited with 0' opened)"
 }
 
 @test "a damaged or missing piece is reported as on one thread" {
