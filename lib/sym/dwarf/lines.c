@@ -3,22 +3,19 @@
 #include <dwarf.h>
 
 #include "base/text.h"
+#include "sym/dwarf/units.h"
 
 #define DEEPEST_NESTING 1024
 #define LONGEST_ORIGIN_CHAIN 16
-#define UNITS_BETWEEN_RELEASES 16
 
-struct unit {
-	Dwarf_Die die;  /* owns the line table */
-	Dwarf_Die tree; /* owns the functions: another DIE if the unit is split off */
-	bool indexed, has_code;
+struct unit_functions {
+	Dwarf_Die tree; /* owns them: the unit's DIE, or another if the unit is split off */
 	/*
 	 * Most DIEs of C++ are members of types, but GCC puts a function inside a type only if that
 	 * is local. So other types are searched only once an address has not been found.
 	 */
 	bool skips_types;
-	struct address_ranges functions;
-	struct address_ranges code; /* for a listed unit, once `has_code` */
+	struct address_ranges index;
 };
 
 struct call {
@@ -36,86 +33,13 @@ struct function {
 };
 
 struct lines {
-	Dwarf *dwarf; /* NULL if it cannot be used */
-	const struct debug_sections *sections;
-	unsigned units_read;
-	struct address_ranges listed_units;      /* those of .debug_aranges */
-	struct address_ranges units;             /* all, once `has_all_units` */
-	VECTOR(struct address_ranges *) indexes; /* to free */
-	struct arena storage;
+	struct units units; /* zeroed if the DWARF cannot be used */
+	struct die_store store;
 	struct intern text; /* copies, which stay valid if the file is overwritten */
 	struct map copies;  /* into `text`, by libdw's pointer */
 	struct inline_frame frames[DEEPEST_INLINING];
-	bool has_all_units, damaged, has_package, lacks_split_units;
+	bool has_package, lacks_split_units;
 };
-
-/* Linkers leave the ranges of discarded code at 0 or 1, or at the top of memory. */
-static bool next_range(Dwarf_Die *die, ptrdiff_t *position, Dwarf_Addr *base,
-		       struct address_range *range)
-{
-	Dwarf_Addr start, end;
-
-	while ((*position = dwarf_ranges(die, *position, base, &start, &end)) > 0) {
-		if (start > 1 && start < end) {
-			*range = (struct address_range){.start = start, .end = end};
-			return true;
-		}
-	}
-	return false;
-}
-
-/* Adds the DIE's code under a new zeroed item that starts with the DIE. NULL if it has no code. */
-static void *add_item(struct lines *lines, struct address_ranges *index, Dwarf_Die *die,
-		      size_t size)
-{
-	Dwarf_Die *item = NULL;
-	Dwarf_Addr base = 0;
-	struct address_range range;
-	ptrdiff_t position = 0;
-
-	while (next_range(die, &position, &base, &range)) {
-		if (!item) {
-			item = arena_zeroed(&lines->storage, size);
-			*item = *die;
-		}
-		address_ranges_add(index, range.start, range.end, item, 0);
-	}
-	lines->damaged |= position < 0;
-	return item;
-}
-
-static void finish_index(struct lines *lines, struct address_ranges *index)
-{
-	address_ranges_sort(index);
-	address_ranges_link(index);
-	vector_push(&lines->indexes, index);
-}
-
-/* As address_ranges_find(), and narrows `valid` to the addresses that have the same answer. */
-static struct address_range *find_within(const struct address_ranges *index, uint64_t address,
-					 struct valid_range *valid)
-{
-	struct valid_range own;
-	struct address_range *found = address_ranges_lookup(index, address, &own);
-
-	*valid = (struct valid_range){min_u64(valid->below, own.below),
-				      min_u64(valid->onward, own.onward)};
-	return found;
-}
-
-/* When a linker merges identical functions, the first DIE describes the copy that it kept. */
-static void *find_first(const struct address_ranges *index, uint64_t address,
-			struct valid_range *valid)
-{
-	struct address_range *found = find_within(index, address, valid);
-
-	if (!found)
-		return NULL;
-	for (found = address_ranges_first_alias(index, found); address >= found->end; found++)
-		valid->below = min_u64(valid->below, address - found->end);
-	valid->onward = min_u64(valid->onward, found->end - address);
-	return (void *)found->value;
-}
 
 /* Older libdw would read a string on past the end of its section. */
 static bool has_valid_strings(Dwarf *dwarf)
@@ -131,135 +55,20 @@ static bool has_valid_strings(Dwarf *dwarf)
 	return true;
 }
 
-/* The kernel may map megabytes around each byte that is read, and units lie far apart. */
-static void count_unit_read(struct lines *lines)
-{
-	if (++lines->units_read % UNITS_BETWEEN_RELEASES == 0)
-		debug_sections_release(lines->sections);
-}
-
-static int compare_units(const void *left, const void *right)
-{
-	const struct address_range *a = left, *b = right;
-
-	return (a->value > b->value) - (a->value < b->value);
-}
-
-/*
- * .debug_aranges has a table for each unit, even an empty one, unless some compiler wrote none. An
- * unlisted unit may then be the first to describe code that the linker merged.
- */
-static bool lists_every_unit(struct lines *lines)
-{
-	Elf *elf = dwarf_getelf(lines->dwarf);
-	bool is_big_endian = elf_getident(elf, NULL)[EI_DATA] == ELFDATA2MSB;
-	struct cursor tables =
-		cursor_swapped(elf_section_bytes(elf_section_named(elf, ".debug_aranges")),
-			       is_big_endian != HOST_IS_BIG_ENDIAN);
-	uint8_t type;
-
-	for (Dwarf_CU *unit = NULL; !tables.failed && !dwarf_get_units(lines->dwarf, unit, &unit,
-								       NULL, &type, NULL, NULL);) {
-		count_unit_read(lines);
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			cursor_skip(&tables, cursor_u32(&tables));
-	}
-	return !tables.failed;
-}
-
-/* In the order of the units, as find_first() needs. */
-static void index_listed_units(struct lines *lines)
-{
-	struct address_ranges *index = &lines->listed_units;
-	Dwarf_Aranges *table;
-	Dwarf_Addr start;
-	Dwarf_Word size;
-	Dwarf_Off offset, previous = 0;
-	struct unit *unit = NULL;
-	size_t count;
-
-	if (!lists_every_unit(lines) || dwarf_getaranges(lines->dwarf, &table, &count) != 0)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		if (dwarf_getarangeinfo(dwarf_onearange(table, i), &start, &size, &offset) == 0 &&
-		    start > 1 && start < start + size)
-			address_ranges_add(index, start, start + size, (void *)(uintptr_t)offset,
-					   0);
-	}
-	vector_sort(&index->all, compare_units);
-	vector_for_each(range, &index->all) {
-		offset = (uintptr_t)range->value;
-		if (!unit || offset != previous) {
-			unit = arena_new(&lines->storage, struct unit);
-			(void)dwarf_offdie(lines->dwarf, offset, &unit->die);
-		}
-		previous = offset;
-		range->value = unit;
-	}
-	finish_index(lines, index);
-}
-
-static void index_all_units(struct lines *lines)
-{
-	Dwarf_CU *unit = NULL;
-	Dwarf_Die die;
-	uint8_t type;
-	int result;
-
-	while (!(result = dwarf_get_units(lines->dwarf, unit, &unit, NULL, &type, &die, NULL))) {
-		count_unit_read(lines);
-		if (!dwarf_tag(&die))
-			lines->damaged = true;
-		else if (type == DW_UT_compile || type == DW_UT_skeleton)
-			(void)add_item(lines, &lines->units, &die, sizeof(struct unit));
-	}
-	lines->damaged |= result < 0;
-	lines->has_all_units = true;
-	finish_index(lines, &lines->units);
-}
-
-static bool unit_holds(struct lines *lines, struct unit *unit, uint64_t address,
-		       struct valid_range *valid)
-{
-	if (!unit->has_code) {
-		unit->has_code = true;
-		(void)add_item(lines, &unit->code, &unit->die, sizeof(unit->die));
-		finish_index(lines, &unit->code);
-	}
-	return find_within(&unit->code, address, valid);
-}
-
-/*
- * Reading every unit's first DIE can take longer than all look-ups together. But .debug_aranges is
- * optional and may be wrong, so it is only a hint, which the unit must confirm.
- */
-static struct unit *find_unit(struct lines *lines, uint64_t address, struct valid_range *valid)
-{
-	struct unit *unit = find_first(&lines->listed_units, address, valid);
-
-	if (unit && unit->die.addr && unit_holds(lines, unit, address, valid))
-		return unit;
-	if (!lines->has_all_units)
-		index_all_units(lines);
-	return find_first(&lines->units, address, valid);
-}
-
 struct lines *lines_create(Dwarf *dwarf, const struct debug_sections *sections, bool has_package)
 {
 	struct lines *lines = memory_new(struct lines);
 
-	lines->sections = sections;
 	lines->has_package = has_package;
-	lines->damaged = !has_valid_strings(dwarf) || !has_valid_strings(dwarf_getalt(dwarf));
-	lines->dwarf = lines->damaged ? NULL : dwarf;
-	if (lines->dwarf)
-		index_listed_units(lines);
+	lines->store.damaged = !has_valid_strings(dwarf) || !has_valid_strings(dwarf_getalt(dwarf));
+	if (!lines->store.damaged)
+		units_init(&lines->units, dwarf, sections, &lines->store);
 	return lines;
 }
 
 bool lines_saw_damage(const struct lines *lines)
 {
-	return lines && lines->damaged;
+	return lines && lines->store.damaged;
 }
 
 bool lines_lack_split_units(const struct lines *lines)
@@ -271,18 +80,15 @@ void lines_destroy(struct lines *lines)
 {
 	if (!lines)
 		return;
-	vector_for_each(index, &lines->indexes)
-		address_ranges_free(*index);
-	vector_free(&lines->indexes);
-	arena_free(&lines->storage);
+	die_store_free(&lines->store);
 	intern_free(&lines->text);
 	map_free(&lines->copies);
 	free(lines);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
-static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *parent,
-			    bool is_local, unsigned depth)
+static void index_functions(struct lines *lines, struct unit_functions *functions,
+			    Dwarf_Die *parent, bool is_local, unsigned depth)
 {
 	Dwarf_Die die;
 
@@ -293,21 +99,22 @@ static void index_functions(struct lines *lines, struct unit *unit, Dwarf_Die *p
 		case DW_TAG_subprogram:
 			if (dwarf_hasattr(&die, DW_AT_declaration))
 				break;
-			(void)add_item(lines, &unit->functions, &die, sizeof(struct function));
+			(void)die_ranges_add(&lines->store, &functions->index, &die,
+					     sizeof(struct function));
 			/* Lambdas and nested functions lie inside their parent function. */
-			index_functions(lines, unit, &die, true, depth + 1);
+			index_functions(lines, functions, &die, true, depth + 1);
 			break;
 		case DW_TAG_class_type:
 		case DW_TAG_structure_type:
 		case DW_TAG_union_type:
 		case DW_TAG_enumeration_type:
-			if (is_local || !unit->skips_types)
-				index_functions(lines, unit, &die, is_local, depth + 1);
+			if (is_local || !functions->skips_types)
+				index_functions(lines, functions, &die, is_local, depth + 1);
 			break;
 		case DW_TAG_namespace:
 		case DW_TAG_module:
 		case DW_TAG_lexical_block:
-			index_functions(lines, unit, &die, is_local, depth + 1);
+			index_functions(lines, functions, &die, is_local, depth + 1);
 			break;
 		default:
 			break;
@@ -359,41 +166,43 @@ static void index_unit(struct lines *lines, struct unit *unit)
 {
 	const char *split_name = string_attribute(&unit->die, DW_AT_dwo_name)
 					 ?: string_attribute(&unit->die, DW_AT_GNU_dwo_name);
+	struct unit_functions *functions = arena_new(&lines->store.items, struct unit_functions);
 	Dwarf_Die split = {0};
 
-	unit->indexed = true;
-	unit->tree = unit->die;
+	unit->functions = functions;
+	functions->tree = unit->die;
 	if (split_name && may_open_split_unit(lines, &unit->die, split_name) &&
 	    dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
 	    split.addr)
-		unit->tree = split;
+		functions->tree = split;
 	else if (split_name)
 		lines->lacks_split_units = true;
 
-	const char *producer = string_attribute(&unit->tree, DW_AT_producer);
+	const char *producer = string_attribute(&functions->tree, DW_AT_producer);
 
-	unit->skips_types = producer && !strncmp(producer, "GNU C", strlen("GNU C"));
-	index_functions(lines, unit, &unit->tree, false, 0);
-	finish_index(lines, &unit->functions);
-	count_unit_read(lines);
+	functions->skips_types = producer && !strncmp(producer, "GNU C", strlen("GNU C"));
+	index_functions(lines, functions, &functions->tree, false, 0);
+	die_ranges_finish(&lines->store, &functions->index);
+	units_count_read(&lines->units);
 }
 
 static struct function *find_function(struct lines *lines, struct unit *unit, uint64_t address,
 				      struct valid_range *valid)
 {
-	if (!unit->indexed)
+	if (!unit->functions)
 		index_unit(lines, unit);
 
-	struct function *function = find_first(&unit->functions, address, valid);
+	struct unit_functions *functions = unit->functions;
+	struct function *function = die_ranges_first(&functions->index, address, valid);
 
-	if (function || !unit->skips_types)
+	if (function || !functions->skips_types)
 		return function;
-	unit->skips_types = false;
-	unit->functions.all.count = 0;
-	index_functions(lines, unit, &unit->tree, false, 0);
-	address_ranges_sort(&unit->functions);
-	address_ranges_link(&unit->functions);
-	return find_first(&unit->functions, address, valid);
+	functions->skips_types = false;
+	functions->index.all.count = 0;
+	index_functions(lines, functions, &functions->tree, false, 0);
+	address_ranges_sort(&functions->index);
+	address_ranges_link(&functions->index);
+	return die_ranges_first(&functions->index, address, valid);
 }
 
 /* A caller is added before its callees, so of ranges with one start the last is the innermost. */
@@ -409,10 +218,11 @@ static void index_calls(struct lines *lines, struct function *function, Dwarf_Di
 		int tag = dwarf_tag(&die);
 
 		if (tag == DW_TAG_inlined_subroutine) {
-			struct call *call = add_item(lines, &function->calls, &die, sizeof(*call));
+			struct call *call = die_ranges_add(&lines->store, &function->calls, &die,
+							   sizeof(*call));
 
 			if (!call) {
-				call = arena_new(&lines->storage, struct call);
+				call = arena_new(&lines->store.items, struct call);
 				call->die = die;
 			}
 			call->caller = caller;
@@ -430,12 +240,9 @@ static struct call *innermost_call(struct lines *lines, struct function *functio
 	if (!function->indexed) {
 		function->indexed = true;
 		index_calls(lines, function, &function->die, NULL, 0);
-		finish_index(lines, &function->calls);
+		die_ranges_finish(&lines->store, &function->calls);
 	}
-
-	const struct address_range *found = find_within(&function->calls, address, valid);
-
-	return found ? (struct call *)found->value : NULL;
+	return die_ranges_innermost(&function->calls, address, valid);
 }
 
 static const char *keep(struct lines *lines, const char *directory, const char *text)
@@ -466,7 +273,7 @@ static const char *function_name(struct lines *lines, Dwarf_Die *die)
 	bool is_valid = name && *name && text_is_utf8(name_span(name));
 
 	/* A missing name is normal; an unreadable or invalid one means damage. */
-	lines->damaged |=
+	lines->store.damaged |=
 		!is_valid && (name || inherited_attribute(*die, DW_AT_name, &(Dwarf_Attribute){0}));
 	return is_valid ? keep(lines, NULL, name) : "[unknown]";
 }
@@ -487,7 +294,7 @@ static struct source_line source_at(struct lines *lines, struct unit *unit, cons
 	if (!file || !*file)
 		return (struct source_line){0};
 	if (!map_get(&lines->copies, (uintptr_t)file) && is_garbled_path(name_span(file))) {
-		lines->damaged = true;
+		lines->store.damaged = true;
 		return (struct source_line){0};
 	}
 
@@ -522,7 +329,7 @@ static struct source_line source_of_address(struct lines *lines, struct unit *un
 	int line = 0;
 
 	if (!row && dwarf_hasattr(&unit->die, DW_AT_stmt_list))
-		lines->damaged |= dwarf_getsrclines(&unit->die, &table, &count) != 0;
+		lines->store.damaged |= dwarf_getsrclines(&unit->die, &table, &count) != 0;
 	if (!row || dwarf_lineno(row, &line) != 0)
 		return (struct source_line){0};
 	return source_at(lines, unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
@@ -539,7 +346,8 @@ static uint32_t start_line_of(const Dwarf_Die *die)
 
 void lines_find(struct lines *lines, uint64_t address, unsigned flags, struct lookup_result *result)
 {
-	struct unit *unit = lines->dwarf ? find_unit(lines, address, &result->valid) : NULL;
+	struct unit *unit =
+		lines->units.dwarf ? units_find(&lines->units, address, &result->valid) : NULL;
 
 	if (!unit)
 		return;
