@@ -59,8 +59,12 @@ struct session_private {
 	struct batch batch;
 };
 
+/* These three are in steps.c. The first does all that the step's record calls for. */
+void session_take_record(struct session_private *run);
 /* Fills in the step from its record, and tells the machine. */
 void session_apply_sample(struct session_private *run);
+/* Frees the consumer's state for each event. */
+void session_forget_events(struct session_private *run);
 
 static inline bool batch_may_start(const struct session_private *run,
 				   const struct timed_record *record)
