@@ -4,13 +4,6 @@
 
 #define MIN_STACKS_TO_CACHE 256
 #define MIN_SAMPLES_TO_CACHE 16384
-/* These are the same in all of a thread's samples. */
-#define THREAD_ORIGIN_FIELDS (ORIGIN_PID | ORIGIN_TID | ORIGIN_RUN | ORIGIN_HOST | ORIGIN_LABELS)
-
-static bool origin_follows_thread(const struct profile_options *options)
-{
-	return !(options->origin_fields & ~THREAD_ORIGIN_FIELDS) && !options->payload_key_count;
-}
 
 static inline struct cached_origin *origin_slot(struct sample_adder *adder,
 						const struct thread *thread)

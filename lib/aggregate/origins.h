@@ -10,6 +10,14 @@
 	(ORIGIN_HOST | ORIGIN_LABELS | ORIGIN_CGROUP | ORIGIN_INTERVAL | ORIGIN_DATES |            \
 	 ORIGIN_MACHINE)
 
+/* Whether all of a thread's samples have one origin, until the thread is renamed. */
+static inline bool origin_follows_thread(const struct profile_options *options)
+{
+	const unsigned fields = ORIGIN_PID | ORIGIN_TID | ORIGIN_RUN | ORIGIN_HOST | ORIGIN_LABELS;
+
+	return !(options->origin_fields & ~fields) && !options->payload_key_count;
+}
+
 /* About one stream. It starts zeroed. */
 struct stream_origins {
 	bool is_described, warned_of_cgroups, reported_undated;

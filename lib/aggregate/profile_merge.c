@@ -133,6 +133,7 @@ static void merge_event(struct merge *merge, struct profile_event *event,
 	event->loss.throttled_ns += later->loss.throttled_ns;
 	event->has_call_chains |= later->has_call_chains;
 	event->in_nanoseconds = later->in_nanoseconds;
+	event->is_off_cpu = later->is_off_cpu;
 	event->is_wall = later->is_wall;
 	event->frequency = later->frequency ?: event->frequency;
 }

@@ -205,9 +205,7 @@ struct consumer *syscalls_create(struct session *session, struct output *output,
 				  .finish = finish,
 				  .event_state_size = sizeof(struct syscall_event),
 				  .init_event = init_event};
-	syscalls->may_cache =
-		!options->needs_frames && !options->profile.payload_key_count &&
-		!(options->profile.origin_fields & ~(unsigned)(ORIGIN_PID | ORIGIN_TID));
+	syscalls->may_cache = !options->needs_frames && origin_follows_thread(&options->profile);
 	intervals_init(&syscalls->intervals, session, output, options, "syscalls", "call");
 	return &syscalls->intervals.consumer;
 }
