@@ -146,17 +146,27 @@ static void embed(struct rule_cache *cache, struct binary_rules *table, uint64_t
 	buffer_put_varint(note, offset);
 }
 
+static bool is_saved_nearby(const struct cfi_location *location)
+{
+	return location->kind == CFI_SAVED && location->offset < 0 && location->offset >= INT16_MIN;
+}
+
 static void remember(struct rule_cache *cache, const struct arch *arch,
 		     const struct process *process, uint64_t address, const struct rule *rule)
 {
-	bool is_usual = !rule->flags && rule->cfa.kind == CFI_REGISTER &&
-			rule->cfa.base == arch->sp && rule->cfa.offset > 0 &&
-			rule->return_address.kind == CFI_SAVED && !rule_saved(rule, arch->sp);
+	const struct cfi_location *cfa = &rule->cfa, *fp = rule_saved(rule, arch->fp);
+	struct recent_rule *recent = recent_rule_slot(cache->recent, address);
 
-	*recent_rule_slot(cache->recent, address) = (struct recent_rule){
-		address, process->space.code_version, rule,
-		is_usual ? (uint32_t)rule->cfa.offset : 0, rule->return_address.offset};
+	*recent = (struct recent_rule){address, process->space.code_version, .rule = rule};
 	cache->has_recent = true;
+	if (rule->flags || cfa->kind != CFI_REGISTER || cfa->offset <= 0 ||
+	    (cfa->base != arch->sp && cfa->base != arch->fp) || rule_saved(rule, arch->sp) ||
+	    !is_saved_nearby(&rule->return_address) || (fp && !is_saved_nearby(fp)))
+		return;
+	recent->cfa_distance = (uint32_t)cfa->offset;
+	recent->is_from_fp = cfa->base == arch->fp;
+	recent->return_offset = (int16_t)rule->return_address.offset;
+	recent->fp_offset = (int16_t)(fp ? fp->offset : 0);
 }
 
 static void forget_recent(struct rule_cache *cache)

@@ -25,11 +25,12 @@ struct recent_rule {
 	uint64_t address, space_version;
 	const struct rule *rule;
 	/*
-	 * Nearly all rules say that the caller's SP is this far above the SP, and that the return
-	 * address is saved at that offset from it. For any other, the size is 0.
+	 * Nearly all rules say that the CFA is this far above the SP or the frame pointer, and that
+	 * the return address and perhaps the frame pointer are saved at offsets from it. For any
+	 * other, the distance is 0 from the SP.
 	 */
-	uint32_t frame_size;
-	int32_t return_offset;
+	uint32_t cfa_distance : 31, is_from_fp : 1;
+	int16_t return_offset, fp_offset; /* the latter is 0 unless it is saved */
 };
 
 /* The same table for the cache's whole life. */

@@ -248,6 +248,15 @@ static bool step(struct walk *walk, size_t depth)
 	return true;
 }
 
+/* Where this frame saved its caller's frame pointer, or 0 if that takes frames_register(). */
+static uint64_t fp_slot_of(const struct arch *arch, const struct raw_frame *frame)
+{
+	const struct cfi_location *fp = rule_saved(frame->rule, arch->fp);
+	uint64_t slot = fp && fp->kind == CFI_SAVED ? frame->cfa + (uint64_t)fp->offset : 0;
+
+	return slot >= frame->sp ? slot : 0;
+}
+
 /* Does what step() does while rules are cached and usual, and returns the depth that it reached. */
 static size_t step_over_usual_frames(struct walk *walk, size_t depth, size_t limit)
 {
@@ -260,15 +269,25 @@ static size_t step_over_usual_frames(struct walk *walk, size_t depth, size_t lim
 		       dump_start = frames->items[0].sp;
 	const bool has_pac = *frames->arch->address_widths;
 	uint64_t address = frame->pc - !frame->interrupted, sp = frame->sp;
+	uint64_t fp_slot = depth ? fp_slot_of(frames->arch, frame - 1) : 0;
 
 	if (frame->sp_is_guess || dump.size < sizeof(uint64_t))
 		return depth;
 	for (const struct recent_rule *known;
 	     frame < last && (known = recent_rule_find(recent, version, address)); frame++) {
-		uint64_t cfa = sp + known->frame_size;
-		uint64_t at = cfa + (uint64_t)known->return_offset - dump_start;
+		uint64_t cfa = sp + known->cfa_distance;
 
-		if (cfa <= sp || at > dump.size - sizeof(uint64_t))
+		if (known->is_from_fp) {
+			if (!fp_slot || fp_slot - dump_start > dump.size - sizeof(uint64_t))
+				break;
+			cfa = le64toh(load_u64(dump.data + (fp_slot - dump_start))) +
+			      known->cfa_distance;
+		}
+
+		uint64_t at = cfa + (uint64_t)known->return_offset - dump_start;
+		uint64_t own_fp_slot = cfa + (uint64_t)known->fp_offset;
+
+		if (cfa <= sp || own_fp_slot < sp || at > dump.size - sizeof(uint64_t))
 			break;
 
 		uint64_t pc = le64toh(load_u64(dump.data + at));
@@ -281,6 +300,7 @@ static size_t step_over_usual_frames(struct walk *walk, size_t depth, size_t lim
 		frame->cfa = sp = cfa;
 		frame[1] = (struct raw_frame){.pc = pc, .sp = cfa};
 		address = pc - 1;
+		fp_slot = known->fp_offset ? own_fp_slot : fp_slot;
 	}
 	frames->steps_left += STEPS_PER_FRAME * (unsigned)(frame - first);
 	return (size_t)(frame - frames->items);
