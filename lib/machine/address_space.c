@@ -12,6 +12,12 @@ struct mapping_node {
 	uint32_t references;
 };
 
+/* What the spaces that have one `code_version` keep in common. */
+struct version_use {
+	uint32_t spaces;
+	bool watches_data;
+};
+
 uint64_t unique_version(void)
 {
 	static _Atomic uint64_t last;
@@ -126,7 +132,23 @@ const struct mapping *address_space_find(const struct address_space *space, uint
 void address_space_renew(struct address_space *space)
 {
 	space->version = space->code_version = unique_version();
-	space->watches_data = false;
+	if (space->use && !--space->use->spaces)
+		free(space->use);
+	space->use = NULL;
+}
+
+static struct version_use *use_of(struct address_space *space)
+{
+	if (!space->use) {
+		space->use = memory_new(struct version_use);
+		space->use->spaces = 1;
+	}
+	return space->use;
+}
+
+void address_space_watch_data(const struct address_space *space)
+{
+	use_of((struct address_space *)space)->watches_data = true;
 }
 
 static bool has_code(const struct mapping_node *tree)
@@ -143,7 +165,8 @@ void address_space_map(struct address_space *space, struct mapping mapping)
 	struct mapping_node *above = split(&space->root, mapping.end);
 	struct mapping_node *replaced = split(&space->root, mapping.start);
 
-	if (space->watches_data || (mapping.protection & PROT_EXEC) || has_code(replaced))
+	if ((space->use && space->use->watches_data) || (mapping.protection & PROT_EXEC) ||
+	    has_code(replaced))
 		address_space_renew(space);
 	else
 		space->version = unique_version();
@@ -157,6 +180,13 @@ void address_space_copy(struct address_space *to, const struct address_space *fr
 
 	address_space_clear(to);
 	to->root = root;
+}
+
+void address_space_share_version(struct address_space *copy, struct address_space *original)
+{
+	copy->code_version = original->code_version;
+	copy->use = use_of(original);
+	copy->use->spaces++;
 }
 
 void address_space_clear(struct address_space *space)

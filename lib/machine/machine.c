@@ -146,6 +146,15 @@ struct thread *machine_apply_sample(struct machine *machine, const struct sample
 	return thread;
 }
 
+bool machine_unshare_versions(struct machine *machine)
+{
+	if (machine->has_own_versions)
+		return false;
+	map_for_each(slot, &machine->processes)
+		address_space_renew(&((struct process *)map_slot_pointer(slot))->space);
+	return machine->has_own_versions = true;
+}
+
 /* Most BPF programs come and go without a sample, and a binary would last for ever. */
 static const struct mapping *kernel_mapping(struct machine *machine, uint64_t address)
 {
@@ -240,13 +249,15 @@ static void apply_fork(struct machine *machine, const struct task_record *fork)
 
 	/* The pid may be reused, so nothing of an earlier process is kept. */
 	struct process *process = create_process(machine, fork->pid);
-	const struct process *forked_from = machine_find_process(machine, fork->parent_pid);
+	struct process *forked_from = machine_find_process(machine, fork->parent_pid);
 
 	if (!fork->synthesized)
 		begin_image(machine, process, fork->pid, machine->time,
 			    forked_from ? forked_from->image : NULL);
 	if (forked_from && !fork->synthesized) {
 		address_space_copy(&process->space, &forked_from->space);
+		if (!machine->has_own_versions)
+			address_space_share_version(&process->space, &forked_from->space);
 		process->program_text = forked_from->program_text;
 	}
 	join_process(machine, child, process);

@@ -59,6 +59,7 @@ struct machine {
 	struct map guests;             /* by pid */
 	struct binary_table binaries;
 	struct map ksymbol_names; /* by address, for those that have no binary yet */
+	bool has_own_versions;    /* see machine_unshare_versions() */
 	uint64_t exit_count;
 	int32_t exited[EXITED_THREADS_KEPT]; /* a ring of tids */
 };
@@ -69,6 +70,13 @@ void machine_destroy(struct machine *machine);
 void machine_apply(struct machine *machine, const struct record *record);
 /* Takes a sample, and returns its thread. */
 struct thread *machine_apply_sample(struct machine *machine, const struct sample *sample);
+
+/*
+ * A forked process shares its parent's `code_version`, so that a server's workers share what is
+ * cached. Call this before caching a result that may differ between them: it gives each process a
+ * version of its own, from then on. False if they already have.
+ */
+bool machine_unshare_versions(struct machine *machine);
 
 /* Adds the thread if it is not known yet. */
 struct thread *machine_thread(struct machine *machine, int32_t pid, int32_t tid);

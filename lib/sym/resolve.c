@@ -304,9 +304,17 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 									.address = address,
 									.is_return = is_return},
 								.is_code = is_code});
-	if (likely(frame->place->symbol) || kind != BINARY_FILE || !is_code || state->object ||
-	    state->id.size || !context->process || *mapping->binary->path != '/')
+	if (likely(frame->place->symbol) || kind != BINARY_FILE || state->object)
 		return true;
+
+	/* Another process with these mappings may reach the file, or have a map file that names it.
+	 */
+	bool may_cache = !(
+		(!state->id.size || (state->searched && locator_sees_processes(&view->locator))) &&
+		machine_unshare_versions(view->machine));
+
+	if (!is_code || state->id.size || !context->process || *mapping->binary->path != '/')
+		return may_cache;
 
 	/* .NET maps precompiled code from files that are not ELF, and names it in its map file. */
 	const struct place *place =
@@ -316,7 +324,7 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 		*frame = (struct frame){.ip = frame->ip, .address = frame->ip, .place = place};
 		state->dso->reason = earlier_reason;
 	}
-	return !place;
+	return !place && may_cache;
 }
 
 /* For the kernel and files without JIT code, whose places go by a frame's `address`. */

@@ -209,6 +209,26 @@ start_spin_in_box() {
 	expect_spin plain.pipe
 }
 
+@test "a deleted binary is reached through a child, once its parent is gone" {
+	need_root
+	cp "$(program spin)" spin
+	./spin 60 3>&- &
+	started=$!
+	eventually runs_spin
+	generate "$started" <<-'END'
+		child, elf = int(sys.argv[1]), Elf("spin")
+		line = next(line for line in open(f"/proc/{child}/maps") if "r-x" in line and elf.path in line)
+		start, end = (int(address, 16) for address in line.split()[0].split("-"))
+		ips = [start + elf.symbols()["hot_a"] - elf.address + elf.offset % 4096]
+		write("a.pipe", FLAT.attr(),
+		      FLAT.mmap(PID, start, end - start, elf.path, int(line.split()[2], 16), build=elf.id),
+		      FLAT.task(ps.FORK, child, PID, time=1), samples(ips, start=2),
+		      samples(ips, pid=child, start=3))
+	END
+	rm spin
+	expect_names '[unknown] hot_a' a.pipe
+}
+
 strip_spin() {
 	cp "$(program spin "$@")" spin
 	probe a.pipe spin hot_a hot_b+4
@@ -470,6 +490,24 @@ garble() {
 		END
 		[ "$(pdump -F ip,sym a.pipe | awk 'NF { print $2 }' | xargs)" = "in_a a in_b b" ]
 	done
+}
+
+@test "merged code has the inline frames of its first unit, even if .debug_aranges lacks that" {
+	need ld.gold
+	for unit in a b; do
+		echo "static inline __attribute__((always_inline)) void in_$unit(void) { __asm__(\"nop\"); }
+			void $unit(void) { in_$unit(); }" >$unit.c
+		cc -O2 -g -fcf-protection=none -ffunction-sections -c $unit.c
+	done
+	objcopy --remove-section .debug_aranges a.o
+	echo 'void a(void), b(void); int main(void) { a(); b(); }' >main.c
+	cc -g -fuse-ld=gold -Wl,--build-id,--icf=all a.o b.o main.c -o merged
+	generate <<-'END'
+		elf = Elf("merged")
+		assert elf.symbols()["a"] == elf.symbols()["b"]
+		write("a.pipe", CPU.attr(), elf.mapping(CPU), samples([elf.ip(elf.symbols()["a"])], CPU))
+	END
+	[ "$(pdump -F ip,sym a.pipe | awk 'NF && !n++ { print $2 }')" = in_a ]
 }
 
 @test "a garbled section gives no garbled names, and one message" {

@@ -34,6 +34,17 @@ sample_jit() {
 	said "frames stay unknown"
 }
 
+@test "code in a file that is not ELF is named by the map file of its own process" {
+	mkdir -p root/tmp
+	echo '1000 100 precompiled' >root/tmp/perf-5000001.map
+	generate <<-'END'
+		write("a.pipe", FLAT.attr(), FLAT.mmap(PID, 0x1000, 0x1000, "/app/Library.dll"),
+		      FLAT.task(ps.FORK, PID + 1, PID, time=1), samples([0x1010], start=2),
+		      samples([0x1010], pid=PID + 1, start=3), samples([0x1010], start=4))
+	END
+	expect_names '[unknown] precompiled [unknown]' --symfs root a.pipe
+}
+
 @test "a map file's entries may end in a bare carriage return" {
 	sample_jit a.pipe 1000 2000 3000
 	printf '1000 20 one\r2000 10 two\r3000 8 three\r' >$MAP
