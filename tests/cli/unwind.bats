@@ -105,6 +105,17 @@ check_linker() {
 	check_linker mold
 }
 
+@test "every instruction of code with frame pointers unwinds the same once its rules are cached" {
+	[ "$(uname -m)" = x86_64 ] || skip "the stepper is for x86-64"
+	env -i "$(program stepper)" >states || skip "ptrace is forbidden"
+	python3 "$ROOT/tests/lib/stepped.py" steps.pipe 2 <states
+	stacks -q steps.pipe >steps
+	run ! grep -Evx "([^ ]+ )*stepped $TO_ENTRY" steps
+	half=$(($(wc -l <steps) / 2))
+	[ $half -gt 200 ]
+	diff <(head -n $half steps) <(tail -n $half steps)
+}
+
 @test "rules come from .debug_frame in a separate debug file" {
 	need_unwinding
 	cp "$(without_frame_pointers -fno-asynchronous-unwind-tables -fno-unwind-tables)" work

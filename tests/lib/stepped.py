@@ -1,4 +1,7 @@
-"""Turns the output of tests/programs/stepper.c into a stream, from standard input to a file."""
+"""Turns the output of tests/programs/stepper.c into a stream.
+
+    stepped.py OUT [TIMES] <STATES   the steps are repeated so many times
+"""
 import os
 import struct
 import sys
@@ -18,6 +21,7 @@ for fields in map(str.split, maps.decode().splitlines()):
         start, end = (int(address, 16) for address in fields[0].split("-"))
         records.append(event.mmap(1, start, end - start, fields[5], int(fields[2], 16)))
 
+states *= int(sys.argv[2]) if sys.argv[2:] else 1
 at = 0
 while at < len(states):
     *registers, size = struct.unpack_from("<21Q", states, at)
