@@ -41,7 +41,7 @@ bool text_plan_batches(struct consumer *consumer, const struct event *event,
 static void find_callers(struct text_printer *printer, struct batch *batch)
 {
 	const struct callers_cache *cache = &printer->callers;
-	const struct fingerprint names = names_fingerprint(printer->session);
+	const uint64_t names = names_fingerprint(printer->session);
 
 	batch_for_each(sample, batch) {
 		const struct text_event *text = sample->state;
@@ -54,8 +54,8 @@ static void find_callers(struct text_printer *printer, struct batch *batch)
 		sample->stack.high = 0;
 		if (likely(leaf_index)) {
 			sample->stack = fingerprint_key_with(
-				callers_fingerprint(names, sample->thread->process, chain,
-						    leaf_index),
+				callers_fingerprint(callchain_fingerprint(chain, leaf_index), names,
+						    sample->thread->process),
 				text->fields);
 			stack_cache_prefetch(&cache->offsets, sample->stack);
 		}

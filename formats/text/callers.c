@@ -39,10 +39,10 @@ void callers_print_stack(struct callers_cache *cache, struct frame_printer *fram
 		return;
 	}
 
-	struct stack_cache_entry key =
-		fingerprint_key_with(callers_fingerprint(names_fingerprint(session),
-							 step->thread->process, chain, leaf_index),
-				     fields);
+	struct stack_cache_entry key = fingerprint_key_with(
+		callers_fingerprint(callchain_fingerprint(chain, leaf_index),
+				    names_fingerprint(session), step->thread->process),
+		fields);
 
 	stack_cache_prefetch(&cache->offsets, key);
 	lookup = leaf_lookup(session, lookup, fields);

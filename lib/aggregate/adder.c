@@ -126,8 +126,8 @@ static struct stack_cache_entry find_stack(struct sample_adder *adder, struct ev
 
 	struct frame leaf = session_ip_frame(session, event->leaf_lookup);
 	struct stack_cache_entry entry = key_with_leaf(
-		leaf_index ? callers_fingerprint(names_fingerprint(session), step->thread->process,
-						 chain, leaf_index)
+		leaf_index ? callers_fingerprint(callchain_fingerprint(chain, leaf_index),
+						 names_fingerprint(session), step->thread->process)
 			   : fingerprint_start(0),
 		origin, location_of(&adder->locations, &leaf, event->expand_inlines));
 
@@ -224,8 +224,9 @@ bool adder_plan(struct sample_adder *adder, const struct event *event, struct ba
 }
 
 /* The key that find_stack() would make, from what is already known; or one whose `high` is 0. */
-static inline struct stack_cache_entry
-peek_at_key(struct sample_adder *adder, struct fingerprint names, const struct batch_sample *sample)
+ALWAYS_INLINE struct stack_cache_entry peek_at_key(struct sample_adder *adder, uint64_t names,
+						   const struct batch_sample *sample,
+						   const struct dense_reference *reference)
 {
 	const struct event_profile *event = sample->state;
 	const struct thread *thread = sample->thread;
@@ -237,14 +238,18 @@ peek_at_key(struct sample_adder *adder, struct fingerprint names, const struct b
 	if (unlikely(location == NO_LOCATION || !event->stacks.sets ||
 		     !holds_origin(origin, thread, thread->pid, event->thread_state)))
 		return (struct stack_cache_entry){0};
-	if (event->has_stacks) {
+	if (event->has_stacks && reference) {
+		callers = callers_fingerprint(dense_chain_of(reference)->callers, names,
+					      thread->process);
+	} else if (event->has_stacks) {
 		struct words chain = batch_body(sample).callchain;
 		size_t leaf_index = chain_leaf_index(adder->session->options, chain,
 						     sample->cpumode, sample->ip);
 
 		if (unlikely(!leaf_index))
 			return (struct stack_cache_entry){0};
-		callers = callers_fingerprint(names, thread->process, chain, leaf_index);
+		callers = callers_fingerprint(callchain_fingerprint(chain, leaf_index), names,
+					      thread->process);
 	}
 
 	struct stack_cache_entry key = key_with_leaf(callers, origin->number, location);
@@ -253,12 +258,14 @@ peek_at_key(struct sample_adder *adder, struct fingerprint names, const struct b
 	return key;
 }
 
-void adder_add_batch(struct sample_adder *adder, struct batch *batch)
+/* The loops are shorter where `has_references` is a constant. */
+ALWAYS_INLINE void add_batch(struct sample_adder *adder, struct batch *batch, bool has_references)
 {
-	const struct fingerprint names = names_fingerprint(adder->session);
+	const uint64_t names = names_fingerprint(adder->session);
 
 	batch_for_each(sample, batch)
-		sample->stack = peek_at_key(adder, names, sample);
+		sample->stack = peek_at_key(adder, names, sample,
+					    has_references ? batch_reference(sample) : NULL);
 	batch_for_each(sample, batch) {
 		const struct event_profile *event = sample->state;
 
@@ -274,10 +281,23 @@ void adder_add_batch(struct sample_adder *adder, struct batch *batch)
 			batch_deliver(batch, sample);
 			continue;
 		}
-		add_to_stack(event->totals, sample->stack,
-			     weight_of_period(1, batch_period(sample)));
+
+		const struct dense_reference *reference =
+			has_references ? batch_reference(sample) : NULL;
+		uint64_t period = reference && sample->event->layout.period ? reference->period
+									    : batch_period(sample);
+
+		add_to_stack(event->totals, sample->stack, weight_of_period(1, period));
 		stack_cache_count(adder->session, sample->stack, 1);
 	}
+}
+
+void adder_add_batch(struct sample_adder *adder, struct batch *batch)
+{
+	if (batch->may_have_references)
+		add_batch(adder, batch, true);
+	else
+		add_batch(adder, batch, false);
 
 	/* A batch is in time order. */
 	const struct batch_sample *last = batch->end - 1;

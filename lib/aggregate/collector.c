@@ -343,6 +343,7 @@ static struct consumer *create(struct session *session, const struct collector_o
 	collector->consumer = (struct consumer){.sample = add_sample,
 						.plan = plan_batches,
 						.samples = add_batch,
+						.takes_references = true,
 						.stat_round = add_readings,
 						.other = take_other,
 						.end_stream = end_stream,

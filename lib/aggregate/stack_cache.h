@@ -25,21 +25,6 @@ struct stack_cache {
 	struct stack_cache_set *sets;
 };
 
-struct fingerprint {
-	uint64_t high, low;
-};
-
-static inline struct fingerprint fingerprint_start(uint64_t seed)
-{
-	return (struct fingerprint){seed * 0xff51afd7ed558ccdULL, ~(seed * 0xff51afd7ed558ccdULL)};
-}
-
-static inline void fingerprint_add(struct fingerprint *hash, uint64_t word)
-{
-	hash->high = ((hash->high >> 32 | hash->high << 32) ^ word) * 0x9e3779b97f4a7c15ULL;
-	hash->low += hash->high; /* of every step, so it differs even where the last ones agree */
-}
-
 static inline struct stack_cache_entry fingerprint_key(struct fingerprint hash)
 {
 	return (struct stack_cache_entry){.high = hash.high | 1, .low = (uint32_t)(hash.low >> 32)};
@@ -76,27 +61,22 @@ static inline size_t chain_leaf_index(const struct session_options *options, str
 }
 
 /* Of what the names of any process's callers depend on. */
-static inline struct fingerprint names_fingerprint(struct session *session)
+static inline uint64_t names_fingerprint(struct session *session)
 {
 	struct fingerprint hash =
 		fingerprint_start(resolver_frame_cache(session->resolver)->clears);
 
 	fingerprint_add(&hash, session->machine->kernel.version);
-	return hash;
+	return hash.high;
 }
 
-/* Adds all of a chain but the sampled address to names_fingerprint(). */
-static inline struct fingerprint callers_fingerprint(struct fingerprint hash,
-						     const struct process *process,
-						     struct words chain, size_t leaf_index)
+/* Adds names_fingerprint() and the process's mappings to callchain_fingerprint(). */
+static inline struct fingerprint callers_fingerprint(struct fingerprint chain, uint64_t names,
+						     const struct process *process)
 {
-	/* The two markers differ within their low 10 bits, and versions stay far below 2^52. */
-	fingerprint_add(&hash,
-			words_at(chain, 0) << 54 ^ (uint64_t)leaf_index << 52 ^
-				(process->before_exec.root ? 0 : process->space.code_version));
-	for (size_t i = leaf_index + 1; i < chain.count; i++)
-		fingerprint_add(&hash, words_at(chain, i));
-	return hash;
+	fingerprint_add(&chain,
+			names ^ (process->before_exec.root ? 0 : process->space.code_version));
+	return chain;
 }
 
 /*

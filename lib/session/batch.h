@@ -12,6 +12,7 @@
 
 #include "session/consumer.h"
 #include "session/stack.h"
+#include "stream/dense/reference.h"
 #include "stream/order/order.h"
 #include "sym/frame_cache.h"
 
@@ -42,6 +43,7 @@ struct batch_sample {
 
 struct batch {
 	struct session *session;
+	bool may_have_references;
 	struct batch_sample *end;
 	struct batch_sample samples[MOST_ORDERED_AT_ONCE];
 };
@@ -52,6 +54,16 @@ struct batch {
 
 /* Passes one of them to the consumer's sample(). That may take the later ones' places away. */
 void batch_deliver(struct batch *batch, struct batch_sample *sample);
+
+/*
+ * NULL unless the sample is a reference, which only a consumer that takes them gets. It then has no
+ * `ip` or `address`, and no bytes for batch_cpu(), batch_period() or batch_body().
+ */
+static inline const struct dense_reference *batch_reference(const struct batch_sample *sample)
+{
+	return sample->record->type == RECORD_SAMPLE_REFERENCE ? (const void *)sample->record->data
+							       : NULL;
+}
 
 static inline uint64_t batch_period(const struct batch_sample *sample)
 {

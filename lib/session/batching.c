@@ -46,11 +46,16 @@ void batch_plan_event(struct session_private *run, const struct event *event, bo
 NEVER_INLINE bool select_batched(struct session_private *run, const struct batched_event *batched,
 				 const struct batch_sample *sample)
 {
+	const struct dense_reference *reference = batch_reference(sample);
+	const uint8_t *head =
+		reference ? dense_shape_of(reference)->shape.form.head : sample->record->data;
 	struct sample scalars;
 
 	scalars.pid = sample->thread->pid;
 	scalars.tid = sample->thread->tid;
-	scalars.cpu = batched->event->layout.cpu ? batch_cpu(sample) : -1;
+	scalars.cpu = batched->event->layout.cpu
+			      ? (int32_t)load_u32(head + batched->event->layout.cpu)
+			      : -1;
 	scalars.time = sample->record->time;
 
 	bool selected = (!run->selector.tests_samples ||
@@ -64,7 +69,7 @@ NEVER_INLINE bool select_batched(struct session_private *run, const struct batch
 }
 
 /* Starts to fetch what finish_look_up() will read. */
-static inline void start_look_up(struct frame_cache *cache, uint64_t tag,
+ALWAYS_INLINE void start_look_up(struct frame_cache *cache, uint64_t tag,
 				 struct batch_sample *sample)
 {
 	struct cached_mapping *mapping = frame_cache_find_mapping(cache, tag, sample->ip);
@@ -84,15 +89,32 @@ static inline void start_look_up(struct frame_cache *cache, uint64_t tag,
 	}
 }
 
-static inline void finish_look_up(struct batch_sample *sample)
+ALWAYS_INLINE void finish_look_up(struct batch_sample *sample)
 {
 	if (likely(sample->places))
 		sample->place_id =
 			place_cache_find_in(sample->places, sample->page, sample->address);
 }
 
+/* The address's entry in its segment keeps the place, for as long as the frame cache would. */
+static inline void look_up_entry(struct frame_cache *cache, uint64_t tag,
+				 struct dense_address *entry, struct batch_sample *sample)
+{
+	if (unlikely(!entry->place || entry->cache_tag != tag ||
+		     entry->cache_clears != (uint32_t)cache->clears)) {
+		sample->ip = entry->value;
+		start_look_up(cache, tag, sample);
+		finish_look_up(sample);
+		sample->places = NULL;
+		entry->place = sample->place_id + 1;
+		entry->cache_tag = tag;
+		entry->cache_clears = (uint32_t)cache->clears;
+	}
+	sample->place_id = entry->place - 1;
+}
+
 /* NULL unless a sample of these ids would leave the machine as it is. */
-static inline const struct batched_thread *find_thread(struct session_private *run,
+ALWAYS_INLINE const struct batched_thread *find_thread(struct session_private *run,
 						       const uint8_t *ids)
 {
 	uint32_t tid = load_u32(ids + sizeof(uint32_t));
@@ -114,12 +136,12 @@ static inline const struct batched_thread *find_thread(struct session_private *r
 	return slot;
 }
 
-size_t batch_fill(struct session_private *run, const struct timed_record *const *records,
-		  size_t count)
+/* The loop is shorter where `has_references` is a constant. */
+ALWAYS_INLINE size_t fill(struct session_private *run, const struct timed_record *const *records,
+			  size_t count, bool has_references)
 {
 	const struct batched_event *events = run->batched.items;
 	struct event_loss *losses = run->session->loss.events.items;
-	const size_t event_count = run->batched.count;
 	struct frame_cache *cache = resolver_frame_cache(run->session->resolver);
 	struct batch_sample *sample = run->batch.samples;
 	const struct timed_record *const *next = records;
@@ -127,11 +149,15 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 
 	for (; next < records + count; next++) {
 		const struct timed_record *record = *next;
+		const struct dense_reference *reference = NULL;
 		const uint8_t *data = record->data;
 
-		if (unlikely(record->type != PERF_RECORD_SAMPLE ||
-			     record->event_index >= event_count))
-			break;
+		if (record->type != PERF_RECORD_SAMPLE) {
+			if (!has_references || record->type != RECORD_SAMPLE_REFERENCE)
+				break;
+			reference = (const void *)data;
+			data = dense_shape_of(reference)->shape.form.head;
+		}
 
 		const struct batched_event *batched = &events[record->event_index];
 		const struct batched_thread *thread;
@@ -152,7 +178,10 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 		losses[record->event_index].samples++;
 		if (unlikely(selects) && !select_batched(run, batched, sample))
 			continue;
-		if (batched->ip_offset) {
+		if (reference) {
+			look_up_entry(cache, thread->tags[in_user] + batched->variant,
+				      dense_address_of(reference), sample);
+		} else if (batched->ip_offset) {
 			sample->ip = load_u64(data + batched->ip_offset);
 			start_look_up(cache, thread->tags[in_user] + batched->variant, sample);
 		}
@@ -165,6 +194,16 @@ size_t batch_fill(struct session_private *run, const struct timed_record *const 
 	return (size_t)(next - records);
 }
 
+size_t batch_fill(struct session_private *run, const struct timed_record *const *records,
+		  size_t count)
+{
+	vector_extend(&run->batched, run->session->header->events.count);
+	run->batch.may_have_references =
+		run->consumer->takes_references && run->session->header->dense;
+	return run->batch.may_have_references ? fill(run, records, count, true)
+					      : fill(run, records, count, false);
+}
+
 void batch_deliver(struct batch *batch, struct batch_sample *sample)
 {
 	struct session *session = batch->session;
@@ -172,7 +211,7 @@ void batch_deliver(struct batch *batch, struct batch_sample *sample)
 	const struct frame_cache *cache = resolver_frame_cache(session->resolver);
 	uint64_t clears = cache->clears;
 
-	header_view_record(session->header, sample->record, &run->step.record);
+	order_view(run->order, session->header, sample->record, &run->step.record);
 	session_apply_sample(run);
 	run->consumer->sample(run->consumer, &run->step);
 	while (cache->clears != clears && ++sample < batch->end)

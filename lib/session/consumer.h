@@ -38,6 +38,7 @@ struct consumer {
 	 */
 	bool (*plan)(struct consumer *consumer, const struct event *event, struct batch_plan *plan);
 	void (*samples)(struct consumer *consumer, struct batch *batch);
+	bool takes_references; /* in its batches */
 	/* A sample that the selection left out. */
 	void (*skipped)(struct consumer *consumer, const struct step *step);
 	/* If set, this gets each STAT_ROUND. Its readings of selected events are in `stat`. */

@@ -172,11 +172,11 @@ static void take_singly(struct session_private *run, const struct timed_record *
 	uint64_t left_out = run->tested - run->selected;
 
 	/* A mapped file that was truncated reads as zeros, and will be reported. */
-	if (unlikely(!load_u32(record->data)))
+	if (unlikely(!load_u32(record->data)) && record->type != RECORD_SAMPLE_REFERENCE)
 		return;
-	header_view_record(run->session->header, record, &run->step.record);
+	order_view(run->order, run->session->header, record, &run->step.record);
 	session_take_record(run);
-	if (run->consumer->plan && record->type == PERF_RECORD_SAMPLE)
+	if (run->consumer->plan && run->step.record.type == PERF_RECORD_SAMPLE)
 		batch_plan_event(run, run->sampled_event, run->tested - run->selected == left_out);
 }
 
@@ -230,6 +230,8 @@ void session_read(struct session *session, struct consumer *consumer)
 	struct session_private *run = session->run;
 
 	run->consumer = consumer;
+	if (consumer->takes_references)
+		reader_allow_references(session->reader);
 	reader_on_idle(session->reader, on_idle, run);
 	while (!run->stopped && reader_next_stream(session->reader)) {
 		open_stream(run);

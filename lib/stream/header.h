@@ -96,13 +96,6 @@ const struct event *header_event_of(const struct stream_header *header,
 /* The offset of the id in a kernel record, or 0 if it has none. */
 uint32_t header_id_offset(const struct stream_header *header, const struct record *record);
 
-static inline void header_view_record(const struct stream_header *header,
-				      const struct timed_record *timed, struct record *record)
-{
-	record_point_at(record, timed->data, timed->size, header->events.items[timed->event_index]);
-	record->type = timed->type;
-}
-
 /* record_next() that also finds the event of a kernel record. */
 static inline bool header_next_record(const struct stream_header *header, struct span *records,
 				      struct record *record)

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "base/fingerprint.h"
 #include "stream/event.h"
 #include "stream/record.h"
 
@@ -86,6 +87,21 @@ struct sample {
 static inline bool callchain_is_marker(uint64_t entry)
 {
 	return entry >= (uint64_t)PERF_CONTEXT_MAX;
+}
+
+static inline bool callchain_is_deferred(struct words chain)
+{
+	return chain.count >= 2 && words_at(chain, chain.count - 2) == CONTEXT_USER_DEFERRED;
+}
+
+/* Of all of a chain but the sampled address, which is at that index. */
+static inline struct fingerprint callchain_fingerprint(struct words chain, size_t leaf_index)
+{
+	struct fingerprint hash = fingerprint_start(words_at(chain, 0) << 2 | leaf_index);
+
+	for (size_t i = leaf_index + 1; i < chain.count; i++)
+		fingerprint_add(&hash, words_at(chain, i));
+	return hash;
 }
 
 #define WORDS_PER_BRANCH 3

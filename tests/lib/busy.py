@@ -61,6 +61,8 @@ class Recording:
             chain = [ps.CONTEXT_KERNEL, ip, *chain]
         elif kind == 6:
             ip = SPARE + 8
+        elif kind == 7:
+            ip = chain[1] = SPARE + 8
         return rng.choice((FLAT, CHAINED, CHAINED)).sample(
             self.owners[tid], tid, self.time, ip, rng.choice((1000, 1000, 7, 10**11)), cpu,
             chain=chain, misc=misc, tail=bytes(8 if WEIGHT else 0))

@@ -13,6 +13,7 @@
 #define WHOLE (PIECE_STARTS_SEGMENT | PIECE_ENDS_BLOCK)
 #define NEW SYMBOL_NEGATIVE
 
+static struct dense_table_sets sets;
 static struct dense_decoder *decoder;
 static struct buffer block;
 static struct span records;
@@ -53,7 +54,7 @@ static int start(void **state)
 	static const uint8_t record[0x101] = {[6] = 1, [7] = 1};
 
 	(void)state;
-	decoder = dense_decoder_create();
+	decoder = dense_decoder_create(&sets);
 	store_block(sizeof(record),
 		    (struct span[COLUMN_COUNT]){[COLUMN_CONTROL] = BYTES(CONTROL_VERBATIM),
 						[COLUMN_VERBATIM] = {record, sizeof(record)}});
@@ -64,6 +65,8 @@ static int stop(void **state)
 {
 	(void)state;
 	dense_decoder_destroy(decoder);
+	dense_tables_free(&sets);
+	sets = (struct dense_table_sets){0};
 	buffer_free(&block);
 	return 0;
 }

@@ -15,16 +15,18 @@ struct dense_decoder {
 	enum position position;
 	uint16_t sequence; /* of the piece that is due */
 	bool mid_block, big_endian;
-	size_t segment_size;
+	size_t segment_size, block_size;
 	ZSTD_DCtx *zstd;
-	struct dense_tables tables;
+	struct dense_table_sets *sets;
+	struct dense_tables *tables;
 	struct buffer block, inflated, records;
 };
 
-struct dense_decoder *dense_decoder_create(void)
+struct dense_decoder *dense_decoder_create(struct dense_table_sets *sets)
 {
 	struct dense_decoder *decoder = memory_new(struct dense_decoder);
 
+	decoder->sets = sets;
 	decoder->zstd = ZSTD_createDCtx();
 	if (!decoder->zstd)
 		memory_exhausted();
@@ -37,7 +39,6 @@ void dense_decoder_destroy(struct dense_decoder *decoder)
 	if (!decoder)
 		return;
 	ZSTD_freeDCtx(decoder->zstd);
-	dense_tables_free(&decoder->tables);
 	buffer_free(&decoder->block);
 	buffer_free(&decoder->inflated);
 	buffer_free(&decoder->records);
@@ -55,6 +56,11 @@ bool dense_decoder_is_mid_block(const struct dense_decoder *decoder)
 	return decoder->mid_block;
 }
 
+size_t dense_decoder_block_size(const struct dense_decoder *decoder)
+{
+	return decoder->block_size;
+}
+
 static void start_segment(struct dense_decoder *decoder, bool big_endian)
 {
 	decoder->position = IN_SEGMENT;
@@ -62,7 +68,7 @@ static void start_segment(struct dense_decoder *decoder, bool big_endian)
 	decoder->big_endian = big_endian;
 	decoder->segment_size = 0;
 	ZSTD_DCtx_reset(decoder->zstd, ZSTD_reset_session_only);
-	dense_tables_clear(&decoder->tables);
+	decoder->tables = dense_tables_start(decoder->sets);
 }
 
 /* One spare byte reveals data that inflates to more than it should. */
@@ -104,8 +110,9 @@ static bool decode_block(struct dense_decoder *decoder)
 	if (block.failed || cursor_left(&block))
 		return false;
 	decoder->segment_size += size;
+	decoder->block_size = size;
 	decoder->records.size = 0;
-	return dense_expand(&decoder->tables, columns, decoder->big_endian != HOST_IS_BIG_ENDIAN,
+	return dense_expand(decoder->tables, columns, decoder->big_endian != HOST_IS_BIG_ENDIAN,
 			    size, &decoder->records);
 }
 

@@ -3,10 +3,11 @@
  *
  * A block of records travels as one or more RECORD_DENSE records. Blocks describe themselves: the
  * decoder needs nothing from the stream's header, and yields the original bytes of whole records.
+ * If its tables allow that, most samples are references instead: see reference.h.
  */
 #pragma once
 
-#include "base/common.h"
+#include "stream/dense/tables.h"
 
 enum dense_result {
 	DENSE_MORE, /* nothing to deliver until another record comes */
@@ -17,7 +18,8 @@ enum dense_result {
 
 struct dense_decoder;
 
-struct dense_decoder *dense_decoder_create(void);
+/* The tables stay the caller's, as references may outlast the decoder. */
+struct dense_decoder *dense_decoder_create(struct dense_table_sets *sets);
 void dense_decoder_destroy(struct dense_decoder *decoder);
 /* Takes the body of one RECORD_DENSE. `records` lasts until the next call. */
 enum dense_result dense_decode(struct dense_decoder *decoder, struct span body,
@@ -26,3 +28,5 @@ enum dense_result dense_decode(struct dense_decoder *decoder, struct span body,
 void dense_decoder_reset(struct dense_decoder *decoder);
 /* Whether it holds part of a block. */
 bool dense_decoder_is_mid_block(const struct dense_decoder *decoder);
+/* The size of the last block's records, were its references expanded. */
+size_t dense_decoder_block_size(const struct dense_decoder *decoder);

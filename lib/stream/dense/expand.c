@@ -2,7 +2,9 @@
 
 #include <endian.h>
 
-#define USUAL_STRING_SIZE 128
+#include "stream/dense/reference.h"
+#include "stream/sample.h"
+
 #define CHAIN_MAX (UINT16_MAX / 8)
 /* A record's size is checked after it is built, so this fits one with every part at its largest. */
 #define RECORD_ROOM (DENSE_HEAD_MAX + 4 * (UINT16_MAX + (size_t)16) + USUAL_STRING_SIZE)
@@ -17,6 +19,7 @@ struct expansion {
 	struct dense_tables *tables;
 	struct cursor columns[COLUMN_COUNT];
 	size_t bit, bit_count;
+	size_t bytes_saved; /* by references */
 	bool swap, failed;
 	struct symbol symbols[256];
 };
@@ -107,6 +110,30 @@ static bool form_is_valid(const struct dense_form *form)
 	       hole_fits(form, form->ip_at);
 }
 
+/* The cpumode of its records if they may become references, or else 0. */
+static unsigned cpumode_of_form(const struct dense_form *form)
+{
+	struct record head = record_view(span_of(form->head, form->head_size));
+	unsigned cpumode = record_cpumode(&head);
+
+	return head.type == PERF_RECORD_SAMPLE && form->parts == PART_CHAIN && form->time_at &&
+			       form->ip_at && !form->addr_at &&
+			       (cpumode == PERF_RECORD_MISC_KERNEL ||
+				cpumode == PERF_RECORD_MISC_USER)
+		       ? cpumode
+		       : 0;
+}
+
+/* Likewise for the records that have this chain. Its second word is 0 where they have their ip. */
+static unsigned cpumode_of_chain(struct words chain)
+{
+	if (chain.count < 2 || words_at(chain, 1) || callchain_is_deferred(chain))
+		return 0;
+	return words_at(chain, 0) == (uint64_t)PERF_CONTEXT_USER     ? PERF_RECORD_MISC_USER
+	       : words_at(chain, 0) == (uint64_t)PERF_CONTEXT_KERNEL ? PERF_RECORD_MISC_KERNEL
+								     : 0;
+}
+
 /* Each define_ function returns the index of the entry that it added, or an invalid index. */
 static uint64_t define_shape(struct expansion *state)
 {
@@ -130,7 +157,9 @@ static uint64_t define_shape(struct expansion *state)
 		return REFERENCE_NEW;
 	shape.clock = tables->clocks.count - age;
 	vector_extend(&tables->clocks, shape.clock + 1);
-	vector_push(&tables->shapes, shape);
+	vector_push(&tables->shapes,
+		    (struct decoded_shape){
+			    shape, .cpumode = state->swap ? 0 : cpumode_of_form(&shape.form)});
 	return tables->shapes.count - 1;
 }
 
@@ -157,7 +186,8 @@ static uint64_t define_chain(struct expansion *state, uint32_t callee)
 {
 	struct dense_tables *tables = state->tables;
 	size_t count = read_length(state, CHAIN_MAX);
-	struct dense_string chain = {.offset = tables->strings.size, .size = 8 + 8 * count};
+	struct dense_chain chain = {
+		.string = {.offset = tables->strings.size, .size = 8 + 8 * count}};
 	uint32_t previous = 0;
 
 	buffer_put_u64(&tables->strings, in_record_order(state, count));
@@ -178,6 +208,11 @@ static uint64_t define_chain(struct expansion *state, uint32_t callee)
 			       in_record_order(state, tables->addresses.items[frame].value));
 	}
 	(void)buffer_reserve(&tables->strings, USUAL_STRING_SIZE);
+
+	struct words words = {tables->strings.data + chain.string.offset + 8, count};
+
+	if (tables->makes_references && (chain.cpumode = cpumode_of_chain(words)))
+		chain.callers = callchain_fingerprint(words, 1);
 	vector_push(&tables->chains, chain);
 	return tables->chains.count - 1;
 }
@@ -191,7 +226,8 @@ static uint64_t define_payload(struct expansion *state)
 {
 	struct dense_tables *tables = state->tables;
 	struct span bytes = read_bytes(state);
-	struct dense_string payload = {.offset = tables->strings.size, .size = 4 + bytes.size};
+	struct dense_payload payload = {
+		.string = {.offset = tables->strings.size, .size = 4 + bytes.size}};
 
 	buffer_put_u32(&tables->strings, state->swap ? __builtin_bswap32(bytes.size) : bytes.size);
 	buffer_put_span(&tables->strings, bytes);
@@ -200,7 +236,7 @@ static uint64_t define_payload(struct expansion *state)
 	return tables->payloads.count - 1;
 }
 
-ALWAYS_INLINE struct dense_shape *read_shape(struct expansion *state, unsigned control)
+ALWAYS_INLINE struct decoded_shape *read_shape(struct expansion *state, unsigned control)
 {
 	struct dense_tables *tables = state->tables;
 	uint64_t index;
@@ -211,11 +247,11 @@ ALWAYS_INLINE struct dense_shape *read_shape(struct expansion *state, unsigned c
 			index = define_shape(state);
 		if (!exists(state, index, tables->shapes.count))
 			return NULL;
-		tables->shapes.items[tables->shape].next_shape = index;
+		tables->shapes.items[tables->shape].shape.next_shape = index;
 	} else {
 		if (!exists(state, tables->shape, tables->shapes.count))
 			return NULL;
-		index = tables->shapes.items[tables->shape].next_shape;
+		index = tables->shapes.items[tables->shape].shape.next_shape;
 	}
 	tables->shape = index;
 	return &tables->shapes.items[index];
@@ -252,21 +288,9 @@ ALWAYS_INLINE uint8_t *copy_span(uint8_t *to, struct span bytes)
 	return mempcpy(to, bytes.data, bytes.size);
 }
 
-ALWAYS_INLINE uint8_t *copy_string(uint8_t *to, const struct dense_tables *tables,
-				   struct dense_string string)
-{
-	const uint8_t *from = tables->strings.data + string.offset;
-
-	/* Sizes come in no order, so most are copied without a branch on them. */
-	memcpy(to, from, USUAL_STRING_SIZE);
-	if (unlikely(string.size > USUAL_STRING_SIZE))
-		memcpy(to, from, string.size);
-	return to + string.size;
-}
-
-/* `ip` is in the record's byte order. */
-ALWAYS_INLINE uint8_t *write_chain(struct expansion *state, const struct dense_shape *shape,
-				   unsigned control, uint64_t ip, uint8_t *to)
+/* The index of the chain; after a failure, an invalid one. */
+ALWAYS_INLINE uint64_t read_chain(struct expansion *state, const struct dense_shape *shape,
+				  unsigned control)
 {
 	struct dense_tables *tables = state->tables;
 	uint64_t index = 0;
@@ -279,16 +303,10 @@ ALWAYS_INLINE uint8_t *write_chain(struct expansion *state, const struct dense_s
 		index = tables->addresses.items[shape->ip].chain;
 	}
 	if (!exists(state, index, tables->chains.count))
-		return to;
+		return REFERENCE_NEW;
 	if (tables->addresses.count)
 		tables->addresses.items[shape->ip].chain = index;
-
-	struct dense_string chain = tables->chains.items[index];
-	uint8_t *end = copy_string(to, tables, chain);
-
-	if (chain.size > 16)
-		store_u64(to + 16, load_u64(tables->strings.data + chain.offset + 16) ^ ip);
-	return end;
+	return index;
 }
 
 ALWAYS_INLINE uint8_t *write_payload(struct expansion *state, struct dense_shape *shape,
@@ -310,16 +328,54 @@ ALWAYS_INLINE uint8_t *write_payload(struct expansion *state, struct dense_shape
 		index = tables->payloads.items[shape->payload].next;
 	}
 	shape->payload = index;
-	return copy_string(to, tables, tables->payloads.items[index]);
+	return dense_copy_string(to, tables, tables->payloads.items[index].string);
+}
+
+/* For a shape that has a cpumode: writes a reference if it may, and otherwise the sample. */
+ALWAYS_INLINE uint8_t *write_usual_sample(struct expansion *state, struct decoded_shape *decoded,
+					  unsigned control, uint8_t *record)
+{
+	struct dense_tables *tables = state->tables;
+	struct dense_shape *shape = &decoded->shape;
+	const uint64_t time = read_time(state, shape, control);
+
+	if (shape->form.period_at)
+		shape->period += read_number(state, COLUMN_PERIOD);
+
+	const uint64_t ip = read_ip(state, shape, control),
+		       index = read_chain(state, shape, control);
+
+	if (unlikely(state->failed))
+		return record;
+
+	const struct dense_chain *chain = &tables->chains.items[index];
+	const size_t size = shape->form.head_size + (size_t)chain->string.size;
+	const struct dense_reference reference = {.shape = tables->shape,
+						  .address = shape->ip,
+						  .chain = index,
+						  .time = time,
+						  .period = shape->period,
+						  .tables = tables};
+
+	if (unlikely(size > UINT16_MAX))
+		state->failed = true;
+	if (chain->cpumode != decoded->cpumode || unlikely(callchain_is_marker(ip)))
+		return dense_write_sample(record, &reference);
+	*(struct dense_reference *)record = reference;
+	state->bytes_saved += size - sizeof(reference);
+	return record + sizeof(reference);
 }
 
 ALWAYS_INLINE uint8_t *write_shaped(struct expansion *state, unsigned control, uint8_t *record)
 {
-	struct dense_shape *shape = read_shape(state, control);
+	struct decoded_shape *decoded = read_shape(state, control);
 
-	if (unlikely(!shape))
+	if (unlikely(!decoded))
 		return record;
+	if (decoded->cpumode)
+		return write_usual_sample(state, decoded, control, record);
 
+	struct dense_shape *shape = &decoded->shape;
 	const struct dense_form *form = &shape->form;
 	uint8_t *at = record + form->head_size;
 	uint64_t ip = 0;
@@ -342,8 +398,13 @@ ALWAYS_INLINE uint8_t *write_shaped(struct expansion *state, unsigned control, u
 	}
 	if (form->parts & PART_COUNTERS)
 		at = copy_span(at, read_bytes(state));
-	if (form->parts & PART_CHAIN)
-		at = write_chain(state, shape, control, ip, at);
+	if (form->parts & PART_CHAIN) {
+		uint64_t index = read_chain(state, shape, control);
+
+		if (likely(index != REFERENCE_NEW))
+			at = dense_copy_chain(at, state->tables,
+					      state->tables->chains.items[index].string, ip);
+	}
 	if (form->parts & PART_PAYLOAD)
 		at = write_payload(state, shape, control, at);
 	if (form->parts & PART_TAIL)
@@ -395,28 +456,9 @@ bool dense_expand(struct dense_tables *tables, const struct span columns[COLUMN_
 			at = write_shaped(&state, controls.data[i], at);
 		else
 			at = write_verbatim(&state, controls.data[i], at);
-		if (unlikely(!bits_remain(&state) || state.failed || at > end))
+		if (unlikely(!bits_remain(&state) || state.failed || at + state.bytes_saved > end))
 			return false;
 	}
-	out->size = size;
-	return at == end && columns_are_used_up(&state);
-}
-
-void dense_tables_clear(struct dense_tables *tables)
-{
-	tables->shapes.count = tables->clocks.count = tables->pages.count = 0;
-	tables->addresses.count = tables->chains.count = tables->payloads.count = 0;
-	tables->strings.size = 0;
-	tables->time = tables->shape = 0;
-}
-
-void dense_tables_free(struct dense_tables *tables)
-{
-	vector_free(&tables->shapes);
-	vector_free(&tables->clocks);
-	vector_free(&tables->pages);
-	vector_free(&tables->addresses);
-	vector_free(&tables->chains);
-	vector_free(&tables->payloads);
-	buffer_free(&tables->strings);
+	out->size = size - state.bytes_saved;
+	return at + state.bytes_saved == end && columns_are_used_up(&state);
 }

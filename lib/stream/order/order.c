@@ -1,6 +1,7 @@
 #include "stream/order/order.h"
 
 #include "base/diag.h"
+#include "stream/dense/reference.h"
 #include "stream/encode.h"
 #include "stream/sample.h"
 
@@ -13,7 +14,8 @@ struct order {
 	const struct span *lasting;
 	struct merge_queue *queue;
 	struct taken_records taken;
-	size_t delivered; /* of those */
+	size_t delivered;     /* of those */
+	struct buffer sample; /* of the last reference that was viewed */
 
 	uint64_t newest, newest_at_round; /* the newest time: so far, and at the last round */
 	uint64_t release_limit, released;
@@ -54,6 +56,7 @@ void order_destroy(struct order *order)
 	if (!order)
 		return;
 	merge_queue_destroy(order->queue);
+	buffer_free(&order->sample);
 	free(order);
 }
 
@@ -71,10 +74,12 @@ static bool take_due(struct order *order)
 			 ROUND_PAIR_INTERVAL - order->bytes_since_rounds, taken);
 	order->delivered = 0;
 	order->bytes_since_rounds += taken->bytes;
-	if (taken->count)
+	if (taken->count) {
 		order->released = max_u64(order->released, taken->items[taken->count - 1]->time);
-	else
+	} else {
 		order->releasing = false;
+		reader_release_references(order->reader, order->release_limit);
+	}
 	if (order->bytes_since_rounds >= (taken->count ? ROUND_PAIR_INTERVAL : 1)) {
 		order->bytes_since_rounds = 0;
 		order->rounds_pending = 2;
@@ -145,6 +150,13 @@ static inline bool has_taken(const struct order *order)
 	return order->delivered < order->taken.count;
 }
 
+void order_view_reference(struct order *order, const struct timed_record *timed,
+			  struct record *record)
+{
+	*record = record_view(dense_reference_expand((const void *)timed->data, &order->sample));
+	record->event = order->header->events.items[timed->event_index];
+}
+
 bool order_next(struct order *order, struct record *record)
 {
 	static const struct perf_event_header round = {RECORD_FINISHED_ROUND, 0, sizeof(round)};
@@ -162,7 +174,7 @@ bool order_next(struct order *order, struct record *record)
 		else if (fill_queue(order, record))
 			return true;
 	}
-	header_view_record(order->header, order->taken.items[order->delivered++], record);
+	order_view(order, order->header, order->taken.items[order->delivered++], record);
 	return true;
 }
 

@@ -45,3 +45,18 @@ size_t order_next_batch(struct order *order, const struct timed_record *const **
 /* The next queued record, without reading. It may be called from within the source. */
 bool order_drain(struct order *order, struct record *record);
 bool order_failed(const struct order *order);
+
+void order_view_reference(struct order *order, const struct timed_record *timed,
+			  struct record *record);
+
+/* Makes a record of one from order_next_batch(). A reference is expanded, until the next call. */
+static inline void order_view(struct order *order, const struct stream_header *header,
+			      const struct timed_record *timed, struct record *record)
+{
+	if (unlikely(timed->type == RECORD_SAMPLE_REFERENCE)) {
+		order_view_reference(order, timed, record);
+		return;
+	}
+	record_point_at(record, timed->data, timed->size, header->events.items[timed->event_index]);
+	record->type = timed->type;
+}

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "stream/read/deferred_chains.h"
+#include "stream/sample.h"
 
 /* For a record in the host's byte order, whose `event` is set if it is a kernel type. */
 bool record_is_well_formed(const struct record *record);

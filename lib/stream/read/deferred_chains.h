@@ -27,11 +27,6 @@ struct deferred_chains {
 	struct buffer joined;
 };
 
-static inline bool callchain_is_deferred(struct words chain)
-{
-	return chain.count >= 2 && words_at(chain, chain.count - 2) == CONTEXT_USER_DEFERRED;
-}
-
 /* Takes each well-formed record. True if it is kept or consumed. */
 bool deferred_chains_offer(struct deferred_chains *deferred, const struct record *record);
 /* A record that is ready, valid until the next call. Set `ended` to get them all. */

@@ -2,6 +2,7 @@
 
 #include "stream/bounds.h"
 #include "stream/dense/decoder.h"
+#include "stream/dense/reference.h"
 #include "stream/read/framer.h"
 #include "stream/read/unwrap.h"
 
@@ -34,7 +35,7 @@ static void feed_dense(struct inflater *inflater, struct span body)
 	struct span records;
 
 	if (!inflater->dense) {
-		inflater->dense = dense_decoder_create();
+		inflater->dense = dense_decoder_create(inflater->dense_tables);
 		if (inflater->awaits_frame)
 			dense_decoder_reset(inflater->dense);
 	}
@@ -44,7 +45,7 @@ static void feed_dense(struct inflater *inflater, struct span body)
 	case DENSE_RECORDS:
 		inflater->at = records.data;
 		inflater->end = records.data + records.size;
-		inflater->header->unpacked_bytes += records.size;
+		inflater->header->unpacked_bytes += dense_decoder_block_size(inflater->dense);
 		break;
 	case DENSE_DAMAGED:
 		fail(inflater, "a dense block does not decode");
@@ -63,7 +64,8 @@ void inflater_feed(struct inflater *inflater, const struct record *outer)
 	body.swap = inflater->header->foreign_byte_order;
 	inflater->offset = outer->offset;
 	inflater->header->packed_bytes += outer->size;
-	if (outer->type == RECORD_DENSE) {
+	inflater->is_dense = outer->type == RECORD_DENSE;
+	if (inflater->is_dense) {
 		if (inflater->at != inflater->end)
 			fail(inflater, "it ends inside a record");
 		inflater->at = inflater->end = inflater->buffer;
@@ -128,6 +130,15 @@ static bool may_be_inside(struct inflater *inflater, const struct record *record
 
 bool inflater_next(struct inflater *inflater, struct record *record)
 {
+	const struct dense_reference *reference =
+		inflater->is_dense ? dense_reference_at(inflater->at, inflater->end) : NULL;
+
+	if (reference) {
+		*record = record_view(dense_reference_expand(reference, &inflater->sample));
+		record->offset = inflater->offset;
+		inflater->at += sizeof(*reference);
+		return true;
+	}
 	for (;;) {
 		size_t available = (size_t)(inflater->end - inflater->at);
 
@@ -161,6 +172,7 @@ void inflater_free(struct inflater *inflater)
 	ZSTD_freeDCtx(inflater->zstd);
 	if (inflater->dense)
 		dense_decoder_destroy(inflater->dense);
+	buffer_free(&inflater->sample);
 	free(inflater->buffer);
 	*inflater = (struct inflater){0};
 }

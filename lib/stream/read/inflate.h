@@ -3,18 +3,20 @@
  *
  * perf writes one zstd frame that never ends, and an inner record can span outer ones. So the
  * decoder and any partial record are kept between outer records. Output comes one buffer at a time,
- * however large it is. Zero it, and set the first two fields.
+ * however large it is. Zero it, and set the first three fields.
  */
 #pragma once
 
 #include <zstd.h>
 
+#include "stream/dense/tables.h"
 #include "stream/header.h"
 #include "stream/read/source.h"
 
 struct inflater {
 	struct source *source; /* for messages */
 	struct stream_header *header;
+	struct dense_table_sets *dense_tables;
 	const uint8_t *at, *end; /* expanded, and not yet consumed */
 	uint64_t offset;         /* of the outer record */
 
@@ -24,6 +26,8 @@ struct inflater {
 	uint64_t inflated; /* from this outer record */
 	bool may_hold_output, awaits_frame;
 	struct dense_decoder *dense;
+	bool is_dense;        /* so references may lie between `at` and `end` */
+	struct buffer sample; /* of the last one */
 };
 
 /* Takes an outer record, which must stay in place until inflater_next() returns false. */

@@ -249,6 +249,7 @@ static bool next_expanded(struct inputs *inputs, struct record *record)
 {
 	inputs->inflater.source = inputs->framer.source;
 	inputs->inflater.header = inputs->header;
+	inputs->inflater.dense_tables = &inputs->dense_tables;
 	while (!inflater_next(&inputs->inflater, record)) {
 		if (!framer_next(&inputs->framer, record))
 			return false;
@@ -321,7 +322,8 @@ bool inputs_window(struct inputs *inputs, struct window *window)
 	if (!inputs->in_stream || inputs->header->foreign_byte_order || inputs->preamble.count)
 		return false;
 	if (inputs->last_was_packed) {
-		*window = (struct window){&inflater->at, inflater->end, inflater->offset, 0};
+		*window = (struct window){&inflater->at, inflater->end, inflater->offset, 0,
+					  inflater->is_dense};
 		return true;
 	}
 
@@ -332,7 +334,7 @@ bool inputs_window(struct inputs *inputs, struct window *window)
 			      : min_u64(source_available(source), limit - offset);
 
 	*window = (struct window){&source->at, source->at + size, offset - (uintptr_t)source->at,
-				  UINT64_MAX};
+				  UINT64_MAX, false};
 	return true;
 }
 
@@ -345,4 +347,5 @@ void inputs_free(struct inputs *inputs)
 	spool_free(&inputs->preamble);
 	framer_free(&inputs->framer);
 	inflater_free(&inputs->inflater);
+	dense_tables_free(&inputs->dense_tables);
 }

@@ -27,6 +27,7 @@ struct inputs {
 	VECTOR(char *) ring_files; /* a directory's data.N files */
 	size_t next_ring_file;
 	struct source *ring_file;
+	struct dense_table_sets dense_tables;
 	struct start found; /* of the next stream, at the source's offset */
 
 	/* The current stream. */
@@ -50,6 +51,7 @@ struct window {
 	const uint8_t *end;
 	/* A record's offset is `offset_base` plus its address masked by `offset_mask`. */
 	uint64_t offset_base, offset_mask;
+	bool is_dense; /* it may hold references */
 };
 
 /* False if the next record must come through inputs_next(). The window lasts until then. */

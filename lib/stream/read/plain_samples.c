@@ -1,4 +1,5 @@
 /* The reader's fast path: see reader_private.h. */
+#include "stream/dense/reference.h"
 #include "stream/read/check.h"
 #include "stream/read/reader.h"
 #include "stream/read/reader_private.h"
@@ -153,6 +154,57 @@ ALWAYS_INLINE struct timed_record *take_alike(const struct reader *reader,
 	return to;
 }
 
+/* Sets the shape's event, if its samples are plain ones of that event. */
+static bool find_event_of_shape(const struct reader *reader, struct decoded_shape *shape)
+{
+	const struct dense_form *form = &shape->shape.form;
+	const size_t id_offset = reader->header.sample_id_offset;
+
+	if (id_offset + sizeof(uint64_t) > form->head_size)
+		return false;
+
+	const struct event *event = id_offset
+					    ? event_of_id(reader, load_u64(form->head + id_offset))
+					    : reader->header.events.items[0];
+
+	if (!event || event->layout.variable != PERF_SAMPLE_CALLCHAIN ||
+	    event->layout.fixed_size != form->head_size || event->layout.time != form->time_at ||
+	    event->layout.ip != form->ip_at || event->layout.period != form->period_at)
+		return false;
+	shape->event_index = (uint16_t)event->index;
+	shape->slow_records = reader->slow_records;
+	return true;
+}
+
+static size_t take_references(struct reader *reader, struct timed_record *restrict samples,
+			      size_t most)
+{
+	const uint8_t *at = *reader->window.at, *end = reader->window.end;
+	const struct dense_reference *reference = dense_reference_at(at, end);
+	struct dense_tables *tables = reference->tables;
+	struct decoded_shape *shapes = tables->shapes.items;
+	uint64_t previous = 1; /* 0 is no time */
+	size_t count = 0;
+
+	for (; count < most && (reference = dense_reference_at(at, end));
+	     at += sizeof(*reference)) {
+		struct decoded_shape *shape = &shapes[reference->shape];
+
+		if (unlikely(reference->time < previous || reference->time == UINT64_MAX ||
+			     (shape->slow_records != reader->slow_records &&
+			      !find_event_of_shape(reader, shape))))
+			break;
+		previous = reference->time;
+		samples[count++] =
+			(struct timed_record){previous, at, sizeof(*reference), shape->event_index,
+					      RECORD_SAMPLE_REFERENCE};
+	}
+	if (count)
+		tables->newest_reference = max_u64(tables->newest_reference, previous);
+	*reader->window.at = at;
+	return count;
+}
+
 size_t reader_next_samples(struct reader *reader, struct timed_record *samples, size_t most,
 			   size_t most_bytes)
 {
@@ -161,6 +213,9 @@ size_t reader_next_samples(struct reader *reader, struct timed_record *samples, 
 	const struct event *first;
 	uint32_t size = plain_sample_at(reader, at, end, &first);
 
+	if (reader->window.is_dense && dense_reference_at(at, end))
+		return take_references(reader, samples,
+				       min_u64(most, most_bytes / sizeof(struct dense_reference)));
 	if (!size || !first->layout.time ||
 	    reader->header.sample_id_offset + sizeof(uint64_t) > first->layout.fixed_size)
 		return 0;

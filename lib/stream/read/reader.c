@@ -113,6 +113,7 @@ bool reader_next_stream(struct reader *reader)
 	while (reader_next(reader, &skipped))
 		continue;
 	forget_stream(reader);
+	reader_release_references(reader, UINT64_MAX);
 	reader->in_stream = inputs_next_stream(&reader->inputs);
 	return reader->in_stream;
 }
@@ -209,6 +210,7 @@ bool reader_next_slowly(struct reader *reader, struct record *record)
 	const struct stream_header *header = &reader->header;
 
 	close_window(reader);
+	reader->slow_records++;
 	if (!reader->in_stream || reader->inputs.context.stopped)
 		return false;
 	if (!next_joined(reader, record)) {
@@ -259,6 +261,16 @@ const struct span *reader_allow_mapping(struct reader *reader, uint32_t sample_s
 {
 	reader->size_to_map = sample_size;
 	return &reader->inputs.context.lasting;
+}
+
+void reader_allow_references(struct reader *reader)
+{
+	reader->inputs.dense_tables.allows_references = true;
+}
+
+void reader_release_references(struct reader *reader, uint64_t time)
+{
+	dense_tables_release(&reader->inputs.dense_tables, time);
 }
 
 bool reader_check_mapping(struct reader *reader)

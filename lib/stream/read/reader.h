@@ -74,6 +74,14 @@ const struct span *reader_allow_mapping(struct reader *reader, uint32_t sample_s
 bool reader_check_mapping(struct reader *reader);
 
 /*
+ * For commands that add samples up: lets reader_next_samples() give a dense stream's samples as
+ * records of type RECORD_SAMPLE_REFERENCE (see stream/dense/reference.h). A copy of one stays valid
+ * until the next stream, or until its time is released. The sooner that is, the more there can be.
+ */
+void reader_allow_references(struct reader *reader);
+void reader_release_references(struct reader *reader, uint64_t time);
+
+/*
  * For filters that only pass samples on: lets consecutive samples come as one record of type
  * RECORD_SAMPLE_RUN, whose bytes are theirs, back to back. The writer accepts such a record.
  */

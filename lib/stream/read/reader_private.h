@@ -15,7 +15,8 @@
 
 struct reader {
 	struct window window;
-	size_t run_size; /* 0 unless runs are allowed */
+	size_t run_size;       /* 0 unless runs are allowed */
+	uint64_t slow_records; /* so far; any of them may have changed the events */
 
 	struct stream_header header;
 	struct inputs inputs;
