@@ -34,7 +34,7 @@ our_attr() {
 
 @test "the attr of Intel PT is the one that perf record would open" {
 	need perf
-	[ "$(uname -m)" = x86_64 ] || skip "perf knows Intel PT only on x86"
+	grep -q GenuineIntel /proc/cpuinfo || skip "perf sets Intel PT up only on an Intel CPU"
 	fields='^(type|config|sample_type|freq|exclude_|inherit|enable_on_exec|aux_watermark|sample_id_all)'
 	for options in '-e intel_pt//u' '-e intel_pt/cyc,mtc=0,psb_period=5/u -m ,64 -g' '-S -e intel_pt/config=5/u'; do
 		# shellcheck disable=SC2086
