@@ -15,7 +15,8 @@ struct mapping_node {
 /* What the spaces that have one `code_version` keep in common. */
 struct version_use {
 	uint32_t spaces;
-	bool watches_data;
+	bool watches_data; /* so they have the same data too, and a change of it ends the sharing */
+	bool data_differs;
 };
 
 uint64_t unique_version(void)
@@ -146,9 +147,15 @@ static struct version_use *use_of(struct address_space *space)
 	return space->use;
 }
 
-void address_space_watch_data(const struct address_space *space)
+bool address_space_watch_data(const struct address_space *constant)
 {
-	use_of((struct address_space *)space)->watches_data = true;
+	struct address_space *space = (struct address_space *)constant;
+
+	if (use_of(space)->data_differs) {
+		address_space_renew(space);
+		return false;
+	}
+	return space->use->watches_data = true;
 }
 
 static bool has_code(const struct mapping_node *tree)
@@ -170,6 +177,8 @@ void address_space_map(struct address_space *space, struct mapping mapping)
 		address_space_renew(space);
 	else
 		space->version = unique_version();
+	if (space->use && space->use->spaces > 1)
+		space->use->data_differs = true;
 	release(replaced);
 	space->root = join(join(space->root, mapping.binary ? create_node(mapping) : NULL), above);
 }

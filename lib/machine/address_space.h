@@ -6,8 +6,8 @@
  *
  * Every change gives the space a version that no space in the program has had before, so a
  * version is a safe key for a cache of addresses. A program maps data all the time, so caches of
- * code have a version of their own, which forked processes may share. Call address_space_clear()
- * before first use.
+ * code have a version of their own. Forked processes share that for as long as they have the same
+ * code at the same addresses; their data may differ. Call address_space_clear() before first use.
  */
 #pragma once
 
@@ -26,7 +26,7 @@ struct address_space {
 	uint64_t version;          /* never 0 */
 	/* Likewise, but mapping data over no code leaves it: see address_space_watch_data(). */
 	uint64_t code_version;
-	struct version_use *use; /* of that; NULL until it is shared or watches data */
+	struct version_use *use; /* NULL until `code_version` is shared or watches data */
 };
 
 /* A number that the program has not used before, never 0. */
@@ -43,11 +43,12 @@ const struct mapping *address_space_next(const struct address_space *space, uint
 /* Unmaps whatever the mapping overlaps, then adds it, unless its binary is NULL. */
 void address_space_map(struct address_space *space, struct mapping mapping);
 /*
- * Makes the next change of any kind renew `code_version`, in each space that shares it. Call it
- * after caching, under that version, an address that is not code. It changes no mapping, so it
- * takes a constant space.
+ * Call this before caching, under `code_version`, an address that is not code. It makes the next
+ * change of any kind renew that version, in each space that shares it. If their data already
+ * differs, it gives this space a new version instead and returns false. It changes no mapping, so
+ * it takes a constant space.
  */
-void address_space_watch_data(const struct address_space *space);
+bool address_space_watch_data(const struct address_space *space);
 
 /* Gives it new versions. */
 void address_space_renew(struct address_space *space);

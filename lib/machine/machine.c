@@ -345,7 +345,7 @@ static void map_in_process(struct process *process, struct mapping mapping, uint
 	image_add_mapping(process->image, &mapping, time);
 	/* Even data hides the code that was at its addresses before an exec. */
 	if (process->before_exec.root)
-		address_space_watch_data(&process->space);
+		address_space_renew(&process->space);
 	address_space_map(&process->space, mapping);
 	if (strcmp(mapping.binary->path, LOST_MAPPINGS_PATH) == 0)
 		process->program_text =

@@ -307,12 +307,15 @@ static bool resolve_mapped(struct machine_view *view, const struct sample_contex
 	if (likely(frame->place->symbol) || kind != BINARY_FILE || state->object)
 		return true;
 
-	/* Another process with these mappings may reach the file, or have a map file that names it.
+	/*
+	 * Another process with these mappings may reach the file, or have a map file that names it.
+	 * So processes share no more cached frames in this stream, and the caller's tag is out of
+	 * date.
 	 */
-	bool may_cache = !(
-		(!state->id.size || (state->searched && locator_sees_processes(&view->locator))) &&
-		machine_unshare_versions(view->machine));
+	bool may_cache = true;
 
+	if (!state->id.size || (state->searched && locator_sees_processes(&view->locator)))
+		may_cache = !machine_unshare_versions(view->machine);
 	if (!is_code || state->id.size || !context->process || *mapping->binary->path != '/')
 		return may_cache;
 
@@ -361,14 +364,13 @@ bool resolve_frame(struct machine_view *view, const struct sample_context *conte
 		frame->place = find_unmapped(view, context, frame->ip, is_return);
 	else if (!resolve_mapped(view, context, mapping, is_return, frame))
 		return false;
-	if (!tag)
+	if (!tag || (context->cpumode == PERF_RECORD_MISC_USER &&
+		     !(mapping && (mapping->protection & PROT_EXEC)) &&
+		     !address_space_watch_data(&context->process->space)))
 		return false;
 	*frame_cache_slot(&view->frame_cache, tag, frame->ip) =
 		(struct cached_frame){tag, frame->ip, frame->address, frame->place->id};
 	view->frame_cache.is_used = true;
-	if (context->cpumode == PERF_RECORD_MISC_USER &&
-	    !(mapping && (mapping->protection & PROT_EXEC)))
-		address_space_watch_data(&context->process->space);
 	if (mapping && !is_return)
 		cache_mapping(view, tag, mapping, frame);
 	return true;

@@ -57,25 +57,46 @@ alike() {
 300 (/absent/last)" "$(pdump -q a.pipe | awk '/^\t/ && !/leaf/ { print $NF }' | uniq -c | sed 's/^ *//')"
 }
 
-@test "forked processes keep their own names, whichever of them maps what another has looked up" {
+@test "forked processes keep their own names, in whatever order they fork, map and run" {
 	generate <<-'END'
-		parts = [CPU.attr(), CPU.mmap(PID, 0x1000, 0x1000, "/absent/leaf", build="ab" * 20)]
-		parts += [CPU.task(ps.FORK, PID + n, PID, time=n) for n in (1, 2, 3)]
-
-		def run(*numbers):
-		    for n in numbers:
-		        parts.extend(CPU.sample(pid=PID + n, time=len(parts), ip=0x1010,
-		                                chain=[CONTEXT_USER, 0x1010, 0x5010]) for _ in range(100))
-
-		run(1)
-		for n, name, protection in (2, "data", 3), (0, "code", 5), (3, "more", 3):
-		    parts.append(CPU.mmap(PID + n, 0x5000, 0x1000, f"/absent/{name}", time=len(parts),
-		                          protection=protection, build=f"0{n}" * 20))
-		    run(n, 1)
+		import random
+		rng, parts, expected = random.Random(1), [CPU.attr()], open("expected", "w")
+		for first in range(PID, PID + 3000, 10):
+		    parts.append(CPU.mmap(first, 0x1000, 0x1000, "/absent/leaf", time=len(parts), build="ab" * 20))
+		    spaces = {first: {}}
+		    for _ in range(9):
+		        pid, page, kind = rng.choice(list(spaces)), rng.choice((0x5000, 0x6000)), rng.randrange(3)
+		        if kind == 0:
+		            child = first + len(spaces)
+		            spaces[child] = dict(spaces[pid])
+		            parts.append(CPU.task(ps.FORK, child, pid, time=len(parts)))
+		        elif kind == 1:
+		            spaces[pid][page] = path = f"/absent/{len(parts)}"
+		            parts.append(CPU.mmap(pid, page, 0x1000, path, time=len(parts),
+		                                  protection=rng.choice((3, 3, 3, 5)), build=f"{len(parts):040x}"))
+		        else:
+		            for pid in 3 * rng.sample(list(spaces), len(spaces)):
+		                parts.append(CPU.sample(pid=pid, time=len(parts), ip=0x1010,
+		                                        chain=[CONTEXT_USER, 0x1010, page + 16]))
+		                print(f"({spaces[pid].get(page, '[unknown]')})", file=expected)
 		write("a.pipe", *parts)
+		expected.close()
 	END
-	same "([unknown]) (/absent/data) ([unknown]) (/absent/code) ([unknown]) (/absent/more) ([unknown])" \
-		"$(pdump -q --symfs . a.pipe | awk '/^\t/ && !/leaf/ { print $NF }' | uniq | xargs)"
+	pdump -q --symfs . a.pipe | awk '/^\t/ && !/leaf/ { print $NF }' | cmp - expected
+}
+
+@test "a dense stream's samples get the names that arrive between them" {
+	spin=$(program spin -O2 -g)
+	generate "$spin" <<-'END'
+		elf = Elf(sys.argv[1])
+		ip = elf.ip(elf.symbols()["hot_a"])
+		run = [CPU.sample(pid=PID, time=time, ip=ip, chain=[CONTEXT_USER, ip]) for time in range(1, 1201)]
+		write("a.pipe", CPU.attr(), elf.mapping(CPU, with_id=False), *run[:600], ROUND, ROUND,
+		      ps.build_id(elf.path, "ab" * 20), *run[600:])
+	END
+	pdump -q --format folded a.pipe >plain
+	grep -q 'hot_a 600$' plain
+	pz --dense a.pipe | pdump -q --format folded | cmp - plain
 }
 
 @test "a dense stream adds up as its records do, however many segments its samples wait for" {
