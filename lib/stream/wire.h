@@ -49,9 +49,10 @@ enum record_type {
 	RECORD_SIMPLEPERF_FIRST = 0x8000,
 	RECORD_SIMPLEPERF_TRACING_DATA = 0x8009,
 	RECORD_SIMPLEPERF_LAST = 0x801f,
-	RECORD_SAMPLE_REFERENCE = 0xffff, /* only in a timed_record: see dense/reference.h */
-	RECORD_LARGEST_TYPE = 0xffff,     /* anything above is taken for damage */
-	RECORD_SAMPLE_RUN = 0x10000,      /* never on the wire: see reader_allow_runs() */
+	/* See dense/reference.h. On the wire this type has no time, so it is in no timed_record. */
+	RECORD_SAMPLE_REFERENCE = 0xffff,
+	RECORD_LARGEST_TYPE = 0xffff, /* anything above is taken for damage */
+	RECORD_SAMPLE_RUN = 0x10000,  /* never on the wire: see reader_allow_runs() */
 };
 
 /* Whether a record of this type is passed on in NOTE_CARRIED, as perf 6.1 would stop at it. */

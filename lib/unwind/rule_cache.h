@@ -27,7 +27,7 @@ struct recent_rule {
 	/*
 	 * Nearly all rules say that the CFA is this far above the SP or the frame pointer, and that
 	 * the return address and perhaps the frame pointer are saved at offsets from it. For any
-	 * other, the distance is 0 from the SP.
+	 * other rule, all of these are 0.
 	 */
 	uint32_t cfa_distance : 31, is_from_fp : 1;
 	int16_t return_offset, fp_offset; /* the latter is 0 unless it is saved */

@@ -245,6 +245,21 @@ in_two_parts() {
 	done
 }
 
+@test "dense: a segment in the other byte order than its stream is damage" {
+	python3 - <<-'END'
+		import perfstream as ps
+		from naming import number
+		# This is one record of 2,048 bytes if it is big-endian, and else one of 8 and one of none.
+		record = (ps.record(68) + bytes(32) + ps.words(16)).ljust(2048, b"\0")
+		columns = [b"", b"\x20"] + [b""] * 12 + [record, b""]
+		block = b"\0" + number(2048) + b"".join(number(len(column)) for column in columns) + b"".join(columns)
+		open("a.dense", "wb").write(b"PERFDENS" + ps.words(16) + ps.Event().attr()
+		                            + ps.record(0x7064, bytes([1, 7, 0, 0]) + block))
+	END
+	run -3 preport a.dense
+	[[ $output = *"a dense block does not decode"* ]]
+}
+
 @test "dense: the stored version 1 stream still reads" {
 	# Made by: packing.py medley plain.pipe 1 600; pz --dense plain.pipe
 	pz -d "$FIXTURES/dense-v1.pipe" >plain.pipe

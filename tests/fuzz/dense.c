@@ -89,11 +89,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct dense_table_sets sets[2] = {[1].allows_references = true},
 				bare_sets[2] = {[1].allows_references = true};
-	struct dense_decoder *decoders[2] = {dense_decoder_create(&sets[0]),
-					     dense_decoder_create(&sets[1])};
+	/* The first piece's flags say which byte order the stream has. */
+	const bool big_endian = size > 3 && data[3] & PIECE_BIG_ENDIAN;
+	struct dense_decoder *decoders[2] = {dense_decoder_create(&sets[0], big_endian),
+					     dense_decoder_create(&sets[1], big_endian)};
 	struct dense_tables *tables[2] = {0};
 	struct cursor input = cursor_swapped(span_of(data, size), HOST_IS_BIG_ENDIAN);
-	bool big_endian = false, bare_big_endian = false;
+	bool bare_big_endian = false;
 
 	diag_init("fuzz", VERBOSITY_SILENT);
 	while (cursor_left(&input)) {
@@ -111,8 +113,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		} else {
 			struct span body = cursor_bytes(&input, length);
 
-			if (body.size > 1 && body.data[1] & PIECE_STARTS_SEGMENT)
-				big_endian = body.data[1] & PIECE_BIG_ENDIAN;
 			for (int i = 0; i < 2; i++)
 				decoded[i] = dense_decode(decoders[i], body, &records[i]) ==
 					     DENSE_RECORDS;

@@ -54,7 +54,7 @@ static int start(void **state)
 	static const uint8_t record[0x101] = {[6] = 1, [7] = 1};
 
 	(void)state;
-	decoder = dense_decoder_create(&sets);
+	decoder = dense_decoder_create(&sets, false);
 	store_block(sizeof(record),
 		    (struct span[COLUMN_COUNT]){[COLUMN_CONTROL] = BYTES(CONTROL_VERBATIM),
 						[COLUMN_VERBATIM] = {record, sizeof(record)}});
@@ -71,7 +71,7 @@ static int stop(void **state)
 	return 0;
 }
 
-static void a_big_endian_segment_yields_big_endian_records(void **state)
+static void a_big_endian_segment_decodes_only_in_a_big_endian_stream(void **state)
 {
 	const uint8_t expected[][8] = {
 		{0, 0, 0, 9, 0, 2, 0, 56},        {0, 0, 0, 0, 0, 0, 0x71, 0x23}, /* header, ip */
@@ -98,6 +98,10 @@ static void a_big_endian_segment_yields_big_endian_records(void **state)
 
 	(void)state;
 	store_block(sizeof(expected), columns);
+	assert_int_equal(feed(WHOLE | PIECE_BIG_ENDIAN, 0), DENSE_DAMAGED);
+	dense_decoder_destroy(decoder);
+	decoder = dense_decoder_create(&sets, true);
+	assert_int_equal(feed(WHOLE, 0), DENSE_DAMAGED);
 	assert_int_equal(feed(WHOLE | PIECE_BIG_ENDIAN, 0), DENSE_RECORDS);
 	assert_int_equal(records.size, sizeof(expected));
 	assert_memory_equal(records.data, expected, sizeof(expected));
@@ -169,7 +173,7 @@ static void a_segment_ends_at_its_limit(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(a_big_endian_segment_yields_big_endian_records),
+		TEST(a_big_endian_segment_decodes_only_in_a_big_endian_stream),
 		TEST(a_block_may_come_in_pieces),
 		TEST(a_missing_piece_costs_the_rest_of_its_segment),
 		TEST(a_stream_must_open_with_a_segment),

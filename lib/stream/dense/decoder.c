@@ -22,11 +22,12 @@ struct dense_decoder {
 	struct buffer block, inflated, records;
 };
 
-struct dense_decoder *dense_decoder_create(struct dense_table_sets *sets)
+struct dense_decoder *dense_decoder_create(struct dense_table_sets *sets, bool big_endian)
 {
 	struct dense_decoder *decoder = memory_new(struct dense_decoder);
 
 	decoder->sets = sets;
+	decoder->big_endian = big_endian;
 	decoder->zstd = ZSTD_createDCtx();
 	if (!decoder->zstd)
 		memory_exhausted();
@@ -61,11 +62,10 @@ size_t dense_decoder_block_size(const struct dense_decoder *decoder)
 	return decoder->block_size;
 }
 
-static void start_segment(struct dense_decoder *decoder, bool big_endian)
+static void start_segment(struct dense_decoder *decoder)
 {
 	decoder->position = IN_SEGMENT;
 	decoder->sequence = 0;
-	decoder->big_endian = big_endian;
 	decoder->segment_size = 0;
 	ZSTD_DCtx_reset(decoder->zstd, ZSTD_reset_session_only);
 	decoder->tables = dense_tables_start(decoder->sets);
@@ -134,9 +134,9 @@ enum dense_result dense_decode(struct dense_decoder *decoder, struct span body,
 	if (piece.failed || !version || flags > PIECE_FLAGS)
 		return give_up_segment(decoder, DENSE_DAMAGED);
 	if (flags & PIECE_STARTS_SEGMENT) {
-		if (decoder->mid_block)
+		if (decoder->mid_block || !!(flags & PIECE_BIG_ENDIAN) != decoder->big_endian)
 			return give_up_segment(decoder, DENSE_DAMAGED);
-		start_segment(decoder, flags & PIECE_BIG_ENDIAN);
+		start_segment(decoder);
 	}
 	if (decoder->position == AFTER_GAP)
 		return DENSE_MORE;

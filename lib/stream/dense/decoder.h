@@ -1,9 +1,9 @@
 /*
  * The decoder of the dense encoding, which perfpipe-stream(5) specifies.
  *
- * A block of records travels as one or more RECORD_DENSE records. Blocks describe themselves: the
- * decoder needs nothing from the stream's header, and yields the original bytes of whole records.
- * If its tables allow that, most samples are references instead: see reference.h.
+ * A block of records travels as one or more RECORD_DENSE records. The decoder yields the original
+ * bytes of whole records, each with a size that is valid in the stream's byte order. If its tables
+ * allow that, most samples are references instead: see reference.h.
  */
 #pragma once
 
@@ -18,8 +18,11 @@ enum dense_result {
 
 struct dense_decoder;
 
-/* The tables stay the caller's, as references may outlast the decoder. */
-struct dense_decoder *dense_decoder_create(struct dense_table_sets *sets);
+/*
+ * The tables stay the caller's, as references may outlast the decoder. `big_endian` is the stream's
+ * byte order, and a segment in the other one is damage.
+ */
+struct dense_decoder *dense_decoder_create(struct dense_table_sets *sets, bool big_endian);
 void dense_decoder_destroy(struct dense_decoder *decoder);
 /* Takes the body of one RECORD_DENSE. `records` lasts until the next call. */
 enum dense_result dense_decode(struct dense_decoder *decoder, struct span body,

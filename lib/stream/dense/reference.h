@@ -8,8 +8,9 @@
  * of variable size, and the host's byte order. Its chain is not deferred, and opens with the marker
  * of its cpumode and then the ip.
  *
- * References lie among the decoded records, and have 0 where a record has its size. They exist only
- * in memory, and whatever does not know them gets the sample from dense_reference_expand().
+ * References lie among the decoded records, and have 0 where a record has its size. Only that keeps
+ * a stream's bytes from passing for one, so a reader must part the records just as the decoder did.
+ * Whatever does not know references gets the sample from dense_reference_expand().
  */
 #pragma once
 

@@ -21,7 +21,7 @@
 struct decoded_shape {
 	struct dense_shape shape;
 	uint16_t cpumode; /* 0 unless its records may become references */
-	/* The reader's: its samples' event, which holds for as long as the number does. */
+	/* The reader's: its samples' event, valid while the reader's `slow_records` equals this. */
 	uint16_t event_index;
 	uint64_t slow_records;
 };

@@ -35,7 +35,9 @@ static void feed_dense(struct inflater *inflater, struct span body)
 	struct span records;
 
 	if (!inflater->dense) {
-		inflater->dense = dense_decoder_create(inflater->dense_tables);
+		inflater->dense = dense_decoder_create(inflater->dense_tables,
+						       inflater->header->foreign_byte_order !=
+							       HOST_IS_BIG_ENDIAN);
 		if (inflater->awaits_frame)
 			dense_decoder_reset(inflater->dense);
 	}
