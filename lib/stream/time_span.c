@@ -29,9 +29,9 @@ bool time_span_of_file(int fd, uint64_t size, struct time_span *span)
 
 	struct cursor body = cursor_over(seal.body);
 
-	if (cursor_u64(&body) != TIME_SPAN_VERSION)
-		return false;
-	span->first = cursor_u64(&body);
-	span->last = cursor_u64(&body);
-	return span->first && span->first <= span->last;
+	uint64_t version = cursor_u64(&body), first = cursor_u64(&body), last = cursor_u64(&body);
+
+	if (version == TIME_SPAN_VERSION && first && first <= last)
+		*span = (struct time_span){first, last};
+	return true;
 }

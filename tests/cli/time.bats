@@ -136,6 +136,47 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 	[[ $output == *"there is none under it"* ]]
 }
 
+@test "a recording in a folder is missed aloud, however its start is damaged" {
+	mkdir spool
+	dated spool/a.pz "2026-03-01 03:00Z" 2
+	dated unsealed "2026-03-01 03:01Z" 20
+	pz --dense unsealed >sealed
+	touch spool/lock
+	printf 2 >spool/pid
+	echo 'PERFILE2 is the magic' >spool/notes
+	run -0 pcheck spool
+	[[ $output != *spool/[lpn]* ]]
+	is_missed() {
+		run ! pcheck spool
+		[[ $output = *spool/b.pz* ]]
+	}
+	for file in unsealed sealed; do
+		for at in 0 7 8 15; do
+			cp $file spool/b.pz
+			printf Q | dd of=spool/b.pz bs=1 seek=$at conv=notrunc status=none
+			is_missed
+		done
+		head -c 12 $file >spool/b.pz
+		is_missed
+	done
+	{ head -c 64 /dev/zero && tail -c +65 sealed; } >spool/b.pz
+	is_missed
+	gzip <unsealed >whole.gz
+	head -c 20 whole.gz >spool/b.pz
+	is_missed
+	: >spool/b.pz
+	run -0 pcheck spool
+	[[ $output = *"spool/b.pz: skipped, as it is empty"* ]]
+}
+
+@test "a stream that is cut inside its magic is not taken for a banner" {
+	dated a.pipe "2026-03-01 03:00Z" 2
+	for size in 3 8; do
+		{ head -c $size a.pipe && cat a.pipe; } >cut.pipe
+		run -3 pcheck cut.pipe
+	done
+}
+
 @test "pieces from other times are not decoded, and a damaged end is not trusted" {
 	dated in.pipe "2026-03-01 03:00Z" 30
 	TZ=UTC psplit --time 10s -o 'spool/%S.pipe' in.pipe

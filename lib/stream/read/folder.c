@@ -22,6 +22,7 @@ struct listing {
 	folder_probe *probe;
 	struct intern inodes;
 	VECTOR(struct listed) wanted;
+	strlist empty;
 	char *outside; /* one of those that lie outside the range */
 	size_t outside_count;
 	struct time_span outside_span;
@@ -70,30 +71,43 @@ static void add_piece(struct listing *listing, const char *path, struct time_spa
 	time_span_add(&listing->outside_span, span.last);
 }
 
-/* Whatever starts as a recording is listed however damaged it is, so that the damage is reported.
- */
+/* What starts or ends as a recording is listed however damaged, so that the damage is reported. */
 static void add_if_recording(struct listing *listing, int fd, const char *path,
 			     const struct stat *status)
 {
+	struct time_span span = {0};
+	bool is_sealed = time_span_of_file(fd, (uint64_t)status->st_size, &span);
+
+	if (span.first) {
+		add_piece(listing, path, span);
+		return;
+	}
+
 	uint8_t bytes[START_SIZE];
-	ssize_t size = read(fd, bytes, sizeof(bytes));
+	ssize_t size = read(fd, bytes, sizeof(bytes)); /* fails for a directory too */
 	struct span start = span_of(bytes, size > 0 ? (size_t)size : 0);
-	bool is_plain = size < 0 || start_at(start).form; /* a directory, too, cannot be read */
+	bool is_plain = size < 0 || is_sealed || start_at(start).form || start_looks_damaged(start);
 	uint64_t first = timespec_ns(status->st_mtim);
 
 	if (((is_plain || wrapper_at(start)) && listing->probe(path, &first)) || is_plain)
 		add(listing, path, first);
+	else if (!size)
+		vector_push(&listing->empty, string_copy(path));
 	else
 		diag_verbose("%s: skipped, as it is not a recording", path);
+}
+
+static const char *extension_of(const char *path)
+{
+	const char *dot = strrchr(path, '.');
+
+	return dot && !strchr(dot, '/') ? dot : "";
 }
 
 /* psplit's drafts are hidden, and so are rsync's. Downloads are often called NAME.part. */
 static bool is_ignored(const char *name)
 {
-	const char *extension = strrchr(name, '.');
-
-	return *name == '.' || (extension && !strcmp(extension, ".part")) ||
-	       !strcmp(name, "lost+found");
+	return *name == '.' || !strcmp(extension_of(name), ".part") || !strcmp(name, "lost+found");
 }
 
 static void list_directory(struct listing *listing, const char *path);
@@ -102,7 +116,6 @@ static void visit(struct listing *listing, int directory, const struct dirent *e
 		  const char *path)
 {
 	struct stat status = {0};
-	struct time_span span = {0};
 
 	/* Merely opening a device or a FIFO can have effects. */
 	if (entry->d_type != DT_REG && (fstatat(directory, entry->d_name, &status, 0) != 0 ||
@@ -120,8 +133,6 @@ static void visit(struct listing *listing, int directory, const struct dirent *e
 		diag_verbose("%s: skipped, as it is another name of a file already seen", path);
 	else if (S_ISDIR(status.st_mode) && is_folder(path))
 		list_directory(listing, path);
-	else if (time_span_of_file(fd, (uint64_t)status.st_size, &span))
-		add_piece(listing, path, span);
 	else
 		add_if_recording(listing, fd, path, &status);
 	(void)close(fd);
@@ -173,6 +184,20 @@ static void keep_one_outside(struct listing *listing, const char *folder)
 	listing->outside = NULL;
 }
 
+/* Locks and logs are often empty, but not named as the recordings are. */
+static void report_empty_file(const struct listing *listing, const char *path)
+{
+	const char *extension = extension_of(path);
+
+	vector_for_each(listed, &listing->wanted) {
+		if (*extension && !strcmp(extension, extension_of(listed->path))) {
+			diag_warn("%s: skipped, as it is empty", path);
+			return;
+		}
+	}
+	diag_verbose("%s: skipped, as it is not a recording", path);
+}
+
 bool folder_list(const char *folder, const struct time_range *range, folder_probe *probe,
 		 strlist *paths)
 {
@@ -182,6 +207,9 @@ bool folder_list(const char *folder, const struct time_range *range, folder_prob
 	if (stat(folder, &status) == 0)
 		(void)is_first_visit(&listing, &status);
 	list_directory(&listing, folder);
+	vector_for_each(path, &listing.empty)
+		report_empty_file(&listing, *path);
+	strlist_free(&listing.empty);
 	diag_verbose("%s: %zu recordings to read, and %zu from other times", folder,
 		     listing.wanted.count, listing.outside_count);
 	if (!listing.wanted.count && listing.outside)

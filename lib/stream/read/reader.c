@@ -58,7 +58,9 @@ static bool probe_file(const char *path, uint64_t *first)
 {
 	bool was_muted = diag_mute(true);
 	struct reader *reader = reader_create((char *const *)&path, 1);
-	bool has_stream = reader_next_stream(reader) && reader_status(reader) == STATUS_OK;
+	bool starts = reader_next_stream(reader);
+	bool has_stream = starts && reader_status(reader) == STATUS_OK;
+	bool is_hidden = !starts && reader_status(reader) == STATUS_DAMAGED;
 	struct record record;
 
 	while (has_stream && reader_next(reader, &record)) {
@@ -69,7 +71,7 @@ static bool probe_file(const char *path, uint64_t *first)
 	}
 	reader_destroy(reader);
 	(void)diag_mute(was_muted);
-	return has_stream;
+	return has_stream || is_hidden;
 }
 
 static void list_inputs(struct reader *reader)

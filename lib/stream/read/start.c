@@ -71,16 +71,33 @@ bool is_text(struct span bytes)
 	return true;
 }
 
-static bool is_cut_header(struct span bytes)
+/* How many of its first eight bytes differ from the magic that is most like them. */
+static size_t distance_from_magic(struct span bytes)
 {
 	const uint64_t magics[] = {PERF_MAGIC, __builtin_bswap64(PERF_MAGIC), DENSE_MAGIC,
 				   __builtin_bswap64(DENSE_MAGIC)};
+	size_t least = SIZE_MAX;
 
-	for (size_t i = 0; i < ARRAY_SIZE(magics) && bytes.size && bytes.size < START_SIZE; i++) {
-		if (memcmp(bytes.data, &magics[i], min_u64(bytes.size, sizeof(magics[i]))) == 0)
-			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(magics); i++) {
+		size_t differing = 0;
+
+		for (size_t at = 0; at < min_u64(bytes.size, sizeof(magics[i])); at++)
+			differing += bytes.data[at] != ((const uint8_t *)&magics[i])[at];
+		least = min_u64(least, differing);
 	}
-	return false;
+	return least;
+}
+
+static bool is_cut_header(struct span bytes)
+{
+	return bytes.size && bytes.size < START_SIZE && !distance_from_magic(bytes);
+}
+
+bool start_looks_damaged(struct span bytes)
+{
+	if (bytes.size < START_SIZE)
+		return bytes.size > 1 && is_cut_header(bytes);
+	return distance_from_magic(bytes) <= 1 && !is_text(bytes);
 }
 
 /* A sealed stream can be read even if its pipe header is damaged. */
@@ -157,7 +174,9 @@ static void report_skipped(struct source *source, struct skipped_bytes *skipped,
 {
 	unsigned long long size = skipped->size, start = source_offset(source) - size;
 
-	if (skipped->is_binary)
+	/* A stream that was cut inside its magic leaves only text. */
+	if (skipped->is_binary || (precedes_recording && size <= sizeof(uint64_t) &&
+				   is_cut_header(span_of_string(skipped->excerpt))))
 		source_damaged(source,
 			       "skipped %llu bytes that belong to no recording (at byte %llu)",
 			       size, start);

@@ -26,6 +26,8 @@ struct start {
 
 /* What starts at `bytes`, wrappers aside. */
 struct start start_at(struct span bytes);
+/* For the first START_SIZE bytes of a file: whether they are a start but for a cut or a byte. */
+bool start_looks_damaged(struct span bytes);
 /* Whether a recording or a wrapper starts at the source's offset. */
 bool start_is_next(struct source *source);
 /* Leaves the source at the next start, if it has one. `is_first` if nothing came before. */
