@@ -23,6 +23,7 @@ _perfpipe() {
 	--call-graph:*) choices="fp dwarf lbr" ;;
 	--sort:*) choices="comm pid tid cpu dso sym srcline" ;;
 	*:-*) choices=$(_perfpipe_options "$command") ;;
+	*pdaemon:*) choices=$("$command" --help 2>/dev/null | sed -n '1 { s/.*\[//; s/[]|]/ /g; p; }') ;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "${choices:-}" -- "$word")
 }

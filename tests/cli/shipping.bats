@@ -39,6 +39,13 @@ project_make() {
 	MAKEFLAGS='' make -s -C "$ROOT" --assume-old=all VARIANT=release "$@"
 }
 
+@test "pdaemon's commands are completed" {
+	need pdaemon
+	# shellcheck disable=SC2016 # the inner shell expands these
+	[ "start stop" = "$(bash -c 'source "$0"; COMP_WORDS=(pdaemon st) COMP_CWORD=1
+		_perfpipe pdaemon st pdaemon; echo "${COMPREPLY[@]}"' "$ROOT/lib/cli/completion.bash")" ]
+}
+
 @test "each command's --help, manual page and completion have the same options" {
 	for source in "$ROOT"/filters/*.c; do
 		[ -e "$ROOT/man/$(basename "$source" .c).1" ]
