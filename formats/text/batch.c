@@ -90,7 +90,7 @@ ALWAYS_INLINE uint8_t *put_start(uint8_t *at, struct text_printer *printer,
 		at = put_cpu(at, batch_cpu(sample));
 	if (likely(fields & TEXT_TIME))
 		at = put_time(at, &printer->prefix, sample->record->time);
-	if ((fields & TEXT_PERIOD) && (period = batch_period(sample)) != text->label_period)
+	if ((fields & TEXT_PERIOD) && (period = batch_period(sample, false)) != text->label_period)
 		at = put_other_label(at, text, period);
 	else
 		at = put_padded_text(at, buffer_span(&text->label));

@@ -282,12 +282,8 @@ ALWAYS_INLINE void add_batch(struct sample_adder *adder, struct batch *batch, bo
 			continue;
 		}
 
-		const struct dense_reference *reference =
-			has_references ? batch_reference(sample) : NULL;
-		uint64_t period = reference && sample->event->layout.period ? reference->period
-									    : batch_period(sample);
-
-		add_to_stack(event->totals, sample->stack, weight_of_period(1, period));
+		add_to_stack(event->totals, sample->stack,
+			     weight_of_period(1, batch_period(sample, has_references)));
 		stack_cache_count(adder->session, sample->stack, 1);
 	}
 }

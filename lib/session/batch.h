@@ -57,7 +57,7 @@ void batch_deliver(struct batch *batch, struct batch_sample *sample);
 
 /*
  * NULL unless the sample is a reference, which only a consumer that takes them gets. It then has no
- * `ip` or `address`, and no bytes for batch_cpu(), batch_period() or batch_body().
+ * `ip` or `address`, and no bytes for batch_cpu() or batch_body().
  */
 static inline const struct dense_reference *batch_reference(const struct batch_sample *sample)
 {
@@ -65,12 +65,16 @@ static inline const struct dense_reference *batch_reference(const struct batch_s
 							       : NULL;
 }
 
-static inline uint64_t batch_period(const struct batch_sample *sample)
+static inline uint64_t batch_period(const struct batch_sample *sample, bool may_be_reference)
 {
+	const struct timed_record *record = sample->record;
 	const struct event *event = sample->event;
+	bool is_reference = may_be_reference && record->type == RECORD_SAMPLE_REFERENCE;
 
-	return likely(event->layout.period) ? load_u64(sample->record->data + event->layout.period)
-					    : event->attr.sample_period;
+	if (unlikely(!event->layout.period))
+		return event->attr.sample_period;
+	return load_u64(record->data + (is_reference ? offsetof(struct dense_reference, period)
+						     : event->layout.period));
 }
 
 /* For an event that has the field. */
