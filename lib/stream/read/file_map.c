@@ -9,6 +9,7 @@
 #define WINDOW_SIZE (8 * MIB) /* about what waits for its turn in time order */
 #define TAIL_SIZE 240
 #define RELEASE_SIZE (2 * MIB)
+#define FAULT_AROUND_SIZE (64 * KIB) /* what the kernel maps at one fault, by default */
 #define REVISITED_SIZE (16 * WINDOW_SIZE)
 
 static uint64_t hash_tail(const struct file_map *map)
@@ -66,4 +67,11 @@ void file_map_advance(struct file_map *map, uint64_t offset)
 		start -= min_u64(start, REVISITED_SIZE);
 	map->released = end;
 	(void)madvise((void *)(map->bytes.data + start), end - start, MADV_DONTNEED);
+}
+
+void file_map_fault_in(const struct file_map *map, const uint8_t *from, size_t size)
+{
+	size = min_u64(size, (size_t)(map->bytes.data + map->bytes.size - from));
+	for (size_t at = 0; at < size; at += FAULT_AROUND_SIZE)
+		(void)*(const volatile uint8_t *)(from + at);
 }

@@ -24,3 +24,5 @@ bool file_map_has_changed(const struct file_map *map, int fd);
 void file_map_close(struct file_map *map);
 /* Says that the reader has come to this offset. */
 void file_map_advance(struct file_map *map, uint64_t offset);
+/* Has the kernel map pages that will be read soon, as the CPU ignores a prefetch until then. */
+void file_map_fault_in(const struct file_map *map, const uint8_t *from, size_t size);

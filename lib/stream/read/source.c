@@ -259,6 +259,7 @@ static void advance_in_map(struct source *source)
 	diag_progress(source->context->name, source->end_offset, source->size);
 	file_map_advance(&source->map, source_retained(source));
 	source->end += step;
+	file_map_fault_in(&source->map, source->end, READ_SIZE);
 	source->end_offset += step;
 	source->ended = !step;
 }
