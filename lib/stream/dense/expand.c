@@ -350,20 +350,24 @@ ALWAYS_INLINE uint8_t *write_usual_sample(struct expansion *state, struct decode
 
 	const struct dense_chain *chain = &tables->chains.items[index];
 	const size_t size = shape->form.head_size + (size_t)chain->string.size;
-	const struct dense_reference reference = {.shape = tables->shape,
-						  .address = shape->ip,
-						  .chain = index,
-						  .time = time,
-						  .period = shape->period,
-						  .tables = tables};
+	struct dense_reference *reference = (void *)record;
 
+	/* It is built in place, as a copy would wait for the narrow stores to its source. */
+	*reference = (struct dense_reference){.shape = tables->shape,
+					      .address = shape->ip,
+					      .chain = index,
+					      .time = time,
+					      .period = shape->period,
+					      .tables = tables};
 	if (unlikely(size > UINT16_MAX))
 		state->failed = true;
-	if (chain->cpumode != decoded->cpumode || unlikely(callchain_is_marker(ip)))
-		return dense_write_sample(record, &reference);
-	*(struct dense_reference *)record = reference;
-	state->bytes_saved += size - sizeof(reference);
-	return record + sizeof(reference);
+	if (chain->cpumode != decoded->cpumode || unlikely(callchain_is_marker(ip))) {
+		const struct dense_reference copy = *reference;
+
+		return dense_write_sample(record, &copy);
+	}
+	state->bytes_saved += size - sizeof(*reference);
+	return record + sizeof(*reference);
 }
 
 ALWAYS_INLINE uint8_t *write_shaped(struct expansion *state, unsigned control, uint8_t *record)
