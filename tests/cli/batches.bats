@@ -86,16 +86,16 @@ alike() {
 }
 
 @test "a dense stream's samples get the names that arrive between them" {
-	spin=$(program spin -O2 -g)
-	generate "$spin" <<-'END'
-		elf = Elf(sys.argv[1])
-		ip = elf.ip(elf.symbols()["hot_a"])
-		run = [CPU.sample(pid=PID, time=time, ip=ip, chain=[CONTEXT_USER, ip]) for time in range(1, 1201)]
-		write("a.pipe", CPU.attr(), elf.mapping(CPU, with_id=False), *run[:600], ROUND, ROUND,
-		      ps.build_id(elf.path, "ab" * 20), *run[600:])
+	generate <<-'END'
+		late = note(b"w", 1, entry(1, b"/app\0"), entry(2, 1, 0, 0, 0, 0, 0), entry(1, b"late\0"),
+		            entry(4, 2, 3, 0x10, 8, 1), entry(6, 4, 0, 0, 0, 0))
+		ips = 20000 * [BASE + 0x10, BASE + 0x100]  # the second never has a name
+		run = [CPU.sample(pid=PID, time=i + 1, ip=ip, chain=[CONTEXT_USER, ip]) for i, ip in enumerate(ips)]
+		write("a.pipe", CPU.attr(), CPU.mmap(PID, BASE, 4096, "/app"), *run[:20000], ROUND, ROUND, late,
+		      *run[20000:])
 	END
 	pdump -q --format folded a.pipe >plain
-	grep -q 'hot_a 600$' plain
+	grep -q 'late 10000$' plain
 	pz --dense a.pipe | pdump -q --format folded | cmp - plain
 }
 
