@@ -15,6 +15,7 @@ enum {
 #define UNPLACED UINT64_MAX
 #define CHECKED_SYMBOLS 256
 #define MAX_BAD_NAMES 4
+#define LARGE_STRING_TABLE MIB
 
 struct section {
 	uint64_t base; /* added to symbol values; UNPLACED to skip its symbols */
@@ -146,10 +147,14 @@ void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_
 		return;
 	}
 
-	const char *text = arena_copy(&table->text, strings);
+	const char *text = (const char *)strings.data;
 	struct sections sections = read_sections(file);
 	Elf32_Word index = 0;
 
+	if (strings.size >= LARGE_STRING_TABLE)
+		vector_push(&table->in_files, strings);
+	else
+		text = arena_copy(&table->text, strings);
 	table->complete |= type == SHT_SYMTAB;
 	vector_reserve(&table->symbols.all,
 		       table->symbols.all.count + symbols->d_size / sizeof(Elf64_Sym));
@@ -221,8 +226,41 @@ void symtab_finish(struct symtab *table, const struct elf_file *file)
 	address_ranges_link(&table->symbols);
 }
 
+/* From the symbol's name to the end of its string table, if that is still in a file. */
+static struct span rest_in_file(const struct symtab *table, const struct address_range *symbol)
+{
+	vector_for_each(strings, &table->in_files) {
+		size_t offset = (uintptr_t)symbol->value - (uintptr_t)strings->data;
+
+		if (offset < strings->size)
+			return span_of(symbol->value, strings->size - offset);
+	}
+	return span_of(NULL, 0);
+}
+
+static void copy_name(struct symtab *table, struct address_range *symbol)
+{
+	struct span rest = rest_in_file(table, symbol);
+
+	if (rest.size)
+		symbol->value = arena_copy(&table->text,
+					   span_of(rest.data, strnlen(symbol->value, rest.size)));
+}
+
+void symtab_leave_files(struct symtab *table, bool copy_names)
+{
+	vector_for_each(symbol, &table->symbols.all) {
+		if (copy_names)
+			copy_name(table, symbol);
+		else if (rest_in_file(table, symbol).size)
+			symbol->value = "";
+	}
+	vector_free(&table->in_files);
+}
+
 void symtab_free(struct symtab *table)
 {
+	vector_free(&table->in_files);
 	address_ranges_free(&table->symbols);
 	map_free(&table->aliases);
 	arena_free(&table->text);
@@ -271,12 +309,14 @@ static uint64_t alias_rank(const struct address_range *symbol, struct buffer *sc
 /* An alias counts only if it covers the whole of `symbol`. */
 static void choose_alias(struct symtab *table, struct address_range *symbol)
 {
-	const struct address_range *alias = address_ranges_first_alias(&table->symbols, symbol),
-				   *best = symbol;
+	struct address_range *alias = address_ranges_first_alias(&table->symbols, symbol),
+			     *best = symbol;
 	struct buffer scratch = {0};
 	uint64_t best_rank = 0;
 
 	symbol->tag |= IS_CHOSEN;
+	for (struct address_range *each = alias; each <= symbol; each++)
+		copy_name(table, each);
 	if (alias == symbol)
 		return;
 	for (; alias <= symbol; alias++) {

@@ -108,19 +108,27 @@ static bool is_readable(struct object *object, const struct elf_file *file)
 	if (!object->overwritten && file && !elf_file_is_unchanged(file)) {
 		diag_warn("%s: overwritten while in use; nothing more is read from it", file->path);
 		object->overwritten = true;
+		symtab_leave_files(&object->symbols, false);
 	}
 	return !object->overwritten;
 }
 
-/* The unwinder asks for each new address, and stat() would take longer than its own work. */
-Elf *object_elf(struct object *object)
+/* For what is read at each new address, where stat() would take longer than the work itself. */
+static void check_files_if_due(struct object *object)
 {
 	uint64_t now = monotonic_ns();
 
-	if (object->has_code && now - object->checked_ns > NS_PER_MS) {
+	if (now - object->checked_ns > NS_PER_MS) {
 		object->checked_ns = now;
 		(void)is_readable(object, object->main);
+		(void)is_readable(object, object->debug);
 	}
+}
+
+Elf *object_elf(struct object *object)
+{
+	if (object->has_code)
+		check_files_if_due(object);
 	return object->has_code && !object->overwritten ? object->main->elf : NULL;
 }
 
@@ -153,6 +161,7 @@ static void ask_servers(struct object *object)
 		debuginfod_fetch(object->paths.servers, FETCH_DEBUG_FILE, &object->main->id);
 
 	if (file && elf_have_same_code(object->main, file)) {
+		symtab_leave_files(&object->symbols, true);
 		elf_file_close(object->debug);
 		object->debug = file;
 	} else {
@@ -170,6 +179,7 @@ static void add_mini_debug_info(struct object *object)
 
 	object->symbols.damaged |= packed.size && !file;
 	symtab_add_table(&object->symbols, file, SHT_SYMTAB);
+	symtab_leave_files(&object->symbols, true);
 	elf_file_close(file);
 }
 
@@ -177,6 +187,8 @@ struct symtab *object_symbols(struct object *object)
 {
 	struct symtab *table = &object->symbols;
 
+	if (table->in_files.count)
+		check_files_if_due(object);
 	if (object->loaded_symbols)
 		return table;
 	object->loaded_symbols = true;

@@ -600,6 +600,49 @@ open('contents', 'wb').write($filler)"
 	said "overwritten while in use"
 }
 
+# many_names FILE PREFIX: a library whose string table is too large to be copied whole.
+many_names() {
+	seq 1000 4999 | awk -v prefix="$2" '{
+		name = sprintf("%s%d_%0300d", prefix, $1, 0)
+		printf ".type %s, @function\n.size %s, 4\n%s: .long 0\n", name, name, name
+	}' >many.s
+	cc -shared -nostdlib -Wl,--build-id many.s -o "$1"
+}
+
+@test "a large table's names are read one by one, but not once its file is overwritten" {
+	many_names own.so own
+	many_names other.so bad
+	for next in /dev/null other.so; do
+		rm -f out
+		cp own.so a.so
+		generate <<-'END'
+			elf = Elf("a.so")
+			first = elf.ip(elf.sections[".text"][0])
+			ps.write("a.pipe", FLAT.attr(), elf.mapping(), samples([first + 4 * 3999, first]), ps.ROUND * 2)
+			with open("more", "wb") as out:
+			    out.write(samples([first + 1, first + 4], start=9))
+		END
+		# shellcheck disable=SC2094
+		{ cat a.pipe && eventually grep -qs own1000 out && cat $next >a.so && cat more; } |
+			pdump -F ip,sym >out 2>messages
+		[ "$(awk '{ print $2 }' out | cut -d_ -f1 | xargs)" = "own4999 own1000 own1000 [unknown]" ]
+		said "frames stay unknown: the file was overwritten"
+	done
+}
+
+@test "a large table in MiniDebugInfo gives its names" {
+	need xz
+	many_names a.so own
+	generate <<-'END'
+		elf = Elf("a.so")
+		ps.write("a.pipe", FLAT.attr(), elf.mapping(), samples([elf.ip(elf.sections[".text"][0] + 8)]))
+	END
+	objcopy --only-keep-debug a.so a.dbg
+	xz -1 a.dbg
+	objcopy --strip-all --add-section .gnu_debugdata=a.dbg.xz a.so
+	pdump -F ip,sym a.pipe | grep own1002_
+}
+
 @test "the cache serves stock perf and us once the binary is gone" {
 	need perf
 	cp "$(program spin)" spin
