@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -113,17 +114,37 @@ bool memory_is_limited(void)
 	return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
+/*
+ * With free page reporting, a guest gives its free blocks of this order back to the hypervisor. A
+ * huge page is just such a block, and can take the host milliseconds to supply again.
+ */
+static bool host_takes_free_huge_pages(void)
+{
+	int fd = open("/sys/module/page_reporting/parameters/page_reporting_order",
+		      O_RDONLY | O_CLOEXEC);
+	char order[3] = "";
+
+	if (fd < 0)
+		return false;
+
+	bool is_huge = read(fd, order, sizeof(order) - 1) > 0 && !strcmp(order, "9\n");
+
+	(void)close(fd);
+	return is_huge;
+}
+
 void memory_prefer_huge_pages(void)
 {
 	if (memory_is_limited())
 		return;
-	prefers_huge_pages = true;
+	prefers_huge_pages = !host_takes_free_huge_pages();
 #ifdef M_MMAP_THRESHOLD
 	void *blocks[HUGE_HEAP_BLOCKS];
 
 	/* Grow the heap with blocks that are never touched; malloc keeps the room after free(). */
 	if (!mallopt(M_MMAP_THRESHOLD, HUGE_BLOCK_SIZE + MIB) ||
-	    !mallopt(M_TRIM_THRESHOLD, (HUGE_HEAP_BLOCKS + 1) * HUGE_BLOCK_SIZE))
+	    !mallopt(M_TRIM_THRESHOLD, (HUGE_HEAP_BLOCKS + 1) * HUGE_BLOCK_SIZE) ||
+	    !prefers_huge_pages)
 		return;
 	for (size_t i = 0; i < HUGE_HEAP_BLOCKS; i++) {
 		if ((blocks[i] = malloc(HUGE_BLOCK_SIZE)))

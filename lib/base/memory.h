@@ -31,7 +31,7 @@ bool memory_is_limited(void);
 
 /*
  * For a command that will follow pointers all over some tens of megabytes: puts the start of the
- * heap on huge pages, where the system offers them, which saves page faults and TLB misses.
+ * heap on huge pages, where the system offers them cheaply, which saves page faults and TLB misses.
  */
 void memory_prefer_huge_pages(void);
 
