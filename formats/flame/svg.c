@@ -80,7 +80,8 @@ static void add_children(struct picture *picture, struct box parent, double scal
 		while (child.end < parent.end && stacks[child.end].depth > parent.level &&
 		       stacks[child.end].frames[parent.level] == stacks[at].frames[parent.level])
 			add_stack(&child, &stacks[child.end]);
-		child.width = (double)child.period * scale;
+		/* The bound matters only where periods add up past 64 bits. */
+		child.width = fmin((double)child.period * scale, WIDTH);
 		if (child.width >= THINNEST)
 			vector_push(&picture->boxes, child);
 		x += child.width;
