@@ -1,5 +1,7 @@
 /* Two threads take turns at a mutex, and some system calls fail: work for perf's scripts. */
+#include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -17,8 +19,12 @@ static void *take_turns(void *result)
 
 int main(void)
 {
+	static int never_woken;
 	pthread_t other;
 
+	/* On a busy machine the threads may never meet, so this is one wait that is certain. */
+	syscall(SYS_futex, &never_woken, FUTEX_WAIT_PRIVATE, 0,
+		&(struct timespec){.tv_nsec = 1000});
 	if (pthread_create(&other, NULL, take_turns, NULL) != 0)
 		return 1;
 	take_turns(NULL);
