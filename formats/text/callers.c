@@ -39,16 +39,16 @@ void callers_print_stack(struct callers_cache *cache, struct frame_printer *fram
 		return;
 	}
 
+	lookup = leaf_lookup(session, lookup, fields);
+
+	/* Before the key, as a look-up may change the versions that go into that. */
+	struct frame leaf = session_ip_frame(session, lookup);
 	struct stack_cache_entry key = fingerprint_key_with(
 		callers_fingerprint(callchain_fingerprint(chain, leaf_index),
 				    names_fingerprint(session), step->thread->process),
 		fields);
 
 	stack_cache_prefetch(&cache->offsets, key);
-	lookup = leaf_lookup(session, lookup, fields);
-
-	struct frame leaf = session_ip_frame(session, lookup);
-
 	text_close(out, put_leaf(text_open(out, FRAME_ROOM), frames, fields, lookup, leaf.address,
 				 leaf.place->id, out));
 	if (likely(stack_cache_find(&cache->offsets, &key))) {

@@ -75,10 +75,13 @@ alike() {
 		            parts.append(CPU.mmap(pid, page, 0x1000, path, time=len(parts),
 		                                  protection=rng.choice((3, 3, 3, 5)), build=f"{len(parts):040x}"))
 		        else:
+		            leaf = rng.choice((0x1000, 0x1000, 0x5000))
 		            for pid in 3 * rng.sample(list(spaces), len(spaces)):
-		                parts.append(CPU.sample(pid=pid, time=len(parts), ip=0x1010,
-		                                        chain=[CONTEXT_USER, 0x1010, page + 16]))
-		                print(f"({spaces[pid].get(page, '[unknown]')})", file=expected)
+		                ips = [leaf + 8] * (leaf != 0x1000) + [page + 16]
+		                parts.append(CPU.sample(pid=pid, time=len(parts), ip=leaf + 8,
+		                                        chain=[CONTEXT_USER, leaf + 8, page + 16]))
+		                for ip in ips:
+		                    print(f"({spaces[pid].get(ip & ~0xfff, '[unknown]')})", file=expected)
 		write("a.pipe", *parts)
 		expected.close()
 	END
