@@ -1,5 +1,6 @@
 #include "elf/symtab.h"
 
+#include "base/hash.h"
 #include "elf/code_extent.h"
 #include "elf/demangle.h"
 
@@ -16,6 +17,7 @@ enum {
 #define CHECKED_SYMBOLS 256
 #define MAX_BAD_NAMES 4
 #define LARGE_STRING_TABLE MIB
+#define STRING_BLOCK_SIZE KIB
 
 struct section {
 	uint64_t base; /* added to symbol values; UNPLACED to skip its symbols */
@@ -127,6 +129,24 @@ static bool fits_strings(Elf_Data *symbols, size_t size)
 	return outside <= MAX_BAD_NAMES;
 }
 
+static struct span string_block(const struct large_strings *strings, size_t index)
+{
+	size_t offset = index * STRING_BLOCK_SIZE;
+
+	return span_of(strings->bytes.data + offset,
+		       min_u64(STRING_BLOCK_SIZE, strings->bytes.size - offset));
+}
+
+static void add_large_strings(struct symtab *table, struct span bytes)
+{
+	size_t count = (bytes.size + STRING_BLOCK_SIZE - 1) / STRING_BLOCK_SIZE;
+	struct large_strings strings = {bytes, memory_zeroed(count, sizeof(uint64_t))};
+
+	for (size_t i = 0; i < count; i++)
+		strings.hashes[i] = hash_bytes(string_block(&strings, i));
+	vector_push(&table->large, strings);
+}
+
 void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_t type)
 {
 	Elf_Scn *section = file ? elf_section_of_type(file->elf, type) : NULL;
@@ -152,7 +172,7 @@ void symtab_add_table(struct symtab *table, const struct elf_file *file, uint32_
 	Elf32_Word index = 0;
 
 	if (strings.size >= LARGE_STRING_TABLE)
-		vector_push(&table->in_files, strings);
+		add_large_strings(table, strings);
 	else
 		text = arena_copy(&table->text, strings);
 	table->complete |= type == SHT_SYMTAB;
@@ -226,41 +246,64 @@ void symtab_finish(struct symtab *table, const struct elf_file *file)
 	address_ranges_link(&table->symbols);
 }
 
-/* From the symbol's name to the end of its string table, if that is still in a file. */
-static struct span rest_in_file(const struct symtab *table, const struct address_range *symbol)
+/* Empty if the blocks that hold it have changed. They are hashed after they are copied. */
+static const char *read_name(struct symtab *table, const struct large_strings *strings,
+			     size_t offset)
 {
-	vector_for_each(strings, &table->in_files) {
-		size_t offset = (uintptr_t)symbol->value - (uintptr_t)strings->data;
+	const size_t start = offset % STRING_BLOCK_SIZE;
+	struct buffer blocks = {0};
+	const char *name = "";
 
-		if (offset < strings->size)
-			return span_of(symbol->value, strings->size - offset);
+	for (size_t index = offset / STRING_BLOCK_SIZE;; index++) {
+		struct span block = string_block(strings, index);
+		size_t at = blocks.size, unsearched = max_u64(at, start);
+
+		buffer_put_span(&blocks, block);
+		if (hash_bytes(span_of(blocks.data + at, block.size)) != strings->hashes[index]) {
+			table->lost_names = true;
+			break;
+		}
+
+		const uint8_t *end = memchr(blocks.data + unsearched, 0, blocks.size - unsearched);
+
+		if (end)
+			name = arena_copy(
+				&table->text,
+				span_of(blocks.data + start, (size_t)(end - blocks.data) - start));
+		if (end || (index + 1) * STRING_BLOCK_SIZE >= strings->bytes.size)
+			break;
 	}
-	return span_of(NULL, 0);
+	buffer_free(&blocks);
+	return name;
 }
 
 static void copy_name(struct symtab *table, struct address_range *symbol)
 {
-	struct span rest = rest_in_file(table, symbol);
+	vector_for_each(strings, &table->large) {
+		size_t offset = (uintptr_t)symbol->value - (uintptr_t)strings->bytes.data;
 
-	if (rest.size)
-		symbol->value = arena_copy(&table->text,
-					   span_of(rest.data, strnlen(symbol->value, rest.size)));
+		if (offset < strings->bytes.size)
+			symbol->value = read_name(table, strings, offset);
+	}
 }
 
-void symtab_leave_files(struct symtab *table, bool copy_names)
+static void free_large_strings(struct symtab *table)
 {
-	vector_for_each(symbol, &table->symbols.all) {
-		if (copy_names)
-			copy_name(table, symbol);
-		else if (rest_in_file(table, symbol).size)
-			symbol->value = "";
-	}
-	vector_free(&table->in_files);
+	vector_for_each(strings, &table->large)
+		free(strings->hashes);
+	vector_free(&table->large);
+}
+
+void symtab_copy_names(struct symtab *table)
+{
+	vector_for_each(symbol, &table->symbols.all)
+		copy_name(table, symbol);
+	free_large_strings(table);
 }
 
 void symtab_free(struct symtab *table)
 {
-	vector_free(&table->in_files);
+	free_large_strings(table);
 	address_ranges_free(&table->symbols);
 	map_free(&table->aliases);
 	arena_free(&table->text);

@@ -2,7 +2,8 @@
  * An object's symbols by link-time address, from its ELF symbol tables and its PLT.
  *
  * A name that is returned is a copy. A small string table is copied at once, and a large one a name
- * at a time, so see symtab_leave_files(). Among aliases the name that perf would print wins. That
+ * at a time, checked against hashes of the table as it was. So a file that changes never gives a
+ * wrong name, but may lose some. Among aliases the name that perf would print wins. That
  * choice needs demangling, so it waits for the first look-up.
  */
 #pragma once
@@ -38,13 +39,19 @@ struct elf_symbol {
 	const struct aliases *aliases; /* or NULL */
 };
 
+struct large_strings {
+	struct span bytes; /* in the file */
+	uint64_t *hashes;  /* one for each block */
+};
+
 struct symtab {
 	struct address_ranges symbols; /* each value is a name */
 	struct map aliases;            /* by the index of a symbol that has been looked up */
 	struct arena text;
-	VECTOR(struct span) in_files; /* the large string tables, which values still point into */
-	bool complete;                /* it includes a .symtab, and so local symbols */
-	bool damaged;                 /* part of a table could not be read */
+	VECTOR(struct large_strings) large; /* which values may still point into */
+	bool lost_names;                    /* one of those has changed */
+	bool complete;                      /* it includes a .symtab, and so local symbols */
+	bool damaged;                       /* part of a table could not be read */
 };
 
 /* Adds the table of that type, SHT_SYMTAB or SHT_DYNSYM, if the file has one. */
@@ -55,8 +62,8 @@ void symtab_add_plt(struct symtab *table, const struct elf_file *file);
 void symtab_add_stub(struct symtab *table, uint64_t start, uint64_t size, const char *name);
 /* Call it once, after the last addition. `file` is the one with the code, if there is one. */
 void symtab_finish(struct symtab *table, const struct elf_file *file);
-/* Call it before a file closes. If one has changed, give false: its unread names are then lost. */
-void symtab_leave_files(struct symtab *table, bool copy_names);
+/* Call it before a file that was added is closed, if the table is to outlast it. */
+void symtab_copy_names(struct symtab *table);
 void symtab_free(struct symtab *table);
 
 struct elf_symbol symtab_find(struct symtab *table, uint64_t address, struct valid_range *valid);

@@ -108,27 +108,19 @@ static bool is_readable(struct object *object, const struct elf_file *file)
 	if (!object->overwritten && file && !elf_file_is_unchanged(file)) {
 		diag_warn("%s: overwritten while in use; nothing more is read from it", file->path);
 		object->overwritten = true;
-		symtab_leave_files(&object->symbols, false);
 	}
 	return !object->overwritten;
 }
 
-/* For what is read at each new address, where stat() would take longer than the work itself. */
-static void check_files_if_due(struct object *object)
+/* The unwinder asks for each new address, and stat() would take longer than its own work. */
+Elf *object_elf(struct object *object)
 {
 	uint64_t now = monotonic_ns();
 
-	if (now - object->checked_ns > NS_PER_MS) {
+	if (object->has_code && now - object->checked_ns > NS_PER_MS) {
 		object->checked_ns = now;
 		(void)is_readable(object, object->main);
-		(void)is_readable(object, object->debug);
 	}
-}
-
-Elf *object_elf(struct object *object)
-{
-	if (object->has_code)
-		check_files_if_due(object);
 	return object->has_code && !object->overwritten ? object->main->elf : NULL;
 }
 
@@ -161,7 +153,7 @@ static void ask_servers(struct object *object)
 		debuginfod_fetch(object->paths.servers, FETCH_DEBUG_FILE, &object->main->id);
 
 	if (file && elf_have_same_code(object->main, file)) {
-		symtab_leave_files(&object->symbols, true);
+		symtab_copy_names(&object->symbols);
 		elf_file_close(object->debug);
 		object->debug = file;
 	} else {
@@ -179,7 +171,7 @@ static void add_mini_debug_info(struct object *object)
 
 	object->symbols.damaged |= packed.size && !file;
 	symtab_add_table(&object->symbols, file, SHT_SYMTAB);
-	symtab_leave_files(&object->symbols, true);
+	symtab_copy_names(&object->symbols);
 	elf_file_close(file);
 }
 
@@ -187,8 +179,6 @@ struct symtab *object_symbols(struct object *object)
 {
 	struct symtab *table = &object->symbols;
 
-	if (table->in_files.count)
-		check_files_if_due(object);
 	if (object->loaded_symbols)
 		return table;
 	object->loaded_symbols = true;
@@ -325,7 +315,7 @@ Dwarf_CFI *object_debug_frame(struct object *object)
 
 static const char *reason_for_no_symbol(const struct object *object)
 {
-	if (object->overwritten)
+	if (object->overwritten || object->symbols.lost_names)
 		return "the file was overwritten while in use";
 	if (object->symbols.damaged)
 		return FILE_IS_DAMAGED;

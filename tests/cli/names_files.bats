@@ -609,10 +609,10 @@ many_names() {
 	cc -shared -nostdlib -Wl,--build-id many.s -o "$1"
 }
 
-@test "a large table's names are read one by one, but not once its file is overwritten" {
+@test "a large table's names are read one by one, but not once they are overwritten with others" {
 	many_names own.so own
 	many_names other.so bad
-	for next in /dev/null other.so; do
+	for next in /dev/null other.so own.so; do
 		rm -f out
 		cp own.so a.so
 		generate <<-'END'
@@ -625,8 +625,13 @@ many_names() {
 		# shellcheck disable=SC2094
 		{ cat a.pipe && eventually grep -qs own1000 out && cat $next >a.so && cat more; } |
 			pdump -F ip,sym >out 2>messages
-		[ "$(awk '{ print $2 }' out | cut -d_ -f1 | xargs)" = "own4999 own1000 own1000 [unknown]" ]
-		said "frames stay unknown: the file was overwritten"
+		found=$(awk '{ print $2 }' out | cut -d_ -f1 | xargs)
+		if [ $next = own.so ]; then
+			[ "$found" = "own4999 own1000 own1000 own1001" ]
+		else
+			[ "$found" = "own4999 own1000 own1000 [unknown]" ]
+			said "frames stay unknown: the file was overwritten"
+		fi
 	done
 }
 
