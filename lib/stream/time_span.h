@@ -19,5 +19,5 @@ static inline void time_span_add(struct time_span *span, uint64_t time_of_day)
 
 /* Appends the body of a closing seal record: nothing for an empty span. */
 void time_span_encode(struct buffer *out, struct time_span span);
-/* Whether the file ends as one sealed stream does. Sets `span` only if that says one. */
+/* Whether the file ends as one sealed stream does. Sets `span` if its last record has one. */
 bool time_span_of_file(int fd, uint64_t size, struct time_span *span);

@@ -136,7 +136,7 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 	[[ $output == *"there is none under it"* ]]
 }
 
-@test "a recording in a folder is missed aloud, however its start is damaged" {
+@test "a recording in a folder is reported, however its start is damaged" {
 	mkdir spool
 	dated spool/a.pz "2026-03-01 03:00Z" 2
 	dated unsealed "2026-03-01 03:01Z" 20
@@ -146,7 +146,7 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 	echo 'PERFILE2 is the magic' >spool/notes
 	run -0 pcheck spool
 	[[ $output != *spool/[lpn]* ]]
-	is_missed() {
+	is_reported() {
 		run ! pcheck spool
 		[[ $output = *spool/b.pz* ]]
 	}
@@ -154,16 +154,18 @@ print(next(r["time_of_day"] - r["time"] for r in map(json.loads, open("records")
 		for at in 0 7 8 15; do
 			cp $file spool/b.pz
 			printf Q | dd of=spool/b.pz bs=1 seek=$at conv=notrunc status=none
-			is_missed
+			is_reported
 		done
 		head -c 12 $file >spool/b.pz
-		is_missed
+		is_reported
 	done
 	{ head -c 64 /dev/zero && tail -c +65 sealed; } >spool/b.pz
-	is_missed
+	is_reported
+	# This might as well be a log that is still being written.
 	gzip <unsealed >whole.gz
 	head -c 20 whole.gz >spool/b.pz
-	is_missed
+	run -0 pcheck spool
+	[[ $output = *"spool/b.pz: cut short or damaged before"* ]]
 	: >spool/b.pz
 	run -0 pcheck spool
 	[[ $output = *"spool/b.pz: skipped, as it is empty"* ]]

@@ -11,8 +11,8 @@
 #include "base/strlist.h"
 
 /*
- * For a file that does not end with its time span. Returns whether a stream starts it, or damage
- * hides what does. Sets `first` to the time of day of its first sample if that is known.
+ * For a file that does not end with its time span. Returns whether a stream starts it, and warns
+ * if damage hides that. Sets `first` to the time of day of its first sample if that is known.
  */
 typedef bool folder_probe(const char *path, uint64_t *first);
 

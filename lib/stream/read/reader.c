@@ -71,7 +71,9 @@ static bool probe_file(const char *path, uint64_t *first)
 	}
 	reader_destroy(reader);
 	(void)diag_mute(was_muted);
-	return has_stream || is_hidden;
+	if (is_hidden)
+		diag_warn("%s: cut short or damaged before any recording starts in it", path);
+	return has_stream;
 }
 
 static void list_inputs(struct reader *reader)

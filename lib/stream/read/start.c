@@ -96,7 +96,7 @@ static bool is_cut_header(struct span bytes)
 bool start_looks_damaged(struct span bytes)
 {
 	if (bytes.size < START_SIZE)
-		return bytes.size > 1 && is_cut_header(bytes);
+		return bytes.size >= sizeof(uint32_t) && is_cut_header(bytes);
 	return distance_from_magic(bytes) <= 1 && !is_text(bytes);
 }
 

@@ -26,7 +26,7 @@ struct start {
 
 /* What starts at `bytes`, wrappers aside. */
 struct start start_at(struct span bytes);
-/* For the first START_SIZE bytes of a file: whether they are a start but for a cut or a byte. */
+/* Whether a file's first START_SIZE bytes are a header that is cut short or has one wrong byte. */
 bool start_looks_damaged(struct span bytes);
 /* Whether a recording or a wrapper starts at the source's offset. */
 bool start_is_next(struct source *source);
