@@ -115,8 +115,8 @@ bool memory_is_limited(void)
 }
 
 /*
- * With free page reporting, a guest gives its free blocks of this order back to the hypervisor. A
- * huge page is just such a block, and can take the host milliseconds to supply again.
+ * With free page reporting, a guest gives free blocks of some order back to the hypervisor. Order 9
+ * is a huge page of 512 small ones, which can then take the host milliseconds to supply again.
  */
 static bool host_takes_free_huge_pages(void)
 {

@@ -15,8 +15,8 @@ struct mapping_node {
 /* What the spaces that have one `code_version` keep in common. */
 struct version_use {
 	uint32_t spaces;
-	bool watches_data; /* so they have the same data too, and a change of it ends the sharing */
-	bool data_differs;
+	bool watches_data; /* they have the same data too, and a change of it ends the sharing */
+	bool data_differs; /* one has mapped data since they began to share; never with the above */
 };
 
 uint64_t unique_version(void)

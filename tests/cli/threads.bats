@@ -54,7 +54,7 @@ as_on_one_thread() {
 	same 7 "$(wc -l <readers)"
 	# A quick worker may take both parts, so all that is certain is that the main thread took none.
 	run ! grep -x "$(awk 'NR == 1 { print $1 }' opened)" readers
-	[ "$(grep -c 'exited with 0' opened)" -ge 3 ]
+	[ "$(grep -c 'exited with 0' opened)" -ge 3 ] # the main thread and two workers
 }
 
 @test "a damaged or missing piece is reported as on one thread" {
