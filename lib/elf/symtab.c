@@ -256,10 +256,11 @@ static const char *read_name(struct symtab *table, const struct large_strings *s
 
 	for (size_t index = offset / STRING_BLOCK_SIZE;; index++) {
 		struct span block = string_block(strings, index);
-		size_t at = blocks.size, unsearched = max_u64(at, start);
+		size_t unsearched = max_u64(blocks.size, start);
+		uint8_t *copy = buffer_extend(&blocks, block.size);
 
-		buffer_put_span(&blocks, block);
-		if (hash_bytes(span_of(blocks.data + at, block.size)) != strings->hashes[index]) {
+		memcpy(copy, block.data, block.size);
+		if (hash_bytes(span_of(copy, block.size)) != strings->hashes[index]) {
 			table->lost_names = true;
 			break;
 		}
