@@ -258,9 +258,11 @@ has_no_stages() {
 @test "the folder alone tells what a service did when, and which of its builds is slower" {
 	make_cgroup
 	cat >service.c <<-'END'
-		__attribute__((noinline)) void parse(int n) { for (volatile int i = 0; i < n; i++); }
-		__attribute__((noinline)) void reply(int n) { for (volatile int i = 0; i < n; i += 2); }
-		int main(void) { for (int i = 0; i < 100; i++) parse(WORK * 200000), reply(800000); }
+		// A division takes the same time wherever its loop lies, which an empty loop does not.
+		volatile unsigned x = 1, divisor = 3;
+		__attribute__((noinline)) void parse(int n) { while (n--) x = ~x / divisor; }
+		__attribute__((noinline)) void reply(int n) { while (n--) x = ~x / divisor; }
+		int main(void) { for (int i = 0; i < 10; i++) parse(WORK * 100000), reply(600000); }
 	END
 	configure <<-END
 		[session-api]
@@ -269,7 +271,7 @@ has_no_stages() {
 	END
 	start
 	pdaemon ping
-	for work in 1 8; do
+	for work in 1 36; do
 		rm -f service
 		cc -O1 -DWORK=$work -o service service.c
 		ids[work]=$(build_id_of service) began[work]=@$(date +%s.%N)
@@ -281,8 +283,8 @@ has_no_stages() {
 	rm service
 	hottest() { preport -s sym --top 1 --since "${began[$1]}" --until "${ended[$1]}" base/session-api; }
 	hottest 1 | grep reply
-	hottest 8 | grep parse
-	preport -s buildid --top 1 base/session-api | grep "${ids[8]}"
+	hottest 36 | grep parse
+	preport -s buildid --top 1 base/session-api | grep "${ids[36]}"
 	preport --every 100ms --symbol parse --json base/session-api | jq -e '.events[0].rows | length > 1'
 }
 
