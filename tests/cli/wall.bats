@@ -4,10 +4,16 @@
 load ../lib/common
 load ../lib/recording
 
+steal_ticks() {
+	awk '$1 == "cpu" { print $9 }' /proc/stat
+}
+
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" || return
 	if [ "$(id -u)" = 0 ] && pcap-record -q -o /dev/null true; then
-		pcap-record --wall --call-graph dwarf -F 997 -o wall.pipe -- "$(program states)" >truth
+		states=$(program states) before=$(steal_ticks)
+		pcap-record --wall --call-graph dwarf -F 997 -o wall.pipe -- "$states" >truth
+		export STOLEN_NS=$((($(steal_ticks) - before) * 1000000000 / $(getconf CLK_TCK)))
 	fi
 }
 
@@ -19,22 +25,24 @@ need_states() {
 	[ -s truth ] || skip "the kernel has no /proc/PID/schedstat"
 }
 
-# near PERCENT EXPECTED ACTUAL
+# near PERCENT ACTUAL EXPECTED [UP_TO]. When a hypervisor stalls a context switch, the kernel's own
+# counts put that time in the wrong state.
 near() {
-	between $(($2 - $2 * $1 / 100)) "$3" $(($2 + $2 * $1 / 100))
+	between $(($3 * (100 - $1) / 100 - STOLEN_NS)) "$2" $((${4:-$3} * (100 + $1) / 100 + STOLEN_NS))
 }
 
 @test "a thread's three times are the kernel's own, and add up to its life" {
 	need_states
 	preport --wall --json wall.pipe >"$HOME/report"
 	[ "$(wc -l <truth)" = 3 ]
-	while read -r tid ran queued lived; do
+	while read -r tid ran queued_earlier queued lived; do
 		read -r running runnable blocked < <(jq -r --argjson tid "$tid" '.events[0].threads[] |
 			select(.tid == $tid) | "\(.running) \(.runnable) \(.blocked)"' "$HOME/report")
-		near 10 "$ran" "$running"
-		near 10 "$queued" "$runnable"
-		near 10 $((lived - ran - queued)) "$blocked"
-		near 2 "$lived" $((running + runnable + blocked))
+		near 10 "$running" "$ran"
+		# The thread exits after its last wake-up, so that delay may be unknown.
+		near 10 "$runnable" "$queued_earlier" "$queued"
+		near 10 "$blocked" $((lived - ran - queued))
+		near 2 $((running + runnable + blocked)) "$lived"
 	done <truth
 }
 

@@ -1,8 +1,9 @@
 /*
  * Three threads share one CPU. Two compute, and one sleeps often with a short burst in between.
- * Each prints its id and the nanoseconds that it ran, waited for a CPU and lived, as the kernel
- * counts.
+ * Each prints its id and, as the kernel counts them, the nanoseconds that it ran, waited for a CPU
+ * before its last sleep, waited for one in all, and lived.
  */
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -39,11 +40,27 @@ static __attribute__((noinline)) void rest(void)
 		perror("nanosleep");
 }
 
+/* Returns -1 if the kernel does not count it. */
+static long long run_delay(void)
+{
+	long long ns = -1;
+	FILE *file = fopen("/proc/thread-self/schedstat", "r");
+
+	if (file && (fscanf(file, "%*s %lld", &ns) != 1 || fclose(file)))
+		return -1;
+	return ns;
+}
+
 static long long created;
 
 static void *work(void *naps)
 {
-	long long ran = 0, queued = 0;
+	/* Unlike schedstat, task-clock includes the time that a hypervisor steals. */
+	struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+				       .size = sizeof(attr),
+				       .config = PERF_COUNT_SW_TASK_CLOCK};
+	int task_clock = (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	long long ran;
 
 	/* Such a thread does not preempt others when it wakes, so it must wait for the CPU. */
 	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
@@ -52,12 +69,12 @@ static void *work(void *naps)
 		nap();
 	}
 	compute(naps ? 0 : 200000000);
+
+	long long queued = run_delay();
+
 	rest();
-
-	FILE *file = fopen("/proc/thread-self/schedstat", "r");
-
-	if (file && fscanf(file, "%lld %lld", &ran, &queued) == 2)
-		printf("%ld %lld %lld %lld\n", syscall(SYS_gettid), ran, queued,
+	if (queued >= 0 && read(task_clock, &ran, sizeof(ran)) == sizeof(ran))
+		printf("%ld %lld %lld %lld %lld\n", syscall(SYS_gettid), ran, queued, run_delay(),
 		       now(CLOCK_MONOTONIC) - created);
 	return NULL;
 }
