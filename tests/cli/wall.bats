@@ -42,7 +42,7 @@ near() {
 		# The thread exits after its last wake-up, so that delay may be unknown.
 		near 10 "$runnable" "$queued_earlier" "$queued"
 		near 10 "$blocked" $((lived - ran - queued))
-		near 2 $((running + runnable + blocked)) "$lived"
+		between $((lived * 98 / 100)) $((running + runnable + blocked)) $((lived * 102 / 100))
 	done <truth
 }
 
